@@ -1,0 +1,1 @@
+"""Agents: what talks to a model."""

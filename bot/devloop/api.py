@@ -1,0 +1,310 @@
+"""The public plugin API: hooks and protocols, over records alone.
+
+Hooks are synchronous and only register objects; the engine awaits their methods. A plugin imports nothing else
+of DevLoop's, so the records that it needs are named here too.
+"""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, Protocol, TypeVar
+
+import pluggy
+
+from devloop.records.actions import (
+    Abandon,
+    Action,
+    Approve,
+    CloseBug,
+    GiveFeedback,
+    Pause,
+    Reply,
+    ReportBug,
+    Resume,
+    ResumeChoice,
+    SetBudget,
+    SignOff,
+)
+from devloop.records.agent_state import CallKey, RoleName
+from devloop.records.base import Record, Tree, digest, subtree, under
+from devloop.records.bugs import Bug
+from devloop.records.contract import Exports, HttpEndpoint, Runtime, Setting
+from devloop.records.design import Conventions, Design, DesignPatch, UnitDesign
+from devloop.records.errors import (
+    AgentTimeout,
+    BudgetSpent,
+    EnvironmentFault,
+    InvalidAnswer,
+    ProviderError,
+    Rejected,
+    UsageError,
+)
+from devloop.records.integration import Case, Observed, Playback, PlayedCase
+from devloop.records.jobs import CommandResult, Job, JobResult, Packages, Program, Service
+from devloop.records.logs import Event
+from devloop.records.messages import Message, Notice, Suggestion
+from devloop.records.prd import NoChange, Prd, PrdDraft, PrdRevision, Question
+from devloop.records.project import BudgetName, Usage
+from devloop.records.runs import Bench, Outcome, Report
+from devloop.records.snapshot import Snapshot
+from devloop.records.tasks import (
+    Blame,
+    Build,
+    CodeTask,
+    DesignTask,
+    Dispute,
+    Done,
+    IntegrationTask,
+    PrdTask,
+    Ruling,
+    SuiteTask,
+    TriageTask,
+)
+from devloop.records.text import fenced, one_line, trimmed
+from devloop.records.triage import Diagnosis, Remedy, Triage
+
+# fmt: off
+__all__ = [
+    "Abandon", "Action", "AgentTimeout", "Approve", "Ask", "Backend", "Bench", "Blame", "BudgetName", "BudgetSpent",
+    "Bug", "Build", "CallKey", "Case", "CloseBug", "CodeTask", "Command", "CommandResult", "Context", "Conventions",
+    "Design", "DesignPatch", "DesignTask", "Diagnosis", "Dispute", "Done", "EnvironmentFault", "Event", "Exports",
+    "GiveFeedback", "Hooks", "HttpEndpoint", "IntegrationTask", "InvalidAnswer", "Invocation", "Job", "JobResult",
+    "Listener", "Message", "Meter", "NoChange", "Notice", "Observed", "Outcome", "Packages", "Pause", "Playback",
+    "PlayedCase", "Prd", "PrdDraft", "PrdRevision", "PrdTask", "Program", "ProviderError", "Question", "Record",
+    "Rejected", "Release", "Remedy", "Reply", "Report", "ReportBug", "Resume", "ResumeChoice", "Role", "RoleName",
+    "Ruling", "RunJob", "Runtime", "Service", "Session", "SessionSpec", "SetBudget", "Setting", "SignOff", "Snapshot",
+    "Stack", "Suggestion", "SuiteTask", "Tool", "Toolchain", "Tree", "Triage", "TriagePolicy", "TriageTask",
+    "UnitDesign", "Usage", "UsageError", "Workspace", "digest", "fenced", "hookimpl", "one_line", "subtree",
+    "trimmed", "under",
+]
+# fmt: on
+
+hookimpl = pluggy.HookimplMarker("devloop")
+_hookspec = pluggy.HookspecMarker("devloop")
+
+AnswerT = TypeVar("AnswerT", bound=Record)
+TaskT_contra = TypeVar("TaskT_contra", bound=Record, contravariant=True)
+
+RunJob = Callable[[Job], Awaitable[JobResult]]
+
+
+# Sandboxes and stacks
+
+
+class Workspace(Protocol):
+    """An agent's sandbox. `/work` is the only folder that is kept; no process outlives its command."""
+
+    async def run(self, command: str, *, stdin: bytes = b"", timeout_s: float = 120) -> CommandResult:
+        """Run a shell command in `/work`."""
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """What a sandbox needs in order to run a stack's programs."""
+
+    folders: Sequence[Path]  # of this machine, mounted read-only at the same paths
+    env: Mapping[str, str]
+    hidden: Sequence[Path] = ()  # folders inside those, to be shown empty
+
+
+@dataclass(frozen=True)
+class Release:
+    """A stack's part of a release. The commands are POSIX shell, run in the release's root."""
+
+    files: Tree
+    setup: str  # installs the pinned packages, if they are not there yet
+    start: str  # starts the entry, if it is of this stack; the person's arguments are appended
+    test: str
+    needs: str  # in words, what must be on the machine
+
+
+class Stack(Protocol):
+    """Knows how one language installs, imports, starts and is tested."""
+
+    @property
+    def name(self) -> str: ...
+
+    def guide(self, role: RoleName, unit: UnitDesign | None) -> str:
+        """What the Architect (with no unit), a Coder or a Tester must know about this stack."""
+
+    def design_problems(self, design: Design) -> list[str]:
+        """Why this stack could not build or test its units as designed."""
+
+    async def resolve(self, design: Design) -> Packages:
+        """Pin the design's packages. Raises Rejected if they can't be had, EnvironmentFault if the index is down."""
+
+    async def install(self, packages: Packages, folder: Path) -> None:
+        """Fill an empty folder, running no package's code. Raises EnvironmentFault."""
+
+    def toolchain(self, packages: str, code: Sequence[str]) -> Toolchain:
+        """For a sandbox that has the installed folder at `packages`, and units' code in the folders `code`."""
+
+    def list_tests(self, tests: Tree) -> list[str]:
+        """The tests that a suite holds, without running it. Raises Rejected."""
+
+    async def test(self, bench: Bench, run_job: RunJob) -> Report: ...
+
+    async def survivors(self, bench: Bench, run_job: RunJob) -> list[str]:
+        """Of a suite that passes, the tests that could not be made to fail by spoiling what they look at."""
+
+    def release(self, design: Design, packages: Packages, waived: Mapping[str, Sequence[str]]) -> Release:
+        """`waived` holds, by unit, the tests that `./test` leaves out."""
+
+
+# Agents
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    arguments: type[Record]
+    run: Callable[[Any], Awaitable[str]]  # given an instance of `arguments`; may raise Rejected
+
+
+@dataclass(frozen=True)
+class Ask(Generic[AnswerT]):
+    """A prompt, and the typed answers that end it."""
+
+    prompt: str
+    answers: Sequence[type[AnswerT]]
+    problems: Callable[[AnswerT], Awaitable[Sequence[str]]]  # what is wrong with a well-formed answer
+    tries: int = 3
+
+
+class Meter(Protocol):
+    """A back end reports to it around every model request."""
+
+    async def admit(self) -> None:
+        """Call before each request. Raises BudgetSpent."""
+
+    async def record(self, usage: Usage) -> None: ...
+
+    async def stream(self, chunk: str) -> None:
+        """Show what the agent says and does."""
+
+    def waiting(self) -> AbstractContextManager[None]:
+        """Time spent inside (queueing, backing off) is not counted against the call's wall clock."""
+
+
+@dataclass(frozen=True)
+class SessionSpec:
+    call: CallKey
+    system: str
+    meter: Meter
+    tools: Sequence[Tool] = field(default_factory=tuple)
+    workspace: Workspace | None = None  # with one, the agent also gets a shell and file tools
+
+
+class Session(Protocol):
+    async def ask(self, ask: Ask[AnswerT]) -> AnswerT:
+        """Raises InvalidAnswer when the tries are used up, and ProviderError, AgentTimeout or BudgetSpent."""
+
+    async def close(self) -> None: ...
+
+
+class Backend(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    async def open(self, spec: SessionSpec) -> Session: ...
+
+
+# Roles
+
+
+class Context(Protocol):
+    """What a role can do during one call."""
+
+    @property
+    def stacks(self) -> Mapping[str, Stack]: ...
+
+    @property
+    def workspace(self) -> Workspace | None:
+        """The draft, for a Coder or a Tester."""
+
+    def prompt(self, name: str, /, **values: object) -> str:
+        """Render a prompt file, such as `coder/retry`."""
+
+    async def ask(
+        self, system: str, prompt: str, answers: Sequence[type[AnswerT]], tools: Sequence[Tool] = ()
+    ) -> AnswerT:
+        """Ask the model. An answer that the engine would refuse goes back to it with the reasons."""
+
+    async def run_job(self, job: Job) -> JobResult: ...
+
+    async def plan(self, *steps: str) -> None:
+        """Set the call's to-do list, and begin its first step."""
+
+    async def next_step(self) -> None: ...
+
+
+class Role(Protocol[TaskT_contra]):
+    """Returns data. Only the engine writes state and judges green."""
+
+    @property
+    def name(self) -> RoleName: ...
+
+    async def run(self, task: TaskT_contra, context: Context) -> Record: ...
+
+
+class TriagePolicy(Protocol):
+    """Turns a diagnosis into a remedy. The engine keeps the budgets and caps whatever it chooses."""
+
+    @property
+    def name(self) -> str: ...
+
+    async def decide(self, triage: Triage, snapshot: Snapshot) -> Remedy: ...
+
+
+# Commands and listeners
+
+
+@dataclass(frozen=True)
+class Invocation:
+    arguments: str  # the rest of the line or, for a command that takes a note, of the comment
+    message: Message
+    snapshot: Snapshot
+    commands: Sequence["Command"]
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str  # without the slash
+    usage: str
+    help: str
+    run: Callable[[Invocation], Awaitable[Action]]  # may raise UsageError, whose message is the reply
+    max_words: int | None = 0  # a line with more is prose about a route; None takes the rest as a note
+    aliases: Sequence[str] = ()
+
+
+class Listener(Protocol):
+    """Is told each event once it is on disk. If it fails, that is logged and harms nothing else."""
+
+    @property
+    def name(self) -> str: ...
+
+    async def on_event(self, event: Event) -> None: ...
+
+
+class Hooks(Protocol):
+    """Implement any of these with `@hookimpl`. An object replaces a built-in of the same name."""
+
+    @_hookspec
+    def devloop_roles(self) -> Sequence[Role[Any]]: ...
+
+    @_hookspec
+    def devloop_backends(self) -> Sequence[Backend]: ...
+
+    @_hookspec
+    def devloop_stacks(self) -> Sequence[Stack]: ...
+
+    @_hookspec
+    def devloop_triage_policies(self) -> Sequence[TriagePolicy]: ...
+
+    @_hookspec
+    def devloop_commands(self) -> Sequence[Command]: ...
+
+    @_hookspec
+    def devloop_listeners(self) -> Sequence[Listener]: ...

@@ -1,0 +1,1 @@
+"""In: webhooks to messages. Out: project state to GitHub."""

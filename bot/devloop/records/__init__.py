@@ -1,0 +1,1 @@
+"""Records, state machines and the unit graph. No I/O."""

@@ -1,0 +1,59 @@
+"""What a command can ask of the engine. The engine says so if it doesn't apply."""
+
+from typing import Literal
+
+from pydantic import PositiveInt
+
+from devloop.records.base import Maybe, Record, Text
+from devloop.records.messages import Notice
+from devloop.records.project import BudgetName
+
+ResumeChoice = Literal["resume_from_step", "restart_fresh", "abort", "commit_as_wip", "reset_hard", "manual_inspect"]
+
+
+class Resume(Record):
+    target: Maybe[str] = None  # a unit or a role
+    choice: Maybe[ResumeChoice] = None
+
+
+class Pause(Record):
+    pass
+
+
+class Abandon(Record):
+    pass
+
+
+class SignOff(Record):
+    pass
+
+
+class Approve(Record):
+    pass
+
+
+class SetBudget(Record):
+    name: BudgetName
+    value: PositiveInt
+
+
+class ReportBug(Record):
+    text: Text
+
+
+class CloseBug(Record):
+    bug_id: str
+    status: Literal["wontfix", "duplicate"]
+    note: Text
+    duplicate_of: Maybe[str] = None
+
+
+class GiveFeedback(Record):
+    text: Text
+
+
+class Reply(Record):
+    notice: Notice
+
+
+Action = Resume | Pause | Abandon | SignOff | Approve | SetBudget | ReportBug | CloseBug | GiveFeedback | Reply

@@ -1,0 +1,90 @@
+"""M-10 and M-12: an agent's call, and its to-do list."""
+
+from typing import Literal
+
+from pydantic import AwareDatetime, Field
+
+from devloop.records.base import Maybe, Record
+
+RoleName = Literal["pm", "architect", "coder", "tester", "integrator", "bug-triager"]
+TodoStatus = Literal["todo", "doing", "done", "failed"]
+
+ROLE_TITLES: dict[RoleName, str] = {
+    "pm": "PM",
+    "architect": "Architect",
+    "coder": "Coder",
+    "tester": "Tester",
+    "integrator": "Integrator",
+    "bug-triager": "Bug-triager",
+}
+
+
+def agent_key(role: str, unit_id: str | None) -> str:
+    return f"{role}@{unit_id}" if unit_id else role
+
+
+class CallKey(Record):
+    """Names a call in a way that is the same on every run of a project."""
+
+    role: RoleName
+    mode: str
+    unit_id: Maybe[str] = None
+    ordinal: int  # counts this role's calls in this mode for this unit, from 1
+
+    @property
+    def heading(self) -> str:
+        """The first line of the call's first message."""
+        return f"Role: {self.role}. Mode: {self.mode}. Unit: {self.unit_id or '-'}. Call: {self.ordinal}."
+
+
+class AgentError(Record):
+    code: str
+    message: str
+    stack: Maybe[str] = None
+
+
+class AgentState(Record):
+    agent: RoleName
+    unit_id: Maybe[str] = None
+    mode: str
+    status: Literal["idle", "running", "paused", "done", "error"]
+    call_id: str
+    current_step: int = 0  # from 0
+    total_steps: int = 0
+    last_input_ref: str
+    last_output_ref: Maybe[str] = None
+    session_id: Maybe[str] = None
+    resume_token: Maybe[str] = None
+    started_at: AwareDatetime
+    updated_at: AwareDatetime
+    error: Maybe[AgentError] = None
+
+    @property
+    def key(self) -> str:
+        return agent_key(self.agent, self.unit_id)
+
+    @property
+    def label(self) -> str:
+        """Such as "Architect at step 3/5"."""
+        who = ROLE_TITLES[self.agent] + (f" of {self.unit_id}" if self.unit_id else "")
+        return f"{who} at step {self.current_step + 1}/{self.total_steps}" if self.total_steps else who
+
+
+class TodoItem(Record):
+    id: str = Field(pattern=r"^step-\d{3}$")
+    description: str
+    status: TodoStatus = "todo"
+    started_at: Maybe[AwareDatetime] = None
+    finished_at: Maybe[AwareDatetime] = None
+    output_ref: Maybe[str] = None
+    depends_on: Maybe[list[str]] = None
+    error: Maybe[str] = None
+
+
+class Todolist(Record):
+    agent: str
+    call_id: str
+    created_at: AwareDatetime
+    items: list[TodoItem]
+    current: str
+    progress_pct: float = Field(ge=0, le=100)

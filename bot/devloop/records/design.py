@@ -1,0 +1,102 @@
+"""M-4: the design as data. `sdd.html` and `DESIGN.md` are rendered from it."""
+
+from pydantic import Field
+
+from devloop.records.base import Maybe, Record, Text
+from devloop.records.contract import Contract, Exports, Runtime, UnitId
+from devloop.records.graph import Graph, dependencies
+from devloop.records.integration import Case
+from devloop.records.jobs import Packages
+
+
+class Conventions(Record):
+    """One set for the project, shown to every role."""
+
+    framework: str = Field(description="The web framework, or 'none'")
+    errors: str = Field(description="The shape of an error, and which status means what")
+    auth: str = "none"
+    storage: str = Field(default="", description="Where data lives, and how units share it")
+    notes: list[str] = Field(default_factory=list)
+    packages: dict[str, list[str]] = Field(
+        default_factory=dict, description='By stack, names and versions only: {"python": ["flask>=3"]}'
+    )
+
+
+class Criterion(Record):
+    id: str = Field(pattern=r"^AC[1-9]\d*$")
+    text: Text = Field(description="One behaviour that a test can observe through this unit's exports")
+    requirements: list[str] = Field(default_factory=list, description="The ids of the requirements that it serves")
+
+
+class UnitDesign(Record):
+    id: UnitId
+    summary: Text
+    depends_on: list[str] = Field(default_factory=list)
+    stack: str = "python"
+    runtime: Runtime
+    exports: Exports
+    acceptance: list[Criterion] = Field(min_length=1)
+
+    @property
+    def module(self) -> str:
+        return self.id.replace("-", "_")
+
+    def contract(self, version: str) -> Contract:
+        return Contract(unit_id=self.id, version=version, stack=self.stack, runtime=self.runtime, exports=self.exports)
+
+
+class Design(Record):
+    """The whole design."""
+
+    conventions: Conventions
+    units: list[UnitDesign] = Field(min_length=1)
+    entry: str = Field(description="The unit that ./run starts")
+    cases: list[Case] = Field(min_length=1)
+    readme: Text = Field(description="Markdown: what it is and how to use it. Running and testing are added for you")
+
+    @property
+    def graph(self) -> Graph:
+        return {unit.id: unit.depends_on for unit in self.units}
+
+    @property
+    def stacks(self) -> list[str]:
+        return sorted({unit.stack for unit in self.units})
+
+    def unit(self, unit_id: str) -> UnitDesign:
+        return {unit.id: unit for unit in self.units}[unit_id]
+
+    def dependencies(self, unit_id: str) -> list[UnitDesign]:
+        """Direct or not, in build order."""
+        return [self.unit(need) for need in dependencies(self.graph, unit_id)]
+
+
+class Loosening(Record):
+    case: str
+    quote: Text = Field(description="The words of the requirement or the feedback that allow it, exactly")
+
+
+class DesignPatch(Record):
+    """Only what changes. What is left out stays as it is."""
+
+    summary: Text
+    units: list[UnitDesign] = Field(default_factory=list, description="New or changed units, each whole")
+    removed_units: list[str] = Field(default_factory=list)
+    cases: list[Case] = Field(default_factory=list, description="New or changed cases, each whole")
+    removed_cases: list[str] = Field(default_factory=list)
+    loosened: list[Loosening] = Field(
+        default_factory=list, description="One for each case that is removed, or no longer demands all that it did"
+    )
+    conventions: Maybe[Conventions] = None
+    entry: Maybe[str] = None
+    readme: Maybe[str] = None
+
+
+class Sdd(Record):
+    """A revision of the design, as stored in `sdd.json`."""
+
+    rev: int
+    prd_rev: int
+    design: Design
+    derived_from: dict[str, int]  # for each unit, the PRD revision at which its section last changed
+    packages: dict[str, Packages]  # by stack
+    loosened: list[Loosening] = Field(default_factory=list)  # in any revision so far

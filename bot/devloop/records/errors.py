@@ -1,0 +1,39 @@
+"""Errors, by who can put them right."""
+
+from collections.abc import Sequence
+
+
+class UsageError(Exception):
+    """A person's mistake. The message names the fix."""
+
+
+class IllegalTransition(Exception):
+    """A state machine was asked for a move that it doesn't have."""
+
+
+class InvalidAnswer(Exception):
+    """A role's answer was wrong in form or meaning, and asking again did not help."""
+
+    def __init__(self, problems: Sequence[str]) -> None:
+        super().__init__("\n".join(problems))
+        self.problems = list(problems)
+
+
+class Rejected(Exception):
+    """Something that a role wrote can't be used. The message is for that role."""
+
+
+class AgentTimeout(Exception):
+    """A call ran out of wall-clock time or of requests."""
+
+
+class ProviderError(Exception):
+    """The model can't be had, and waiting (where it could help) did not. Never a unit's fault."""
+
+
+class EnvironmentFault(Exception):
+    """The package index or the sandbox failed. Never a unit's fault."""
+
+
+class BudgetSpent(Exception):
+    """The project's token budget, or the account's daily cap, allows no further request."""

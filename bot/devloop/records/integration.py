@@ -1,0 +1,104 @@
+"""M-6 and M-8: integration cases, what playing them showed, and the result."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from devloop.records.base import Maybe, Record
+
+IntegrationRunId = Annotated[str, Field(pattern=r"^run-int-\d{8}-\d{4}$")]
+
+
+class Expectation(Record):
+    status: int = Field(description="The HTTP status, or a command's exit code")
+    json_: Maybe[JsonValue] = Field(default=None, alias="json")
+    stdout: Maybe[JsonValue] = None
+
+
+class CaseStep(Record):
+    unit: str = Field(description="The unit whose contract exports the call")
+    call: str = Field(description="'POST /api/x?a=1', or '$ ' and a shell command")
+    body: Maybe[JsonValue] = None
+    headers: Maybe[dict[str, str]] = None
+    expect: Expectation
+
+    @property
+    def is_command(self) -> bool:
+        return self.call.startswith("$ ")
+
+
+class Case(Record):
+    id: str = Field(pattern=r"^[a-z0-9]+([-_.][a-z0-9]+)*$", max_length=80)
+    requirements: list[str] = Field(default_factory=list, description="The ids of the requirements that it proves")
+    steps: list[CaseStep] = Field(min_length=1)
+
+    @property
+    def units(self) -> list[str]:
+        return list(dict.fromkeys(step.unit for step in self.steps))
+
+
+class SpecCase(Case):
+    involves: list[str]
+
+    @model_validator(mode="after")
+    def _involves_the_units_of_its_steps(self) -> Self:
+        if sorted(self.involves) != sorted(self.units):
+            raise ValueError(f"case {self.id}: `involves` must be the units of its steps, each once")
+        return self
+
+
+class IntegrationSpec(Record):
+    version: str
+    cases: list[SpecCase]
+
+    @classmethod
+    def of(cls, version: str, cases: list[Case]) -> Self:
+        return cls(version=version, cases=[SpecCase(**dict(case), involves=case.units) for case in cases])
+
+
+class Observed(Record):
+    """One step as it was played, and what came back."""
+
+    call: str  # placeholders filled in
+    expect: Expectation  # likewise
+    status: Maybe[int] = None  # absent if nothing came back
+    body: JsonValue = None  # parsed if it is JSON, else the text; of a command, its standard output
+    error: Maybe[str] = None
+
+
+class PlayedCase(Record):
+    id: str
+    steps: list[Observed]  # ends early at a step that could not be played
+    log: str = ""  # what the release printed meanwhile
+
+
+class Playback(Record):
+    """The Integrator's answer. It reports; the engine judges."""
+
+    cases: list[PlayedCase]
+    on_old_data: Maybe[list[PlayedCase]] = None  # absent if there is no earlier release, or it stored nothing
+    process_log: str = ""
+
+
+class IntegrationFailure(Record):
+    case: str
+    failed_step: int  # from 1; 0 if the release did not start
+    call: str = ""
+    expected: JsonValue = None
+    got: JsonValue
+    mismatch: str = ""  # in words, where the two differ
+    involves: list[str]
+    stderr_excerpt: str
+
+
+class IntegrationResult(Record):
+    run_id: IntegrationRunId
+    ok: bool
+    passed: int
+    total: int
+    commit: str
+    timed_out: bool = False
+    waived: list[str] = Field(default_factory=list)
+    failures: list[IntegrationFailure]
+    process_log: str
+    duration_ms: int

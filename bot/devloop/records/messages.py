@@ -1,0 +1,38 @@
+"""What people say to a project, and what it says back."""
+
+from typing import Literal
+
+from pydantic import AwareDatetime, Field
+
+from devloop.records.base import Maybe, Record
+
+MAX_MESSAGE_CHARACTERS = 200_000
+
+
+class Message(Record):
+    """An entry of the inbox. A second one with the same id is dropped."""
+
+    id: str
+    kind: Literal["requirement", "comment", "edit"]  # an edit holds the whole requirement as it now stands
+    author: str
+    text: str
+    at: AwareDatetime
+    bug_id: Maybe[str] = None  # if it was said on a bug's own thread
+
+
+class Suggestion(Record):
+    type: str  # what to type; empty for "any comment"
+    effect: str
+
+
+class Notice(Record):
+    """Something for a person to read or decide. Every field is plain text, and may hold a model's words."""
+
+    id: int = 0  # rises within a project, from 1; set when it is stored
+    kind: Literal["blocked", "shipped", "ended", "reply", "info"]
+    headline: str
+    lines: list[str] = Field(default_factory=list)
+    log: str = ""  # to be shown in fixed width
+    suggestions: list[Suggestion] = Field(default_factory=list)
+    tag: Maybe[str] = None  # a mirror says nothing of it until the tag has arrived there
+    reply_to: Maybe[str] = None  # a message's id

@@ -1,0 +1,140 @@
+"""M-3: the PRD as data, and the PM's answers. The site and `PRD.md` are rendered from it."""
+
+from pydantic import Field
+
+from devloop.records.base import Maybe, Record, Text
+
+
+class Persona(Record):
+    name: Text
+    need: Text
+
+
+class Scope(Record):
+    included: list[str] = Field(min_length=1)
+    excluded: list[str] = Field(default_factory=list)
+    assumptions: list[str] = Field(default_factory=list, description="What you decided where the request is silent")
+    cannot_do: list[str] = Field(default_factory=list, description="What was asked for but can't be done here")
+
+
+class Term(Record):
+    term: Text
+    meaning: Text
+
+
+class Requirement(Record):
+    id: str = Field(pattern=r"^R[1-9]\d*$")
+    text: Text
+
+
+class Feature(Record):
+    name: Text
+    requirements: list[Requirement] = Field(min_length=1)
+
+
+class Flow(Record):
+    name: Text
+    steps: list[str] = Field(min_length=1)
+
+
+class Prototype(Record):
+    view: str = Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$", max_length=40)
+    title: Text
+    example: Text = Field(description="A screen sketched in plain text, or example calls with their results")
+
+
+class PrdDraft(Record):
+    """The whole PRD."""
+
+    language: str = Field(pattern=r"^[a-z]{2,3}(-[A-Za-z0-9]{2,8})*$", description="Of the request: en, zh-CN, ja…")
+    title: Text
+    summary: Text
+    background: Text
+    personas: list[Persona] = Field(min_length=1)
+    scope: Scope
+    success_metrics: list[str] = Field(min_length=1)
+    glossary: list[Term] = Field(default_factory=list)
+    features: list[Feature] = Field(min_length=1)
+    flows: list[Flow] = Field(min_length=1)
+    prototypes: list[Prototype] = Field(min_length=1)
+
+    @property
+    def requirements(self) -> list[Requirement]:
+        return [requirement for feature in self.features for requirement in feature.requirements]
+
+
+class PrdRevision(Record):
+    """The feedback changes the product. Give only the chapters that change, each whole."""
+
+    change: Text = Field(description="What changes, in one sentence")
+    supersedes: list[str] = Field(
+        default_factory=list, description="Exact words of the requirement or earlier feedback that no longer hold"
+    )
+    title: Maybe[Text] = None
+    summary: Maybe[Text] = None
+    background: Maybe[Text] = None
+    personas: Maybe[list[Persona]] = Field(default=None, min_length=1)
+    scope: Maybe[Scope] = None
+    success_metrics: Maybe[list[str]] = Field(default=None, min_length=1)
+    glossary: Maybe[list[Term]] = None
+    features: Maybe[list[Feature]] = Field(default=None, min_length=1)
+    flows: Maybe[list[Flow]] = Field(default=None, min_length=1)
+    prototypes: Maybe[list[Prototype]] = Field(default=None, min_length=1)
+
+    def applied_to(self, draft: PrdDraft) -> PrdDraft:
+        return draft.but(**{name: new for name, new in self if name in PrdDraft.model_fields and new is not None})
+
+
+class NoChange(Record):
+    """The comment changes nothing: thanks, chat, or a question about the project."""
+
+    reply: str = Field(default="", description="The answer, if it asked something")
+
+
+class Question(Record):
+    """You can't sensibly assume, or two instructions conflict. The project waits for the answer."""
+
+    question: Text
+    conflict: bool = Field(default=False, description="True if instructions contradict each other")
+
+
+class Feedback(Record):
+    """A person's words, as they wrote them."""
+
+    id: str
+    author: str
+    text: str
+    asked: Maybe[str] = None  # the PM's question about it, which the next feedback answers
+
+
+class Superseded(Record):
+    words: str
+    rev: int  # the revision from which they no longer hold
+
+
+class Prd(Record):
+    """A revision of the PRD, as stored in `prd/prd.json`."""
+
+    rev: int
+    content: PrdDraft
+    requirement: str
+    feedback: list[Feedback] = Field(default_factory=list)
+    superseded: list[Superseded] = Field(default_factory=list)
+    changed_at: dict[str, int] = Field(default_factory=dict)  # by field of `content`, or "feedback"; absent means 1
+    conflict: Maybe[str] = None
+
+    @property
+    def peoples_words(self) -> str:
+        return "\n".join([self.requirement, *(feedback.text for feedback in self.feedback)])
+
+    def revised(self, revision: PrdRevision, feedback: list[Feedback]) -> "Prd":
+        rev, content = self.rev + 1, revision.applied_to(self.content)
+        changed = [name for name, value in content if value != getattr(self.content, name)]
+        return self.but(
+            rev=rev,
+            content=content,
+            feedback=[*self.feedback, *feedback],
+            superseded=[*self.superseded, *(Superseded(words=words, rev=rev) for words in revision.supersedes)],
+            changed_at=self.changed_at | dict.fromkeys([*changed, "feedback"], rev),
+            conflict=None,
+        )

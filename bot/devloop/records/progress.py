@@ -1,0 +1,54 @@
+"""The engine's bookkeeping: what is still to do, and what it has counted. Stored as `progress.json`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from devloop.records.base import Maybe, Record
+from devloop.records.messages import Notice
+from devloop.records.prd import Feedback
+from devloop.records.triage import Triage
+
+
+class Commit(Record):
+    kind: Literal["init", "prd", "sdd", "code", "triage", "integ", "release"]
+    subject: str
+    author: str
+    paths: list[str]
+
+
+class Trouble(Record):
+    """A failed run that waits for triage: an integration run, or a unit's run whose Coder blames another."""
+
+    run_id: str
+    unit_id: Maybe[str] = None
+
+
+class Repairs(Record):
+    """What the caps on L2 count, since the last PRD revision, ship or `/resume`."""
+
+    flakes: int = 0  # in a row
+    impl_bugs: int = 0
+    failures: dict[str, int] = Field(default_factory=dict)  # by the digest of what failed
+    passes_owed: int = 0  # a failed assertion is a flake only once it has passed this many more times
+    diagnoses: list[Triage] = Field(default_factory=list)
+
+
+class Progress(Record):
+    messages_read: int = 0
+    last_event_id: int = 0
+    last_notice_id: int = 0
+    calls: dict[str, int] = Field(default_factory=dict)  # ended calls, by agent key and mode
+    runs: dict[str, int] = Field(default_factory=dict)  # today's, by the start of their ids
+
+    feedback: list[Feedback] = Field(default_factory=list)  # waiting, oldest first
+    questioned: list[Feedback] = Field(default_factory=list)  # read, but waiting for an answer
+    changes: list[str] = Field(default_factory=list)  # PRD revisions that the design doesn't have yet
+    reports: list[str] = Field(default_factory=list)  # ids of people's bugs that have no case yet
+    troubles: list[Trouble] = Field(default_factory=list)
+    redesign: Maybe[Triage] = None
+    repairs: Repairs = Repairs()
+    approved_rev: int = 0  # of the PRD
+    commits: list[Commit] = Field(default_factory=list)  # written to the tree, not yet to git
+    tags: list[str] = Field(default_factory=list)  # made so far, oldest first
+    stop: Maybe[Notice] = None

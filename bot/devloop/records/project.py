@@ -1,0 +1,129 @@
+"""M-1: a project, its budgets and its states."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, Field, JsonValue, PositiveInt
+
+from devloop.records.base import Maybe, Record
+from devloop.records.errors import IllegalTransition
+
+ProjectId = Annotated[str, Field(pattern=r"^p-[a-z0-9]{6}$")]
+ProjectStatus = Literal["prd_drafting", "running", "blocked", "shipped", "shipped-final", "abandoned"]
+ProjectMode = Literal["sandbox", "linked-new", "linked-existing"]
+BlockedReason = Literal[
+    "unit_blocked",
+    "l2_blocked",
+    "l2_exhausted",
+    "token_budget",
+    "question",
+    "approval",
+    "paused",
+    "queued",
+    "recovery",
+    "dirty_tree",
+    "conflict",
+    "invalid_answer",
+    "provider",
+    "environment",
+    "storage",
+    "fatal",
+]
+BudgetName = Literal["retry_budget", "l2_budget", "token_budget", "agent_wallclock_ms", "integrator_wallclock_ms"]
+
+PROJECT_MOVES: dict[ProjectStatus, set[ProjectStatus]] = {
+    "prd_drafting": {"running", "blocked", "abandoned"},
+    "running": {"prd_drafting", "shipped", "blocked", "abandoned"},
+    "blocked": {"prd_drafting", "running", "blocked", "abandoned"},
+    "shipped": {"prd_drafting", "running", "shipped-final", "abandoned"},
+    "shipped-final": set(),
+    "abandoned": set(),
+}
+
+
+class Budgets(Record):
+    """P-7."""
+
+    retry_budget: PositiveInt = 5
+    l2_budget: PositiveInt = 3
+    token_budget: PositiveInt = 5_000_000
+    agent_wallclock_ms: PositiveInt = 600_000
+    integrator_wallclock_ms: PositiveInt = 300_000
+
+
+class Usage(Record):
+    """What model requests took. `input_tokens` includes `cached_tokens`."""
+
+    requests: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cost_usd: float = 0
+    unpriced_requests: int = 0
+    estimated_requests: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage.model_validate({name: mine + getattr(other, name) for name, mine in self})
+
+
+class Origin(Record):
+    """Where a project was asked for. Only the side that made it reads `details`."""
+
+    kind: str = "cli"
+    key: Maybe[str] = None  # two requests with one key are one project
+    private: bool = True
+    details: dict[str, JsonValue] = Field(default_factory=dict)
+
+
+class Project(Budgets):
+    format: Literal[1] = 1
+    id: ProjectId
+    company_id: str
+    name: str
+    mode: ProjectMode
+    root_path: str
+    status: ProjectStatus = "prd_drafting"
+    blocked_reason: Maybe[BlockedReason] = None
+    created_at: AwareDatetime
+    updated_at: AwareDatetime
+    owner: str
+    origin: Origin = Origin()
+    token_used: int = 0
+    usage: dict[str, Usage] = Field(default_factory=dict)  # by agent key, such as `coder@auth-be`
+    require_approval: bool = False
+    shipped_tag: Maybe[str] = None  # the latest
+    compress_old_runs: bool = Field(default=False, alias="compressOldRuns")
+
+    @property
+    def ended(self) -> bool:
+        return not PROJECT_MOVES[self.status]
+
+    @property
+    def at_work(self) -> bool:
+        return self.status in ("prd_drafting", "running")
+
+    @property
+    def total_usage(self) -> Usage:
+        return sum(self.usage.values(), Usage())
+
+    def moved(self, to: ProjectStatus, at: datetime, reason: BlockedReason | None = None) -> "Project":
+        if to not in PROJECT_MOVES[self.status] or (to == "blocked") != (reason is not None):
+            raise IllegalTransition(f"project {self.id}: {self.status} → {to} (reason: {reason})")
+        return self.but(status=to, blocked_reason=reason, updated_at=at)
+
+
+class NewProject(Record):
+    """A request for a project."""
+
+    text: str
+    name: str = ""  # by default the first line of the text
+    owner: str
+    company_id: Annotated[str, Field(pattern=r"^[a-z0-9]+$")] = "local"
+    mode: ProjectMode = "sandbox"
+    origin: Origin = Origin()
+    budgets: Maybe[Budgets] = None  # by default the operator's
+    require_approval: Maybe[bool] = None

@@ -1,0 +1,40 @@
+"""A project at one moment, as everything outside the engine sees it."""
+
+from pydantic import Field
+
+from devloop.records.agent_state import AgentState
+from devloop.records.base import Maybe, Record
+from devloop.records.bugs import Bug
+from devloop.records.design import Sdd
+from devloop.records.messages import Notice
+from devloop.records.prd import Prd
+from devloop.records.progress import Progress
+from devloop.records.project import Project
+from devloop.records.units import Units
+
+
+class Snapshot(Record):
+    project: Project
+    units: Units
+    progress: Progress
+    prd: Maybe[Prd] = None
+    sdd: Maybe[Sdd] = None
+    agents: dict[str, AgentState] = Field(default_factory=dict)  # by key
+    bugs: dict[str, Bug] = Field(default_factory=dict)  # by id
+
+    @property
+    def running_agents(self) -> list[AgentState]:
+        return [state for state in self.agents.values() if state.status == "running"]
+
+    @property
+    def stop(self) -> Notice | None:
+        """Why the project is blocked, and what to type next."""
+        return self.progress.stop if self.project.status == "blocked" else None
+
+    def waived(self, unit_id: str | None) -> list[str]:
+        """The unit's tests, or with no unit the integration cases, that a person chose not to fix."""
+        return [
+            bug.test_name
+            for bug in self.bugs.values()
+            if bug.status == "wontfix" and bug.unit_id == unit_id and bug.test_name
+        ]

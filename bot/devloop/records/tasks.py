@@ -1,0 +1,125 @@
+"""What each role is given, and the answers that have no record of their own."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from devloop.records.base import Maybe, Record, Text
+from devloop.records.design import Conventions, Design, Sdd, UnitDesign
+from devloop.records.integration import Case
+from devloop.records.jobs import Packages
+from devloop.records.prd import Feedback, Prd
+from devloop.records.runs import RunResult
+from devloop.records.triage import Triage
+
+
+class PrdTask(Record):
+    """`init` is answered by PrdDraft or Question; `incremental` by PrdRevision, NoChange or Question."""
+
+    mode: Literal["init", "incremental"]
+    requirement: str
+    prd: Maybe[Prd] = None
+    feedback: list[Feedback] = Field(default_factory=list)  # the newest last; those before it led to questions
+    situation: str = ""  # how the project stands, for answering questions about it
+
+
+class DesignTask(Record):
+    """`generate` is answered by Design; the others by DesignPatch."""
+
+    mode: Literal["generate", "revise", "patch", "reproduce"]
+    prd: Prd
+    sdd: Maybe[Sdd] = None
+    changes: list[str] = Field(default_factory=list)  # revise: what each new PRD revision changed
+    triage: Maybe[Triage] = None  # patch
+    report: Maybe[str] = None  # patch: what failed; reproduce: a person's bug report
+
+
+class UnitTask(Record):
+    """It holds no integration case: neither Coder nor Tester may see those."""
+
+    prd: Prd
+    conventions: Conventions
+    unit: UnitDesign
+    dependencies: list[UnitDesign]
+    guide: str  # the stack's, for this role and unit
+    files: list[str]  # already in the workspace
+
+
+class CodeTask(UnitTask):
+    """Answered by Done, Dispute or Blame."""
+
+    mode: Literal["implement", "retry", "revise", "repair"]
+    history: list[RunResult] = Field(default_factory=list)  # failed runs, oldest first
+    evidence: Maybe[str] = None
+    may_dispute: bool
+    may_blame: bool
+
+
+class SuiteTask(UnitTask):
+    """`dispute` is answered by Ruling; the others by Done."""
+
+    mode: Literal["write", "revise", "review", "strengthen", "regression", "dispute"]
+    concern: str = ""  # the failures, survivors, evidence or dispute that the mode is about
+
+
+class Done(Record):
+    """The files in the workspace are ready."""
+
+    summary: str = Field(description="One sentence")
+
+
+class Dispute(Record):
+    """A test contradicts the contract. The Tester rules."""
+
+    test: str
+    quote: Text = Field(description="Exact words of the contract or the requirement")
+    reason: Text
+
+
+class Blame(Record):
+    """A dependency breaks its contract, or this contract can't be met. It goes to triage."""
+
+    culprit: str = Field(description="A dependency's id, or 'contract'")
+    reason: Text = Field(description="What you ran and saw")
+
+
+class Ruling(Record):
+    """Your ruling on the dispute."""
+
+    test_was_wrong: bool = Field(description="If true, you have corrected it in the workspace")
+    reason: Text
+
+
+class Build(Record):
+    """A clean export of one commit."""
+
+    design: Design
+    packages: dict[str, Packages]
+    files: dict[str, bytes] = Field(exclude=True)  # a snapshot of the task names the commit instead
+    commit: str
+
+
+class IntegrationTask(Record):
+    """Answered by Playback."""
+
+    mode: Literal["integrate"] = "integrate"
+    build: Build
+    cases: list[Case]
+    previous: Maybe[Build] = None  # the last shipped tag
+    timeout_s: float
+
+
+class TriageTask(Record):
+    """Answered by Diagnosis."""
+
+    mode: Literal["integration", "blame"]
+    prd: Prd
+    design: Design
+    run_id: str
+    result_path: str
+    files: dict[str, str]  # all that evidence may cite, by path
+    earlier: list[Triage] = Field(default_factory=list)  # diagnoses that did not end the trouble
+    may_be_flake: bool = True
+
+
+Task = PrdTask | DesignTask | CodeTask | SuiteTask | IntegrationTask | TriageTask

@@ -1,0 +1,35 @@
+"""Fitting people's and models' text into other text, where it must stay text."""
+
+import re
+
+_WORD_JOINER = "\u2060"
+
+
+def one_line(text: str, limit: int) -> str:
+    line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def trimmed(text: str, limit: int) -> str:
+    """The start and the end, which is where a log says what ran and how it ended."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
+
+
+def fenced(text: str, label: str = "") -> str:
+    """A Markdown code block that nothing in the text can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
+    return f"{fence}{label}\n{text}\n{fence}"
+
+
+def inert(text: str) -> str:
+    """Looks the same, but on a forge it mentions nobody and refers to (so closes) no issue."""
+    return re.sub(r"(?i)(@(?=\w)|#(?=\d)|\bGH-(?=\d)|/(?:issues|pull)/(?=\d))", rf"\1{_WORD_JOINER}", text)
+
+
+def quotes(source: str, quotation: str) -> bool:
+    """Whether the quotation is in the source, white space aside."""
+    words = " ".join(quotation.split())
+    return bool(words) and words in " ".join(source.split())

@@ -1,0 +1,106 @@
+"""M-2: the units of a project, and the moves of P-1."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from devloop.records.base import Digest, Maybe, Record
+from devloop.records.contract import UnitId
+from devloop.records.errors import IllegalTransition
+from devloop.records.graph import Graph, graph_problems
+
+UnitStatus = Literal["pending", "coding", "testing", "failed", "passed", "blocked"]
+
+UNIT_MOVES: dict[UnitStatus, set[UnitStatus]] = {
+    "pending": {"coding"},
+    "coding": {"testing", "failed"},
+    "testing": {"passed", "failed"},
+    "failed": {"coding", "blocked"},
+    "passed": {"pending"},
+    "blocked": {"pending"},
+}
+
+
+class Suite(Record):
+    """The Tester's files, as last accepted."""
+
+    contract_hash: Digest  # what it was written for
+    tests: list[str]
+    proven: bool = False  # each test was seen to fail, but for those in `unproven`
+    unproven: list[str] = Field(default_factory=list)
+    sent_back: int = 0
+
+
+class Verdict(Record):
+    """What a green run saw. It stands only while all of that stays the same."""
+
+    code: Digest
+    tests: Digest
+    surroundings: Digest  # packages, and the dependencies' code
+    contracts: Digest  # the dependencies' contracts
+
+
+class Unit(Record):
+    id: UnitId
+    type: Literal["be", "fe", "mw", "db"]
+    status: UnitStatus = "pending"
+    depends_on: list[str]
+    retries: int = 0
+    retry_budget: int = 5
+    contract_hash: Digest
+    last_run: Maybe[str] = None
+
+    suite: Maybe[Suite] = None
+    verdict: Maybe[Verdict] = None
+    reason: Maybe[str] = None  # why it failed or is blocked
+    failed_runs: list[str] = Field(default_factory=list)  # since it was last green
+    timeouts: int = 0  # in a row
+    disputes: int = 0
+    blamed: bool = False
+    evidence: Maybe[str] = None  # what triage found wrong with it
+    tester_due: Maybe[Literal["regression", "review"]] = None  # before the Coder starts
+
+    def moved(self, to: UnitStatus) -> "Unit":
+        if to not in UNIT_MOVES[self.status]:
+            raise IllegalTransition(f"unit {self.id}: {self.status} → {to}")
+        if to == "pending":
+            return self.reset()
+        return self.but(status=to, retries=self.retries + (self.status == "failed"))
+
+    def reset(self) -> "Unit":
+        """Back to the start, from any state: the design or triage can overtake work that has not ended."""
+        return self.but(status="pending", retries=0, timeouts=0, reason=None)
+
+    @property
+    def may_retry(self) -> bool:
+        """Of a failed unit. The budget counts attempts, the first included."""
+        return self.retries + 1 < self.retry_budget and self.timeouts < 2
+
+
+class Units(Record):
+    """`units.json`."""
+
+    project_id: str
+    prd_rev: str = "0"
+    sdd_rev: str = "0"
+    units: list[Unit] = Field(default_factory=list)
+    l2_rounds: int = 0
+    l2_budget: int = 3
+
+    @model_validator(mode="after")
+    def _form_a_dag(self) -> Self:
+        if len(self.graph) != len(self.units):
+            raise ValueError("two units have the same id")
+        if problems := graph_problems(self.graph):
+            raise ValueError("; ".join(problems))
+        return self
+
+    @property
+    def graph(self) -> Graph:
+        return {unit.id: unit.depends_on for unit in self.units}
+
+    def __getitem__(self, unit_id: str) -> Unit:
+        return {unit.id: unit for unit in self.units}[unit_id]
+
+    def with_unit(self, changed: Unit) -> "Units":
+        return self.but(units=[changed if unit.id == changed.id else unit for unit in self.units])

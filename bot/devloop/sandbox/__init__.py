@@ -1,0 +1,1 @@
+"""Workspaces and jobs: everything that runs generated code."""

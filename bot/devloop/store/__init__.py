@@ -1,0 +1,1 @@
+"""The files: projects, documents, logs, memory, the inbox and git."""

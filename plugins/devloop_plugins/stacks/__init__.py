@@ -1,0 +1,1 @@
+"""Stacks: how a language installs, starts and is tested."""
