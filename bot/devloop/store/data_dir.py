@@ -1,0 +1,91 @@
+"""The data folder: its projects, and the lock that makes one process their owner."""
+
+import secrets
+import string
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter, ValidationError
+
+from devloop.records.base import digest
+from devloop.records.errors import UsageError
+from devloop.records.project import ProjectId
+from devloop.store import files, layout
+from devloop.store.folder import ProjectFolder
+
+
+class DataDirBusy(UsageError):
+    """Another process owns the data folder."""
+
+
+class DataDir:
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser().resolve()
+
+    @contextmanager
+    def owned(self) -> Iterator[None]:
+        lock = FileLock(self.path / "owner.lock")
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise DataDirBusy(f"Another DevLoop is using {self.path}. Stop it, or choose another --data-dir.") from None
+        except OSError as error:
+            raise UsageError(f"Can't use {self.path} as the data folder: {error.strerror}.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def company(self, company_id: str) -> Path:
+        return self.path / "companies" / company_id
+
+    def roots(self) -> list[Path]:
+        """Every project folder, those whose first step has not ended included."""
+        return sorted(self.path.glob("companies/*/projects/p-*"))
+
+    def project_ids(self) -> list[str]:
+        return [root.name for root in self.roots() if (root / layout.PROJECT).exists()]
+
+    def folder(self, project_id: str) -> ProjectFolder:
+        if root := self._root(project_id):
+            return ProjectFolder(root)
+        raise UsageError(f"There is no project {project_id} in {self.path}. `devloop status` lists them.")
+
+    def find(self, origin_key: str) -> str | None:
+        claim = self._claim(origin_key)
+        return claim.read_text() if claim.exists() and self._root(claim.read_text()) else None
+
+    def new_folder(self, company_id: str, origin_key: str | None) -> ProjectFolder:
+        while True:
+            project_id = "p-" + "".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(6))
+            if not any(self.path.glob(f"companies/*/projects/{project_id}")):
+                break
+        if origin_key:
+            files.replace(self._claim(origin_key), project_id.encode())
+        return ProjectFolder(self.company(company_id) / "projects" / project_id)
+
+    def ring(self, project_id: str) -> None:
+        """Tell the owner, which is another process, that a project has a message."""
+        files.replace(self.path / "bells" / project_id, b"")
+
+    def take_rings(self) -> list[str]:
+        bells = list(self.path.glob("bells/p-*"))
+        for bell in bells:
+            bell.unlink()
+        return [bell.name for bell in bells]
+
+    def _root(self, project_id: str) -> Path | None:
+        try:
+            _PROJECT_ID.validate_python(project_id)
+        except ValidationError:
+            return None
+        return next((file.parent for file in self.path.glob(f"companies/*/projects/{project_id}/project.json")), None)
+
+    def _claim(self, origin_key: str) -> Path:
+        return self.path / "origins" / digest(origin_key).removeprefix("sha256:")
+
+
+_PROJECT_ID: TypeAdapter[str] = TypeAdapter(ProjectId)

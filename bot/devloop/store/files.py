@@ -1,0 +1,97 @@
+"""Durable writes: when one of these returns, the bytes are on disk."""
+
+import os
+import secrets
+import shutil
+from pathlib import Path
+
+from devloop.records.base import Tree
+
+
+def replace(path: Path, content: bytes, *, mode: int = 0o644) -> None:
+    """A reader sees the old content or the new, never a mixture."""
+    make_folder(path.parent)
+    draft = path.with_name(f".{secrets.token_hex(4)}.tmp")
+    try:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    _sync_folder(path.parent)
+
+
+def append(path: Path, content: bytes, *, at: int | None = None) -> None:
+    """Add whole lines. With `at`, whatever follows that offset is dropped first, so repeating it is harmless."""
+    make_folder(path.parent)
+    offset = intact_size(path) if at is None else at
+    with path.open("ab") as file:
+        file.truncate(offset)
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    if offset == 0:
+        _sync_folder(path.parent)
+
+
+def intact_size(path: Path) -> int:
+    """The size of a log, once a last line that a crash tore has been set aside in `NAME.torn`."""
+    if not path.exists() or (size := path.stat().st_size) == 0:
+        return 0
+    with path.open("rb") as file:
+        file.seek(size - 1)
+        if file.read() == b"\n":
+            return size
+    whole, newline, torn = path.read_bytes().rpartition(b"\n")
+    append(path.with_name(path.name + ".torn"), torn + b"\n")
+    os.truncate(path, len(whole + newline))
+    return len(whole + newline)
+
+
+def read_lines(path: Path) -> list[bytes]:
+    """Whole lines only: the last one may be torn, or being written."""
+    return path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+
+
+def read_folder(folder: Path) -> Tree:
+    """For folders that DevLoop wrote. One that an agent could write to needs `sandbox.trees.read_tree`."""
+    paths = (path for path in sorted(folder.rglob("*")) if path.is_file() and "__pycache__" not in path.parts)
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        _sync_folder(folder.parent)
+
+
+def empty(folder: Path) -> None:
+    """The folder itself stays, because a sandbox may have it mounted."""
+    make_folder(folder)
+    folder.chmod(0o755)
+    for path in folder.iterdir():
+        remove(path)
+    _sync_folder(folder)
+
+
+def remove(path: Path) -> None:
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    path.chmod(0o755)
+    for parent, folders, _ in os.walk(path):
+        for folder in (Path(parent, name) for name in folders):
+            if not folder.is_symlink():
+                folder.chmod(0o755)  # an agent may have left it read-only
+    shutil.rmtree(path)
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

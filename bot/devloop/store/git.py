@@ -1,0 +1,98 @@
+"""A project's repository. GitPython only runs the commands, in a thread, one at a time."""
+
+import asyncio
+import io
+import os
+import subprocess
+import tarfile
+import threading
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+import git
+
+from devloop.records.base import Tree
+
+_SETTINGS = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "core.fsync=committed")
+_ENVIRONMENT = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_COMMITTER_NAME": "DevLoop",
+    "GIT_COMMITTER_EMAIL": "devloop@devloop.invalid",
+}
+_locks: "WeakValueDictionary[Path, threading.Lock]" = WeakValueDictionary()
+
+
+class GitError(Exception):
+    """Git failed. The message is what it printed."""
+
+
+class Repository:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._lock = _locks.setdefault(root, threading.Lock())
+
+    async def run(self, *args: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> bytes:
+        return await asyncio.to_thread(self._run, args, env, stdin)
+
+    async def commit(self, paths: Sequence[str], subject: str, author: str) -> str | None:
+        """Commit these paths as they are, and nothing else. None if that changes nothing."""
+        return await asyncio.to_thread(self._commit, paths, subject, author)
+
+    async def head(self) -> str:
+        return (await self.run("rev-parse", "HEAD")).decode().strip()
+
+    async def tag(self, name: str, message: str) -> str:
+        """Tag HEAD, unless the tag exists: tags never move. Gives the commit that it names."""
+        if not await self.run("tag", "--list", name):
+            await self.run("tag", "--annotate", "--message", message, name)
+        return (await self.run("rev-parse", f"refs/tags/{name}^{{commit}}")).decode().strip()
+
+    async def export(self, revision: str) -> Tree:
+        return await asyncio.to_thread(self._export, revision)
+
+    async def dirty_files(self) -> list[str]:
+        status = await self.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+        return [entry[3:] for entry in status.decode(errors="replace").split("\0") if entry]
+
+    def _commit(self, paths: Sequence[str], subject: str, author: str) -> str | None:
+        with self._lock:
+            if not (self.root / ".git" / "HEAD").exists():
+                self._execute(["init", "--quiet", "--template=", "--initial-branch=main"])
+            self._execute(["rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch", "--", *paths])
+            if present := [path for path in paths if (self.root / path).exists()]:
+                self._execute(["add", "--", *present])
+            changed = self._execute(["diff", "--cached", "--name-only", "--no-renames", "-z", "--", *paths])
+            if not changed:
+                return None
+            identity = {"GIT_AUTHOR_NAME": author, "GIT_AUTHOR_EMAIL": f"{author}@devloop.invalid"}
+            only = ["--only", "--pathspec-from-file=-", "--pathspec-file-nul"]
+            self._execute(["commit", "--quiet", "--message", subject, *only], identity, changed)
+            return self._execute(["rev-parse", "HEAD"]).decode().strip()
+
+    def _export(self, revision: str) -> Tree:
+        with tarfile.open(fileobj=io.BytesIO(self._run(["archive", revision], None, None))) as archive:
+            members = ((member.name, archive.extractfile(member)) for member in archive if member.isfile())
+            return {name: file.read() for name, file in members if file}
+
+    def _run(self, args: Sequence[str], env: Mapping[str, str] | None, stdin: bytes | None) -> bytes:
+        with self._lock:
+            return self._execute(args, env, stdin)
+
+    def _execute(self, args: Sequence[str], env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> bytes:
+        # The ceiling keeps git from adopting a repository that the data folder happens to lie in.
+        wanted = {**_ENVIRONMENT, "GIT_CEILING_DIRECTORIES": str(self.root.parent), **(env or {})}
+        # GitPython hands on our whole environment, in which GIT_DIR and its kin would redirect the command.
+        inherited = {name for name in os.environ if name.startswith("GIT_") and not name.startswith("GIT_SSL_")}
+        unset = [f"--unset={name}" for name in inherited - wanted.keys()]
+        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        running = git.Git(self.root).execute(  # type: ignore[call-overload]
+            ["env", *unset, "git", *settings, *args], istream=subprocess.PIPE, as_process=True, env=wanted
+        )
+        output, errors = running.proc.communicate(stdin)
+        if running.proc.returncode:
+            raise GitError((errors or output).decode(errors="replace").strip())
+        return bytes(output)

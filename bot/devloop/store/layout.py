@@ -1,0 +1,104 @@
+"""Where things are, relative to a project's root."""
+
+PROJECT = "project.json"
+UNITS = "units.json"
+PROGRESS = "progress.json"
+STEP = "step.json"
+INBOX = "inbox.ndjson"
+NOTICES = "notices.ndjson"
+BUGS = "bugs.ndjson"
+TIMELINE = "timeline.ndjson"
+STREAM = "stream.log"
+AGENTS = "agent-state"
+
+PRD_SITE = "prd"
+PRD = "prd/prd.json"
+SDD = "sdd.json"
+SDD_PAGE = "sdd.html"
+SPEC = "integration/spec.json"
+CHANGELOG = "changelog.ndjson"
+
+GITIGNORE = f"""\
+# Made by ./run and ./test
+/.venv/
+/data/
+__pycache__/
+.pytest_cache/
+
+# DevLoop's working state
+/{PROJECT}
+/{UNITS}
+/{PROGRESS}
+/{STEP}
+/{INBOX}*
+/{NOTICES}
+/{BUGS}
+/{TIMELINE}
+/{STREAM}
+/{AGENTS}/
+/history/
+/mirror/
+/units/*/draft/
+/units/*/runs/
+/integration/runs/*/stdout.txt
+/*.torn
+.*.tmp
+""".encode()
+
+
+def unit(unit_id: str) -> str:
+    return f"units/{unit_id}"
+
+
+def contract(unit_id: str) -> str:
+    return f"units/{unit_id}/contract.json"
+
+
+def code(unit_id: str) -> str:
+    return f"units/{unit_id}/code"
+
+
+def tests(unit_id: str) -> str:
+    return f"units/{unit_id}/tests"
+
+
+def draft(unit_id: str) -> str:
+    return f"units/{unit_id}/draft"
+
+
+def draft_code(unit_id: str) -> str:
+    return f"units/{unit_id}/draft/code"
+
+
+def draft_tests(unit_id: str) -> str:
+    """The suite as last accepted. No agent can write here."""
+    return f"units/{unit_id}/draft/tests"
+
+
+def tester_desk(unit_id: str) -> str:
+    """Where the Tester works, so that a suite half written never counts."""
+    return f"units/{unit_id}/draft/tester"
+
+
+def run(run_id: str, unit_id: str | None = None) -> str:
+    return f"units/{unit_id}/runs/{run_id}" if unit_id else f"integration/runs/{run_id}"
+
+
+def result(run_id: str, unit_id: str | None = None) -> str:
+    return f"{run(run_id, unit_id)}/result.json"
+
+
+def triage(run_id: str, unit_id: str | None = None) -> str:
+    return f"{run(run_id, unit_id)}/triage.json"
+
+
+def agent_state(key: str) -> str:
+    return f"{AGENTS}/{key}.json"
+
+
+def todolist(key: str) -> str:
+    return f"{AGENTS}/{key}-todo.json"
+
+
+def call_snapshot(call_id: str, side: str) -> str:
+    return f"{AGENTS}/snapshots/{call_id}-{side}.json"

@@ -1,0 +1,102 @@
+"""A project as its owner holds it: the state in memory, changed one step at a time."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
+from datetime import datetime
+from typing import Any
+
+import structlog
+
+from devloop.records.logs import Event
+from devloop.records.progress import Commit
+from devloop.records.snapshot import Snapshot
+from devloop.store import journal
+from devloop.store.folder import ProjectFolder
+from devloop.store.git import GitError, Repository
+from devloop.store.step import Step
+
+log = structlog.get_logger()
+
+Clock = Callable[[], datetime]
+
+
+class ProjectStore:
+    def __init__(self, folder: ProjectFolder, state: Snapshot, clock: Clock, publish: Callable[[Event], None]) -> None:
+        self.folder = folder
+        self.state = state
+        self.git = Repository(folder.root)
+        self._clock = clock
+        self._publish = publish
+        self._lock = asyncio.Lock()
+        self._interrupted = False
+
+    @asynccontextmanager
+    async def step(self, *, first: bool = False) -> AsyncIterator[Step]:
+        """All of the step happens or, if the block raises, none of it. Events go out once it is on disk."""
+        async with self._lock:
+            await self._repair()
+            step = Step(self.state, self._clock())
+            yield step
+            queued = len(step.state.progress.commits) > len(self.state.progress.commits)
+            await _uninterrupted(self._apply(step, None if first else self.state, then_commit=queued))
+
+    async def catch_up_git(self) -> None:
+        """Make the commits that failed earlier. Raises GitError if one still fails."""
+        async with self._lock:
+            await self._repair()
+            await _uninterrupted(self._make_commits())
+
+    async def _apply(self, step: Step, before: Snapshot | None, *, then_commit: bool = False) -> None:
+        self._interrupted = True
+        await asyncio.to_thread(lambda: journal.apply(self.folder.root, step.changes(before)))
+        self._interrupted = False
+        self.state = step.state
+        for event in step.events:
+            self._publish(event)
+        if then_commit:
+            try:
+                await self._make_commits()
+            except GitError as error:
+                await self._warn(error)
+
+    async def _repair(self) -> None:
+        if self._interrupted:
+            await asyncio.to_thread(journal.finish, self.folder.root)
+            self.state = await asyncio.to_thread(self.folder.snapshot)
+            self._interrupted = False
+
+    async def _make_commits(self) -> None:
+        while self.state.progress.commits:
+            commit, *later = self.state.progress.commits
+            sha = await self.git.commit(commit.paths, commit.subject, commit.author)
+            step = Step(self.state, self._clock())
+            step.set_progress(commits=later)
+            if sha:
+                _report(step, commit, sha)
+            await self._apply(step, self.state)
+
+    async def _warn(self, error: GitError) -> None:
+        log.warning("commit failed", project=self.state.project.id, error=str(error))
+        step = Step(self.state, self._clock())
+        step.log("system", "git_commit_failed", str(error))
+        await self._apply(step, self.state)
+
+
+def _report(step: Step, commit: Commit, sha: str) -> None:
+    step.log("system", "git_committed", commit.subject, sha[:7])
+    step.emit("git.committed", {"sha": sha, "kind": commit.kind, "summary": commit.subject})
+
+
+async def _uninterrupted(work: Coroutine[Any, Any, None]) -> None:
+    """A thread can't be cancelled, so the lock must be held until it has ended."""
+    task = asyncio.ensure_future(work)
+    cancelled = None
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError as error:
+            cancelled = error
+    task.result()
+    if cancelled:
+        raise cancelled

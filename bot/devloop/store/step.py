@@ -1,0 +1,122 @@
+"""One change to a project, put together in memory. Nothing here touches the disk."""
+
+from collections import defaultdict
+from datetime import datetime
+from typing import Any
+
+from pydantic import JsonValue
+
+from devloop.records.agent_state import AgentState
+from devloop.records.base import Record, Tree, under
+from devloop.records.bugs import Bug
+from devloop.records.logs import Event, Source, TimelineEntry
+from devloop.records.messages import Notice
+from devloop.records.progress import Commit
+from devloop.records.snapshot import Snapshot
+from devloop.records.text import inert, one_line
+from devloop.records.units import Unit
+from devloop.store import layout
+from devloop.store.folder import event_frame
+from devloop.store.journal import Changes
+
+
+class Step:
+    def __init__(self, state: Snapshot, now: datetime) -> None:
+        self.state = state  # as it will be
+        self.now = now
+        self.events: list[Event] = []
+        self._removed: list[str] = []
+        self._emptied: list[str] = []
+        self._written: dict[str, bytes] = {}
+        self._executable: list[str] = []
+        self._appended: dict[str, bytes] = defaultdict(bytes)
+
+    def set(self, **parts: Any) -> None:
+        self.state = self.state.model_copy(update=parts)
+
+    def set_project(self, **changes: Any) -> None:
+        self.set(project=self.state.project.but(**changes, updated_at=self.now))
+
+    def set_progress(self, **changes: Any) -> None:
+        self.set(progress=self.state.progress.but(**changes))
+
+    def put_unit(self, unit: Unit) -> None:
+        self.set(units=self.state.units.with_unit(unit))
+
+    def put_agent(self, agent: AgentState) -> None:
+        agent = agent.but(updated_at=self.now)
+        self.set(agents=self.state.agents | {agent.key: agent})
+        self.write(layout.agent_state(agent.key), agent.to_file())
+
+    def put_bug(self, bug: Bug) -> None:
+        self.set(bugs=self.state.bugs | {bug.id: bug})
+        self.append(layout.BUGS, bug)
+
+    def write(self, path: str, content: bytes, *, executable: bool = False) -> None:
+        self._written[path] = content
+        if executable:
+            self._executable.append(path)
+
+    def write_tree(self, tree: Tree) -> None:
+        self._written.update(tree)
+
+    def replace_folder(self, folder: str, tree: Tree) -> None:
+        self._emptied.append(folder)
+        self.write_tree(under(folder, tree))
+
+    def remove(self, path: str) -> None:
+        self._removed.append(path)
+
+    def append(self, log: str, entry: Record) -> None:
+        self._appended[log] += entry.to_line()
+
+    def emit(self, name: str, data: dict[str, Any]) -> None:
+        event = Event(project_id=self.state.project.id, id=self.state.progress.last_event_id + 1, name=name, data=data)
+        self.set_progress(last_event_id=event.id)
+        self.events.append(event)
+        self._appended[layout.STREAM] += event_frame(event)
+
+    def log(self, source: Source, kind: str, summary: str, ref: str | None = None, **payload: JsonValue) -> None:
+        entry = TimelineEntry(
+            ts=int(self.now.timestamp()),
+            source=source,
+            kind=one_line(kind, 60),
+            ref=ref and one_line(ref, 120),
+            summary=one_line(summary, 280),
+            payload=payload or None,
+        )
+        self.append(layout.TIMELINE, entry)
+
+    def notify(self, notice: Notice) -> Notice:
+        notice = notice.but(id=self.state.progress.last_notice_id + 1)
+        self.set_progress(last_notice_id=notice.id)
+        self.append(layout.NOTICES, notice)
+        self.emit("notice", notice.model_dump(mode="json"))
+        return notice
+
+    def commit(self, commit: Commit) -> None:
+        """Git follows once the files are written. Until it has succeeded, the commit stays in the queue."""
+        commit = commit.but(subject=inert(one_line(commit.subject, 100)))
+        self.set_progress(commits=[*self.state.progress.commits, commit])
+
+    def changes(self, before: Snapshot | None) -> Changes:
+        # project.json comes last: a folder that has it has the rest.
+        paths = {
+            "prd": layout.PRD,
+            "sdd": layout.SDD,
+            "units": layout.UNITS,
+            "progress": layout.PROGRESS,
+            "project": layout.PROJECT,
+        }
+        records = {
+            path: record.to_file()
+            for part, path in paths.items()
+            if (record := getattr(self.state, part)) is not getattr(before, part, None)
+        }
+        return Changes(
+            removed=self._removed,
+            emptied=self._emptied,
+            written=self._written | records,
+            executable=self._executable,
+            appended=self._appended,
+        )
