@@ -1,0 +1,69 @@
+"""A client for each provider. An SDK takes seconds to import, so only the one in use is, and in a thread."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from pydantic_ai.models import Model
+from pydantic_ai.settings import ModelSettings
+
+from devloop.agents.choice import ModelChoice
+from devloop.records.errors import ProviderError
+
+ANTHROPIC_URL = "https://api.anthropic.com"
+OPENAI_URL = "https://api.openai.com/v1"
+_MAX_OUTPUT_TOKENS = 64_000  # lowered by pydantic-ai for a model that it knows to allow fewer
+_CONNECT_TIMEOUT_S = 30  # a reply has no limit here: the engine keeps the wall clock
+_IMPORTING = threading.Lock()  # the SDKs' modules import each other, which two threads can't do at once
+
+
+@dataclass(frozen=True)
+class Connection:
+    choice: ModelChoice
+    model: Model
+    close: Callable[[], Awaitable[None]]
+
+
+async def connect(choice: ModelChoice) -> Connection:
+    return await asyncio.to_thread(_connect, choice, _key(choice))
+
+
+def _key(choice: ModelChoice) -> str:
+    key = choice.api_key.strip()
+    if not (key.isascii() and key.isprintable()):
+        raise ProviderError(f"{choice.key_variable} holds a character that no key has. Copy the key again.")
+    return key or "none"  # given no key, an SDK would look for one in the environment
+
+
+def _connect(choice: ModelChoice, key: str) -> Connection:
+    with _IMPORTING:
+        return {"anthropic": _anthropic, "openai": _openai}[choice.provider](choice, key)
+
+
+def _anthropic(choice: ModelChoice, key: str) -> Connection:
+    from anthropic import AsyncAnthropic, Timeout
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    timeout = Timeout(None, connect=_CONNECT_TIMEOUT_S)
+    client = AsyncAnthropic(api_key=key, base_url=choice.base_url or ANTHROPIC_URL, max_retries=0, timeout=timeout)
+    settings = ModelSettings(cache=True, max_tokens=_MAX_OUTPUT_TOKENS)
+    model = AnthropicModel(choice.name, provider=AnthropicProvider(anthropic_client=client), settings=settings)
+    return Connection(choice, model, client.close)
+
+
+def _openai(choice: ModelChoice, key: str) -> Connection:
+    from openai import AsyncOpenAI, Timeout
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+
+    timeout = Timeout(None, connect=_CONNECT_TIMEOUT_S)
+    client = AsyncOpenAI(api_key=key, base_url=choice.base_url or OPENAI_URL, max_retries=0, timeout=timeout)
+    model: Model
+    if choice.base_url:
+        model = OpenAIChatModel(choice.name, provider=OpenAICompatibleProvider("compatible", openai_client=client))
+    else:
+        model = OpenAIResponsesModel(choice.name, provider=OpenAIProvider(openai_client=client))
+    return Connection(choice, model, client.close)

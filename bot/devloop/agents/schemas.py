@@ -1,0 +1,56 @@
+"""Records as a model sees them: the names of answers, compact schemas, and readable reasons for refusing."""
+
+import inspect
+from functools import cache
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic.alias_generators import to_snake
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+from devloop.records.base import Record
+from devloop.records.text import one_line
+
+SUBMIT = "submit_"
+_MAX_REASONS = 20
+
+
+def submit_name(answer: type[Record]) -> str:
+    return SUBMIT + to_snake(answer.__name__)
+
+
+def description(answer: type[Record]) -> str:
+    return inspect.cleandoc(answer.__doc__ or "Your answer.")
+
+
+@cache
+def compact_schema(record: type[Record]) -> dict[str, Any]:
+    schema = record.model_json_schema(schema_generator=_Compact)
+    return {key: value for key, value in schema.items() if key != "description"}  # the tool itself has it
+
+
+def reasons(error: ValidationError) -> list[str]:
+    found = [
+        one_line(f"{'.'.join(map(str, problem['loc'])) or 'arguments'}: {problem['msg']}", 500)
+        for problem in error.errors()
+    ]
+    more = len(found) - _MAX_REASONS
+    return found if more <= 0 else [*found[:_MAX_REASONS], f"and {more} more"]
+
+
+class _Compact(GenerateJsonSchema):
+    """Every request pays for the schemas, so they leave out what tells a model nothing."""
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        full = super().model_schema(schema)
+        return {key: value for key, value in full.items() if key not in ("title", "additionalProperties")}
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        inner = schema["schema"]
+        if inner["type"] == "nullable" and schema.get("default", ...) is None:
+            return self.generate_inner(inner["schema"])  # leaving it out says the same as null
+        return super().default_schema(schema)

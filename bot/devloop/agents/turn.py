@@ -1,0 +1,99 @@
+"""Acts on one reply of the model: runs its tools in order, then judges its answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Generic
+
+from pydantic import ValidationError
+from pydantic_ai.messages import ModelRequestPart, ModelResponse, ToolCallPart, ToolReturnPart, UserPromptPart
+
+from devloop.agents.schemas import SUBMIT, reasons, submit_name
+from devloop.api import AnswerT, Ask, Meter, Rejected, Tool, one_line
+
+_CUT_OFF = "The reply was cut off at the output limit, so none of it was used. Send less at a time."
+_HELD = "Not submitted, because a call before it failed. Put that right, then submit again."
+_EDITS = ("write_file", "edit_file")
+
+
+@dataclass
+class Turn(Generic[AnswerT]):
+    ask: Ask[AnswerT]
+    tools: Sequence[Tool]
+    meter: Meter
+    results: list[ModelRequestPart] = field(default_factory=list)  # what goes back to the model
+    answer: AnswerT | None = None
+    problems: Sequence[str] = ()  # if there are any, the reply was an invalid answer
+    _edit_failed: bool = False
+
+    async def take(self, reply: ModelResponse) -> None:
+        if reply.finish_reason == "length":
+            self._refuse_whole(reply, _CUT_OFF)
+        elif not reply.tool_calls:
+            self._refuse_whole(reply, f"The reply had no answer. Answer by calling {self._ways_to_answer}.")
+        else:
+            await self._take_calls(reply.tool_calls)
+        if self.problems:
+            await self.meter.stream(f"Answer refused: {one_line('; '.join(self.problems), 300)}\n")
+
+    @property
+    def _ways_to_answer(self) -> str:
+        return " or ".join(map(submit_name, self.ask.answers))
+
+    def _refuse_whole(self, reply: ModelResponse, problem: str) -> None:
+        self.problems = [problem]
+        self.results = [_result(call, problem) for call in reply.tool_calls] or [UserPromptPart(problem)]
+
+    async def _take_calls(self, calls: Sequence[ToolCallPart]) -> None:
+        submits = [call for call in calls if call.tool_name.startswith(SUBMIT)]
+        for call in calls:
+            if not call.tool_name.startswith(SUBMIT):
+                await self.meter.stream(_headline(call))
+                self.results.append(_result(call, await self._use_tool(call)))
+        if submits:
+            await self.meter.stream(_headline(submits[0]))
+            verdict = _HELD if self._edit_failed else await self._judge(submits)
+            self.results += [_result(call, verdict) for call in submits]
+
+    async def _use_tool(self, call: ToolCallPart) -> str:
+        try:
+            return await self._run(call)
+        except Rejected as refusal:
+            # An answer sent along with an edit takes it for granted that the edit was made.
+            self._edit_failed |= call.tool_name in _EDITS
+            return f"Error: {refusal}"
+
+    async def _run(self, call: ToolCallPart) -> str:
+        tools = {tool.name: tool for tool in self.tools}
+        if (tool := tools.get(call.tool_name)) is None:
+            raise Rejected(f"There is no such tool. There are: {', '.join([*tools, self._ways_to_answer])}.")
+        try:
+            arguments = tool.arguments.model_validate_json(call.args_as_json_str())
+        except ValidationError as error:
+            raise Rejected("; ".join(reasons(error))) from error
+        return await tool.run(arguments)
+
+    async def _judge(self, submits: Sequence[ToolCallPart]) -> str:
+        self.problems = await self._problems(submits)
+        listed = "".join(f"\n- {problem}" for problem in self.problems)
+        return f"Not accepted. Put this right, then submit the whole answer again:{listed}" if listed else "Accepted."
+
+    async def _problems(self, submits: Sequence[ToolCallPart]) -> Sequence[str]:
+        kind = {submit_name(kind): kind for kind in self.ask.answers}.get(submits[0].tool_name)
+        if kind is None or len(submits) > 1:
+            return [f"Answer with one call of {self._ways_to_answer}."]
+        try:
+            answer = kind.model_validate_json(submits[0].args_as_json_str())
+        except ValidationError as error:
+            return reasons(error)
+        problems = await self.ask.problems(answer)
+        self.answer = None if problems else answer
+        return problems
+
+
+def _result(call: ToolCallPart, text: str) -> ToolReturnPart:
+    return ToolReturnPart(call.tool_name, text or "Done.", call.tool_call_id)
+
+
+def _headline(call: ToolCallPart) -> str:
+    arguments = call.args_as_dict()
+    return one_line(f"→ {call.tool_name} {arguments.get('path') or arguments.get('command') or ''}", 160) + "\n"

@@ -1,0 +1,67 @@
+"""A folder of model replies, to be given to a ModelServer as its `answer`.
+
+`requirement.md` is what the replies are for. Each call has a file of turns, `ROLE.MODE[.UNIT].ORDINAL.yaml`:
+
+    - text: The table first.
+      calls:
+        - name: write_file
+          arguments:
+            path: links_db/__init__.py
+            content: |
+              import sqlite3
+        - name: submit_done
+          arguments: {summary: Stores links.}
+"""
+
+import asyncio
+from pathlib import Path
+
+import yaml
+from pydantic import Field, JsonValue, TypeAdapter, ValidationError
+
+from devloop.records.agent_state import CallKey
+from devloop.records.base import Record
+from devloop.records.text import quotes
+from devloop.testing.scripted import ModelReply, ModelRequest, ToolCall
+
+
+class _Call(Record):
+    name: str
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)
+
+
+class _Turn(Record):
+    text: str = ""
+    calls: list[_Call] = Field(default_factory=list)
+
+
+def file_name(call: CallKey) -> str:
+    return ".".join(filter(None, [call.role, call.mode, call.unit_id, str(call.ordinal), "yaml"]))
+
+
+class Recording:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.requirement = (folder / "requirement.md").read_text(encoding="utf-8-sig")
+
+    async def __call__(self, request: ModelRequest) -> ModelReply:
+        name = file_name(request.call)
+        if not quotes(request.prompt, self.requirement):
+            return _miss(f"The recording is for another requirement than the one in the prompt of {name}.")
+        try:
+            turns = await asyncio.to_thread(self._turns, name)
+        except (yaml.YAMLError, ValidationError) as error:
+            return _miss(f"The recording's {name} can't be read: {error}")
+        if request.turn > len(turns):
+            told = f" The model was last told: {request.latest}" if request.turn > 1 else ""
+            return _miss(f"The recording has no turn {request.turn} in {name}.{told}")
+        turn = turns[request.turn - 1]
+        return ModelReply(turn.text, [ToolCall(call.name, call.arguments) for call in turn.calls])
+
+    def _turns(self, name: str) -> list[_Turn]:
+        path = self._folder / name
+        return TypeAdapter(list[_Turn]).validate_python(yaml.safe_load(path.read_bytes()) if path.is_file() else [])
+
+
+def _miss(message: str) -> ModelReply:
+    return ModelReply(message, status=400)
