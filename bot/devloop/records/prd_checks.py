@@ -1,0 +1,28 @@
+"""What is wrong with a well-formed answer of the PM's. Each message names the place and the fix."""
+
+from collections import Counter
+
+from devloop.records.prd import Prd, PrdDraft, PrdRevision
+from devloop.records.text import one_line, quotes
+
+
+def draft_problems(draft: PrdDraft) -> list[str]:
+    ids = Counter(requirement.id for requirement in draft.requirements)
+    views = Counter(prototype.view for prototype in draft.prototypes)
+    return [
+        *(f"features: {name} is used {n} times; give each requirement its own id" for name, n in ids.items() if n > 1),
+        *(f"prototypes: view {name} is used {n} times; give each its own name" for name, n in views.items() if n > 1),
+    ]
+
+
+def revision_problems(prd: Prd, revision: PrdRevision) -> list[str]:
+    draft = revision.applied_to(prd.content)
+    problems = draft_problems(draft)
+    if draft == prd.content:
+        problems.append("no chapter changes; give the chapters that the feedback changes, or answer that none does")
+    return problems + [
+        f'supersedes: "{one_line(words, 120)}" is not in the requirement or earlier feedback; '
+        "copy the person's own words exactly, or leave it out"
+        for words in revision.supersedes
+        if not quotes(prd.peoples_words, words)
+    ]
