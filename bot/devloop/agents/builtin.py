@@ -117,4 +117,4 @@ def _as_remembered(reply: ModelResponse) -> ModelResponse:
         return replace(reply, parts=[TextPart("(nothing)")])
     if reply.finish_reason != "length":
         return reply
-    return replace(reply, parts=[replace(p, args={}) if isinstance(p, ToolCallPart) else p for p in reply.parts])
+    return replace(reply, parts=[replace(p, args="{}") if isinstance(p, ToolCallPart) else p for p in reply.parts])

@@ -70,7 +70,8 @@ class Requester:
             raise
         finally:
             if not free:
-                await self.meter.record(usage_of(self.connection.choice, messages, tools, stream and stream.get()))
+                arrived = stream.get() if stream else None
+                await self.meter.record(usage_of(self.connection.choice, messages, tools, arrived))
 
     async def _show(self, stream: StreamedResponse) -> None:
         """In whole lines: each chunk becomes an event on disk."""

@@ -1,0 +1,14 @@
+"""The built-in commands. Each turns words into an action; the engine decides whether it applies."""
+
+from collections.abc import Sequence
+
+from devloop.api import Command, hookimpl
+from devloop_plugins.commands.budget import BUDGET
+from devloop_plugins.commands.bugs import BUG, DUPLICATE, WONTFIX
+from devloop_plugins.commands.reports import HELP, STATUS
+from devloop_plugins.commands.steering import ABANDON, APPROVE, PAUSE, RESUME, SIGN_OFF, START
+
+
+@hookimpl
+def devloop_commands() -> Sequence[Command]:
+    return [STATUS, START, APPROVE, PAUSE, RESUME, BUDGET, BUG, WONTFIX, DUPLICATE, SIGN_OFF, ABANDON, HELP]
