@@ -1,0 +1,17 @@
+"""How a call to GitHub fails, by whether waiting can help."""
+
+
+class Unavailable(Exception):
+    """GitHub is down, limits us or won't let the App in. The same call may work later."""
+
+
+class Refused(Exception):
+    """GitHub understood the call, and said no."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(f"{status} {message}")
+        self.status = status
+
+    @property
+    def gone(self) -> bool:
+        return self.status in (404, 410)

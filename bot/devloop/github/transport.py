@@ -1,0 +1,73 @@
+"""gidgethub over aiohttp, with safe redirects and two kinds of error."""
+
+import asyncio
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import aiohttp
+import gidgethub.abc
+from yarl import URL
+
+from devloop.github.errors import Refused, Unavailable
+
+API_VERSION = "2022-11-28"
+_MAX_REDIRECTS = 3
+
+
+class RateLimited(Unavailable):
+    def __init__(self, headers: Mapping[str, str]) -> None:
+        super().__init__("GitHub's rate limit was reached")
+        self._headers = headers
+
+    def lifts_at(self, now: float, default_s: float) -> float:
+        after, reset = self._headers.get("retry-after", ""), self._headers.get("x-ratelimit-reset", "")
+        if after.isdecimal():
+            return now + int(after)
+        if self._headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+            return int(reset)
+        return now + default_s
+
+
+@contextmanager
+def sorted_errors() -> Iterator[None]:
+    try:
+        yield
+    except gidgethub.BadRequest as error:
+        if error.status_code == 429 or (error.status_code == 403 and _is_rate_limit(error)):
+            raise RateLimited(error.headers) from error
+        raise Refused(int(error.status_code), str(error)) from error
+    # A ValueError is a reply that isn't GitHub's: broken JSON, or a proxy's own status code.
+    except (gidgethub.HTTPException, aiohttp.ClientError, TimeoutError, ValueError) as error:
+        raise Unavailable(f"{type(error).__name__}: {error}") from error
+
+
+def _is_rate_limit(error: gidgethub.BadRequest) -> bool:
+    spent = error.headers.get("x-ratelimit-remaining") == "0"
+    return spent or "retry-after" in error.headers or "rate limit" in str(error).lower()
+
+
+class Transport(gidgethub.abc.GitHubAPI):
+    def __init__(self, session: aiohttp.ClientSession, api_url: str) -> None:
+        super().__init__("devloop", base_url=api_url)
+        self._session = session
+
+    async def _request(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes = b""
+    ) -> tuple[int, Mapping[str, str], bytes]:
+        """Follows redirects itself: aiohttp would turn a POST into a GET, which then looks like success."""
+        target, headers = URL(url), {**headers, "x-github-api-version": API_VERSION}
+        for _ in range(_MAX_REDIRECTS + 1):
+            if not self._is_ours(target):
+                raise Unavailable(f"GitHub pointed to {target.origin()}, which gets no token")
+            async with self._session.request(method, target, headers=headers, data=body, allow_redirects=False) as got:
+                if got.status not in (301, 302, 307, 308) or "location" not in got.headers:
+                    return got.status, got.headers, await got.read()
+                target = target.join(URL(got.headers["location"]))
+        raise Unavailable("GitHub redirected too often")
+
+    def _is_ours(self, url: URL) -> bool:
+        api = URL(self.base_url)
+        return (url.scheme, url.host, url.port) == (api.scheme, api.host, api.port)
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)

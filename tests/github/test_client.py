@@ -1,0 +1,111 @@
+import aiohttp
+import pytest
+
+from devloop.github.client import Client
+from devloop.github.errors import Refused, Unavailable
+from devloop.github.issue_api import IssueApi
+from devloop.github.link import Link
+from devloop.github.payloads import IssueEvent
+from devloop.github.settings import Pace
+from devloop.github.thread import comment_once
+from devloop.github.transport import Transport
+from devloop.testing.github import LocalGitHub
+
+
+@pytest.fixture
+async def issue(github, repo):
+    return await github.open_issue(repo, "An issue")
+
+
+@pytest.fixture
+async def api(github, issue):
+    settings, event = github.app_settings(), IssueEvent.model_validate(github.webhooks.deliveries[0].payload)
+    async with aiohttp.ClientSession() as session:
+        client = Client(Transport(session, settings.api_url), settings, Pace(write_gap_s=0), github.clock)
+        yield IssueApi(client, Link.to(event))
+
+
+async def test_a_token_is_kept_and_then_renewed_before_it_expires(github, api):
+    await api.repo()
+    await api.add_comment("One")
+    assert len(github.tokens) == 1
+
+    github.clock.advance(55 * 60)
+    await api.add_comment("Two")
+
+    assert len(github.tokens) == 2
+
+
+async def test_a_revoked_token_is_replaced(github, api, issue):
+    await api.repo()
+    github.revoke_tokens()
+
+    await api.add_comment("Hello")
+
+    assert [comment.body for comment in issue.comments] == ["Hello"]
+
+
+@pytest.mark.parametrize("status", [301, 302, 307])
+async def test_a_redirected_post_stays_a_post(github, repo, api, issue, status):
+    location = f"/api/v3/repos/{repo.full_name}/issues/1/comments"
+    github.fail("POST .*/comments", status=status, times=1, headers={"Location": location})
+
+    await api.add_comment("Hello")
+
+    assert [comment.body for comment in issue.comments] == ["Hello"]
+
+
+async def test_a_redirect_to_another_server_is_not_followed(github, api, tmp_path):
+    async with LocalGitHub(tmp_path / "elsewhere") as elsewhere:
+        github.fail("POST .*/comments", status=307, headers={"Location": elsewhere.app_settings().api_url})
+
+        with pytest.raises(Unavailable, match="gets no token"):
+            await api.add_comment("Hello")
+
+        assert elsewhere.requests == []
+
+
+@pytest.mark.parametrize(
+    ("status", "error"), [(500, Unavailable), (520, Unavailable), (429, Unavailable), (403, Refused), (422, Refused)]
+)
+async def test_errors_are_sorted_by_whether_waiting_helps(github, api, status, error):
+    github.fail("/repos/", status=status)
+
+    with pytest.raises(error):
+        await api.repo()
+
+
+@pytest.mark.parametrize("kind", ["primary", "secondary"])
+async def test_nothing_is_sent_until_a_rate_limit_lifts(github, api, kind):
+    reset = str(int(github.clock()) + 600)
+    primary = {"x-ratelimit-limit": "5000", "x-ratelimit-remaining": "0", "x-ratelimit-reset": reset}
+    github.fail("/repos/", status=403, times=1, headers=primary if kind == "primary" else {"retry-after": "600"})
+    with pytest.raises(Unavailable):
+        await api.repo()
+    sent = len(github.requests)
+
+    github.clock.advance(300)
+    with pytest.raises(Unavailable):
+        await api.add_comment("Too early")
+    assert len(github.requests) == sent
+
+    github.clock.advance(301)
+    assert (await api.repo()).name == "shop"
+
+
+async def test_only_the_apps_own_marker_counts_and_on_any_page(github, api, issue):
+    body = "<!-- devloop:key -->\n\nHello"
+    for _ in range(100):
+        await github.comment(issue, body, by="stranger")
+
+    first = await comment_once(api, "key", body)
+
+    assert await comment_once(api, "key", body) == first
+    assert [comment.id for comment in issue.app_comments] == [first]
+
+
+def test_secrets_stay_out_of_the_settings_repr(github):
+    settings = github.app_settings()
+
+    assert settings.webhook_secret not in repr(settings)
+    assert "PRIVATE KEY" not in repr(settings)
