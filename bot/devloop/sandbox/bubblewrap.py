@@ -1,0 +1,121 @@
+"""Walls made of Linux namespaces."""
+
+import asyncio
+import shutil
+import sys
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from devloop.records.errors import EnvironmentFault
+from devloop.sandbox.process import ANNOUNCE, Launch, running
+from devloop.sandbox.walls import WORK, View, Walls
+
+MAX_MEMORY = 2 * 2**30
+MAX_FILE_SIZE = 256 * 2**20
+MAX_PROCESSES = 512
+
+# Not all of /usr: people keep applications and their secrets in /usr/src and /usr/local.
+_SYSTEM = (
+    *(f"{root}/{name}" for root in ("/usr", "") for name in ("bin", "sbin", "lib", "lib64")),
+    *("/usr/libexec", "/usr/share", "/etc/alternatives", "/etc/ld.so.cache", "/etc/mime.types"),
+)
+# No --new-session: the launch has no terminal anyway, and in one group a single kill reaches the sandbox's init.
+_ISOLATION = (
+    *("--unshare-all", "--unshare-user", "--disable-userns", "--die-with-parent"),
+    *("--cap-drop", "ALL", "--hostname", "localhost", "--clearenv"),
+)
+_LIMITS = (f"--data={MAX_MEMORY}", f"--fsize={MAX_FILE_SIZE}", f"--nproc={MAX_PROCESSES}", "--core=0")
+
+
+@dataclass(frozen=True)
+class Bubblewrap:
+    network: int | None = None  # the process whose loopback is shared
+
+    def locate(self, inside: str, outside: Path) -> str:
+        return inside
+
+    def launch(self, view: View, argv: Sequence[str], scratch: Path) -> Launch:
+        variables = [word for name, value in view.environment("/tmp").items() for word in ("--setenv", name, value)]
+        options = [*self._entrance(), *variables, *_system(), *_mounts(view), "--remount-ro", "/", "--chdir", WORK]
+        # bubblewrap's own environment can be read from inside, at /proc/1/environ.
+        return Launch([*options, "--", "prlimit", *_LIMITS, "--", *ANNOUNCE, *argv], env={}, cwd=Path("/"))
+
+    @asynccontextmanager
+    async def joined(self) -> AsyncIterator[Walls]:
+        holder = [_program("bwrap"), "--unshare-user", "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/"]
+        launch = Launch([*holder, *ANNOUNCE, "/bin/sh", "-c", "echo $$; read -r never"], env={}, cwd=Path("/"))
+        async with running(launch, split_stderr=True) as process:
+            while not str(process.stdout).endswith("\n"):
+                if process.has_exited:
+                    await process.end()
+                    raise EnvironmentFault(f"The sandbox did not start: {process.stderr}".strip())
+                await asyncio.sleep(0.005)
+            yield Bubblewrap(network=int(str(process.stdout)))
+
+    def port(self, serial: int) -> int:
+        return 20_000 + serial % 10_000  # below the ports that clients are given
+
+    def _entrance(self) -> list[str]:
+        if self.network is None:
+            return [_program("bwrap"), *_ISOLATION]
+        enter = [_program("nsenter"), "--target", str(self.network), "--user", "--net", "--preserve-credentials", "--"]
+        return [*enter, _program("bwrap"), *_ISOLATION, "--share-net"]
+
+
+def _program(name: str) -> str:
+    if path := shutil.which(name):
+        return path
+    raise EnvironmentFault(f"The sandbox did not start: {name} is not on PATH.")
+
+
+def _system() -> Iterator[str]:
+    for path in map(Path, _SYSTEM):
+        if path.is_symlink():
+            yield from ("--symlink", str(path.readlink()), str(path))
+        else:
+            yield from ("--ro-bind-try", str(path), str(path))
+    yield from ("--ro-bind", str(Path(__file__).with_name("etc") / "hosts"), "/etc/hosts")
+    yield from ("--proc", "/proc", "--dev", "/dev")
+    for folder in ("/tmp", "/dev/shm"):
+        yield from ("--size", str(MAX_FILE_SIZE), "--tmpfs", folder)
+    yield from ("--remount-ro", "/dev")
+
+
+def _mounts(view: View) -> Iterator[str]:
+    for toolchain in view.toolchains:
+        for folder in toolchain.folders:
+            yield from ("--ro-bind", str(folder), str(folder))
+        for folder in toolchain.hidden:
+            yield from ("--tmpfs", str(folder), "--remount-ro", str(folder))
+    for inside, outside in view.readable.items():
+        yield from ("--ro-bind-try", str(outside), inside)
+    for inside, outside in view.writable.items():
+        yield from ("--bind", str(outside), inside)
+
+
+def advice(failure: str, platform: str = sys.platform, root: Path = Path("/")) -> str:
+    """What to do about a sandbox that did not start."""
+    apparmor = root / "proc/sys/kernel/apparmor_restrict_unprivileged_userns"
+    if platform != "linux":
+        return "bubblewrap needs Linux: run DevLoop in a Linux container or virtual machine, or in WSL 2."
+    if "bwrap is not on PATH" in failure or "Unknown option" in failure:
+        return "Install bubblewrap 0.8 or later: `apt install bubblewrap` or `dnf install bubblewrap`."
+    if "nsenter is not on PATH" in failure or "execvp prlimit" in failure:
+        return "Install util-linux, which has nsenter and prlimit."
+    if (root / ".dockerenv").exists() or (root / "run/.containerenv").exists():
+        return (
+            "This container may not create namespaces. Start it with `--security-opt seccomp=unconfined "
+            "--security-opt apparmor=unconfined --security-opt systempaths=unconfined`."
+        )
+    if apparmor.exists() and apparmor.read_text().strip() == "1":
+        profile = f"profile devloop-bwrap {shutil.which('bwrap')} flags=(unconfined) {{ userns, }}"
+        return (
+            f"AppArmor keeps user namespaces from bubblewrap. As root, write `abi <abi/4.0>, {profile}` "
+            "to /etc/apparmor.d/devloop-bwrap, then run `systemctl reload apparmor`."
+        )
+    return (
+        "Allow user namespaces. As root: `sysctl user.max_user_namespaces=15000` "
+        "and, where that setting exists, `sysctl kernel.unprivileged_userns_clone=1`."
+    )

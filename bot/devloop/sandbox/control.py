@@ -1,0 +1,97 @@
+"""The socket through which a driver runs its job. A connection carries one line of JSON each way."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing, suppress
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, ValidationError
+
+from devloop.records.base import Record
+from devloop.sandbox.process import MAX_OUTPUT
+from devloop.sandbox.stage import BadRequest, Stage
+
+_MAX_COMMANDS = 8
+
+
+class _Request(Record):
+    do: Literal["list", "start", "status", "stop", "logs", "run"]
+    name: str = ""
+    env: dict[str, str] = Field(default_factory=dict)
+    args: list[str] = Field(default_factory=list)
+    stdin: str = ""
+    timeout_s: float = Field(default=60, gt=0, allow_inf_nan=False)
+
+
+class _Control:
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._changing = asyncio.Lock()
+        self._commands = asyncio.Semaphore(_MAX_COMMANDS)
+        self._calls: set[asyncio.Task[None]] = set()
+        self._open = True
+        self.fault: BaseException | None = None
+
+    def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        if not self._open:
+            writer.close()
+            return
+        call = asyncio.create_task(self._answer(reader, writer))
+        self._calls.add(call)
+        call.add_done_callback(self._finished)
+
+    async def close(self) -> None:
+        self._open = False
+        for call in self._calls:
+            call.cancel()
+        await asyncio.gather(*self._calls, return_exceptions=True)
+        await self._stage.stop()
+
+    def _finished(self, call: asyncio.Task[None]) -> None:
+        self._calls.discard(call)
+        if not call.cancelled():
+            self.fault = self.fault or call.exception()
+
+    async def _answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with closing(writer), suppress(ConnectionError, asyncio.IncompleteReadError):
+            try:
+                reply = {"ok": await self._do(_Request.model_validate_json(await reader.readuntil()))}
+            except (BadRequest, ValidationError, asyncio.LimitOverrunError) as error:
+                reply = {"error": str(error)}
+            writer.write(json.dumps(reply).encode() + b"\n")
+            await writer.drain()
+
+    async def _do(self, request: _Request) -> object:
+        match request.do:
+            case "list":
+                return [service.name for service in self._stage.job.services]
+            case "logs":
+                return self._stage.logs()
+            case "status":
+                return await self._stage.exit_code(request.name)
+            case "start":
+                async with self._changing:
+                    return await self._stage.start(request.name, request.env)
+            case "stop":
+                async with self._changing:
+                    await self._stage.stop()
+                    return None
+            case "run":
+                async with self._commands:
+                    return await self._stage.run(request.args, request.stdin, request.env, request.timeout_s)
+
+
+@asynccontextmanager
+async def controlled(stage: Stage, socket: Path) -> AsyncIterator[None]:
+    """Afterwards nothing that the driver started is running, and a fault met on its behalf is raised."""
+    control = _Control(stage)
+    server = await asyncio.start_unix_server(control.accept, socket, limit=MAX_OUTPUT)
+    try:
+        yield
+    finally:
+        server.close()
+        await asyncio.shield(control.close())
+    if control.fault:
+        raise control.fault

@@ -1,0 +1,67 @@
+"""Packages, installed once for each set of pins and shown to sandboxes read-only."""
+
+import asyncio
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from filelock import AsyncFileLock
+
+from devloop.api import Stack
+from devloop.records.base import digest
+from devloop.records.errors import EnvironmentFault
+from devloop.records.jobs import Packages
+from devloop.sandbox.walls import View, Walls
+
+
+@dataclass(frozen=True)
+class Installed:
+    stack: Stack
+    folder: Path
+
+
+def equipped(view: View, walls: Walls, installed: Sequence[Installed], code: Sequence[str]) -> View:
+    """The view with these packages and their toolchains, and with the folders `code` importable."""
+    readable, toolchains = dict(view.readable), []
+    for each in installed:
+        inside = f"/packages/{each.stack.name}"
+        readable[inside] = each.folder
+        toolchains.append(each.stack.toolchain(walls.locate(inside, each.folder), code))
+    return replace(view, readable=readable, toolchains=toolchains)
+
+
+class PackageCache:
+    def __init__(self, stacks: Mapping[str, Stack], folder: Path) -> None:
+        self._stacks = stacks
+        self._folder = folder
+
+    async def get(self, wanted: Sequence[Packages]) -> list[Installed]:
+        try:
+            return [await self._get(packages) for packages in wanted]
+        except OSError as error:
+            raise EnvironmentFault(f"Packages can't be installed in {self._folder}: {error}") from error
+
+    async def _get(self, packages: Packages) -> Installed:
+        stack = self._stacks.get(packages.stack)
+        if stack is None:
+            raise EnvironmentFault(f"No plugin provides the stack {packages.stack!r}.")
+        # An installed folder is good only for the interpreter that it was made for.
+        key = digest(packages.to_line(), repr(stack.toolchain("", ()).folders), sys.version)
+        folder = self._folder / f"{stack.name}-{key.removeprefix('sha256:')}"
+        if not folder.exists():
+            self._folder.mkdir(parents=True, exist_ok=True)
+            async with AsyncFileLock(f"{folder}.lock"):
+                if not folder.exists():
+                    await _install(stack, packages, folder)
+        return Installed(stack, folder)
+
+
+async def _install(stack: Stack, packages: Packages, folder: Path) -> None:
+    """The folder appears whole or not at all."""
+    partial = Path(f"{folder}.partial")
+    await asyncio.to_thread(shutil.rmtree, partial, ignore_errors=True)
+    partial.mkdir()
+    await stack.install(packages, partial)
+    partial.rename(folder)

@@ -1,0 +1,50 @@
+"""The two ways into the sandbox: a workspace and a job."""
+
+import asyncio
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from devloop.api import Stack, Workspace
+from devloop.records.errors import EnvironmentFault
+from devloop.records.jobs import Job, JobResult, Packages
+from devloop.sandbox import process
+from devloop.sandbox.bubblewrap import Bubblewrap, advice
+from devloop.sandbox.job import run_job
+from devloop.sandbox.packages import PackageCache
+from devloop.sandbox.scratch import scratch_folder
+from devloop.sandbox.walls import WORK, NoWalls, View, Walls
+from devloop.sandbox.workspace import LocalWorkspace
+
+_MAX_JOBS = max(2, os.cpu_count() or 1)
+
+
+class Sandbox:
+    def __init__(
+        self, stacks: Mapping[str, Stack], cache_dir: Path, *, isolated: bool = True, max_jobs: int = _MAX_JOBS
+    ) -> None:
+        self._walls: Walls = Bubblewrap() if isolated else NoWalls()
+        self._cache = PackageCache(stacks, cache_dir.resolve() / "packages")
+        self._slots = asyncio.Semaphore(max_jobs)
+
+    async def check(self) -> None:
+        """Raises EnvironmentFault, with the fix, if generated code can't be run here."""
+        async with scratch_folder() as scratch:
+            try:
+                async with self._walls.joined() as walls:
+                    await process.run(walls.launch(View({WORK: scratch}), ["true"], scratch), b"", 60)
+            except EnvironmentFault as fault:
+                last_resort = 'To run generated code with no protection instead, set `sandbox = "none"`.'
+                raise EnvironmentFault(f"{fault}\n{advice(str(fault))}\n{last_resort}") from fault
+
+    def workspace(
+        self, work: Path, *, code: Mapping[str, Path], tests: Path | None, packages: Sequence[Packages]
+    ) -> Workspace:
+        deps = {f"/deps/{unit}": folder.resolve() for unit, folder in code.items()}
+        return LocalWorkspace(self._walls, self._cache, work.resolve(), deps, tests and tests.resolve(), packages)
+
+    async def run_job(self, job: Job) -> JobResult:
+        """Raises EnvironmentFault if the sandbox or the package index fails; never for what the job's programs do."""
+        installed = await self._cache.get(job.packages)
+        async with self._slots:
+            return await run_job(job, self._walls, installed)

@@ -1,0 +1,86 @@
+"""Files on their way into and out of a sandbox."""
+
+import os
+import stat
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+from devloop.records.base import Tree
+from devloop.records.errors import Rejected
+
+MAX_FILES = 1000
+MAX_BYTES = 8 * 2**20
+MAX_DEPTH = 20
+
+_LEFT_BEHIND = (
+    *(".git*", "__pycache__", "*.pyc", ".*_cache", ".cache", ".hypothesis", ".coverage", "*.egg-info"),
+    *(".venv", "venv", "node_modules", "*.log", "nohup.out"),
+    *(f"*.{kind}{part}" for kind in ("db", "sqlite", "sqlite3") for part in ("", "-wal", "-shm", "-journal")),
+)
+
+
+def read_tree(folder: Path) -> Tree:
+    """The source files in a draft: no links, nothing of git's, no caches or data. Raises Rejected."""
+    return read_files(folder, MAX_FILES, MAX_BYTES, skip=_is_left_behind)
+
+
+def read_files(
+    folder: Path, max_files: int, max_bytes: int, skip: Callable[[Path], bool] = lambda _: False
+) -> dict[str, bytes]:
+    """The regular files in a folder that no process is writing to. Raises Rejected."""
+    files: dict[str, bytes] = {}
+    room = max_bytes
+    try:
+        for path in _regular_files(folder, skip, MAX_DEPTH) if folder.is_dir() else ():
+            name = _checked_name(path.relative_to(folder).as_posix())
+            room -= path.lstat().st_size
+            if len(files) == max_files:
+                raise Rejected(f"There are more than {max_files} files. Remove those that are not needed.")
+            if room < 0:
+                raise Rejected(f"With {name}, the files exceed {max_bytes // 2**20} MiB. Remove the large ones.")
+            files[name] = _read(path)
+    except OSError as error:
+        name = Path(error.filename or "a file").name
+        raise Rejected(f"{name!r} can't be read ({error.strerror}). Make it readable, or remove it.") from error
+    return files
+
+
+def write_tree(folder: Path, tree: Tree) -> None:
+    """Fill a new folder. A tree has no modes, so a script is known by its first line."""
+    folder.mkdir(parents=True)
+    for name, content in tree.items():
+        if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts:
+            raise ValueError(f"{name!r} is not a path inside the tree")
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+        if content.startswith(b"#!"):
+            path.chmod(0o755)
+
+
+def _is_left_behind(path: Path) -> bool:
+    is_venv = path.is_dir() and not path.is_symlink() and os.path.lexists(path / "pyvenv.cfg")
+    return is_venv or any(fnmatchcase(path.name.lower(), pattern) for pattern in _LEFT_BEHIND)
+
+
+def _regular_files(folder: Path, skip: Callable[[Path], bool], depth: int) -> Iterator[Path]:
+    if depth < 0:
+        raise Rejected(f"Folders are nested more than {MAX_DEPTH} deep. Flatten them.")
+    for path in sorted(folder.iterdir()):
+        mode = path.lstat().st_mode
+        if stat.S_ISDIR(mode) and not skip(path):
+            yield from _regular_files(path, skip, depth - 1)
+        elif stat.S_ISREG(mode) and not skip(path):
+            yield path
+
+
+def _checked_name(name: str) -> str:
+    if not name.isprintable() or "\\" in name:
+        raise Rejected(f"The file name {name!a} is not plain, printable text. Rename or remove it.")
+    return name
+
+
+def _read(path: Path) -> bytes:
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK)) as file:
+        return file.read()

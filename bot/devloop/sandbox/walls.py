@@ -1,0 +1,63 @@
+"""What a process is shown, and the walls that keep the rest from it."""
+
+import os
+import socket
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from devloop.api import Toolchain
+from devloop.sandbox.process import ANNOUNCE, Launch
+
+WORK = "/work"
+
+
+@dataclass(frozen=True)
+class View:
+    """This machine's folders, by the paths at which a sandbox has them. The process starts in WORK."""
+
+    writable: Mapping[str, Path]
+    readable: Mapping[str, Path] = field(default_factory=dict)
+    toolchains: Sequence[Toolchain] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    def environment(self, scratch: str) -> dict[str, str]:
+        env = {"HOME": scratch, "TMPDIR": scratch, "LANG": "C.UTF-8", "TZ": "UTC", "USER": "sandbox"}
+        for toolchain in self.toolchains:
+            env |= toolchain.env
+        paths = [toolchain.env["PATH"] for toolchain in self.toolchains if "PATH" in toolchain.env]
+        return {**env, "PATH": os.pathsep.join([*paths, "/usr/bin", "/bin"]), **self.env}
+
+
+class Walls(Protocol):
+    def locate(self, inside: str, outside: Path) -> str:
+        """The path by which a process reaches a folder of its view."""
+
+    def launch(self, view: View, argv: Sequence[str], scratch: Path) -> Launch:
+        """`scratch` is a folder that stands in for a private /tmp where there can be none."""
+
+    def joined(self) -> AbstractAsyncContextManager["Walls"]:
+        """Walls whose processes share one loopback."""
+
+    def port(self, serial: int) -> int:
+        """A port for a service. Each start gets a new one, since the last may be in TIME_WAIT."""
+
+
+class NoWalls:
+    """`sandbox = "none"`: an empty environment and a process group, and nothing more."""
+
+    def locate(self, inside: str, outside: Path) -> str:
+        return str(outside)
+
+    def launch(self, view: View, argv: Sequence[str], scratch: Path) -> Launch:
+        return Launch([*ANNOUNCE, *argv], view.environment(str(scratch)), view.writable[WORK])
+
+    @asynccontextmanager
+    async def joined(self) -> AsyncIterator[Walls]:
+        yield self
+
+    def port(self, serial: int) -> int:
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            return int(listener.getsockname()[1])

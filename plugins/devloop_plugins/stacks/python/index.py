@@ -1,0 +1,107 @@
+"""Pinning and installing with uv: wheels only, so that no package's code runs outside the sandbox."""
+
+import asyncio
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from subprocess import PIPE
+from tempfile import TemporaryDirectory
+
+from uv import find_uv_bin
+
+from devloop.api import EnvironmentFault, Packages, Rejected, trimmed
+from devloop_plugins.stacks.python import interpreter
+from devloop_plugins.stacks.python.design import STACK
+
+_TEST_TOOLS = ("pytest>=8.4,<10",)
+_LIMIT_S = 600
+_PASSED_ON = re.compile(
+    r"UV_(\w*INDEX\w*|FIND_LINKS|CACHE_DIR|CONFIG_FILE|NO_CONFIG|OFFLINE|HTTP_\w+|NATIVE_TLS|SYSTEM_CERTS"
+    r"|INSECURE_HOST|KEYRING_PROVIDER|EXCLUDE_NEWER)"
+    r"|SSL_(CERT_FILE|CERT_DIR|CLIENT_CERT)|(?i:(https?|all|no)_proxy)|XDG_\w+|HOME|NETRC|PATH|TMPDIR"
+)
+# uv also finds "no solution" when an index turns it away, and says so only in a hint.
+_TURNED_AWAY = re.compile(r"401 Unauthorized|403 Forbidden|network was disabled")
+
+
+class Index:
+    def __init__(self, retry_pauses_s: Sequence[float]) -> None:
+        self._pauses = retry_pauses_s
+        self._resolved: dict[tuple[str, ...], Packages] = {}
+
+    async def resolve(self, requirements: Sequence[str]) -> Packages:
+        key = tuple(requirements)
+        if key not in self._resolved:
+            self._resolved[key] = await (self._resolve(requirements) if requirements else self._resolve_test_tools())
+        return self._resolved[key]
+
+    async def install(self, pins: Sequence[str], folder: Path) -> None:
+        interpreter.make_venv(folder)
+        if not pins:
+            return
+        try:
+            await self._uv(["install", "--python", f"{folder}/bin/python", "--no-deps", "--link-mode=copy", "-r"], pins)
+        except Rejected as reason:
+            raise _fault(str(reason)) from reason
+        # Not uv's --compile-bytecode, which starts the new environment's Python and so runs packages' .pth files.
+        await _run([str(interpreter.executable()), "-I", "-S", "-m", "compileall", "-qq", "-j0", f"{folder}/lib"])
+
+    async def _resolve_test_tools(self) -> Packages:
+        try:
+            return Packages(stack=STACK, pins=[], test_pins=await self._pin(_TEST_TOOLS))
+        except Rejected as reason:
+            raise _fault(str(reason)) from reason
+
+    async def _resolve(self, requirements: Sequence[str]) -> Packages:
+        await self.resolve([])  # an index that has no pytest is broken, whatever the design asks for
+        everything = await self._pin([*requirements, *_TEST_TOOLS])
+        with TemporaryDirectory() as folder:
+            constraints = Path(folder, "constraints.txt")
+            constraints.write_text("\n".join(everything))
+            pins = await self._pin(requirements, "--constraints", str(constraints))
+            # Pins for every platform may still lack a wheel for this one.
+            await self._uv(["install", "--dry-run", "--target", folder, *_this_python(), "--no-deps", "-r"], pins)
+        return Packages(stack=STACK, pins=pins, test_pins=[pin for pin in everything if pin not in pins])
+
+    async def _pin(self, requirements: Sequence[str], *options: str) -> list[str]:
+        anywhere = ["--universal", "--python-version=3.11", "--no-header", "--no-annotate"]
+        return (await self._uv(["compile", *anywhere, *_this_python(), *options], requirements)).splitlines()
+
+    async def _uv(self, arguments: Sequence[str], requirements: Sequence[str]) -> str:
+        argv = [find_uv_bin(), "pip", *arguments, "-", "--only-binary=:all:", "--no-python-downloads", "--color=never"]
+        for pause in (0, *self._pauses):
+            await asyncio.sleep(pause)
+            succeeded, output, errors = await _run(argv, "\n".join(requirements))
+            if succeeded:
+                return output
+            said = " ".join(errors.split())
+            if "No solution found" in said and not _TURNED_AWAY.search(said):
+                raise Rejected(f"These packages can't be installed from wheels on Python 3.11+: {trimmed(said, 2000)}")
+        raise _fault(said)
+
+
+def _this_python() -> list[str]:
+    return ["--python", str(interpreter.executable())]
+
+
+def _fault(said: str) -> EnvironmentFault:
+    index = os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL") or "(PyPI, or the one in uv.toml)"
+    message = f"The Python package index {index} can't be used. Check it, or set UV_DEFAULT_INDEX. {said}"
+    return EnvironmentFault(trimmed(re.sub(r"://[^/\s]*@", "://", message), 2000))
+
+
+async def _run(argv: Sequence[str], stdin: str = "") -> tuple[bool, str, str]:
+    env = {name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)}
+    process = await asyncio.create_subprocess_exec(*argv, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=env, cwd="/")
+    try:
+        async with asyncio.timeout(_LIMIT_S):
+            output, errors = await process.communicate(stdin.encode())
+    except TimeoutError:
+        return False, "", f"It did not finish within {_LIMIT_S} s."
+    finally:
+        with suppress(ProcessLookupError):
+            process.kill()
+        await process.wait()
+    return process.returncode == 0, output.decode(), errors.decode(errors="replace")
