@@ -12,10 +12,9 @@ from devloop.api import Record, Rejected, Tool, Workspace, trimmed
 
 MAX_OUTPUT_CHARACTERS = 12_000
 PAGE_CHARACTERS = 24_000
-MAX_FILE_BYTES = 1_000_000
+MAX_FILE_BYTES = 500_000  # in base64, still within the sandbox's limit on output
 MAX_TIMEOUT_S = 600
 _MAX_ARGUMENT_BYTES = 30_000  # even when quoted, within what Linux allows one argument
-_CHUNK_BYTES = 45_000  # in base64, within the sandbox's limit on output
 
 
 def _fit_for_a_command(text: str) -> str:
@@ -82,18 +81,13 @@ class _Hands:
 
     async def _read(self, path: str) -> bytes:
         """As base64, because a command's output is text and an edit must keep every other byte."""
-        content = b""
-        while True:
-            encoded = await self._checked(
-                f'f={quote(path)}; [ -f "$f" ] && [ -r "$f" ] || {{ echo \'not a readable file\'; exit 1; }}; '
-                f'{{ tail -c +{len(content) + 1} <"$f" | head -c {_CHUNK_BYTES} | base64; }} 2>/dev/null',
-                path,
-            )
-            content += (chunk := base64.b64decode(encoded))
-            if len(content) > MAX_FILE_BYTES:
-                raise Rejected(f"{path} is over {MAX_FILE_BYTES} bytes. Use the shell.")
-            if len(chunk) < _CHUNK_BYTES:
-                return content
+        name = quote(path)
+        read = f"head -c {MAX_FILE_BYTES + 1} <{name} | base64"
+        command = f"if test -f {name} && test -r {name}; then {read}; else echo 'not a readable file'; exit 1; fi"
+        content = base64.b64decode(await self._checked(command, path))
+        if len(content) > MAX_FILE_BYTES:
+            raise Rejected(f"{path} is over {MAX_FILE_BYTES} bytes. Use the shell.")
+        return content
 
     async def _write(self, path: str, content: bytes) -> None:
         await self._checked(f"mkdir -p -- {quote(posixpath.dirname(path) or '.')} && cat >{quote(path)}", path, content)

@@ -42,7 +42,7 @@ class _Line:
 
     @property
     def words(self) -> list[str]:
-        words = [word.strip(".,!") for word in unicodedata.normalize("NFKC", self.rest).replace("。", " ").split()]
+        words = [word.rstrip(".,!") for word in unicodedata.normalize("NFKC", self.rest).replace("。", " ").split()]
         while words and words[-1].lower() in {"", *_COURTESY}:
             words.pop()
         return words
@@ -62,7 +62,7 @@ class _Line:
 def parse_comment(text: str, commands: Sequence[Command]) -> ParsedComment:
     lines = re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))
     known = {_key(name): command for command in commands for name in (*command.aliases, command.name)}
-    shaped = {number: line for number in _open_lines(lines) if (line := _shape(lines[number], known))}
+    shaped = _shaped_lines(lines, known)
     called = {number: command for number, line in shaped.items() if (command := _called(line, known))}
     calls, taken = _calls(lines, shaped, called)
     others = {number: line for number, line in shaped.items() if number not in taken}
@@ -76,6 +76,11 @@ def parse_comment(text: str, commands: Sequence[Command]) -> ParsedComment:
 
 def _key(name: str) -> str:
     return re.sub(r"[-_ ]", "", unicodedata.normalize("NFKC", name).lower())
+
+
+def _shaped_lines(lines: list[str], known: dict[str, Command]) -> dict[int, _Line]:
+    anywhere = {number: line for number, text in enumerate(lines) if (line := _shape(text, known))}
+    return {number: anywhere[number] for number in _open_lines(lines) if number in anywhere} if anywhere else {}
 
 
 def _shape(text: str, known: dict[str, Command]) -> _Line | None:

@@ -72,7 +72,7 @@ def _spaced(name: str) -> str:
 
 def _value(amount: str, units: Mapping[str, int]) -> int | None:
     match = _AMOUNT.fullmatch(amount)
-    if match is None or match["unit"] not in units or (match["grouped"] and match["unit"] == "m"):
+    if match is None or match["unit"] not in units or (match["grouped"] and match["unit"] not in ("", "ms")):
         return None
     value = Decimal(match["plain"] or re.sub(r"\D", "", match["grouped"])) * units[match["unit"]]
     return int(value) if value > 0 and value == int(value) else None
