@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import structlog
 
@@ -120,6 +121,9 @@ def _reply_key(delivery: Delivery) -> str:
 
 
 def _is_claimed(data: DataDir, repo_id: int) -> bool:
-    projects = (data.folder(project_id).project() for project_id in data.project_ids())
-    links = (Link.of(project) for project in projects if project.mode == "linked-new")
-    return any(link and link.repo_id == repo_id for link in links)
+    for project_id in data.project_ids():
+        with suppress(OSError, ValueError):  # one damaged project must not keep all others from starting
+            project = data.folder(project_id).project()
+            if project.mode == "linked-new" and (link := Link.of(project)) and link.repo_id == repo_id:
+                return True
+    return False

@@ -1,8 +1,10 @@
 """A notice as a comment."""
 
+import re
+
 from devloop.github import markdown
 from devloop.github.own_notices import WHY_NOT_PUSHED
-from devloop.github.standing import Situation, Standing
+from devloop.github.standing import Situation
 from devloop.records.messages import Notice, Suggestion
 from devloop.records.text import fenced, trimmed
 from devloop.store import layout
@@ -16,10 +18,8 @@ _MOST_SUGGESTIONS = 30
 def notice_comment(notice: Notice, situation: Situation) -> str | None:
     """None while it may not be said, because its tag has not arrived."""
     project_id = situation.snapshot.project.id
-    if notice.kind == "reply" and situation.standing in (Standing.PUSHING, Standing.REFUSED, Standing.BUILT):
-        # To the engine a project is shipped once it is tagged, and it answers in those words.
-        headline = notice.headline.replace(" is shipped", " is built and tested, but not pushed")
-        return render(notice.but(headline=headline), project_id)
+    if notice.kind == "reply":
+        notice = notice.but(headline=_as_seen_from_github(notice.headline, situation))
     if notice.tag is None:
         return render(notice, project_id)
     if situation.arrived(notice.tag):
@@ -28,6 +28,15 @@ def notice_comment(notice: Notice, situation: Situation) -> str | None:
         return None
     headline = "Built and tested, but not pushed" if notice.kind == "shipped" else notice.headline
     return render(notice.but(headline=headline), project_id, kept_on_server(project_id))
+
+
+def _as_seen_from_github(reply: str, situation: Situation) -> str:
+    """The engine knows nothing of pushes: to it a project is shipped once tagged, and a refused push blocks nothing."""
+    if situation.pushed.refusal and reply.startswith("The build is not blocked"):
+        return "Trying the push again."
+    if situation.arrived(situation.snapshot.project.shipped_tag):
+        return reply
+    return re.sub(r" is shipped(-final)?\.$", " is built and tested, but not pushed.", reply)
 
 
 def kept_on_server(project_id: str) -> str:

@@ -1,0 +1,168 @@
+import asyncio
+
+import pytest
+
+from tests.github.site import until
+
+pytestmark = pytest.mark.usefixtures("held_build")
+
+
+async def test_a_writers_issue_starts_a_project_of_the_account(github, site):
+    repo = await github.create_repo("secret", private=True, collaborators={"writer": "write"})
+
+    issue = await github.open_issue(repo, "在庫管理 API 📦", None, by="writer")
+
+    assert await site.heard(issue) == [("requirement", "在庫管理 API 📦")]
+    [project] = site.projects()
+    assert (project.name, project.owner, project.mode) == ("在庫管理 API 📦", "writer", "linked-new")
+    assert project.company_id == str(github.webhooks.deliveries[0].payload["repository"]["owner"]["id"])
+    assert project.origin.private
+
+
+@pytest.mark.parametrize("author", ["stranger", "reader"])
+async def test_anyone_elses_issue_waits_for_a_writers_start(github, repo, site, author):
+    issue = await github.open_issue(repo, "A counter", "First draft", by=author)
+    await github.comment(issue, "/start", by=author)
+    await github.comment(issue, "Can you say more? Not `/start` yet.", by="writer")
+    await github.edit_issue(issue, body="Second draft", by=author)
+    await site.bot.handed_over()
+    assert site.projects() == []
+    assert ["/start" in comment.body for comment in issue.app_comments] == [True]
+
+    start = await github.comment(issue, "/start\r\nUse port 9000.", by="writer")
+
+    assert await site.heard(issue) == [("requirement", "A counter\n\nSecond draft"), ("comment", "Use port 9000.")]
+    await until(lambda: start.reactions == ["eyes"])
+
+
+async def test_a_misspelt_start_gets_a_suggestion(github, repo, site):
+    issue = await github.open_issue(repo, "A counter", by="stranger")
+
+    await github.comment(issue, "/strat")
+
+    await site.bot.handed_over()
+    assert "Did you mean /start?" in issue.app_comments[-1].body
+    assert site.projects() == []
+
+
+async def test_a_strangers_words_never_reach_the_engine(github, repo, site):
+    issue = await github.open_issue(repo, "A counter", "As reviewed", by="stranger")
+    await github.comment(issue, "/start")
+
+    await github.comment(issue, "/abandon", by="stranger")
+    await github.edit_issue(issue, body="Slipped in", by="stranger")
+    await github.edit_issue(issue, title="A better title")
+
+    assert await site.heard(issue) == [
+        ("requirement", "A counter\n\nAs reviewed"),
+        ("edit", "A better title\n\nAs reviewed"),
+    ]
+
+
+async def test_a_writers_comments_and_edits_arrive_once_each(github, repo, site):
+    issue = await github.open_issue(repo, "A counter", "One")
+    await github.comment(issue, "Add paging.", by="writer")
+    await github.edit_issue(issue, body="Two\r\nlines")
+    await github.edit_issue(issue, body="Two\r\nlines<!-- unseen -->")
+
+    for delivery in [delivery for delivery in github.webhooks.deliveries if delivery.payload["action"] == "created"]:
+        delivery.id += "-again"
+    for delivery in list(github.webhooks.deliveries):
+        await github.redeliver(delivery)
+
+    assert await site.heard(issue) == [
+        ("requirement", "A counter\n\nOne"),
+        ("comment", "Add paging."),
+        ("edit", "A counter\n\nTwo\nlines"),
+    ]
+
+
+async def test_a_comment_that_comes_before_its_issue_is_held_even_over_a_restart(github, repo, site):
+    with github.losing_webhooks():
+        issue = await github.open_issue(repo, "A counter")
+    await github.comment(issue, "Add paging.")
+    await site.bot.handed_over()
+    await site.restart()
+    assert site.projects() == []
+
+    await github.redeliver(github.webhooks.deliveries[0])
+
+    assert await site.heard(issue) == [("requirement", "A counter"), ("comment", "Add paging.")]
+
+
+async def test_an_edit_that_arrives_after_a_later_one_is_dropped(github, repo, site):
+    issue = await github.open_issue(repo, "A counter")
+    with github.losing_webhooks():
+        await github.edit_issue(issue, body="Older")
+    late = next(d for d in github.webhooks.deliveries if d.payload["issue"]["body"] == "Older")
+    github.clock.advance(5)
+    await github.edit_issue(issue, body="Newer")
+
+    await github.redeliver(late)
+
+    assert await site.heard(issue) == [("requirement", "A counter"), ("edit", "A counter\n\nNewer")]
+
+
+async def test_while_a_permission_check_fails_that_issue_waits_in_order_and_others_go_on(github, repo, site):
+    fault = github.fail("/collaborators/writer/")
+    issue = await github.open_issue(repo, "A counter")
+    await github.comment(issue, "First", by="writer")
+    await github.comment(issue, "Second")
+    await github.open_issue(repo, "Another")
+    await until(lambda: fault.hits >= 2 and len(site.projects()) == 2)
+    await site.restart()
+
+    fault.end()
+
+    assert await site.heard(issue) == [("requirement", "A counter"), ("comment", "First"), ("comment", "Second")]
+
+
+async def test_bots_and_pull_requests_start_nothing(github, repo, site):
+    repo.collaborators["other[bot]"] = "write"
+
+    await github.open_issue(repo, "Update a package", by="other[bot]")
+    await github.comment(await github.open_issue(repo, "A change", pull_request=True), "/start")
+
+    await site.bot.handed_over()
+    assert site.projects() == []
+    assert github.requests == []
+
+
+@pytest.mark.parametrize(("accounts", "served"), [((), "example"), (["Other"], "other")])
+async def test_only_the_listed_accounts_are_served_by_default_the_apps_owner(github, site, accounts, served):
+    await site.restart(accounts=accounts)
+
+    for owner in ("example", "other"):
+        await github.open_issue(await github.create_repo("shop", owner=owner), "A counter")
+
+    await site.bot.handed_over()
+    assert [project.owner for project in site.projects()] == [served]
+
+
+async def test_a_refused_request_gets_one_comment_and_can_be_started_once_mended(github, repo, site):
+    github.fail("POST .*/comments", after_effect=True, times=1)
+    issue = await github.open_issue(repo, "A counter", "x" * 300_000)
+    await site.bot.handed_over()
+    assert ["did not start" in comment.body for comment in issue.comments] == [True]
+
+    await github.edit_issue(issue, body="Short")
+    await github.comment(issue, "/start")
+
+    assert await site.heard(issue) == [("requirement", "A counter\n\nShort")]
+
+
+async def test_nothing_is_spent_on_a_repository_that_the_app_cannot_read(github, repo, site):
+    del github.app_permissions["contents"]
+
+    issue = await github.open_issue(repo, "A counter")
+
+    await site.bot.handed_over()
+    assert "Contents" in issue.comments[0].body
+    assert site.projects() == []
+
+
+async def test_of_two_issues_in_the_same_moment_one_claims_the_repository(github, repo, site):
+    await asyncio.gather(github.open_issue(repo, "One"), github.open_issue(repo, "Two"))
+
+    await site.bot.handed_over()
+    assert sorted(project.mode for project in site.projects()) == ["linked-new", "sandbox"]

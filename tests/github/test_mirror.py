@@ -1,0 +1,256 @@
+import asyncio
+import base64
+import re
+import subprocess
+
+import pytest
+
+from devloop.github.markdown import marker_key
+from devloop.github.settings import Pace
+from tests.github.site import until
+
+TAG = "shipped-v1-1"
+
+
+def says_shipped(issue):
+    """Now or ever. Git's own words may name the tag."""
+    bodies = [body for comment in issue.app_comments for body in (*comment.earlier, comment.body)]
+    return any(re.search(r"(?i)shipped(?!-v)", text) for text in [*bodies, *issue.labels])
+
+
+def keys(issue):
+    return [marker_key(comment.body).partition(":")[2] for comment in issue.app_comments]
+
+
+async def git(*args):
+    return await asyncio.to_thread(subprocess.check_output, ["git", *map(str, args)], text=True)
+
+
+async def test_an_issue_becomes_a_tag_and_a_thread_that_says_so(github, site, tmp_path):
+    repo = await github.create_repo("shop", default_branch="trunk")
+    issue = await github.open_issue(repo, "A counter", "It fixes #1 for @org/everyone: {{7*7}} <script>")
+
+    project = await site.settle(issue)
+
+    await git("clone", "--quiet", "-c", "advice.detachedHead=false", "-b", TAG, github.clone_url(repo), tmp_path / "c")
+    assert (tmp_path / "c" / "run").exists()
+    assert list(await github.branches(repo)) == ["trunk"]
+    status, shipped = issue.app_comments[0], issue.app_comments[-1]
+    assert "DevLoop: Shipped" in status.body
+    assert "/blob/trunk/PRD.md" in status.body
+    assert f"{project.token_used:,} of" in status.body
+    assert f"git clone --branch {TAG} {github.clone_url(repo)}" in shipped.body
+    assert (issue.labels, issue.reactions) == (["devloop: shipped"], ["eyes"])
+    assert repo.labels["devloop: shipped"].description
+    written = await git("-C", tmp_path / "c", "log", "--format=%B") + "".join(c.body for c in issue.comments)
+    assert not re.search(r"@org|#1\b|<script>", written)
+
+
+async def test_its_own_comments_and_another_bots_answers_are_no_feedback(github, repo, site):
+    repo.collaborators["other[bot]"] = "write"
+    issue = await github.open_issue(repo, "A counter")
+    before = await site.settle(issue)
+
+    await github.comment(issue, "Thanks! Please add paging.\n/abandon", by="other[bot]")
+
+    assert any(d.payload["sender"]["login"] == "devloop[bot]" and d.status == 202 for d in github.webhooks.deliveries)
+    assert await site.heard(issue) == [("requirement", "A counter")]
+    assert await site.settle(issue) == before
+
+
+async def test_commands_are_answered_and_signing_off_pushes_the_final_tag(github, repo, site):
+    issue = await github.open_issue(repo, "A counter")
+    await site.settle(issue)
+
+    asked = await github.comment(issue, "/help", by="writer")
+    await site.settle(issue)
+    assert asked.reactions == ["eyes"]
+    assert "- `/sign-off`" in issue.comments[-1].body
+
+    await github.comment(issue, "/sign-off")
+    await site.settle(issue)
+    assert set(await github.tags(repo)) == {TAG, "final-v1"}
+    assert issue.labels == ["devloop: signed off"]
+
+
+async def test_a_stop_says_why_and_what_to_type(github, repo, site, held_build):
+    issue = await github.open_issue(repo, "A counter")
+    await github.comment(issue, "/pause")
+
+    await site.settle(issue)
+
+    assert issue.labels == ["devloop: paused"]
+    assert "- `/resume`" in issue.app_comments[0].body
+
+
+async def test_a_build_outlasts_its_token_and_no_token_is_written_down(github, repo, site, held_build, capfd):
+    issue = await github.open_issue(repo, "A counter")
+    await site.bot.handed_over()
+
+    github.clock.advance(2 * 3600)
+    held_build.set()
+    await site.settle(issue)
+
+    assert issue.labels == ["devloop: shipped"]
+    assert len(github.tokens) >= 2
+    files = [path.read_bytes() for path in site.engine.data.path.rglob("*") if path.is_file()]
+    written = b"".join(files) + "".join([*capfd.readouterr(), *github.requests]).encode()
+    for token in github.tokens:
+        assert token.encode() not in written
+        assert base64.b64encode(f"x-access-token:{token}".encode()) not in written
+
+
+async def test_an_outage_delays_the_mirror_and_not_the_build(github, repo, site, held_build):
+    issue = await github.open_issue(repo, "A counter")
+    await site.bot.handed_over()
+    outage = github.fail()
+    held_build.set()
+    await until(lambda: site.projects()[0].status == "shipped")
+    await site.restart()
+    assert await github.tags(repo) == {}
+
+    outage.end()
+    await site.settle(issue)
+
+    assert list(await github.tags(repo)) == [TAG]
+    assert issue.labels == ["devloop: shipped"]
+    assert len(set(keys(issue))) == len(keys(issue))
+
+
+async def test_writes_that_took_effect_unheard_or_unrecorded_are_not_doubled(github, repo, site):
+    for pattern in ("POST .*/comments$", "PATCH .*/comments/", "POST .*/labels", "DELETE", "POST .*receive-pack"):
+        github.fail(pattern, after_effect=True, times=2)
+    issue = await github.open_issue(repo, "A counter")
+    project = await site.settle(issue)
+    folder = site.engine.data.folder(project.id)
+    expected = ["status", *(f"notice-{notice.id}" for notice in folder.notices())]
+    assert keys(issue) == expected
+
+    for record in (folder.root / "mirror").iterdir():
+        record.unlink()
+    await site.restart()
+    await site.settle(issue)
+
+    assert keys(issue) == expected
+    assert issue.labels == ["devloop: shipped"]
+
+
+async def test_when_nothing_has_changed_a_restart_sends_nothing(github, repo, site):
+    issue = await github.open_issue(repo, "A counter")
+    await site.settle(issue)
+    github.requests.clear()
+
+    await site.restart()
+    await site.settle(issue)
+
+    assert github.requests == []
+
+
+async def test_progress_edits_wait_but_a_change_of_state_does_not(github, repo, site):
+    await site.restart(pace=Pace(write_gap_s=0, gather_s=0.01, progress_gap_s=3600))
+
+    issue = await github.open_issue(repo, "A counter")
+
+    await until(lambda: issue.labels == ["devloop: shipped"])
+    headings = [body.splitlines()[2] for body in (*issue.comments[0].earlier, issue.comments[0].body)]
+    assert headings[-1] == "### DevLoop: Shipped"
+    assert len(headings) == len(set(headings))
+
+
+async def test_shipped_is_not_said_until_the_push_arrives(github, repo, site):
+    fault = github.fail("receive-pack")
+    issue = await github.open_issue(repo, "A counter")
+    await until(lambda: issue.labels == ["devloop: pushing"])
+    assert "keeps trying" in issue.comments[0].body
+    assert not says_shipped(issue)
+
+    fault.end()
+    await site.settle(issue)
+
+    assert says_shipped(issue)
+
+
+async def test_a_refused_push_names_the_rule_and_resume_pushes_again(github, repo, site):
+    github.protect(repo, "refs/tags/*", "error: GH013: Cannot create ref due to creations being restricted.")
+    issue = await github.open_issue(repo, "A counter")
+    await site.settle(issue)
+    assert issue.labels == ["devloop: push refused"]
+    assert "creations being restricted" in issue.comments[-1].body
+
+    await site.restart()
+    await github.comment(issue, "/status")
+    await site.settle(issue)
+    assert [key for key in keys(issue) if "refusal" in key] == ["refusal-1"]
+    await github.comment(issue, "/resume")
+    await site.settle(issue)
+    assert "refusal-2" in keys(issue)
+    assert not any("not blocked" in comment.body for comment in issue.comments)
+    assert not says_shipped(issue)
+
+    github.unprotect(repo)
+    await github.comment(issue, "/resume")
+    await site.settle(issue)
+
+    assert list(await github.tags(repo)) == [TAG]
+    assert issue.labels == ["devloop: shipped"]
+
+
+async def test_without_the_right_to_push_the_work_is_kept_and_no_model_is_asked_about_it(github, repo, site):
+    github.app_permissions["contents"] = "read"
+    issue = await github.open_issue(repo, "A counter")
+    before = await site.settle(issue)
+    assert "write access to Contents" in issue.comments[-1].body
+    assert not says_shipped(issue)
+
+    github.app_permissions["contents"] = "write"
+    await github.comment(issue, "/resume")
+
+    assert (await site.settle(issue)).usage == before.usage
+    assert list(await github.tags(repo)) == [TAG]
+
+
+async def test_a_persons_commit_is_never_overwritten_and_no_tag_goes_alone(github, repo, site):
+    fault = github.fail("receive-pack")
+    issue = await github.open_issue(repo, "A counter")
+    await site.bot.handed_over()
+    await github.commit(repo, {"NOTES.md": "Mine"})
+    theirs = await github.branches(repo)
+
+    fault.end()
+    await site.settle(issue)
+
+    assert (await github.branches(repo), await github.tags(repo)) == (theirs, {})
+    assert "that DevLoop did not make" in issue.comments[-1].body
+
+
+async def test_in_a_repository_with_history_it_says_from_the_start_that_nothing_is_pushed(github, repo, site):
+    await github.commit(repo, {"README.md": "Ours"})
+    theirs = await github.branches(repo)
+    issue = await github.open_issue(repo, "A counter")
+
+    await site.settle(issue)
+
+    status = issue.comments[0]
+    assert "Nothing will be pushed" in status.earlier[0]
+    assert "not pushed" in issue.comments[-1].body
+    assert issue.labels == ["devloop: built"]
+    assert not says_shipped(issue)
+    assert (await github.branches(repo), await github.tags(repo)) == (theirs, {})
+
+
+@pytest.mark.parametrize("upset", ["status deleted", "renamed", "tokens revoked"])
+async def test_the_mirror_goes_on_after(github, repo, site, upset):
+    issue = await github.open_issue(repo, "A counter")
+    await site.settle(issue)
+    if upset == "status deleted":
+        await github.delete_comment(issue, issue.comments[0])
+    elif upset == "renamed":
+        github.rename(repo, "store")
+    else:
+        github.revoke_tokens()
+
+    await github.comment(issue, "/sign-off")
+    await site.settle(issue)
+
+    assert "final-v1" in await github.tags(repo)
+    assert sum("DevLoop: Signed off" in comment.body for comment in issue.comments) == 1
