@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import AwareDatetime, Field
 
 from devloop.records.base import Maybe, Record
+from devloop.records.errors import UsageError
 
 MAX_MESSAGE_CHARACTERS = 200_000
 
@@ -36,3 +37,10 @@ class Notice(Record):
     suggestions: list[Suggestion] = Field(default_factory=list)
     tag: Maybe[str] = None  # a mirror says nothing of it until the tag has arrived there
     reply_to: Maybe[str] = None  # a message's id
+
+
+def check_text(text: str, what: str) -> None:
+    if not text.strip():
+        raise UsageError(f"The {what} is empty.")
+    if len(text) > MAX_MESSAGE_CHARACTERS:
+        raise UsageError(f"The {what} has {len(text):,} characters, and the limit is {MAX_MESSAGE_CHARACTERS:,}.")

@@ -104,7 +104,8 @@ class Feedback(Record):
     id: str
     author: str
     text: str
-    asked: Maybe[str] = None  # the PM's question about it, which the next feedback answers
+    asked: Maybe[str] = None  # the PM's question that it answers
+    edit: bool = False  # it is the whole requirement, as the person rewrote it
 
 
 class Superseded(Record):

@@ -7,11 +7,12 @@ from pydantic import Field
 from devloop.records.base import Maybe, Record
 from devloop.records.messages import Notice
 from devloop.records.prd import Feedback
+from devloop.records.project import BlockedReason
 from devloop.records.triage import Triage
 
 
 class Commit(Record):
-    kind: Literal["init", "prd", "sdd", "code", "triage", "integ", "release"]
+    kind: Literal["init", "prd", "sdd", "code", "triage", "integ", "release", "wip"]
     subject: str
     author: str
     paths: list[str]
@@ -34,6 +35,11 @@ class Repairs(Record):
     diagnoses: list[Triage] = Field(default_factory=list)
 
 
+class Stop(Record):
+    reason: BlockedReason
+    notice: Notice
+
+
 class Progress(Record):
     messages_read: int = 0
     last_event_id: int = 0
@@ -43,12 +49,15 @@ class Progress(Record):
 
     feedback: list[Feedback] = Field(default_factory=list)  # waiting, oldest first
     questioned: list[Feedback] = Field(default_factory=list)  # read, but waiting for an answer
+    question: Maybe[str] = None
     changes: list[str] = Field(default_factory=list)  # PRD revisions that the design doesn't have yet
     reports: list[str] = Field(default_factory=list)  # ids of people's bugs that have no case yet
     troubles: list[Trouble] = Field(default_factory=list)
     redesign: Maybe[Triage] = None
+    redesign_for: Maybe[str] = None  # what failed, in words
     repairs: Repairs = Repairs()
     approved_rev: int = 0  # of the PRD
     commits: list[Commit] = Field(default_factory=list)  # written to the tree, not yet to git
     tags: list[str] = Field(default_factory=list)  # made so far, oldest first
     stop: Maybe[Notice] = None
+    woken_from: Maybe[Stop] = None  # where to go back to if the feedback that woke the project changes nothing

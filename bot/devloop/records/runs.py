@@ -69,4 +69,4 @@ class RunResult(Record):
     duration_ms: int
     code: Maybe[str] = None  # the digest of the code that ran
     output: str = ""
-    notes: list[str] = Field(default_factory=list)  # for the next attempt, such as a ruling on a dispute
+    notes: list[str] = Field(default_factory=list)  # for the next attempt

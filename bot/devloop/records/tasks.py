@@ -42,7 +42,7 @@ class UnitTask(Record):
     unit: UnitDesign
     dependencies: list[UnitDesign]
     guide: str  # the stack's, for this role and unit
-    files: list[str]  # already in the workspace
+    files: dict[str, str | None]  # already in the workspace, with the text of those that are short enough to show
 
 
 class CodeTask(UnitTask):
@@ -51,6 +51,7 @@ class CodeTask(UnitTask):
     mode: Literal["implement", "retry", "revise", "repair"]
     history: list[RunResult] = Field(default_factory=list)  # failed runs, oldest first
     evidence: Maybe[str] = None
+    rulings: list[str] = Field(default_factory=list)
     may_dispute: bool
     may_blame: bool
 
@@ -117,6 +118,8 @@ class TriageTask(Record):
     design: Design
     run_id: str
     result_path: str
+    involves: list[str]  # the units that were called
+    cases: list[str] = Field(default_factory=list)  # that failed
     files: dict[str, str]  # all that evidence may cite, by path
     earlier: list[Triage] = Field(default_factory=list)  # diagnoses that did not end the trouble
     may_be_flake: bool = True

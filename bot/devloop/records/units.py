@@ -40,6 +40,13 @@ class Verdict(Record):
     contracts: Digest  # the dependencies' contracts
 
 
+class Errand(Record):
+    """Something that the Tester must see to before the unit goes on."""
+
+    mode: Literal["regression", "review", "strengthen", "dispute"]
+    concern: str
+
+
 class Unit(Record):
     id: UnitId
     type: Literal["be", "fe", "mw", "db"]
@@ -57,8 +64,9 @@ class Unit(Record):
     timeouts: int = 0  # in a row
     disputes: int = 0
     blamed: bool = False
+    rulings: list[str] = Field(default_factory=list)  # on its disputes
     evidence: Maybe[str] = None  # what triage found wrong with it
-    tester_due: Maybe[Literal["regression", "review"]] = None  # before the Coder starts
+    tester_due: Maybe[Errand] = None
 
     def moved(self, to: UnitStatus) -> "Unit":
         if to not in UNIT_MOVES[self.status]:

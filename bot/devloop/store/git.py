@@ -8,6 +8,7 @@ import tarfile
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import cast
 from weakref import WeakValueDictionary
 
 import git
@@ -45,10 +46,10 @@ class Repository:
     async def head(self) -> str:
         return (await self.run("rev-parse", "HEAD")).decode().strip()
 
-    async def tag(self, name: str, message: str) -> str:
-        """Tag HEAD, unless the tag exists: tags never move. Gives the commit that it names."""
+    async def tag(self, name: str, revision: str, message: str) -> str:
+        """Tag a commit, unless the tag exists: tags never move. Gives the commit that it names."""
         if not await self.run("tag", "--list", name):
-            await self.run("tag", "--annotate", "--message", message, name)
+            await self.run("tag", "--annotate", "--message", message, name, f"{revision}^{{commit}}")
         return (await self.run("rev-parse", f"refs/tags/{name}^{{commit}}")).decode().strip()
 
     async def export(self, revision: str) -> Tree:
@@ -89,10 +90,10 @@ class Repository:
         inherited = {name for name in os.environ if name.startswith("GIT_") and not name.startswith("GIT_SSL_")}
         unset = [f"--unset={name}" for name in inherited - wanted.keys()]
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-        running = git.Git(self.root).execute(  # type: ignore[call-overload]
-            ["env", *unset, "git", *settings, *args], istream=subprocess.PIPE, as_process=True, env=wanted
-        )
-        output, errors = running.proc.communicate(stdin)
-        if running.proc.returncode:
+        command = ["env", *unset, "git", *settings, *args]
+        running = git.Git(self.root).execute(command, istream=subprocess.PIPE, as_process=True, env=wanted)
+        process = cast("subprocess.Popen[bytes]", running.proc)
+        output, errors = process.communicate(stdin)
+        if process.returncode:
             raise GitError((errors or output).decode(errors="replace").strip())
-        return bytes(output)
+        return output

@@ -39,13 +39,13 @@ class ProjectStore:
             step = Step(self.state, self._clock())
             yield step
             queued = len(step.state.progress.commits) > len(self.state.progress.commits)
-            await _uninterrupted(self._apply(step, None if first else self.state, then_commit=queued))
+            await uninterrupted(self._apply(step, None if first else self.state, then_commit=queued))
 
     async def catch_up_git(self) -> None:
         """Make the commits that failed earlier. Raises GitError if one still fails."""
         async with self._lock:
             await self._repair()
-            await _uninterrupted(self._make_commits())
+            await uninterrupted(self._make_commits())
 
     async def _apply(self, step: Step, before: Snapshot | None, *, then_commit: bool = False) -> None:
         self._interrupted = True
@@ -88,8 +88,8 @@ def _report(step: Step, commit: Commit, sha: str) -> None:
     step.emit("git.committed", {"sha": sha, "kind": commit.kind, "summary": commit.subject})
 
 
-async def _uninterrupted(work: Coroutine[Any, Any, None]) -> None:
-    """A thread can't be cancelled, so the lock must be held until it has ended."""
+async def uninterrupted(work: Coroutine[Any, Any, None]) -> None:
+    """Put off a cancellation until the work has ended. A thread would write on after its lock was let go."""
     task = asyncio.ensure_future(work)
     cancelled = None
     while not task.done():

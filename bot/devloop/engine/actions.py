@@ -1,0 +1,123 @@
+"""What each command does to a project, or why it doesn't apply."""
+
+from collections.abc import Callable
+from typing import Any
+
+from devloop.engine import bugs, stops
+from devloop.engine.moves import block, carry_on, change_unit, move_project, wake_for_feedback
+from devloop.engine.resuming import resume
+from devloop.records.actions import (
+    Abandon,
+    Action,
+    Approve,
+    CloseBug,
+    GiveFeedback,
+    Pause,
+    Reply,
+    ReportBug,
+    Resume,
+    SetBudget,
+    SignOff,
+)
+from devloop.records.base import Tree
+from devloop.records.errors import IllegalTransition, UsageError
+from devloop.records.messages import Message, Notice, Suggestion
+from devloop.records.prd import Feedback
+from devloop.store.step import Step
+
+
+def act(step: Step, action: Action, message: Message, drafts: dict[str, Tree]) -> None:
+    """Raises UsageError, before it has changed the project, if the action doesn't apply."""
+    project = step.state.project
+    if isinstance(action, Reply):
+        step.notify(action.notice.but(reply_to=message.id))
+    elif isinstance(action, Resume):
+        step.emit("project.resume_requested", {"by": message.author})
+        resume(step, action, drafts)
+    elif project.ended:
+        ended = "abandoned" if project.status == "abandoned" else "signed off"
+        raise UsageError(f"This project was {ended}, so it takes no more changes. Start a new one instead.")
+    else:
+        _HANDLERS[type(action)](step, action, message)
+
+
+def reply(step: Step, message: Message, headline: str, *suggestions: Suggestion) -> None:
+    step.notify(Notice(kind="reply", headline=headline, suggestions=suggestions, reply_to=message.id))
+
+
+def _give_feedback(step: Step, action: GiveFeedback, message: Message) -> None:
+    feedback = Feedback(id=message.id, author=message.author, text=action.text, edit=message.kind == "edit")
+    step.set_progress(feedback=[*step.state.progress.feedback, feedback])
+    wake_for_feedback(step)
+
+
+def _pause(step: Step, _: Pause, message: Message) -> None:
+    if not step.state.project.at_work:
+        raise UsageError(f"There is nothing to pause: the project is {step.state.project.status}.")
+    block(step, stops.paused(message.author))
+
+
+def _abandon(step: Step, _: Abandon, message: Message) -> None:
+    move_project(step, "abandoned")
+
+
+def _sign_off(step: Step, _: SignOff, message: Message) -> None:
+    project = step.state.project
+    if project.status != "shipped":
+        why = "feedback is waiting" if step.state.progress.feedback else f"the project is {project.status}"
+        raise UsageError(f"Only a shipped version with no feedback waiting can be signed off, and {why}.")
+    move_project(step, "shipped-final")
+
+
+def _approve(step: Step, _: Approve, message: Message) -> None:
+    if step.state.project.blocked_reason != "approval" or not step.state.prd:
+        raise UsageError("No plan is waiting for approval.")
+    step.set_progress(approved_rev=step.state.prd.rev)
+    carry_on(step)
+
+
+def _set_budget(step: Step, action: SetBudget, message: Message) -> None:
+    step.set_project(**{action.name: action.value})
+    step.set(units=step.state.units.but(l2_budget=step.state.project.l2_budget))
+    for unit in step.state.units.units:
+        change_unit(step, unit.id, retry_budget=step.state.project.retry_budget)
+    reply(step, message, f"{action.name} is now {action.value:,}.")
+
+
+def _report_bug(step: Step, action: ReportBug, message: Message) -> None:
+    if not step.state.sdd:
+        raise UsageError("Nothing has been built yet. To change the plan, write a plain comment.")
+    bug = bugs.open_bug(step, source="human", title=action.text, detail=action.text, affected_units=[])
+    step.set_progress(reports=[*step.state.progress.reports, bug.id])
+    if step.state.project.status == "shipped":
+        carry_on(step)
+    when = "now" if step.state.project.at_work else "once the project goes on"
+    reply(step, message, f"Recorded as {bug.id}. A case that reproduces it comes first ({when}), then the fix.")
+
+
+def _close_bug(step: Step, action: CloseBug, message: Message) -> None:
+    for bug_id in filter(None, (action.bug_id, action.duplicate_of)):
+        if bug_id not in step.state.bugs:
+            raise UsageError(f"There is no bug {bug_id}. /status lists the open ones.")
+    bug = step.state.bugs[action.bug_id]
+    try:
+        bugs.move_bug(step, bug.id, action.status, message.author, note=action.note, duplicate_of=action.duplicate_of)
+    except IllegalTransition:
+        why = "of itself" if action.duplicate_of == bug.id else f"while it is {bug.status}"
+        raise UsageError(f"{bug.id} can't be closed as {action.status} {why}.") from None
+    step.set_progress(reports=[other for other in step.state.progress.reports if other != bug.id])
+    waiver = f" {bug.test_name} is waived, and the release will say so." if action.status == "wontfix" else ""
+    go_on = [Suggestion(type="/resume", effect="go on")] if step.state.stop else []
+    reply(step, message, f"{bug.id} is closed as {action.status}.{waiver if bug.test_name else ''}", *go_on)
+
+
+_HANDLERS: dict[type, Callable[[Step, Any, Message], None]] = {
+    GiveFeedback: _give_feedback,
+    Pause: _pause,
+    Abandon: _abandon,
+    SignOff: _sign_off,
+    Approve: _approve,
+    SetBudget: _set_budget,
+    ReportBug: _report_bug,
+    CloseBug: _close_bug,
+}

@@ -1,0 +1,91 @@
+"""The five tools of P-8, which every agent has. Their text is sent with each request, so it is short."""
+
+import asyncio
+
+from pydantic import Field
+
+from devloop.api import Tool
+from devloop.engine.todos import Todos
+from devloop.engine.workshop import Workshop
+from devloop.records.agent_state import CallKey, RoleName, TodoStatus, agent_key
+from devloop.records.base import Record
+from devloop.records.errors import Rejected
+from devloop.records.logs import Source
+
+
+class Lesson(Record):
+    topic: str
+    content: str
+    relevance: float = Field(ge=0, le=1)
+
+
+class Plan(Record):
+    items: list[str] = Field(min_length=1, max_length=50)
+
+
+class ItemUpdate(Record):
+    id: str
+    status: TodoStatus
+    output_ref: str = ""
+
+
+class Position(Record):
+    current_step: int = Field(ge=0)
+
+
+class Note(Record):
+    kind: str
+    summary: str
+    ref: str = ""
+
+
+def source_of(role: RoleName) -> Source:
+    return "pm-agent" if role == "pm" else role
+
+
+def agent_tools(shop: Workshop, call: CallKey, todos: Todos) -> list[Tool]:
+    async def record_memory(lesson: Lesson) -> str:
+        project = shop.state.project
+        await asyncio.to_thread(
+            shop.account.memory.record,
+            call.role,
+            lesson.topic,
+            lesson.content,
+            lesson.relevance,
+            project_id=project.id,
+            private=project.origin.private,
+            now=shop.parts.clock(),
+        )
+        return "ok"
+
+    async def write_todolist(plan: Plan) -> str:
+        async with shop.store.step() as step:
+            todos.write(step, plan.items)
+        return ", ".join(item.id for item in todos.items)
+
+    async def update_todo_item(update: ItemUpdate) -> str:
+        async with shop.store.step() as step:
+            todos.update(step, update.id, update.status, update.output_ref)
+        return "ok"
+
+    async def update_runtime_state(position: Position) -> str:
+        if position.current_step >= len(todos.items):
+            raise Rejected(f"The to-do list has {len(todos.items)} steps, counted from 0.")
+        async with shop.store.step() as step:
+            agent = step.state.agents[agent_key(call.role, call.unit_id)].but(current_step=position.current_step)
+            step.put_agent(agent)
+            step.emit("agent.step", agent.model_dump(include={"agent", "unit_id", "current_step", "total_steps"}))
+        return "ok"
+
+    async def timeline_append(note: Note) -> str:
+        async with shop.store.step() as step:
+            step.log(source_of(call.role), note.kind, note.summary, note.ref or None, said_by_agent=True)
+        return "ok"
+
+    return [
+        Tool("record_memory", "Keep a lesson for later projects.", Lesson, record_memory),
+        Tool("write_todolist", "Show people your plan, for long work.", Plan, write_todolist),
+        Tool("update_todo_item", "Mark an item of it.", ItemUpdate, update_todo_item),
+        Tool("update_runtime_state", "Say which item you are on, from 0.", Position, update_runtime_state),
+        Tool("timeline_append", "Note a decision for people.", Note, timeline_append),
+    ]

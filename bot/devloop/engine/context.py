@@ -1,0 +1,121 @@
+"""What a role is handed for one call."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from devloop.api import AnswerT, Ask, SessionSpec, Stack, Tool, Workspace
+from devloop.engine.agent_tools import agent_tools
+from devloop.engine.meter import CallMeter, WallClock
+from devloop.engine.todos import Todos
+from devloop.engine.workshop import Workshop
+from devloop.records.agent_state import CallKey, RoleName, agent_key
+from devloop.records.base import Record
+from devloop.records.errors import InvalidAnswer, Rejected
+from devloop.records.jobs import Job, JobResult
+from devloop.records.tasks import Task
+
+
+async def _no_problems(_: Any) -> Sequence[str]:
+    return []
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A task for a role, and the engine's terms for it."""
+
+    role: RoleName
+    task: Task
+    answers: tuple[type[Record], ...]
+    problems: Callable[[Any], Awaitable[Sequence[str]]] = _no_problems  # may also raise Rejected
+    unit_id: str | None = None
+    workspace: Workspace | None = None
+    tools: Sequence[Tool] = ()
+    tries: int = 3
+
+
+class CallContext:
+    def __init__(self, shop: Workshop, assignment: Assignment, call: CallKey, clock: WallClock) -> None:
+        self._shop = shop
+        self._assignment = assignment
+        self._call = call
+        self._accepted: Record | None = None
+        self.meter = CallMeter(shop, call, clock)
+        self.todos = Todos(agent_key(call.role, call.unit_id))
+
+    @property
+    def stacks(self) -> Mapping[str, Stack]:
+        return self._shop.parts.plugins.stacks
+
+    @property
+    def workspace(self) -> Workspace | None:
+        return self._assignment.workspace
+
+    def prompt(self, name: str, /, **values: object) -> str:
+        return self._shop.parts.prompts.render(name, **values)
+
+    async def ask(
+        self, system: str, prompt: str, answers: Sequence[type[AnswerT]], tools: Sequence[Tool] = ()
+    ) -> AnswerT:
+        parts = self._shop.parts
+        private = self._shop.state.project.origin.private
+        memory = await asyncio.to_thread(
+            self._shop.account.memory.recall, self._call.role, private=private, now=parts.clock()
+        )
+        spec = SessionSpec(
+            call=self._call,
+            system=f"{system}\n\n{memory}".strip(),
+            meter=self.meter,
+            tools=[
+                *map(self._off_the_clock, self._assignment.tools),
+                *tools,
+                *agent_tools(self._shop, self._call, self.todos),
+            ],
+            workspace=self.workspace,
+        )
+        session = await parts.plugins.backends[parts.options.backend].open(spec)
+        try:
+            return await session.ask(Ask(prompt, answers, self._problems, self._assignment.tries))
+        finally:
+            await session.close()
+
+    async def run_job(self, job: Job) -> JobResult:
+        with self.meter.waiting():  # a job has a limit of its own, which leaves out its time in the queue
+            return await self._shop.parts.sandbox.run_job(job)
+
+    async def plan(self, *steps: str) -> None:
+        async with self._shop.store.step() as step:
+            self.todos.write(step, steps)
+
+    async def next_step(self) -> None:
+        async with self._shop.store.step() as step:
+            self.todos.end_current(step, "done")
+
+    async def check(self, answer: object) -> None:
+        """A role is a plugin, and may return something other than what the model was held to."""
+        if not isinstance(answer, self._assignment.answers):
+            wanted = " or ".join(kind.__name__ for kind in self._assignment.answers)
+            raise InvalidAnswer([f"The answer is a {type(answer).__name__}, not a {wanted}."])
+        if answer is not self._accepted and (problems := await self._problems(answer)):
+            raise InvalidAnswer(problems)
+
+    async def _problems(self, answer: Record) -> Sequence[str]:
+        if not isinstance(answer, self._assignment.answers):
+            return []  # a role's own question along the way
+        try:
+            with self.meter.waiting():
+                problems = await self._assignment.problems(answer)
+        except Rejected as rejection:
+            problems = [str(rejection)]
+        self._accepted = None if problems else answer
+        return problems
+
+    def _off_the_clock(self, tool: Tool) -> Tool:
+        """The engine's tools wait for other agents and for job slots."""
+
+        async def run(arguments: Any) -> str:
+            with self.meter.waiting():
+                return await tool.run(arguments)
+
+        return replace(tool, run=run)

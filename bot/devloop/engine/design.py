@@ -1,0 +1,92 @@
+"""The Architect's part: the first design, its revisions after feedback, and patches after triage."""
+
+from devloop.engine import stops
+from devloop.engine.calls import answered
+from devloop.engine.context import Assignment
+from devloop.engine.moves import block, move_project
+from devloop.engine.remedies import count_design_round
+from devloop.engine.revisions import DesignRevision, committed_files, write_design
+from devloop.engine.workshop import Workshop
+from devloop.records.base import Tree
+from devloop.records.design import Design, DesignPatch
+from devloop.records.design_checks import design_problems
+from devloop.records.design_patch import patch_problems, patched
+from devloop.records.jobs import Packages
+from devloop.records.openapi import with_cited_schemas
+from devloop.records.tasks import DesignTask
+
+
+async def design(shop: Workshop) -> None:
+    sdd, progress = shop.state.sdd, shop.state.progress
+    triage = progress.redesign
+    task = DesignTask(
+        mode="patch" if triage else "revise" if sdd else "generate",
+        prd=shop.prd,
+        sdd=sdd,
+        changes=progress.changes,
+        triage=triage,
+        report=progress.redesign_for,
+    )
+    review = DesignReview(shop, await committed_files(shop))
+    assignment = Assignment("architect", task, (DesignPatch if sdd else Design,), review.problems)
+    async with answered(shop, assignment) as (answer, step):
+        trigger = "triage_patch" if triage else f"prd@rev{shop.prd.rev}" if sdd else "init"
+        move_project(step, "running")
+        write_design(step, review.revision(answer, trigger))
+        step.set_progress(changes=[], redesign=None, redesign_for=None)
+        if triage:
+            count_design_round(step, triage, task.report or "", review.committed)
+
+
+async def seek_approval(shop: Workshop) -> None:
+    async with shop.store.step() as step:
+        block(step, stops.approval(shop.prd, shop.sdd))
+
+
+class DesignReview:
+    """Checks the Architect's answers, and keeps the pins that checking the last one found."""
+
+    def __init__(self, shop: Workshop, committed: Tree) -> None:
+        self._shop = shop
+        self._packages: dict[str, Packages] = {}
+        self.committed = committed
+
+    async def problems(self, answer: Design | DesignPatch) -> list[str]:
+        design, prd, stacks = self._design(answer), self._shop.prd, self._shop.parts.plugins.stacks
+        problems = design_problems(design, prd)
+        if isinstance(answer, DesignPatch):
+            problems += patch_problems(self._shop.sdd.design, answer, prd)
+            if self._shop.state.progress.redesign and design == self._shop.sdd.design:
+                problems.append("The patch changes nothing, so the failure would come back.")
+        problems += [
+            f"There is no stack {name!r}. Use: {', '.join(stacks)}." for name in set(design.stacks) - set(stacks)
+        ]
+        if not problems:
+            problems = [problem for name in design.stacks for problem in stacks[name].design_problems(design)]
+        if not problems:
+            self._packages = {name: await self._pinned(design, name) for name in design.stacks}
+        return problems
+
+    def revision(self, answer: Design | DesignPatch, trigger: str) -> DesignRevision:
+        return DesignRevision(
+            design=self._design(answer),
+            packages=self._packages,
+            summary=answer.summary if isinstance(answer, DesignPatch) else self._shop.prd.content.title,
+            trigger=trigger,
+            loosened=answer.loosened if isinstance(answer, DesignPatch) else [],
+            committed=self.committed,
+            stacks=self._shop.parts.plugins.stacks,
+        )
+
+    def _design(self, answer: Design | DesignPatch) -> Design:
+        design = patched(self._shop.sdd.design, answer) if isinstance(answer, DesignPatch) else answer
+        prd = self._shop.prd
+        rewritten = [feedback.text for feedback in prd.feedback if feedback.edit]
+        return with_cited_schemas(design, [prd.requirement, *rewritten][-1])
+
+    async def _pinned(self, design: Design, stack: str) -> Packages:
+        """Pins stay while what is asked for stays, so that a revision never upgrades a package unasked."""
+        sdd, wanted = self._shop.state.sdd, design.conventions.packages.get(stack)
+        if sdd and stack in sdd.packages and sdd.design.conventions.packages.get(stack) == wanted:
+            return sdd.packages[stack]
+        return await self._shop.parts.plugins.stacks[stack].resolve(design)

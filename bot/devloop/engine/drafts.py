@@ -1,0 +1,112 @@
+"""A unit's draft: where its code and its tests live, apart, until they are green."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any
+
+from devloop.api import Stack, Workspace
+from devloop.engine.workshop import Workshop
+from devloop.records.agent_state import RoleName
+from devloop.records.base import Tree
+from devloop.records.design import UnitDesign
+from devloop.records.runs import Bench, Report, RunResult
+from devloop.records.units import Unit
+from devloop.sandbox.trees import read_tree
+from devloop.store import layout
+
+_SHOWN_BYTES = 24_000
+
+
+@dataclass(frozen=True)
+class Draft:
+    shop: Workshop
+    unit_id: str
+
+    @property
+    def unit(self) -> Unit:
+        return self.shop.state.units[self.unit_id]
+
+    @property
+    def design(self) -> UnitDesign:
+        return self.shop.sdd.design.unit(self.unit_id)
+
+    @property
+    def dependencies(self) -> list[UnitDesign]:
+        return self.shop.sdd.design.dependencies(self.unit_id)
+
+    @property
+    def stack(self) -> Stack:
+        return self.shop.parts.plugins.stacks[self.design.stack]
+
+    async def open(self) -> None:
+        """Work starts from what was last green."""
+        if self.shop.path(layout.draft(self.unit_id)).exists():
+            return
+        code = await self.shop.read_folder(layout.code(self.unit_id))
+        tests = await self.shop.read_folder(layout.tests(self.unit_id))
+        async with self.shop.store.step() as step:
+            step.replace_folder(layout.draft_code(self.unit_id), code)
+            step.replace_folder(layout.draft_tests(self.unit_id), tests)
+
+    async def code(self) -> Tree:
+        """Raises Rejected."""
+        return await asyncio.to_thread(read_tree, self.shop.path(layout.draft_code(self.unit_id)))
+
+    async def tests(self) -> Tree:
+        return await self.shop.read_folder(layout.draft_tests(self.unit_id))
+
+    async def desk(self) -> Tree:
+        """What the Tester has written. Raises Rejected."""
+        return await asyncio.to_thread(read_tree, self.shop.path(layout.tester_desk(self.unit_id)))
+
+    async def failed_runs(self) -> list[RunResult]:
+        return [await self.shop.read(layout.result(run, self.unit_id), RunResult) for run in self.unit.failed_runs]
+
+    def coder_workspace(self) -> Workspace:
+        return self.shop.parts.sandbox.workspace(
+            self.shop.path(layout.draft_code(self.unit_id)),
+            code={need.id: self.shop.path(layout.code(need.id)) for need in self.dependencies},
+            tests=self.shop.path(layout.draft_tests(self.unit_id)),
+            packages=list(self.shop.sdd.packages.values()),
+        )
+
+    def tester_workspace(self) -> Workspace:
+        desk = self.shop.path(layout.tester_desk(self.unit_id))
+        return self.shop.parts.sandbox.workspace(
+            desk, code={}, tests=None, packages=list(self.shop.sdd.packages.values())
+        )
+
+    def briefing(self, role: RoleName, files: Tree) -> dict[str, Any]:
+        """The fields that a Coder's task and a Tester's share."""
+        return {
+            "prd": self.shop.prd,
+            "conventions": self.shop.sdd.design.conventions,
+            "unit": self.design,
+            "dependencies": self.dependencies,
+            "guide": self.stack.guide(role, self.design),
+            "files": _shown(files),
+        }
+
+    async def bench(self, code: Tree, tests: Tree) -> Bench:
+        others = {need.id: await self.shop.read_folder(layout.code(need.id)) for need in self.dependencies}
+        sdd = self.shop.sdd
+        return Bench(
+            design=sdd.design,
+            unit_id=self.unit_id,
+            code={**others, self.unit_id: code},
+            tests=tests,
+            packages=sdd.packages,
+        )
+
+    async def test(self, bench: Bench) -> Report:
+        return await self.stack.test(bench, self.shop.parts.sandbox.run_job)
+
+
+def _shown(files: Tree) -> dict[str, str | None]:
+    """Text in the first message saves the request that reading it would take."""
+    shown: dict[str, str | None] = dict.fromkeys(sorted(files))
+    room = _SHOWN_BYTES
+    for path, content in sorted(files.items()):
+        if len(content) <= room and b"\0" not in content:
+            shown[path], room = content.decode(errors="replace"), room - len(content)
+    return shown

@@ -1,0 +1,172 @@
+"""The engine as the rest of DevLoop sees it: create a project, send it a message, watch it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+import structlog
+
+from devloop.api import Command
+from devloop.engine.build import stop_all
+from devloop.engine.listeners import Listeners
+from devloop.engine.runner import Runner
+from devloop.engine.schedule import next_phase
+from devloop.engine.workshop import Account, Parts, Workshop
+from devloop.records.logs import Event
+from devloop.records.messages import Message, check_text
+from devloop.records.progress import Commit, Progress
+from devloop.records.project import NewProject, Project
+from devloop.records.snapshot import Snapshot
+from devloop.records.text import one_line
+from devloop.records.units import Units
+from devloop.store import journal, layout
+from devloop.store.data_dir import DataDir
+from devloop.store.folder import ProjectFolder
+from devloop.store.ledger import Ledger
+from devloop.store.memory import Memory
+from devloop.store.project_store import ProjectStore
+
+log = structlog.get_logger()
+
+_BELL_INTERVAL_S = 0.25
+
+
+class Engine:
+    def __init__(self, data: DataDir, parts: Parts) -> None:
+        self.data = data
+        self._parts = parts
+        self._runners: dict[str, Runner] = {}
+        self._accounts: dict[str, Account] = {}
+        self._listeners = Listeners(list(parts.plugins.listeners.values()))
+        self._creating = asyncio.Lock()
+
+    @property
+    def commands(self) -> list[Command]:
+        return list(self._parts.plugins.commands.values())
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator["Engine"]:
+        """Own the data folder. On the way out, running agents are paused and their sandboxes ended."""
+        with self.data.owned():
+            await asyncio.to_thread(self._finish_steps)
+            async with self._listeners.running():
+                bells = asyncio.create_task(self._answer_bells())
+                try:
+                    yield self
+                finally:
+                    await stop_all([bells])
+                    await stop_all(self._tasks())
+
+    async def create(self, request: NewProject) -> Project:
+        check_text(request.text, "requirement")
+        async with self._creating:
+            if request.origin.key and (known := self.data.find(request.origin.key)):
+                return self.snapshot(known).project
+            folder = await asyncio.to_thread(self.data.new_folder, request.company_id, request.origin.key)
+            state = self._first_state(request, folder)
+            project = state.project
+            first = Message(
+                id="requirement", kind="requirement", author=request.owner, text=request.text, at=project.created_at
+            )
+            await asyncio.to_thread(folder.deliver, first)
+            runner = self._adopt(folder, state, interrupted=False)
+            async with runner.shop.store.step(first=True) as step:
+                step.write(".gitignore", layout.GITIGNORE)
+                step.commit(Commit(kind="init", subject="init: a new project", author="devloop", paths=[".gitignore"]))
+                step.log("human", "project_created", f"{request.owner} created {project.name}")
+                step.emit("project.created", {"name": project.name, "owner": project.owner})
+        runner.ring()
+        return project
+
+    async def send(self, project_id: str, message: Message) -> bool:
+        """The message is on disk when this returns. False if it had been sent before."""
+        check_text(message.text, "comment")
+        runner = self._runner(project_id)
+        is_new = await asyncio.to_thread(runner.shop.store.folder.deliver, message)
+        runner.ring()
+        return is_new
+
+    def snapshot(self, project_id: str) -> Snapshot:
+        runner = self._runners.get(project_id)
+        return runner.shop.state if runner else self.data.folder(project_id).snapshot()
+
+    def subscribe(self, callback: Callable[[Event], None]) -> None:
+        self._listeners.subscribe(callback)
+
+    async def pick_up(self) -> None:
+        """Look at every project that an earlier owner left with work to do or messages to read."""
+        for project_id in await asyncio.to_thread(self._unfinished):
+            self._runner(project_id).ring()
+
+    async def at_rest(self, project_id: str | None = None) -> None:
+        """Wait until the project, or every project, has nothing more to do by itself."""
+        while tasks := [task for task in self._tasks() if project_id in (None, task.get_name())]:
+            await asyncio.wait(tasks)
+            await asyncio.sleep(0)  # a runner that stopped on an error rings itself if a message came meanwhile
+
+    def _tasks(self) -> list[asyncio.Task[None]]:
+        return [runner.task for runner in self._runners.values() if runner.task and not runner.task.done()]
+
+    def _runner(self, project_id: str) -> Runner:
+        if project_id not in self._runners:
+            folder = self.data.folder(project_id)
+            state = folder.snapshot()
+            self._adopt(folder, state, interrupted=state.project.at_work)
+        return self._runners[project_id]
+
+    def _adopt(self, folder: ProjectFolder, state: Snapshot, *, interrupted: bool) -> Runner:
+        company_id = state.project.company_id
+        if company_id not in self._accounts:
+            company = self.data.company(company_id)
+            self._accounts[company_id] = Account(Memory(company / "memory" / "devloop"), Ledger(company / "spend.json"))
+        store = ProjectStore(folder, state, self._parts.clock, self._listeners.publish)
+        runner = Runner(Workshop(store, self._parts, self._accounts[company_id]), interrupted=interrupted)
+        self._runners[state.project.id] = runner
+        return runner
+
+    def _first_state(self, request: NewProject, folder: ProjectFolder) -> Snapshot:
+        options, now = self._parts.options, self._parts.clock()
+        project = Project(
+            **dict(request.budgets or options.budgets),
+            id=folder.root.name,
+            company_id=request.company_id,
+            name=one_line(request.name or request.text.strip().splitlines()[0].strip("# "), 80),
+            mode=request.mode,
+            root_path=str(folder.root),
+            created_at=now,
+            updated_at=now,
+            owner=request.owner,
+            origin=request.origin,
+            require_approval=options.require_approval if request.require_approval is None else request.require_approval,
+        )
+        units = Units(project_id=project.id, l2_budget=project.l2_budget)
+        return Snapshot(project=project, units=units, progress=Progress(messages_read=1))
+
+    def _finish_steps(self) -> None:
+        for root in self.data.roots():
+            try:
+                journal.finish(root)
+            except (OSError, ValueError):
+                log.exception("a project's last step could not be finished", project=root.name)
+
+    def _unfinished(self) -> list[str]:
+        unfinished = []
+        for project_id in self.data.project_ids():
+            folder = self.data.folder(project_id)
+            try:
+                state = folder.snapshot()
+                if next_phase(state) or len(folder.messages()) > state.progress.messages_read:
+                    unfinished.append(project_id)
+            except (OSError, ValueError):
+                log.exception("a project could not be read", project=project_id)
+        return unfinished
+
+    async def _answer_bells(self) -> None:
+        """`devloop say` in another process puts its message in the inbox itself, and rings."""
+        while True:
+            for project_id in await asyncio.to_thread(self.data.take_rings):
+                try:
+                    self._runner(project_id).ring()
+                except Exception:
+                    log.exception("a project could not be woken", project=project_id)
+            await asyncio.sleep(_BELL_INTERVAL_S)

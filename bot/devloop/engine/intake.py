@@ -1,0 +1,87 @@
+"""Reading the inbox: each message is acted on once, in order, in the step that marks it as read."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+
+import structlog
+
+from devloop.api import Command, Invocation
+from devloop.engine.actions import act, reply
+from devloop.engine.comments import parse_comment
+from devloop.engine.drafts import Draft
+from devloop.engine.workshop import Workshop
+from devloop.records.actions import Action, GiveFeedback, Reply, Resume
+from devloop.records.base import Tree
+from devloop.records.errors import Rejected, UsageError
+from devloop.records.messages import Message, Notice, Suggestion
+
+log = structlog.get_logger()
+
+
+async def actions_in(shop: Workshop, message: Message) -> list[Action]:
+    if message.kind == "edit":
+        return [GiveFeedback(text=message.text)]
+    commands = list(shop.parts.plugins.commands.values())
+    parsed = await asyncio.to_thread(parse_comment, message.text, commands)
+    # Feedback first, so that "use SQLite" and "/resume" in one comment resume with SQLite.
+    actions: list[Action] = [GiveFeedback(text=parsed.feedback)] if parsed.feedback else []
+    for command, arguments in parsed.calls:
+        actions.append(await _invoke(command, Invocation(arguments, message, shop.state, commands)))
+    for typed, command in parsed.near_misses:
+        actions.append(
+            _reply(f"There is no command {typed}.", Suggestion(type=f"/{command.name}", effect=command.help))
+        )
+    return actions
+
+
+async def take(shop: Workshop, message: Message, actions: Sequence[Action]) -> None:
+    drafts = await _prepare(shop, [action for action in actions if isinstance(action, Resume)])
+    async with shop.store.step() as step:
+        step.set_progress(messages_read=step.state.progress.messages_read + 1)
+        step.log("human", "message_received", f"{message.author}: {message.text}", message.id)
+        step.emit("message.received", {"id": message.id, "author": message.author})
+        was_blocked, waiting = step.state.stop is not None, len(step.state.progress.feedback)
+        for action in actions:
+            try:
+                act(step, action, message, drafts)
+            except UsageError as refusal:
+                lifted_by_its_feedback = isinstance(action, Resume) and was_blocked and step.state.project.at_work
+                if not lifted_by_its_feedback:
+                    reply(step, message, str(refusal))
+        if step.state.stop and len(step.state.progress.feedback) > waiting:
+            reply(step, message, "Noted. It is applied once the project goes on.", *step.state.stop.suggestions)
+    shop.steered.set()
+
+
+async def _invoke(command: Command, invocation: Invocation) -> Action:
+    try:
+        return await command.run(invocation)
+    except UsageError as mistake:
+        return _reply(str(mistake))
+    except Exception:
+        log.exception("a command failed", command=command.name)
+        return _reply(f"/{command.name} failed with an unexpected error, and did nothing. The operator's log has it.")
+
+
+def _reply(headline: str, *suggestions: Suggestion) -> Reply:
+    return Reply(notice=Notice(kind="reply", headline=headline, suggestions=suggestions))
+
+
+async def _prepare(shop: Workshop, resumes: Sequence[Resume]) -> dict[str, Tree]:
+    """The reading and the git work that a choice needs. Doing it twice is harmless."""
+    choices = {action.choice for action in resumes}
+    if "reset_hard" in choices and shop.state.project.blocked_reason == "dirty_tree":
+        identity = {
+            "GIT_AUTHOR_NAME": "human",
+            "GIT_AUTHOR_EMAIL": "human@devloop.invalid",
+            "GIT_LITERAL_PATHSPECS": "0",
+        }
+        await shop.store.git.run(
+            "stash", "push", "--include-untracked", "--message", "set aside by /resume", env=identity
+        )
+    drafts = {}
+    for unit in shop.state.units.units if "restart_fresh" in choices else []:
+        with suppress(Rejected):
+            drafts[unit.id] = await Draft(shop, unit.id).code()
+    return drafts

@@ -1,0 +1,52 @@
+"""Telling others of events. None of them can hold up or harm a project."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+
+import structlog
+
+from devloop.api import Listener
+from devloop.records.logs import Event
+
+log = structlog.get_logger()
+
+_PATIENCE_S = 10
+
+
+class Listeners:
+    def __init__(self, plugins: Sequence[Listener]) -> None:
+        self._queues = [(listener, asyncio.Queue[Event]()) for listener in plugins]
+        self._callbacks: list[Callable[[Event], None]] = [queue.put_nowait for _, queue in self._queues]
+
+    def subscribe(self, callback: Callable[[Event], None]) -> None:
+        self._callbacks.append(callback)
+
+    def publish(self, event: Event) -> None:
+        for callback in self._callbacks:
+            try:
+                callback(event)
+            except Exception:
+                log.exception("a subscriber failed", event_name=event.name)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        feeds = [asyncio.create_task(_feed(listener, queue)) for listener, queue in self._queues]
+        try:
+            yield
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_PATIENCE_S):
+                    await asyncio.gather(*(queue.join() for _, queue in self._queues))
+        finally:
+            for feed in feeds:
+                feed.cancel()
+
+
+async def _feed(listener: Listener, queue: asyncio.Queue[Event]) -> None:
+    while True:
+        event = await queue.get()
+        try:
+            await asyncio.wait_for(listener.on_event(event), _PATIENCE_S)
+        except Exception:
+            log.exception("a listener failed", listener=listener.name, event_name=event.name)
+        queue.task_done()

@@ -1,0 +1,85 @@
+"""Changes of a project's or a unit's state, each with its event and its line in the timeline."""
+
+from devloop.engine import bugs
+from devloop.records.progress import Stop
+from devloop.records.project import BlockedReason, ProjectStatus
+from devloop.records.units import Unit, UnitStatus
+from devloop.store.step import Step
+
+# Stops that a person's words are the natural answer to.
+_AWAITING_WORDS: set[BlockedReason] = {"unit_blocked", "l2_blocked", "l2_exhausted", "question", "approval"}
+# After any other stop, a comment must not start the spending again.
+_LIFTED_BY_FEEDBACK: set[BlockedReason] = _AWAITING_WORDS | {"invalid_answer", "provider", "environment"}
+
+
+def move_project(step: Step, to: ProjectStatus, reason: BlockedReason | None = None) -> None:
+    before = step.state.project.status
+    if before == to != "blocked":
+        return
+    step.set(project=step.state.project.moved(to, step.now, reason))
+    step.emit("project.state", {"from": before, "to": to, "blocked_reason": reason})
+    step.log("system", "project_state", f"{before} → {to}" + (f" ({reason})" if reason else ""))
+
+
+def carry_on(step: Step) -> None:
+    drafting = step.state.prd is None or step.state.progress.feedback
+    move_project(step, "prd_drafting" if drafting else "running")
+
+
+def block(step: Step, stop: Stop) -> None:
+    move_project(step, "blocked", stop.reason)
+    step.set_progress(stop=step.notify(stop.notice))
+    suggestion = "; ".join(f"{s.type or 'a comment'}: {s.effect}" for s in stop.notice.suggestions)
+    step.emit("human_intervention_needed", {"reason": stop.reason, "suggestion": suggestion})
+    if stop.reason in _AWAITING_WORDS and step.state.progress.feedback:
+        wake_for_feedback(step)
+
+
+def wake_for_feedback(step: Step) -> bool:
+    """False if the project stays stopped, so that the feedback must wait for `/resume`."""
+    project, notice = step.state.project, step.state.stop
+    if project.blocked_reason and notice:
+        if project.blocked_reason not in _LIFTED_BY_FEEDBACK:
+            return False
+        if project.blocked_reason in _AWAITING_WORDS - {"question"}:
+            step.set_progress(woken_from=Stop(reason=project.blocked_reason, notice=notice))
+    if not project.at_work:
+        carry_on(step)
+    return True
+
+
+def move_unit(step: Step, unit_id: str, to: UnitStatus, **changes: object) -> None:
+    before = step.state.units[unit_id]
+    _announce(step, before, before.moved(to).but(**changes))
+    if to == "coding":
+        bugs.begin_fixing(step, unit_id)
+    elif to == "failed":
+        bugs.stop_fixing(step, unit_id)
+
+
+def reset_unit(step: Step, unit_id: str, **changes: object) -> None:
+    before = step.state.units[unit_id]
+    _announce(step, before, before.reset().but(**changes))
+
+
+def change_unit(step: Step, unit_id: str, **changes: object) -> None:
+    step.put_unit(step.state.units[unit_id].but(**changes))
+
+
+def next_run_id(step: Step, prefix: str) -> str:
+    """The last four digits count up per project and day."""
+    today = f"{step.now:%Y%m%d}"
+    counts = {stem: count for stem, count in step.state.progress.runs.items() if stem.endswith(today)}
+    stem = f"{prefix}-{today}"
+    counts[stem] = counts.get(stem, 0) + 1
+    step.set_progress(runs=counts)
+    return f"{stem}-{counts[stem]:04}"
+
+
+def _announce(step: Step, before: Unit, after: Unit) -> None:
+    step.put_unit(after)
+    if before.status == after.status:
+        return
+    step.emit("unit.state", {"unit_id": after.id, "from": before.status, "to": after.status, "retries": after.retries})
+    why = f" ({after.reason})" if after.status in ("failed", "blocked") else ""
+    step.log("system", f"unit_{after.status}", f"{after.id}: {before.status} → {after.status}{why}", f"unit/{after.id}")

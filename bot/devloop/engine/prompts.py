@@ -1,0 +1,23 @@
+"""Prompts are files. Values are only ever inserted, so a `{{` in someone's text stays text."""
+
+import json
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from pydantic_core import to_jsonable_python
+
+from devloop.records.text import fenced, trimmed
+
+
+class Prompts:
+    def __init__(self) -> None:
+        self._templates = Environment(
+            loader=PackageLoader("devloop_prompts", ""), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        )
+        self._templates.filters.update(fenced=fenced, trimmed=trimmed, json=self.as_json)
+
+    def render(self, name: str, /, **values: object) -> str:
+        return self._templates.get_template(f"{name}.md").render(values).strip()
+
+    @staticmethod
+    def as_json(value: object) -> str:
+        return json.dumps(to_jsonable_python(value), ensure_ascii=False)

@@ -1,0 +1,59 @@
+"""A person's bug report: first a case that fails, then the fix."""
+
+from devloop.engine.calls import answered
+from devloop.engine.context import Assignment
+from devloop.engine.design import DesignReview
+from devloop.engine.integrate import export, play
+from devloop.engine.moves import move_project
+from devloop.engine.revisions import write_design
+from devloop.engine.workshop import Workshop
+from devloop.records.bugs import Bug
+from devloop.records.design import DesignPatch
+from devloop.records.integration import IntegrationFailure
+from devloop.records.messages import Notice, Suggestion
+from devloop.records.tasks import DesignTask
+
+
+async def reproduce(shop: Workshop) -> None:
+    bug, build = shop.state.bugs[shop.state.progress.reports[0]], await export(shop, "HEAD")
+    review = DesignReview(shop, build.files)
+
+    async def problems(patch: DesignPatch) -> list[str]:
+        known = {case.id for case in build.design.cases}
+        if patch.removed_cases or patch.removed_units or known & {case.id for case in patch.cases}:
+            return ["Only add cases, with new ids. Remove nothing."]
+        return await review.problems(patch)
+
+    task = DesignTask(mode="reproduce", prd=shop.prd, sdd=shop.sdd, report=bug.detail)
+    async with answered(shop, Assignment("architect", task, (DesignPatch,), problems)) as (patch, _):
+        pass
+    failures: list[IntegrationFailure] = []
+    if patch.cases:
+        result, _ = await play(shop, build, patch.cases)
+        failures = [] if result.timed_out else result.failures
+    async with shop.store.step() as step:
+        step.set_progress(reports=[other for other in step.state.progress.reports if other != bug.id])
+        bug = step.state.bugs[bug.id]
+        if not bug.unresolved:
+            return  # it was closed meanwhile
+        if failures:
+            move_project(step, "running")
+            write_design(step, review.revision(patch, "human_bug"))
+            step.put_bug(bug.but(test_name=failures[0].case, affected_units=failures[0].involves))
+            step.log("system", "bug_reproduced", f"{failures[0].case}: {failures[0].mismatch}", bug.id)
+        else:
+            step.notify(_not_reproduced(bug, patch))
+
+
+def _not_reproduced(bug: Bug, patch: DesignPatch) -> Notice:
+    tried = [f"{step.call} → {step.expect.status}" for case in patch.cases for step in case.steps]
+    return Notice(
+        kind="reply",
+        headline=f"{bug.id} could not be reproduced, so nothing was changed.",
+        lines=[patch.summary, *(["These steps were played, and none was seen to fail:"] if tried else [])],
+        log="\n".join(tried),
+        suggestions=[
+            Suggestion(type="/bug TEXT", effect="give the exact calls, what you expected and what you got"),
+            Suggestion(type=f"/wontfix {bug.id} NOTE", effect="close it"),
+        ],
+    )

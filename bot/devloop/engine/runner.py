@@ -1,0 +1,135 @@
+"""A project's one task: it reads the inbox and runs the next phase, until there is neither."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+
+import structlog
+
+from devloop.engine import stops
+from devloop.engine.build import build, report_stuck, stop_all
+from devloop.engine.design import design, seek_approval
+from devloop.engine.intake import actions_in, take
+from devloop.engine.integrate import integrate
+from devloop.engine.moves import block
+from devloop.engine.reproduce import reproduce
+from devloop.engine.resuming import await_decision
+from devloop.engine.schedule import Phase, next_phase
+from devloop.engine.shipping import rest, seal
+from devloop.engine.specify import specify
+from devloop.engine.triage import triage
+from devloop.engine.workshop import Workshop
+from devloop.records.actions import Abandon, Action, Pause
+from devloop.records.messages import Notice
+
+log = structlog.get_logger()
+
+_PHASES: dict[Phase, Callable[[Workshop], Awaitable[None]]] = {
+    "specify": specify,
+    "design": design,
+    "seek_approval": seek_approval,
+    "triage": triage,
+    "build": build,
+    "report_stuck": report_stuck,
+    "reproduce": reproduce,
+    "rest": rest,
+    "integrate": integrate,
+    "seal": seal,
+}
+
+
+class Runner:
+    def __init__(self, shop: Workshop, *, interrupted: bool) -> None:
+        self.shop = shop
+        self.task: asyncio.Task[None] | None = None
+        self._interrupted = interrupted
+        self._bell = asyncio.Event()
+        self._phase: asyncio.Task[None] | None = None
+
+    def ring(self) -> None:
+        self._bell.set()
+        if self.task is None or self.task.done():
+            self.task = asyncio.create_task(self._run(), name=self.shop.state.project.id)
+
+    async def _run(self) -> None:
+        structlog.contextvars.bind_contextvars(project=self.shop.state.project.id)
+        try:
+            if self._interrupted:
+                async with self.shop.store.step() as step:
+                    await_decision(step)
+                self._interrupted = False
+            while await self._turn():
+                pass
+        except Exception as error:  # noqa: BLE001 - whatever it is, it stops this project and no other
+            await self._stop_phase()
+            await self._stop_for(error)
+            if self._bell.is_set():
+                asyncio.get_running_loop().call_soon(self.ring)
+        finally:
+            await self._stop_phase()
+
+    async def _turn(self) -> bool:
+        """False once the project is at rest."""
+        if self._bell.is_set():
+            self._bell.clear()
+            await self._read_inbox()
+        elif self._phase and self._phase.done():
+            ended, self._phase = self._phase, None
+            ended.result()
+        elif self._phase:
+            bell = asyncio.create_task(self._bell.wait())
+            try:
+                await asyncio.wait([self._phase, bell], return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                bell.cancel()
+        elif phase := next_phase(self.shop.state):
+            self._phase = asyncio.create_task(self._enter(phase))
+        else:
+            return False
+        return True
+
+    async def _read_inbox(self) -> None:
+        messages = await asyncio.to_thread(self.shop.store.folder.messages)
+        for message in messages[self.shop.state.progress.messages_read :]:
+            actions = await actions_in(self.shop, message)
+            if _halts(actions) and not self.shop.state.project.ended:
+                await self._stop_phase()
+            await take(self.shop, message, actions)
+
+    async def _enter(self, phase: Phase) -> None:
+        if phase not in ("seal", "rest") and (edited := await self._edited_files()):
+            async with self.shop.store.step() as step:
+                options = ["commit_as_wip", "reset_hard", "manual_inspect"]
+                step.emit("recovery_dirty_tree", {"files": edited[:100], "options": options})
+                block(step, stops.dirty_tree(edited))
+        elif next_phase(self.shop.state) == phase:
+            await _PHASES[phase](self.shop)
+
+    async def _edited_files(self) -> list[str]:
+        """No agent can write in the project's root, so any change there that we did not queue is someone else's."""
+        ours = [path for commit in self.shop.state.progress.commits for path in commit.paths]
+        dirty = await self.shop.store.git.dirty_files()
+        return [file for file in dirty if not any(f"{file}/".startswith(f"{path}/") for path in ours)]
+
+    async def _stop_phase(self) -> None:
+        phase, self._phase = self._phase, None
+        if phase:
+            await stop_all([phase])
+
+    async def _stop_for(self, error: Exception) -> None:
+        stop = stops.for_error(error, self.shop.state.project)
+        if stop.reason in ("fatal", "storage"):
+            log.error("the project stopped", exc_info=error)
+        try:
+            async with self.shop.store.step() as step:
+                if stop.reason == "fatal":
+                    step.emit("fatal", {"code": type(error).__name__, "message": str(error)})
+                if step.state.project.at_work:
+                    block(step, stop)
+                else:
+                    step.notify(Notice.model_validate(dict(stop.notice) | {"kind": "info"}))
+        except OSError:
+            log.exception("the stop could not be stored")
+
+
+def _halts(actions: Sequence[Action]) -> bool:
+    return any(isinstance(action, Pause | Abandon) for action in actions)

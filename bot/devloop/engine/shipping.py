@@ -1,0 +1,94 @@
+"""Tags: a release, a sign-off, an abandoned project."""
+
+from devloop.engine import bugs
+from devloop.engine.moves import carry_on, move_project
+from devloop.engine.release import waivers
+from devloop.engine.schedule import closing_tag, release_tag
+from devloop.engine.workshop import Workshop
+from devloop.records.integration import IntegrationResult
+from devloop.records.messages import Notice, Suggestion
+from devloop.records.progress import Repairs
+from devloop.records.snapshot import Snapshot
+from devloop.store import layout
+from devloop.store.project_store import uninterrupted
+from devloop.store.step import Step
+
+
+async def ship(shop: Workshop, result: IntegrationResult) -> None:
+    """Tag the commit that holds this passing result, if it differs from the one that ran by nothing else."""
+    await shop.store.catch_up_git()
+    git, tag = shop.store.git, release_tag(shop.state)
+    head = await git.head()
+    if (await git.run("diff", "--name-only", result.commit, head)).decode().split() != [layout.result(result.run_id)]:
+        return  # someone committed meanwhile, so L2 runs again
+
+    async def tag_and_tell() -> None:
+        notice = _shipped(shop.state, result, tag)
+        sha = await git.tag(tag, head, "\n".join([f"Shipped after {result.run_id}", "", _proof(shop.state, result)]))
+        async with shop.store.step() as step:
+            _note_tag(step, tag, sha)
+            bugs.note_ship(step, result.run_id)
+            step.set_project(shipped_tag=tag)
+            step.set_progress(repairs=Repairs())
+            step.emit("project.shipped", {"final_rev": int(step.state.units.prd_rev), "tag": tag, "sha": sha})
+            step.notify(notice)
+            _come_to_rest(step)
+
+    await uninterrupted(tag_and_tell())
+
+
+async def rest(shop: Workshop) -> None:
+    """What woke a shipped project changed nothing."""
+    async with shop.store.step() as step:
+        _come_to_rest(step)
+
+
+async def seal(shop: Workshop) -> None:
+    await shop.store.catch_up_git()
+    project, tag = shop.state.project, closing_tag(shop.state)
+    if project.status == "abandoned":
+        revision, headline = "HEAD", f"Abandoned. What was committed is kept under the tag {tag}."
+    else:
+        revision, headline = f"refs/tags/{project.shipped_tag}", f"Signed off: {project.shipped_tag} is now also {tag}."
+    sha = await shop.store.git.tag(tag, revision, headline)
+    async with shop.store.step() as step:
+        _note_tag(step, tag, sha)
+        step.notify(Notice(kind="ended", headline=headline, tag=tag))
+
+
+def _come_to_rest(step: Step) -> None:
+    move_project(step, "running")
+    move_project(step, "shipped")
+    if step.state.progress.feedback or step.state.progress.reports:
+        carry_on(step)
+
+
+def _note_tag(step: Step, tag: str, sha: str) -> None:
+    step.set_progress(tags=[*step.state.progress.tags, tag])
+    step.log("system", "git_tagged", tag, sha[:7])
+    step.emit("git.tagged", {"tag": tag, "sha": sha})
+
+
+def _proof(state: Snapshot, result: IntegrationResult) -> str:
+    suites = [(unit.id, unit.suite) for unit in state.units.units if unit.suite]
+    tests = sum(len(set(suite.tests) - set(state.waived(unit_id))) for unit_id, suite in suites)
+    return f"Unit tests passed: {tests}. Integration cases passed: {result.passed} of {result.total}."
+
+
+def _shipped(state: Snapshot, result: IntegrationResult, tag: str) -> Notice:
+    assert state.sdd
+    unproven = [f"{unit.id}: {test}" for unit in state.units.units if unit.suite for test in unit.suite.unproven]
+    lines = [
+        _proof(state, result),
+        "Check out the tag, then start it with ./run and test it with ./test.",
+        *(f"Waived, so not run: {waiver}" for waiver in waivers(state)),
+        *(f"Passes, but was never seen to fail: {test}" for test in unproven),
+        *(f"Case {case.case} was removed or loosened, as allowed by: {case.quote}" for case in state.sdd.loosened),
+        *(f"Still open: {bug.id}, {bug.title}" for bug in state.bugs.values() if bug.unresolved and not bug.test_name),
+    ]
+    suggestions = [
+        Suggestion(type="", effect="ask for a change"),
+        Suggestion(type="/bug TEXT", effect="report a bug"),
+        Suggestion(type="/sign-off", effect="accept this version as final"),
+    ]
+    return Notice(kind="shipped", headline=f"Shipped {tag}.", lines=lines, suggestions=suggestions, tag=tag)

@@ -1,0 +1,71 @@
+"""M-12: the to-do list of one call, kept by the agent or on its behalf."""
+
+from collections.abc import Sequence
+
+from devloop.records.agent_state import TodoItem, Todolist, TodoStatus
+from devloop.records.errors import Rejected
+from devloop.records.text import one_line
+from devloop.store import layout
+from devloop.store.step import Step
+
+
+class Todos:
+    def __init__(self, key: str) -> None:
+        self._key = key
+        self.items: list[TodoItem] = []
+
+    @property
+    def current(self) -> int:
+        unfinished = (index for index, item in enumerate(self.items) if item.status in ("todo", "doing"))
+        return next(unfinished, max(len(self.items) - 1, 0))
+
+    def write(self, step: Step, descriptions: Sequence[str]) -> None:
+        self.items = [
+            TodoItem(id=f"step-{number:03}", description=one_line(description, 200))
+            for number, description in enumerate(descriptions, 1)
+        ]
+        self._mark(step, 0, "doing")
+        step.emit("agent.todolist", self._save(step) | {"items": [item.description for item in self.items]})
+
+    def update(self, step: Step, item_id: str, status: TodoStatus, output_ref: str | None = None) -> None:
+        ids = [item.id for item in self.items]
+        if item_id not in ids:
+            raise Rejected(f"There is no item {item_id}. The items are: {', '.join(ids) or 'none yet'}.")
+        self._mark(step, ids.index(item_id), status, output_ref)
+        if status == "done" and self.items[self.current].status == "todo":
+            self._mark(step, self.current, "doing")
+        step.emit("agent.step", self._save(step))
+
+    def end_current(self, step: Step, status: TodoStatus) -> None:
+        if self.items and self.items[self.current].status == "doing":
+            self.update(step, self.items[self.current].id, status)
+
+    def _mark(self, step: Step, index: int, status: TodoStatus, output_ref: str | None = None) -> None:
+        item = self.items[index]
+        self.items[index] = item.but(
+            status=status,
+            started_at=item.started_at or step.now,
+            finished_at=step.now if status in ("done", "failed") else None,
+            output_ref=output_ref or item.output_ref,
+        )
+
+    def _save(self, step: Step) -> dict[str, object]:
+        agent = step.state.agents[self._key]
+        current = self.items[self.current]
+        todolist = Todolist(
+            agent=agent.agent,
+            call_id=agent.call_id,
+            created_at=agent.started_at,
+            items=self.items,
+            current=current.id,
+            progress_pct=100 * sum(item.status == "done" for item in self.items) / len(self.items),
+        )
+        step.write(layout.todolist(self._key), todolist.to_file())
+        step.put_agent(agent.but(current_step=self.current, total_steps=len(self.items)))
+        return {
+            "agent": agent.agent,
+            "unit_id": agent.unit_id,
+            "current_step": self.current,
+            "total_steps": len(self.items),
+            "description": current.description,
+        }

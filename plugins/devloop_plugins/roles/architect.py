@@ -1,0 +1,20 @@
+"""The Architect: from the PRD to units, contracts and integration cases."""
+
+from devloop.api import Context, Design, DesignPatch, DesignTask, Record, RoleName
+
+_STEPS = {
+    "generate": "Design the units, their contracts and the cases",
+    "revise": "Bring the design up to the new PRD",
+    "patch": "Patch the design after triage",
+    "reproduce": "Write a case for the reported bug",
+}
+
+
+class Architect:
+    name: RoleName = "architect"
+
+    async def run(self, task: DesignTask, context: Context) -> Record:
+        answer: type[Record] = DesignPatch if task.sdd else Design
+        await context.plan(_STEPS[task.mode])
+        system = context.prompt("architect/system", stacks=context.stacks.values())
+        return await context.ask(system, context.prompt(f"architect/{task.mode}", task=task), [answer])

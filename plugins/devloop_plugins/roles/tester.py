@@ -1,0 +1,22 @@
+"""The Tester: a unit's suite, from its contract alone."""
+
+from devloop.api import Context, Done, Record, RoleName, Ruling, SuiteTask
+
+_STEPS = {
+    "write": "Write the tests",
+    "revise": "Bring the tests up to the new contract",
+    "review": "Check the tests against a changed dependency",
+    "strengthen": "Strengthen the tests that can't fail",
+    "regression": "Add a test that shows the bug",
+    "dispute": "Rule on a disputed test",
+}
+
+
+class Tester:
+    name: RoleName = "tester"
+
+    async def run(self, task: SuiteTask, context: Context) -> Record:
+        answer: type[Record] = Ruling if task.mode == "dispute" else Done
+        await context.plan(_STEPS[task.mode])
+        prompt = context.prompt(f"tester/{task.mode}", task=task)
+        return await context.ask(context.prompt("tester/system"), prompt, [answer])
