@@ -24,7 +24,7 @@ _CALL = re.compile(r"(?P<method>[A-Z]+) (?P<path>[/{][^?#]*)([?#].*)?")
 _PARAMETER = re.compile(r"\{[^{}/]+\}|\*")
 _REST_OF_PATH = re.compile(r"(\{\w+:path\}|\*)$")
 _TABLE = re.compile(r"(?i)\bCREATE\s+(?:VIRTUAL\s+)?TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?[\"'`\[]?([\w.]+)")
-_PLACEHOLDER = re.compile(r"\{\{\s*step([0-9]{1,4})(\.[^{}\s]+)?\s*\}\}")
+_PLACEHOLDER = re.compile(r"\{\{\s*step([0-9]{1,4})(\.[^.\[\]{}\s]+)*\s*\}\}")
 _MEANT_AS_PLACEHOLDER = re.compile(r"(?i)\{\{\s*step[^{}]*\}\}")
 _DOLLAR_FIELDS = ("$schema", "$id", "$ref", "$defs")  # real replies have these; other names are misspelt matchers
 
@@ -92,7 +92,7 @@ def _ownership_problems(design: Design) -> Iterator[str]:
             owners[thing].append(unit.id)
     for thing, units in owners.items():
         if len(units) > 1:
-            yield f"{thing} is exported more than once, by {' and '.join(units)}; keep it in the unit that implements it"
+            yield f"{thing} is exported more than once, by {' and '.join(units)}; keep it only where it is implemented"
 
 
 def _possessions(unit: UnitDesign) -> Iterator[str]:
@@ -219,7 +219,7 @@ def _placeholder_problems(step: CaseStep, number: int) -> Iterator[str]:
     for text in (text for string in _strings(step.model_dump()) for text in _MEANT_AS_PLACEHOLDER.findall(string)):
         placeholder = _PLACEHOLDER.fullmatch(text)
         if placeholder is None:
-            yield f"{text} is not a placeholder; write it like " + "{{step1.user.id}}"
+            yield f"{text} is not a placeholder; write it like " + "{{step1.items.0.id}}"
         elif not 1 <= int(placeholder[1]) < number:
             yield f"{text} must refer to an earlier step of this case; steps count from 1"
 
@@ -228,7 +228,7 @@ def _strings(value: JsonValue) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, list | dict):
-        for part in value.values() if isinstance(value, dict) else value:
+        for part in [*value, *value.values()] if isinstance(value, dict) else value:
             yield from _strings(part)
 
 

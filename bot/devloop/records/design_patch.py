@@ -14,7 +14,7 @@ from devloop.records.matching import MATCHERS, mismatch, unpaired
 from devloop.records.prd import Prd
 from devloop.records.text import one_line, quotes
 
-PartT = TypeVar("PartT", UnitDesign, Case)
+PartT = TypeVar("PartT", bound=UnitDesign | Case)
 
 # In UTF-8, so a few words, or four Chinese characters. Anything shorter can be found in any requirement.
 SHORTEST_QUOTE_BYTES = 12

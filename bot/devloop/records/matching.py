@@ -36,7 +36,7 @@ def step_mismatch(step: Observed) -> str | None:
     body = _parsed(step.body) if is_command else step.body
     if step.expect.json_ is not None and (problem := _first(step.expect.json_, body, "json")):
         return problem
-    if step.expect.stdout is not None:
+    if step.expect.stdout is not None and not _matches(step.expect.stdout, step.body):
         return _first(_chomped(step.expect.stdout), _chomped(step.body), "stdout")
     return None
 

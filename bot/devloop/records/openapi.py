@@ -29,9 +29,9 @@ _BY_HAND = "leave operation_id out and write the shapes yourself"
 _MAPS = "openapi|swagger|info|paths|components|webhooks|externalDocs|jsonSchemaDialect|host|basePath|parameters"
 _OLD_MAPS = "definitions|responses|securityDefinitions"
 _LISTS = r"servers|tags|security|schemes|consumes|produces|x-[\w-]+"
-_YAML = re.compile(
-    rf"""(?m)^(?:["']?(?:{_MAPS}|{_OLD_MAPS})["']?:.*\n(?:[ #].*\n|\n)*|["']?(?:{_LISTS})["']?:.*\n(?:[ #-].*\n|\n)*)+"""
-)
+_MAP_ENTRY = rf"""["']?(?:{_MAPS}|{_OLD_MAPS})["']?:.*\n(?:[ #].*\n|\n)*"""
+_LIST_ENTRY = rf"""["']?(?:{_LISTS})["']?:.*\n(?:[ #-].*\n|\n)*"""
+_YAML = re.compile(f"(?m)^(?:{_MAP_ENTRY}|{_LIST_ENTRY})+")
 _JSON = re.compile(rf'\{{\s*"(?:{_MAPS}|{_OLD_MAPS}|{_LISTS}|\$schema)"\s*:')
 _VERSION_KEY = re.compile(r"""(?m)^["']?(openapi|swagger)["']?:""")
 

@@ -6,14 +6,11 @@ from importlib.resources import files
 import nh3
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from lxml import etree
-from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from devloop.store.documents.text import spans, visible
+from devloop.store.documents.text import is_too_deep, markdown_parser, spans, visible
 
 Element = etree._Element
-
-_DEEPEST_MARKUP = 20
 
 
 def render(template: str, /, **values: object) -> bytes:
@@ -57,9 +54,9 @@ def _inline(text: str) -> Markup:
 
 def _prose(markdown: str) -> Markup:
     """An image stays a link, so that opening a page asks nothing of another server."""
-    parser = MarkdownIt("js-default").disable("image")
+    parser = markdown_parser().disable("image")
     tokens = parser.parse(visible(markdown))
-    if any(part.level > _DEEPEST_MARKUP for token in tokens for part in [token, *(token.children or [])]):
+    if is_too_deep(tokens):
         return Markup("<pre>{}</pre>").format(visible(markdown))
     for token in tokens:
         if token.type in ("heading_open", "heading_close"):

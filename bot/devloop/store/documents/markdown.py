@@ -3,10 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from markdown_it import MarkdownIt
-
 from devloop.records.text import fenced
-from devloop.store.documents.text import spans, visible
+from devloop.store.documents.text import flattened, is_too_deep, markdown_parser, spans, visible
 
 _MARKUP = re.compile(r"[\\`*\[\]<>~$#]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 _LINE_MARKER = re.compile(r"^(\d+(?=[.)])|(?=[-+=]))")
@@ -60,11 +58,11 @@ def _escape(match: re.Match[str]) -> str:
 
 
 def _code_lines(markdown: str) -> set[int]:
-    tokens = MarkdownIt("js-default").parse(markdown)
+    tokens = markdown_parser().parse(markdown)
     return {n for token in tokens if token.map and token.type in ("fence", "code_block") for n in range(*token.map)}
 
 
 def _is_contained(markdown: str) -> bool:
-    tokens = MarkdownIt("js-default", {"html": True}).parse(f"{markdown}\n\n# next")
-    kinds = {part.type for token in tokens for part in [token, *(token.children or [])]}
-    return tokens[-1].type == "heading_close" and kinds.isdisjoint({"html_block", "html_inline", "image"})
+    tokens = markdown_parser(html=True).parse(f"{markdown}\n\n# next")
+    is_live = any(token.type in ("html_block", "html_inline", "image") for token in flattened(tokens))
+    return tokens[-1].type == "heading_close" and not is_live and not is_too_deep(tokens)

@@ -69,8 +69,9 @@ def _settings(design: Design) -> str:
 
 def _own_settings(entry: Runtime) -> list[Setting]:
     port = Setting(name="PORT", description="The port to listen on", default=str(entry.port or 8000))
-    data = Setting(name="DATA_DIR", description="The folder that holds the data", default="./data")
-    return {"service": [port, data], "command": [data], "library": []}[entry.kind]
+    host = Setting(name="HOST", description="The address to listen on", default="127.0.0.1")
+    data = Setting(name="DATA_DIR", description="Where data is kept; by default, beside `run`", default="data")
+    return {"service": [port, host, data], "command": [data], "library": []}[entry.kind]
 
 
 def _setting_row(setting: Setting) -> list[str]:

@@ -26,6 +26,8 @@ def render_sdd(sdd: Sdd, title: str) -> Tree:
         step_details=step_details,
         style=Markup(html.asset("base.css") + "\n" + html.asset("sdd.css")),
     )
+    if problems := sdd_problems(page):
+        raise ValueError("sdd.html breaks its own rules: " + "; ".join(problems))
     return {"sdd.html": page, "DESIGN.md": sdd_markdown(sdd, title)}
 
 

@@ -1,0 +1,38 @@
+import pytest
+
+from devloop.store.documents.readme import render_readme
+from tests.documents.samples import APP, BOOKS, design
+
+
+def readme(needs=(), waived=(), **changes):
+    return render_readme("Shelf", design(**changes), needs, waived).decode()
+
+
+@pytest.mark.parametrize("text", ["Lends.", "# Shelf\n\nLends.", "\n# Shelf\r\n\r\nLends.\r\n", "## shelf\n\nLends."])
+def test_there_is_one_title(text):
+    assert readme(readme=text).startswith("# Shelf\n\nLends.\n\n## Run\n")
+
+
+def test_a_service_is_described_with_its_port_and_every_units_settings():
+    key = {"name": "MAIL_KEY", "description": "For reminders", "secret": True}
+    text = readme(["Python 3.11"], units=[BOOKS | {"runtime": {"kind": "library", "env": [key]}}, APP])
+    for part in ["- Python 3.11", "```sh\n./run\n```", "| `PORT` | `4100` |", "`DATA_DIR`", "```sh\n./test\n```"]:
+        assert part in text
+    assert "| `MAIL_KEY` | none | For reminders (a secret) |" in text
+
+
+@pytest.mark.parametrize(("kind", "says"), [("command", "./run ARGUMENTS"), ("library", "Import it as `app_be`")])
+def test_other_entries_have_no_port(kind, says):
+    text = readme(units=[BOOKS, APP | {"runtime": {"kind": kind, "start": "app"}}])
+    assert says in text
+    assert "PORT" not in text
+
+
+def test_waived_tests_are_listed_only_if_there_are_some():
+    assert "Waived" not in readme()
+    assert "- `test_books.py::test_add`" in readme(waived=["test_books.py::test_add"]).partition("Waived")[2]
+
+
+def test_code_in_the_architects_text_is_untouched():
+    text = "Send `<token>` to <https://example.com>.\n\n```html\n<p>![x](y)</p>\n```"
+    assert text in readme(readme=text)
