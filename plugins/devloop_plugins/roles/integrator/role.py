@@ -84,7 +84,7 @@ def _services(build: Build, context: Context) -> list[Service]:
         return []
     start = context.stacks[entry.stack].release(build.design, build.packages[entry.stack], {}).start
     argv = ["sh", "-c", f"exec {start}"]
-    return [Service(name=entry.id, health=entry.runtime.health or "/", argv=argv, files=build.files)]
+    return [Service(name=entry.id, health=entry.runtime.health or "/health", argv=argv, files=build.files)]
 
 
 def _driver_files(cases: Sequence[Case]) -> dict[str, bytes]:

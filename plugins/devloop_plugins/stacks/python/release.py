@@ -38,7 +38,7 @@ def _entry(unit: UnitDesign, design: Design, waived: Sequence[str]) -> dict[str,
     return {
         "kind": "routes" if has_mount(unit) else unit.runtime.kind,
         "start": [] if unit.runtime.kind == "library" else start_arguments(unit) or ["-m", unit.module],
-        "health": unit.runtime.health or "/",
+        "health": unit.runtime.health or "/health",
         "port": unit.runtime.port or 8000,
         "settings": {setting.name: setting.default for setting in unit.runtime.env if setting.default is not None},
         "needs": [other.id for other in design.dependencies(unit.id)],

@@ -69,7 +69,7 @@ def _job(bench: Bench, part: _Part, mode: str, limit_s: int) -> Job:
         },
     )
     program = Program(argv=LAUNCH, env={"LAUNCH_UNIT": unit.id}, files=everything)
-    health = unit.runtime.health or "/are-you-up"
+    health = unit.runtime.health or "/health"  # a 404 is an answer too
     return Job(
         packages=list(bench.packages.values()),
         services=[Service(**dict(program), name=unit.id, health=health)] if is_served(unit) else [],

@@ -23,8 +23,8 @@ def _mounted(unit: Unit) -> list[str]:
 
 
 def _prepare(unit: Unit) -> None:
-    os.chdir(os.environ.pop("CALLER_DIR", ROOT))
-    data = Path(os.environ.get("DATA_DIR") or ROOT / "data").resolve()
+    caller = os.environ.pop("CALLER_DIR", ROOT)
+    data = Path(caller, os.environ.get("DATA_DIR") or ROOT / "data").resolve()
     data.mkdir(parents=True, exist_ok=True)
     host, port = os.environ.get("HOST") or "127.0.0.1", os.environ.get("PORT") or str(unit.port)
     os.environ.update(DATA_DIR=str(data), HOST=host, PORT=port)
@@ -32,6 +32,8 @@ def _prepare(unit: Unit) -> None:
         if not (port.isdecimal() and int(port) < 65536):
             sys.exit(f"PORT must be a number up to 65535, not {port!r}.")
         print(f"Starting {unit.id} on http://{host}:{port}", file=sys.stderr, flush=True)
+    else:
+        os.chdir(caller)  # its arguments may name files
 
 
 def main() -> None:
