@@ -1,3 +1,5 @@
+import asyncio
+
 import aiohttp
 import pytest
 
@@ -18,10 +20,15 @@ async def issue(github, repo):
 
 
 @pytest.fixture
-async def api(github, issue):
+def pace():
+    return Pace(write_gap_s=0)
+
+
+@pytest.fixture
+async def api(github, issue, pace):
     settings, event = github.app_settings(), IssueEvent.model_validate(github.webhooks.deliveries[0].payload)
     async with aiohttp.ClientSession() as session:
-        client = Client(Transport(session, settings.api_url), settings, Pace(write_gap_s=0), github.clock)
+        client = Client(Transport(session, settings.api_url), settings, pace, github.clock)
         yield IssueApi(client, Link.to(event))
 
 
@@ -91,6 +98,17 @@ async def test_nothing_is_sent_until_a_rate_limit_lifts(github, api, kind):
 
     github.clock.advance(301)
     assert (await api.repo()).name == "shop"
+
+
+@pytest.mark.parametrize("pace", [Pace(write_gap_s=3600)])
+async def test_a_write_waits_its_turn_and_reads_do_not(api):
+    await api.add_comment("One")
+    second = asyncio.create_task(api.add_comment("Two"))
+
+    seen = [len(await api.own_comments()) for _ in range(3)]
+
+    assert seen == [1, 1, 1]
+    assert second.cancel()
 
 
 async def test_only_the_apps_own_marker_counts_and_on_any_page(github, api, issue):

@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import pytest
 
@@ -162,7 +163,12 @@ async def test_nothing_is_spent_on_a_repository_that_the_app_cannot_read(github,
 
 
 async def test_of_two_issues_in_the_same_moment_one_claims_the_repository(github, repo, site):
-    await asyncio.gather(github.open_issue(repo, "One"), github.open_issue(repo, "Two"))
+    with github.losing_webhooks():
+        await github.open_issue(repo, "One")
+        await github.open_issue(repo, "Two")
+    bodies = [(delivery, json.dumps(delivery.payload).encode()) for delivery in github.webhooks.deliveries]
+
+    await asyncio.gather(*(site.bot.receive(github.webhooks.headers(d, body), body) for d, body in bodies))
 
     await site.bot.handed_over()
     assert sorted(project.mode for project in site.projects()) == ["linked-new", "sandbox"]

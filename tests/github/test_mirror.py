@@ -5,9 +5,12 @@ import subprocess
 
 import pytest
 
+from devloop.engine.workshop import Options
 from devloop.github.markdown import marker_key
 from devloop.github.settings import Pace
+from devloop.records.project import Budgets
 from tests.github.site import until
+from tests.support.script import codes
 
 TAG = "shipped-v1-1"
 
@@ -81,6 +84,21 @@ async def test_a_stop_says_why_and_what_to_type(github, repo, site, held_build):
 
     assert issue.labels == ["devloop: paused"]
     assert "- `/resume`" in issue.app_comments[0].body
+
+
+@pytest.mark.parametrize("options", [Options(budgets=Budgets(retry_budget=1))])
+async def test_a_blocked_unit_is_shown_with_a_failure_that_fits(github, repo, site, script):
+    script["coder"] = codes("raise SystemExit('失敗 @org ' * 25_000)")
+    issue = await github.open_issue(repo, "A counter")
+
+    await site.settle(issue)
+
+    status, stop = issue.comments
+    assert issue.labels == ["devloop: blocked"]
+    assert "| `greet-be` | 🛑 blocked |" in status.body
+    assert "失敗" in stop.body
+    assert "@org" not in stop.body
+    assert "- `/resume`" in stop.body
 
 
 async def test_a_build_outlasts_its_token_and_no_token_is_written_down(github, repo, site, held_build, capfd):

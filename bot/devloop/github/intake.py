@@ -81,8 +81,8 @@ class Intake:
         empty = await self._api(event).repo_is_empty()
         async with self._claiming:  # the project is itself the claim, so no crash can leave one without the other
             free = empty and not await asyncio.to_thread(_is_claimed, self._engine.data, event.repository.id)
-            project = await self._engine.create(inbound.new_project(event, "linked-new" if free else "sandbox"))
-        return project.id
+            request = await asyncio.to_thread(inbound.new_project, event, "linked-new" if free else "sandbox")
+            return (await self._engine.create(request)).id
 
     async def _forward(self, delivery: Delivery, project_id: str) -> None:
         event, link = delivery.event, Link.of(self._engine.snapshot(project_id).project)
@@ -99,7 +99,7 @@ class Intake:
         event = delivery.event
         if event.action == "edited":
             inbox = await asyncio.to_thread(lambda: self._engine.data.folder(project_id).messages())
-            return inbound.edit_message(delivery, inbox)
+            return await asyncio.to_thread(inbound.edit_message, delivery, inbox)
         if event.comment is None:
             return None
         text = inbound.beside_start(event.comment.body, self._engine.commands) if is_start else event.comment.body

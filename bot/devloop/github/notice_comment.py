@@ -50,11 +50,11 @@ def render(notice: Notice, project_id: str | None = None, addition: str = "") ->
     return markdown.blocks(heading, details(notice, project_id, addition))
 
 
-def details(notice: Notice, project_id: str | None, addition: str = "") -> str:
+def details(notice: Notice, project_id: str | None, addition: str = "", room: int = _ROOM) -> str:
     """All but the headline."""
     for allowance in _ALLOWANCES:
         body = markdown.blocks(_account(notice, project_id, allowance), addition, next_steps(notice.suggestions))
-        if markdown.fits(body, _ROOM):
+        if markdown.fits(body, room):
             break
     return body
 

@@ -10,6 +10,7 @@ from devloop.records.snapshot import Snapshot
 from devloop.records.units import Unit
 
 _MOST_UNITS = 60
+_ROOM_PER_NOTICE = 20_000  # it may have to show a stop and a refused push at once
 _DOCUMENTS = {"PRD.md": "Requirements", "DESIGN.md": "Design"}
 _UNIT_STATES = {
     "pending": "⏳ waiting",
@@ -54,9 +55,8 @@ def status_comment(situation: Situation) -> str:
 def _now(situation: Situation) -> str:
     snapshot = situation.snapshot
     if stop := snapshot.stop:  # its log is in a comment of its own
-        return markdown.blocks(
-            f"**{markdown.text(stop.headline, 300)}**", details(stop.but(log=""), snapshot.project.id)
-        )
+        headline = markdown.text(stop.headline.removeprefix("Stopped: "), 300)
+        return markdown.blocks(f"**{headline}**", details(stop.but(log=""), snapshot.project.id, room=_ROOM_PER_NOTICE))
     if snapshot.project.at_work and (agents := snapshot.running_agents):
         return "Now: " + markdown.text("; ".join(agent.label for agent in agents), 500)
     return ""
@@ -69,8 +69,10 @@ def _push(situation: Situation) -> str:
             return kept_on_server(project.id)
         return f"**Nothing will be pushed to this repository.** {WHY_NOT_PUSHED}"
     if pushed.refusal:
-        notice = push_refused(pushed.refusal, pushed)
-        return details(notice.but(lines=["A push was refused.", *notice.lines], log=""), project.id)
+        heading = "" if situation.standing is Standing.REFUSED else "**A push was refused.**"
+        return markdown.blocks(
+            heading, details(push_refused(pushed.refusal, pushed), project.id, room=_ROOM_PER_NOTICE)
+        )
     if pushed.delay:
         return f"The last push failed, and DevLoop keeps trying: {markdown.code(pushed.delay, 300)}"
     return ""
@@ -89,8 +91,8 @@ def _units(snapshot: Snapshot) -> str:
 def _unit_state(unit: Unit, project: Project) -> str:
     if unit.status in ("coding", "testing") and not project.at_work:
         return "⏸️ stopped"
-    attempt = f" (attempt {unit.retries + 1} of {unit.retry_budget})" if unit.retries else ""
-    return _UNIT_STATES[unit.status] + (attempt if unit.status != "passed" else "")
+    retrying = unit.retries and unit.status not in ("passed", "blocked")
+    return _UNIT_STATES[unit.status] + (f" (attempt {unit.retries + 1} of {unit.retry_budget})" if retrying else "")
 
 
 def _links(situation: Situation) -> str:
