@@ -1,10 +1,13 @@
 """The one place where the parts are put together."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from devloop.api import Backend, hookimpl
+from devloop.agents.builtin import BuiltinBackend
+from devloop.agents.choice import ModelChoice
+from devloop.api import Backend, RoleName, hookimpl
+from devloop.cli.settings import Settings
 from devloop.engine.engine import Engine
 from devloop.engine.plugins import load_plugins
 from devloop.engine.workshop import Options, Parts
@@ -28,6 +31,11 @@ def assemble(
 ) -> Parts:
     loaded = load_plugins([roles, python, triage_policy, commands, _Backends(backend)], plugins)
     return Parts(loaded, Sandbox(loaded.stacks, cache_dir, isolated=isolated), options)
+
+
+def parts_for(settings: Settings, models: Mapping[RoleName, ModelChoice]) -> Parts:
+    options = Options(settings.budgets, settings.daily_token_cap, settings.require_approval)
+    return assemble(BuiltinBackend(models), settings.cache_dir, options, isolated=settings.sandbox != "none")
 
 
 @asynccontextmanager

@@ -1,5 +1,6 @@
 """What people say to a project, and what it says back."""
 
+import re
 from typing import Literal
 
 from pydantic import AwareDatetime, Field
@@ -43,4 +44,6 @@ def check_text(text: str, what: str) -> None:
     if not text.strip():
         raise UsageError(f"The {what} is empty.")
     if len(text) > MAX_MESSAGE_CHARACTERS:
-        raise UsageError(f"The {what} has {len(text):,} characters, and the limit is {MAX_MESSAGE_CHARACTERS:,}.")
+        raise UsageError(f"The {what} is longer than the limit of {MAX_MESSAGE_CHARACTERS:,} characters.")
+    if re.search("[\0\ud800-\udfff]", text):  # surrogates are how Python hands on bytes that it could not decode
+        raise UsageError(f"The {what} is not plain UTF-8 text.")

@@ -29,7 +29,7 @@ class DataDir:
         lock = FileLock(self.path / "owner.lock")
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            lock.acquire(blocking=False)
+            lock.acquire(timeout=0.5)  # `has_owner` takes it for an instant
         except Timeout:
             raise DataDirBusy(f"Another DevLoop is using {self.path}. Stop it, or choose another --data-dir.") from None
         except OSError as error:
@@ -38,6 +38,15 @@ class DataDir:
             yield
         finally:
             lock.release()
+
+    def has_owner(self) -> bool:
+        if not (self.path / "owner.lock").exists():
+            return False
+        try:
+            with FileLock(self.path / "owner.lock", blocking=False):
+                return False
+        except Timeout:
+            return True
 
     def company(self, company_id: str) -> Path:
         return self.path / "companies" / company_id

@@ -34,7 +34,8 @@ def _standing(snapshot: Snapshot) -> Iterator[str]:
 
 def _units(snapshot: Snapshot) -> Iterator[str]:
     for unit in snapshot.units.units:
-        attempt = f", attempt {unit.retries + 1} of {unit.retry_budget}" if unit.retries else ""
+        number = unit.retries + (unit.status != "blocked")  # blocking has counted the last attempt
+        attempt = f", attempt {number} of {unit.retry_budget}" if unit.retries else ""
         reason = f" ({one_line(unit.reason, 200)})" if unit.reason and unit.status in ("failed", "blocked") else ""
         yield f"Unit {unit.id}: {unit.status}{attempt}{reason}"
 

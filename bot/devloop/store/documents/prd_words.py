@@ -16,7 +16,7 @@ def original_sections(prd: Prd, labels: Mapping[str, str]) -> list[Section]:
     for number, feedback in enumerate(prd.feedback, 1):
         blocks: list[Block] = [_marked(feedback.text, _superseded_after(prd, number))]
         if feedback.asked:
-            blocks.append(Note(f"{labels['asked']} {feedback.asked}"))
+            blocks.insert(0, Note(f"{labels['asked']} {feedback.asked}"))
         sections.append(
             Section(f"feedback-{number}", f"{labels['feedback']} {number} · {feedback.author}", rev, blocks)
         )

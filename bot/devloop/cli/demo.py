@@ -1,0 +1,80 @@
+"""`devloop demo`: the real bot, against the local GitHub, with recorded model replies."""
+
+import asyncio
+import shlex
+import tempfile
+from pathlib import Path
+from typing import get_args
+
+from rich.console import Console
+
+from devloop.agents.builtin import BuiltinBackend
+from devloop.cli.process import run_until_signal
+from devloop.cli.progress import console, live_progress
+from devloop.cli.serve import listening
+from devloop.cli.settings import load_settings
+from devloop.cli.terminal import notice_text
+from devloop.cli.wiring import assemble, running_engine
+from devloop.engine.workshop import Options, Parts
+from devloop.github.bot import GitHubBot
+from devloop.github.settings import Pace
+from devloop.records.agent_state import RoleName
+from devloop.records.errors import EnvironmentFault
+from devloop.testing.demo.story import RECORDING, Story
+from devloop.testing.github import LocalGitHub
+from devloop.testing.model_server import ModelServer
+from devloop.testing.recording import Recording
+
+_ABOUT = """\
+DevLoop demo. The model's replies are recorded (a model wrote them beforehand), and GitHub is a local stand-in.
+The bot, its prompts, the sandbox, the tests and git are real. Nothing is spent.
+"""
+
+
+def run_demo(data_dir: Path | None, port: int | None, *, stay: bool) -> int:
+    settings = load_settings(data_dir=data_dir or tempfile.mkdtemp(prefix="devloop-demo-"), port=port)
+    out, outcome = console(), []
+    out.print(_ABOUT, style="bold")
+
+    async def demo() -> None:
+        async with (
+            ModelServer(Recording(RECORDING)) as model,
+            running_engine(settings.data_dir, await _parts(model, settings.cache_dir, out)) as engine,
+            LocalGitHub(settings.data_dir / "local-github") as github,
+            GitHubBot(github.app_settings(), engine, pace=Pace.quick()) as bot,
+            listening(engine, bot, "127.0.0.1", settings.port) as url,
+        ):
+            github.webhooks.url = f"{url}/webhook"
+            story = Story(github, bot, engine, lambda line: out.print(f"\n{line}", style="bold"))
+            with live_progress(engine, out, None):
+                outcome.append(await story.play())
+            await _sum_up(story, out)
+            if stay:
+                out.print(f"The issue: {github.issue_url(story.issue)}\nIt stays up until you press Ctrl-C.")
+                await asyncio.Event().wait()
+
+    run_until_signal(demo())
+    return 0 if outcome == [True] else 3 if outcome else 130
+
+
+async def _parts(model: ModelServer, cache_dir: Path, out: Console) -> Parts:
+    backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()))
+    parts = assemble(backend, cache_dir, Options())
+    try:
+        await parts.sandbox.check()
+    except EnvironmentFault as fault:
+        out.print(f"{fault}\nThe demo's code is known, so it goes on without a sandbox.\n", style="yellow")
+        return assemble(backend, cache_dir, Options(), isolated=False)
+    return parts
+
+
+async def _sum_up(story: Story, out: Console) -> None:
+    state = story.state
+    if state.stop:
+        out.print("\n" + notice_text(state.stop, lambda words: words or "a comment"))
+    tags = await story.pushed_tags()
+    out.print(f"\nTags that arrived in the repository: {', '.join(tags) or 'none'}")
+    out.print(f"The project's folder: {state.project.root_path}")
+    if tags:
+        repository = shlex.quote(str(story.repository))
+        out.print(f"Try it: git clone -b {tags[-1]} {repository} shortlinks && cd shortlinks && ./test && ./run")

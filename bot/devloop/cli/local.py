@@ -1,0 +1,117 @@
+"""`devloop run` and `devloop say`: a project worked on from the terminal."""
+
+import os
+import shlex
+import time
+import uuid
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from devloop.cli.choices import choose_models
+from devloop.cli.process import run_until_signal
+from devloop.cli.progress import console, live_progress
+from devloop.cli.settings import Settings, load_settings
+from devloop.cli.terminal import SayCommand, notice_text, usage_text
+from devloop.cli.wiring import parts_for, running_engine
+from devloop.engine.engine import Engine
+from devloop.records.errors import UsageError
+from devloop.records.messages import MAX_MESSAGE_CHARACTERS, Message, check_text
+from devloop.records.progress import Progress
+from devloop.records.project import NewProject
+from devloop.store import layout
+from devloop.store.data_dir import DataDir, DataDirBusy
+from devloop.store.folder import ProjectFolder
+
+BLOCKED = 3
+INTERRUPTED = 130
+_WAIT_FOR_OWNER_S = 10
+
+
+def run_project(text: str, file: Path | None, data_dir: Path | None) -> int:
+    request = NewProject(text=_requirement(text, file), owner=_person())
+    settings = load_settings(data_dir=data_dir)
+
+    async def create(engine: Engine) -> str:
+        return (await engine.create(request)).id
+
+    return _work(settings, data_dir, create)
+
+
+def say_to_project(project_id: str, text: str, data_dir: Path | None) -> int:
+    check_text(text, "comment")
+    settings = load_settings(data_dir=data_dir)
+    data = DataDir(settings.data_dir)
+    folder = data.folder(project_id)
+    message = Message(id=f"cli-{uuid.uuid4()}", kind="comment", author=_person(), text=text, at=datetime.now(UTC))
+
+    async def send(engine: Engine) -> str:
+        await engine.send(project_id, message)
+        return project_id
+
+    if not data.has_owner():
+        with suppress(DataDirBusy):
+            return _work(settings, data_dir, send)
+    folder.deliver(message)
+    data.ring(project_id)
+    _report_delivery(folder, message, SayCommand(project_id, data_dir))
+    return 0
+
+
+def _work(settings: Settings, data_dir: Path | None, begin: Callable[[Engine], Awaitable[str]]) -> int:
+    parts, out = parts_for(settings, choose_models(settings)), console()
+    begun: list[str] = []
+
+    async def work() -> bool:
+        async with running_engine(settings.data_dir, parts) as engine:
+            with live_progress(engine, out, lambda project_id, words: SayCommand(project_id, data_dir)(words)):
+                begun.append(await begin(engine))
+                await engine.at_rest()
+        return True
+
+    finished = run_until_signal(work())
+    if not begun:
+        return INTERRUPTED
+    project = DataDir(settings.data_dir).folder(begun[0]).project()
+    out.print(f"\nSpent so far: {usage_text(project.total_usage)}.\nFolder: {project.root_path}")
+    if project.status in ("shipped", "shipped-final"):
+        out.print(f"Run it: {shlex.quote(project.root_path + '/run')}")
+    elif project.at_work:
+        out.print(f"Interrupted; nothing is lost. Go on: {SayCommand(project.id, data_dir)('/resume')}")
+    if not finished:
+        return INTERRUPTED
+    return BLOCKED if project.at_work or project.status == "blocked" else 0
+
+
+def _report_delivery(folder: ProjectFolder, message: Message, say: SayCommand) -> None:
+    """Another process does the work, but a command is answered at once, and that answer belongs here."""
+    place = [earlier.id for earlier in folder.messages()].index(message.id)
+    deadline = time.monotonic() + _WAIT_FOR_OWNER_S
+    while folder.read(layout.PROGRESS, Progress).messages_read <= place or (folder.root / layout.STEP).exists():
+        if time.monotonic() > deadline:
+            break
+        time.sleep(0.1)
+    replies = [notice_text(notice, say) for notice in folder.notices() if notice.reply_to == message.id]
+    print("\n".join(replies) or f"Delivered to the running DevLoop. Follow it with: devloop status {say.project_id}")
+
+
+def _requirement(text: str, file: Path | None) -> str:
+    if bool(text.strip()) == bool(file):
+        raise UsageError('Say what to build, in one way: devloop run "TEXT", or devloop run --file FILE.')
+    if file:
+        try:
+            with (Path("/dev/stdin") if str(file) == "-" else file).open(encoding="utf-8-sig") as source:
+                text = source.read(MAX_MESSAGE_CHARACTERS + 1)
+        except OSError as error:
+            raise UsageError(f"Can't read {file}: {error.strerror}.") from None
+        except UnicodeDecodeError:
+            raise UsageError(f"{file} is not UTF-8 text. Save it as plain text in UTF-8.") from None
+    elif len(text.split()) == 1 and os.path.isfile(text):  # noqa: PTH113 - unlike Path, it takes a name of any length
+        raise UsageError(f"{text} is a file. To build what it says: devloop run --file {shlex.quote(text)}")
+    check_text(text, "requirement")
+    return text
+
+
+def _person() -> str:
+    return os.environ.get("USER") or "operator"

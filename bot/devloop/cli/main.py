@@ -1,0 +1,99 @@
+"""The `devloop` command. Each subcommand imports what it needs only when it runs, so that the others start quickly."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    help="DevLoop turns a description of software into a tested tag that runs.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+DataDir = Annotated[Path | None, typer.Option(help="Where projects are kept.")]
+Port = Annotated[int | None, typer.Option(help="The port to listen on; 0 takes a free one.")]
+
+WRONG_USAGE = 2
+
+
+@contextmanager
+def _mistakes_in_one_line() -> Iterator[None]:
+    from devloop.records.errors import EnvironmentFault, UsageError
+
+    try:
+        yield
+    except (UsageError, EnvironmentFault) as mistake:
+        typer.echo(mistake, err=True)
+        raise typer.Exit(WRONG_USAGE) from None
+
+
+@app.command()
+def demo(
+    data_dir: Annotated[Path | None, typer.Option(help="By default a new temporary folder.")] = None,
+    port: Port = 0,
+    exit_: Annotated[bool, typer.Option("--exit", help="Stop at the end, with 0 if all shipped.")] = False,
+) -> None:
+    """Watch the whole bot work against a local GitHub, with recorded model replies."""
+    from devloop.cli.demo import run_demo
+
+    with _mistakes_in_one_line():
+        raise typer.Exit(run_demo(data_dir, port, stay=not exit_))
+
+
+@app.command()
+def run(
+    text: Annotated[list[str] | None, typer.Argument(help="What to build.")] = None,
+    file: Annotated[
+        Path | None, typer.Option(help="A UTF-8 file that says what to build; - is standard input.")
+    ] = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Build one project, with no GitHub. Exits with 0 if it shipped and 3 if it is blocked."""
+    from devloop.cli.local import run_project
+
+    with _mistakes_in_one_line():
+        raise typer.Exit(run_project(" ".join(text or []), file, data_dir))
+
+
+@app.command()
+def say(
+    project: Annotated[str, typer.Argument(help="The project's id.")],
+    text: Annotated[list[str], typer.Argument(help="Feedback, or a command such as /resume or /help.")],
+    data_dir: DataDir = None,
+) -> None:
+    """Comment on a project. With no server running, the work is done here."""
+    from devloop.cli.local import say_to_project
+
+    with _mistakes_in_one_line():
+        raise typer.Exit(say_to_project(project, " ".join(text), data_dir))
+
+
+@app.command()
+def status(
+    project: Annotated[str | None, typer.Argument(help="A project's id.")] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """List the projects, or show one."""
+    from devloop.cli.status import show_status
+
+    with _mistakes_in_one_line():
+        show_status(project, data_dir, as_json=json)
+
+
+@app.command()
+def serve(
+    host: Annotated[str | None, typer.Option(help="The address to listen on.")] = None,
+    port: Port = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Run the bot."""
+    from devloop.cli.serve import run_server
+
+    with _mistakes_in_one_line():
+        run_server(host, port, data_dir)

@@ -1,0 +1,114 @@
+"""Settings: flags, then the environment, then `.env`, then `devloop.toml`."""
+
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+from pydantic import Field, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, InitSettingsSource, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
+
+from devloop.records.errors import UsageError
+from devloop.records.project import Budgets
+
+_FILE = Path("devloop.toml")
+_DEFAULTS = Budgets()
+
+
+class Settings(BaseSettings):
+    # `.env` is shared with other programs, so only devloop.toml can be held to the known names.
+    model_config = SettingsConfigDict(
+        env_prefix="DEVLOOP_",
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+        str_strip_whitespace=True,
+        validate_by_name=True,
+        hide_input_in_errors=True,
+    )
+
+    data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("devloop"))
+    cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path("devloop"))
+    host: str = "127.0.0.1"
+    port: int = Field(default=8420, ge=0, le=65535)
+    sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
+
+    model: str | None = None
+    model_pm: str | None = None
+    model_architect: str | None = None
+    model_coder: str | None = None
+    model_tester: str | None = None
+    model_bug_triager: str | None = None
+    model_base_url: str | None = Field(default=None, pattern=r"^https?://\S+$")
+    anthropic_api_key: SecretStr | None = Field(default=None, validation_alias="ANTHROPIC_API_KEY")
+    openai_api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")
+
+    retry_budget: PositiveInt = _DEFAULTS.retry_budget
+    l2_budget: PositiveInt = _DEFAULTS.l2_budget
+    token_budget: PositiveInt = _DEFAULTS.token_budget
+    agent_wallclock_ms: PositiveInt = _DEFAULTS.agent_wallclock_ms
+    integrator_wallclock_ms: PositiveInt = _DEFAULTS.integrator_wallclock_ms
+    daily_token_cap: PositiveInt = 50_000_000
+    require_approval: bool = False
+
+    github_app_id: str | None = Field(default=None, coerce_numbers_to_str=True)
+    github_private_key_path: Path | None = None
+    github_webhook_secret: SecretStr | None = None
+    github_api_url: str = Field(default="https://api.github.com", pattern=r"^https?://\S+$")
+    github_accounts: Annotated[list[str], NoDecode] = Field(default_factory=list)
+
+    @field_validator("github_accounts", mode="before")
+    @classmethod
+    def _split_logins(cls, value: object) -> object:
+        return (
+            [login.removeprefix("@") for login in value.replace(",", " ").split()] if isinstance(value, str) else value
+        )
+
+    @field_validator("data_dir", "cache_dir", "github_private_key_path")
+    @classmethod
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().resolve()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, env_settings, dotenv_settings, InitSettingsSource(settings_cls, _read_file())
+
+    @property
+    def budgets(self) -> Budgets:
+        return Budgets(**{name: getattr(self, name) for name in Budgets.model_fields})
+
+
+def variable(setting: str) -> str:
+    return setting.upper() if setting.lower().endswith("_api_key") else f"DEVLOOP_{setting.upper()}"
+
+
+def load_settings(**flags: Any) -> Settings:
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        mistakes = (f"{variable(str(mistake['loc'][0]))}: {mistake['msg']}." for mistake in error.errors())
+        raise UsageError(" ".join(mistakes)) from None
+    except UnicodeDecodeError:
+        raise UsageError(".env is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _read_file() -> dict[str, Any]:
+    if not _FILE.exists():
+        return {}
+    try:
+        values = tomllib.loads(_FILE.read_text(encoding="utf-8-sig"))
+    except (ValueError, OSError) as error:
+        raise UsageError(f"{_FILE} can't be read: {error}") from None
+    for name in values.keys() - Settings.model_fields.keys():
+        near = get_close_matches(name.lower().removeprefix("devloop_"), Settings.model_fields, n=1)
+        raise UsageError(f"{_FILE} has no setting {name!r}." + (f" Did you mean {near[0]}?" if near else ""))
+    return values

@@ -1,0 +1,80 @@
+"""`devloop status`: read from the files, whether or not a server is running."""
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from devloop.cli.settings import load_settings
+from devloop.cli.terminal import SayCommand, notice_text, printable, usage_text
+from devloop.records.project import Project
+from devloop.records.snapshot import Snapshot
+from devloop.store.data_dir import DataDir
+
+
+def show_status(project_id: str | None, data_dir: Path | None, *, as_json: bool) -> None:
+    data = DataDir(load_settings(data_dir=data_dir).data_dir)
+    if project_id:
+        state = data.folder(project_id).snapshot()
+        lines = _details(state, data.has_owner(), SayCommand(project_id, data_dir))
+        print(_json(_described(state)) if as_json else printable("\n".join(lines)))
+        return
+    projects = sorted(_readable_projects(data), key=lambda project: project.created_at)
+    if as_json:
+        print(_json([project.model_dump(mode="json") for project in projects]))
+    elif projects:
+        print(_table(projects, data.has_owner()))
+    else:
+        print(f'There are no projects in {data.path}. Start one: devloop run "WHAT TO BUILD"')
+
+
+def _readable_projects(data: DataDir) -> Iterator[Project]:
+    for project_id in data.project_ids():
+        try:
+            yield data.folder(project_id).project()
+        except (OSError, ValueError):
+            print(f"{project_id} can't be read by this version of DevLoop.", file=sys.stderr)
+
+
+def _standing(project: Project, has_owner: bool) -> str:
+    if project.at_work and not has_owner:
+        return "interrupted"
+    return f"blocked: {project.blocked_reason}" if project.blocked_reason else project.status
+
+
+def _table(projects: list[Project], has_owner: bool) -> str:
+    rows = [("ID", "STATE", "TAG", "TOKENS", "NAME")]
+    rows += [(p.id, _standing(p, has_owner), p.shipped_tag or "-", f"{p.token_used:,}", p.name) for p in projects]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _details(state: Snapshot, has_owner: bool, say: SayCommand) -> Iterator[str]:
+    project = state.project
+    yield f"{project.id}  {project.name}"
+    yield f"State:  {_standing(project, has_owner)}"
+    yield f"Tag:    {project.shipped_tag or 'none yet'}"
+    yield f"Folder: {project.root_path}"
+    yield f"Spent:  {usage_text(project.total_usage)}, of a budget of {project.token_budget:,} tokens"
+    yield from (f"  {key}: {usage_text(usage)}" for key, usage in project.usage.items())
+    yield from (f"Unit {unit.id}: {unit.status}" for unit in state.units.units)
+    yield from (f"Bug {bug.id}: {bug.status}, {bug.title}" for bug in state.bugs.values() if bug.unresolved)
+    if has_owner:
+        yield from (f"At work: {agent.label}" for agent in state.running_agents)
+    elif project.at_work:
+        yield f"\nDevLoop was stopped in the middle of this project. Go on: {say('/resume')}"
+    if state.stop:
+        yield "\n" + notice_text(state.stop, say)
+
+
+def _described(state: Snapshot) -> dict[str, object]:
+    return state.project.model_dump(mode="json") | {
+        "units": [unit.model_dump(mode="json") for unit in state.units.units],
+        "agents": [agent.model_dump(mode="json") for agent in state.agents.values()],
+        "bugs": [bug.model_dump(mode="json") for bug in state.bugs.values()],
+        "stop": state.stop and state.stop.model_dump(mode="json"),
+    }
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, indent=2)

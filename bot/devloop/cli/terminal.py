@@ -1,0 +1,39 @@
+"""Words for the terminal. People's and models' text is printed as text: no markup, no control codes."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from devloop.records.messages import Notice
+from devloop.records.project import Usage
+
+
+def printable(text: str) -> str:
+    return "".join(c for c in text if c in "\n\t" or not (c < " " or "\x7f" <= c <= "\x9f"))
+
+
+@dataclass(frozen=True)
+class SayCommand:
+    """How to say something to one project from a shell."""
+
+    project_id: str
+    data_dir: Path | None  # if it was given as a flag
+
+    def __call__(self, words: str) -> str:
+        flag = ["--data-dir", str(self.data_dir.expanduser().resolve())] if self.data_dir else []
+        return shlex.join(["devloop", "say", *flag, self.project_id, words or "YOUR WORDS"])
+
+
+def notice_text(notice: Notice, how_to_say: Callable[[str], str]) -> str:
+    lines = [notice.headline, *(f"  {line}" for line in notice.lines)]
+    lines += [f"  | {line}" for line in notice.log.splitlines()]
+    for suggestion in notice.suggestions:
+        lines += [f"  {suggestion.effect[:1].upper()}{suggestion.effect[1:]}:", f"    {how_to_say(suggestion.type)}"]
+    return printable("\n".join(lines))
+
+
+def usage_text(usage: Usage) -> str:
+    priced = usage.unpriced_requests < usage.requests
+    cost = f", {'at least ' if usage.unpriced_requests else ''}${usage.cost_usd:,.2f}" if priced else ""
+    return f"{usage.tokens:,} tokens in {usage.requests} request{'s' * (usage.requests != 1)}{cost}"

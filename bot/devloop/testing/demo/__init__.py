@@ -1,0 +1,1 @@
+"""The demo: a story, and the model-written replies for it."""
