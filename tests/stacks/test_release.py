@@ -104,7 +104,8 @@ async def test_a_flask_release_installs_serves_and_tests_itself(tmp_path):
         "notes-be": """
             def test_uploads(api):
                 api.restart()
-                assert api.post("/notes", files={"f": ("a.txt", b"hi")}, data={"n": 1}).json() == {"text": "hi", "n": "1"}
+                reply = api.post("/notes", files={"f": ("a.txt", b"hi")}, data={"n": 1})
+                assert reply.json() == {"text": "hi", "n": "1"}
         """,
         "app-be": "def test_home(api):\n    assert api.get('/').text == 'home'\ndef test_waived():\n    assert False",
     }

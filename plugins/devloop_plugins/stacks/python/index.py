@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import signal
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -94,14 +95,17 @@ def _fault(said: str) -> EnvironmentFault:
 
 async def _run(argv: Sequence[str], stdin: str = "") -> tuple[bool, str, str]:
     env = {name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)}
-    process = await asyncio.create_subprocess_exec(*argv, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=env, cwd="/")
+    process = await asyncio.create_subprocess_exec(
+        *argv, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=env, cwd="/", start_new_session=True
+    )
     try:
         async with asyncio.timeout(_LIMIT_S):
             output, errors = await process.communicate(stdin.encode())
     except TimeoutError:
         return False, "", f"It did not finish within {_LIMIT_S} s."
     finally:
-        with suppress(ProcessLookupError):
-            process.kill()
-        await process.wait()
+        if process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)  # the compiler has workers
+            await process.wait()
     return process.returncode == 0, output.decode(), errors.decode(errors="replace")
