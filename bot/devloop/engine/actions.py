@@ -6,6 +6,7 @@ from typing import Any
 from devloop.engine import bugs, stops
 from devloop.engine.moves import block, carry_on, change_unit, move_project, wake_for_feedback
 from devloop.engine.resuming import resume
+from devloop.engine.verdicts import WHOLE_INTEGRATION, WHOLE_RUN
 from devloop.records.actions import (
     Abandon,
     Action,
@@ -70,10 +71,11 @@ def _sign_off(step: Step, _: SignOff, message: Message) -> None:
 
 
 def _approve(step: Step, _: Approve, message: Message) -> None:
-    if step.state.project.blocked_reason != "approval" or not step.state.prd:
+    if "approval" not in step.state.unsettled_stops or not step.state.prd:
         raise UsageError("No plan is waiting for approval.")
-    step.set_progress(approved_rev=step.state.prd.rev)
-    carry_on(step)
+    step.set_progress(approved_rev=step.state.prd.rev, woken_from=None)
+    if step.state.project.blocked_reason == "approval":
+        carry_on(step)
 
 
 def _set_budget(step: Step, action: SetBudget, message: Message) -> None:
@@ -81,7 +83,7 @@ def _set_budget(step: Step, action: SetBudget, message: Message) -> None:
     step.set(units=step.state.units.but(l2_budget=step.state.project.l2_budget))
     for unit in step.state.units.units:
         change_unit(step, unit.id, retry_budget=step.state.project.retry_budget)
-    reply(step, message, f"{action.name} is now {action.value:,}.")
+    reply(step, message, f"{action.name} is now {action.value:,}.", *_way_on(step))
 
 
 def _report_bug(step: Step, action: ReportBug, message: Message) -> None:
@@ -100,6 +102,8 @@ def _close_bug(step: Step, action: CloseBug, message: Message) -> None:
         if bug_id not in step.state.bugs:
             raise UsageError(f"There is no bug {bug_id}. /status lists the open ones.")
     bug = step.state.bugs[action.bug_id]
+    if action.status == "wontfix" and bug.test_name in (WHOLE_RUN, WHOLE_INTEGRATION):
+        raise UsageError(f"{bug.id} can't be waived: it is about {bug.test_name.strip('()')}, not about one test.")
     try:
         bugs.move_bug(step, bug.id, action.status, message.author, note=action.note, duplicate_of=action.duplicate_of)
     except IllegalTransition:
@@ -107,8 +111,13 @@ def _close_bug(step: Step, action: CloseBug, message: Message) -> None:
         raise UsageError(f"{bug.id} can't be closed as {action.status} {why}.") from None
     step.set_progress(reports=[other for other in step.state.progress.reports if other != bug.id])
     waiver = f" {bug.test_name} is waived, and the release will say so." if action.status == "wontfix" else ""
-    go_on = [Suggestion(type="/resume", effect="go on")] if step.state.stop else []
-    reply(step, message, f"{bug.id} is closed as {action.status}.{waiver if bug.test_name else ''}", *go_on)
+    reply(step, message, f"{bug.id} is closed as {action.status}.{waiver if bug.test_name else ''}", *_way_on(step))
+
+
+def _way_on(step: Step) -> list[Suggestion]:
+    stop = step.state.stop
+    resumable = stop and any(suggestion.type == "/resume" for suggestion in stop.suggestions)
+    return [Suggestion(type="/resume", effect="go on")] if resumable else []
 
 
 _HANDLERS: dict[type, Callable[[Step, Any, Message], None]] = {

@@ -1,6 +1,7 @@
 """A unit's draft: where its code and its tests live, apart, until they are green."""
 
 import asyncio
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,7 @@ from devloop.sandbox.trees import read_tree
 from devloop.store import layout
 
 _SHOWN_BYTES = 24_000
+_TEMPORARY = re.compile(r"(^|/)\.[^/]*\.tmp(/|$)")
 
 
 @dataclass(frozen=True)
@@ -50,14 +52,14 @@ class Draft:
 
     async def code(self) -> Tree:
         """Raises Rejected."""
-        return await asyncio.to_thread(read_tree, self.shop.path(layout.draft_code(self.unit_id)))
+        return await self._handed_in(layout.draft_code(self.unit_id))
 
     async def tests(self) -> Tree:
         return await self.shop.read_folder(layout.draft_tests(self.unit_id))
 
     async def desk(self) -> Tree:
         """What the Tester has written. Raises Rejected."""
-        return await asyncio.to_thread(read_tree, self.shop.path(layout.tester_desk(self.unit_id)))
+        return await self._handed_in(layout.tester_desk(self.unit_id))
 
     async def failed_runs(self) -> list[RunResult]:
         return [await self.shop.read(layout.result(run, self.unit_id), RunResult) for run in self.unit.failed_runs]
@@ -100,6 +102,11 @@ class Draft:
 
     async def test(self, bench: Bench) -> Report:
         return await self.stack.test(bench, self.shop.parts.sandbox.run_job)
+
+    async def _handed_in(self, folder: str) -> Tree:
+        """Without what git ignores: a verdict that saw such a file would hold for no commit."""
+        tree = await asyncio.to_thread(read_tree, self.shop.path(folder))
+        return {path: content for path, content in tree.items() if not _TEMPORARY.search(path)}
 
 
 def _shown(files: Tree) -> dict[str, str | None]:

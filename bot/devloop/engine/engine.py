@@ -88,7 +88,7 @@ class Engine:
 
     def snapshot(self, project_id: str) -> Snapshot:
         runner = self._runners.get(project_id)
-        return runner.shop.state if runner else self.data.folder(project_id).snapshot()
+        return runner.state if runner else self.data.folder(project_id).snapshot()
 
     def subscribe(self, callback: Callable[[Event], None]) -> None:
         self._listeners.subscribe(callback)
@@ -120,7 +120,8 @@ class Engine:
             company = self.data.company(company_id)
             self._accounts[company_id] = Account(Memory(company / "memory" / "devloop"), Ledger(company / "spend.json"))
         store = ProjectStore(folder, state, self._parts.clock, self._listeners.publish)
-        runner = Runner(Workshop(store, self._parts, self._accounts[company_id]), interrupted=interrupted)
+        shop = Workshop(store, self._parts, self._accounts[company_id])
+        runner = Runner(shop, self._listeners.publish, interrupted=interrupted)
         self._runners[state.project.id] = runner
         return runner
 

@@ -15,6 +15,8 @@ from devloop.records.actions import Action, GiveFeedback, Reply, Resume
 from devloop.records.base import Tree
 from devloop.records.errors import Rejected, UsageError
 from devloop.records.messages import Message, Notice, Suggestion
+from devloop.records.text import trimmed
+from devloop.store.step import Step
 
 log = structlog.get_logger()
 
@@ -36,11 +38,29 @@ async def actions_in(shop: Workshop, message: Message) -> list[Action]:
 
 
 async def take(shop: Workshop, message: Message, actions: Sequence[Action]) -> None:
+    try:
+        await _act_on(shop, message, actions)
+    except OSError:
+        raise
+    except Exception as error:  # left unread, it would stand in the way of every later message, /abandon included
+        log.exception("a message could not be acted on", message=message.id)
+        async with shop.store.step() as step:
+            _mark_read(step, message)
+            headline = "This comment failed with an unexpected error, and did nothing."
+            step.notify(Notice(kind="reply", headline=headline, log=trimmed(str(error), 2000), reply_to=message.id))
+    shop.steered.set()
+
+
+def _mark_read(step: Step, message: Message) -> None:
+    step.set_progress(messages_read=step.state.progress.messages_read + 1)
+    step.log("human", "message_received", f"{message.author}: {message.text}", message.id)
+    step.emit("message.received", {"id": message.id, "author": message.author})
+
+
+async def _act_on(shop: Workshop, message: Message, actions: Sequence[Action]) -> None:
     drafts = await _prepare(shop, [action for action in actions if isinstance(action, Resume)])
     async with shop.store.step() as step:
-        step.set_progress(messages_read=step.state.progress.messages_read + 1)
-        step.log("human", "message_received", f"{message.author}: {message.text}", message.id)
-        step.emit("message.received", {"id": message.id, "author": message.author})
+        _mark_read(step, message)
         was_blocked, waiting = step.state.stop is not None, len(step.state.progress.feedback)
         for action in actions:
             try:
@@ -51,7 +71,6 @@ async def take(shop: Workshop, message: Message, actions: Sequence[Action]) -> N
                     reply(step, message, str(refusal))
         if step.state.stop and len(step.state.progress.feedback) > waiting:
             reply(step, message, "Noted. It is applied once the project goes on.", *step.state.stop.suggestions)
-    shop.steered.set()
 
 
 async def _invoke(command: Command, invocation: Invocation) -> Action:
@@ -72,6 +91,7 @@ async def _prepare(shop: Workshop, resumes: Sequence[Resume]) -> dict[str, Tree]
     """The reading and the git work that a choice needs. Doing it twice is harmless."""
     choices = {action.choice for action in resumes}
     if "reset_hard" in choices and shop.state.project.blocked_reason == "dirty_tree":
+        await shop.store.catch_up_git()  # or our own uncommitted files would be set aside too
         identity = {
             "GIT_AUTHOR_NAME": "human",
             "GIT_AUTHOR_EMAIL": "human@devloop.invalid",

@@ -8,10 +8,10 @@ from devloop.engine.calls import answered
 from devloop.engine.context import Assignment
 from devloop.engine.moves import change_unit, next_run_id
 from devloop.engine.release import release_files, write_release
-from devloop.engine.revisions import adopt_contract, committed_files
+from devloop.engine.revisions import adopt_contract, committed_files, design_files
 from devloop.engine.schedule import gate_open
 from devloop.engine.shipping import ship
-from devloop.engine.verdicts import OLD_DATA, integration_failures
+from devloop.engine.verdicts import OLD_DATA, WHOLE_INTEGRATION, integration_failures
 from devloop.engine.workshop import Workshop
 from devloop.records.base import Tree, subtree, tree_digest
 from devloop.records.design import Sdd
@@ -75,14 +75,13 @@ async def play(
 
 
 async def _refresh_release(shop: Workshop) -> None:
-    """A waiver, or a newer DevLoop, changes these files after the design was written."""
-    files, committed = release_files(shop.state, shop.parts.plugins.stacks), await committed_files(shop)
+    """A waiver, a newer DevLoop or a person's commit changes these files after the design was written."""
+    files = {**release_files(shop.state, shop.parts.plugins.stacks), **design_files(shop.sdd, shop.prd)}
+    committed = await committed_files(shop)
     if any(committed.get(path) != content for path, content in files.items()):
         async with shop.store.step() as step:
             paths = write_release(step, files)
-            step.commit(
-                Commit(kind="release", subject="release: run, test and README", author="integrator", paths=paths)
-            )
+            step.commit(Commit(kind="release", subject="release: generated files", author="integrator", paths=paths))
 
 
 async def _pass_gate(shop: Workshop, files: Tree) -> bool:
@@ -121,7 +120,7 @@ def _store(step: Step, result: IntegrationResult, log: str) -> IntegrationResult
 
 def _out_of_time(build: Build, timeout: AgentTimeout) -> IntegrationFailure:
     return IntegrationFailure(
-        case="(the integration run)",
+        case=WHOLE_INTEGRATION,
         failed_step=0,
         got=None,
         mismatch=str(timeout),

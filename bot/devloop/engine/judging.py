@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from devloop.engine import bugs
 from devloop.engine.drafts import Draft
 from devloop.engine.moves import change_unit, move_unit, next_run_id
-from devloop.engine.revisions import archive_unit
+from devloop.engine.revisions import archive_unit, committed_files
 from devloop.engine.schedule import verdict_for
 from devloop.engine.verdicts import describe, run_failure, uncovered, unit_failures
-from devloop.records.base import Tree, tree_digest, under
+from devloop.records.base import Tree, subtree, tree_digest, under
 from devloop.records.errors import Rejected
 from devloop.records.progress import Commit
 from devloop.records.runs import Bench, Failure, RunResult, Summary
@@ -67,7 +67,8 @@ async def judge(draft: Draft) -> None:
 async def judge_again(draft: Draft) -> None:
     """Of a unit that has passed, but not in its present surroundings. No model is called."""
     shop, unit = draft.shop, draft.unit
-    code, tests = await shop.read_folder(layout.code(unit.id)), await shop.read_folder(layout.tests(unit.id))
+    committed = await committed_files(shop)  # which is what the gate holds the verdict against
+    code, tests = subtree(committed, layout.code(unit.id)), subtree(committed, layout.tests(unit.id))
     try:
         run = await _run(draft, code, tests)
     except Rejected as rejection:

@@ -55,7 +55,7 @@ def count_design_round(step: Step, triage: Triage, report: str, committed: Tree)
 
 def _counted(repairs: Repairs, remedy: Remedy, failed: FailedRun) -> Repairs:
     if remedy == "rerun":
-        owed = PASSES_THAT_PROVE_A_FLAKE if failed.failed_assertion else repairs.passes_owed
+        owed = PASSES_THAT_PROVE_A_FLAKE if failed.failed_assertion or repairs.passes_owed else 0
         return repairs.but(flakes=repairs.flakes + 1, passes_owed=owed)
     repairs = repairs.but(flakes=0, passes_owed=0)
     if remedy != "repair":

@@ -26,8 +26,7 @@ _NEEDS_OTHER_WORDS = {
 
 def await_decision(step: Step) -> None:
     """The project was at work when its last owner ended. It waits for a person before it spends more."""
-    for agent in step.state.running_agents:
-        pause_agent(step, agent, "agent_paused_by_recovery")
+    pause_agents(step, "agent_paused_by_recovery")
     interrupted = [agent for agent in step.state.agents.values() if agent.status == "paused"]
     for agent in interrupted:
         position = {"last_step": agent.current_step, "total": agent.total_steps}
@@ -38,9 +37,15 @@ def await_decision(step: Step) -> None:
     block(step, stops.recovery(interrupted))
 
 
+def pause_agents(step: Step, kind: str) -> None:
+    """Of a project in which nothing runs: those whose end was never stored."""
+    for agent in step.state.running_agents:
+        pause_agent(step, agent, kind)
+
+
 def resume(step: Step, action: Resume, drafts: Mapping[str, Tree]) -> None:
     """`drafts` holds each unit's code as it stands, for `restart_fresh` to archive."""
-    units, reason = _chosen_units(step.state, action), step.state.project.blocked_reason
+    units, reasons = _chosen_units(step.state, action), step.state.unsettled_stops
     _check(step.state, action, units)
     for unit in units:
         if action.choice == "restart_fresh":
@@ -53,11 +58,11 @@ def resume(step: Step, action: Resume, drafts: Mapping[str, Tree]) -> None:
             reset_unit(step, unit.id)
     if action.choice == "commit_as_wip":
         step.commit(Commit(kind="wip", subject="wip: edits made in the project's folder", author="human", paths=["."]))
-    if reason in ("l2_blocked", "l2_exhausted"):
+    if reasons & {"l2_blocked", "l2_exhausted"}:
         step.set_progress(repairs=Repairs())
         step.set(units=step.state.units.but(l2_rounds=0))
-    if reason:
-        step.set_progress(woken_from=None)
+    step.set_progress(woken_from=None)
+    if step.state.stop:
         carry_on(step)
 
 
@@ -72,7 +77,7 @@ def _chosen_units(state: Snapshot, action: Resume) -> list[Unit]:
 
 def _check(state: Snapshot, action: Resume, units: list[Unit]) -> None:
     project, target = state.project, action.target
-    if project.ended or not (project.blocked_reason or units):
+    if project.ended or not (state.unsettled_stops or units):
         raise UsageError(f"The build is not blocked: the project is {project.status}.")
     if project.blocked_reason in _NEEDS_OTHER_WORDS:
         raise UsageError(_NEEDS_OTHER_WORDS[project.blocked_reason])

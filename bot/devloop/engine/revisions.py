@@ -69,10 +69,9 @@ def write_design(step: Step, revision: DesignRevision) -> Diff:
     old, before = step.state.sdd, revision.committed
     sdd = _next_sdd(step, revision)
     assert step.state.prd
-    pages = render_sdd(sdd, step.state.prd.content.title)
+    pages = design_files(sdd, step.state.prd)
     diff = sdd_diff(before.get(layout.SDD_PAGE), pages[layout.SDD_PAGE])
     step.write_tree(pages)
-    step.write(layout.SPEC, IntegrationSpec.of(f"sdd@rev{sdd.rev}", sdd.design.cases).to_file())
     _archive_and_log(step, revision, sdd.rev, diff)
     step.set(sdd=sdd)
     _update_units(step, sdd, contract_hashes(pages[layout.SDD_PAGE]))
@@ -83,16 +82,21 @@ def write_design(step: Step, revision: DesignRevision) -> Diff:
         archive_unit(step, unit_id, subtree(before, layout.unit(unit_id)))
 
     patch = old is not None and old.prd_rev == sdd.prd_rev
-    touched = ", ".join(diff.units_added + diff.units_changed + diff.units_removed) or "integration cases"
+    touched = ", ".join(diff.units_added + diff.units_changed + diff.units_removed) or revision.summary
     units = f"{len(sdd.design.units)} unit{'s' * (len(sdd.design.units) > 1)}"
     subject = f"sdd: patch · {touched}" if patch else f"sdd: rev {sdd.rev} · {units} · {revision.summary}"
-    paths = [*pages, layout.SDD, layout.SPEC, layout.CHANGELOG, *map(layout.unit, diff.units_removed)]
+    paths = [*pages, layout.SDD, layout.CHANGELOG, *map(layout.unit, diff.units_removed)]
     paths += [layout.contract(unit.id) for unit in sdd.design.units]
     paths += write_release(step, release_files(step.state, revision.stacks))
     step.commit(Commit(kind="sdd", subject=subject, author="architect", paths=paths))
     step.log("architect", "sdd_patched" if patch else "sdd_generated", revision.summary, f"sdd@rev{sdd.rev}")
     step.emit("sdd.updated", {"rev": sdd.rev, "mode": "patch" if patch else "generate", "summary": revision.summary})
     return diff
+
+
+def design_files(sdd: Sdd, prd: Prd) -> Tree:
+    spec = IntegrationSpec.of(f"sdd@rev{sdd.rev}", sdd.design.cases)
+    return {**render_sdd(sdd, prd.content.title), layout.SPEC: spec.to_file()}
 
 
 async def committed_files(shop: Workshop) -> Tree:

@@ -12,14 +12,17 @@ from devloop.engine.intake import actions_in, take
 from devloop.engine.integrate import integrate
 from devloop.engine.moves import block
 from devloop.engine.reproduce import reproduce
-from devloop.engine.resuming import await_decision
+from devloop.engine.resuming import await_decision, pause_agents
 from devloop.engine.schedule import Phase, next_phase
 from devloop.engine.shipping import rest, seal
 from devloop.engine.specify import specify
 from devloop.engine.triage import triage
 from devloop.engine.workshop import Workshop
 from devloop.records.actions import Abandon, Action, Pause
-from devloop.records.messages import Notice
+from devloop.records.errors import AgentTimeout
+from devloop.records.logs import Event
+from devloop.records.snapshot import Snapshot
+from devloop.store.step import Step
 
 log = structlog.get_logger()
 
@@ -38,12 +41,18 @@ _PHASES: dict[Phase, Callable[[Workshop], Awaitable[None]]] = {
 
 
 class Runner:
-    def __init__(self, shop: Workshop, *, interrupted: bool) -> None:
+    def __init__(self, shop: Workshop, alert: Callable[[Event], None], *, interrupted: bool) -> None:
         self.shop = shop
         self.task: asyncio.Task[None] | None = None
+        self._alert = alert
         self._interrupted = interrupted
+        self._unstored: Exception | None = None  # what stopped the project, while the disk takes no record of it
         self._bell = asyncio.Event()
         self._phase: asyncio.Task[None] | None = None
+
+    @property
+    def state(self) -> Snapshot:
+        return self._as_if_stored(self._unstored).state if self._unstored else self.shop.state
 
     def ring(self) -> None:
         self._bell.set()
@@ -52,11 +61,10 @@ class Runner:
 
     async def _run(self) -> None:
         structlog.contextvars.bind_contextvars(project=self.shop.state.project.id)
+        self._bell.clear()
         try:
-            if self._interrupted:
-                async with self.shop.store.step() as step:
-                    await_decision(step)
-                self._interrupted = False
+            await self._catch_up()
+            await self._read_inbox()
             while await self._turn():
                 pass
         except Exception as error:  # noqa: BLE001 - whatever it is, it stops this project and no other
@@ -66,6 +74,16 @@ class Runner:
                 asyncio.get_running_loop().call_soon(self.ring)
         finally:
             await self._stop_phase()
+
+    async def _catch_up(self) -> None:
+        """Store the stop that the project is really in, so that the messages are answers to it."""
+        if self._interrupted or self._unstored:
+            async with self.shop.store.step() as step:
+                if self._interrupted:
+                    await_decision(step)
+                elif self._unstored:
+                    _note_error(step, self._unstored)
+            self._interrupted, self._unstored = False, None
 
     async def _turn(self) -> bool:
         """False once the project is at rest."""
@@ -102,7 +120,11 @@ class Runner:
                 step.emit("recovery_dirty_tree", {"files": edited[:100], "options": options})
                 block(step, stops.dirty_tree(edited))
         elif next_phase(self.shop.state) == phase:
-            await _PHASES[phase](self.shop)
+            try:
+                await _PHASES[phase](self.shop)
+            except AgentTimeout:  # a role that has no unit to count it against gets one more try
+                if next_phase(self.shop.state) == phase:
+                    await _PHASES[phase](self.shop)
 
     async def _edited_files(self) -> list[str]:
         """No agent can write in the project's root, so any change there that we did not queue is someone else's."""
@@ -116,19 +138,33 @@ class Runner:
             await stop_all([phase])
 
     async def _stop_for(self, error: Exception) -> None:
-        stop = stops.for_error(error, self.shop.state.project)
-        if stop.reason in ("fatal", "storage"):
+        if stops.for_error(error, self.shop.state.project).reason in ("fatal", "storage"):
             log.error("the project stopped", exc_info=error)
         try:
             async with self.shop.store.step() as step:
-                if stop.reason == "fatal":
-                    step.emit("fatal", {"code": type(error).__name__, "message": str(error)})
-                if step.state.project.at_work:
-                    block(step, stop)
-                else:
-                    step.notify(Notice.model_validate(dict(stop.notice) | {"kind": "info"}))
-        except OSError:
+                _note_error(step, error)
+            self._interrupted, self._unstored = False, None
+        except OSError as failure:
             log.exception("the stop could not be stored")
+            self._unstored = failure
+            for event in self._as_if_stored(failure).events:
+                self._alert(event.but(id=0))  # it is in no log, so it takes no id from one that will be
+
+    def _as_if_stored(self, error: Exception) -> Step:
+        step = Step(self.shop.state, self.shop.parts.clock())
+        _note_error(step, error)
+        return step
+
+
+def _note_error(step: Step, error: Exception) -> None:
+    stop = stops.for_error(error, step.state.project)
+    pause_agents(step, "agent_paused")
+    if stop.reason == "fatal":
+        step.emit("fatal", {"code": type(error).__name__, "message": str(error)})
+    if step.state.project.at_work:
+        block(step, stop)
+    else:
+        step.notify(stop.notice.but(kind="info"))
 
 
 def _halts(actions: Sequence[Action]) -> bool:

@@ -3,6 +3,7 @@
 from devloop.engine import bugs
 from devloop.engine.moves import carry_on, move_project
 from devloop.engine.release import waivers
+from devloop.engine.revisions import DesignRevision, committed_files, write_design
 from devloop.engine.schedule import closing_tag, release_tag
 from devloop.engine.workshop import Workshop
 from devloop.records.integration import IntegrationResult
@@ -38,9 +39,16 @@ async def ship(shop: Workshop, result: IntegrationResult) -> None:
 
 
 async def rest(shop: Workshop) -> None:
-    """What woke a shipped project changed nothing."""
+    """The documents are those that last shipped. Tags never move, so a person's commit raises the design revision."""
+    committed, sdd = await committed_files(shop), shop.sdd
+    edited = committed != await shop.store.git.export(f"refs/tags/{release_tag(shop.state)}")
     async with shop.store.step() as step:
-        _come_to_rest(step)
+        if edited:
+            stacks, summary = shop.parts.plugins.stacks, "edits made in the project's folder"
+            move_project(step, "running")
+            write_design(step, DesignRevision(sdd.design, sdd.packages, summary, "human_commit", [], committed, stacks))
+        else:
+            _come_to_rest(step)
 
 
 async def seal(shop: Workshop) -> None:

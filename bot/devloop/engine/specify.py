@@ -67,9 +67,10 @@ def _change_nothing(step: Step, answer: NoChange, said: Feedback) -> None:
     mark_conflict(step, None)
     step.log("pm-agent", "prd_unchanged", answer.reply or "The comment changes nothing.", said.id)
     lines = [answer.reply] if answer.reply else []
-    step.notify(Notice(kind="reply", headline="The plan stays as it is.", lines=lines, reply_to=said.id))
-    stop = step.state.progress.woken_from
-    if stop and not step.state.progress.feedback:
+    stop = None if step.state.progress.feedback else step.state.progress.woken_from
+    notice = Notice(kind="reply", headline="The plan stays as it is.", lines=lines, reply_to=said.id)
+    step.notify(notice.but(suggestions=stop.notice.suggestions) if stop else notice)
+    if stop:
         move_project(step, "blocked", stop.reason)
         step.set_progress(stop=stop.notice, woken_from=None)
     else:

@@ -17,6 +17,7 @@ from devloop.records.units import Unit
 from devloop.store.git import GitError
 
 _COMMENT = ""
+_LONGER_CALLS = "/budget agent_wallclock_ms 30m"
 _UNIT_REASONS = {
     "test_red": "its tests still fail",
     "timeout": "the Coder ran out of time",
@@ -69,7 +70,7 @@ def units_blocked(blocked: Sequence[tuple[Unit, RunResult | None]]) -> Stop:
         _COMMENT: "give a hint or change what is asked",
     }
     if any(unit.reason == "timeout" for unit, _ in blocked):
-        next_steps["/budget agent_wallclock_ms 30m"] = "allow longer calls first"
+        next_steps[_LONGER_CALLS] = "allow longer calls first"
     names = ", ".join(unit.id for unit, _ in blocked)
     return _stop("unit_blocked", f"Stopped: {names} could not be made to pass.", next_steps, lines, "\n\n".join(logs))
 
@@ -113,7 +114,10 @@ def for_error(error: Exception, project: Project) -> Stop:
             return _stop("provider", "Stopped: the model could not be used.", once_fixed, [str(error)])
         case EnvironmentFault():
             return _stop("environment", "Stopped: this machine could not run the work.", once_fixed, log=str(error))
-        case InvalidAnswer() | AgentTimeout():
+        case AgentTimeout():
+            next_steps = {_LONGER_CALLS: "allow longer calls", "/resume": "ask again"}
+            return _stop("invalid_answer", "Stopped: the model ran out of time twice.", next_steps, log=str(error))
+        case InvalidAnswer():
             next_steps = {"/resume": "ask again", _COMMENT: "make the request clearer or smaller"}
             return _stop("invalid_answer", "Stopped: the model gave no usable answer.", next_steps, log=str(error))
         case OSError() | GitError():

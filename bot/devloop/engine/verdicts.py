@@ -12,6 +12,7 @@ from devloop.records.text import one_line, trimmed
 
 # In brackets, so that they can be no test's or case's name.
 WHOLE_RUN = "(the test run)"
+WHOLE_INTEGRATION = "(the integration run)"
 OLD_DATA = "(the last release's data)"
 
 

@@ -9,7 +9,7 @@ from devloop.records.design import Sdd
 from devloop.records.messages import Notice
 from devloop.records.prd import Prd
 from devloop.records.progress import Progress
-from devloop.records.project import Project
+from devloop.records.project import BlockedReason, Project
 from devloop.records.units import Units
 
 
@@ -30,6 +30,12 @@ class Snapshot(Record):
     def stop(self) -> Notice | None:
         """Why the project is blocked, and what to type next."""
         return self.progress.stop if self.project.status == "blocked" else None
+
+    @property
+    def unsettled_stops(self) -> set[BlockedReason]:
+        """The stop that it is in, and the one that it goes back to if the comment that woke it changes nothing."""
+        earlier = self.progress.woken_from
+        return set(filter(None, [self.project.blocked_reason, earlier.reason if earlier else None]))
 
     def waived(self, unit_id: str | None) -> list[str]:
         """The unit's tests, or with no unit the integration cases, that a person chose not to fix."""
