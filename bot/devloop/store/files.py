@@ -28,7 +28,7 @@ def append(path: Path, content: bytes, *, at: int | None = None) -> None:
     make_folder(path.parent)
     offset = intact_size(path) if at is None else at
     with path.open("ab") as file:
-        file.truncate(offset)
+        file.truncate(min(offset, file.tell()))  # a log that someone has shortened must not be padded
         file.write(content)
         file.flush()
         os.fsync(file.fileno())

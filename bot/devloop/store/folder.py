@@ -84,4 +84,5 @@ class ProjectFolder:
 
 def event_frame(event: Event) -> bytes:
     """`stream.log` holds events as server-sent events go over the wire."""
-    return f"id: {event.id}\nevent: {event.name}\ndata: {json.dumps(event.data, ensure_ascii=False)}\n\n".encode()
+    frame = f"id: {event.id}\nevent: {event.name}\ndata: {json.dumps(event.data, ensure_ascii=False)}\n\n"
+    return frame.encode(errors="backslashreplace")  # which is also how JSON spells a lone surrogate

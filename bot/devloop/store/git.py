@@ -15,10 +15,18 @@ import git
 
 from devloop.records.base import Tree
 
-_SETTINGS = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "core.fsync=committed")
+_SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.excludesFile=/dev/null",  # this and the next are read from the operator's home even with no configuration
+    "core.attributesFile=/dev/null",
+    "core.fsmonitor=false",
+    "core.fsync=committed",
+    "gc.auto=0",
+)
 _ENVIRONMENT = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_ATTR_NOSYSTEM": "1",
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_COMMITTER_NAME": "DevLoop",
@@ -71,8 +79,12 @@ class Repository:
                 return None
             identity = {"GIT_AUTHOR_NAME": author, "GIT_AUTHOR_EMAIL": f"{author}@devloop.invalid"}
             only = ["--only", "--pathspec-from-file=-", "--pathspec-file-nul"]
-            self._execute(["commit", "--quiet", "--message", subject, *only], identity, changed)
+            self._execute(["commit", "--quiet", "--message", subject, *only], identity, self._without_folders(changed))
             return self._execute(["rev-parse", "HEAD"]).decode().strip()
+
+    def _without_folders(self, names: bytes) -> bytes:
+        """Git refuses the name of a file that has become a folder. Committing what is in it removes the file."""
+        return b"\0".join(name for name in names.split(b"\0")[:-1] if not (self.root / os.fsdecode(name)).is_dir())
 
     def _export(self, revision: str) -> Tree:
         with tarfile.open(fileobj=io.BytesIO(self._run(["archive", revision], None, None))) as archive:

@@ -28,9 +28,13 @@ def apply(root: Path, changes: Changes) -> None:
     _carry_out(root, record)
 
 
+def is_unfinished(root: Path) -> bool:
+    return (root / layout.STEP).exists()
+
+
 def finish(root: Path) -> None:
     """Complete the step that a crash or a failed write interrupted, if there is one."""
-    if (root / layout.STEP).exists():
+    if is_unfinished(root):
         _carry_out(root, StepRecord.model_validate_json((root / layout.STEP).read_bytes()))
 
 

@@ -1,7 +1,7 @@
 """A project as its owner holds it: the state in memory, changed one step at a time."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime
 from typing import Any
@@ -29,7 +29,7 @@ class ProjectStore:
         self._clock = clock
         self._publish = publish
         self._lock = asyncio.Lock()
-        self._interrupted = False
+        self._interrupted = journal.is_unfinished(folder.root)
 
     @asynccontextmanager
     async def step(self, *, first: bool = False) -> AsyncIterator[Step]:
@@ -50,10 +50,7 @@ class ProjectStore:
     async def _apply(self, step: Step, before: Snapshot | None, *, then_commit: bool = False) -> None:
         self._interrupted = True
         await asyncio.to_thread(lambda: journal.apply(self.folder.root, step.changes(before)))
-        self._interrupted = False
-        self.state = step.state
-        for event in step.events:
-            self._publish(event)
+        self._adopt(step.state, step.events)
         if then_commit:
             try:
                 await self._make_commits()
@@ -62,9 +59,18 @@ class ProjectStore:
 
     async def _repair(self) -> None:
         if self._interrupted:
-            await asyncio.to_thread(journal.finish, self.folder.root)
-            self.state = await asyncio.to_thread(self.folder.snapshot)
-            self._interrupted = False
+            await uninterrupted(self._finish_step())
+
+    async def _finish_step(self) -> None:
+        await asyncio.to_thread(journal.finish, self.folder.root)
+        state = await asyncio.to_thread(self.folder.snapshot)
+        self._adopt(state, await asyncio.to_thread(self.folder.events, self.state.progress.last_event_id))
+
+    def _adopt(self, state: Snapshot, events: Sequence[Event]) -> None:
+        self._interrupted = False
+        self.state = state
+        for event in events:
+            self._publish(event)
 
     async def _make_commits(self) -> None:
         while self.state.progress.commits:

@@ -61,10 +61,12 @@ class Step:
         self._written.update(tree)
 
     def replace_folder(self, folder: str, tree: Tree) -> None:
+        self._forget(folder)
         self._emptied.append(folder)
         self.write_tree(under(folder, tree))
 
     def remove(self, path: str) -> None:
+        self._forget(path)
         self._removed.append(path)
 
     def append(self, log: str, entry: Record) -> None:
@@ -120,3 +122,12 @@ class Step:
             executable=self._executable,
             appended=self._appended,
         )
+
+    def _forget(self, path: str) -> None:
+        """Removals are carried out first, so what this step has put there would otherwise outlive them."""
+
+        def is_elsewhere(other: str) -> bool:
+            return not f"{other}/".startswith(f"{path}/")
+
+        self._emptied = list(filter(is_elsewhere, self._emptied))
+        self._written = {name: content for name, content in self._written.items() if is_elsewhere(name)}
