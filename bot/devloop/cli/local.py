@@ -9,13 +9,13 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from devloop.cli.choices import choose_models
 from devloop.cli.process import run_until_signal
 from devloop.cli.progress import console, live_progress
 from devloop.cli.settings import Settings, load_settings
 from devloop.cli.terminal import SayCommand, notice_text, usage_text
 from devloop.cli.wiring import parts_for, running_engine
 from devloop.engine.engine import Engine
+from devloop.engine.workshop import Parts
 from devloop.records.errors import UsageError
 from devloop.records.messages import MAX_MESSAGE_CHARACTERS, Message, check_text
 from devloop.records.progress import Progress
@@ -36,7 +36,7 @@ def run_project(text: str, file: Path | None, data_dir: Path | None) -> int:
     async def create(engine: Engine) -> str:
         return (await engine.create(request)).id
 
-    return _work(settings, data_dir, create)
+    return _work(settings, parts_for(settings), data_dir, create)
 
 
 def say_to_project(project_id: str, text: str, data_dir: Path | None) -> int:
@@ -52,15 +52,15 @@ def say_to_project(project_id: str, text: str, data_dir: Path | None) -> int:
 
     if not data.has_owner():
         with suppress(DataDirBusy):
-            return _work(settings, data_dir, send)
+            return _work(settings, parts_for(settings, model_needed=False), data_dir, send)
     folder.deliver(message)
     data.ring(project_id)
     _report_delivery(folder, message, SayCommand(project_id, data_dir))
     return 0
 
 
-def _work(settings: Settings, data_dir: Path | None, begin: Callable[[Engine], Awaitable[str]]) -> int:
-    parts, out = parts_for(settings, choose_models(settings)), console()
+def _work(settings: Settings, parts: Parts, data_dir: Path | None, begin: Callable[[Engine], Awaitable[str]]) -> int:
+    out = console()
     begun: list[str] = []
 
     async def work() -> bool:

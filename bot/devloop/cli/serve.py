@@ -9,7 +9,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from devloop.cli.choices import choose_app, choose_models
+from devloop.cli.choices import choose_app
 from devloop.cli.process import run_until_signal
 from devloop.cli.settings import load_settings
 from devloop.cli.wiring import parts_for, running_engine
@@ -22,7 +22,7 @@ from devloop.web.app import create_app
 def run_server(host: str | None, port: int | None, data_dir: Path | None) -> None:
     settings = load_settings(host=host, port=port, data_dir=data_dir)
     app = choose_app(settings)
-    parts = parts_for(settings, choose_models(settings))
+    parts = parts_for(settings)
 
     async def serve() -> None:
         async with (

@@ -1,11 +1,13 @@
 """Settings: flags, then the environment, then `.env`, then `devloop.toml`."""
 
+import os
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
+from dotenv import dotenv_values
 from pydantic import Field, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, InitSettingsSource, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
@@ -93,12 +95,21 @@ def variable(setting: str) -> str:
 
 def load_settings(**flags: Any) -> Settings:
     try:
+        _refuse_misspelt([*os.environ, *dotenv_values(".env", encoding="utf-8-sig")])
         return Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
         mistakes = (f"{variable(str(mistake['loc'][0]))}: {mistake['msg']}." for mistake in error.errors())
         raise UsageError(" ".join(mistakes)) from None
     except UnicodeDecodeError:
         raise UsageError(".env is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _refuse_misspelt(names: list[str]) -> None:
+    """A budget that is silently ignored costs money. A name that is like none of ours may be a plugin's."""
+    known = [variable(setting) for setting in Settings.model_fields]
+    for name in (name.upper() for name in names if name.upper().startswith("DEVLOOP_")):
+        if name not in known and (near := get_close_matches(name, known, n=1, cutoff=0.9)):
+            raise UsageError(f"There is no setting {name}. Did you mean {near[0]}?")
 
 
 def _read_file() -> dict[str, Any]:

@@ -1,12 +1,13 @@
 """The one place where the parts are put together."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from devloop.agents.builtin import BuiltinBackend
-from devloop.agents.choice import ModelChoice
-from devloop.api import Backend, RoleName, hookimpl
+from devloop.api import Backend, ProviderError, Session, SessionSpec, UsageError, hookimpl
+from devloop.cli.choices import choose_models
 from devloop.cli.settings import Settings
 from devloop.engine.engine import Engine
 from devloop.engine.plugins import load_plugins
@@ -26,6 +27,15 @@ class _Backends:
         return [self._builtin]
 
 
+@dataclass(frozen=True)
+class _NoModel:
+    cause: str
+    name: str = "builtin"
+
+    async def open(self, spec: SessionSpec) -> Session:
+        raise ProviderError(self.cause)
+
+
 def assemble(
     backend: Backend, cache_dir: Path, options: Options, *, isolated: bool = True, plugins: Sequence[object] = ()
 ) -> Parts:
@@ -33,9 +43,16 @@ def assemble(
     return Parts(loaded, Sandbox(loaded.stacks, cache_dir, isolated=isolated), options)
 
 
-def parts_for(settings: Settings, models: Mapping[RoleName, ModelChoice]) -> Parts:
+def parts_for(settings: Settings, *, model_needed: bool = True) -> Parts:
+    """`/status` or `/abandon` needs no model, so without `model_needed` a lack of one shows only if it is asked."""
+    try:
+        backend: Backend = BuiltinBackend(choose_models(settings))
+    except UsageError as lack:
+        if model_needed:
+            raise
+        backend = _NoModel(str(lack))
     options = Options(settings.budgets, settings.daily_token_cap, settings.require_approval)
-    return assemble(BuiltinBackend(models), settings.cache_dir, options, isolated=settings.sandbox != "none")
+    return assemble(backend, settings.cache_dir, options, isolated=settings.sandbox != "none")
 
 
 @asynccontextmanager
