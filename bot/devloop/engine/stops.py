@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from devloop.engine.meter import DailyCapReached
+from devloop.engine.verdicts import WHOLE_INTEGRATION
 from devloop.records.agent_state import AgentState
 from devloop.records.design import Sdd
 from devloop.records.errors import AgentTimeout, BudgetSpent, EnvironmentFault, InvalidAnswer, ProviderError
@@ -78,6 +79,8 @@ def units_blocked(blocked: Sequence[tuple[Unit, RunResult | None]]) -> Stop:
 def needs_a_person(headline: str, triage: Triage, failures: str, reason: BlockedReason = "l2_blocked") -> Stop:
     lines = [f"Diagnosis ({triage.category}, confidence {triage.confidence:g}): {triage.root_cause}"]
     next_steps = {_COMMENT: "say what should happen", "/resume": "try again, with a fresh budget of rounds"}
+    if triage.category == "infra_flake" and WHOLE_INTEGRATION in failures:
+        next_steps["/budget integrator_wallclock_ms 15m"] = "allow longer runs first"
     return _stop(reason, headline, next_steps, lines, failures)
 
 

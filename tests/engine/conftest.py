@@ -1,0 +1,43 @@
+"""With `wordy`, a requirement becomes one library that says a word, unless a test says otherwise."""
+
+import pytest
+
+from tests.engine.parts import Registers, RememberingStack, UnsteadyIntegrator
+from tests.support import words
+from tests.support.driver import Driver
+
+
+@pytest.fixture
+def wordy(script):
+    script["architect/generate"] = words.design()
+    script["architect"] = words.patch()
+    script["coder"] = words.codes()
+    script["tester"] = words.checks()
+
+
+@pytest.fixture
+def integrator():
+    return UnsteadyIntegrator()
+
+
+@pytest.fixture
+def extras():
+    """A test's own plugin, which it sets with `parametrize`."""
+    return Registers()
+
+
+@pytest.fixture
+def plugins(request, integrator, extras):
+    if "wordy" not in request.fixturenames:
+        return []
+    return [Registers(stacks=[RememberingStack()], roles=[integrator]), extras]
+
+
+@pytest.fixture
+def start(wordy, engine):
+    return lambda **settings: Driver.start(engine, words.REQUIREMENT, **settings)
+
+
+@pytest.fixture
+def build(wordy, engine):
+    return lambda **settings: Driver.build(engine, words.REQUIREMENT, **settings)

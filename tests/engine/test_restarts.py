@@ -1,0 +1,119 @@
+"""A project whose engine went away in the middle, and one whose folder someone edited."""
+
+
+import pytest
+
+from devloop.cli.wiring import running_engine
+from devloop.testing.scripted import reply, write
+from tests.engine.parts import Held
+from tests.support import words
+from tests.support.driver import Driver
+from tests.support.words import UNIT, codes
+
+CODE = f"units/{UNIT}/code/word_be.py"
+
+
+@pytest.fixture
+async def interrupted(wordy, script, parts, tmp_path):
+    """Its Coder had written one file when the engine was left."""
+    waiting = Held()
+    script["coder"] = [reply(write("half.py", "DONE = 0.5")), waiting, codes()]
+    async with running_engine(tmp_path, parts) as engine:
+        project = await Driver.start(engine, words.REQUIREMENT)
+        await project.until(lambda: waiting.asked and project.state.units[UNIT].suite)
+    async with running_engine(tmp_path, parts) as engine:
+        await engine.pick_up()
+        yield await Driver(engine, project.id).rest()
+
+
+async def test_it_waits_for_a_person_then_goes_on_from_the_draft_and_applies_feedback_once(interrupted, script):
+    project, agent = interrupted, interrupted.state.agents[f"coder@{UNIT}"]
+    assert (project.outcome, agent.status, bool(agent.resume_token)) == ("recovery", "paused", True)
+    assert project.events("resume_decision_needed") == [
+        {
+            "agent": agent.key,
+            "call_id": agent.call_id,
+            "last_step": 0,
+            "total": 1,
+            "options": ["resume_from_step", "restart_fresh", "abort"],
+        }
+    ]
+
+    script["pm/incremental"] = words.revision()
+    assert (await project.say("One thing.")).outcome == "recovery"
+    await project.say("/resume")
+
+    assert project.git("ls-tree", "--name-only", f"shipped-v2-2:units/{UNIT}/code").split() == ["half.py", "word_be.py"]
+    assert project.state.prd.peoples_words == f"{words.REQUIREMENT}\nOne thing."
+    assert project.calls("tester") == [("write", UNIT)]
+
+
+async def test_restart_fresh_archives_the_draft_and_starts_empty(interrupted):
+    project = await interrupted.say("/resume restart_fresh")
+
+    assert project.git("ls-tree", "--name-only", f"shipped-v1-1:units/{UNIT}/code").split() == ["word_be.py"]
+    assert [path.name for path in project.root.glob(f"history/removed/{UNIT}-*/draft/*")] == ["half.py"]
+
+
+async def test_abort_blocks_the_interrupted_unit(interrupted):
+    project = await interrupted.say("/resume abort")
+
+    assert (project.outcome, "its work was aborted" in project.told) == ("unit_blocked", True)
+    assert (await project.say("/resume")).outcome == "shipped"
+
+
+@pytest.fixture
+async def edited(build):
+    """It had shipped, and a comment woke it after someone had edited its folder."""
+    project = await build()
+    (project.root / CODE).write_text(words.source(preamble="# mine"))
+    (project.root / "NOTES").write_text("mine")
+    return await project.say("Thanks!")
+
+
+async def test_edits_stop_the_project_until_the_person_has_looked_and_cleaned_up(edited):
+    assert edited.events("recovery_dirty_tree") == [
+        {"files": [CODE, "NOTES"], "options": ["commit_as_wip", "reset_hard", "manual_inspect"]}
+    ]
+    for text in ("/resume manual_inspect", "/resume"):
+        assert (await edited.say(text)).outcome == "dirty_tree"
+    assert "# mine" in (edited.root / CODE).read_text()
+
+    edited.git("checkout", "--", CODE)
+    (edited.root / "NOTES").unlink()
+    assert ((await edited.say("/resume")).outcome, edited.tags) == ("shipped", ["shipped-v1-1"])
+
+
+async def test_reset_hard_sets_the_edits_aside_without_losing_them(edited):
+    await edited.say("/resume reset_hard")
+
+    assert (edited.outcome, edited.tags, edited.git("status", "--porcelain")) == ("shipped", ["shipped-v1-1"], "")
+    assert edited.git("stash", "show", "--include-untracked", "--name-only").split() == ["NOTES", CODE]
+
+
+async def test_committed_edits_are_tested_and_ship_as_a_new_design_revision(edited):
+    await edited.say("/resume commit_as_wip")
+
+    assert edited.tags == ["shipped-v1-1", "shipped-v1-2"]
+    assert "# mine" in edited.git("show", f"shipped-v1-2:{CODE}")
+    assert (len(edited.events("unit.result")), len(edited.calls("coder"))) == (2, 1)
+
+
+async def test_a_committed_edit_that_is_red_goes_to_the_coder_and_never_ships(edited):
+    (edited.root / CODE).write_text(words.source("'no'", loud="'HI'"))
+
+    await edited.say("/resume commit_as_wip")
+
+    assert edited.calls("coder")[1:] == [("retry", UNIT)]
+    assert edited.git("show", f"shipped-v1-2:{CODE}") == words.source()
+
+
+async def test_an_edit_to_the_design_page_changes_no_contract(build):
+    project = await build(require_approval=True)
+    page = (project.root / "sdd.html").read_text()
+    (project.root / "sdd.html").write_text("<p>mine</p>")
+
+    await project.say("/approve")
+    await project.say("/resume commit_as_wip")
+
+    assert project.git("show", "shipped-v1-1:sdd.html") == page
