@@ -1,16 +1,28 @@
 """Which issue a project came from. Stored as the `details` of its origin."""
 
-from typing import Self
+from pathlib import Path
+from typing import Literal, Self
 
 from devloop.github.payloads import IssueEvent
 from devloop.records.base import Maybe, Record
 from devloop.records.project import Origin, Project
+from devloop.store import files
 
 _KIND = "github"
+_CURRENT = "mirror/link.json"
 
 
 def origin_key(issue_id: int) -> str:
     return f"github-issue-{issue_id}"
+
+
+class Target(Record):
+    """A repository that is pushed to."""
+
+    installation_id: int
+    repo_id: int
+    repo_owner: str
+    repo_name: str
 
 
 class Link(Record):
@@ -23,6 +35,13 @@ class Link(Record):
     issue_id: int
     issue_number: int
     start_comment_id: Maybe[int] = None  # if it took a `/start`
+    named_target: Maybe[Target] = None  # if the issue names another repository than its own
+    bug_issues: Literal["none", "notable", "all"] = "notable"
+    issue_gone: bool = False  # deleted, so there is no thread to write to
+
+    @property
+    def target(self) -> Target:
+        return self.named_target or Target(**{name: getattr(self, name) for name in Target.model_fields})
 
     @classmethod
     def to(cls, event: IssueEvent) -> Self:
@@ -38,6 +57,15 @@ class Link(Record):
     @classmethod
     def of(cls, project: Project) -> Self | None:
         return cls.model_validate(project.origin.details) if project.origin.kind == _KIND else None
+
+    @classmethod
+    def current(cls, project: Project) -> Self | None:
+        """As `of`, but after any rename, transfer or new installation that `save` has recorded. It blocks."""
+        path = Path(project.root_path, _CURRENT)
+        return cls.model_validate_json(path.read_bytes()) if path.exists() else cls.of(project)
+
+    def save(self, project: Project) -> None:
+        files.replace(Path(project.root_path, _CURRENT), self.to_file())
 
     def origin(self, *, private: bool) -> Origin:
         return Origin(kind=_KIND, key=origin_key(self.issue_id), private=private, details=self.model_dump())

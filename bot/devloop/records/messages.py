@@ -12,14 +12,19 @@ MAX_MESSAGE_CHARACTERS = 200_000
 
 
 class Message(Record):
-    """An entry of the inbox. A second one with the same id is dropped."""
+    """An entry of the inbox. A second one with the same id is dropped.
+
+    An `edit` holds the whole requirement as it now stands. `closed` and `reopened` tell of the thread that the project
+    came from. A `merge` brings people's commits.
+    """
 
     id: str
-    kind: Literal["requirement", "comment", "edit"]  # an edit holds the whole requirement as it now stands
+    kind: Literal["requirement", "comment", "edit", "closed", "reopened", "merge"]
     author: str
     text: str
     at: AwareDatetime
     bug_id: Maybe[str] = None  # if it was said on a bug's own thread
+    commit: Maybe[str] = None  # of a merge: in the project's repository, sharing history with its main
 
 
 class Suggestion(Record):

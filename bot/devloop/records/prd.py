@@ -38,7 +38,7 @@ class Flow(Record):
 
 
 class Prototype(Record):
-    view: str = Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$", max_length=40)
+    view: str = Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$", max_length=40, description="A name for its page")
     title: Text
     example: Text = Field(description="A screen sketched in plain text, or example calls with their results")
 
@@ -92,7 +92,7 @@ class NoChange(Record):
 
 
 class Question(Record):
-    """You can't sensibly assume, or two instructions conflict. The project waits for the answer."""
+    """Only if nothing can sensibly be assumed, or instructions conflict. The project waits for the answer."""
 
     question: Text
     conflict: bool = Field(default=False, description="True if instructions contradict each other")

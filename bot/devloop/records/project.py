@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field, JsonValue, PositiveInt
 
+from devloop.records.agent_state import RoleName
 from devloop.records.base import Maybe, Record
 from devloop.records.errors import IllegalTransition
 
@@ -95,6 +96,7 @@ class Project(Budgets):
     token_used: int = 0
     usage: dict[str, Usage] = Field(default_factory=dict)  # by agent key, such as `coder@auth-be`
     require_approval: bool = False
+    models: dict[RoleName, str] = Field(default_factory=dict)  # `provider:name`, where not the operator's default
     shipped_tag: Maybe[str] = None  # the latest
     compress_old_runs: bool = Field(default=False, alias="compressOldRuns")
 
@@ -127,3 +129,4 @@ class NewProject(Record):
     origin: Origin = Origin()
     budgets: Maybe[Budgets] = None  # by default the operator's
     require_approval: Maybe[bool] = None
+    models: dict[RoleName, str] = Field(default_factory=dict)

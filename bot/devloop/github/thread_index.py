@@ -1,0 +1,22 @@
+"""Which project an issue or a pull request belongs to, by its number. Both functions block."""
+
+from typing import Literal
+
+from devloop.records.base import Maybe, Record
+from devloop.store import files
+from devloop.store.data_dir import DataDir
+
+
+class Owned(Record):
+    project_id: str
+    kind: Literal["project", "feedback", "bug", "pull_request"]
+    bug_id: Maybe[str] = None
+
+
+def remember(data: DataDir, repo_id: int, number: int, owned: Owned) -> None:
+    files.replace(data.path / "github" / "threads" / f"{repo_id}-{number}.json", owned.to_file())
+
+
+def look_up(data: DataDir, repo_id: int, number: int) -> Owned | None:
+    path = data.path / "github" / "threads" / f"{repo_id}-{number}.json"
+    return Owned.model_validate_json(path.read_bytes()) if path.exists() else None
