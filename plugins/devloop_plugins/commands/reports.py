@@ -13,6 +13,7 @@ async def _status(invocation: Invocation) -> Action:
     project, stop = snapshot.project, snapshot.stop
     notice = Notice(
         kind="reply",
+        topic="status",
         headline=f"{one_line(project.name, 80)} is {_STATES.get(project.status, project.status)}.",
         lines=[*_standing(snapshot), *_units(snapshot), *_bugs(snapshot), *_spending(snapshot)],
         suggestions=stop.suggestions if stop else [],

@@ -1,0 +1,28 @@
+"""What was proven when a tag was made. The project moves on; this stays as it was."""
+
+from pydantic import AwareDatetime, Field
+
+from devloop.records.base import Maybe, Record
+
+
+class ProvenUnit(Record):
+    id: str
+    run_id: str
+    passed: list[str]
+    unproven: list[str] = Field(default_factory=list)  # of those, the ones never seen to fail
+    waived: list[str] = Field(default_factory=list)
+    by_criterion: dict[str, list[str]]  # the tests that passed and can fail
+
+
+class Shipment(Record):
+    """Stored as `history/releases/TAG.json`."""
+
+    tag: str
+    commit: str
+    at: AwareDatetime
+    previous_tag: Maybe[str] = None
+    units: list[ProvenUnit]
+    integration_run: str
+    cases_passed: list[str]
+    cases_waived: list[str] = Field(default_factory=list)
+    tried_on_old_data: bool  # false for a first release, and if the last one stored nothing or could not be run
