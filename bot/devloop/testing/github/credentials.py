@@ -8,25 +8,26 @@ import jwt
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from devloop.testing.github.world import APP_ID, Clock, Repo, World
+from devloop.testing.github.errors import Denied
+from devloop.testing.github.world import APP_ID, CLIENT_ID, Clock, Installation, Repo, World
 
 TOKEN_LIFETIME_S = 3600
 _JWT_LIFETIME_S = 600
 
 
-class Denied(Exception):
-    """An error reply."""
-
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
-
-
 @dataclass(frozen=True)
 class Grant:
-    installation_id: int
+    installation: Installation
     permissions: dict[str, str]  # as they were when the token was issued
+    repo_ids: list[int] | None  # if it was narrowed to some
     expires: float
+
+    def reaches(self, repo: Repo) -> bool:
+        return repo.owner == self.installation.account and (self.repo_ids is None or repo.id in self.repo_ids)
+
+
+def allows(permissions: dict[str, str], name: str, level: str) -> bool:
+    return permissions.get(name) in (level, "write")
 
 
 @functools.cache
@@ -57,30 +58,41 @@ class Credentials:
             )
         except jwt.InvalidTokenError:
             raise Denied(401, "A JSON web token could not be decoded") from None
-        if str(claims["iss"]) != str(APP_ID):
+        if str(claims["iss"]) not in (str(APP_ID), CLIENT_ID):
             raise Denied(404, "Integration not found")
         if not claims["iat"] <= self._clock() < claims["exp"] <= self._clock() + _JWT_LIFETIME_S:
             raise Denied(401, "The JSON web token has expired, or its times are out of range")
 
-    def issue(self, installation_id: int) -> str:
-        if installation_id not in map(self._world.installation_id, self._world.accounts):
-            raise Denied(404, "Not Found")
+    def issue(self, installation: Installation, permissions: dict[str, str] | None, repo_ids: list[int] | None) -> str:
+        granted = self._world.granted(installation)
+        if not all(allows(granted, name, level) for name, level in (permissions or {}).items()):
+            raise Denied(422, "The permissions requested are not granted to this installation.")
         token = f"ghs_{APP_ID}_{secrets.token_urlsafe(24)}"
-        self._grants[token] = Grant(installation_id, dict(self._world.permissions), self._clock() + TOKEN_LIFETIME_S)
+        granted = {"metadata": "read", **permissions} if permissions else granted
+        self._grants[token] = Grant(installation, granted, repo_ids, self._clock() + TOKEN_LIFETIME_S)
         self.issued.append(token)
         return token
 
     def revoke_all(self) -> None:
         self._grants.clear()
 
+    def grant(self, token: str) -> Grant | None:
+        """None if the token is unknown, has expired, or has outlived its installation."""
+        grant = self._grants.get(token)
+        installed = grant is not None and grant.installation in self._world.installations.values()
+        return grant if grant and installed and self._clock() < grant.expires else None
+
+    def check_grant(self, token: str) -> Grant:
+        if grant := self.grant(token):
+            return grant
+        raise Denied(401, "Bad credentials")
+
     def check_token(self, token: str, repo: Repo | None, needs: str) -> Repo:
         """`needs` is such as `issues=write`."""
-        grant = self._grants.get(token)
-        if grant is None or grant.expires <= self._clock():
-            raise Denied(401, "Bad credentials")
-        if repo is None or grant.installation_id != self._world.installation_id(repo.owner):
+        grant = self.check_grant(token)
+        if repo is None or not grant.reaches(repo):
             raise Denied(404, "Not Found")
-        name, level = needs.split("=")
-        if grant.permissions.get(name) not in (level, "write"):
-            raise Denied(403, "Resource not accessible by integration")
+        if not allows(grant.permissions, *needs.split("=")):
+            hint = {"X-Accepted-GitHub-Permissions": needs}
+            raise Denied(403, "Resource not accessible by integration", headers=hint)
         return repo

@@ -1,55 +1,15 @@
-"""Bare repositories, served by `git http-backend`."""
+"""Serves the bare repositories with `git http-backend`."""
 
-import asyncio
 import base64
-import os
-import subprocess
 from email.parser import BytesHeaderParser
-from pathlib import Path
 
 from aiohttp import web
 
-from devloop.testing.github.credentials import Denied
+from devloop.testing.github.bare import git
+from devloop.testing.github.errors import Denied
 from devloop.testing.github.forge import Forge
-from devloop.testing.github.world import Repo
-
-# Refuses the refs that match a pattern in the file `rule`, whose other lines are the reason.
-_UPDATE_HOOK = """#!/bin/sh
-[ -f rule ] || exit 0
-case "$1" in $(head -n 1 rule)) tail -n +2 rule >&2; exit 1 ;; esac
-"""
-
-
-async def git(git_dir: Path, *args: str, stdin: bytes = b"", **variables: str) -> bytes:
-    env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1", "GIT_DIR": str(git_dir), **variables}
-    done = await asyncio.to_thread(subprocess.run, ["git", *args], input=stdin, env=env, capture_output=True)
-    done.check_returncode()
-    return done.stdout
-
-
-async def create(git_dir: Path, default_branch: str) -> None:
-    await git(git_dir, "init", "--bare", "--template=", f"--initial-branch={default_branch}")
-    hook = git_dir / "hooks" / "update"
-    hook.parent.mkdir()
-    hook.write_text(_UPDATE_HOOK)
-    hook.chmod(0o755)
-
-
-async def refs(git_dir: Path, kind: str) -> dict[str, str]:
-    """Object ids by short name. `kind` is `heads` or `tags`."""
-    listing = await git(git_dir, "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", f"refs/{kind}")
-    return dict(line.split() for line in listing.decode().splitlines())
-
-
-async def commit(git_dir: Path, branch: str, files: dict[str, str], by: str) -> None:
-    def data(text: str) -> str:
-        return f"data {len(text.encode())}\n{text}\n"
-
-    parent = (await refs(git_dir, "heads")).get(branch)
-    script = f"commit refs/heads/{branch}\ncommitter {by} <{by}@example.invalid> now\n{data('Change files')}"
-    script += f"from {parent}\n" if parent else ""
-    script += "".join(f"M 100644 inline {path}\n{data(text)}" for path, text in files.items())
-    await git(git_dir, "fast-import", "--quiet", "--date-format=now", stdin=script.encode())
+from devloop.testing.github.pushes import pushing
+from devloop.testing.github.world import BOT, Repo
 
 
 class GitServer:
@@ -65,6 +25,13 @@ class GitServer:
         except Denied as denied:
             challenge = {"WWW-Authenticate": 'Basic realm="GitHub"'} if denied.status == 401 else {}
             return web.Response(status=denied.status, text=str(denied), headers=challenge)
+        if request.match_info["rest"] != "git-receive-pack":
+            return await self._backend(request, repo)
+        await request.read()  # a slow sender must not hold up other pushes
+        async with pushing(self._forge, repo, BOT):
+            return await self._backend(request, repo)
+
+    async def _backend(self, request: web.Request, repo: Repo) -> web.Response:
         output = await git(
             self._forge.git_dir(repo),
             "http-backend",
@@ -84,9 +51,9 @@ class GitServer:
 
     def _admit(self, request: web.Request) -> Repo:
         repo = self._forge.world.find(request.match_info["owner"], request.match_info["repo"])
-        pushing = "git-receive-pack" in request.path_qs
-        if repo and not repo.private and not pushing:
+        writing = "git-receive-pack" in request.path_qs
+        if repo and not repo.private and not writing:
             return repo
         pair = base64.b64decode(request.headers.get("Authorization", "").partition(" ")[2]).decode()
         token = pair.removeprefix("x-access-token:")
-        return self._forge.credentials.check_token(token, repo, "contents=write" if pushing else "contents=read")
+        return self._forge.credentials.check_token(token, repo, "contents=write" if writing else "contents=read")

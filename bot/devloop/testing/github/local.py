@@ -1,7 +1,9 @@
 """The local GitHub, as a test or the demo drives it."""
 
 import math
-from collections.abc import Iterator, Mapping
+import random
+import time
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
@@ -9,39 +11,48 @@ from typing import Self
 from aiohttp import web
 
 from devloop.github.settings import AppSettings
-from devloop.testing.github import git_http
+from devloop.testing.github import bare
 from devloop.testing.github.credentials import private_key_pem
-from devloop.testing.github.faults import Fault, Weather
+from devloop.testing.github.errors import error_replies
+from devloop.testing.github.faults import Fault, Flake, Weather
 from devloop.testing.github.forge import Forge
-from devloop.testing.github.pages import Pages
-from devloop.testing.github.rest import Rest, error_replies
+from devloop.testing.github.limits import Kind, Limits
+from devloop.testing.github.people import People
+from devloop.testing.github.routes import routes
+from devloop.testing.github.traffic import Traffic
 from devloop.testing.github.webhooks import Delivery
-from devloop.testing.github.world import APP_ID, OWNER, Access, Comment, Issue, Repo
+from devloop.testing.github.world import APP_ID, OWNER, Clock, Installation, Issue, Repo
 
 _MAX_PUSH_BYTES = 200 * 2**20
 
 
-class LocalGitHub:
+class LocalGitHub(People):
     """Keeps its state in `folder`, so a second one on the same folder goes on where the first stopped.
 
-    The repositories, issues and comments that it returns are live: they show later changes. A person's action returns
-    once its webhook has been answered. By default the person is the repository's owner.
+    The repositories, issues and comments that it returns are live: they show later changes.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(
+        self, folder: Path, *, api_prefix: str = "/api/v3", page_size: int = 100, now: Callable[[], float] = time.time
+    ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._forge = Forge(folder.resolve())
+        self.clock = Clock(now)
+        self._forge = Forge(folder.resolve(), self.clock, api_prefix, page_size)
         self._weather = Weather()
-        self.clock = self._forge.clock
+        self._traffic = Traffic(api_prefix)
+        self.limits = Limits(self._forge)
         self.webhooks = self._forge.webhooks  # set its `url` once the bot listens
-        self.requests = self._weather.requests  # each as "METHOD /path"
+        self.requests = self._traffic.requests  # each as "METHOD /path"
+        self.observers = self._traffic.observers
+        self.writes = self.limits.writes
         self.tokens = self._forge.credentials.issued
-        self.app_permissions = self._forge.world.permissions  # a change applies to new tokens
+        self.app_permissions = self._forge.world.app.permissions  # a change applies to new tokens
+        self.app_events = self._forge.world.app.events
 
     async def __aenter__(self) -> Self:
-        app = web.Application(middlewares=[self._weather.middleware, error_replies], client_max_size=_MAX_PUSH_BYTES)
-        for part in (Rest, git_http.GitServer, Pages):
-            app.add_routes(part(self._forge).routes())
+        layers = [self._traffic.middleware, self._weather.middleware, self.limits.middleware, error_replies]
+        app = web.Application(middlewares=layers, client_max_size=_MAX_PUSH_BYTES)
+        app.add_routes(routes(self._forge))
         self._runner = web.AppRunner(app, access_log=None)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
@@ -49,94 +60,56 @@ class LocalGitHub:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        for fault in self._weather.faults:
+            fault.end()
         await self._runner.cleanup()
         await self.webhooks.flush()
 
     def app_settings(self) -> AppSettings:
         return AppSettings(str(APP_ID), private_key_pem(), self.webhooks.secret, self._forge.shapes.api)
 
-    # Repositories
+    @property
+    def page_size(self) -> int:
+        return self._forge.page_size
 
-    async def create_repo(
-        self,
-        name: str,
-        *,
-        owner: str = OWNER,
-        private: bool = False,
-        default_branch: str = "main",
-        collaborators: Mapping[str, Access] | None = None,
-    ) -> Repo:
-        """An empty repository, with the App installed."""
-        repo = Repo(
-            id=self._forge.world.new_id(),
-            owner=owner,
-            name=name,
-            private=private,
-            default_branch=default_branch,
-            collaborators=dict(collaborators or {}),
-            created_at=self.clock.stamp(),
-        )
-        self._forge.world.repos[repo.id] = repo
-        self._forge.save()
-        await git_http.create(self.git_dir(repo), default_branch)
-        return repo
+    @page_size.setter
+    def page_size(self, size: int) -> None:
+        self._forge.page_size = size
+
+    # Looking
+
+    @property
+    def web_url(self) -> str:
+        return self._forge.shapes.site
+
+    def installation(self, owner: str = OWNER) -> Installation:
+        return self._forge.world.installations[owner]
 
     def find_repo(self, name: str, *, owner: str = OWNER) -> Repo | None:
         return self._forge.world.find(owner, name)
-
-    def rename(self, repo: Repo, name: str) -> None:
-        repo.former_names.append(repo.name)
-        repo.name = name
-        self._forge.save()
 
     def clone_url(self, repo: Repo) -> str:
         """Anyone can clone a public repository. Run git off the event loop, which has to serve it."""
         return f"{self._forge.shapes.repo_page(repo)}.git"
 
-    def git_dir(self, repo: Repo) -> Path:
-        return self._forge.git_dir(repo)
-
-    async def branches(self, repo: Repo) -> dict[str, str]:
-        return await git_http.refs(self.git_dir(repo), "heads")
-
-    async def tags(self, repo: Repo) -> dict[str, str]:
-        return await git_http.refs(self.git_dir(repo), "tags")
-
-    async def commit(self, repo: Repo, files: dict[str, str]) -> None:
-        """The owner commits to the default branch."""
-        await git_http.commit(self.git_dir(repo), repo.default_branch, files, repo.owner)
-
-    # Issues
-
-    async def open_issue(
-        self, repo: Repo, title: str, body: str | None = None, *, by: str = "", pull_request: bool = False
-    ) -> Issue:
-        issue = self._forge.open_issue(repo, title, body, by or repo.owner, pull_request)
-        await self.webhooks.flush()
-        return issue
-
-    async def edit_issue(
-        self, issue: Issue, *, title: str | None = None, body: str | None = None, by: str = ""
-    ) -> None:
-        fields = {name: text for name, text in (("title", title), ("body", body)) if text is not None}
-        self._forge.edit_issue(issue, fields, by or self._owner(issue))
-        await self.webhooks.flush()
-
-    async def comment(self, issue: Issue, body: str, *, by: str = "") -> Comment:
-        comment = self._forge.add_comment(issue, body, by or self._owner(issue))
-        await self.webhooks.flush()
-        return comment
-
-    async def delete_comment(self, issue: Issue, comment: Comment) -> None:
-        self._forge.delete_comment(issue, comment, self._owner(issue))
-        await self.webhooks.flush()
-
     def issue_url(self, issue: Issue) -> str:
         """A page that shows the thread."""
         return self._forge.shapes.issue_page(issue)
 
-    def _owner(self, issue: Issue) -> str:
-        return self._forge.world.repos[issue.repo_id].owner
+    def git_dir(self, repo: Repo) -> Path:
+        return self._forge.git_dir(repo)
+
+    async def branches(self, repo: Repo) -> dict[str, str]:
+        return await bare.refs(self.git_dir(repo), "heads")
+
+    async def tags(self, repo: Repo) -> dict[str, str]:
+        return await bare.refs(self.git_dir(repo), "tags")
+
+    async def files(self, repo: Repo, ref: str = "") -> dict[str, str]:
+        """The text of each, by path."""
+        git_dir = self.git_dir(repo)
+        found = [entry for entry in await bare.entries(git_dir, ref or repo.default_branch) if entry.is_file]
+        return {entry.path: (await bare.read(git_dir, entry)).decode(errors="replace") for entry in found}
 
     # Trouble
 
@@ -162,9 +135,18 @@ class LocalGitHub:
         headers: Mapping[str, str] | None = None,
     ) -> Fault:
         """Fail the requests, git's too, whose "METHOD /path" matches the regular expression."""
-        fault = Fault(pattern, status, times, after_effect, headers or {})
-        self._weather.faults.append(fault)
-        return fault
+        return self._weather.add(Fault(pattern, status, times, after_effect, headers or {}))
+
+    def hang(self, pattern: str = "", *, times: float = math.inf, after_effect: bool = False) -> Fault:
+        """Leave them unanswered until the fault ends."""
+        return self._weather.add(Fault(pattern, 504, times, after_effect, hangs=True))
+
+    def flake(self, share: float, *, seed: int = 0, pattern: str = "") -> Fault:
+        """Fail that share of them, half before and half after they take effect."""
+        return self._weather.add(Flake(pattern, share=share, dice=random.Random(seed)))
+
+    def rate_limit(self, kind: Kind, seconds: float, *, status: int = 403) -> None:
+        self.limits.impose(kind, seconds, status)
 
     def revoke_tokens(self) -> None:
         self._forge.credentials.revoke_all()

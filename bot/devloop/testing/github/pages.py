@@ -1,17 +1,17 @@
-"""Just enough web pages of public repositories to read an issue and follow its links."""
+"""Just enough web pages to register the App, and to read a public issue and follow its links."""
 
 import html
-import subprocess
+from urllib.parse import quote
 
 import nh3
 from aiohttp import web
 from markdown_it import MarkdownIt
 
-from devloop.testing.github.credentials import Denied
+from devloop.testing.github import bare, code_shapes
+from devloop.testing.github.errors import only
 from devloop.testing.github.forge import Forge
-from devloop.testing.github.git_http import git
-from devloop.testing.github.rest import only
-from devloop.testing.github.world import Repo
+from devloop.testing.github.rest.manifests import Manifests
+from devloop.testing.github.world import Comment, Issue, PullRequest, Repo, Review
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 52rem; margin: 2rem auto; padding: 0 1rem }
@@ -29,42 +29,99 @@ def rendered(markdown: str) -> str:
 
 def _page(title: str, body: str) -> web.Response:
     title = html.escape(title)
-    text = f"<!doctype html><title>{title}</title><style>{_STYLE}</style><h1>{title}</h1>{body}"
+    text = f"<!doctype html><meta charset=utf-8><title>{title}</title><style>{_STYLE}</style><h1>{title}</h1>{body}"
     return web.Response(text=text, content_type="text/html")
 
 
+def _article(heading: str, markdown: str | None, anchor: str = "") -> str:
+    return f'<article id="{anchor}"><header>{html.escape(heading)}</header>{rendered(markdown or "")}</article>'
+
+
+def _post(post: Issue | Comment) -> str:
+    return _article(f"{post.author} {'👀' * ('eyes' in post.reactions)}", post.body, f"issuecomment-{post.id}")
+
+
+def _review(review: Review) -> str:
+    notes = "".join(_article(f"{note.author} on {note.path}:{note.line}", note.body) for note in review.comments)
+    return _article(f"{review.author}: {review.state}", review.body) + notes
+
+
+def _links(heading: str, titles: dict[str, str]) -> str:
+    items = "".join(f'<li><a href="{html.escape(url)}">{html.escape(title)}</a>' for url, title in titles.items())
+    return f"<h2>{heading}</h2><ul>{items}</ul>" if titles else ""
+
+
+def _state(issue: Issue) -> str:
+    return "merged" if isinstance(issue, PullRequest) and issue.merged else issue.state
+
+
 class Pages:
-    def __init__(self, forge: Forge) -> None:
+    def __init__(self, forge: Forge, manifests: Manifests) -> None:
         self._forge = forge
+        self._shapes = forge.shapes
+        self._manifests = manifests
 
     def routes(self) -> list[web.RouteDef]:
         return [
-            web.get(r"/{owner}/{repo}/issues/{number:\d+}", self._issue),
-            web.get(r"/{owner}/{repo}/{view:tree|blob}/{ref:\w[^/]*}{path:.*}", self._files),
+            web.post("/settings/apps/new", self._register),
+            web.post("/organizations/{organization}/settings/apps/new", self._register),
+            web.get(r"/{owner}/{repo}/{kind:issues|pull}/{number:\d+}", self._thread),
+            web.get("/{owner}/{repo}/releases/tag/{tag:.+}", self._release),
+            web.get(r"/{owner}/{repo}/runs/{id:\d+}", self._check_run),
+            web.get("/{owner}/{repo}/{view:tree|blob}/{place:.+}", self._files),
         ]
 
     def _repo(self, request: web.Request) -> Repo:
         repo = self._forge.world.find(request.match_info["owner"], request.match_info["repo"])
         return only([repo] if repo and not repo.private else [])
 
-    async def _issue(self, request: web.Request) -> web.Response:
-        issue = only(i for i in self._repo(request).issues if i.number == int(request.match_info["number"]))
-        posts = [
-            (issue.author, issue.reactions, issue.body),
-            *((c.author, c.reactions, c.body) for c in issue.comments),
-        ]
-        thread = "".join(
-            f"<article><header>{html.escape(author)} {'👀' * ('eyes' in reactions)}</header>"
-            f"{rendered(body or '')}</article>"
-            for author, reactions, body in posts
-        )
-        return _page(issue.title, f"<p>Labels: {html.escape(', '.join(issue.labels))}</p>{thread}")
+    async def _register(self, request: web.Request) -> web.Response:
+        form = {name: str(value) for name, value in (*request.query.items(), *(await request.post()).items())}
+        organization = request.match_info.get("organization")
+        raise web.HTTPFound(self._manifests.redirect_for(form.get("manifest", ""), organization, form.get("state")))
+
+    async def _thread(self, request: web.Request) -> web.Response:
+        repo = self._repo(request)
+        issue = only(issue for issue in repo.threads if issue.number == int(request.match_info["number"]))
+        standing = html.escape(" · ".join([_state(issue), *issue.labels]))
+        posts = "".join(map(_post, [issue, *issue.comments]))
+        reviews = "".join(map(_review, issue.reviews)) if isinstance(issue, PullRequest) else ""
+        return _page(f"{issue.title} #{issue.number}", f"<p>{standing}</p>{posts}{reviews}{self._related(repo, issue)}")
+
+    def _related(self, repo: Repo, issue: Issue) -> str:
+        threads = {"Sub-issues": self._forge.world.issues_with(issue.sub_issues), "Pull requests": repo.pulls}
+        lists = {
+            heading: {self._shapes.issue_page(i): f"#{i.number} {i.title} ({_state(i)})" for i in issues}
+            for heading, issues in threads.items()
+        }
+        lists["Releases"] = {code_shapes.release_page(self._shapes, repo, r): r.tag_name for r in repo.releases}
+        lists["Checks"] = {
+            f"{self._shapes.repo_page(repo)}/runs/{run.id}": f"{run.name} on {run.head_sha[:7]}"
+            for run in repo.check_runs
+        }
+        return "".join(_links(heading, titles) for heading, titles in lists.items())
+
+    async def _release(self, request: web.Request) -> web.Response:
+        release = only(each for each in self._repo(request).releases if each.tag_name == request.match_info["tag"])
+        return _page(release.name or release.tag_name, _article(release.tag_name, release.body))
+
+    async def _check_run(self, request: web.Request) -> web.Response:
+        run = only(run for run in self._repo(request).check_runs if run.id == int(request.match_info["id"]))
+        output = _article(run.output.title, f"{run.output.summary}\n\n{run.output.text or ''}") if run.output else ""
+        return _page(f"{run.name}: {run.conclusion or run.status}", output)
 
     async def _files(self, request: web.Request) -> web.Response:
-        ref, path = request.match_info["ref"], request.match_info["path"].lstrip("/")
-        try:
-            content = await git(self._forge.git_dir(self._repo(request)), "show", f"{ref}:{path}")
-        except subprocess.CalledProcessError:
-            raise Denied(404, "Not Found") from None
+        repo = self._repo(request)
+        ref, path = await self._split(repo, request.match_info["place"].strip("/"))
+        entries, root = await bare.entries(self._forge.git_dir(repo), ref), f"{self._shapes.repo_page(repo)}/blob"
+        if inside := [entry.path for entry in entries if entry.path.rpartition("/")[0] == path]:
+            return _page(path or ref, _links("Files", {f"{root}/{quote(f'{ref}/{each}')}": each for each in inside}))
+        content = await bare.read(self._forge.git_dir(repo), only(entry for entry in entries if entry.path == path))
         text = content.decode(errors="replace")
-        return _page(path or ref, rendered(text) if path.endswith(".md") else f"<pre>{html.escape(text)}</pre>")
+        return _page(path, rendered(text) if path.endswith(".md") else f"<pre>{html.escape(text)}</pre>")
+
+    async def _split(self, repo: Repo, place: str) -> tuple[str, str]:
+        """Into a ref and a path, either of which may hold slashes."""
+        names = [ref.split("/", 2)[2] for ref in await bare.all_refs(self._forge.git_dir(repo))]
+        ref = next((name for name in names if f"{place}/".startswith(f"{name}/")), place.partition("/")[0])
+        return ref, place.removeprefix(ref).lstrip("/")

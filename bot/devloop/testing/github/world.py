@@ -1,27 +1,32 @@
 """What the local GitHub remembers."""
 
-import time
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 APP_ID = 4242
+CLIENT_ID = "Iv23local4242"
 APP_SLUG = "devloop"
 BOT = f"{APP_SLUG}[bot]"
 OWNER = "example"  # of the App, and by default of repositories
+NO_COMMIT = "0" * 40
 
 Access = Literal["admin", "write", "read"]
+State = Literal["open", "closed"]
+ReviewState = Literal["commented", "approved", "changes_requested"]
 
 
 class Clock:
-    """The real time in seconds, plus what has been skipped."""
+    """The time in seconds, plus what has been skipped."""
 
-    def __init__(self) -> None:
+    def __init__(self, now: Callable[[], float]) -> None:
+        self._now = now
         self._skipped = 0.0
 
     def __call__(self) -> float:
-        return time.time() + self._skipped
+        return self._now() + self._skipped
 
     def advance(self, seconds: float) -> None:
         self._skipped += seconds
@@ -59,13 +64,79 @@ class Issue(Post):
     number: int
     title: str
     body: str | None
-    is_pull_request: bool = False
+    state: State = "open"
+    state_reason: str | None = None
+    closed_at: str | None = None
     labels: list[str] = Field(default_factory=list)
     comments: list[Comment] = Field(default_factory=list)
+    sub_issues: list[int] = Field(default_factory=list)  # ids
 
     @property
     def app_comments(self) -> list[Comment]:
         return [comment for comment in self.comments if comment.by_app]
+
+    @property
+    def is_pull_request(self) -> bool:
+        return isinstance(self, PullRequest)
+
+
+class ReviewComment(Comment):
+    path: str
+    line: int
+
+
+class Review(Post):
+    body: str
+    state: ReviewState
+    commit_id: str
+    comments: list[ReviewComment] = Field(default_factory=list)
+
+
+class PullRequest(Issue):
+    head: str = "patch-1"
+    base: str = "main"
+    head_sha: str = NO_COMMIT
+    base_sha: str = NO_COMMIT
+    draft: bool = False
+    merge_sha: str | None = None
+    merged_by: str | None = None
+    reviews: list[Review] = Field(default_factory=list)
+
+    @property
+    def merged(self) -> bool:
+        return self.merge_sha is not None
+
+
+class Release(BaseModel):
+    id: int
+    created_at: str
+    tag_name: str
+    target_commitish: str
+    name: str | None = None
+    body: str | None = Field(default=None, max_length=125_000)
+    draft: bool = False
+    prerelease: bool = False
+
+
+class CheckOutput(BaseModel):
+    title: str
+    summary: str = Field(max_length=65_535)
+    text: str | None = Field(default=None, max_length=65_535)
+
+
+class CheckRun(BaseModel):
+    id: int
+    name: str
+    head_sha: str
+    status: Literal["queued", "in_progress", "completed"] = "queued"
+    conclusion: (
+        Literal["success", "failure", "neutral", "cancelled", "skipped", "timed_out", "action_required"] | None
+    ) = None
+    external_id: str = ""
+    details_url: str | None = None
+    started_at: str
+    completed_at: str | None = None
+    output: CheckOutput | None = None
 
 
 class Repo(BaseModel):
@@ -77,12 +148,26 @@ class Repo(BaseModel):
     created_at: str
     collaborators: dict[str, Access] = Field(default_factory=dict)
     labels: dict[str, Label] = Field(default_factory=dict)
+    last_number: int = 0
     issues: list[Issue] = Field(default_factory=list)
+    pulls: list[PullRequest] = Field(default_factory=list)
+    departed: dict[int, int | None] = Field(default_factory=dict)  # by number: the id after a transfer; None if deleted
+    releases: list[Release] = Field(default_factory=list)
+    check_runs: list[CheckRun] = Field(default_factory=list)
     former_names: list[str] = Field(default_factory=list)
 
     @property
     def full_name(self) -> str:
         return f"{self.owner}/{self.name}"
+
+    @property
+    def threads(self) -> list[Issue]:
+        """To most of the API, a pull request is an issue too."""
+        return sorted([*self.issues, *self.pulls], key=lambda issue: issue.number)
+
+    def new_number(self) -> int:
+        self.last_number += 1
+        return self.last_number
 
     def permission(self, login: str) -> str:
         if login == self.owner:
@@ -90,11 +175,41 @@ class Repo(BaseModel):
         return self.collaborators.get(login, "none" if self.private else "read")
 
 
+class App(BaseModel):
+    name: str = "DevLoop"
+    owner: str = OWNER
+    hook_url: str | None = None  # as registered; nothing is sent there
+    permissions: dict[str, str] = {
+        "checks": "write",
+        "contents": "write",
+        "issues": "write",
+        "metadata": "read",
+        "pull_requests": "write",
+    }
+    events: list[str] = [
+        "issues",
+        "issue_comment",
+        "pull_request",
+        "pull_request_review",
+        "pull_request_review_comment",
+        "push",
+        "repository",
+    ]
+
+
+class Installation(BaseModel):
+    id: int
+    account: str
+    permissions: dict[str, str] | None = None  # if they are not the App's
+
+
 class World(BaseModel):
     last_id: int = 1000
+    app: App = Field(default_factory=App)
     accounts: dict[str, int] = Field(default_factory=dict)  # ids by login
+    organizations: list[str] = Field(default_factory=list)
+    installations: dict[str, Installation] = Field(default_factory=dict)  # by login
     repos: dict[int, Repo] = Field(default_factory=dict)
-    permissions: dict[str, str] = {"contents": "write", "issues": "write", "metadata": "read"}  # the App's
 
     def new_id(self) -> int:
         self.last_id += 1
@@ -105,11 +220,19 @@ class World(BaseModel):
             self.accounts[login] = self.new_id()
         return self.accounts[login]
 
-    def installation_id(self, login: str) -> int:
-        """The App is installed on every account."""
-        return 5_000_000 + self.account_id(login)
+    def install(self, login: str) -> Installation:
+        self.installations[login] = Installation(id=5_000_000 + self.new_id(), account=login)
+        return self.installations[login]
+
+    def granted(self, installation: Installation) -> dict[str, str]:
+        return dict(self.app.permissions if installation.permissions is None else installation.permissions)
 
     def find(self, owner: str, name: str) -> Repo | None:
-        owned = [repo for repo in self.repos.values() if repo.owner == owner]
-        named = [repo for repo in owned if repo.name == name] + [repo for repo in owned if name in repo.former_names]
+        owned = [repo for repo in self.repos.values() if repo.owner.lower() == owner.lower()]
+        named = [repo for repo in owned if repo.name.lower() == name.lower()]
+        named += [repo for repo in owned if name.lower() in map(str.lower, repo.former_names)]
         return named[0] if named else None
+
+    def issues_with(self, ids: list[int]) -> list[Issue]:
+        by_id = {issue.id: issue for repo in self.repos.values() for issue in repo.issues}
+        return [by_id[issue_id] for issue_id in ids if issue_id in by_id]
