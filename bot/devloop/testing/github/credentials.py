@@ -30,6 +30,11 @@ def allows(permissions: dict[str, str], name: str, level: str) -> bool:
     return permissions.get(name) in (level, "write")
 
 
+def _check_active(installation: Installation) -> None:
+    if installation.suspended_at:
+        raise Denied(403, "This installation has been suspended")
+
+
 @functools.cache
 def _app_key() -> rsa.RSAPrivateKey:
     return rsa.generate_private_key(public_exponent=65537, key_size=2048)
@@ -64,6 +69,7 @@ class Credentials:
             raise Denied(401, "The JSON web token has expired, or its times are out of range")
 
     def issue(self, installation: Installation, permissions: dict[str, str] | None, repo_ids: list[int] | None) -> str:
+        _check_active(installation)
         granted = self._world.granted(installation)
         if not all(allows(granted, name, level) for name, level in (permissions or {}).items()):
             raise Denied(422, "The permissions requested are not granted to this installation.")
@@ -84,6 +90,7 @@ class Credentials:
 
     def check_grant(self, token: str) -> Grant:
         if grant := self.grant(token):
+            _check_active(grant.installation)
             return grant
         raise Denied(401, "Bad credentials")
 

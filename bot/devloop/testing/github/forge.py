@@ -34,6 +34,6 @@ class Forge:
         """The App hears of it only if it is installed there, and has subscribed."""
         installation = self.world.installations.get(repo.owner)
         setting = {"repository": self.shapes.repo(repo), "sender": self.shapes.user(by)}
-        if installation and event in self.world.app.events:
+        if installation and not installation.suspended_at and event in self.world.app.events:
             self.webhooks.announce(event, {**payload, **setting, "installation": identity("IN", installation.id)})
         self.save()

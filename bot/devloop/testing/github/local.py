@@ -46,6 +46,7 @@ class LocalGitHub(People):
         self.observers = self._traffic.observers
         self.writes = self.limits.writes
         self.tokens = self._forge.credentials.issued
+        self.app = self._forge.world.app
         self.app_permissions = self._forge.world.app.permissions  # a change applies to new tokens
         self.app_events = self._forge.world.app.events
 

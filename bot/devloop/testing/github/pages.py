@@ -84,12 +84,12 @@ class Pages:
         repo = self._repo(request)
         issue = only(issue for issue in repo.threads if issue.number == int(request.match_info["number"]))
         standing = html.escape(" · ".join([_state(issue), *issue.labels]))
-        posts = "".join(map(_post, [issue, *issue.comments]))
+        posts = _post(issue) + "".join(map(_post, issue.comments))
         reviews = "".join(map(_review, issue.reviews)) if isinstance(issue, PullRequest) else ""
         return _page(f"{issue.title} #{issue.number}", f"<p>{standing}</p>{posts}{reviews}{self._related(repo, issue)}")
 
     def _related(self, repo: Repo, issue: Issue) -> str:
-        threads = {"Sub-issues": self._forge.world.issues_with(issue.sub_issues), "Pull requests": repo.pulls}
+        threads = {"Sub-issues": self._forge.world.issues_with(issue.sub_issues), "Pull requests": [*repo.pulls]}
         lists = {
             heading: {self._shapes.issue_page(i): f"#{i.number} {i.title} ({_state(i)})" for i in issues}
             for heading, issues in threads.items()

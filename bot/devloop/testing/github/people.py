@@ -174,6 +174,16 @@ class People:
     async def uninstall(self, owner: str = OWNER) -> None:
         await self._announce_installation("deleted", self._forge.world.installations.pop(owner))
 
+    async def suspend(self, owner: str = OWNER) -> None:
+        installation = self._forge.world.installations[owner]
+        installation.suspended_at = self._forge.clock.stamp()
+        await self._announce_installation("suspend", installation)
+
+    async def unsuspend(self, owner: str = OWNER) -> None:
+        installation = self._forge.world.installations[owner]
+        installation.suspended_at = None
+        await self._announce_installation("unsuspend", installation)
+
     async def _announce_installation(self, action: str, installation: Installation) -> Installation:
         shapes, brief = self._forge.shapes, ("id", "node_id", "name", "full_name", "private")
         repos = [shapes.repo(repo) for repo in self._forge.world.repos.values() if repo.owner == installation.account]

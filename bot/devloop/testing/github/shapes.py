@@ -104,7 +104,9 @@ class Shapes:
     def installation(self, installation: Installation) -> Json:
         account = self.user(installation.account)
         return {
-            **dict.fromkeys(("single_file_name", "suspended_at", "suspended_by")),
+            "single_file_name": None,
+            "suspended_at": installation.suspended_at,
+            "suspended_by": account if installation.suspended_at else None,
             **dict.fromkeys(("created_at", "updated_at"), _EPOCH),
             "id": installation.id,
             "account": account,

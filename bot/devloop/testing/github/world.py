@@ -178,7 +178,8 @@ class Repo(BaseModel):
 class App(BaseModel):
     name: str = "DevLoop"
     owner: str = OWNER
-    hook_url: str | None = None  # as registered; nothing is sent there
+    hook: dict[str, str] = {"content_type": "json", "insecure_ssl": "0"}  # as registered; nothing is sent to its url
+    has_secret: bool = True
     permissions: dict[str, str] = {
         "checks": "write",
         "contents": "write",
@@ -201,6 +202,7 @@ class Installation(BaseModel):
     id: int
     account: str
     permissions: dict[str, str] | None = None  # if they are not the App's
+    suspended_at: str | None = None
 
 
 class World(BaseModel):

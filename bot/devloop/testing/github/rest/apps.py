@@ -52,6 +52,7 @@ class Apps(Endpoints):
             web.post(installation + "/access_tokens", self._create_token),
             web.get(REPO + "/installation", self._get_repo_installation),
             web.get("/app/hook/config", self._get_hook),
+            web.patch("/app/hook/config", self._edit_hook),
             web.get("/app/hook/deliveries", self._list_deliveries),
             web.get(delivery, self._get_delivery),
             web.post(delivery + "/attempts", self._redeliver),
@@ -105,9 +106,17 @@ class Apps(Endpoints):
 
     async def _get_hook(self, request: web.Request) -> web.Response:
         self._admit(request)
-        url = self.world.app.hook_url or self.forge.webhooks.url
-        config = {"content_type": "json", "insecure_ssl": "0", "secret": "********"}
-        return web.json_response(config | ({"url": url} if url else {}))
+        implied = {"url": self.forge.webhooks.url, "secret": "********" if self.world.app.has_secret else None}
+        return web.json_response({name: value for name, value in implied.items() if value} | self.world.app.hook)
+
+    async def _edit_hook(self, request: web.Request) -> web.Response:
+        self._admit(request)
+        changes = {name: str(value) for name, value in (await given(request)).items()}
+        if secret := changes.pop("secret", None):
+            self.forge.webhooks.secret, self.world.app.has_secret = secret, True
+        self.world.app.hook |= changes
+        self.forge.save()
+        return await self._get_hook(request)
 
     async def _list_deliveries(self, request: web.Request) -> web.Response:
         size, cursor, status = self.page_size(request), count(request, "cursor", 2**63), request.query.get("status")

@@ -55,13 +55,14 @@ class Manifests(Endpoints):
         if registration is None or registration.expires <= self.forge.clock():
             raise Denied(404, "Not Found")
         self._register(registration.manifest, registration.organization)
-        hidden = {"pem": private_key_pem(), "webhook_secret": self.forge.webhooks.secret}
+        secret = self.forge.webhooks.secret if self.world.app.has_secret else None
+        hidden = {"pem": private_key_pem(), "webhook_secret": secret}
         return web.json_response(self.shapes.app() | hidden | {"client_secret": secrets.token_hex(20)}, status=201)
 
     def _register(self, manifest: Manifest, organization: str | None) -> None:
         app = self.world.app
         app.name, app.owner = manifest.name, organization or OWNER
-        app.hook_url = str(manifest.hook_attributes.url) if manifest.hook_attributes else None
+        app.hook |= {"url": str(manifest.hook_attributes.url)} if manifest.hook_attributes else {}
         app.events[:] = manifest.default_events
         app.permissions.clear()
         app.permissions.update({"metadata": "read", **manifest.default_permissions})
