@@ -8,8 +8,8 @@ from devloop.github.markdown import marked
 from devloop.github.message_ids import comment_id
 from devloop.github.notice_comment import notice_comment, render
 from devloop.github.own_notices import push_refused
+from devloop.github.posted import Posted
 from devloop.github.standing import Situation, Standing
-from devloop.github.state import Posted
 from devloop.github.status_comment import status_comment
 from devloop.records.base import digest
 from devloop.records.messages import Message, Notice

@@ -10,9 +10,10 @@ from devloop.github.errors import Refused
 from devloop.github.issue_api import IssueApi
 from devloop.github.link import Link
 from devloop.github.plan import ShowStatus, Write, plan
+from devloop.github.posted import Posted
 from devloop.github.settings import Pace
 from devloop.github.standing import Situation
-from devloop.github.state import Posted, Pushed
+from devloop.github.state import Pushed
 from devloop.github.thread import Thread
 from devloop.records.snapshot import Snapshot
 from devloop.store.folder import ProjectFolder

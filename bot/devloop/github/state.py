@@ -1,24 +1,11 @@
 """What the mirror last put on GitHub. Kept in the project's `mirror/` folder."""
 
-from pathlib import Path
-from typing import ClassVar, Literal, Self
+from typing import Literal
 
 from pydantic import Field
 
+from devloop.github.stored import Stored
 from devloop.records.base import Maybe, Record
-from devloop.store import files
-
-
-class _Stored(Record):
-    file: ClassVar[str]
-
-    @classmethod
-    def load(cls, root: Path) -> Self:
-        path = root / "mirror" / cls.file
-        return cls.model_validate_json(path.read_bytes()) if path.exists() else cls()
-
-    def save(self, root: Path) -> None:
-        files.replace(root / "mirror" / self.file, self.to_file())
 
 
 class Refusal(Record):
@@ -27,7 +14,7 @@ class Refusal(Record):
     tags: list[str]  # that it keeps from arriving
 
 
-class Pushed(_Stored):
+class Pushed(Stored):
     file = "pushed.json"
 
     head: Maybe[str] = None
@@ -39,14 +26,3 @@ class Pushed(_Stored):
     delay: Maybe[str] = None  # why the last try failed, if waiting may help
     refusal: Maybe[Refusal] = None
     refusals: int = 0  # so far; each gets one comment
-
-
-class Posted(_Stored):
-    """The issue's thread. `label` and `status` are emptied before a write, because one that fails may still apply."""
-
-    file = "posted.json"
-
-    comments: dict[str, int] = Field(default_factory=dict)  # ids by marker
-    status: str = ""  # the digest of the status comment
-    label: str = ""
-    eyes: list[int | None] = Field(default_factory=list)  # ids of comments; None is the issue

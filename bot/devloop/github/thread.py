@@ -10,8 +10,8 @@ from devloop.github.errors import Refused
 from devloop.github.issue_api import IssueApi
 from devloop.github.markdown import marker_key
 from devloop.github.plan import AddComment, AddEyes, SetLabel, ShowStatus, Write
+from devloop.github.posted import Posted
 from devloop.github.standing import Standing
-from devloop.github.state import Posted
 from devloop.records.base import digest
 
 
