@@ -97,3 +97,27 @@ def serve(
 
     with _mistakes_in_one_line():
         run_server(host, port, data_dir)
+
+
+@app.command()
+def setup(
+    address: Annotated[str, typer.Argument(help="Where GitHub can reach DevLoop, such as devloop.example.com.")],
+    org: Annotated[str | None, typer.Option(help="The organization that will own the App; by default you.")] = None,
+    github: Annotated[str | None, typer.Option(help="Enterprise Server's address; by default github.com.")] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="For the set-up page; by default a free one.")] = 0,
+    replace: Annotated[bool, typer.Option("--replace", help="Go on although an App is set up here.")] = False,
+) -> None:
+    """Register the GitHub App, and store its secrets in this folder."""
+    from devloop.cli.setup import run_setup
+
+    with _mistakes_in_one_line():
+        raise typer.Exit(run_setup(address, org, github, port, replace=replace))
+
+
+@app.command()
+def doctor(data_dir: DataDir = None) -> None:
+    """Check the set-up, and print each fix. Sends each model one tiny request. Exits with 1 if a check fails."""
+    from devloop.cli.doctor import run_doctor
+
+    with _mistakes_in_one_line():
+        raise typer.Exit(run_doctor(data_dir))

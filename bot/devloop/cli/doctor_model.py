@@ -1,0 +1,60 @@
+"""One tiny request to a model, sent the way the agents send theirs."""
+
+import asyncio
+from contextlib import AbstractContextManager, nullcontext
+
+from pydantic_ai.messages import ModelRequest, ModelResponse
+from pydantic_ai.tools import ToolDefinition
+
+from devloop.agents.choice import ModelChoice
+from devloop.agents.providers import connect
+from devloop.agents.requester import Requester
+from devloop.cli.doctor_findings import Finding, failed, ok
+from devloop.records.agent_state import CallKey, RoleName
+from devloop.records.errors import ProviderError
+from devloop.records.project import Usage
+
+_PATIENCE_S = 120  # a local server may first have to load the model
+_TOOL = ToolDefinition(name="ready", description="Say that you are ready.", strict=False)
+
+
+class _Tally:
+    tokens = 0
+
+    async def admit(self) -> None:
+        """No project's budget pays for this."""
+
+    async def record(self, usage: Usage) -> None:
+        self.tokens += usage.tokens
+
+    async def stream(self, chunk: str) -> None:
+        """What the model says doesn't matter."""
+
+    def waiting(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+
+async def check_model(choice: ModelChoice, role: RoleName) -> Finding:
+    subject, tally = f"model {choice}", _Tally()
+    address = "DEVLOOP_MODEL_BASE_URL" if choice.base_url else "that this machine can reach the provider"
+    fix = f"Check {choice.key_variable}, the model's name, and {address}."
+    try:
+        reply = await asyncio.wait_for(_ask(choice, role, tally), _PATIENCE_S)
+    except ProviderError as error:
+        return failed(subject, str(error), fix)
+    except TimeoutError:
+        return failed(subject, f"no answer in {_PATIENCE_S} s", fix)
+    if not reply.tool_calls:
+        fix = "The agents work through tools. Choose a model that can call them, or turn that on in its server."
+        return failed(subject, "it answered, but did not call the tool that it was asked to", fix)
+    return ok(subject, f"it answered with a tool call, for {tally.tokens} tokens")
+
+
+async def _ask(choice: ModelChoice, role: RoleName, tally: _Tally) -> ModelResponse:
+    prompt = f"{CallKey(role=role, mode='doctor', ordinal=1).heading}\n\nCall the tool `ready`, and say nothing."
+    connection = await connect(choice)
+    try:
+        requester = Requester(connection, tally, asyncio.Semaphore(), patience_s=0, sleep=asyncio.sleep)
+        return await requester.reply([ModelRequest.user_text_prompt(prompt)], [_TOOL])
+    finally:
+        await connection.close()
