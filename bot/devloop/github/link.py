@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Literal, Self
 
+from pydantic import AwareDatetime, Field
+
 from devloop.github.payloads import IssueEvent
 from devloop.records.base import Maybe, Record
 from devloop.records.project import Origin, Project
@@ -34,8 +36,12 @@ class Link(Record):
     repo_name: str
     issue_id: int
     issue_number: int
+    slug: str = ""  # names its branch, folder and tags; it never changes, and no other project of the target has it
     start_comment_id: Maybe[int] = None  # if it took a `/start`
+    asked_at: Maybe[AwareDatetime] = None  # if it took a `/start` or a label
     named_target: Maybe[Target] = None  # if the issue names another repository than its own
+    partly_public: bool = False  # a writer has accepted that only one of the two repositories is private
+    unread: list[str] = Field(default_factory=list)  # the addresses of images and attachments
     bug_issues: Literal["none", "notable", "all"] = "notable"
     issue_gone: bool = False  # deleted, so there is no thread to write to
 
@@ -52,6 +58,7 @@ class Link(Record):
             repo_name=event.repository.name,
             issue_id=event.issue.id,
             issue_number=event.issue.number,
+            slug=f"issue-{event.issue.number}",
         )
 
     @classmethod
@@ -68,4 +75,4 @@ class Link(Record):
         files.replace(Path(project.root_path, _CURRENT), self.to_file())
 
     def origin(self, *, private: bool) -> Origin:
-        return Origin(kind=_KIND, key=origin_key(self.issue_id), private=private, details=self.model_dump())
+        return Origin(kind=_KIND, key=origin_key(self.issue_id), private=private, details=self.model_dump(mode="json"))

@@ -1,7 +1,10 @@
 """What the operator tells the GitHub side."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+
+from devloop.records.project import Budgets
 
 
 @dataclass(frozen=True)
@@ -14,20 +17,41 @@ class AppSettings:
 
 
 @dataclass(frozen=True)
+class Limits:
+    """How far a repository's `.github/devloop.yml` may go."""
+
+    budgets: Budgets = field(default_factory=Budgets)  # it may only lower them
+    models: Sequence[str] = ()  # it may choose among these, each as `provider:name`
+    require_approval: bool = False  # it can't switch this off
+
+
+@dataclass(frozen=True)
 class Pace:
     """The waits, in seconds. The defaults suit the real GitHub."""
 
     write_gap_s: float = 1  # between any two writes
     gather_s: float = 1  # for a burst of changes to end, between two looks at one project
-    progress_gap_s: float = 15  # between two edits of a status comment that only show progress
+    progress_gap_s: float = 15  # between two edits that only show progress, of all projects together
     first_retry_s: float = 2
     longest_retry_s: float = 300
     rate_limit_s: float = 60  # after a rate limit that doesn't say how long it lasts
     timeout_s: float = 30
+    sweep_gap_s: float = 300  # between two looks for missed deliveries, and for work that had to be put aside
+    refused_s: float = 3600  # before a write that GitHub refused is tried again, if nobody asks sooner
+    writes_per_minute: int = 80
+    writes_per_hour: int = 500
+    sleep: Callable[[float], Awaitable[None]] = field(default=asyncio.sleep, repr=False)  # every wait is made with it
 
     @classmethod
     def quick(cls) -> "Pace":
         """For a GitHub on this machine."""
         return cls(
-            write_gap_s=0, gather_s=0.05, progress_gap_s=0.2, first_retry_s=0.02, longest_retry_s=0.2, rate_limit_s=0.2
+            write_gap_s=0,
+            writes_per_minute=10**6,
+            writes_per_hour=10**6,
+            gather_s=0.05,
+            progress_gap_s=0.2,
+            first_retry_s=0.02,
+            longest_retry_s=0.2,
+            rate_limit_s=0.2,
         )
