@@ -38,7 +38,13 @@ class GitHubBot:
         await asyncio.to_thread(_check, self._settings)
         self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=self._pace.timeout_s))
         self._assemble(
-            Client(Transport(self._session, self._settings.api_url), self._settings, self._pace, self._clock)
+            Client(
+                Transport(self._session, self._settings.api_url),
+                self._settings,
+                self._pace,
+                self._clock,
+                self._engine.data.path / "github" / "writes.json",
+            )
         )
         self._engine.subscribe(self._on_event)
         for project_id in await asyncio.to_thread(self._engine.data.project_ids):

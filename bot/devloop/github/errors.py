@@ -15,3 +15,11 @@ class Refused(Exception):
     @property
     def gone(self) -> bool:
         return self.status in (404, 410)
+
+
+class LockedOut(Unavailable):
+    """The App is uninstalled or suspended, or its key is wrong. Only a person can put that right."""
+
+
+class NotInstalled(LockedOut):
+    """The key is right, but the App is not installed there, or is suspended."""

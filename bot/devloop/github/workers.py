@@ -2,12 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import Generic, TypeVar
 
 import structlog
 
-from devloop.github.errors import Refused, Unavailable
+from devloop.github.errors import LockedOut, Refused, Unavailable
 from devloop.github.settings import Pace
 
 K = TypeVar("K")
@@ -15,8 +14,20 @@ K = TypeVar("K")
 log = structlog.get_logger()
 
 
+class Parked(Exception):
+    """All that can be done is done. What is left needs a person, and is worth another try after so many seconds."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"for {seconds:.0f} seconds")
+        self.seconds = seconds
+
+
 class Workers(Generic[K]):
-    """`work` may return a number of seconds after which it wants to run again, if nothing wakes it sooner."""
+    """`work` may return a number of seconds after which it wants to run again, if nothing wakes it sooner.
+
+    While GitHub is unavailable a worker stays busy. After any other failure it is parked: nobody waits for it, and it
+    runs again when it is woken, or after a pause that grows.
+    """
 
     def __init__(self, name: str, work: Callable[[K], Awaitable[float | None]], pace: Pace, rest_s: float = 0) -> None:
         self._name = name
@@ -25,6 +36,8 @@ class Workers(Generic[K]):
         self._rest_s = rest_s
         self._tasks: dict[K, asyncio.Task[None]] = {}
         self._alarms: dict[K, asyncio.Event] = {}
+        self._timers: dict[K, asyncio.Task[None]] = {}
+        self._delays: dict[K, float] = {}  # after the last of some failures in a row
         self._closed = False
 
     def wake(self, key: K) -> None:
@@ -39,29 +52,53 @@ class Workers(Generic[K]):
 
     async def close(self) -> None:
         self._closed = True
-        for task in (tasks := self.busy()):
+        for task in (tasks := [*self.busy(), *self._timers.values()]):
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _serve(self, key: K) -> None:
-        alarm, again = self._alarms[key], None
-        while alarm.is_set() or again is not None:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(again):
-                    await alarm.wait()
+        alarm, unfinished = self._alarms[key], False
+        while alarm.is_set() or unfinished:
+            await alarm.wait()
             alarm.clear()
-            again = await self._until_done(key)
-            await asyncio.sleep(self._rest_s)
+            if timer := self._timers.pop(key, None):
+                timer.cancel()
+            unfinished = await self._run(key)
+            await self._pace.sleep(self._rest_s)
         del self._tasks[key], self._alarms[key]
 
-    async def _until_done(self, key: K) -> float | None:
-        delay = self._pace.first_retry_s
-        while True:
-            try:
-                return await self._work(key)
-            except (Unavailable, Refused) as error:
-                log.warning("github.will_retry", work=self._name, key=key, cause=str(error), in_s=delay)
-            except Exception:
-                log.exception("github.failed", work=self._name, key=key, in_s=delay)
-            await asyncio.sleep(delay)
-            delay = min(delay * 2, self._pace.longest_retry_s)
+    async def _run(self, key: K) -> bool:
+        """Whether the worker stays busy."""
+        try:
+            again = await self._work(key)
+        except Parked as parked:
+            self._wake_after(key, parked.seconds)
+            return False
+        except Exception as error:  # noqa: BLE001 - it is logged, and must end no other work
+            return await self._back_off(key, error)
+        self._delays.pop(key, None)
+        if again is not None:
+            self._wake_after(key, again)
+        return again is not None
+
+    async def _back_off(self, key: K, error: Exception) -> bool:
+        doubled = 2 * self._delays[key] if key in self._delays else self._pace.first_retry_s
+        delay = self._delays[key] = min(doubled, self._pace.longest_retry_s)
+        if isinstance(error, Unavailable | Refused):
+            log.warning("github.will_retry", work=self._name, key=key, cause=str(error), in_s=delay)
+        else:
+            log.error("github.failed", work=self._name, key=key, in_s=delay, exc_info=error)
+        if isinstance(error, Unavailable) and not isinstance(error, LockedOut):
+            await self._pace.sleep(delay)  # no news cuts this short: a running build has news all the time
+            self.wake(key)
+            return True
+        self._wake_after(key, delay)
+        return False
+
+    def _wake_after(self, key: K, seconds: float) -> None:
+        async def ring() -> None:
+            await self._pace.sleep(seconds)
+            del self._timers[key]
+            self.wake(key)
+
+        self._timers[key] = asyncio.create_task(ring())
