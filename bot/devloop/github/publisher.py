@@ -106,7 +106,7 @@ def _refusal(error: PushRejected | Refused, tags: list[str]) -> Refusal:
     detail = str(error)
     if isinstance(error, PushDenied | Refused):
         return Refusal(cause="access", detail=detail, tags=tags)
-    return Refusal(cause="rule" if "[remote rejected]" in detail else "diverged", detail=detail, tags=tags)
+    return Refusal(cause="rule" if "[remote rejected]" in detail else "unrelated", detail=detail, tags=tags)
 
 
 def _is_news(refusal: Refusal, last: Refusal | None) -> bool:

@@ -1,28 +1,46 @@
-"""What the mirror last put on GitHub. Kept in the project's `mirror/` folder."""
-
-from typing import Literal
+"""What has arrived in the linked repository. Kept in the project's `mirror/` folder."""
 
 from pydantic import Field
 
 from devloop.github.stored import Stored
+from devloop.publish.errors import Cause
 from devloop.records.base import Maybe, Record
 
 
 class Refusal(Record):
-    cause: Literal["rule", "access", "diverged", "moved"]
-    detail: str  # in GitHub's or git's words
+    cause: Cause
+    detail: str  # in GitHub's, git's or DevLoop's words
     tags: list[str]  # that it keeps from arriving
 
 
+class PullRequest(Record):
+    number: int
+    url: str
+    merged: bool = False
+    closed: bool = False  # merged or not
+    branch: str = ""
+    tag: str = ""  # the version that it describes
+    text: str = ""  # the digest of that description
+
+
 class Pushed(Stored):
+    """Tags go by their local names, and `remote_tag` gives the name in the repository."""
+
     file = "pushed.json"
 
-    head: Maybe[str] = None
+    head: Maybe[str] = None  # the local commit
     tags: list[str] = Field(default_factory=list)
-    top_files: list[str] = Field(default_factory=list)  # of that commit, so that no link leads nowhere
-    branch: str = ""
+    commits: dict[str, str] = Field(default_factory=dict)  # in the repository, by tag
+    top_files: list[str] = Field(default_factory=list)  # of the head, so that no link leads nowhere
+    branch: str = ""  # where the project is to be seen: the base, once a pull request is merged
+    folder: str = ""  # empty if the project has the repository's root
+    tag_prefix: str = ""
+    pull_request: Maybe[PullRequest] = None  # the latest
     page_url: str = ""  # of the repository
     clone_url: str = ""
     delay: Maybe[str] = None  # why the last try failed, if waiting may help
     refusal: Maybe[Refusal] = None
     refusals: int = 0  # so far; each gets one comment
+
+    def remote_tag(self, tag: str) -> str:
+        return self.tag_prefix + tag
