@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime
 
 from devloop.github.payloads import IssueEvent
 from devloop.records.base import Maybe, Record
@@ -41,7 +41,6 @@ class Link(Record):
     asked_at: Maybe[AwareDatetime] = None  # if it took a `/start` or a label
     named_target: Maybe[Target] = None  # if the issue names another repository than its own
     partly_public: bool = False  # a writer has accepted that only one of the two repositories is private
-    unread: list[str] = Field(default_factory=list)  # the addresses of images and attachments
     bug_issues: Literal["none", "notable", "all"] = "notable"
     issue_gone: bool = False  # deleted, so there is no thread to write to
 

@@ -1,15 +1,28 @@
-"""The ids of the messages that GitHub's comments and edits become."""
+"""The ids of the messages that GitHub's comments, reviews and edits become."""
 
-_COMMENT = "github-comment-"
+import re
 
-
-def of_comment(comment_id: int) -> str:
-    return f"{_COMMENT}{comment_id}"
+Place = tuple[int, int]  # a repository's id, and the number of an issue or a pull request
 
 
-def of_edit(delivery_id: str) -> str:
-    return f"github-edit-{delivery_id}"
+def of_comment(comment_id: int, place: Place | None = None) -> str:
+    return of("comment", comment_id, place)
+
+
+def of(what: str, name: int | str, place: Place | None = None) -> str:
+    """`place` is where it was said, if not on the project's own issue."""
+    return f"github-{what}-{name}" + (f"@{place[0]}-{place[1]}" if place else "")
 
 
 def comment_id(message_id: str) -> int | None:
-    return int(message_id.removeprefix(_COMMENT)) if message_id.startswith(_COMMENT) else None
+    found = re.fullmatch(r"github-comment-(\d+)(@.*)?", message_id)
+    return int(found[1]) if found else None
+
+
+def place(message_id: str) -> Place | None:
+    found = re.fullmatch(r"github-.*@(\d+)-(\d+)", message_id)
+    return (int(found[1]), int(found[2])) if found else None
+
+
+def of_edit(delivery_id: str) -> str:
+    return of("edit", delivery_id)
