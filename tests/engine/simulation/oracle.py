@@ -1,0 +1,171 @@
+"""The engine's promises. Only plain JSON, git and the witness are consulted: nothing of DevLoop's is imported."""
+
+import io
+import json
+import subprocess
+import tarfile
+
+_ENDS = ("shipped-final", "abandoned")
+_BUG_MOVES = {  # P-9, and `wontfix` from `fixing`
+    None: {"open"},
+    "open": {"fixing", "wontfix", "duplicate"},
+    "fixing": {"fixed", "open", "wontfix"},
+    "fixed": {"verified", "open"},
+    "verified": {"open"},
+}
+
+
+def check_rest(root, witness):
+    project, progress = _json(root / "project.json"), _json(root / "progress.json")
+    assert not witness.faults, witness.faults
+    _check_no_undue_stop(witness)
+    assert project["status"] in ("blocked", "shipped", *_ENDS), f"it rests while {project['status']}"
+    assert not witness.at_work, f"it rests while {witness.at_work} are at work"
+    assert project["token_used"] == witness.tokens, "tokens were miscounted"
+    assert [data["id"] for data in _events(witness, "message.received")] == witness.sent, "messages were misread"
+    _check_comments(root, witness, all_applied=project["status"] == "shipped")
+    if project["status"] == "blocked":
+        assert progress["stop"] in _lines(root / "notices.ndjson"), "nobody was told of the stop"
+        assert progress["stop"]["suggestions"], "the stop gives nothing to type"
+    if project["status"] == "shipped":
+        units = _json(root / "units.json")
+        assert project["shipped_tag"] == f"shipped-v{_json(root / 'prd/prd.json')['rev']}-{units['sdd_rev']}"
+        assert {unit["status"] for unit in units["units"]} == {"passed"}, "it rests as shipped with a red unit"
+
+
+def check_history(root, witness):
+    bugs = _lines(root / "bugs.ndjson")
+    waived = {(bug.get("unit_id"), bug.get("test_name")) for bug in bugs if bug["status"] == "wontfix"}
+    green = [run for run in witness.unit_runs if all((run.unit_id, test) in waived for test in run.not_passed)]
+    _check_bug_moves(bugs)
+    _check_events(witness)
+    _check_tags(root, witness)
+    for commit in _git(root, "rev-list", "--all", "--", "units/*/code/*", "units/*/tests/*").decode().split():
+        _check_no_red_code(_tree(root, commit), green)
+    for shipped in (event for event in witness.events if event.name == "project.shipped"):
+        tree = _tree(root, shipped.data["tag"])
+        last_run = [run for run in witness.integration_runs if run.after_event < shipped.id][-1]
+        _check_verdicts(tree, green, witness)
+        _check_integration(tree, last_run, {case for unit_id, case in waived if unit_id is None})
+
+
+def _check_no_undue_stop(witness):
+    assert not _events(witness, "fatal"), _events(witness, "fatal")
+    reasons = {data["blocked_reason"] for data in _events(witness, "project.state")}
+    assert "storage" not in reasons, [data for data in _events(witness, "notice") if data["log"]]
+    assert witness.edited_by_hand or "dirty_tree" not in reasons, _events(witness, "recovery_dirty_tree")
+
+
+def _check_comments(root, witness, all_applied):
+    """A comment goes to the PM again only beside the answer to a question that it raised."""
+    read, questioned, in_prd = [], [], []
+    for feedback, answer in witness.pm_calls:
+        assert feedback[: len(questioned)] == questioned, "a comment that raised a question was lost"
+        read += feedback[len(questioned) :]
+        questioned = feedback if answer == "Question" else []
+        in_prd += feedback if answer in ("PrdDraft", "PrdRevision") else []
+    written = list(witness.comments.items())
+    assert read == (written if all_applied else written[: len(read)]), "comments were not applied once, in order"
+    assert not (all_applied and questioned), "it shipped with a question open"
+    if (root / "prd/prd.json").exists():
+        assert [(said["id"], said["text"]) for said in _json(root / "prd/prd.json")["feedback"]] == in_prd
+
+
+def _check_bug_moves(lines):
+    statuses = {}
+    for bug in lines:
+        before, after = statuses.get(bug["id"]), bug["status"]
+        assert after == before or after in _BUG_MOVES.get(before, ()), f"a bug went from {before} to {after}"
+        assert after == ["open", *(move["to"] for move in bug["status_history"])][-1]
+        statuses[bug["id"]] = after
+
+
+def _check_events(witness):
+    assert [event.id for event in witness.events] == list(range(1, len(witness.events) + 1)), "events were lost"
+    status = "prd_drafting"
+    for event in witness.events:
+        if event.name == "project.state":
+            assert status == event.data["from"]
+            assert status not in _ENDS, f"it went on after it was {status}"
+            status = event.data["to"]
+        if event.name in ("agent.started", "project.shipped"):
+            assert status in ("prd_drafting", "running"), f"{event.name} while the project was {status}"
+        if event.name == "notice" and event.data["kind"] == "blocked":
+            assert event.data["headline"]
+            assert event.data["suggestions"], f"a stop gives nothing to type: {event.data}"
+
+
+def _check_tags(root, witness):
+    announced = [(data["tag"], data["sha"]) for data in _events(witness, "git.tagged")]
+    listing = _git(root, "for-each-ref", "--format=%(refname:strip=2) %(*objectname)", "refs/tags").decode()
+    assert sorted(announced) == sorted(tuple(line.split()) for line in listing.splitlines()), "a tag moved or is unsaid"
+    for (_, before), (tag, sha) in zip([(None, None), *announced], announced, strict=False):
+        assert sha == before or not tag.startswith("final-"), "what was signed off is not the last release"
+
+
+def _check_no_red_code(tree, green):
+    for unit_id in _units_in(tree):
+        files = _folder(tree, unit_id, "code"), _folder(tree, unit_id, "tests")
+        seen = [(run.code[unit_id], run.tests) for run in green if run.unit_id == unit_id]
+        assert files == ({}, {}) or files in seen, f"red code was committed for {unit_id}"
+
+
+def _check_verdicts(tree, green, witness):
+    sdd = json.loads(tree["sdd.json"])
+    contracts = {unit["id"]: unit for unit in sdd["design"]["units"]}
+    assert sdd["prd_rev"] == json.loads(tree["prd/prd.json"])["rev"], "the design is behind the PRD"
+    assert _units_in(tree) == set(contracts), "the tag's units are not the design's"
+    for unit_id, contract in contracts.items():
+        needed = _with_needs(contracts, unit_id)
+        as_shipped = (
+            {need: contracts[need] for need in needed},
+            {need: _folder(tree, need, "code") for need in needed},
+            _folder(tree, unit_id, "tests"),
+            sdd["design"]["conventions"]["packages"]["simulated"],
+        )
+        seen = [(run.contracts, run.code, run.tests, run.pins) for run in green if run.unit_id == unit_id]
+        assert as_shipped in seen, f"{unit_id} was shipped on a stale verdict"
+        assert contract in witness.suites_for, f"{unit_id} was shipped with tests for another contract"
+
+
+def _check_integration(tree, run, waived):
+    def software(files):
+        return {path: content for path, content in files.items() if not path.startswith("integration/runs/")}
+
+    due = {case["id"] for case in json.loads(tree["integration/spec.json"])["cases"]} - waived
+    assert software(run.files) == software(tree), "what was shipped was never integrated"
+    assert due <= run.passed, "it was shipped with a case that did not pass"
+
+
+def _with_needs(contracts, unit_id):
+    return {unit_id}.union(*(_with_needs(contracts, need) for need in contracts[unit_id]["depends_on"]))
+
+
+def _units_in(tree):
+    return {path.split("/")[1] for path in tree if path.startswith("units/")}
+
+
+def _folder(tree, unit_id, name):
+    prefix = f"units/{unit_id}/{name}/"
+    return {path.removeprefix(prefix): content for path, content in tree.items() if path.startswith(prefix)}
+
+
+def _events(witness, name):
+    return [event.data for event in witness.events if event.name == name]
+
+
+def _json(path):
+    return json.loads(path.read_bytes())
+
+
+def _lines(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()] if path.exists() else []
+
+
+def _git(root, *args):
+    return subprocess.run(["git", *args], cwd=root, check=True, capture_output=True).stdout
+
+
+def _tree(root, revision):
+    with tarfile.open(fileobj=io.BytesIO(_git(root, "archive", revision))) as archive:
+        return {member.name: archive.extractfile(member).read() for member in archive if member.isfile()}

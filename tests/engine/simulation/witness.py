@@ -1,0 +1,66 @@
+"""What the simulated roles, stack and person saw, for the oracle to hold the project's files against."""
+
+import asyncio
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class UnitRun:
+    unit_id: str
+    contracts: dict  # of the unit and all that it needs, by id
+    code: dict  # likewise
+    tests: dict
+    pins: list
+    not_passed: set
+
+
+@dataclass(frozen=True)
+class IntegrationRun:
+    files: dict
+    passed: set
+    after_event: int
+
+
+@dataclass
+class Witness:
+    events: list = field(default_factory=list)
+    sent: list = field(default_factory=list)  # ids of messages, without repeats
+    comments: dict = field(default_factory=dict)  # the words meant for the PM, by message id
+    pm_calls: list = field(default_factory=list)  # of those that were accepted: the feedback given, and the answer
+    suites_for: list = field(default_factory=list)  # each contract that the Tester answered for
+    unit_runs: list = field(default_factory=list)
+    integration_runs: list = field(default_factory=list)
+    tokens: int = 0
+    edited_by_hand: bool = False
+    at_work: list = field(default_factory=list)
+    faults: list = field(default_factory=list)  # raised inside a plugin, they would only be taken for its own
+    reached: set = field(default_factory=set)
+    pm_call: tuple | None = None
+    _awaited: list = field(default_factory=list)
+
+    def on_event(self, event):
+        self.events.append(event)
+        if event.name == "agent.done" and event.data["agent"] == "pm":
+            self.pm_calls.append(self.pm_call)
+        for name, future in self._awaited:
+            if name == event.name and not future.done():
+                future.set_result(None)
+
+    def next_event(self, name):
+        self._awaited = [(name, asyncio.get_running_loop().create_future())]
+        return self._awaited[0][1]
+
+    @contextmanager
+    def working(self, who, unit_id=None):
+        """Only work on units may overlap, and never the same work on one unit."""
+        for other in self.at_work:
+            if other == (who, unit_id) or not (unit_id and other[1]):
+                self.faults.append(f"{who, unit_id} began while {other} was at work")
+            elif other[1] != unit_id:
+                self.reached.add("units in parallel")
+        self.at_work.append((who, unit_id))
+        try:
+            yield
+        finally:
+            self.at_work.remove((who, unit_id))
