@@ -1,5 +1,8 @@
 """How a call to GitHub fails, by whether waiting can help."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class Unavailable(Exception):
     """GitHub is down, limits us or won't let the App in. The same call may work later."""
@@ -23,3 +26,12 @@ class LockedOut(Unavailable):
 
 class NotInstalled(LockedOut):
     """The key is right, but the App is not installed there, or is suspended."""
+
+
+@contextmanager
+def unless_gone() -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        if not refusal.gone:
+            raise

@@ -1,6 +1,7 @@
 """Putting people's and models' words into a comment, where they must stay text."""
 
 import re
+from collections.abc import Callable, Sequence
 
 from devloop.records.text import fenced, inert, one_line
 
@@ -55,3 +56,33 @@ def marked(key: str, body: str) -> str:
 def marker_key(body: str) -> str | None:
     found = re.match(r"<!-- devloop:(\S+) -->", body)
     return found[1] if found else None
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def bullets(items: Sequence[str], most: int) -> str:
+    rest = [f"and {len(items) - most:,} more"] if len(items) > most else []
+    return "\n".join(f"- {item}" for item in [*items[:most], *rest])
+
+
+def names(items: Sequence[str], most: int, separator: str = ", ") -> str:
+    rest = [f"and {len(items) - most:,} more"] if len(items) > most else []
+    return separator.join([*(code(item, 120) for item in items[:most]), *rest])
+
+
+def table(headings: Sequence[str], rows: Sequence[Sequence[str]], most: int) -> str:
+    """The cells are Markdown. A bar ends a cell even within code, unless it is escaped."""
+    rest = [[f"and {len(rows) - most:,} more", *[""] * (len(headings) - 1)]] if len(rows) > most else []
+    lines = [headings, ["---"] * len(headings), *rows[:most], *rest]
+    return "\n".join("| " + " | ".join(re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in line) + " |" for line in lines)
+
+
+def section(heading: str, *parts: str) -> str:
+    return blocks(f"### {heading}", *parts) if any(parts) else ""
+
+
+def within(limit: int, render: Callable[[int], str]) -> str:
+    """`render` is given the most items that a list may show. Gives the fullest text that fits."""
+    return next(body for most in (200, 60, 20, 6, 2, 0) if fits(body := render(most), limit) or not most)

@@ -1,10 +1,10 @@
 """A notice as a comment."""
 
-import re
-
 from devloop.github import markdown
-from devloop.github.own_notices import WHY_NOT_PUSHED
-from devloop.github.standing import Situation
+from devloop.github.push_notices import push_refused
+from devloop.github.release_notes import checkout_commands
+from devloop.github.situation import Situation
+from devloop.github.standing import Standing
 from devloop.records.messages import Notice, Suggestion
 from devloop.records.text import fenced, trimmed
 from devloop.store import layout
@@ -18,29 +18,36 @@ _MOST_SUGGESTIONS = 30
 def notice_comment(notice: Notice, situation: Situation) -> str | None:
     """None while it may not be said, because its tag has not arrived."""
     project_id = situation.snapshot.project.id
-    if notice.kind == "reply":
-        notice = notice.but(headline=_as_seen_from_github(notice.headline, situation))
     if notice.tag is None:
-        return render(notice, project_id)
-    if situation.arrived(notice.tag):
-        return render(notice, project_id, _how_to_get(notice, notice.tag, situation))
-    if situation.publishes:
-        return None
-    headline = "Built and tested, but not pushed" if notice.kind == "shipped" else notice.headline
-    return render(notice.but(headline=headline), project_id, kept_on_server(project_id))
+        return render(_as_seen_from_github(notice, situation), project_id)
+    return (
+        render(notice, project_id, _how_to_get(notice, notice.tag, situation))
+        if situation.arrived(notice.tag)
+        else None
+    )
 
 
-def _as_seen_from_github(reply: str, situation: Situation) -> str:
+def _as_seen_from_github(notice: Notice, situation: Situation) -> Notice:
     """The engine knows nothing of pushes: to it a project is shipped once tagged, and a refused push blocks nothing."""
-    if situation.pushed.refusal and reply.startswith("The build is not blocked"):
-        return "Trying the push again."
-    if situation.arrived(situation.snapshot.project.shipped_tag):
-        return reply
-    return re.sub(r" is shipped(-final)?\.$", " is built and tested, but not pushed.", reply)
+    pushed = situation.pushed
+    was_stuck = pushed.refusal or pushed.delay or situation.posted.heading == Standing.REFUSED.label
+    if notice.topic == "nothing_to_resume" and was_stuck:
+        return notice.but(headline="Trying the push again.", lines=[], suggestions=[])
+    if notice.topic == "status" and situation.standing in (Standing.PUSHING, Standing.REFUSED):
+        again = push_refused(pushed.refusal, pushed).suggestions if pushed.refusal else []
+        return notice.but(headline="Built and tested, but not pushed yet.", suggestions=again)
+    return notice
 
 
-def kept_on_server(project_id: str) -> str:
-    return f"The work is on the DevLoop server, where `devloop status {project_id}` shows its folder. {WHY_NOT_PUSHED}"
+def pull_request(situation: Situation) -> str:
+    if not (pull := situation.pushed.pull_request):
+        return ""
+    link = f"[pull request {pull.number}]({pull.url})"
+    if pull.merged:
+        return f"The last {link} was merged."
+    if pull.closed:
+        return f"The last {link} was closed without a merge. Reopen it to take this version."
+    return f"**Review and merge {link}** to take it into the repository."
 
 
 def render(notice: Notice, project_id: str | None = None, addition: str = "") -> str:
@@ -59,12 +66,12 @@ def details(notice: Notice, project_id: str | None, addition: str = "", room: in
     return body
 
 
-def next_steps(suggestions: list[Suggestion]) -> str:
+def next_steps(suggestions: list[Suggestion], heading: str = "What you can type") -> str:
     items = "\n".join(
         f"- {markdown.code(s.type, 100) if s.type else 'Any comment'}: {markdown.text(s.effect, 150)}"
         for s in suggestions[:_MOST_SUGGESTIONS]
     )
-    return f"What you can type:\n\n{items}" if items else ""
+    return f"{heading}:\n\n{items}" if items else ""
 
 
 def _account(notice: Notice, project_id: str | None, allowance: int) -> str:
@@ -86,9 +93,13 @@ def _where_the_rest_is(notice: Notice, project_id: str | None) -> str:
 
 
 def _how_to_get(notice: Notice, tag: str, situation: Situation) -> str:
-    link = f"[{markdown.code(tag)}]({situation.url('tree', tag)})"
     if notice.kind != "shipped":
-        return f"The tag is {link}."
-    url = situation.pushed.clone_url
-    commands = f"git clone --branch {tag} {url}\ncd ./{url.rpartition('/')[2].removesuffix('.git')}\n./run"
-    return markdown.blocks(f"Browse {link}, or run it:", fenced(commands, "sh"))
+        return f"The tag is {situation.tag_link(tag)}."
+    is_latest = tag == situation.snapshot.project.shipped_tag
+    shows = (
+        "shows what changed and which tests prove each requirement" if tag in situation.posted.releases else "has it"
+    )
+    commands = fenced(f"{checkout_commands(tag, situation)}\n./run", "sh")
+    return markdown.blocks(
+        f"{situation.tag_link(tag)} {shows}. To run it:", commands, pull_request(situation) if is_latest else ""
+    )

@@ -1,22 +1,21 @@
-"""Brings a project's issue up to date."""
+"""Brings what GitHub shows of a project up to date."""
 
 import asyncio
-import math
-import time
+from collections import defaultdict
+from dataclasses import replace
 
 from devloop.engine.engine import Engine
 from devloop.github.client import Client
 from devloop.github.errors import Refused
 from devloop.github.issue_api import IssueApi
 from devloop.github.link import Link
-from devloop.github.plan import ShowStatus, Write, plan
-from devloop.github.posted import Posted
+from devloop.github.mirror_round import Patience, ProgressSlots, Round
+from devloop.github.plan import STAGES, status_key
+from devloop.github.posted import Logbook
 from devloop.github.settings import Pace
-from devloop.github.standing import Situation
-from devloop.github.state import Pushed
-from devloop.github.thread import Thread
+from devloop.github.situation import Situation
+from devloop.github.thread import find_comment
 from devloop.records.snapshot import Snapshot
-from devloop.store.folder import ProjectFolder
 
 
 class Reconciler:
@@ -24,37 +23,53 @@ class Reconciler:
         self._engine = engine
         self._client = client
         self._pace = pace
-        self._next_progress_edit: dict[str, float] = {}
+        self._slots = ProgressSlots(pace.progress_gap_s)
+        self._patience: dict[str, Patience] = defaultdict(Patience)
+
+    def look_again(self, project_id: str) -> None:
+        """At the next look, check that the status comment is still there, and try again what was refused."""
+        patience = self._patience[project_id]
+        patience.doubts += 1
+        patience.held_until.clear()
 
     async def reconcile(self, project_id: str) -> float | None:
-        """Gives the seconds until an edit that was put off is due."""
-        snapshot = self._engine.snapshot(project_id)
-        if (link := Link.of(snapshot.project)) is None:
+        """Gives the seconds after which there is more to do. A look that finds nothing to do makes no call."""
+        if not (situation := await asyncio.to_thread(self._read, self._engine.snapshot(project_id))):
             return None
-        folder = self._engine.data.folder(project_id)
-        posted, writes = await asyncio.to_thread(_compare, snapshot, link, folder)
-        wait = self._next_progress_edit.get(project_id, -math.inf) - time.monotonic()
-        due = [write for write in writes if not (wait > 0 and isinstance(write, ShowStatus) and write.only_progress)]
-        await _perform(Thread(IssueApi(self._client, link), folder.root, posted), due)
-        if any(isinstance(write, ShowStatus) for write in due):
-            self._next_progress_edit[project_id] = time.monotonic() + self._pace.progress_gap_s
-        return wait if due != writes else None
+        patience, book = (
+            self._patience[project_id],
+            Logbook(self._engine.data.folder(project_id).root, situation.posted),
+        )
+        patience.notice(situation)
+        await _follow_transfer(situation.link, book)
+        if doubts := patience.doubts:
+            await self._check_status(situation, book)
+            patience.doubts -= doubts
+        this_round = Round(self._client, self._engine.data, self._pace, book, patience, self._slots)
+        for stage in STAGES:
+            situation = replace(situation, posted=book.posted)
+            for write in await asyncio.to_thread(stage, situation):
+                if not await this_round.attempt(write, situation):
+                    break
+        return this_round.outcome()
 
+    def _read(self, snapshot: Snapshot) -> Situation | None:
+        link = Link.current(snapshot.project)
+        return Situation.read(snapshot, link, self._engine.data.folder(snapshot.project.id)) if link else None
 
-def _compare(snapshot: Snapshot, link: Link, folder: ProjectFolder) -> tuple[Posted, list[Write]]:
-    posted, situation = Posted.load(folder.root), Situation(snapshot, Pushed.load(folder.root))
-    # A notice newer than the snapshot waits for the next look, so that it never disagrees with the status.
-    notices = [notice for notice in folder.notices() if notice.id <= snapshot.progress.last_notice_id]
-    return posted, plan(situation, link, notices, folder.messages(), posted)
-
-
-async def _perform(thread: Thread, writes: list[Write]) -> None:
-    """A write that GitHub refuses holds up no other."""
-    refusals = []
-    for write in writes:
+    async def _check_status(self, situation: Situation, book: Logbook) -> None:
+        key = status_key(situation)
+        if situation.link.issue_gone or key not in book.posted.comments:
+            return
         try:
-            await thread.perform(write)
-        except Refused as refusal:
-            refusals.append(refusal)
-    if refusals:
-        raise refusals[0]
+            found = await find_comment(IssueApi(self._client, situation.link), key)
+        except Refused:
+            return  # it could not be put back either
+        if not found:
+            await book.note(status="", comments={k: v for k, v in book.posted.comments.items() if k != key})
+
+
+async def _follow_transfer(link: Link, book: Logbook) -> None:
+    """Comments move with an issue, but a label only if the new repository has one of that name."""
+    if book.posted.issue_id != link.issue_id:
+        await book.note(issue_id=link.issue_id, label="", status="")

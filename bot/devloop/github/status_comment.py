@@ -1,15 +1,19 @@
 """The one comment that is kept current."""
 
 from devloop.github import markdown
-from devloop.github.notice_comment import details, kept_on_server, next_steps
-from devloop.github.own_notices import WHY_NOT_PUSHED, push_refused
-from devloop.github.standing import Situation, Standing
+from devloop.github.notice_comment import details, next_steps, pull_request
+from devloop.github.push_notices import push_refused
+from devloop.github.situation import Situation
+from devloop.github.standing import Standing
+from devloop.github.unread import unread
 from devloop.records.messages import Suggestion
 from devloop.records.project import Project
 from devloop.records.snapshot import Snapshot
 from devloop.records.units import Unit
 
 _MOST_UNITS = 60
+_MOST_BUGS = 10
+_MOST_EARLIER_RELEASES = 5
 _ROOM_PER_NOTICE = 20_000  # it may have to show a stop and a refused push at once
 _DOCUMENTS = {"PRD.md": "Requirements", "DESIGN.md": "Design"}
 _UNIT_STATES = {
@@ -21,13 +25,13 @@ _UNIT_STATES = {
     "blocked": "🛑 blocked",
 }
 _HEADLINES = {
+    Standing.QUEUED: "Queued",
     Standing.PLANNING: "Planning",
     Standing.BUILDING: "Building",
     Standing.BLOCKED: "Stopped",
     Standing.PAUSED: "Paused",
     Standing.PUSHING: "Built and tested; pushing",
     Standing.REFUSED: "Built and tested, but the push was refused",
-    Standing.BUILT: "Built and tested, but not pushed",
     Standing.SHIPPED: "Shipped",
     Standing.SIGNED_OFF: "Signed off",
     Standing.ABANDONED: "Abandoned",
@@ -45,9 +49,14 @@ def status_comment(situation: Situation) -> str:
         f"### DevLoop: {_HEADLINES[situation.standing]}",
         _now(situation),
         _push(situation),
+        _result(situation),
+        _destination(situation),
+        _unread(situation),
+        _missing(situation),
         _units(snapshot),
+        _open_bugs(situation),
         _links(situation),
-        next_steps(_WHEN_BUILT) if situation.standing in (Standing.SHIPPED, Standing.BUILT) else "",
+        next_steps(_WHEN_BUILT) if situation.standing is Standing.SHIPPED else "",
         f"<sub>{_spending(snapshot.project)} · project `{snapshot.project.id}` · `/help` lists the commands</sub>",
     )
 
@@ -64,10 +73,6 @@ def _now(situation: Situation) -> str:
 
 def _push(situation: Situation) -> str:
     project, pushed = situation.snapshot.project, situation.pushed
-    if not situation.publishes:
-        if project.shipped_tag:
-            return kept_on_server(project.id)
-        return f"**Nothing will be pushed to this repository.** {WHY_NOT_PUSHED}"
     if pushed.refusal:
         heading = "" if situation.standing is Standing.REFUSED else "**A push was refused.**"
         return markdown.blocks(
@@ -76,6 +81,48 @@ def _push(situation: Situation) -> str:
     if pushed.delay:
         return f"The last push failed, and DevLoop keeps trying: {markdown.code(pushed.delay, 300)}"
     return ""
+
+
+def _result(situation: Situation) -> str:
+    tags = [tag for tag in situation.shipments if situation.arrived(tag)]
+    if not tags:
+        return ""
+    earlier = ", ".join(situation.tag_link(tag) for tag in tags[-2 : -2 - _MOST_EARLIER_RELEASES : -1])
+    releases = f"Latest release: {situation.tag_link(tags[-1])}." + (f" Before it: {earlier}." if earlier else "")
+    return markdown.blocks(releases, pull_request(situation))
+
+
+def _destination(situation: Situation) -> str:
+    """Only where that is not simply this repository's default branch."""
+    link, folder = situation.link, situation.pushed.folder
+    elsewhere = link.target.repo_id != link.repo_id
+    repo = f"`{link.target.repo_owner}/{link.target.repo_name}`" if elsewhere else "this repository"
+    if situation.snapshot.project.mode == "linked-new" and not folder:
+        return f"The code goes to {repo}." if elsewhere else ""
+    where = f"the folder {markdown.code(folder)}" if folder else "a folder of its own"
+    return f"The code goes to {where} in {repo}, by pull request."
+
+
+def _unread(situation: Situation) -> str:
+    if not (count := len(unread(situation.messages))):
+        return ""
+    what = "1 image or attachment was" if count == 1 else f"{count} images or attachments were"
+    return f"⚠️ {what} not read: DevLoop reads only text. Describe what matters in a comment."
+
+
+def _missing(situation: Situation) -> str:
+    causes = [markdown.text(cause, 400) for cause in dict.fromkeys(situation.posted.refused.values()) if cause]
+    advice = "⚠️ Some things are missing here. DevLoop tries again from time to time, and when you type `/status`."
+    return markdown.blocks(advice, markdown.bullets(causes, 5)) if causes else ""
+
+
+def _open_bugs(situation: Situation) -> str:
+    issues = [
+        issue for issue in situation.posted.bugs.values() if issue.url and issue.state == "open" and not issue.gone
+    ]
+    links = [f"[issue {issue.number}]({issue.url})" for issue in issues[:_MOST_BUGS]]
+    rest = [f"{len(issues) - _MOST_BUGS} more"] if len(issues) > _MOST_BUGS else []
+    return f"Open bugs: {', '.join([*links, *rest])}." if issues else ""
 
 
 def _units(snapshot: Snapshot) -> str:
@@ -98,9 +145,7 @@ def _unit_state(unit: Unit, project: Project) -> str:
 def _links(situation: Situation) -> str:
     pushed = situation.pushed
     documents = [(path, name) for path, name in _DOCUMENTS.items() if path in pushed.top_files]
-    links = [f"[{name}]({situation.url('blob', pushed.branch, path)})" for path, name in documents]
-    links += [f"[`{tag}`]({situation.url('tree', tag)})" for tag in pushed.tags[-1:]]
-    return " · ".join(links)
+    return " · ".join(f"[{name}]({situation.url('blob', pushed.branch, path)})" for path, name in documents)
 
 
 def _spending(project: Project) -> str:

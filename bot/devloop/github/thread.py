@@ -1,81 +1,85 @@
-"""Carries out the writes on one issue, so that repeating any of them is harmless."""
+"""Carries out the writes on a project's issue, so that repeating any of them is harmless."""
 
-import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from contextlib import suppress
 
-from devloop.github.errors import Refused
+from devloop.github.client import Client
+from devloop.github.errors import Refused, unless_gone
 from devloop.github.issue_api import IssueApi
+from devloop.github.link import Link
 from devloop.github.markdown import marker_key
-from devloop.github.plan import AddComment, AddEyes, SetLabel, ShowStatus, Write
-from devloop.github.posted import Posted
+from devloop.github.message_ids import Place
+from devloop.github.posted import Logbook
 from devloop.github.standing import Standing
+from devloop.github.writes import AddComment, AddEyes, SetLabel, ShowStatus, ThreadWrite, Urgency, urgency
 from devloop.records.base import digest
 
 
 async def comment_once(api: IssueApi, key: str, body: str) -> int:
     """Looks first, because an earlier try may have worked though we never heard so. Gives the comment's id."""
-    for comment in await api.own_comments():
-        if marker_key(comment.body) == key:
-            return comment.id
-    return await api.add_comment(body)
+    return await find_comment(api, key) or await api.add_comment(body)
 
 
-@contextmanager
-def _unless_gone() -> Iterator[None]:
-    try:
-        yield
-    except Refused as refusal:
-        if not refusal.gone:
-            raise
+async def find_comment(api: IssueApi, key: str) -> int | None:
+    return next((comment.id for comment in await api.own_comments() if marker_key(comment.body) == key), None)
 
 
 class Thread:
-    def __init__(self, api: IssueApi, root: Path, posted: Posted) -> None:
-        self._api = api
-        self._root = root
-        self._posted = posted
+    def __init__(self, client: Client, link: Link, book: Logbook) -> None:
+        self._client = client
+        self._link = link
+        self._book = book
+        self._api = IssueApi(client, link)
 
-    async def perform(self, write: Write) -> None:
+    async def perform(self, write: ThreadWrite) -> None:
+        book, api = self._book, IssueApi(self._client, self._link, can_wait=urgency(write) is not Urgency.RESULT)
         match write:
-            case AddComment(key, body):
-                comment_id = await comment_once(self._api, key, body)
-                await self._record(comments={**self._posted.comments, key: comment_id})
-            case ShowStatus(key, body):
-                await self._record(status="")
-                comment_id = await self._show_status(key, body)
-                await self._record(status=digest(body), comments={**self._posted.comments, key: comment_id})
-            case SetLabel(standing):
-                await self._record(label="")
-                await self._set_label(standing)
-                await self._record(label=standing.label)
-            case AddEyes(subject):
-                with _unless_gone():
-                    await self._api.add_eyes(subject)
-                await self._record(eyes=[*self._posted.eyes, subject])
+            case AddComment(key):
+                await book.note(comments={**book.posted.comments, key: await self._comment(write)})
+            case ShowStatus(key, body, standing):
+                async with book.editing(key):
+                    comments = {**book.posted.comments, key: await self._show_status(api, key, body)}
+                    await book.note(status=digest(body), heading=standing.label, comments=comments)
+            case SetLabel(key, standing):
+                async with book.editing(key):
+                    await self._set_label(api, standing)
+                    await book.note(label=standing.label)
+            case AddEyes(key):
+                await self._add_eyes(write)
+                await book.note(eyes=[*book.posted.eyes, key])
 
-    async def _show_status(self, key: str, body: str) -> int:
-        if comment_id := self._posted.comments.get(key):
-            with _unless_gone():
-                await self._api.edit_comment(comment_id, body)
+    async def _add_eyes(self, write: AddEyes) -> None:
+        if link := self._elsewhere(write.place) if write.place else self._link:
+            with unless_gone():
+                await IssueApi(self._client, link, can_wait=True).add_eyes(write.comment_id)
+
+    async def _comment(self, write: AddComment) -> int:
+        if elsewhere := self._elsewhere(write.place):
+            with suppress(Refused):  # locked or deleted, so the project's own issue gets it
+                return await comment_once(IssueApi(self._client, elsewhere), write.key, write.body)
+        return await comment_once(self._api, write.key, write.body)
+
+    def _elsewhere(self, place: Place | None) -> Link | None:
+        known = [self._link.but(named_target=None).target, self._link.target]
+        for repo in [*known, *(issue.repo for issue in self._book.posted.bugs.values())]:
+            if place and place[0] == repo.repo_id:
+                return self._link.but(**dict(repo), issue_number=place[1])
+        return None
+
+    async def _show_status(self, api: IssueApi, key: str, body: str) -> int:
+        if comment_id := self._book.posted.comments.get(key):
+            with unless_gone():
+                await api.edit_comment(comment_id, body)
                 return comment_id
-        for comment in await self._api.own_comments():
-            if marker_key(comment.body) == key:
-                await self._api.edit_comment(comment.id, body)
-                return comment.id
-        return await self._api.add_comment(body)
+        if comment_id := await find_comment(self._api, key):
+            await self._api.edit_comment(comment_id, body)
+        return comment_id or await self._api.add_comment(body)
 
-    async def _set_label(self, standing: Standing) -> None:
+    async def _set_label(self, api: IssueApi, standing: Standing) -> None:
+        """Only the first write may give way: after it, the issue has two labels."""
         others = {other.label for other in Standing} - {standing.label}
-        for label in await self._api.add_label(standing.label):
+        for label in await api.add_label(standing.label):
             if label.name in others:
-                with _unless_gone():
+                with unless_gone():
                     await self._api.remove_label(label.name)
             elif label.name == standing.label and not label.description:  # GitHub has just made it, in grey
                 await self._api.describe_label(label.name, standing.color, standing.description)
-
-    async def _record(self, **changes: Any) -> None:
-        self._posted = self._posted.but(**changes)
-        await asyncio.to_thread(self._posted.save, self._root)

@@ -1,0 +1,69 @@
+"""Puts a tag's release and check runs in the repository that it was pushed to. Each is looked for first."""
+
+from pathlib import Path
+from typing import Any
+
+from devloop.github.check_runs import check
+from devloop.github.client import Client
+from devloop.github.errors import unless_gone
+from devloop.github.evidence import Evidence
+from devloop.github.issue_api import repo_path, segment
+from devloop.github.posted import Logbook
+from devloop.github.release_notes import release_name, release_notes
+from devloop.github.situation import Situation
+from devloop.github.writes import AddCheck, AddRelease
+
+
+class Shipper:
+    def __init__(self, client: Client, situation: Situation, root: Path, book: Logbook) -> None:
+        self._client = client
+        self._situation = situation
+        self._root = root
+        self._book = book
+        self._installation = situation.link.target.installation_id
+        self._repo = repo_path(situation.link.target)
+
+    async def release(self, write: AddRelease) -> None:
+        release = await self._find_release(write.tag) or await self._create_release(write.tag)
+        await self._book.note(releases={**self._book.posted.releases, write.tag: release["html_url"]})
+
+    async def check(self, write: AddCheck) -> None:
+        commit, mark = self._situation.pushed.commits[write.tag], f"{self._situation.snapshot.project.id}:{write.key}"
+        url = f"{self._repo}/commits/{commit}/check-runs?filter=all&per_page=100"
+        if mark not in [run["external_id"] for run in await self._client.pages(self._installation, url, "check_runs")]:
+            await self._create_check(write, commit, mark)
+        await self._book.note(checks=[*self._book.posted.checks, write.key])
+
+    async def _find_release(self, tag: str) -> Any:
+        url = f"{self._repo}/releases/tags/{segment(self._situation.pushed.remote_tag(tag))}"
+        with unless_gone():
+            return await self._client.get(self._installation, url)
+        return None
+
+    async def _create_release(self, tag: str) -> Any:
+        situation, evidence = self._situation, await self._evidence(tag)
+        # In a repository that is not the project's own, "latest" is its owners' to give.
+        is_latest = not situation.pushed.folder and tag == list(situation.shipments)[-1]
+        release = {
+            "tag_name": situation.pushed.remote_tag(tag),
+            "target_commitish": situation.pushed.commits[tag],  # a tag that was deleted meanwhile is made from it
+            "name": release_name(evidence, situation),
+            "body": release_notes(evidence, situation),
+            "make_latest": "true" if is_latest else "false",
+        }
+        return await self._client.send(self._installation, "POST", f"{self._repo}/releases", release)
+
+    async def _create_check(self, write: AddCheck, commit: str, mark: str) -> None:
+        made = check(write.loop, await self._evidence(write.tag))
+        run = {
+            "name": made.name,
+            "head_sha": commit,
+            "external_id": mark,
+            "status": "completed",
+            "conclusion": made.conclusion,
+            "output": {"title": made.title, "summary": made.summary},
+        }
+        await self._client.send(self._installation, "POST", f"{self._repo}/check-runs", run)
+
+    async def _evidence(self, tag: str) -> Evidence:
+        return await Evidence.read(self._root, self._situation.shipments[tag])
