@@ -1,6 +1,9 @@
 """With `wordy`, a requirement becomes one library that says a word, unless a test says otherwise."""
 
+import os
+
 import pytest
+from structlog.testing import capture_logs
 
 from tests.engine.parts import Registers, RememberingStack, UnsteadyIntegrator
 from tests.support import words
@@ -8,7 +11,15 @@ from tests.support.driver import Driver
 
 
 @pytest.fixture
-def wordy(script):
+def logs():
+    """Kept as data: structlog's default takes seconds to draw a traceback."""
+    with capture_logs() as entries:
+        yield entries
+
+
+@pytest.fixture
+def wordy(script, monkeypatch, logs):
+    monkeypatch.setattr(os, "fsync", lambda _: None)  # a third of a build's time, and no test here cuts the power
     script["architect/generate"] = words.design()
     script["architect"] = words.patch()
     script["coder"] = words.codes()

@@ -18,6 +18,11 @@ class Registers:
     roles: list = field(default_factory=list)
     commands: list = field(default_factory=list)
     policies: list = field(default_factory=list)
+    listeners: list = field(default_factory=list)
+
+    @hookimpl
+    def devloop_listeners(self):
+        return self.listeners
 
     @hookimpl
     def devloop_stacks(self):
@@ -60,13 +65,18 @@ async def _once(work, key, *arguments):
 
 
 class UnsteadyIntegrator(Integrator):
-    """The real Integrator, but each of `mishaps` in turn befalls a run: "wrong", "timeout", or None for nothing."""
+    """The real Integrator, but each of `mishaps` in turn befalls a run.
+
+    A mishap is "wrong", "timeout", None for nothing, or an async function that gives one of those.
+    """
 
     def __init__(self):
         self.mishaps = []
 
     async def run(self, task, context):
         mishap = self.mishaps.pop(0) if self.mishaps else None
+        if callable(mishap):
+            mishap = await mishap()
         if mishap == "timeout":
             raise AgentTimeout("out of time")
         playback = await super().run(task, context)

@@ -123,10 +123,23 @@ async def test_a_question_waits_for_words_and_the_answer_goes_into_the_first_prd
     assert all(text in prompts(model, "coder")[0] for text in ("Which word?", "The word is hi."))
 
 
+async def test_what_cannot_be_done_here_is_said_before_any_design(start, script):
+    script["pm/init"] = greeter.PRD.but(scope=greeter.PRD.scope.but(cannot_do=["Testing against the real bank"]))
+    script["architect/generate"] = architect = Held()
+
+    project = await start()
+    await project.until(lambda: architect.asked)
+
+    assert "Testing against the real bank" in project.told
+
+
 async def test_a_conflict_pauses_the_project_at_the_top_of_the_prd_until_it_is_answered(build, script):
     project = await build()
-    script["pm/incremental"] = [Question(question="Soft or silent?", conflict=True), words.revision()]
+    script["pm/incremental"] = [Question(question="Soft or silent?", conflict=True), NoChange()]
+    await (await project.say("Be mute.")).say("Never mind.")
+    assert (project.outcome, project.tags) == ("shipped", ["shipped-v1-1"])
 
+    script["pm/incremental"] = [Question(question="Soft or silent?", conflict=True), words.revision()]
     await project.say("Be silent.")
     assert (project.outcome, project.state.prd.rev) == ("question", 1)
     assert b"data-conflict" in files(project, "prd")["index.html"]

@@ -1,9 +1,8 @@
 """What a build shows of itself: events, the five tools, to-do lists and memory."""
 
-
 from devloop.records.agent_state import Todolist
 from devloop.testing.scripted import ToolCall, reply
-from tests.engine.parts import Held, requests
+from tests.engine.parts import Held, requests, with_plugin
 from tests.support import greeter, words
 from tests.support.words import UNIT, codes
 
@@ -36,6 +35,14 @@ def tool(name, **arguments):
     return ToolCall(name, arguments)
 
 
+class FailingListener:
+    name = "failing"
+
+    async def on_event(self, event):
+        raise RuntimeError("a plugin's bug")
+
+
+@with_plugin(listeners=[FailingListener()])
 async def test_every_event_has_its_fields_and_is_on_disk_before_anyone_hears_it(
     build, engine, script, model, integrator
 ):

@@ -1,6 +1,5 @@
 """A project whose engine went away in the middle, and one whose folder someone edited."""
 
-
 import pytest
 
 from devloop.cli.wiring import running_engine
@@ -60,6 +59,21 @@ async def test_abort_blocks_the_interrupted_unit(interrupted):
 
     assert (project.outcome, "its work was aborted" in project.told) == ("unit_blocked", True)
     assert (await project.say("/resume")).outcome == "shipped"
+
+
+async def test_a_unit_that_passed_under_another_contract_goes_back_to_l1(wordy, script, integrator, parts, tmp_path):
+    integrator.mishaps = ["wrong"]
+    script["bug-triager"] = words.diagnosis("spec_ambiguous")
+    async with running_engine(tmp_path, parts) as engine:
+        project = await Driver.build(engine, words.REQUIREMENT)
+    file, current = project.root / "units.json", project.state.units[UNIT].contract_hash
+    file.write_text(file.read_text().replace(current, "sha256:" + "0" * 16))
+
+    async with running_engine(tmp_path, parts) as engine:
+        project = await Driver(engine, project.id).say("/resume")
+
+    assert (project.outcome, project.state.units[UNIT].contract_hash) == ("shipped", current)
+    assert project.moves(UNIT)[2:] == ["passed", "pending", "coding", "testing", "passed"]
 
 
 @pytest.fixture

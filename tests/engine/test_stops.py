@@ -6,11 +6,12 @@ import json
 import pytest
 from aiohttp import web
 
+from devloop.api import EnvironmentFault
 from devloop.store import files
 from devloop.testing.scripted import ModelReply, ToolCall, reply, submit
 from devloop_plugins.roles.architect import Architect
 from devloop_plugins.stacks.python import PythonStack
-from tests.engine.parts import Held, Troubled, requests, with_plugin
+from tests.engine.parts import Held, RememberingStack, Troubled, requests, with_plugin
 from tests.support import greeter, words
 from tests.support.words import UNIT, codes
 
@@ -59,7 +60,7 @@ async def test_a_design_that_calls_routes_that_no_contract_has_is_asked_again_th
 
 
 @with_plugin(roles=[Troubled(Architect(), None, ZeroDivisionError("a plugin's bug"))])
-async def test_a_crash_is_fatal_is_not_retried_and_loses_no_feedback(build, script):
+async def test_a_crash_is_fatal_is_not_retried_and_loses_no_feedback(build, script, logs):
     script["pm/incremental"] = words.revision()
     project = await (await build()).say("One thing.")
 
@@ -67,6 +68,7 @@ async def test_a_crash_is_fatal_is_not_retried_and_loses_no_feedback(build, scri
     error = {"code": "ZeroDivisionError", "message": "a plugin's bug"}
     assert (project.outcome, project.events("fatal")) == ("fatal", [error])
     assert (agent["status"], agent["error"].items() >= error.items()) == ("error", True)
+    assert any(isinstance(entry.get("exc_info"), ZeroDivisionError) for entry in logs)
     todolist = json.loads((project.root / "agent-state/architect-todo.json").read_text())
     assert todolist["items"][0]["status"] == "failed"
 
@@ -117,6 +119,26 @@ async def test_the_architect_is_told_of_a_package_that_does_not_exist(build, scr
 
     assert project.outcome == "approval"
     assert all(text in model.requests[-1].latest for text in ("can't be installed", "imaginary"))
+
+
+class StackThatLosesItsSandbox(RememberingStack):
+    lost = False
+
+    async def test(self, bench, run_job):
+        if not self.lost:
+            self.lost = True
+            raise EnvironmentFault("bubblewrap could not start")
+        return await super().test(bench, run_job)
+
+
+@with_plugin(stacks=[StackThatLosesItsSandbox()])
+async def test_a_verdict_that_could_not_be_run_is_not_red_and_costs_no_further_request(build, model):
+    project = await build()
+    asked = len(model.requests)
+
+    assert (project.outcome, "bubblewrap could not start" in project.told) == ("environment", True)
+    await project.say("/resume")
+    assert (project.outcome, project.moves(UNIT), len(model.requests)) == ("shipped", FIRST_TRY, asked)
 
 
 async def test_a_failed_commit_is_a_warning_but_nothing_ships_until_it_is_made(start, script):

@@ -97,6 +97,18 @@ async def test_an_upheld_test_stays_as_it_was_and_there_is_no_third_dispute(buil
     assert project.git("show", f"HEAD:units/{UNIT}/tests/test_word.py") == words.suite()
 
 
+async def test_resume_lets_the_coder_dispute_a_wrong_test_that_was_upheld_twice(build, script):
+    upheld = Ruling(test_was_wrong=False, reason="It stands.")
+    script["tester/write"] = checks("word() == 'bye'")
+    script["coder/retry"] = disputes()
+    script["tester/dispute"] = [upheld, upheld, checks(then=submit(upheld.but(test_was_wrong=True)))]
+
+    project = await build(retry_budget=3)
+
+    assert project.outcome == "unit_blocked"
+    assert (await project.say("/resume")).outcome == "shipped"
+
+
 async def test_a_dependants_tester_looks_first_when_a_changed_contract_turns_it_red(build, script, model):
     relay = codes(word="base_be.word()", preamble="import base_be", loud="'HI'")
     script["architect/generate"] = words.design(words.unit("base-be"), words.unit(needs=["base-be"]))
@@ -119,6 +131,7 @@ async def test_a_waived_test_no_longer_holds_the_unit_back_and_the_release_says_
     script["tester"] = checks(extra="loud() == 'HI!'")
     project = await build(retry_budget=1)
     [bug] = project.state.bugs
+    assert f"/wontfix {bug} NOTE" in project.told
 
     await project.say(f"/wontfix {bug} We don't need the mark.")
     assert (project.outcome, "/resume" in project.told) == ("unit_blocked", True)

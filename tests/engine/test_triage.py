@@ -153,6 +153,33 @@ async def test_three_runs_out_of_time_block_until_the_budget_is_raised(build):
     assert (await project.say("/budget integrator_wallclock_ms 15m\n/resume")).outcome == "shipped"
 
 
+async def test_a_waived_case_is_not_played_and_the_release_says_so(build, script):
+    script["architect/generate"] = words.design().but(cases=[words.case(), words.case(word="bye", case_id="parts")])
+    script["bug-triager"] = diagnosis("spec_ambiguous")
+    project = await build()
+    [bug] = project.state.bugs
+
+    await (await project.say(f"/wontfix {bug} No farewells.")).say("/resume")
+
+    assert project.outcome == "shipped"
+    assert all(text in project.told for text in ("cases passed: 1 of 1", "Waived, so not run: integration: parts"))
+
+
+async def test_feedback_that_came_during_a_failed_run_is_merged_before_any_triage(start, script, integrator):
+    async def comment():
+        await project.send("Whispering is fine too.")
+        await project.until(lambda: project.state.progress.feedback)
+        return "wrong"
+
+    integrator.mishaps = [comment]
+    script["pm/incremental"] = words.revision()
+
+    project = await start()
+    await project.rest()
+
+    assert (results(project), project.calls("bug-triager"), project.tags) == ([False, True], [], ["shipped-v2-2"])
+
+
 class AlwaysRerun:
     name = "default"
 

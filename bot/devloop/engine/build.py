@@ -42,7 +42,7 @@ async def report_stuck(shop: Workshop) -> None:
     blocked = [(unit, await most_telling_run(unit.id)) for unit in blocked_units(shop.state)]
     async with shop.store.step() as step:
         if blocked_units(step.state) == [unit for unit, _ in blocked]:  # else a /resume came meanwhile
-            block(step, stops.units_blocked(blocked))
+            block(step, stops.units_blocked(blocked, step.state.bugs.values()))
 
 
 async def stop_all(tasks: Iterable[asyncio.Task[Any]]) -> None:

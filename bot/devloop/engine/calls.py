@@ -85,7 +85,7 @@ class _Call:
         step.emit("agent.started", _about(agent))
 
     def note_answer(self, step: Step, answer: Record) -> None:
-        self._context.todos.end_current(step, "done")
+        self._context.todos.close(step, "done")
         output = layout.call_snapshot(self._id, "out")
         agent = step.state.agents[self._key].but(status="done", last_output_ref=output)
         step.write(output, answer.to_file())
@@ -103,7 +103,7 @@ class _Call:
         if isinstance(error, asyncio.CancelledError):
             pause_agent(step, agent, "agent_paused")
             return
-        self._context.todos.end_current(step, "failed")
+        self._context.todos.close(step, "failed")
         stack = "".join(traceback.format_tb(error.__traceback__))
         failure = AgentError(code=type(error).__name__, message=str(error), stack=stack)
         step.put_agent(step.state.agents[self._key].but(status="error", error=failure))

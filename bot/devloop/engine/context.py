@@ -90,7 +90,7 @@ class CallContext:
 
     async def next_step(self) -> None:
         async with self._shop.store.step() as step:
-            self.todos.end_current(step, "done")
+            self.todos.advance(step)
 
     async def check(self, answer: object) -> None:
         """A role is a plugin, and may return something other than what the model was held to."""

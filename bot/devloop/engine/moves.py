@@ -62,6 +62,11 @@ def reset_unit(step: Step, unit_id: str, **changes: object) -> None:
     _announce(step, before, before.reset().but(**changes))
 
 
+def free_unit(step: Step, unit_id: str, **changes: object) -> None:
+    """At a person's word. The Coder may object again, or a wrong test that was upheld twice would stand for ever."""
+    reset_unit(step, unit_id, disputes=0, blamed=False, **changes)
+
+
 def change_unit(step: Step, unit_id: str, **changes: object) -> None:
     step.put_unit(step.state.units[unit_id].but(**changes))
 

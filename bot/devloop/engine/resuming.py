@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from devloop.engine import stops
 from devloop.engine.calls import pause_agent
 from devloop.engine.judging import give_up
-from devloop.engine.moves import block, carry_on, reset_unit
+from devloop.engine.moves import block, carry_on, free_unit
 from devloop.engine.revisions import archive_unit
 from devloop.records.actions import Resume
 from devloop.records.agent_state import ROLE_TITLES
@@ -51,11 +51,11 @@ def resume(step: Step, action: Resume, drafts: Mapping[str, Tree]) -> None:
         if action.choice == "restart_fresh":
             archive_unit(step, unit.id, under("draft", drafts.get(unit.id, {})))
             step.replace_folder(layout.draft_code(unit.id), {})
-            reset_unit(step, unit.id, failed_runs=[], tester_due=None)
+            free_unit(step, unit.id, failed_runs=[], tester_due=None)
         elif action.choice == "abort" and unit.status != "blocked":
             give_up(step, unit.id, "aborted", "a person aborted the attempt")
         elif action.choice != "abort" and unit.status == "blocked":
-            reset_unit(step, unit.id)
+            free_unit(step, unit.id)
     if action.choice == "commit_as_wip":
         step.commit(Commit(kind="wip", subject="wip: edits made in the project's folder", author="human", paths=["."]))
     if reasons & {"l2_blocked", "l2_exhausted"}:

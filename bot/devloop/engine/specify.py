@@ -5,7 +5,7 @@ import asyncio
 from devloop.engine import stops
 from devloop.engine.calls import answered
 from devloop.engine.context import Assignment
-from devloop.engine.moves import block, carry_on, move_project, reset_unit
+from devloop.engine.moves import block, carry_on, free_unit, move_project
 from devloop.engine.revisions import mark_conflict, write_prd
 from devloop.engine.schedule import blocked_units
 from devloop.engine.workshop import Workshop
@@ -88,7 +88,7 @@ def _revise(step: Step, prd: Prd, old_site: Tree, change: str) -> None:
     step.set_progress(redesign=None, redesign_for=None)
     step.set(units=step.state.units.but(l2_rounds=0))
     for unit in blocked_units(step.state):
-        reset_unit(step, unit.id)
+        free_unit(step, unit.id)
     carry_on(step)
 
 

@@ -1,10 +1,11 @@
 """Every stop says why, and what to type next."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from devloop.engine.meter import DailyCapReached
-from devloop.engine.verdicts import WHOLE_INTEGRATION
+from devloop.engine.verdicts import WHOLE_INTEGRATION, WHOLE_RUN
 from devloop.records.agent_state import AgentState
+from devloop.records.bugs import Bug
 from devloop.records.design import Sdd
 from devloop.records.errors import AgentTimeout, BudgetSpent, EnvironmentFault, InvalidAnswer, ProviderError
 from devloop.records.messages import Notice, Suggestion
@@ -57,7 +58,7 @@ def approval(prd: Prd, sdd: Sdd) -> Stop:
     return _stop("approval", f"The plan for {prd.content.title} waits for your approval.", next_steps, lines)
 
 
-def units_blocked(blocked: Sequence[tuple[Unit, RunResult | None]]) -> Stop:
+def units_blocked(blocked: Sequence[tuple[Unit, RunResult | None]], bugs: Iterable[Bug]) -> Stop:
     lines, logs = [], []
     for unit, run in blocked:
         attempts = "1 attempt" if unit.retries == 1 else f"{unit.retries} attempts"
@@ -70,6 +71,10 @@ def units_blocked(blocked: Sequence[tuple[Unit, RunResult | None]]) -> Stop:
         "/resume": "try again, with a fresh budget of retries",
         _COMMENT: "give a hint or change what is asked",
     }
+    red = {(unit.id, failure.test) for unit, run in blocked if run for failure in run.failures}
+    waivable = (bug for bug in bugs if bug.unresolved and bug.test_name != WHOLE_RUN)
+    if bug := next((bug for bug in waivable if (bug.unit_id, bug.test_name) in red), None):
+        next_steps[f"/wontfix {bug.id} NOTE"] = f"waive {bug.test_name} first"
     if any(unit.reason == "timeout" for unit, _ in blocked):
         next_steps[_LONGER_CALLS] = "allow longer calls first"
     names = ", ".join(unit.id for unit, _ in blocked)

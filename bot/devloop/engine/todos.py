@@ -36,9 +36,15 @@ class Todos:
             self._mark(step, self.current, "doing")
         step.emit("agent.step", self._save(step))
 
-    def end_current(self, step: Step, status: TodoStatus) -> None:
+    def advance(self, step: Step) -> None:
         if self.items and self.items[self.current].status == "doing":
-            self.update(step, self.items[self.current].id, status)
+            self.update(step, self.items[self.current].id, "done")
+
+    def close(self, step: Step, status: TodoStatus) -> None:
+        """The call has ended, so no further item is begun."""
+        if self.items and self.items[self.current].status == "doing":
+            self._mark(step, self.current, status)
+            step.emit("agent.step", self._save(step))
 
     def _mark(self, step: Step, index: int, status: TodoStatus, output_ref: str | None = None) -> None:
         item = self.items[index]
