@@ -107,6 +107,9 @@ def judge_hook(app: Registration, hook: Hook) -> Finding:
     shown = url.with_user(None).with_query(None)  # either may hold a proxy's secret
     if not url.path.endswith("/webhook"):
         return failed("webhook", f"{shown} is not DevLoop's route", f"Make the URL end in /webhook {at}")
+    if hook.content_type != "json":
+        fix = 'As the App, send {"content_type": "json"} to PATCH /app/hook/config.'
+        return failed("webhook", f"it is sent as {hook.content_type}, and DevLoop reads only JSON", fix)
     if not hook.secret:
         return failed("webhook", "it has no secret", f"Enter the value of DEVLOOP_GITHUB_WEBHOOK_SECRET {at}")
     if str(hook.insecure_ssl) != "0":

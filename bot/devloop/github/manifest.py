@@ -111,6 +111,7 @@ class Installed(Access):
 
 class Hook(BaseModel):
     url: str | None = None
+    content_type: str = "json"
     secret: str | None = Field(default=None, repr=False)  # GitHub shows only that there is one
     insecure_ssl: str | int = "0"
 
