@@ -3,7 +3,6 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -88,15 +87,11 @@ class Client:
             async with self._pacer.turn(can_wait=can_wait):
                 return await self._as_installation(installation_id, lambda t: request(url, data=data, oauth_token=t))
 
-        with suppress(_BadToken):
-            return await attempt()
-        return await attempt()
+        return await self._with_second_chance(installation_id, attempt)
 
     async def read(self, installation_id: int, call: Callable[[str], Awaitable[T]]) -> T:
-        """Make a call with a token. If that has been revoked, once more with a new one."""
-        with suppress(_BadToken):
-            return await self._as_installation(installation_id, call)
-        return await self._as_installation(installation_id, call)
+        """Make a call with a token."""
+        return await self._with_second_chance(installation_id, lambda: self._as_installation(installation_id, call))
 
     async def as_app(self, call: Callable[[str], Awaitable[T]]) -> T:
         """Make a call with the App's own JWT."""
@@ -107,6 +102,18 @@ class Client:
                 raise NotInstalled(f"The App is not installed there, or is suspended ({refusal}).") from refusal
             advice = "Check the App's id, its private key, and this machine's clock."
             raise LockedOut(f"GitHub does not let the App in ({refusal}). {advice}") from refusal
+
+    async def _with_second_chance(self, installation_id: int, attempt: Callable[[], Awaitable[T]]) -> T:
+        """A token that we held may have been revoked, and lacks any permission that was granted after it."""
+        was_held = installation_id in self._tokens
+        try:
+            return await attempt()
+        except _BadToken:
+            pass
+        except Refused as refusal:
+            if not (was_held and refusal.status == 403):
+                raise
+        return await attempt()
 
     async def _new_token(self, installation_id: int) -> Token:
         until, why = self._locked_out.get(installation_id, (0, None))
@@ -124,7 +131,7 @@ class Client:
         try:
             return await self._attempt(installation_id, call, await self.token(installation_id))
         except Refused as refusal:
-            if refusal.status in (401, 403):  # a permission granted since shows only in a new token
+            if refusal.status in (401, 403):
                 self.forget_token(installation_id)
             if refusal.status == 401:
                 raise _BadToken("GitHub does not accept the App's token") from refusal
