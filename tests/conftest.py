@@ -3,6 +3,7 @@
 from typing import get_args
 
 import pytest
+import structlog
 from hypothesis import settings
 
 from devloop.agents.builtin import BuiltinBackend
@@ -12,8 +13,12 @@ from devloop.records.agent_state import RoleName
 from devloop.testing.model_server import ModelServer
 from tests.support.script import Script
 
+pytest_plugins = ["tests.conformance.watch"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# The default renderer takes seconds to draw one traceback.
+structlog.configure(processors=[structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)])
 
 
 @pytest.fixture(scope="session")

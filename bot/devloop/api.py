@@ -195,6 +195,7 @@ class SessionSpec:
     meter: Meter
     tools: Sequence[Tool] = field(default_factory=tuple)
     workspace: Workspace | None = None  # with one, the agent also gets a shell and file tools
+    model: str | None = None  # `provider:name`, if the project chose another than the operator's for this role
 
 
 class Session(Protocol):

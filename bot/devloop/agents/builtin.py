@@ -49,17 +49,21 @@ class BuiltinBackend:
         self,
         models: Mapping[RoleName, ModelChoice],
         *,
+        on_request: Sequence[ModelChoice] = (),
         patience_s: float = 900,
         sleep: Sleep = asyncio.sleep,
         max_requests_in_flight: int = 8,
     ) -> None:
         self._models = models
+        self._on_request = {str(choice): choice for choice in (*on_request, *models.values())}
         self._patience_s = patience_s
         self._sleep = sleep
         self._slots = asyncio.Semaphore(max_requests_in_flight)
 
     async def open(self, spec: SessionSpec) -> Session:
-        if (choice := self._models.get(spec.call.role)) is None:
+        if spec.model and spec.model not in self._on_request:
+            raise ProviderError(f"This project uses {spec.model}, which is no longer in DEVLOOP_ALLOWED_MODELS.")
+        if (choice := self._on_request[spec.model] if spec.model else self._models.get(spec.call.role)) is None:
             raise ProviderError(f"No model is set for the role {spec.call.role}. Set DEVLOOP_MODEL.")
         with spec.meter.waiting():
             connection = await connect(choice)

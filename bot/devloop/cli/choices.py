@@ -4,7 +4,7 @@ from typing import cast, get_args
 
 from devloop.agents.choice import DEFAULT_MODELS, ModelChoice, Provider
 from devloop.cli.settings import Settings, variable
-from devloop.github.settings import AppSettings
+from devloop.github.settings import AppSettings, Limits
 from devloop.records.agent_state import RoleName
 from devloop.records.errors import UsageError
 
@@ -12,17 +12,17 @@ _MODEL_ROLES: list[RoleName] = ["pm", "architect", "coder", "tester", "bug-triag
 
 
 def choose_models(settings: Settings) -> dict[RoleName, ModelChoice]:
-    named = {role: _model_of(role, settings) for role in _MODEL_ROLES}
-    # One address can't serve two protocols, and a compatible server is what it is mostly for.
-    redirected = "openai" if any(provider == "openai" for provider, _ in named.values()) else "anthropic"
-    choices = {}
-    for role, (provider, name) in named.items():
-        base_url = settings.model_base_url if provider == redirected else None
-        key, key_variable = _key(provider, settings), variable(f"{provider}_api_key")
-        if not key and not base_url:
-            raise UsageError(f"Set {key_variable} to use {provider}:{name}.")
-        choices[role] = ModelChoice(provider, name, key, key_variable, base_url)
-    return choices
+    return {role: _choice(*_model_of(role, settings), settings) for role in _MODEL_ROLES}
+
+
+def allowed_models(settings: Settings) -> list[ModelChoice]:
+    """Those that a repository may ask for instead."""
+    return [_choice(*_parsed(model, "allowed_models"), settings) for model in settings.allowed_models]
+
+
+def limits(settings: Settings) -> Limits:
+    models = [str(choice) for choice in allowed_models(settings)]
+    return Limits(settings.budgets, models, settings.require_approval)
 
 
 def choose_app(settings: Settings) -> AppSettings | None:
@@ -42,11 +42,25 @@ def choose_app(settings: Settings) -> AppSettings | None:
     return AppSettings(app_id, key, secret, settings.github_api_url, settings.github_accounts)
 
 
+def _choice(provider: Provider, name: str, settings: Settings) -> ModelChoice:
+    # One address can't serve two protocols, and a compatible server is what it is mostly for.
+    redirected = "openai" if any(_model_of(role, settings)[0] == "openai" for role in _MODEL_ROLES) else "anthropic"
+    base_url = settings.model_base_url if provider == redirected else None
+    key, key_variable = _key(provider, settings), variable(f"{provider}_api_key")
+    if not key and not base_url:
+        raise UsageError(f"Set {key_variable} to use {provider}:{name}.")
+    return ModelChoice(provider, name, key, key_variable, base_url)
+
+
 def _model_of(role: RoleName, settings: Settings) -> tuple[Provider, str]:
     own = f"model_{role.replace('-', '_')}"
     setting = own if getattr(settings, own) else "model"
     if not (model := getattr(settings, setting)):
         return _default_model(settings)
+    return _parsed(model, setting)
+
+
+def _parsed(model: str, setting: str) -> tuple[Provider, str]:
     provider, _, name = (part.strip() for part in model.partition(":"))
     if provider.lower() not in get_args(Provider) or not name:
         raise UsageError(f"{variable(setting)} is {model!r}, but must be anthropic:NAME or openai:NAME.")

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from aiohttp import web
 
-from devloop.cli.choices import choose_app
+from devloop.cli.choices import choose_app, limits
+from devloop.cli.into import publishing
 from devloop.cli.process import run_until_signal
 from devloop.cli.settings import load_settings
 from devloop.cli.wiring import parts_for, running_engine
@@ -27,7 +28,8 @@ def run_server(host: str | None, port: int | None, data_dir: Path | None) -> Non
     async def serve() -> None:
         async with (
             running_engine(settings.data_dir, parts) as engine,
-            GitHubBot(app, engine) if app else nullcontext() as bot,
+            publishing(engine, watch_gap_s=10),
+            GitHubBot(app, engine, limits=limits(settings)) if app else nullcontext() as bot,
             listening(engine, bot, settings.host, settings.port) as url,
         ):
             await engine.pick_up()

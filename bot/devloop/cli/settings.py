@@ -44,6 +44,7 @@ class Settings(BaseSettings):
     model_tester: str | None = None
     model_bug_triager: str | None = None
     model_base_url: str | None = Field(default=None, pattern=r"^https?://\S+$")
+    allowed_models: Annotated[list[str], NoDecode] = Field(default_factory=list)
     anthropic_api_key: SecretStr | None = Field(default=None, validation_alias="ANTHROPIC_API_KEY")
     openai_api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")
 
@@ -54,6 +55,7 @@ class Settings(BaseSettings):
     integrator_wallclock_ms: PositiveInt = _DEFAULTS.integrator_wallclock_ms
     daily_token_cap: PositiveInt = 50_000_000
     require_approval: bool = False
+    max_active_projects: PositiveInt = 10
 
     github_app_id: str | None = Field(default=None, coerce_numbers_to_str=True)
     github_private_key_path: Path | None = None
@@ -61,12 +63,10 @@ class Settings(BaseSettings):
     github_api_url: str = Field(default="https://api.github.com", pattern=r"^https?://\S+$")
     github_accounts: Annotated[list[str], NoDecode] = Field(default_factory=list)
 
-    @field_validator("github_accounts", mode="before")
+    @field_validator("github_accounts", "allowed_models", mode="before")
     @classmethod
-    def _split_logins(cls, value: object) -> object:
-        return (
-            [login.removeprefix("@") for login in value.replace(",", " ").split()] if isinstance(value, str) else value
-        )
+    def _split(cls, value: object) -> object:
+        return [word.removeprefix("@") for word in value.replace(",", " ").split()] if isinstance(value, str) else value
 
     @field_validator("data_dir", "cache_dir", "github_private_key_path")
     @classmethod

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from devloop.agents.builtin import BuiltinBackend
 from devloop.api import Backend, ProviderError, Session, SessionSpec, UsageError, hookimpl
-from devloop.cli.choices import choose_models
+from devloop.cli.choices import allowed_models, choose_models
 from devloop.cli.settings import Settings
 from devloop.engine.engine import Engine
 from devloop.engine.plugins import load_plugins
@@ -46,12 +46,14 @@ def assemble(
 def parts_for(settings: Settings, *, model_needed: bool = True) -> Parts:
     """`/status` or `/abandon` needs no model, so without `model_needed` a lack of one shows only if it is asked."""
     try:
-        backend: Backend = BuiltinBackend(choose_models(settings))
+        backend: Backend = BuiltinBackend(choose_models(settings), on_request=allowed_models(settings))
     except UsageError as lack:
         if model_needed:
             raise
         backend = _NoModel(str(lack))
-    options = Options(settings.budgets, settings.daily_token_cap, settings.require_approval)
+    options = Options(
+        settings.budgets, settings.daily_token_cap, settings.require_approval, settings.max_active_projects
+    )
     return assemble(backend, settings.cache_dir, options, isolated=settings.sandbox != "none")
 
 

@@ -46,6 +46,20 @@ def reply(step: Step, message: Message, headline: str, *suggestions: Suggestion)
     step.notify(Notice(kind="reply", headline=headline, suggestions=suggestions, reply_to=message.id))
 
 
+def close(step: Step, message: Message) -> None:
+    if _would_spend(step):
+        block(step, stops.closed(message.author))
+
+
+def reopen(step: Step, message: Message) -> None:
+    if (stop := step.state.stop) and stop.topic == "closed":
+        carry_on(step)
+
+
+def _would_spend(step: Step) -> bool:
+    return step.state.project.at_work or step.state.project.blocked_reason == "queued"
+
+
 def _give_feedback(step: Step, action: GiveFeedback, message: Message) -> None:
     feedback = Feedback(id=message.id, author=message.author, text=action.text, edit=message.kind == "edit")
     step.set_progress(feedback=[*step.state.progress.feedback, feedback])
@@ -53,7 +67,7 @@ def _give_feedback(step: Step, action: GiveFeedback, message: Message) -> None:
 
 
 def _pause(step: Step, _: Pause, message: Message) -> None:
-    if not step.state.project.at_work:
+    if not _would_spend(step):
         raise UsageError(f"There is nothing to pause: the project is {step.state.project.status}.")
     block(step, stops.paused(message.author))
 

@@ -8,6 +8,7 @@ from typing import Any
 from devloop.api import AnswerT, Ask, SessionSpec, Stack, Tool, Workspace
 from devloop.engine.agent_tools import agent_tools
 from devloop.engine.meter import CallMeter, WallClock
+from devloop.engine.surroundings import repository_tools
 from devloop.engine.todos import Todos
 from devloop.engine.workshop import Workshop
 from devloop.records.agent_state import CallKey, RoleName, agent_key
@@ -15,6 +16,7 @@ from devloop.records.base import Record
 from devloop.records.errors import InvalidAnswer, Rejected
 from devloop.records.jobs import Job, JobResult
 from devloop.records.tasks import Task
+from devloop.store import layout
 
 
 async def _no_problems(_: Any) -> Sequence[str]:
@@ -70,9 +72,11 @@ class CallContext:
             tools=[
                 *map(self._off_the_clock, self._assignment.tools),
                 *tools,
+                *repository_tools(self._shop.path(layout.SURROUNDINGS)),
                 *agent_tools(self._shop, self._call, self.todos),
             ],
             workspace=self.workspace,
+            model=self._shop.state.project.models.get(self._call.role),
         )
         session = await parts.plugins.backends[parts.options.backend].open(spec)
         try:

@@ -1,12 +1,13 @@
 """The engine as the rest of DevLoop sees it: create a project, send it a message, watch it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 import structlog
 
 from devloop.api import Command
+from devloop.engine.admission import Admission
 from devloop.engine.build import stop_all
 from devloop.engine.listeners import Listeners
 from devloop.engine.runner import Runner
@@ -38,6 +39,7 @@ class Engine:
         self._runners: dict[str, Runner] = {}
         self._accounts: dict[str, Account] = {}
         self._listeners = Listeners(list(parts.plugins.listeners.values()))
+        self._admission = Admission(parts.options.max_active_projects)
         self._creating = asyncio.Lock()
 
     @property
@@ -54,6 +56,7 @@ class Engine:
                 try:
                     yield self
                 finally:
+                    self._admission.close()
                     await stop_all([bells])
                     await stop_all(self._tasks())
 
@@ -93,13 +96,20 @@ class Engine:
     def subscribe(self, callback: Callable[[Event], None]) -> None:
         self._listeners.subscribe(callback)
 
+    def before_each_round(self, lookout: Callable[[str], Awaitable[None]]) -> None:
+        """It is given the project's id. What it sends to the inbox is read before the round begins."""
+        self._listeners.add_lookout(lookout)
+
     async def pick_up(self) -> None:
         """Look at every project that an earlier owner left with work to do or messages to read."""
         for project_id in await asyncio.to_thread(self._unfinished):
-            self._runner(project_id).ring()
+            runner = self._runner(project_id)
+            if runner.state.project.blocked_reason == "queued" and (since := runner.state.progress.queued_at):
+                self._admission.line_up(project_id, since, runner.ring)  # before any of them asks for a place
+            runner.ring()
 
     async def at_rest(self, project_id: str | None = None) -> None:
-        """Wait until the project, or every project, has nothing more to do by itself."""
+        """Wait until the project, or every project, has nothing more to do by itself. One in the queue is at rest."""
         while tasks := [task for task in self._tasks() if project_id in (None, task.get_name())]:
             await asyncio.wait(tasks)
             await asyncio.sleep(0)  # a runner that stopped on an error rings itself if a message came meanwhile
@@ -121,7 +131,7 @@ class Engine:
             self._accounts[company_id] = Account(Memory(company / "memory" / "devloop"), Ledger(company / "spend.json"))
         store = ProjectStore(folder, state, self._parts.clock, self._listeners.publish)
         shop = Workshop(store, self._parts, self._accounts[company_id])
-        runner = Runner(shop, self._listeners.publish, interrupted=interrupted)
+        runner = Runner(shop, self._listeners, self._admission, interrupted=interrupted)
         self._runners[state.project.id] = runner
         return runner
 
@@ -138,6 +148,7 @@ class Engine:
             updated_at=now,
             owner=request.owner,
             origin=request.origin,
+            models=request.models,
             require_approval=options.require_approval if request.require_approval is None else request.require_approval,
         )
         units = Units(project_id=project.id, l2_budget=project.l2_budget)
@@ -156,7 +167,8 @@ class Engine:
             folder = self.data.folder(project_id)
             try:
                 state = folder.snapshot()
-                if next_phase(state) or len(folder.messages()) > state.progress.messages_read:
+                unread = len(folder.messages()) > state.progress.messages_read
+                if unread or next_phase(state) or state.project.blocked_reason == "queued":
                     unfinished.append(project_id)
             except (OSError, ValueError):
                 log.exception("a project could not be read", project=project_id)

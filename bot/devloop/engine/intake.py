@@ -7,29 +7,46 @@ from contextlib import suppress
 import structlog
 
 from devloop.api import Command, Invocation
-from devloop.engine.actions import act, reply
+from devloop.engine.actions import act, close, reopen, reply
 from devloop.engine.comments import parse_comment
 from devloop.engine.drafts import Draft
+from devloop.engine.merging import note_commits
+from devloop.engine.resuming import NothingToResume
 from devloop.engine.workshop import Workshop
-from devloop.records.actions import Action, GiveFeedback, Reply, Resume
+from devloop.records.actions import Abandon, Action, Approve, GiveFeedback, Pause, Reply, Resume, SetBudget, SignOff
 from devloop.records.base import Tree
 from devloop.records.errors import Rejected, UsageError
 from devloop.records.messages import Message, Notice, Suggestion
+from devloop.records.snapshot import Snapshot
 from devloop.records.text import trimmed
 from devloop.store.step import Step
 
 log = structlog.get_logger()
 
+_HAPPENINGS = {"closed": close, "reopened": reopen, "merge": note_commits}
+_STEERING = Resume | Pause | Abandon | SignOff | Approve | SetBudget
+_OVERTAKEN = "This command arrived after a newer one, so it was dropped. Type it again if you still mean it."
+
+
+def halts(state: Snapshot, message: Message, actions: Sequence[Action]) -> bool:
+    """Whether the running work must be stopped before the message is acted on."""
+    closing = message.kind == "closed" and not _is_overtaken(state, message)
+    return not state.project.ended and (closing or any(isinstance(action, Pause | Abandon) for action in actions))
+
 
 async def actions_in(shop: Workshop, message: Message) -> list[Action]:
     if message.kind == "edit":
         return [GiveFeedback(text=message.text)]
+    if message.kind in _HAPPENINGS:
+        return []
     commands = list(shop.parts.plugins.commands.values())
     parsed = await asyncio.to_thread(parse_comment, message.text, commands)
     # Feedback first, so that "use SQLite" and "/resume" in one comment resume with SQLite.
     actions: list[Action] = [GiveFeedback(text=parsed.feedback)] if parsed.feedback else []
     for command, arguments in parsed.calls:
         actions.append(await _invoke(command, Invocation(arguments, message, shop.state, commands)))
+    if _is_overtaken(shop.state, message):
+        actions = [_reply(_OVERTAKEN) if isinstance(action, _STEERING) else action for action in actions]
     for typed, command in parsed.near_misses:
         actions.append(
             _reply(f"There is no command {typed}.", Suggestion(type=f"/{command.name}", effect=command.help))
@@ -61,16 +78,36 @@ async def _act_on(shop: Workshop, message: Message, actions: Sequence[Action]) -
     drafts = await _prepare(shop, [action for action in actions if isinstance(action, Resume)])
     async with shop.store.step() as step:
         _mark_read(step, message)
-        was_blocked, waiting = step.state.stop is not None, len(step.state.progress.feedback)
-        for action in actions:
-            try:
-                act(step, action, message, drafts)
-            except UsageError as refusal:
-                lifted_by_its_feedback = isinstance(action, Resume) and was_blocked and step.state.project.at_work
-                if not lifted_by_its_feedback:
-                    reply(step, message, str(refusal))
-        if step.state.stop and len(step.state.progress.feedback) > waiting:
-            reply(step, message, "Noted. It is applied once the project goes on.", *step.state.stop.suggestions)
+        if message.kind not in _HAPPENINGS:
+            _apply(step, message, actions, drafts)
+        elif message.kind == "merge":
+            note_commits(step, message)
+        elif not _is_overtaken(step.state, message):
+            _HAPPENINGS[message.kind](step, message)
+            step.set_progress(steered_at=message.at)
+
+
+def _apply(step: Step, message: Message, actions: Sequence[Action], drafts: dict[str, Tree]) -> None:
+    was_blocked, waiting = step.state.stop is not None, len(step.state.progress.feedback)
+    for action in actions:
+        try:
+            act(step, action, message, drafts)
+        except UsageError as refusal:
+            lifted_by_its_feedback = isinstance(action, Resume) and was_blocked and step.state.project.at_work
+            if not lifted_by_its_feedback:
+                topic = "nothing_to_resume" if isinstance(refusal, NothingToResume) else None
+                step.notify(Notice(kind="reply", topic=topic, headline=str(refusal), reply_to=message.id))
+        else:
+            if isinstance(action, _STEERING):
+                step.set_progress(steered_at=message.at)
+    if step.state.stop and len(step.state.progress.feedback) > waiting:
+        reply(step, message, "Noted. It is applied once the project goes on.", *step.state.stop.suggestions)
+
+
+def _is_overtaken(state: Snapshot, message: Message) -> bool:
+    """Deliveries come in any order. GitHub's times have whole seconds, so within one the order of arrival stands."""
+    last = state.progress.steered_at
+    return last is not None and message.at < last.replace(microsecond=0)
 
 
 async def _invoke(command: Command, invocation: Invocation) -> Action:

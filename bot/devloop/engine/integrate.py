@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from devloop.engine import bugs
 from devloop.engine.calls import answered
 from devloop.engine.context import Assignment
-from devloop.engine.moves import change_unit, next_run_id
+from devloop.engine.moves import forget_verdict, next_run_id
 from devloop.engine.release import release_files, write_release
 from devloop.engine.revisions import adopt_contract, committed_files, design_files
 from devloop.engine.schedule import gate_open
@@ -52,12 +52,13 @@ async def play(
     shop: Workshop, build: Build, cases: Sequence[Case], previous: Build | None = None
 ) -> tuple[IntegrationResult, str]:
     """The judged result, which has no run id of its own yet, and all that the release printed."""
-    began, timed_out = time.monotonic(), False
+    began, timed_out, on_old_data = time.monotonic(), False, False
     timeout_s = shop.state.project.integrator_wallclock_ms / 1000
     task = IntegrationTask(build=build, cases=cases, previous=previous, timeout_s=timeout_s)
     try:
         async with answered(shop, Assignment("integrator", task, (Playback,))) as (playback, _):
             failures, log = integration_failures(cases, playback), playback.process_log
+            on_old_data = playback.on_old_data is not None
     except AgentTimeout as timeout:
         failures, log, timed_out = [_out_of_time(build, timeout)], str(timeout), True
     result = IntegrationResult(
@@ -67,6 +68,7 @@ async def play(
         total=len(cases),
         commit=build.commit,
         timed_out=timed_out,
+        tried_on_old_data=on_old_data,
         failures=failures,
         process_log=trimmed(log, 4000) if failures else "",
         duration_ms=round((time.monotonic() - began) * 1000),
@@ -94,7 +96,7 @@ async def _pass_gate(shop: Workshop, files: Tree) -> bool:
                 adopt_contract(step, unit.id, hashes[unit.id])
             elif unit.verdict and (unit.verdict.code, unit.verdict.tests) != (code, tests):
                 step.log("system", "verdict_stale", f"{unit.id} was changed after its verdict", f"unit/{unit.id}")
-                change_unit(step, unit.id, verdict=None)
+                forget_verdict(step, unit.id)
     return gate_open(shop.state.units, hashes) and all(unit.verdict for unit in shop.state.units.units)
 
 

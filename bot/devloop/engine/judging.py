@@ -50,10 +50,7 @@ async def judge(draft: Draft) -> None:
     except Rejected as rejection:
         run = Run([run_failure("its files can't be used", str(rejection))])
     newly_proven = not run.failures and not suite.proven
-    if run.bench and newly_proven:
-        waived = draft.shop.state.waived(unit_id)
-        survivors = await draft.stack.survivors(run.bench, draft.shop.parts.sandbox.run_job)
-        suite = suite.but(proven=True, unproven=[test for test in survivors if test not in waived])
+    suite = await _proven(draft, run, suite)
     async with draft.shop.store.step() as step:
         if run.failures:
             bugs.note_unit_failures(step, _store(step, unit_id, run))
@@ -73,11 +70,12 @@ async def judge_again(draft: Draft) -> None:
         run = await _run(draft, code, tests)
     except Rejected as rejection:
         run = Run([run_failure("its files can't be used", str(rejection))])
+    suite = unit.suite and await _proven(draft, run, unit.suite)
     async with shop.store.step() as step:
         result = _store(step, unit.id, run)
         verdict = verdict_for(step.state, unit.id, tree_digest(code), tree_digest(tests))
         if result.ok:
-            change_unit(step, unit.id, verdict=verdict)
+            change_unit(step, unit.id, verdict=verdict, suite=suite)
             return
         bugs.note_unit_failures(step, result)
         archive_unit(step, unit.id, under("code", code))
@@ -129,6 +127,16 @@ async def _run(draft: Draft, code: Tree, tests: Tree) -> Run:
         duration_ms=round((time.monotonic() - began) * 1000),
         notes=("This attempt changed nothing: its code is that of the one before.",) if unchanged else (),
     )
+
+
+async def _proven(draft: Draft, run: Run, suite: Suite) -> Suite:
+    """Spoiling a test's last reply shows something only once the test gets that far, so this waits for green."""
+    if suite.proven or run.failures or not run.bench:
+        return suite
+    waived = draft.shop.state.waived(draft.unit_id)
+    survivors = await draft.stack.survivors(run.bench, draft.shop.parts.sandbox.run_job)
+    unproven = [test for test in survivors if test not in waived]
+    return suite.but(tests=draft.stack.list_tests(run.tests), proven=True, unproven=unproven)
 
 
 def _store(step: Step, unit_id: str, run: Run, *, by_coder: bool = False) -> RunResult:

@@ -1,7 +1,7 @@
-"""Telling others of events. None of them can hold up or harm a project."""
+"""Telling others of events. None of them can harm a project, or hold it up for long."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 
 import structlog
@@ -18,6 +18,17 @@ class Listeners:
     def __init__(self, plugins: Sequence[Listener]) -> None:
         self._queues = [(listener, asyncio.Queue[Event]()) for listener in plugins]
         self._callbacks: list[Callable[[Event], None]] = [queue.put_nowait for _, queue in self._queues]
+        self._lookouts: list[Callable[[str], Awaitable[None]]] = []
+
+    def add_lookout(self, lookout: Callable[[str], Awaitable[None]]) -> None:
+        self._lookouts.append(lookout)
+
+    async def before_round(self, project_id: str) -> None:
+        for lookout in self._lookouts:
+            try:
+                await asyncio.wait_for(lookout(project_id), _PATIENCE_S)
+            except Exception:
+                log.exception("a look for people's commits failed")
 
     def subscribe(self, callback: Callable[[Event], None]) -> None:
         self._callbacks.append(callback)

@@ -67,6 +67,12 @@ def free_unit(step: Step, unit_id: str, **changes: object) -> None:
     reset_unit(step, unit_id, disputes=0, blamed=False, **changes)
 
 
+def forget_verdict(step: Step, unit_id: str) -> None:
+    """A person changed its files, so neither its verdict nor the proof of its tests stands."""
+    suite = step.state.units[unit_id].suite
+    change_unit(step, unit_id, verdict=None, suite=suite and suite.but(proven=False))
+
+
 def change_unit(step: Step, unit_id: str, **changes: object) -> None:
     step.put_unit(step.state.units[unit_id].but(**changes))
 

@@ -20,8 +20,13 @@ from devloop.store.step import Step
 _DIRTY_TREE_CHOICES = ("commit_as_wip", "reset_hard", "manual_inspect")
 _NEEDS_OTHER_WORDS = {
     "question": "The PM is waiting for an answer. Give it in a plain comment.",
+    "queued": "The project is in the queue, and goes on by itself.",
     "approval": "The plan is waiting for /approve, or for a comment that changes it.",
 }
+
+
+class NothingToResume(UsageError):
+    """A mirror may still have something to try again."""
 
 
 def await_decision(step: Step) -> None:
@@ -78,7 +83,7 @@ def _chosen_units(state: Snapshot, action: Resume) -> list[Unit]:
 def _check(state: Snapshot, action: Resume, units: list[Unit]) -> None:
     project, target = state.project, action.target
     if project.ended or not (state.unsettled_stops or units):
-        raise UsageError(f"The build is not blocked: the project is {project.status}.")
+        raise NothingToResume(f"The build is not blocked: the project is {project.status}.")
     if project.blocked_reason in _NEEDS_OTHER_WORDS:
         raise UsageError(_NEEDS_OTHER_WORDS[project.blocked_reason])
     if target and target not in ROLE_TITLES and not units:

@@ -1,16 +1,19 @@
 """A project's one task: it reads the inbox and runs the next phase, until there is neither."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 
 import structlog
 
 from devloop.engine import stops
+from devloop.engine.admission import Admission, wait_in_queue
 from devloop.engine.build import build, report_stuck, stop_all
 from devloop.engine.design import design, seek_approval
-from devloop.engine.intake import actions_in, take
+from devloop.engine.intake import actions_in, halts, take
 from devloop.engine.integrate import integrate
-from devloop.engine.moves import block
+from devloop.engine.listeners import Listeners
+from devloop.engine.merging import merge
+from devloop.engine.moves import block, carry_on
 from devloop.engine.reproduce import reproduce
 from devloop.engine.resuming import await_decision, pause_agents
 from devloop.engine.schedule import Phase, next_phase
@@ -18,15 +21,14 @@ from devloop.engine.shipping import rest, seal
 from devloop.engine.specify import specify
 from devloop.engine.triage import triage
 from devloop.engine.workshop import Workshop
-from devloop.records.actions import Abandon, Action, Pause
 from devloop.records.errors import AgentTimeout
-from devloop.records.logs import Event
 from devloop.records.snapshot import Snapshot
 from devloop.store.step import Step
 
 log = structlog.get_logger()
 
 _PHASES: dict[Phase, Callable[[Workshop], Awaitable[None]]] = {
+    "merge": merge,
     "specify": specify,
     "design": design,
     "seek_approval": seek_approval,
@@ -40,11 +42,15 @@ _PHASES: dict[Phase, Callable[[Workshop], Awaitable[None]]] = {
 }
 
 
+_ROUNDS: set[Phase] = {"merge", "design", "build", "integrate"}
+
+
 class Runner:
-    def __init__(self, shop: Workshop, alert: Callable[[Event], None], *, interrupted: bool) -> None:
+    def __init__(self, shop: Workshop, listeners: Listeners, admission: Admission, *, interrupted: bool) -> None:
         self.shop = shop
         self.task: asyncio.Task[None] | None = None
-        self._alert = alert
+        self._listeners = listeners
+        self._admission = admission
         self._interrupted = interrupted
         self._unstored: Exception | None = None  # what stopped the project, while the disk takes no record of it
         self._bell = asyncio.Event()
@@ -74,6 +80,8 @@ class Runner:
                 asyncio.get_running_loop().call_soon(self.ring)
         finally:
             await self._stop_phase()
+            if self.shop.state.project.blocked_reason != "queued":
+                self._admission.leave(self.shop.state.project.id)
 
     async def _catch_up(self) -> None:
         """Store the stop that the project is really in, so that the messages are answers to it."""
@@ -99,21 +107,44 @@ class Runner:
                 await asyncio.wait([self._phase, bell], return_when=asyncio.FIRST_COMPLETED)
             finally:
                 bell.cancel()
+        elif not await self._admitted():
+            return self._bell.is_set()
         elif phase := next_phase(self.shop.state):
             self._phase = asyncio.create_task(self._enter(phase))
         else:
             return False
         return True
 
+    async def _admitted(self) -> bool:
+        project, progress = self.shop.state.project, self.shop.state.progress
+        queued = project.blocked_reason == "queued"
+        if not (queued or project.at_work):
+            return True
+        since = progress.queued_at if queued and progress.queued_at else self.shop.parts.clock()
+        place = self._admission.enter(project.id, since, self.ring)
+        if place or queued:
+            async with self.shop.store.step() as step:
+                if place:
+                    wait_in_queue(step, place, since)
+                else:
+                    carry_on(step)
+        return not place
+
     async def _read_inbox(self) -> None:
         messages = await asyncio.to_thread(self.shop.store.folder.messages)
         for message in messages[self.shop.state.progress.messages_read :]:
             actions = await actions_in(self.shop, message)
-            if _halts(actions) and not self.shop.state.project.ended:
+            if halts(self.shop.state, message, actions):
                 await self._stop_phase()
             await take(self.shop, message, actions)
 
     async def _enter(self, phase: Phase) -> None:
+        if phase in _ROUNDS:
+            read = self.shop.state.progress.messages_read
+            await self._listeners.before_round(self.shop.state.project.id)
+            if len(await asyncio.to_thread(self.shop.store.folder.messages)) > read:
+                self._bell.set()  # what came may change which phase is due
+                return
         if phase not in ("seal", "rest") and (edited := await self._edited_files()):
             async with self.shop.store.step() as step:
                 options = ["commit_as_wip", "reset_hard", "manual_inspect"]
@@ -148,7 +179,7 @@ class Runner:
             log.exception("the stop could not be stored")
             self._unstored = failure
             for event in self._as_if_stored(failure).events:
-                self._alert(event.but(id=0))  # it is in no log, so it takes no id from one that will be
+                self._listeners.publish(event.but(id=0))  # it is in no log, so it takes no id from one that will be
 
     def _as_if_stored(self, error: Exception) -> Step:
         step = Step(self.shop.state, self.shop.parts.clock())
@@ -165,7 +196,3 @@ def _note_error(step: Step, error: Exception) -> None:
         block(step, stop)
     else:
         step.notify(stop.notice.but(kind="info"))
-
-
-def _halts(actions: Sequence[Action]) -> bool:
-    return any(isinstance(action, Pause | Abandon) for action in actions)

@@ -9,7 +9,17 @@ from devloop.records.snapshot import Snapshot
 from devloop.records.units import Unit, Units, Verdict
 
 Phase = Literal[
-    "specify", "design", "seek_approval", "triage", "build", "report_stuck", "reproduce", "rest", "integrate", "seal"
+    "merge",
+    "specify",
+    "design",
+    "seek_approval",
+    "triage",
+    "build",
+    "report_stuck",
+    "reproduce",
+    "rest",
+    "integrate",
+    "seal",
 ]
 
 
@@ -19,6 +29,8 @@ def next_phase(state: Snapshot) -> Phase | None:
         return None if closing_tag(state) in progress.tags else "seal"
     if not project.at_work:
         return None
+    if progress.incoming:
+        return "merge"
     if state.prd is None or progress.feedback:
         return "specify"
     if state.sdd is None or progress.changes or progress.redesign:

@@ -5,10 +5,13 @@ from devloop.engine.moves import carry_on, move_project
 from devloop.engine.release import waivers
 from devloop.engine.revisions import DesignRevision, committed_files, write_design
 from devloop.engine.schedule import closing_tag, release_tag
+from devloop.engine.verdicts import coverage
 from devloop.engine.workshop import Workshop
+from devloop.records.design import UnitDesign
 from devloop.records.integration import IntegrationResult
 from devloop.records.messages import Notice, Suggestion
 from devloop.records.progress import Repairs
+from devloop.records.shipment import ProvenUnit, Shipment
 from devloop.records.snapshot import Snapshot
 from devloop.store import layout
 from devloop.store.project_store import uninterrupted
@@ -27,6 +30,7 @@ async def ship(shop: Workshop, result: IntegrationResult) -> None:
         notice = _shipped(shop.state, result, tag)
         sha = await git.tag(tag, head, "\n".join([f"Shipped after {result.run_id}", "", _proof(shop.state, result)]))
         async with shop.store.step() as step:
+            step.write(layout.shipment(tag), _shipment(step, result, tag, sha).to_file())
             _note_tag(step, tag, sha)
             bugs.note_ship(step, result.run_id)
             step.set_project(shipped_tag=tag)
@@ -44,7 +48,7 @@ async def rest(shop: Workshop) -> None:
     edited = committed != await shop.store.git.export(f"refs/tags/{release_tag(shop.state)}")
     async with shop.store.step() as step:
         if edited:
-            stacks, summary = shop.parts.plugins.stacks, "edits made in the project's folder"
+            stacks, summary = shop.parts.plugins.stacks, "People's own commits"
             move_project(step, "running")
             write_design(step, DesignRevision(sdd.design, sdd.packages, summary, "human_commit", [], committed, stacks))
         else:
@@ -75,6 +79,36 @@ def _note_tag(step: Step, tag: str, sha: str) -> None:
     step.set_progress(tags=[*step.state.progress.tags, tag])
     step.log("system", "git_tagged", tag, sha[:7])
     step.emit("git.tagged", {"tag": tag, "sha": sha})
+
+
+def _shipment(step: Step, result: IntegrationResult, tag: str, sha: str) -> Shipment:
+    state = step.state
+    assert state.sdd
+    return Shipment(
+        tag=tag,
+        commit=sha,
+        at=step.now,
+        previous_tag=state.project.shipped_tag,
+        units=[_proven_unit(state, unit) for unit in state.sdd.design.units],
+        integration_run=result.run_id,
+        cases_passed=[case.id for case in state.sdd.design.cases if case.id not in result.waived],
+        cases_waived=result.waived,
+        tried_on_old_data=result.tried_on_old_data,
+    )
+
+
+def _proven_unit(state: Snapshot, design: UnitDesign) -> ProvenUnit:
+    unit, waived = state.units[design.id], state.waived(design.id)
+    assert unit.suite
+    passed = [test for test in unit.suite.tests if test not in waived]
+    return ProvenUnit(
+        id=unit.id,
+        run_id=unit.last_run,
+        passed=passed,
+        unproven=unit.suite.unproven,
+        waived=waived,
+        by_criterion=coverage(design, [test for test in passed if test not in unit.suite.unproven]),
+    )
 
 
 def _proof(state: Snapshot, result: IntegrationResult) -> str:

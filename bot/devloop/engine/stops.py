@@ -43,6 +43,25 @@ def paused(by: str) -> Stop:
     return _stop("paused", f"Paused by {by}. Nothing is being spent.", {"/resume": "go on"})
 
 
+def closed(by: str) -> Stop:
+    stop = _stop("paused", f"Paused, because {by} closed the issue. Reopen it to go on.", {"/resume": "go on as it is"})
+    return stop.but(notice=stop.notice.but(topic="closed"))
+
+
+def queued(place: int) -> Stop:
+    lines = ["The server is working on as many projects as it may. This one goes on by itself."]
+    return _stop("queued", f"Waiting in the queue, at place {place}.", {"/pause": "leave the queue"}, lines)
+
+
+def conflict(refused: Mapping[str, str]) -> Stop:
+    lines = [
+        "Your commits are untouched. Undo the changes to these files in a new commit, and the work goes on.",
+        "To have such a change made all the same, ask for it in a comment afterwards.",
+    ]
+    files = "\n".join(f"{path}: {why}" for path, why in refused.items())
+    return _stop("conflict", "Stopped: your commits can't be merged.", {"/resume": "look again"}, lines, files)
+
+
 def question(asked: Question) -> Stop:
     headline = "Two instructions conflict." if asked.conflict else "The PM has a question."
     return _stop("question", headline, {_COMMENT: "answer it"}, [asked.question])

@@ -34,10 +34,14 @@ def run_failure(hint: str, detail: str = "") -> Failure:
     return Failure(test=WHOLE_RUN, expected="passed", got="no result", stack=trimmed(detail, 4000), hint=hint)
 
 
+def coverage(unit: UnitDesign, tests: Sequence[str]) -> dict[str, list[str]]:
+    """Each criterion with the tests that name it. `test_ac2_ac3_paging` covers AC2 and AC3."""
+    named = {test: {f"AC{int(n)}" for n in re.findall(r"(?i)(?<![a-z])ac_?(\d+)", test)} for test in tests}
+    return {criterion.id: [test for test in tests if criterion.id in named[test]] for criterion in unit.acceptance}
+
+
 def uncovered(unit: UnitDesign, tests: Sequence[str]) -> list[str]:
-    """The criteria that no test names. `test_ac2_ac3_paging` covers AC2 and AC3."""
-    named = {f"AC{int(number)}" for test in tests for number in re.findall(r"(?i)(?<![a-z])ac_?(\d+)", test)}
-    return [criterion.id for criterion in unit.acceptance if criterion.id not in named]
+    return [criterion for criterion, covering in coverage(unit, tests).items() if not covering]
 
 
 def integration_failures(cases: Sequence[Case], playback: Playback) -> list[IntegrationFailure]:

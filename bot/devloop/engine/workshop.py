@@ -30,6 +30,7 @@ class Options:
     budgets: Budgets = field(default_factory=Budgets)
     daily_token_cap: int = 50_000_000
     require_approval: bool = False
+    max_active_projects: int | None = None
     backend: str = "builtin"
     triage_policy: str = "default"
 

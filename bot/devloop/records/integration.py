@@ -98,6 +98,7 @@ class IntegrationResult(Record):
     total: int
     commit: str
     timed_out: bool = False
+    tried_on_old_data: bool = False
     waived: list[str] = Field(default_factory=list)
     failures: list[IntegrationFailure]
     process_log: str

@@ -37,7 +37,7 @@ class Notice(Record):
 
     id: int = 0  # rises within a project, from 1; set when it is stored
     kind: Literal["blocked", "shipped", "ended", "reply", "info"]
-    topic: Maybe[Literal["status", "nothing_to_resume"]] = None  # replies that a mirror may know more about
+    topic: Maybe[Literal["status", "nothing_to_resume", "closed"]] = None  # for code that must know which one it is
     headline: str
     lines: list[str] = Field(default_factory=list)
     log: str = ""  # to be shown in fixed width

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from devloop.records.base import Maybe, Record
 from devloop.records.messages import Notice
@@ -53,11 +53,14 @@ class Progress(Record):
     changes: list[str] = Field(default_factory=list)  # PRD revisions that the design doesn't have yet
     reports: list[str] = Field(default_factory=list)  # ids of people's bugs that have no case yet
     troubles: list[Trouble] = Field(default_factory=list)
+    incoming: Maybe[str] = None  # people's commit that is not merged yet
     redesign: Maybe[Triage] = None
     redesign_for: Maybe[str] = None  # what failed, in words
     repairs: Repairs = Repairs()
     approved_rev: int = 0  # of the PRD
     commits: list[Commit] = Field(default_factory=list)  # written to the tree, not yet to git
     tags: list[str] = Field(default_factory=list)  # made so far, oldest first
+    steered_at: Maybe[AwareDatetime] = None  # when the last command that took effect was written
+    queued_at: Maybe[AwareDatetime] = None
     stop: Maybe[Notice] = None
     woken_from: Maybe[Stop] = None  # where to go back to if the feedback that woke the project changes nothing

@@ -10,6 +10,7 @@ BUGS = "bugs.ndjson"
 TIMELINE = "timeline.ndjson"
 STREAM = "stream.log"
 AGENTS = "agent-state"
+SURROUNDINGS = "mirror/repository"  # a copy of the repository that the project is added to
 
 PRD_SITE = "prd"
 PRD = "prd/prd.json"
@@ -102,3 +103,7 @@ def todolist(key: str) -> str:
 
 def call_snapshot(call_id: str, side: str) -> str:
     return f"{AGENTS}/snapshots/{call_id}-{side}.json"
+
+
+def shipment(tag: str) -> str:
+    return f"history/releases/{tag}.json"

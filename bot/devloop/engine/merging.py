@@ -1,0 +1,80 @@
+"""People's commits: merged three-way and tested again, or a stop that names the files. Never overwritten."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+
+from devloop.engine import stops
+from devloop.engine.drafts import Draft
+from devloop.engine.moves import block, carry_on, forget_verdict, reset_unit
+from devloop.engine.revisions import archive_unit
+from devloop.engine.workshop import Workshop
+from devloop.records.base import Tree, under
+from devloop.records.errors import Rejected
+from devloop.records.messages import Message
+from devloop.records.project import BlockedReason
+from devloop.store import layout
+from devloop.store.merges import changes_to, commit_merge, is_for_people, is_merged, try_merge
+from devloop.store.project_store import uninterrupted
+from devloop.store.step import Step
+
+# Stops that a person may well be answering with a commit.
+_LIFTED_BY_COMMITS: set[BlockedReason | None] = {"conflict", "unit_blocked", "l2_blocked", "l2_exhausted"}
+_REGULAR_OR_GONE = ("100644", "100755", "000000")
+
+
+def note_commits(step: Step, message: Message) -> None:
+    """The newest commit holds the earlier ones, so it takes their place."""
+    project = step.state.project
+    if project.ended:
+        return
+    step.set_progress(incoming=message.commit)
+    if project.status == "shipped" or project.blocked_reason in _LIFTED_BY_COMMITS:
+        carry_on(step)
+
+
+async def merge(shop: Workshop) -> None:
+    git, incoming = shop.store.git, shop.state.progress.incoming
+    assert incoming
+    await shop.store.catch_up_git()
+    if not await is_merged(git, incoming):
+        tree, conflicts = await try_merge(git, incoming)
+        changes = await changes_to(git, tree)
+        if refused := dict.fromkeys(conflicts, "changed on both sides") | _refusals(changes, shop.state.units.graph):
+            async with shop.store.step() as step:
+                if step.state.progress.incoming == incoming:  # else a newer commit may have put it right
+                    block(step, stops.conflict(refused))
+            return
+        # The verdicts go first: a crash may then cost a run of the tests, but can't spare one.
+        await _forget_what_was_known(shop, {path.split("/")[1] for path in changes if path.startswith("units/")})
+        await uninterrupted(commit_merge(git, tree, incoming, "merge: people's commits"))
+    async with shop.store.step() as step:
+        if step.state.progress.incoming == incoming:
+            step.set_progress(incoming=None)
+        step.log("human", "commits_merged", "People's commits were merged", incoming[:7])
+        step.emit("git.committed", {"sha": await git.head(), "kind": "merge", "summary": "merge: people's commits"})
+
+
+def _refusals(modes: Mapping[str, str], unit_ids: Collection[str]) -> dict[str, str]:
+    """By path, why a change can't be taken. `modes` holds git's new mode for each changed path."""
+    refused = {}
+    for path, mode in modes.items():
+        if not is_for_people(path, unit_ids):
+            refused[path] = "DevLoop writes this itself"
+        elif path.startswith("units/") and mode not in _REGULAR_OR_GONE:
+            refused[path] = "a unit may hold only regular files"
+    return refused
+
+
+async def _forget_what_was_known(shop: Workshop, unit_ids: Collection[str]) -> None:
+    drafts: dict[str, Tree] = {}
+    for unit_id in unit_ids:
+        with suppress(Rejected):
+            drafts[unit_id] = await Draft(shop, unit_id).code()
+    async with shop.store.step() as step:
+        for unit_id in unit_ids:
+            forget_verdict(step, unit_id)
+            if step.state.units[unit_id].status != "passed":
+                # Its draft began before their change, and would undo it on turning green.
+                archive_unit(step, unit_id, under("draft", drafts.get(unit_id, {})))
+                step.remove(layout.draft(unit_id))
+                reset_unit(step, unit_id, suite=None, tester_due=None, failed_runs=[])
