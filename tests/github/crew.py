@@ -28,6 +28,7 @@ class Crew:
         self.failing_tests = set()
         self.weak_tests = set()
         self.cases = ["greets"]
+        self.dropped_cases = []  # at the next comment
         self.failing_cases = Counter()  # how many more times each fails
         self.diagnosis = "infra_flake"  # `spec_ambiguous` blocks the project
         self.may_code = asyncio.Event()
@@ -66,7 +67,10 @@ class Crew:
             unit = task.sdd.design.unit(UNIT)
             criterion = unit.acceptance[0].but(requirements=[*unit.acceptance[0].requirements, newest])
             changes = {"units": [unit.but(acceptance=[criterion])], "cases": [case(newest.lower(), [newest])]}
-            return api.DesignPatch(summary=f"Covers {newest}.", **changes)
+            allowed = [{"case": name, "quote": task.prd.feedback[-1].text} for name in self.dropped_cases]
+            return api.DesignPatch(
+                summary=f"Covers {newest}.", removed_cases=self.dropped_cases, loosened=allowed, **changes
+            )
         unit = api.UnitDesign(
             id=UNIT,
             summary="Greets.",

@@ -43,9 +43,9 @@ def _standing(bug: Bug, state: BugState, situation: Situation) -> str:
     move = bug.status_history[-1] if bug.status_history else None
     note = md.text(move.note or "", 500) if move else ""
     if state == "completed":
-        proof = note or "The test that showed it now passes."
+        outcome, proof = ("Closed with", note) if note else ("Resolved in", "The test that showed it now passes.")
         advice = f"If it comes back, type `/bug TEXT` in {situation.issue_reference}."
-        return f"**Closed by {situation.tag_link(fixed_in(bug, situation) or '')}.** {proof} {advice}"
+        return f"**{outcome} {situation.tag_link(fixed_in(bug, situation) or '')}.** {proof} {advice}"
     if move and bug.status == "duplicate":
         return (
             f"**Closed by {md.text(move.by, 60)} as a duplicate of {_reference(bug.duplicate_of, situation)}:** {note}"

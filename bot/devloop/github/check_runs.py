@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from devloop.github import markdown as md
 from devloop.github.evidence import Evidence
 from devloop.github.writes import Loop
+from devloop.records.shipment import ProvenUnit
 
 _MAX_CHARACTERS = 65_535
 _NAMES = {"L1": "DevLoop L1: unit tests", "L2": "DevLoop L2: integration"}
@@ -31,10 +32,11 @@ def check(loop: Loop, evidence: Evidence) -> Check:
 
 
 def _units(evidence: Evidence, most: int) -> str:
-    rows = [
-        [f"`{unit.id}`", str(len(unit.passed)), md.names(unit.unproven, most), md.names(unit.waived, most), unit.run_id]
-        for unit in evidence.shipment.units
-    ]
+    def row(unit: ProvenUnit) -> list[str]:
+        doubtful = [md.names(tests, most) or "none" for tests in (unit.unproven, unit.waived)]
+        return [f"`{unit.id}`", str(len(unit.passed)), *doubtful, unit.run_id]
+
+    rows = [row(unit) for unit in evidence.shipment.units]
     table = md.table(["Unit", "Passed", "Of those, never seen to fail", "Waived", "Run"], rows, most)
     return md.blocks("DevLoop ran each unit's tests in a sandbox. `./test` runs them for you.", table)
 

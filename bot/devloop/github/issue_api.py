@@ -4,7 +4,6 @@ from typing import Any
 from urllib.parse import quote
 
 from devloop.github.client import Client, Method
-from devloop.github.errors import Refused
 from devloop.github.link import Link, Target
 from devloop.github.payloads import Comment, Label, Repo
 
@@ -27,19 +26,6 @@ class IssueApi:
 
     async def repo(self) -> Repo:
         return Repo.model_validate(await self._get(self._repo))
-
-    async def repo_is_empty(self) -> bool:
-        return not await self._get(f"{self._repo}/branches?per_page=1")
-
-    async def may_write(self, login: str) -> bool:
-        """A webhook's `author_association` doesn't tell: a member may only read, and a writer may show as none."""
-        try:
-            reply = await self._get(f"{self._repo}/collaborators/{segment(login)}/permission")
-        except Refused as refusal:
-            if refusal.gone:
-                return False
-            raise
-        return reply["permission"] in ("admin", "write")
 
     async def own_comments(self) -> list[Comment]:
         login = (await self._client.app()).login

@@ -93,13 +93,12 @@ def _where_the_rest_is(notice: Notice, project_id: str | None) -> str:
 
 
 def _how_to_get(notice: Notice, tag: str, situation: Situation) -> str:
+    link = situation.tag_link(tag)
     if notice.kind != "shipped":
-        return f"The tag is {situation.tag_link(tag)}."
-    is_latest = tag == situation.snapshot.project.shipped_tag
-    shows = (
-        "shows what changed and which tests prove each requirement" if tag in situation.posted.releases else "has it"
-    )
-    commands = fenced(f"{checkout_commands(tag, situation)}\n./run", "sh")
+        return f"Browse {link}."
+    release = f"The release {link} shows what changed, and which tests prove each requirement. To run it:"
     return markdown.blocks(
-        f"{situation.tag_link(tag)} {shows}. To run it:", commands, pull_request(situation) if is_latest else ""
+        release if tag in situation.posted.releases else f"Browse {link}, or run it:",
+        fenced(f"{checkout_commands(tag, situation)}\n./run", "sh"),
+        pull_request(situation) if tag == situation.snapshot.project.shipped_tag else "",
     )

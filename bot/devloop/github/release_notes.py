@@ -81,7 +81,7 @@ def _changes(evidence: Evidence, situation: Situation, most: int) -> str:
 def _proof(evidence: Evidence, most: int) -> str:
     def row(requirement: Requirement) -> list[str]:
         shown, by_unit = max(most // 10, 1), evidence.tests_of(requirement.id)
-        tests = [f"{unit}: {md.names([_short(t) for t in tests], shown, '<br>')}" for unit, tests in by_unit.items()]
+        tests = [f"{unit}:<br>{md.names([_short(t) for t in tests], shown, '<br>')}" for unit, tests in by_unit.items()]
         cases = md.names(evidence.cases_of(requirement.id), shown, "<br>")
         return [f"**{requirement.id}** {md.text(requirement.text, 300)}", "<br>".join(tests) or "none", cases or "none"]
 

@@ -72,7 +72,7 @@ class Situation:
 
 
 def _shipments(snapshot: Snapshot, folder: ProjectFolder) -> dict[str, Shipment]:
-    paths = {tag: f"history/releases/{tag}.json" for tag in snapshot.progress.tags}
+    paths = {tag: layout.shipment(tag) for tag in snapshot.progress.tags}
     return {tag: folder.read(path, Shipment) for tag, path in paths.items() if (folder.root / path).exists()}
 
 

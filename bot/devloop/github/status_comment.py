@@ -66,6 +66,8 @@ def _now(situation: Situation) -> str:
     if stop := snapshot.stop:  # its log is in a comment of its own
         headline = markdown.text(stop.headline.removeprefix("Stopped: "), 300)
         return markdown.blocks(f"**{headline}**", details(stop.but(log=""), snapshot.project.id, room=_ROOM_PER_NOTICE))
+    if snapshot.project.ended:
+        return "This project takes no more changes. For further work, open a new issue."
     if snapshot.project.at_work and (agents := snapshot.running_agents):
         return "Now: " + markdown.text("; ".join(agent.label for agent in agents), 500)
     return ""

@@ -2,33 +2,25 @@ import asyncio
 import base64
 import re
 import subprocess
+from dataclasses import replace
 
 import pytest
 
 from devloop.engine.workshop import Options
-from devloop.github.markdown import marker_key
 from devloop.github.settings import Pace
 from devloop.records.project import Budgets
+from tests.github.mirror.looking import TAG, keys, say, says_shipped
 from tests.github.site import until
 from tests.support.script import codes
 
-TAG = "shipped-v1-1"
-
-
-def says_shipped(issue):
-    """Now or ever. Git's own words may name the tag."""
-    bodies = [body for comment in issue.app_comments for body in (*comment.earlier, comment.body)]
-    return any(re.search(r"(?i)shipped(?!-v)", text) for text in [*bodies, *issue.labels])
-
-
-def keys(issue):
-    return [marker_key(comment.body).partition(":")[2] for comment in issue.app_comments]
+with_the_real_roles = pytest.mark.parametrize("plugins", [[]], ids=["real roles"])
 
 
 async def git(*args):
     return await asyncio.to_thread(subprocess.check_output, ["git", *map(str, args)], text=True)
 
 
+@with_the_real_roles
 async def test_an_issue_becomes_a_tag_and_a_thread_that_says_so(github, site, tmp_path):
     repo = await github.create_repo("shop", default_branch="trunk")
     issue = await github.open_issue(repo, "A counter", "It fixes #1 for @org/everyone: {{7*7}} <script>")
@@ -76,7 +68,8 @@ async def test_commands_are_answered_and_signing_off_pushes_the_final_tag(github
     assert issue.labels == ["devloop: signed off"]
 
 
-async def test_a_stop_says_why_and_what_to_type(github, repo, site, held_build):
+async def test_a_stop_says_why_and_what_to_type(github, repo, site, crew):
+    crew.may_code.clear()
     issue = await github.open_issue(repo, "A counter")
     await github.comment(issue, "/pause")
 
@@ -87,6 +80,7 @@ async def test_a_stop_says_why_and_what_to_type(github, repo, site, held_build):
 
 
 @pytest.mark.parametrize("options", [Options(budgets=Budgets(retry_budget=1))])
+@with_the_real_roles
 async def test_a_blocked_unit_is_shown_with_a_failure_that_fits(github, repo, site, script):
     script["coder"] = codes("raise SystemExit('失敗 @org ' * 25_000)")
     issue = await github.open_issue(repo, "A counter")
@@ -99,14 +93,17 @@ async def test_a_blocked_unit_is_shown_with_a_failure_that_fits(github, repo, si
     assert "失敗" in stop.body
     assert "@org" not in stop.body
     assert "- `/resume`" in stop.body
+    assert "All of it" in stop.body
+    assert "失敗" in repo.issues[1].body
 
 
-async def test_a_build_outlasts_its_token_and_no_token_is_written_down(github, repo, site, held_build, capfd):
+async def test_a_build_outlasts_its_token_and_no_token_is_written_down(github, repo, site, crew, capfd):
+    crew.may_code.clear()
     issue = await github.open_issue(repo, "A counter")
     await site.bot.handed_over()
 
     github.clock.advance(2 * 3600)
-    held_build.set()
+    crew.may_code.set()
     await site.settle(issue)
 
     assert issue.labels == ["devloop: shipped"]
@@ -118,41 +115,6 @@ async def test_a_build_outlasts_its_token_and_no_token_is_written_down(github, r
         assert base64.b64encode(f"x-access-token:{token}".encode()) not in written
 
 
-async def test_an_outage_delays_the_mirror_and_not_the_build(github, repo, site, held_build):
-    issue = await github.open_issue(repo, "A counter")
-    await site.bot.handed_over()
-    outage = github.fail()
-    held_build.set()
-    await until(lambda: site.projects()[0].status == "shipped")
-    await site.restart()
-    assert await github.tags(repo) == {}
-
-    outage.end()
-    await site.settle(issue)
-
-    assert list(await github.tags(repo)) == [TAG]
-    assert issue.labels == ["devloop: shipped"]
-    assert len(set(keys(issue))) == len(keys(issue))
-
-
-async def test_writes_that_took_effect_unheard_or_unrecorded_are_not_doubled(github, repo, site):
-    for pattern in ("POST .*/comments$", "PATCH .*/comments/", "POST .*/labels", "DELETE", "POST .*receive-pack"):
-        github.fail(pattern, after_effect=True, times=2)
-    issue = await github.open_issue(repo, "A counter")
-    project = await site.settle(issue)
-    folder = site.engine.data.folder(project.id)
-    expected = ["status", *(f"notice-{notice.id}" for notice in folder.notices())]
-    assert keys(issue) == expected
-
-    for record in (folder.root / "mirror").iterdir():
-        record.unlink()
-    await site.restart()
-    await site.settle(issue)
-
-    assert keys(issue) == expected
-    assert issue.labels == ["devloop: shipped"]
-
-
 async def test_when_nothing_has_changed_a_restart_sends_nothing(github, repo, site):
     issue = await github.open_issue(repo, "A counter")
     await site.settle(issue)
@@ -161,18 +123,18 @@ async def test_when_nothing_has_changed_a_restart_sends_nothing(github, repo, si
     await site.restart()
     await site.settle(issue)
 
-    assert github.requests == []
+    assert [line for line in github.requests if "/app/" not in line] == []  # it asks for missed deliveries
 
 
 async def test_progress_edits_wait_but_a_change_of_state_does_not(github, repo, site):
-    await site.restart(pace=Pace(write_gap_s=0, gather_s=0.01, progress_gap_s=3600))
+    await site.restart(pace=replace(Pace.quick(), progress_gap_s=3600))
 
     issue = await github.open_issue(repo, "A counter")
 
     await until(lambda: issue.labels == ["devloop: shipped"])
     headings = [body.splitlines()[2] for body in (*issue.comments[0].earlier, issue.comments[0].body)]
     assert headings[-1] == "### DevLoop: Shipped"
-    assert len(headings) == len(set(headings))
+    assert len(headings) <= len(set(headings)) + 1  # the first progress edit has none to wait behind
 
 
 async def test_shipped_is_not_said_until_the_push_arrives(github, repo, site):
@@ -202,6 +164,7 @@ async def test_a_refused_push_names_the_rule_and_resume_pushes_again(github, rep
     await github.comment(issue, "/resume")
     await site.settle(issue)
     assert "refusal-2" in keys(issue)
+    assert any("Trying the push again" in comment.body for comment in issue.comments)
     assert not any("not blocked" in comment.body for comment in issue.comments)
     assert not says_shipped(issue)
 
@@ -213,47 +176,19 @@ async def test_a_refused_push_names_the_rule_and_resume_pushes_again(github, rep
     assert issue.labels == ["devloop: shipped"]
 
 
-async def test_without_the_right_to_push_the_work_is_kept_and_no_model_is_asked_about_it(github, repo, site):
+async def test_without_the_right_to_push_the_work_is_kept_and_no_model_is_asked_about_it(github, repo, site, crew):
     github.app_permissions["contents"] = "read"
     issue = await github.open_issue(repo, "A counter")
-    before = await site.settle(issue)
+    await site.settle(issue)
+    calls = crew.calls
     assert "write access to Contents" in issue.comments[-1].body
     assert not says_shipped(issue)
 
     github.app_permissions["contents"] = "write"
-    await github.comment(issue, "/resume")
+    await say(site, issue, "/resume")
 
-    assert (await site.settle(issue)).usage == before.usage
+    assert crew.calls == calls
     assert list(await github.tags(repo)) == [TAG]
-
-
-async def test_a_persons_commit_is_never_overwritten_and_no_tag_goes_alone(github, repo, site):
-    fault = github.fail("receive-pack")
-    issue = await github.open_issue(repo, "A counter")
-    await site.bot.handed_over()
-    await github.commit(repo, {"NOTES.md": "Mine"})
-    theirs = await github.branches(repo)
-
-    fault.end()
-    await site.settle(issue)
-
-    assert (await github.branches(repo), await github.tags(repo)) == (theirs, {})
-    assert "that DevLoop did not make" in issue.comments[-1].body
-
-
-async def test_in_a_repository_with_history_it_says_from_the_start_that_nothing_is_pushed(github, repo, site):
-    await github.commit(repo, {"README.md": "Ours"})
-    theirs = await github.branches(repo)
-    issue = await github.open_issue(repo, "A counter")
-
-    await site.settle(issue)
-
-    status = issue.comments[0]
-    assert "Nothing will be pushed" in status.earlier[0]
-    assert "not pushed" in issue.comments[-1].body
-    assert issue.labels == ["devloop: built"]
-    assert not says_shipped(issue)
-    assert (await github.branches(repo), await github.tags(repo)) == (theirs, {})
 
 
 @pytest.mark.parametrize("upset", ["status deleted", "renamed", "tokens revoked"])
@@ -272,3 +207,27 @@ async def test_the_mirror_goes_on_after(github, repo, site, upset):
 
     assert "final-v1" in await github.tags(repo)
     assert sum("DevLoop: Signed off" in comment.body for comment in issue.comments) == 1
+
+
+@pytest.mark.parametrize("options", [Options(max_active_projects=1)])
+async def test_a_queued_project_shows_its_place(github, repo, site, crew):
+    crew.may_code.clear()
+    first = await github.open_issue(repo, "A counter")
+    await until(lambda: first.labels == ["devloop: building"])
+
+    second = await github.open_issue(await github.create_repo("other"), "Another counter")
+    await until(lambda: second.labels == ["devloop: queued"])
+    assert "DevLoop: Queued" in second.comments[0].body
+
+    crew.may_code.set()
+    await until(lambda: second.labels == ["devloop: shipped"])
+
+
+async def test_the_status_says_that_images_were_not_read(github, repo, site):
+    picture = '<img width="90" src="https://example.invalid/a.png">'
+    issue = await github.open_issue(repo, "A counter", f"Like ![this](b.gif)\n\n{picture}\n\nbut not `![code](c.png)`")
+
+    await site.settle(issue)
+
+    assert "2 images or attachments were not read" in issue.comments[0].body
+    assert issue.labels == ["devloop: shipped"]

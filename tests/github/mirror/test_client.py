@@ -2,15 +2,16 @@ import asyncio
 
 import aiohttp
 import pytest
+from yarl import URL
 
 from devloop.github.client import Client
-from devloop.github.errors import Refused, Unavailable
+from devloop.github.errors import NotInstalled, Refused, Unavailable
 from devloop.github.issue_api import IssueApi
 from devloop.github.link import Link
 from devloop.github.payloads import IssueEvent
 from devloop.github.settings import Pace
 from devloop.github.thread import comment_once
-from devloop.github.transport import Transport
+from devloop.github.transport import Transport, proxy_for
 from devloop.testing.github import LocalGitHub
 
 
@@ -127,3 +128,70 @@ def test_secrets_stay_out_of_the_settings_repr(github):
 
     assert settings.webhook_secret not in repr(settings)
     assert "PRIVATE KEY" not in repr(settings)
+
+
+async def test_a_next_page_on_another_server_is_not_fetched(github, api, tmp_path):
+    async with LocalGitHub(tmp_path / "elsewhere") as elsewhere:
+        pointer = {"Link": f'<{elsewhere.app_settings().api_url}/more>; rel="next"'}
+        github.fail("GET .*/comments", status=200, headers=pointer)
+
+        with pytest.raises(Unavailable, match="gets no token"):
+            await api.own_comments()
+
+        assert elsewhere.requests == []
+
+
+async def test_a_limit_that_names_no_time_is_waited_out_for_longer_each_time(github, api):
+    limit = github.fail("/repos/", status=429)
+    tries = []
+
+    for seconds in (0, 90, 90, 60, 180, 90):
+        github.clock.advance(seconds)
+        with pytest.raises(Unavailable):
+            await api.own_comments()
+        tries.append(limit.hits)
+
+    assert tries == [1, 2, 2, 3, 3, 4]
+
+
+async def test_an_installation_that_is_gone_is_not_asked_for_a_token_at_every_call(github, api):
+    await github.uninstall("example")
+
+    for _ in range(3):
+        with pytest.raises(NotInstalled):
+            await api.add_comment("Hello")
+
+    assert sum("access_tokens" in line for line in github.requests) == 1
+
+
+@pytest.fixture
+async def proxy(monkeypatch):
+    """It lets nothing through. Gives what it was asked for."""
+    asked = []
+
+    async def refuse(reader, writer):
+        asked.append((await reader.readuntil(b"\r\n\r\n")).decode())
+        writer.write(b"HTTP/1.1 407 No\r\nContent-Length: 0\r\n\r\n")
+        writer.close()
+
+    async with await asyncio.start_server(refuse, "127.0.0.1", 0) as server:
+        for name in ("https_proxy", "http_proxy", "no_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        for name in ("HTTPS_PROXY", "HTTP_PROXY"):
+            monkeypatch.setenv(name, f"http://ann:hunter2@127.0.0.1:{server.sockets[0].getsockname()[1]}")
+        monkeypatch.setenv("NO_PROXY", "inside.invalid")
+        yield asked
+
+
+async def test_the_proxy_is_used_but_not_for_this_machine_or_an_exempt_host(github, api, proxy):
+    await api.add_comment("Direct")
+    assert proxy == []
+    assert proxy_for(URL("https://git.inside.invalid/api/v3")) is None
+
+    async with aiohttp.ClientSession() as session:
+        client = Client(Transport(session, "https://github.invalid"), github.app_settings(), Pace(), github.clock)
+        with pytest.raises(Unavailable, match=r"^The proxy answered 407$"):
+            await client.app()
+
+    assert proxy[0].startswith("CONNECT github.invalid:443 ")
+    assert "bearer" not in proxy[0].lower()

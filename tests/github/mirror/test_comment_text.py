@@ -1,14 +1,13 @@
 import re
 
-import lxml.html
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from markdown_it import MarkdownIt
 
 from devloop.github import markdown
 from devloop.github.notice_comment import render
 from devloop.records.messages import Notice, Suggestion
+from tests.github.mirror.looking import page
 
 AWKWARD = [
     "fixes #1", "@org/everyone", "{{7*7}}", "<script>", "<!--", "&#64;", "&amp;", "`", "```", "*", "_", "__init__",
@@ -16,11 +15,6 @@ AWKWARD = [
     " ", "\n", "\n\n", "    ", "word", "在庫", ":-", "GH-7",
 ]  # fmt: skip
 awkward_text = st.lists(st.sampled_from(AWKWARD), min_size=1, max_size=8).map("".join).filter(str.strip)
-
-
-def page(body):
-    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-    return lxml.html.fragment_fromstring(parser.render(body), create_parent=True)
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)

@@ -1,0 +1,173 @@
+import re
+
+import pytest
+
+from devloop.engine.workshop import Options
+from devloop.records.messages import Message
+from devloop.records.project import Budgets
+from tests.github.mirror.looking import TAG, bug_issues, page, rows, say
+from tests.support import greeter
+
+
+async def test_a_release_shows_how_to_run_it_and_what_proves_each_requirement(github, repo, site):
+    issue = await github.open_issue(repo, "A greeter")
+
+    await site.settle(issue)
+
+    (release,) = repo.releases
+    assert (release.tag_name, release.name) == (TAG, f"Greeter ({TAG})")
+    assert f"git clone --branch {TAG} {github.clone_url(repo)}\ncd ./shop\n./test\n./run" in release.body
+    assert rows(release.body) == [[["R1", "A", "name", "is", "greeted."], ["app-be:", "test_ac1_greets"], ["greets"]]]
+    assert "Not proven" not in release.body
+    assert all(f"/releases/tag/{TAG})" in comment.body for comment in issue.comments)
+
+
+async def test_each_shipped_commit_gets_one_check_for_each_loop_and_a_sign_off_adds_nothing(github, repo, site):
+    issue = await github.open_issue(repo, "A greeter")
+    await site.settle(issue)
+
+    await say(site, issue, "/sign-off")
+
+    commit = (await github.branches(repo))["main"]
+    assert [(run.name, run.head_sha, run.conclusion, run.output.title) for run in repo.check_runs] == [
+        ("DevLoop L1: unit tests", commit, "success", "1 test passed"),
+        ("DevLoop L2: integration", commit, "success", "1 case passed"),
+    ]
+    assert len(repo.releases) == 1
+
+
+async def test_a_late_release_describes_its_own_tag_though_the_project_has_moved_on(github, repo, site, crew):
+    crew.may_code.clear()
+    issue = await github.open_issue(repo, "A greeter")
+    project_id, outage = await site.project_id(issue), github.fail()
+    crew.may_code.set()
+    for wish in ("It waves.", "It bows."):
+        await site.engine.at_rest()
+        now = site.engine.snapshot(project_id).project.updated_at
+        await site.engine.send(project_id, Message(id=wish, kind="comment", author="ann", text=wish, at=now))
+    await site.engine.at_rest()
+
+    outage.end()
+    await site.settle(issue)
+
+    first, second, third = repo.releases
+    assert [[row[0][0] for row in rows(r.body)] for r in repo.releases] == [["R1"], ["R1", "R2"], ["R1", "R2", "R3"]]
+    assert "first version" in first.body
+    assert ("Now: It waves." in second.body, "bows" in second.body) == (True, False)
+    assert ("Now: It waves." in third.body, "Now: It bows." in third.body) == (False, True)
+    assert [run.output.title for run in repo.check_runs if "L2" in run.name] == [
+        "1 case passed",
+        "2 cases passed",
+        "3 cases passed",
+    ]
+
+
+@pytest.mark.parametrize("options", [Options(budgets=Budgets(retry_budget=1))])
+async def test_a_release_owns_up_to_what_was_not_proven(github, repo, site, crew):
+    crew.tests += ["test_ac1_shouts", "test_ac1_hollow"]
+    crew.failing_tests, crew.weak_tests = {"test_ac1_shouts"}, {"test_ac1_hollow"}
+    crew.settings = [{"name": "WEATHER_URL", "description": "The forecast service"}]
+    crew.prd = greeter.PRD.but(scope=greeter.PRD.scope.but(cannot_do=["Sending real mail"]))
+    issue = await github.open_issue(repo, "A greeter")
+    await site.settle(issue)
+
+    await say(site, issue, "/wontfix too loud", on=bug_issues(repo)[0])
+    await say(site, issue, "/resume")
+
+    body = repo.releases[0].body
+    assert rows(body)[0][1] == ["app-be:", "test_ac1_greets"]
+    assert [item.text_content() for item in page(body).iterfind("ul/li")] == [
+        "Waived: test_ac1_shouts of app-be is not known to pass. example said: “too loud”",
+        "Never seen to fail: test_ac1_hollow of app-be passes, but may check nothing.",
+        "Tested at most against a stand-in: the address in WEATHER_URL (The forecast service). Tests have no network.",
+        "Asked for, but not done: Sending real mail",
+    ]
+    assert [run.conclusion for run in repo.check_runs] == ["neutral", "success"]
+
+
+async def test_a_release_quotes_the_words_that_let_a_case_be_removed(github, repo, site, crew):
+    crew.cases, crew.dropped_cases = ["greets", "shouts"], ["shouts"]
+    issue = await github.open_issue(repo, "A greeter")
+    await site.settle(issue)
+
+    await say(site, issue, "No more shouting.")
+
+    assert "case `shouts`, as allowed by “No more shouting.”" in repo.releases[1].body
+
+
+@pytest.mark.parametrize("options", [Options(budgets=Budgets(retry_budget=1))])
+async def test_a_requirement_whose_tests_were_all_waived_is_not_called_proven(github, repo, site, crew):
+    crew.failing_tests, crew.failing_cases["greets"], crew.diagnosis = set(crew.tests), 9, "spec_ambiguous"
+    crew.tests.append("test_extra")
+    issue = await github.open_issue(repo, "A greeter")
+    await site.settle(issue)
+
+    for _ in ("the unit's test", "the case"):
+        await say(site, issue, "/wontfix later", on=bug_issues(repo)[-1])
+        await say(site, issue, "/resume")
+
+    assert rows(repo.releases[0].body)[0][1:] == [["none"], ["none"]]
+    assert "No test proves R1" in repo.releases[0].body
+    assert [run.conclusion for run in repo.check_runs] == ["neutral", "neutral"]
+
+
+async def test_peoples_and_models_words_stay_text_wherever_they_are_shown(github, repo, site, crew):
+    words = "fixes #7 @org/everyone {{7*7}} <script> | `x|y`"
+    crew.prd = greeter.PRD.but(title=words, summary=words)
+    crew.failing_cases["reported"] = 1
+    issue = await github.open_issue(repo, "A greeter", words)
+    await site.settle(issue)
+
+    await say(site, issue, words)
+    await say(site, issue, f"/bug {words}")
+
+    (bug,) = bug_issues(repo)
+    bodies = [*(each.body for each in [*repo.releases, *issue.app_comments, bug]), repo.check_runs[-1].output.summary]
+    assert not any(page(body).findall(".//script") for body in bodies)
+    assert not re.search(r"@org|#7", "".join([*bodies, bug.title, repo.releases[0].name]))
+    assert " ".join(rows(repo.releases[-1].body)[1][0][1:]).replace("\u2060", "") == words
+
+
+async def test_a_release_with_too_much_to_tell_still_fits(github, repo, site, crew):
+    crew.prd = crew.prd.but(scope=crew.prd.scope.but(cannot_do=["<" * 300] * 500))
+    issue = await github.open_issue(repo, "A greeter")
+
+    await site.settle(issue)
+
+    assert re.search(r"- and \d+ more", repo.releases[0].body)
+    assert "/sign-off" in repo.releases[0].body
+
+
+async def test_beside_other_code_it_names_the_folder_the_prefixed_tag_and_the_pull_request(github, repo, site):
+    await github.commit(repo, {"README.md": "Ours"})
+    issue = await github.open_issue(repo, "A greeter")
+
+    await site.settle(issue)
+
+    (release,), (pull,), status = repo.releases, repo.pulls, issue.comments[0].body
+    (folder,) = {path.partition("/")[0] for path in await github.files(repo, release.tag_name)} - {"README.md"}
+    assert release.tag_name == f"issue-1/{TAG}"
+    assert f"cd ./shop/{folder}\n" in release.body
+    assert f"/blob/issue-1/{TAG}/{folder}/PRD.md" in release.body
+    assert '"make_latest": "false"' in next(write.body for write in github.writes if write.line.endswith("/releases"))
+    assert f"merge [pull request {pull.number}]({github.issue_url(pull)})" in status
+    assert f"`{folder}` in this repository" in status
+    assert {run.head_sha for run in repo.check_runs} == {pull.head_sha}
+
+    asked = await say(site, issue, "/status", on=pull)
+
+    assert asked.reactions == ["eyes"]
+    assert "is shipped" in pull.comments[-1].body
+
+
+async def test_with_another_target_the_release_goes_there_and_the_thread_stays(github, repo, site, crew):
+    crew.failing_cases["greets"] = 1
+    target = await github.create_repo("greeter")
+    issue = await github.open_issue(repo, "A greeter", "repo: example/greeter")
+
+    await site.settle(issue)
+
+    assert (len(target.releases), len(target.check_runs), target.issues) == (1, 2, [])
+    assert (repo.releases, repo.check_runs, len(bug_issues(repo))) == ([], [], 1)
+    assert "The code goes to `example/greeter`" in issue.comments[0].body
+    assert "In example/shop#1," in target.releases[0].body
