@@ -66,17 +66,103 @@ from devloop.records.triage import Diagnosis, Remedy, Triage
 
 # fmt: off
 __all__ = [
-    "Abandon", "Action", "AgentTimeout", "Approve", "Ask", "Backend", "Bench", "Blame", "BudgetName", "BudgetSpent",
-    "Bug", "Build", "CallKey", "Case", "CloseBug", "CodeTask", "Command", "CommandResult", "Context", "Conventions",
-    "Design", "DesignPatch", "DesignTask", "Diagnosis", "Dispute", "Done", "EnvironmentFault", "Event", "Exports",
-    "GiveFeedback", "Hooks", "HttpEndpoint", "IntegrationTask", "InvalidAnswer", "Invocation", "Job", "JobResult",
-    "Listener", "Message", "Meter", "NoChange", "Notice", "Observed", "Outcome", "Packages", "Pause", "Playback",
-    "PlayedCase", "Prd", "PrdDraft", "PrdRevision", "PrdTask", "Program", "ProviderError", "Question", "Record",
-    "Rejected", "Release", "Remedy", "Reply", "Report", "ReportBug", "Resume", "ResumeChoice", "Role", "RoleName",
-    "Ruling", "RunJob", "Runtime", "Service", "Session", "SessionSpec", "SetBudget", "Setting", "SignOff", "Snapshot",
-    "Stack", "Suggestion", "SuiteTask", "Tool", "Toolchain", "Tree", "Triage", "TriagePolicy", "TriageTask",
-    "UnitDesign", "Usage", "UsageError", "Workspace", "digest", "fenced", "hookimpl", "one_line", "subtree",
-    "trimmed", "under",
+    "Abandon",
+    "Action",
+    "AgentTimeout",
+    "Approve",
+    "Ask",
+    "Backend",
+    "Bench",
+    "Blame",
+    "BudgetName",
+    "BudgetSpent",
+    "Bug",
+    "Build",
+    "CallKey",
+    "Case",
+    "CloseBug",
+    "CodeTask",
+    "Command",
+    "CommandResult",
+    "Context",
+    "Conventions",
+    "Design",
+    "DesignPatch",
+    "DesignTask",
+    "Diagnosis",
+    "Dispute",
+    "Done",
+    "EnvironmentFault",
+    "Event",
+    "Exports",
+    "GiveFeedback",
+    "Hooks",
+    "HttpEndpoint",
+    "IntegrationTask",
+    "InvalidAnswer",
+    "Invocation",
+    "Job",
+    "JobResult",
+    "Journal",
+    "Listener",
+    "Message",
+    "Meter",
+    "NoChange",
+    "Notice",
+    "Observed",
+    "Outcome",
+    "Packages",
+    "Pause",
+    "Playback",
+    "PlayedCase",
+    "Prd",
+    "PrdDraft",
+    "PrdRevision",
+    "PrdTask",
+    "Program",
+    "ProviderError",
+    "Question",
+    "Record",
+    "Rejected",
+    "Release",
+    "Remedy",
+    "Reply",
+    "Report",
+    "ReportBug",
+    "Resume",
+    "ResumeChoice",
+    "Role",
+    "RoleName",
+    "Ruling",
+    "RunJob",
+    "Runtime",
+    "Service",
+    "Session",
+    "SessionSpec",
+    "SetBudget",
+    "Setting",
+    "SignOff",
+    "Snapshot",
+    "Stack",
+    "Suggestion",
+    "SuiteTask",
+    "Tool",
+    "Toolchain",
+    "Tree",
+    "Triage",
+    "TriagePolicy",
+    "TriageTask",
+    "UnitDesign",
+    "Usage",
+    "UsageError",
+    "Workspace",
+    "digest",
+    "fenced",
+    "hookimpl",
+    "one_line",
+    "subtree",
+    "trimmed",
+    "under",
 ]
 # fmt: on
 
@@ -188,6 +274,16 @@ class Meter(Protocol):
         """Time spent inside (queueing, backing off) is not counted against the call's wall clock."""
 
 
+class Journal(Protocol):
+    """Outlives a crash or a pause. A back end may keep there what it should not do, or pay for, twice."""
+
+    def recall(self, key: str) -> str | None:
+        """What was kept before this call was interrupted."""
+
+    async def keep(self, key: str, text: str, usage: Usage | None = None) -> None:
+        """With `usage`, this takes the place of `Meter.record`, so that a reply and its cost are stored as one."""
+
+
 @dataclass(frozen=True)
 class SessionSpec:
     call: CallKey
@@ -196,6 +292,7 @@ class SessionSpec:
     tools: Sequence[Tool] = field(default_factory=tuple)
     workspace: Workspace | None = None  # with one, the agent also gets a shell and file tools
     model: str | None = None  # `provider:name`, if the project chose another than the operator's for this role
+    journal: Journal | None = None
 
 
 class Session(Protocol):

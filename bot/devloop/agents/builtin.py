@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from pydantic import TypeAdapter
 from pydantic_ai.messages import (
     ModelMessage,
     ModelRequest,
@@ -22,6 +23,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from devloop.agents.choice import ModelChoice
 from devloop.agents.providers import connect
+from devloop.agents.replay import Place, ReplayedWorkspace
 from devloop.agents.requester import Requester, Sleep
 from devloop.agents.schemas import compact_schema, description, submit_name
 from devloop.agents.turn import Turn
@@ -40,6 +42,8 @@ from devloop.api import (
 )
 
 MAX_REQUESTS_PER_CALL = 100
+
+_PROMPT = TypeAdapter(str)
 
 
 class BuiltinBackend:
@@ -74,17 +78,22 @@ class _Session:
     def __init__(self, spec: SessionSpec, requester: Requester) -> None:
         self._spec = spec
         self._requester = requester
-        self._tools = [*(workspace_tools(spec.workspace) if spec.workspace else ()), *spec.tools]
+        self._asks = 0
         # Up to the last accepted answer: an ask that fails leaves nothing half-said behind.
         self._history: list[ModelMessage] = []
 
     async def ask(self, ask: Ask[AnswerT]) -> AnswerT:
-        messages = [*self._history, ModelRequest(self._opening(ask.prompt))]
-        definitions = _definitions(self._tools, ask.answers)
+        self._asks += 1
+        place = Place(self._spec.journal, self._spec.meter) / self._asks
+        # The prompt shows the draft, which has changed if the call is being resumed. The replies are to the first one.
+        if (prompt := place.recall(_PROMPT)) is None:
+            await place.keep(_PROMPT, prompt := ask.prompt)
+        messages = [*self._history, ModelRequest(self._opening(prompt))]
+        definitions = _definitions(self._tools(place), ask.answers)
         invalid = 0
-        for _ in range(MAX_REQUESTS_PER_CALL):
-            reply = await self._requester.reply(messages, definitions)
-            turn = Turn(ask, self._tools, self._spec.meter)
+        for number in range(MAX_REQUESTS_PER_CALL):
+            reply = await self._requester.reply(messages, definitions, place / number)
+            turn = Turn(ask, self._tools, self._spec.meter, place / number)
             await turn.take(reply)
             messages += [_as_remembered(reply), ModelRequest(turn.results)]
             if turn.answer is not None:
@@ -97,6 +106,10 @@ class _Session:
 
     async def close(self) -> None:
         await self._requester.connection.close()
+
+    def _tools(self, place: Place) -> list[Tool]:
+        workspace = self._spec.workspace
+        return [*(workspace_tools(ReplayedWorkspace(workspace, place)) if workspace else ()), *self._spec.tools]
 
     def _opening(self, prompt: str) -> list[ModelRequestPart]:
         if self._history:

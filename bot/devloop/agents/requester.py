@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 import structlog
+from pydantic import TypeAdapter
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.exceptions import ModelAPIError
 from pydantic_ai.messages import ModelMessage, ModelResponse, PartDeltaEvent, PartStartEvent, TextPart, TextPartDelta
@@ -13,12 +14,15 @@ from pydantic_ai.tools import ToolDefinition
 
 from devloop.agents.failures import back_off_s, explain, was_free
 from devloop.agents.providers import Connection
+from devloop.agents.replay import Place
 from devloop.agents.usage import usage_of
 from devloop.api import Meter, ProviderError
 
 log = structlog.get_logger()
 
 Sleep = Callable[[float], Awaitable[object]]
+
+_REPLY = TypeAdapter(ModelResponse)
 
 
 @dataclass(frozen=True)
@@ -29,11 +33,15 @@ class Requester:
     patience_s: float
     sleep: Sleep
 
-    async def reply(self, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition]) -> ModelResponse:
+    async def reply(
+        self, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition], place: Place
+    ) -> ModelResponse:
+        if replayed := place.recall(_REPLY):
+            return replayed
         waited_s, failures = 0.0, 0
         while True:
             try:
-                return await self._in_turn(messages, tools)
+                return await self._in_turn(messages, tools, place)
             except ModelAPIError as error:
                 failures += 1
                 trouble = explain(error, self.connection.choice, waited_s)
@@ -48,30 +56,33 @@ class Requester:
         with self.meter.waiting():
             await self.sleep(delay_s)
 
-    async def _in_turn(self, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition]) -> ModelResponse:
+    async def _in_turn(
+        self, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition], place: Place
+    ) -> ModelResponse:
         with self.meter.waiting():
             await self.slots.acquire()
         try:
             await self.meter.admit()
-            return await self._metered(messages, tools)
+            return await self._metered(messages, tools, place)
         finally:
             self.slots.release()
 
-    async def _metered(self, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition]) -> ModelResponse:
+    async def _metered(
+        self, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition], place: Place
+    ) -> ModelResponse:
         parameters = ModelRequestParameters(function_tools=list(tools))
-        stream, free = None, False
+        choice, stream = self.connection.choice, None
         try:
             request = model_request_stream(self.connection.model, messages, model_request_parameters=parameters)
             async with request as stream:
                 await self._show(stream)
-            return stream.get()
-        except ModelAPIError as error:
-            free = was_free(error)
+            reply = stream.get()
+        except BaseException as error:
+            if not (isinstance(error, ModelAPIError) and was_free(error)):
+                await self.meter.record(usage_of(choice, messages, tools, stream.get() if stream else None))
             raise
-        finally:
-            if not free:
-                arrived = stream.get() if stream else None
-                await self.meter.record(usage_of(self.connection.choice, messages, tools, arrived))
+        await place.keep(_REPLY, reply, usage_of(choice, messages, tools, reply))
+        return reply
 
     async def _show(self, stream: StreamedResponse) -> None:
         """In whole lines: each chunk becomes an event on disk."""

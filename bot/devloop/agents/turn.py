@@ -1,25 +1,30 @@
 """Acts on one reply of the model: runs its tools in order, then judges its answer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Generic
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from pydantic_ai.messages import ModelRequestPart, ModelResponse, ToolCallPart, ToolReturnPart, UserPromptPart
 
+from devloop.agents.replay import Place
 from devloop.agents.schemas import SUBMIT, reasons, submit_name
 from devloop.api import AnswerT, Ask, Meter, Rejected, Tool, one_line
 
 _CUT_OFF = "The reply was cut off at the output limit, so none of it was used. Send less at a time."
 _HELD = "Not submitted, because a call before it failed. Put that right, then submit again."
 _EDITS = ("write_file", "edit_file")
+_OUTCOME = TypeAdapter(tuple[bool, str])
+_PROBLEMS = TypeAdapter(list[str])
 
 
 @dataclass
 class Turn(Generic[AnswerT]):
     ask: Ask[AnswerT]
-    tools: Sequence[Tool]
+    tools: Callable[[Place], Sequence[Tool]]
     meter: Meter
+    place: Place
     results: list[ModelRequestPart] = field(default_factory=list)  # what goes back to the model
     answer: AnswerT | None = None
     problems: Sequence[str] = ()  # if there are any, the reply was an invalid answer
@@ -45,25 +50,27 @@ class Turn(Generic[AnswerT]):
 
     async def _take_calls(self, calls: Sequence[ToolCallPart]) -> None:
         submits = [call for call in calls if call.tool_name.startswith(SUBMIT)]
-        for call in calls:
+        for number, call in enumerate(calls):
             if not call.tool_name.startswith(SUBMIT):
-                await self.meter.stream(_headline(call))
-                self.results.append(_result(call, await self._use_tool(call)))
+                place = self.place / number
+                worked, text = await place.once(_OUTCOME, partial(self._use_tool, call, place))
+                # An answer sent along with an edit takes it for granted that the edit was made.
+                self._edit_failed |= not worked and call.tool_name in _EDITS
+                self.results.append(_result(call, text))
         if submits:
             await self.meter.stream(_headline(submits[0]))
             verdict = _HELD if self._edit_failed else await self._judge(submits)
             self.results += [_result(call, verdict) for call in submits]
 
-    async def _use_tool(self, call: ToolCallPart) -> str:
+    async def _use_tool(self, call: ToolCallPart, place: Place) -> tuple[bool, str]:
+        await self.meter.stream(_headline(call))
         try:
-            return await self._run(call)
+            return True, await self._run(call, place)
         except Rejected as refusal:
-            # An answer sent along with an edit takes it for granted that the edit was made.
-            self._edit_failed |= call.tool_name in _EDITS
-            return f"Error: {refusal}"
+            return False, f"Error: {refusal}"
 
-    async def _run(self, call: ToolCallPart) -> str:
-        tools = {tool.name: tool for tool in self.tools}
+    async def _run(self, call: ToolCallPart, place: Place) -> str:
+        tools = {tool.name: tool for tool in self.tools(place)}
         if (tool := tools.get(call.tool_name)) is None:
             raise Rejected(f"There is no such tool. There are: {', '.join([*tools, self._ways_to_answer])}.")
         try:
@@ -73,7 +80,12 @@ class Turn(Generic[AnswerT]):
         return await tool.run(arguments)
 
     async def _judge(self, submits: Sequence[ToolCallPart]) -> str:
-        self.problems = await self._problems(submits)
+        # Only a refusal is replayed. An answer that was accepted is checked again, against the files as they are.
+        place = self.place / "refused"
+        self.problems = place.recall(_PROBLEMS) or []
+        if not self.problems and (problems := list(await self._problems(submits))):
+            await place.keep(_PROBLEMS, problems)
+            self.problems = problems
         listed = "".join(f"\n- {problem}" for problem in self.problems)
         return f"Not accepted. Put this right, then submit the whole answer again:{listed}" if listed else "Accepted."
 

@@ -8,6 +8,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from devloop.agents.choice import ModelChoice
 from devloop.agents.providers import connect
+from devloop.agents.replay import Place
 from devloop.agents.requester import Requester
 from devloop.cli.doctor_findings import Finding, failed, ok
 from devloop.records.agent_state import CallKey, RoleName
@@ -55,6 +56,6 @@ async def _ask(choice: ModelChoice, role: RoleName, tally: _Tally) -> ModelRespo
     connection = await connect(choice)
     try:
         requester = Requester(connection, tally, asyncio.Semaphore(), patience_s=0, sleep=asyncio.sleep)
-        return await requester.reply([ModelRequest.user_text_prompt(prompt)], [_TOOL])
+        return await requester.reply([ModelRequest.user_text_prompt(prompt)], [_TOOL], Place(None, tally))
     finally:
         await connection.close()

@@ -55,6 +55,7 @@ class Settings(BaseSettings):
     integrator_wallclock_ms: PositiveInt = _DEFAULTS.integrator_wallclock_ms
     daily_token_cap: PositiveInt = 50_000_000
     require_approval: bool = False
+    recovery: Literal["ask", "auto"] = "ask"
     max_active_projects: PositiveInt = 10
 
     github_app_id: str | None = Field(default=None, coerce_numbers_to_str=True)

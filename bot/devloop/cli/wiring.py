@@ -52,7 +52,11 @@ def parts_for(settings: Settings, *, model_needed: bool = True) -> Parts:
             raise
         backend = _NoModel(str(lack))
     options = Options(
-        settings.budgets, settings.daily_token_cap, settings.require_approval, settings.max_active_projects
+        settings.budgets,
+        settings.daily_token_cap,
+        settings.require_approval,
+        settings.max_active_projects,
+        recovery=settings.recovery,
     )
     return assemble(backend, settings.cache_dir, options, isolated=settings.sandbox != "none")
 

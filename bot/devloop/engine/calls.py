@@ -9,17 +9,20 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from devloop.engine.agent_tools import source_of
+from devloop.engine.call_journal import forget_call
 from devloop.engine.context import Assignment, CallContext
 from devloop.engine.meter import WallClock
 from devloop.engine.workshop import Workshop
 from devloop.records.agent_state import AgentError, AgentState, CallKey, agent_key
-from devloop.records.base import Record
-from devloop.records.errors import AgentTimeout, InvalidAnswer
+from devloop.records.base import Record, digest
+from devloop.records.errors import AgentTimeout, BudgetSpent, EnvironmentFault, InvalidAnswer
 from devloop.store import layout
 from devloop.store.step import Step
 
 # What a role can be blamed for. Other errors leave its call to be made again, under the same ordinal.
 ROLE_FAULTS = (InvalidAnswer, AgentTimeout)
+# After these the conversation goes on. After others it might be the cause, as when it has outgrown the model.
+_INTERRUPTIONS = (BudgetSpent, EnvironmentFault, OSError)
 
 
 @asynccontextmanager
@@ -59,9 +62,15 @@ class _Call:
         key = CallKey(role=role, mode=assignment.task.mode, unit_id=assignment.unit_id, ordinal=self._ordinal)
         self._context = CallContext(shop, assignment, key, self._clock)
         self._began = time.monotonic()
+        # What the work itself changes (the draft, the units' states) doesn't make it another task.
+        self._digest = digest(key.heading, assignment.task.model_dump_json(exclude={"files", "situation"}))
+        earlier = shop.state.agents.get(self._key)
+        self._resuming = earlier is not None and earlier.resumes == self._digest
 
     async def run(self) -> Record:
         role = self._shop.parts.plugins.roles[self._assignment.role]
+        if self._resuming:
+            await self._context.take_up()
         async with self._clock.running():
             answer = await role.run(self._assignment.task, self._context)
             await self._context.check(answer)
@@ -75,11 +84,15 @@ class _Call:
             status="running",
             call_id=self._id,
             last_input_ref=layout.call_snapshot(self._id, "in"),
+            resumes=self._digest,
             started_at=step.now,
             updated_at=step.now,
         )
         step.write(agent.last_input_ref, self._assignment.task.to_file())
-        step.remove(layout.todolist(self._key))
+        if not self._resuming:
+            forget_call(step, self._key)
+            step.remove(layout.todolist(self._key))
+            self._assignment.lay_out(step)
         step.put_agent(agent)
         step.log("system", "agent_started", f"{agent.agent} started (unit={agent.unit_id or '-'})", _ref(agent))
         step.emit("agent.started", _about(agent))
@@ -90,6 +103,7 @@ class _Call:
         agent = step.state.agents[self._key].but(status="done", last_output_ref=output)
         step.write(output, answer.to_file())
         step.put_agent(agent)
+        forget_call(step, self._key)
         self._count(step)
         duration_ms, tokens = round((time.monotonic() - self._began) * 1000), self._context.meter.tokens
         summary = f"{agent.agent} done in {duration_ms}ms"
@@ -103,7 +117,9 @@ class _Call:
         if isinstance(error, asyncio.CancelledError):
             pause_agent(step, agent, "agent_paused")
             return
-        self._context.todos.close(step, "failed")
+        if not isinstance(error, _INTERRUPTIONS):
+            self._context.todos.close(step, "failed")
+            forget_call(step, self._key)
         stack = "".join(traceback.format_tb(error.__traceback__))
         failure = AgentError(code=type(error).__name__, message=str(error), stack=stack)
         step.put_agent(step.state.agents[self._key].but(status="error", error=failure))

@@ -7,16 +7,18 @@ from typing import Any
 
 from devloop.api import AnswerT, Ask, SessionSpec, Stack, Tool, Workspace
 from devloop.engine.agent_tools import agent_tools
+from devloop.engine.call_journal import CallJournal, read_journal
 from devloop.engine.meter import CallMeter, WallClock
 from devloop.engine.surroundings import repository_tools
 from devloop.engine.todos import Todos
 from devloop.engine.workshop import Workshop
-from devloop.records.agent_state import CallKey, RoleName, agent_key
+from devloop.records.agent_state import CallKey, RoleName, Todolist, agent_key
 from devloop.records.base import Record
 from devloop.records.errors import InvalidAnswer, Rejected
 from devloop.records.jobs import Job, JobResult
 from devloop.records.tasks import Task
 from devloop.store import layout
+from devloop.store.step import Step
 
 
 async def _no_problems(_: Any) -> Sequence[str]:
@@ -35,6 +37,7 @@ class Assignment:
     workspace: Workspace | None = None
     tools: Sequence[Tool] = ()
     tries: int = 3
+    lay_out: Callable[[Step], None] = lambda _: None  # fills the workspace, unless the call is being resumed
 
 
 class CallContext:
@@ -45,6 +48,16 @@ class CallContext:
         self._accepted: Record | None = None
         self.meter = CallMeter(shop, call, clock)
         self.todos = Todos(agent_key(call.role, call.unit_id))
+        self._journal = CallJournal(shop, self.meter, agent_key(call.role, call.unit_id), {})
+        self._asks = 0
+
+    async def take_up(self) -> None:
+        """Go on with the journal and the to-do list of the call that was interrupted."""
+        key = self._journal.agent_key
+        earlier = await asyncio.to_thread(read_journal, self._shop.path(layout.call_journal(key)))
+        self._journal = replace(self._journal, earlier=earlier)
+        if self._shop.path(layout.todolist(key)).exists():
+            self.todos.take_up(await self._shop.read(layout.todolist(key), Todolist))
 
     @property
     def stacks(self) -> Mapping[str, Stack]:
@@ -61,6 +74,7 @@ class CallContext:
         self, system: str, prompt: str, answers: Sequence[type[AnswerT]], tools: Sequence[Tool] = ()
     ) -> AnswerT:
         parts = self._shop.parts
+        self._asks += 1
         private = self._shop.state.project.origin.private
         memory = await asyncio.to_thread(
             self._shop.account.memory.recall, self._call.role, private=private, now=parts.clock()
@@ -77,6 +91,7 @@ class CallContext:
             ],
             workspace=self.workspace,
             model=self._shop.state.project.models.get(self._call.role),
+            journal=self._journal.section(str(self._asks)),
         )
         session = await parts.plugins.backends[parts.options.backend].open(spec)
         try:
@@ -90,7 +105,7 @@ class CallContext:
 
     async def plan(self, *steps: str) -> None:
         async with self._shop.store.step() as step:
-            self.todos.write(step, steps)
+            self.todos.plan(step, steps)
 
     async def next_step(self) -> None:
         async with self._shop.store.step() as step:

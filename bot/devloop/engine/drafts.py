@@ -2,6 +2,8 @@
 
 import asyncio
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +12,7 @@ from devloop.engine.workshop import Workshop
 from devloop.records.agent_state import RoleName
 from devloop.records.base import Tree
 from devloop.records.design import UnitDesign
+from devloop.records.errors import Rejected
 from devloop.records.runs import Bench, Report, RunResult
 from devloop.records.units import Unit
 from devloop.sandbox.trees import read_tree
@@ -107,6 +110,15 @@ class Draft:
         """Without what git ignores: a verdict that saw such a file would hold for no commit."""
         tree = await asyncio.to_thread(read_tree, self.shop.path(folder))
         return {path: content for path, content in tree.items() if not _TEMPORARY.search(path)}
+
+
+async def draft_code(shop: Workshop, unit_ids: Iterable[str]) -> dict[str, Tree]:
+    """For the archive. A draft that is past the limits on files is left out."""
+    drafts = {}
+    for unit_id in unit_ids:
+        with suppress(Rejected):
+            drafts[unit_id] = await Draft(shop, unit_id).code()
+    return drafts
 
 
 def _shown(files: Tree) -> dict[str, str | None]:

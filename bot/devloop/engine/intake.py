@@ -2,20 +2,19 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
 
 import structlog
 
 from devloop.api import Command, Invocation
 from devloop.engine.actions import act, close, reopen, reply
 from devloop.engine.comments import parse_comment
-from devloop.engine.drafts import Draft
+from devloop.engine.drafts import draft_code
 from devloop.engine.merging import note_commits
 from devloop.engine.resuming import NothingToResume
 from devloop.engine.workshop import Workshop
 from devloop.records.actions import Abandon, Action, Approve, GiveFeedback, Pause, Reply, Resume, SetBudget, SignOff
 from devloop.records.base import Tree
-from devloop.records.errors import Rejected, UsageError
+from devloop.records.errors import UsageError
 from devloop.records.messages import Message, Notice, Suggestion
 from devloop.records.snapshot import Snapshot
 from devloop.records.text import trimmed
@@ -137,8 +136,5 @@ async def _prepare(shop: Workshop, resumes: Sequence[Resume]) -> dict[str, Tree]
         await shop.store.git.run(
             "stash", "push", "--include-untracked", "--message", "set aside by /resume", env=identity
         )
-    drafts = {}
-    for unit in shop.state.units.units if "restart_fresh" in choices else []:
-        with suppress(Rejected):
-            drafts[unit.id] = await Draft(shop, unit.id).code()
-    return drafts
+    may_restart = "restart_fresh" in choices or (choices and shop.state.project.blocked_reason == "recovery")
+    return await draft_code(shop, shop.state.units.graph if may_restart else [])

@@ -10,7 +10,6 @@ from devloop.engine.moves import forget_verdict, next_run_id
 from devloop.engine.release import release_files, write_release
 from devloop.engine.revisions import adopt_contract, committed_files, design_files
 from devloop.engine.schedule import gate_open
-from devloop.engine.shipping import ship
 from devloop.engine.verdicts import OLD_DATA, WHOLE_INTEGRATION, integration_failures
 from devloop.engine.workshop import Workshop
 from devloop.records.base import Tree, subtree, tree_digest
@@ -35,9 +34,7 @@ async def integrate(shop: Workshop) -> None:
     previous = await export(shop, tag) if tag and OLD_DATA not in waived else None
     result, log = await play(shop, build, cases, previous)
     async with shop.store.step() as step:
-        result = _store(step, result.but(waived=waived), log)
-    if result.ok and not shop.state.progress.repairs.passes_owed:
-        await ship(shop, result)
+        _store(step, result.but(waived=waived), log)
 
 
 async def export(shop: Workshop, revision: str) -> Build:
@@ -100,7 +97,7 @@ async def _pass_gate(shop: Workshop, files: Tree) -> bool:
     return gate_open(shop.state.units, hashes) and all(unit.verdict for unit in shop.state.units.units)
 
 
-def _store(step: Step, result: IntegrationResult, log: str) -> IntegrationResult:
+def _store(step: Step, result: IntegrationResult, log: str) -> None:
     result = result.but(run_id=next_run_id(step, "run-int"))
     outcome = f"{'pass' if result.ok else 'fail'} · {result.passed}/{result.total}"
     path = layout.result(result.run_id)
@@ -113,11 +110,11 @@ def _store(step: Step, result: IntegrationResult, log: str) -> IntegrationResult
     )
     progress = step.state.progress
     if result.ok:
-        step.set_progress(repairs=progress.repairs.but(passes_owed=max(progress.repairs.passes_owed - 1, 0)))
+        owed = max(progress.repairs.passes_owed - 1, 0)
+        step.set_progress(repairs=progress.repairs.but(passes_owed=owed), to_ship=None if owed else result.run_id)
     else:
         bugs.note_integration_failures(step, result)
         step.set_progress(troubles=[*progress.troubles, Trouble(run_id=result.run_id)])
-    return result
 
 
 def _out_of_time(build: Build, timeout: AgentTimeout) -> IntegrationFailure:

@@ -1,15 +1,15 @@
 """People's commits: merged three-way and tested again, or a stop that names the files. Never overwritten."""
 
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 
 from devloop.engine import stops
-from devloop.engine.drafts import Draft
+from devloop.engine.call_journal import forget_call
+from devloop.engine.drafts import draft_code
 from devloop.engine.moves import block, carry_on, forget_verdict, reset_unit
 from devloop.engine.revisions import archive_unit
 from devloop.engine.workshop import Workshop
-from devloop.records.base import Tree, under
-from devloop.records.errors import Rejected
+from devloop.records.agent_state import agent_key
+from devloop.records.base import under
 from devloop.records.messages import Message
 from devloop.records.project import BlockedReason
 from devloop.store import layout
@@ -66,10 +66,7 @@ def _refusals(modes: Mapping[str, str], unit_ids: Collection[str]) -> dict[str, 
 
 
 async def _forget_what_was_known(shop: Workshop, unit_ids: Collection[str]) -> None:
-    drafts: dict[str, Tree] = {}
-    for unit_id in unit_ids:
-        with suppress(Rejected):
-            drafts[unit_id] = await Draft(shop, unit_id).code()
+    drafts = await draft_code(shop, unit_ids)
     async with shop.store.step() as step:
         for unit_id in unit_ids:
             forget_verdict(step, unit_id)
@@ -77,4 +74,6 @@ async def _forget_what_was_known(shop: Workshop, unit_ids: Collection[str]) -> N
                 # Its draft began before their change, and would undo it on turning green.
                 archive_unit(step, unit_id, under("draft", drafts.get(unit_id, {})))
                 step.remove(layout.draft(unit_id))
+                forget_call(step, agent_key("coder", unit_id))
+                forget_call(step, agent_key("tester", unit_id))
                 reset_unit(step, unit_id, suite=None, tester_due=None, failed_runs=[])

@@ -1,7 +1,7 @@
 """The budgets of one call: tokens before every request, and a wall clock that stops while it waits."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from datetime import UTC
 
@@ -11,6 +11,7 @@ from devloop.records.errors import AgentTimeout, BudgetSpent
 from devloop.records.project import Usage
 from devloop.records.text import trimmed
 from devloop.store.project_store import uninterrupted
+from devloop.store.step import Step
 
 
 class DailyCapReached(BudgetSpent):
@@ -68,19 +69,20 @@ class CallMeter:
         if (spent := self._shop.account.ledger.spent(self._shop.parts.clock().astimezone(UTC).date())) >= cap:
             raise DailyCapReached(f"this account has used {spent:,} tokens today, and its daily cap is {cap:,}")
 
-    async def record(self, usage: Usage) -> None:
+    async def record(self, usage: Usage, besides: Callable[[Step], None] = lambda _: None) -> None:
         self.tokens += usage.tokens
         # What was spent must be counted, also if the call is being stopped.
-        await uninterrupted(self._book(usage))
+        await uninterrupted(self._book(usage, besides))
 
     async def stream(self, chunk: str) -> None:
         async with self._shop.store.step() as step:
             data = {"agent": self._call.role, "unit_id": self._call.unit_id, "chunk": trimmed(chunk, 4000)}
             step.emit("agent.stream", data)
 
-    async def _book(self, usage: Usage) -> None:
+    async def _book(self, usage: Usage, besides: Callable[[Step], None]) -> None:
         key = agent_key(self._call.role, self._call.unit_id)
         async with self._shop.store.step() as step:
+            besides(step)
             project = step.state.project
             total = project.usage.get(key, Usage()) + usage
             step.set_project(token_used=project.token_used + usage.tokens, usage=project.usage | {key: total})

@@ -1,5 +1,7 @@
 """A person's bug report: first a case that fails, then the fix."""
 
+from typing import cast
+
 from devloop.engine.calls import answered
 from devloop.engine.context import Assignment
 from devloop.engine.design import DesignReview
@@ -24,15 +26,20 @@ async def reproduce(shop: Workshop) -> None:
             return ["Only add cases, with new ids. Remove nothing."]
         return await review.problems(patch)
 
-    task = DesignTask(mode="reproduce", prd=shop.prd, sdd=shop.sdd, report=bug.detail)
-    async with answered(shop, Assignment("architect", task, (DesignPatch,), problems)) as (patch, _):
-        pass
+    stored_for, patch = shop.state.progress.reproduction or (None, None)
+    if patch is None or stored_for != f"{bug.id} {build.commit}" or await problems(patch):
+        task = DesignTask(mode="reproduce", prd=shop.prd, sdd=shop.sdd, report=bug.detail)
+        async with answered(shop, Assignment("architect", task, (DesignPatch,), problems)) as (answer, step):
+            step.set_progress(reproduction=(f"{bug.id} {build.commit}", answer))
+        patch = cast(DesignPatch, answer)
     failures: list[IntegrationFailure] = []
     if patch.cases:
         result, _ = await play(shop, build, patch.cases)
         failures = [] if result.timed_out else result.failures
     async with shop.store.step() as step:
-        step.set_progress(reports=[other for other in step.state.progress.reports if other != bug.id])
+        step.set_progress(
+            reports=[other for other in step.state.progress.reports if other != bug.id], reproduction=None
+        )
         bug = step.state.bugs[bug.id]
         if not bug.unresolved:
             return  # it was closed meanwhile

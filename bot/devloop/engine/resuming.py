@@ -1,14 +1,14 @@
-"""Stopping for a restart, and `/resume`."""
+"""`/resume`, with its choices."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 
-from devloop.engine import stops
-from devloop.engine.calls import pause_agent
+from devloop.engine.call_journal import forget_call
 from devloop.engine.judging import give_up
-from devloop.engine.moves import block, carry_on, free_unit
+from devloop.engine.moves import carry_on, free_unit
 from devloop.engine.revisions import archive_unit
 from devloop.records.actions import Resume
-from devloop.records.agent_state import ROLE_TITLES
+from devloop.records.agent_state import ROLE_TITLES, agent_key
 from devloop.records.base import Tree, under
 from devloop.records.errors import UsageError
 from devloop.records.progress import Commit, Repairs
@@ -16,6 +16,8 @@ from devloop.records.snapshot import Snapshot
 from devloop.records.units import Unit
 from devloop.store import layout
 from devloop.store.step import Step
+
+RESUME_TOKEN_LIFE = timedelta(hours=24)
 
 _DIRTY_TREE_CHOICES = ("commit_as_wip", "reset_hard", "manual_inspect")
 _NEEDS_OTHER_WORDS = {
@@ -29,34 +31,36 @@ class NothingToResume(UsageError):
     """A mirror may still have something to try again."""
 
 
-def await_decision(step: Step) -> None:
-    """The project was at work when its last owner ended. It waits for a person before it spends more."""
-    pause_agents(step, "agent_paused_by_recovery")
-    interrupted = [agent for agent in step.state.agents.values() if agent.status == "paused"]
-    for agent in interrupted:
-        position = {"last_step": agent.current_step, "total": agent.total_steps}
-        options = ["resume_from_step", "restart_fresh", "abort"]
-        step.emit(
-            "resume_decision_needed", {"agent": agent.key, "call_id": agent.call_id, **position, "options": options}
-        )
-    block(step, stops.recovery(interrupted))
+def expire_tokens(step: Step) -> None:
+    """After a day, what a crash interrupted is started afresh instead."""
+    if step.state.project.blocked_reason != "recovery":
+        return
+    for agent in step.state.agents.values():
+        if agent.resume_token and step.now - agent.updated_at >= RESUME_TOKEN_LIFE:
+            forget_call(step, agent.key)
+            step.put_agent(agent.but(resumes=None, resume_token=None))  # paused with no token is what expired looks like
+            step.log("system", "resume_token_expired", f"{agent.label} will start afresh")
 
 
-def pause_agents(step: Step, kind: str) -> None:
-    """Of a project in which nothing runs: those whose end was never stored."""
-    for agent in step.state.running_agents:
-        pause_agent(step, agent, kind)
+def restart_expired(step: Step, drafts: Mapping[str, Tree]) -> None:
+    expire_tokens(step)
+    for unit in step.state.units.units if step.state.project.blocked_reason == "recovery" else []:
+        coder = step.state.agents.get(agent_key("coder", unit.id))
+        if unit.status == "coding" and coder and coder.status == "paused" and not coder.resume_token:
+            _start_empty(step, unit.id, drafts)
 
 
 def resume(step: Step, action: Resume, drafts: Mapping[str, Tree]) -> None:
     """`drafts` holds each unit's code as it stands, for `restart_fresh` to archive."""
     units, reasons = _chosen_units(step.state, action), step.state.unsettled_stops
     _check(step.state, action, units)
-    for unit in units:
-        if action.choice == "restart_fresh":
-            archive_unit(step, unit.id, under("draft", drafts.get(unit.id, {})))
-            step.replace_folder(layout.draft_code(unit.id), {})
-            free_unit(step, unit.id, failed_runs=[], tester_due=None)
+    if action.choice == "restart_fresh":
+        _forget_calls(step, action.target)
+    if action.choice != "abort":
+        restart_expired(step, drafts)
+    for unit in (step.state.units[unit.id] for unit in units):
+        if action.choice == "restart_fresh" and action.target in (None, "coder", unit.id):
+            _start_empty(step, unit.id, drafts)
         elif action.choice == "abort" and unit.status != "blocked":
             give_up(step, unit.id, "aborted", "a person aborted the attempt")
         elif action.choice != "abort" and unit.status == "blocked":
@@ -69,6 +73,19 @@ def resume(step: Step, action: Resume, drafts: Mapping[str, Tree]) -> None:
     step.set_progress(woken_from=None)
     if step.state.stop:
         carry_on(step)
+
+
+def _forget_calls(step: Step, target: str | None) -> None:
+    for agent in step.state.agents.values():
+        if agent.status != "running" and target in (None, agent.agent, agent.unit_id):
+            forget_call(step, agent.key)
+
+
+def _start_empty(step: Step, unit_id: str, drafts: Mapping[str, Tree]) -> None:
+    archive_unit(step, unit_id, under("draft", drafts.get(unit_id, {})))
+    step.replace_folder(layout.draft_code(unit_id), {})
+    free_unit(step, unit_id, failed_runs=[], tester_due=None)
+    step.log("system", "draft_archived", f"{unit_id} starts again from nothing", f"unit/{unit_id}")
 
 
 def _chosen_units(state: Snapshot, action: Resume) -> list[Unit]:

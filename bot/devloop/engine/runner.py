@@ -14,10 +14,10 @@ from devloop.engine.integrate import integrate
 from devloop.engine.listeners import Listeners
 from devloop.engine.merging import merge
 from devloop.engine.moves import block, carry_on
+from devloop.engine.recovery import pause_agents, recover
 from devloop.engine.reproduce import reproduce
-from devloop.engine.resuming import await_decision, pause_agents
 from devloop.engine.schedule import Phase, next_phase
-from devloop.engine.shipping import rest, seal
+from devloop.engine.shipping import rest, seal, ship
 from devloop.engine.specify import specify
 from devloop.engine.triage import triage
 from devloop.engine.workshop import Workshop
@@ -28,6 +28,7 @@ from devloop.store.step import Step
 log = structlog.get_logger()
 
 _PHASES: dict[Phase, Callable[[Workshop], Awaitable[None]]] = {
+    "ship": ship,
     "merge": merge,
     "specify": specify,
     "design": design,
@@ -85,13 +86,12 @@ class Runner:
 
     async def _catch_up(self) -> None:
         """Store the stop that the project is really in, so that the messages are answers to it."""
-        if self._interrupted or self._unstored:
+        if self._interrupted:
+            await recover(self.shop)
+        elif self._unstored:
             async with self.shop.store.step() as step:
-                if self._interrupted:
-                    await_decision(step)
-                elif self._unstored:
-                    _note_error(step, self._unstored)
-            self._interrupted, self._unstored = False, None
+                _note_error(step, self._unstored)
+        self._interrupted, self._unstored = False, None
 
     async def _turn(self) -> bool:
         """False once the project is at rest."""
@@ -145,7 +145,7 @@ class Runner:
             if len(await asyncio.to_thread(self.shop.store.folder.messages)) > read:
                 self._bell.set()  # what came may change which phase is due
                 return
-        if phase not in ("seal", "rest") and (edited := await self._edited_files()):
+        if phase not in ("seal", "rest", "ship") and (edited := await self._edited_files()):
             async with self.shop.store.step() as step:
                 options = ["commit_as_wip", "reset_hard", "manual_inspect"]
                 step.emit("recovery_dirty_tree", {"files": edited[:100], "options": options})

@@ -9,6 +9,7 @@ from devloop.records.snapshot import Snapshot
 from devloop.records.units import Unit, Units, Verdict
 
 Phase = Literal[
+    "ship",
     "merge",
     "specify",
     "design",
@@ -29,6 +30,8 @@ def next_phase(state: Snapshot) -> Phase | None:
         return None if closing_tag(state) in progress.tags else "seal"
     if not project.at_work:
         return None
+    if progress.to_ship:
+        return "ship"
     if progress.incoming:
         return "merge"
     if state.prd is None or progress.feedback:

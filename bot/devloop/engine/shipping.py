@@ -18,13 +18,17 @@ from devloop.store.project_store import uninterrupted
 from devloop.store.step import Step
 
 
-async def ship(shop: Workshop, result: IntegrationResult) -> None:
-    """Tag the commit that holds this passing result, if it differs from the one that ran by nothing else."""
+async def ship(shop: Workshop) -> None:
+    """Tag the commit that holds the passing result, if it differs from the one that ran by nothing else."""
+    assert shop.state.progress.to_ship
+    result = await shop.read(layout.result(shop.state.progress.to_ship), IntegrationResult)
     await shop.store.catch_up_git()
     git, tag = shop.store.git, release_tag(shop.state)
     head = await git.head()
     if (await git.run("diff", "--name-only", result.commit, head)).decode().split() != [layout.result(result.run_id)]:
-        return  # someone committed meanwhile, so L2 runs again
+        async with shop.store.step() as step:
+            step.set_progress(to_ship=None)  # someone committed meanwhile, so L2 runs again
+        return
 
     async def tag_and_tell() -> None:
         notice = _shipped(shop.state, result, tag)
@@ -34,7 +38,7 @@ async def ship(shop: Workshop, result: IntegrationResult) -> None:
             _note_tag(step, tag, sha)
             bugs.note_ship(step, result.run_id)
             step.set_project(shipped_tag=tag)
-            step.set_progress(repairs=Repairs())
+            step.set_progress(repairs=Repairs(), to_ship=None)
             step.emit("project.shipped", {"final_rev": int(step.state.units.prd_rev), "tag": tag, "sha": sha})
             step.notify(notice)
             _come_to_rest(step)
@@ -71,7 +75,8 @@ async def seal(shop: Workshop) -> None:
 def _come_to_rest(step: Step) -> None:
     move_project(step, "running")
     move_project(step, "shipped")
-    if step.state.progress.feedback or step.state.progress.reports:
+    progress = step.state.progress
+    if progress.feedback or progress.reports or progress.incoming:
         carry_on(step)
 
 

@@ -50,8 +50,6 @@ class _TesterCall:
 
     async def make(self) -> None:
         shop, unit_id = self._draft.shop, self._draft.unit_id
-        async with shop.store.step() as step:
-            step.replace_folder(layout.tester_desk(unit_id), self._before)
         assignment = Assignment(
             "tester",
             self.task,
@@ -60,6 +58,7 @@ class _TesterCall:
             unit_id,
             self._draft.tester_workspace(),
             tries=2 if self.task.mode == "regression" else 3,
+            lay_out=lambda step: step.replace_folder(layout.tester_desk(unit_id), self._before),
         )
         async with answered(shop, assignment) as (answer, step):
             if isinstance(answer, Ruling):

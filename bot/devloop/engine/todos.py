@@ -13,11 +13,23 @@ class Todos:
     def __init__(self, key: str) -> None:
         self._key = key
         self.items: list[TodoItem] = []
+        self._taken_up = False
 
     @property
     def current(self) -> int:
         unfinished = (index for index, item in enumerate(self.items) if item.status in ("todo", "doing"))
         return next(unfinished, max(len(self.items) - 1, 0))
+
+    def take_up(self, todolist: Todolist) -> None:
+        self.items, self._taken_up = list(todolist.items), True
+
+    def plan(self, step: Step, descriptions: Sequence[str]) -> None:
+        """A role's own plan. A list that was taken up is further on."""
+        if self._taken_up:
+            self._taken_up = False
+            self._announce(step)
+        else:
+            self.write(step, descriptions)
 
     def write(self, step: Step, descriptions: Sequence[str]) -> None:
         self.items = [
@@ -25,6 +37,9 @@ class Todos:
             for number, description in enumerate(descriptions, 1)
         ]
         self._mark(step, 0, "doing")
+        self._announce(step)
+
+    def _announce(self, step: Step) -> None:
         step.emit("agent.todolist", self._save(step) | {"items": [item.description for item in self.items]})
 
     def update(self, step: Step, item_id: str, status: TodoStatus, output_ref: str | None = None) -> None:

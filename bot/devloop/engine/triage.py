@@ -30,16 +30,20 @@ async def triage(shop: Workshop) -> None:
     assert isinstance(result, RunResult | IntegrationResult)
     failed = _what_failed(result, committed)
     if isinstance(result, IntegrationResult) and result.timed_out:
-        diagnosis = _timeout_is_a_flake(path)
+        async with shop.store.step() as step:
+            await _act_on(shop, step, trouble, failed, _timeout_is_a_flake(path))
     else:
-        diagnosis = await _diagnose(shop, trouble, failed, await _citable(shop, trouble, committed))
+        assignment = _assignment(shop, trouble, failed, await _citable(shop, trouble, committed))
+        async with answered(shop, assignment) as (diagnosis, step):
+            await _act_on(shop, step, trouble, failed, diagnosis)
+
+
+async def _act_on(shop: Workshop, step: Step, trouble: Trouble, failed: FailedRun, diagnosis: Diagnosis) -> None:
     found = Triage(**dict(diagnosis), run_id=trouble.run_id)
-    policy = shop.parts.plugins.triage_policies[shop.parts.options.triage_policy]
-    remedy = await policy.decide(found, shop.state)
-    async with shop.store.step() as step:
-        _store(step, trouble, found)
-        bugs.note_triage(step, found, failed.cases)
-        apply_remedy(step, remedy, found, failed)
+    remedy = await shop.parts.plugins.triage_policies[shop.parts.options.triage_policy].decide(found, step.state)
+    _store(step, trouble, found)
+    bugs.note_triage(step, found, failed.cases)
+    apply_remedy(step, remedy, found, failed)
 
 
 def diagnosis_problems(diagnosis: Diagnosis, task: TriageTask) -> list[str]:
@@ -60,7 +64,7 @@ def _evidence_problem(line: str, files: Mapping[str, str]) -> str | None:
     return None if quotes(files[path], words) else f"These words are not in {path}: {words!r}"
 
 
-async def _diagnose(shop: Workshop, trouble: Trouble, failed: FailedRun, files: Mapping[str, str]) -> Diagnosis:
+def _assignment(shop: Workshop, trouble: Trouble, failed: FailedRun, files: Mapping[str, str]) -> Assignment:
     repairs = shop.state.progress.repairs
     task = TriageTask(
         mode="blame" if trouble.unit_id else "integration",
@@ -78,9 +82,7 @@ async def _diagnose(shop: Workshop, trouble: Trouble, failed: FailedRun, files: 
     async def problems(diagnosis: Diagnosis) -> list[str]:
         return diagnosis_problems(diagnosis, task)
 
-    async with answered(shop, Assignment("bug-triager", task, (Diagnosis,), problems)) as (diagnosis, _):
-        assert isinstance(diagnosis, Diagnosis)
-        return diagnosis
+    return Assignment("bug-triager", task, (Diagnosis,), problems)
 
 
 async def _citable(shop: Workshop, trouble: Trouble, committed: Tree) -> dict[str, str]:

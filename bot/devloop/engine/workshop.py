@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from devloop.engine.plugins import Plugins
 from devloop.engine.prompts import Prompts
@@ -31,6 +31,7 @@ class Options:
     daily_token_cap: int = 50_000_000
     require_approval: bool = False
     max_active_projects: int | None = None
+    recovery: Literal["ask", "auto"] = "ask"
     backend: str = "builtin"
     triage_policy: str = "default"
 

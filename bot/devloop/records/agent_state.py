@@ -55,6 +55,7 @@ class AgentState(Record):
     last_output_ref: Maybe[str] = None
     session_id: Maybe[str] = None
     resume_token: Maybe[str] = None
+    resumes: Maybe[str] = None  # the digest of the task that its journal is good for
     started_at: AwareDatetime
     updated_at: AwareDatetime
     error: Maybe[AgentError] = None

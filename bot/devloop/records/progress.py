@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import AwareDatetime, Field
 
 from devloop.records.base import Maybe, Record
+from devloop.records.design import DesignPatch
 from devloop.records.messages import Notice
 from devloop.records.prd import Feedback
 from devloop.records.project import BlockedReason
@@ -56,11 +57,14 @@ class Progress(Record):
     incoming: Maybe[str] = None  # people's commit that is not merged yet
     redesign: Maybe[Triage] = None
     redesign_for: Maybe[str] = None  # what failed, in words
+    reproduction: Maybe[tuple[str, DesignPatch]] = None  # a bug and commit, with its cases that are not played yet
+    to_ship: Maybe[str] = None  # the integration run that passed
     repairs: Repairs = Repairs()
     approved_rev: int = 0  # of the PRD
     commits: list[Commit] = Field(default_factory=list)  # written to the tree, not yet to git
     tags: list[str] = Field(default_factory=list)  # made so far, oldest first
     steered_at: Maybe[AwareDatetime] = None  # when the last command that took effect was written
     queued_at: Maybe[AwareDatetime] = None
+    resumed_by_itself_at: Maybe[str] = None  # a digest of how far the work had come
     stop: Maybe[Notice] = None
     woken_from: Maybe[Stop] = None  # where to go back to if the feedback that woke the project changes nothing

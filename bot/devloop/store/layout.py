@@ -101,6 +101,10 @@ def todolist(key: str) -> str:
     return f"{AGENTS}/{key}-todo.json"
 
 
+def call_journal(key: str) -> str:
+    return f"{AGENTS}/journals/{key}.ndjson"
+
+
 def call_snapshot(call_id: str, side: str) -> str:
     return f"{AGENTS}/snapshots/{call_id}-{side}.json"
 

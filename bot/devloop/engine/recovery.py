@@ -1,0 +1,55 @@
+"""P-8: a project that was at work when its last owner ended."""
+
+from devloop.engine import stops
+from devloop.engine.calls import pause_agent
+from devloop.engine.drafts import draft_code
+from devloop.engine.moves import block, carry_on, move_project
+from devloop.engine.resuming import restart_expired
+from devloop.engine.workshop import Workshop
+from devloop.records.base import Tree, digest
+from devloop.records.snapshot import Snapshot
+from devloop.store.step import Step
+
+_CHOICES = ["resume_from_step", "restart_fresh", "abort"]
+
+
+async def recover(shop: Workshop) -> None:
+    """It waits for a person before it spends more, unless the operator has said otherwise."""
+    position = _position(shop.state)
+    # Stopped twice at one point, it may itself be what brings the process down.
+    by_itself = shop.parts.options.recovery == "auto" and shop.state.progress.resumed_by_itself_at != position
+    drafts = await draft_code(shop, shop.state.units.graph if by_itself else [])
+    async with shop.store.step() as step:
+        pause_agents(step, "agent_paused_by_recovery")
+        if by_itself:
+            _go_on(step, position, drafts)
+        else:
+            _ask(step)
+
+
+def pause_agents(step: Step, kind: str) -> None:
+    """Of a project in which nothing runs: those whose end was never stored."""
+    for agent in step.state.running_agents:
+        pause_agent(step, agent, kind)
+
+
+def _ask(step: Step) -> None:
+    interrupted = [agent for agent in step.state.agents.values() if agent.status == "paused"]
+    for agent in interrupted:
+        where = {"call_id": agent.call_id, "last_step": agent.current_step, "total": agent.total_steps}
+        step.emit("resume_decision_needed", {"agent": agent.key, **where, "options": _CHOICES})
+    block(step, stops.recovery(interrupted))
+
+
+def _go_on(step: Step, position: str, drafts: dict[str, Tree]) -> None:
+    move_project(step, "blocked", "recovery")
+    restart_expired(step, drafts)
+    step.set_progress(resumed_by_itself_at=position)
+    step.log("system", "resumed_by_itself", "Going on after a restart")
+    carry_on(step)
+
+
+def _position(state: Snapshot) -> str:
+    """Changes with every finished request, call and run. A request that was cut short counts as an estimate."""
+    usage, progress = state.project.total_usage, state.progress
+    return digest(repr((usage.requests - usage.estimated_requests, progress.calls, progress.runs, progress.tags)))
