@@ -1,5 +1,6 @@
 """`devloop run` and `devloop say`: a project worked on from the terminal."""
 
+import asyncio
 import os
 import shlex
 import time
@@ -9,6 +10,9 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from devloop.cli import into_folder
+from devloop.cli.into import Folders, publishing
+from devloop.cli.into_words import where_it_is
 from devloop.cli.process import run_until_signal
 from devloop.cli.progress import console, live_progress
 from devloop.cli.settings import Settings, load_settings
@@ -17,7 +21,7 @@ from devloop.cli.wiring import parts_for, running_engine
 from devloop.engine.engine import Engine
 from devloop.engine.workshop import Parts
 from devloop.records.errors import UsageError
-from devloop.records.messages import MAX_MESSAGE_CHARACTERS, Message, check_text
+from devloop.records.messages import MAX_MESSAGE_CHARACTERS, Message, Notice, check_text
 from devloop.records.progress import Progress
 from devloop.records.project import NewProject
 from devloop.store import layout
@@ -28,13 +32,18 @@ BLOCKED = 3
 INTERRUPTED = 130
 _WAIT_FOR_OWNER_S = 10
 
+_Begin = Callable[[Engine, Folders], Awaitable[str]]  # gives the project's id
 
-def run_project(text: str, file: Path | None, data_dir: Path | None) -> int:
+
+def run_project(text: str, file: Path | None, data_dir: Path | None, into: Path | None = None) -> int:
     request = NewProject(text=_requirement(text, file), owner=_person())
     settings = load_settings(data_dir=data_dir)
+    folder = asyncio.run(into_folder.examine(into, settings.data_dir)) if into else None
 
-    async def create(engine: Engine) -> str:
-        return (await engine.create(request)).id
+    async def create(engine: Engine, _: Folders) -> str:
+        if folder:
+            await into_folder.prepare(folder)
+        return (await engine.create(folder.link(request) if folder else request)).id
 
     return _work(settings, parts_for(settings), data_dir, create)
 
@@ -46,7 +55,8 @@ def say_to_project(project_id: str, text: str, data_dir: Path | None) -> int:
     folder = data.folder(project_id)
     message = Message(id=f"cli-{uuid.uuid4()}", kind="comment", author=_person(), text=text, at=datetime.now(UTC))
 
-    async def send(engine: Engine) -> str:
+    async def send(engine: Engine, folders: Folders) -> str:
+        await folders.look(project_id)  # commits that were made before these words come before them
         await engine.send(project_id, message)
         return project_id
 
@@ -59,29 +69,31 @@ def say_to_project(project_id: str, text: str, data_dir: Path | None) -> int:
     return 0
 
 
-def _work(settings: Settings, parts: Parts, data_dir: Path | None, begin: Callable[[Engine], Awaitable[str]]) -> int:
+def _work(settings: Settings, parts: Parts, data_dir: Path | None, begin: _Begin) -> int:
     out = console()
     begun: list[str] = []
+    troubles: dict[str, Notice] = {}
 
     async def work() -> bool:
-        async with running_engine(settings.data_dir, parts) as engine:
+        async with running_engine(settings.data_dir, parts) as engine, publishing(engine) as folders:
             with live_progress(engine, out, lambda project_id, words: SayCommand(project_id, data_dir)(words)):
-                begun.append(await begin(engine))
-                await engine.at_rest()
+                begun.append(await begin(engine, folders))
+                await folders.at_rest()
+            troubles.update(folders.troubles)
         return True
 
     finished = run_until_signal(work())
     if not begun:
         return INTERRUPTED
     project = DataDir(settings.data_dir).folder(begun[0]).project()
-    out.print(f"\nSpent so far: {usage_text(project.total_usage)}.\nFolder: {project.root_path}")
-    if project.status in ("shipped", "shipped-final"):
-        out.print(f"Run it: {shlex.quote(project.root_path + '/run')}")
-    elif project.at_work:
-        out.print(f"Interrupted; nothing is lost. Go on: {SayCommand(project.id, data_dir)('/resume')}")
+    say, trouble = SayCommand(project.id, data_dir), troubles.get(project.id)
+    out.print(f"\nSpent so far: {usage_text(project.total_usage)}.")
+    out.print(where_it_is(project, trouble, say))
+    if project.at_work:
+        out.print(f"Interrupted; nothing is lost. Go on: {say('/resume')}")
     if not finished:
         return INTERRUPTED
-    return BLOCKED if project.at_work or project.status == "blocked" else 0
+    return BLOCKED if project.at_work or project.status == "blocked" or trouble else 0
 
 
 def _report_delivery(folder: ProjectFolder, message: Message, say: SayCommand) -> None:

@@ -52,12 +52,15 @@ def run(
         Path | None, typer.Option(help="A UTF-8 file that says what to build; - is standard input.")
     ] = None,
     data_dir: DataDir = None,
+    into: Annotated[
+        Path | None, typer.Option(help="An empty folder to build in, or a repository to add a branch to.")
+    ] = None,
 ) -> None:
     """Build one project, with no GitHub. Exits with 0 if it shipped and 3 if it is blocked."""
     from devloop.cli.local import run_project
 
     with _mistakes_in_one_line():
-        raise typer.Exit(run_project(" ".join(text or []), file, data_dir))
+        raise typer.Exit(run_project(" ".join(text or []), file, data_dir, into))
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""Carries a project's commits and tags to its repository, and records what has arrived."""
+"""Publishes projects to their repositories on GitHub, and records what has arrived."""
 
 import asyncio
 from collections.abc import Callable
@@ -6,108 +6,191 @@ from contextlib import suppress
 from pathlib import Path
 
 from devloop.engine.engine import Engine
+from devloop.github import thread_index
 from devloop.github.client import Client
 from devloop.github.errors import Refused, Unavailable
-from devloop.github.git_push import PushDenied, PushRejected, push
-from devloop.github.issue_api import IssueApi
+from devloop.github.issue_api import repo_path
 from devloop.github.link import Link
 from devloop.github.payloads import Repo
+from devloop.github.pull_requests import PullRequests
 from devloop.github.settings import Pace
 from devloop.github.state import Pushed, Refusal
+from devloop.publish.errors import Delayed, Stopped
+from devloop.publish.lookout import Lookout
+from devloop.publish.publication import publish
+from devloop.publish.remote import Remote
+from devloop.publish.state import Published
+from devloop.publish.survey import Destination, Work
+from devloop.records.project import Project
+from devloop.store import files
 from devloop.store.git import Repository
 
-_MAIN = "refs/heads/main"
+_LOOK_OWED = "mirror/look-owed"
+
+Notify = Callable[[str], None]
 
 
 class Publisher:
-    def __init__(self, engine: Engine, client: Client, pace: Pace, on_change: Callable[[str], None]) -> None:
+    """`wake` must lead to a call of `publish`, one at a time for a project."""
+
+    def __init__(self, engine: Engine, client: Client, pace: Pace, on_change: Notify, wake: Notify) -> None:
         self._engine = engine
         self._client = client
         self._pace = pace
         self._on_change = on_change
-        self._refused: set[str] = set()  # in memory, so a restart tries each once more
-        self._asked: set[str] = set()
+        self._lookout = Lookout(wake)
+        self._tried: dict[str, Work] = {}  # in memory, so a restart tries once more what has not arrived
+        self._resumed: set[str] = set()
 
     def try_again(self, project_id: str) -> None:
-        self._asked.add(project_id)
+        self._resumed.add(project_id)
+
+    async def remote_changed(self, project_id: str) -> None:
+        """Someone has pushed to its repository, or changed a pull request there."""
+        root = self._engine.data.folder(project_id).root
+        await asyncio.to_thread(files.replace, root / _LOOK_OWED, b"")
+        self._lookout.ask(project_id)
+
+    async def before_round(self, project_id: str) -> None:
+        if _is_linked(self._engine.snapshot(project_id).project):
+            await self._lookout.before_round(project_id)
 
     async def publish(self, project_id: str) -> None:
+        """With nothing to push and no reason to look, it makes no call."""
         snapshot = self._engine.snapshot(project_id)
-        link, root = Link.of(snapshot.project), self._engine.data.folder(project_id).root
-        if link is None or snapshot.project.mode != "linked-new":
+        project, root = snapshot.project, Path(snapshot.project.root_path)
+        if not _is_linked(project) or not (work := await Work.of(snapshot)):
             return
-        before = await asyncio.to_thread(Pushed.load, root)
-        tags = [tag for tag in snapshot.progress.tags if tag not in before.tags]
-        asked = project_id in self._asked
-        if not asked and project_id in self._refused and before.refusal and before.refusal.tags == tags:
+        before, resumed = await asyncio.to_thread(Pushed.load, root), project_id in self._resumed
+        is_asked = resumed or self._lookout.is_asked(project_id) or (root / _LOOK_OWED).exists()
+        if not is_asked and self._is_settled(project_id, work, before):
             return
-        self._asked.discard(project_id)
+        self._resumed.discard(project_id)
         try:
-            after = await self._outcome(link, root, before, tags)
-        except Unavailable as error:
-            if asked:
-                self._asked.add(project_id)
-            await self._record(project_id, root, before, before.but(delay=str(error)))
+            await self._attempt(project, before, resumed)
+        except Exception:
+            self._resumed |= {project_id} if resumed else set()
             raise
-        if after.refusal:
-            self._refused.add(project_id)
-            after = after.but(refusals=before.refusals + (asked or _is_news(after.refusal, before.refusal)))
-        await self._record(project_id, root, before, after)
+        self._tried[project_id] = work
+        if not self._lookout.is_asked(project_id):
+            (root / _LOOK_OWED).unlink(missing_ok=True)
 
-    async def _outcome(self, link: Link, root: Path, pushed: Pushed, tags: list[str]) -> Pushed:
-        local = await _local_refs(root)
-        if _MAIN not in local or (local[_MAIN] == pushed.head and not tags):
-            return pushed
+    def _is_settled(self, project_id: str, work: Work, pushed: Pushed) -> bool:
+        tried = self._tried.get(project_id)
+        if pushed.refusal:
+            return tried is not None and tried.tags == work.tags
+        return not pushed.delay and (work == tried or (work.head, list(work.tags)) == (pushed.head, pushed.tags))
+
+    async def _attempt(self, project: Project, before: Pushed, resumed: bool) -> None:
+        link = await asyncio.to_thread(Link.current, project)
+        assert link
+        attempt = _Attempt(self._engine, self._client, self._pace, project, link, before)
         try:
-            repo = await IssueApi(self._client, link).repo()  # its address and default branch may have changed
-            if repo.id != link.repo_id:
-                return pushed.but(delay=None, refusal=Refusal(cause="moved", detail="", tags=tags))
-            refs = {f"refs/tags/{tag}": local[f"refs/tags/{tag}"] for tag in tags}
-            await self._push(link, root, repo, {f"refs/heads/{repo.default_branch}": local[_MAIN], **refs})
-        except (PushRejected, Refused) as error:
-            return pushed.but(delay=None, refusal=_refusal(error, tags))
-        return Pushed(
-            head=local[_MAIN],
-            tags=pushed.tags + tags,
-            top_files=(await Repository(root).run("ls-tree", "--name-only", local[_MAIN])).decode().splitlines(),
-            branch=repo.default_branch,
+            with self._lookout.attempt(project.id) as looked:
+                await attempt.run(resumed, looked)
+        except (Delayed, Unavailable) as error:
+            await self._record(project, before, attempt.pushed.but(delay=str(error)))
+            raise error if isinstance(error, Unavailable) else Unavailable(str(error)) from None
+        after = attempt.pushed
+        is_news = after.refusal is not None and (resumed or _differs(after.refusal, before.refusal))
+        await self._record(project, before, after.but(delay=None, refusals=before.refusals + is_news))
+
+    async def _record(self, project: Project, before: Pushed, after: Pushed) -> None:
+        if after != before:
+            await asyncio.to_thread(after.save, Path(project.root_path))
+            self._on_change(project.id)
+
+
+class _Attempt:
+    """`pushed` says what has arrived, however `run` ends."""
+
+    def __init__(
+        self, engine: Engine, client: Client, pace: Pace, project: Project, link: Link, pushed: Pushed
+    ) -> None:
+        self._engine = engine
+        self._client = client
+        self._pace = pace
+        self._project = project
+        self._link = link
+        self._pulls = PullRequests(client, link)
+        self.pushed = pushed
+
+    async def run(self, resumed: bool, looked: Callable[[], None]) -> None:
+        try:
+            repo = await self._repo()
+            with suppress(Refused):  # git shows most merges too
+                self.pushed = self.pushed.but(pull_request=await self._pulls.refreshed(self.pushed.pull_request))
+            await self._propose(await self._push(repo, resumed, looked), repo)
+            self.pushed = self.pushed.but(refusal=None)
+        except Stopped as stop:
+            # A new token has the permissions that were granted since.
+            self._client.forget_token(self._link.target.installation_id)
+            held = [tag for tag in self._engine.snapshot(self._project.id).progress.tags if tag not in self.pushed.tags]
+            self.pushed = self.pushed.but(refusal=Refusal(cause=stop.cause, detail=str(stop), tags=held))
+
+    async def _repo(self) -> Repo:
+        """Its address and default branch may have changed."""
+        target = self._link.target
+        try:
+            repo = Repo.model_validate(await self._client.get(target.installation_id, repo_path(target)))
+        except Refused as refusal:
+            raise Stopped("access", str(refusal)) from None
+        if repo.id != target.repo_id:
+            raise Stopped("moved", "")
+        return repo
+
+    async def _push(self, repo: Repo, resumed: bool, looked: Callable[[], None]) -> Published:
+        try:
+            await self._publish(repo, resumed, looked)
+        except Stopped as stop:
+            if stop.cause != "access":
+                raise
+            self._client.forget_token(self._link.target.installation_id)  # it may only have been revoked
+            await self._publish(repo, resumed, looked)
+        finally:
+            published = await self._note_arrivals(repo)
+        return published
+
+    async def _publish(self, repo: Repo, resumed: bool, looked: Callable[[], None]) -> None:
+        token, pull = await self._client.token(self._link.target.installation_id), self.pushed.pull_request
+        remote = Remote.over_http(repo.clone_url, token, self._pace.timeout_s)
+        to = Destination(remote, repo.default_branch, self._link.slug, pull.branch if pull and pull.merged else "")
+        await publish(self._engine, self._project.id, to, insist=resumed, looked=looked)
+
+    async def _note_arrivals(self, repo: Repo) -> Published:
+        root = Path(self._project.root_path)
+        published = await asyncio.to_thread(Published.load, root)
+        if published.head and published.head != self.pushed.head:
+            names = await Repository(root).run("ls-tree", "--name-only", published.head)
+            self.pushed = self.pushed.but(head=published.head, top_files=names.decode().splitlines())
+        self.pushed = self.pushed.but(
+            tags=[tag for tag in self._engine.snapshot(self._project.id).progress.tags if tag in published.tags],
+            commits=published.tags,
+            branch=published.branch or repo.default_branch,
+            folder=published.place.folder,
+            tag_prefix=published.place.tag_prefix,
             page_url=repo.html_url,
             clone_url=repo.clone_url,
-            refusals=pushed.refusals,
         )
+        return published
 
-    async def _push(self, link: Link, root: Path, repo: Repo, refs: dict[str, str]) -> None:
-        async def attempt() -> None:
-            token = await self._client.token(link.installation_id)
-            try:
-                await push(root, repo.clone_url, refs, token, self._pace.timeout_s)
-            except PushRejected:
-                self._client.forget_token(link.installation_id)  # a new one has the permissions granted since
-                raise
-
-        with suppress(PushDenied):
-            return await attempt()
-        return await attempt()
-
-    async def _record(self, project_id: str, root: Path, before: Pushed, after: Pushed) -> None:
-        if after != before:
-            await asyncio.to_thread(after.save, root)
-            self._on_change(project_id)
+    async def _propose(self, published: Published, repo: Repo) -> None:
+        project = self._engine.snapshot(self._project.id).project
+        if published.proposed is None or project.status == "abandoned":
+            return
+        try:
+            pull = await self._pulls.propose(project, self.pushed, published.proposed, repo.default_branch)
+        except Refused as refusal:
+            raise Stopped("pull_request", str(refusal)) from None
+        if pull != self.pushed.pull_request:
+            owned = thread_index.Owned(project_id=project.id, kind="pull_request")
+            await asyncio.to_thread(thread_index.remember, self._engine.data, repo.id, pull.number, owned)
+            self.pushed = self.pushed.but(pull_request=pull)
 
 
-async def _local_refs(root: Path) -> dict[str, str]:
-    if not (root / ".git" / "HEAD").exists():
-        return {}
-    listing = await Repository(root).run("for-each-ref", "--format=%(refname) %(objectname)", _MAIN, "refs/tags")
-    return dict(line.split() for line in listing.decode().splitlines())
+def _is_linked(project: Project) -> bool:
+    return project.mode != "sandbox" and Link.of(project) is not None
 
 
-def _refusal(error: PushRejected | Refused, tags: list[str]) -> Refusal:
-    detail = str(error)
-    if isinstance(error, PushDenied | Refused):
-        return Refusal(cause="access", detail=detail, tags=tags)
-    return Refusal(cause="rule" if "[remote rejected]" in detail else "unrelated", detail=detail, tags=tags)
-
-
-def _is_news(refusal: Refusal, last: Refusal | None) -> bool:
+def _differs(refusal: Refusal, last: Refusal | None) -> bool:
     return last is None or (refusal.cause, refusal.tags) != (last.cause, last.tags)

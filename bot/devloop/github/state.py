@@ -20,7 +20,7 @@ class PullRequest(Record):
     closed: bool = False  # merged or not
     branch: str = ""
     tag: str = ""  # the version that it describes
-    text: str = ""  # the digest of that description
+    text: str = ""  # the digest of that description; empty if it is a person's own
 
 
 class Pushed(Stored):

@@ -1,0 +1,124 @@
+"""`devloop run --into DIR`: projects that are published to a folder of this machine."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import structlog
+
+from devloop.cli.into_folder import Folder
+from devloop.cli.into_words import trouble_notice
+from devloop.engine.engine import Engine
+from devloop.publish.errors import Delayed, Stopped
+from devloop.publish.lookout import Lookout
+from devloop.publish.publication import publish
+from devloop.publish.remote import Remote
+from devloop.publish.survey import Destination
+from devloop.records.logs import Event
+from devloop.records.messages import Notice
+
+log = structlog.get_logger()
+
+
+class Folders:
+    """Keeps each such project and its folder level, with one task for a project that has news."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.troubles: dict[str, Notice] = {}  # by project, why its last try failed
+        self._engine = engine
+        self._lookout = Lookout(self._wake)
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._woken: set[str] = set()
+        self._resumed: set[str] = set()
+
+    async def look(self, project_id: str) -> None:
+        """When this returns, the folder's new commits are in the project's inbox."""
+        if self._is_ours(project_id):
+            self._lookout.ask(project_id)
+            await asyncio.wait([self._tasks[project_id]])
+
+    async def at_rest(self) -> None:
+        """Each can give the other more to do."""
+        await self._engine.at_rest()
+        while self._tasks:
+            await asyncio.wait(list(self._tasks.values()))
+            await self._engine.at_rest()
+
+    async def watch(self, gap_s: float) -> None:
+        """A folder sends no webhook. No such project can be added while this process owns the data folder."""
+        watched = [id_ for id_ in await asyncio.to_thread(self._engine.data.project_ids) if self._is_ours(id_)]
+        while True:
+            for project_id in watched:
+                await self.look(project_id)
+            watched = [id_ for id_ in watched if not self._engine.snapshot(id_).project.ended]
+            await asyncio.sleep(gap_s)
+
+    async def before_round(self, project_id: str) -> None:
+        if self._is_ours(project_id):
+            await self._lookout.before_round(project_id)
+
+    def on_event(self, event: Event) -> None:
+        if event.name in ("git.committed", "git.tagged", "project.resume_requested") and self._is_ours(
+            event.project_id
+        ):
+            if event.name == "project.resume_requested":
+                self._resumed.add(event.project_id)
+            self._wake(event.project_id)
+
+    async def close(self) -> None:
+        for task in (tasks := list(self._tasks.values())):
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _is_ours(self, project_id: str) -> bool:
+        with suppress(OSError, ValueError):  # one damaged project must not keep the others from being watched
+            return Folder.of(self._engine.snapshot(project_id).project) is not None
+        return False
+
+    def _wake(self, project_id: str) -> None:
+        self._woken.add(project_id)
+        if project_id not in self._tasks:
+            self._tasks[project_id] = asyncio.create_task(self._serve(project_id))
+
+    async def _serve(self, project_id: str) -> None:
+        while project_id in self._woken:
+            self._woken.discard(project_id)
+            try:
+                await self._publish(project_id)
+                self.troubles.pop(project_id, None)
+            except Exception as error:  # noqa: BLE001 - it is reported, and must end no other work
+                self._note(project_id, error)
+        del self._tasks[project_id]
+
+    async def _publish(self, project_id: str) -> None:
+        folder = Folder.of(self._engine.snapshot(project_id).project)
+        assert folder
+        insist = project_id in self._resumed
+        self._resumed.discard(project_id)
+        to = Destination(Remote.in_folder(Path(folder.path), check_out=folder.was_empty), folder.base, project_id)
+        with self._lookout.attempt(project_id) as looked:
+            await publish(self._engine, project_id, to, insist=insist, looked=looked)
+
+    def _note(self, project_id: str, error: Exception) -> None:
+        notice = trouble_notice(error)
+        if notice != self.troubles.get(project_id):
+            bug = None if isinstance(error, Stopped | Delayed) else error
+            log.info("folder.not_updated", project=project_id, cause=str(error), advice=notice.lines, exc_info=bug)
+        self.troubles[project_id] = notice
+
+
+@asynccontextmanager
+async def publishing(engine: Engine, *, watch_gap_s: float | None = None) -> AsyncIterator[Folders]:
+    folders = Folders(engine)
+    engine.subscribe(folders.on_event)
+    engine.before_each_round(folders.before_round)
+    engine.before_each_round(folders.before_round)
+    watches = [] if watch_gap_s is None else [asyncio.create_task(folders.watch(watch_gap_s))]
+    try:
+        yield folders
+    finally:
+        for watch in watches:
+            watch.cancel()
+        await asyncio.gather(*watches, return_exceptions=True)
+        await folders.close()

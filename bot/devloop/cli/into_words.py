@@ -1,0 +1,56 @@
+"""What the terminal says of where a project's work is."""
+
+import shlex
+from pathlib import Path
+
+from devloop.cli.into_folder import Folder
+from devloop.cli.terminal import SayCommand, notice_text
+from devloop.publish.advice import ADVICE
+from devloop.publish.errors import Cause, Stopped
+from devloop.publish.state import Published
+from devloop.records.messages import Notice, Suggestion
+from devloop.records.project import Project
+
+_SHIPPED = ("shipped", "shipped-final")
+_ADVICE: dict[Cause, str] = ADVICE | {"access": "Git can't use that folder as a repository. Put it back as it was."}
+
+
+def where_it_is(project: Project, trouble: Notice | None, say: SayCommand) -> str:
+    """How to get at the result, and why any of it has not arrived."""
+    folder, published = Folder.of(project), Published.load(Path(project.root_path))
+    if folder is None:
+        run = [f"Run it: {shlex.quote(project.root_path + '/run')}"] if project.status in _SHIPPED else []
+        return "\n".join([f"Folder: {project.root_path}", *run])
+    lines = [f"Folder: {Path(folder.path, published.place.folder) if folder.was_empty else folder.path}"]
+    if project.shipped_tag in published.tags:
+        lines += _how_to_get(project, folder, published, is_current=trouble is None)
+    elif published.head and published.place.folder and published.branch:
+        lines += [f"The work so far is on the branch {published.branch}, in {published.place.folder}/."]
+    if trouble:
+        lines += [notice_text(trouble, say), f"  Nothing is lost: the work is kept in {project.root_path}"]
+    return "\n".join(lines)
+
+
+def _how_to_get(project: Project, folder: Folder, published: Published, *, is_current: bool) -> list[str]:
+    place, git = published.place, ["git", "-C", folder.path]
+    tag = f"{place.tag_prefix}{project.shipped_tag}"
+    if not place.folder and is_current and project.status in _SHIPPED:
+        return [f"Run it: {shlex.quote(f'{folder.path}/run')}"]
+    beside = f"{folder.path.removesuffix('.git')}-{tag.replace('/', '-')}"
+    run = shlex.quote(str(Path(beside, place.folder, "run")))
+    lines = [f"Run it: {shlex.join([*git, 'worktree', 'add', '--detach', beside, tag])} && {run}"]
+    if place.folder:
+        branch = f" and the branch {published.branch}" if published.branch else ""
+        lines = [f"It is in {place.folder}/ of the tag {tag}{branch}. Your files were not touched.", *lines]
+        lines += [f"Take it: {shlex.join([*git, 'merge', tag])}"] if published.proposed or not is_current else []
+    return lines
+
+
+def trouble_notice(error: Exception) -> Notice:
+    return Notice(
+        kind="blocked",
+        headline="The folder could not be brought up to date.",
+        lines=[_ADVICE[error.cause]] if isinstance(error, Stopped) else [],
+        log=str(error),
+        suggestions=[Suggestion(type="/resume", effect="try again, once that is put right")],
+    )
