@@ -38,7 +38,7 @@ def expire_tokens(step: Step) -> None:
     for agent in step.state.agents.values():
         if agent.resume_token and step.now - agent.updated_at >= RESUME_TOKEN_LIFE:
             forget_call(step, agent.key)
-            step.put_agent(agent.but(resumes=None, resume_token=None))  # paused with no token is what expired looks like
+            step.put_agent(agent.but(resumes=None, resume_token=None))  # still paused: that marks it as expired
             step.log("system", "resume_token_expired", f"{agent.label} will start afresh")
 
 
