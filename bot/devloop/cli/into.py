@@ -8,7 +8,7 @@ from pathlib import Path
 import structlog
 
 from devloop.cli.into_folder import Folder
-from devloop.cli.into_words import trouble_notice
+from devloop.cli.into_words import save_trouble, trouble_notice, trouble_of
 from devloop.engine.engine import Engine
 from devloop.publish.errors import Delayed, Stopped
 from devloop.publish.lookout import Lookout
@@ -17,6 +17,7 @@ from devloop.publish.remote import Remote
 from devloop.publish.survey import Destination
 from devloop.records.logs import Event
 from devloop.records.messages import Notice
+from devloop.store.git import GitError
 
 log = structlog.get_logger()
 
@@ -25,7 +26,6 @@ class Folders:
     """Keeps each such project and its folder level, with one task for a project that has news."""
 
     def __init__(self, engine: Engine) -> None:
-        self.troubles: dict[str, Notice] = {}  # by project, why its last try failed
         self._engine = engine
         self._lookout = Lookout(self._wake)
         self._tasks: dict[str, asyncio.Task[None]] = {}
@@ -85,11 +85,17 @@ class Folders:
         while project_id in self._woken:
             self._woken.discard(project_id)
             try:
-                await self._publish(project_id)
-                self.troubles.pop(project_id, None)
-            except Exception as error:  # noqa: BLE001 - it is reported, and must end no other work
-                self._note(project_id, error)
+                await self._note(project_id, await self._try(project_id))
+            except Exception:
+                log.exception("folder.failed", project=project_id)
         del self._tasks[project_id]
+
+    async def _try(self, project_id: str) -> Notice | None:
+        try:
+            await self._publish(project_id)
+        except (Stopped, Delayed, GitError, OSError) as error:
+            return trouble_notice(error)
+        return None
 
     async def _publish(self, project_id: str) -> None:
         folder = Folder.of(self._engine.snapshot(project_id).project)
@@ -100,12 +106,12 @@ class Folders:
         with self._lookout.attempt(project_id) as looked:
             await publish(self._engine, project_id, to, insist=insist, looked=looked)
 
-    def _note(self, project_id: str, error: Exception) -> None:
-        notice = trouble_notice(error)
-        if notice != self.troubles.get(project_id):
-            bug = None if isinstance(error, Stopped | Delayed) else error
-            log.info("folder.not_updated", project=project_id, cause=str(error), advice=notice.lines, exc_info=bug)
-        self.troubles[project_id] = notice
+    async def _note(self, project_id: str, trouble: Notice | None) -> None:
+        project = self._engine.snapshot(project_id).project
+        if trouble != await asyncio.to_thread(trouble_of, project):
+            await asyncio.to_thread(save_trouble, project, trouble)
+            if trouble:
+                log.info("folder.not_updated", project=project_id, cause=trouble.log)
 
 
 @asynccontextmanager

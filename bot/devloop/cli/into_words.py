@@ -1,6 +1,7 @@
 """What the terminal says of where a project's work is."""
 
 import shlex
+from contextlib import suppress
 from pathlib import Path
 
 from devloop.cli.into_folder import Folder
@@ -10,14 +11,31 @@ from devloop.publish.errors import Cause, Stopped
 from devloop.publish.state import Published
 from devloop.records.messages import Notice, Suggestion
 from devloop.records.project import Project
+from devloop.store import files
 
+_TROUBLE = "mirror/trouble.json"
 _SHIPPED = ("shipped", "shipped-final")
 _ADVICE: dict[Cause, str] = ADVICE | {"access": "Git can't use that folder as a repository. Put it back as it was."}
 
 
-def where_it_is(project: Project, trouble: Notice | None, say: SayCommand) -> str:
+def trouble_of(project: Project) -> Notice | None:
+    """Why the last try to bring its folder up to date failed. On disk, because another process may have made it."""
+    with suppress(FileNotFoundError):
+        return Notice.model_validate_json(Path(project.root_path, _TROUBLE).read_bytes())
+    return None
+
+
+def save_trouble(project: Project, trouble: Notice | None) -> None:
+    if trouble:
+        files.replace(Path(project.root_path, _TROUBLE), trouble.to_file())
+    else:
+        files.remove(Path(project.root_path, _TROUBLE))
+
+
+def where_it_is(project: Project, say: SayCommand) -> str:
     """How to get at the result, and why any of it has not arrived."""
     folder, published = Folder.of(project), Published.load(Path(project.root_path))
+    trouble = trouble_of(project)
     if folder is None:
         run = [f"Run it: {shlex.quote(project.root_path + '/run')}"] if project.status in _SHIPPED else []
         return "\n".join([f"Folder: {project.root_path}", *run])

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from devloop.cli import into_folder
 from devloop.cli.into import Folders, publishing
-from devloop.cli.into_words import where_it_is
+from devloop.cli.into_words import trouble_of, where_it_is
 from devloop.cli.process import run_until_signal
 from devloop.cli.progress import console, live_progress
 from devloop.cli.settings import Settings, load_settings
@@ -21,7 +21,7 @@ from devloop.cli.wiring import parts_for, running_engine
 from devloop.engine.engine import Engine
 from devloop.engine.workshop import Parts
 from devloop.records.errors import UsageError
-from devloop.records.messages import MAX_MESSAGE_CHARACTERS, Message, Notice, check_text
+from devloop.records.messages import MAX_MESSAGE_CHARACTERS, Message, check_text
 from devloop.records.progress import Progress
 from devloop.records.project import NewProject
 from devloop.store import layout
@@ -72,28 +72,26 @@ def say_to_project(project_id: str, text: str, data_dir: Path | None) -> int:
 def _work(settings: Settings, parts: Parts, data_dir: Path | None, begin: _Begin) -> int:
     out = console()
     begun: list[str] = []
-    troubles: dict[str, Notice] = {}
 
     async def work() -> bool:
         async with running_engine(settings.data_dir, parts) as engine, publishing(engine) as folders:
             with live_progress(engine, out, lambda project_id, words: SayCommand(project_id, data_dir)(words)):
                 begun.append(await begin(engine, folders))
                 await folders.at_rest()
-            troubles.update(folders.troubles)
         return True
 
     finished = run_until_signal(work())
     if not begun:
         return INTERRUPTED
     project = DataDir(settings.data_dir).folder(begun[0]).project()
-    say, trouble = SayCommand(project.id, data_dir), troubles.get(project.id)
+    say = SayCommand(project.id, data_dir)
     out.print(f"\nSpent so far: {usage_text(project.total_usage)}.")
-    out.print(where_it_is(project, trouble, say))
+    out.print(where_it_is(project, say))
     if project.at_work:
         out.print(f"Interrupted; nothing is lost. Go on: {say('/resume')}")
     if not finished:
         return INTERRUPTED
-    return BLOCKED if project.at_work or project.status == "blocked" or trouble else 0
+    return BLOCKED if project.at_work or project.status == "blocked" or trouble_of(project) else 0
 
 
 def _report_delivery(folder: ProjectFolder, message: Message, say: SayCommand) -> None:

@@ -23,7 +23,7 @@ from devloop.publish.state import Published
 from devloop.publish.survey import Destination, Work
 from devloop.records.project import Project
 from devloop.store import files
-from devloop.store.git import Repository
+from devloop.store.git import GitError, Repository
 
 _LOOK_OWED = "mirror/look-owed"
 
@@ -88,9 +88,11 @@ class Publisher:
         try:
             with self._lookout.attempt(project.id) as looked:
                 await attempt.run(resumed, looked)
-        except (Delayed, Unavailable) as error:
+        except (Delayed, Unavailable, GitError) as error:
             await self._record(project, before, attempt.pushed.but(delay=str(error)))
-            raise error if isinstance(error, Unavailable) else Unavailable(str(error)) from None
+            if isinstance(error, Delayed):
+                raise Unavailable(str(error)) from None
+            raise
         after = attempt.pushed
         is_news = after.refusal is not None and (resumed or _differs(after.refusal, before.refusal))
         await self._record(project, before, after.but(delay=None, refusals=before.refusals + is_news))

@@ -15,6 +15,7 @@ from typing import Self
 from devloop.publish.errors import Delayed
 from devloop.store import files
 from devloop.store.git import GitError
+from devloop.store.git_locks import clear_stale
 
 _LONGEST_S = 900
 _GRACE_S = 2
@@ -58,6 +59,7 @@ class Git:
     @classmethod
     async def beside(cls, root: Path) -> Self:
         path = root.absolute() / "mirror" / "git"
+        await asyncio.to_thread(clear_stale, path)
         if not (alternates := path / "objects" / "info" / "alternates").exists():
             await run_git("init", "--quiet", "--bare", "--template=", str(path))
             await asyncio.to_thread(files.replace, alternates, b"../../../.git/objects\n")

@@ -4,13 +4,11 @@ import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-_PATIENCE_S = 5
-
 
 class Lookout:
     """`wake` must lead to an `attempt` for that project."""
 
-    def __init__(self, wake: Callable[[str], None], patience_s: float = _PATIENCE_S) -> None:
+    def __init__(self, wake: Callable[[str], None], patience_s: float = 5) -> None:
         self._wake = wake
         self._patience_s = patience_s
         self._wanted: dict[str, asyncio.Event] = {}

@@ -7,10 +7,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import structlog
+
 from devloop.publish.git import Git
 from devloop.publish.place import is_project_folder
 from devloop.records.base import Tree
 from devloop.store import files
+
+log = structlog.get_logger()
 
 MOST_FILES = 10_000
 MOST_BYTES = 50 * 2**20
@@ -35,8 +39,11 @@ async def refresh(git: Git, base: str, root: Path) -> None:
     listing = await git.run("ls-tree", "-r", "-l", "-z", base)
     kept, left_out = await asyncio.to_thread(choose, _blobs(listing))
     contents = await git.run("cat-file", "--batch", stdin="".join(f"{blob.sha}\n" for blob in kept).encode())
-    await asyncio.to_thread(lambda: _replace(copy, {**_note(left_out), **dict(_split(kept, contents))}))
-    await asyncio.to_thread(files.replace, stamp, base.encode())
+    try:
+        await asyncio.to_thread(lambda: _replace(copy, {**_note(left_out), **dict(_split(kept, contents))}))
+        await asyncio.to_thread(files.replace, stamp, base.encode())
+    except OSError as error:  # it is only an aid, and must hold up no push
+        log.warning("publish.copy_not_written", cause=str(error))
 
 
 def choose(blobs: Iterable[Blob]) -> tuple[list[Blob], list[Blob]]:
