@@ -51,6 +51,16 @@ async def test_a_push_whose_answer_is_lost_makes_nothing_twice(either, remote, m
     assert either.offers == []
 
 
+async def test_a_lock_that_a_killed_git_left_holds_nothing_up(guest, ann):
+    theirs = ann.commit({"NOTES": "Mine"})
+    (guest.root / "mirror" / "git" / "refs" / "seen" / f"{theirs}.lock").touch()
+    guest.ship()
+
+    await guest.settle()
+
+    assert guest.is_exactly("main", BRANCH)
+
+
 async def test_a_commit_that_comes_between_fetch_and_push_is_merged_first(either, ann, monkeypatch):
     push, state = Remote.push, either.state
 

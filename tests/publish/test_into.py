@@ -1,0 +1,157 @@
+"""`devloop run --into`, as a person types it."""
+
+import re
+import shlex
+
+import aiohttp
+import pytest
+
+from devloop.cli import into_folder
+from devloop.cli.into import publishing
+from devloop.cli.into_words import trouble_of
+from devloop.records.errors import UsageError
+from devloop.records.project import NewProject
+from devloop.store import files
+from tests.cli.conftest import devloop, settings  # noqa: F401
+from tests.github.crew import Crew
+from tests.github.site import until
+from tests.publish import people
+from tests.publish.people import git
+from tests.support import shell
+
+
+def line_after(words, ended):
+    return next(line for line in ended.out.splitlines() if line.startswith(words)).removeprefix(words)
+
+
+async def greeting(command, cwd):
+    port = shell.free_port()
+    env = {"PORT": port, "PATH": shell.path_without_devloop()}
+    async with shell.started("sh", "-c", command, cwd=cwd, **env) as process, aiohttp.ClientSession() as session:
+        await shell.until_serving(process, session, url := f"http://127.0.0.1:{port}/greet/Ann")
+        async with session.get(url) as reply:
+            return (await reply.json())["text"]
+
+
+async def test_a_missing_folder_gets_the_files_and_commits_made_there_are_merged(devloop, tmp_path):  # noqa: F811
+    folder = tmp_path / "my apps" / "greeter"
+
+    built = await devloop("run", "Greet people", "--into", "my apps/greeter")
+
+    assert (built.code, built.err, git(folder, "status", "--porcelain")) == (0, "", "")
+    assert line_after("Run it: ", built) == shlex.quote(f"{folder}/run")
+    assert await greeting("./run", folder) == "Hello, Ann"
+    pid, theirs = re.search(r"p-[a-z0-9]{6}", built.out)[0], people.commit(folder, {"NOTES": "Mine"})
+    (folder / "NOTES").write_text("Half written")
+
+    held = await devloop("say", pid, "/status")
+
+    assert (held.code, (folder / "NOTES").read_text()) == (3, "Half written")
+    assert "Commit or put aside" in held.out
+    assert people.is_ancestor(folder, theirs, "shipped-v1-2")
+    git(folder, "restore", "NOTES")
+    assert (await devloop("say", pid, "/resume")).code == 0
+    assert git(folder, "describe", "--dirty") == "shipped-v1-2"
+
+
+async def test_a_repository_gets_a_branch_and_a_tag_that_runs_and_its_files_stay_as_they_are(devloop, tmp_path):  # noqa: F811
+    folder = people.init(tmp_path / "ours")
+    people.commit(folder, {"README.md": "Ours"})
+    (folder / "staged").write_text("Staged")
+    git(folder, "add", "staged")
+    (folder / "README.md").write_text("Half written")
+
+    def theirs():
+        there = files.read_folder(folder)
+        return {path: there[path] for path in there if not path.startswith((".git/objects", ".git/refs", ".git/logs"))}
+
+    before, main = theirs(), git(folder, "rev-parse", "main")
+
+    built = await devloop("run", "Greet people", "--into", folder)
+
+    pid = re.search(r"p-[a-z0-9]{6}", built.out)[0]
+    assert (built.code, built.err, theirs(), git(folder, "rev-parse", "main")) == (0, "", before, main)
+    assert set(people.refs(folder)) == {"main", f"devloop/{pid}", f"{pid}/shipped-v1-1"}
+    assert await greeting(line_after("Run it: ", built), tmp_path) == "Hello, Ann"
+    git(folder, "commit", "--all", "--message", "Mine")
+    git(folder, *shlex.split(line_after("Take it: ", built))[1:])
+    assert (folder / f"devloop-{pid}-greet-people" / "run").exists()
+
+
+async def test_a_folder_with_files_and_no_history_is_refused_before_any_model_call(devloop, tmp_path, model):  # noqa: F811
+    files.replace(tmp_path / "mine" / "notes", b"Mine")
+
+    refused = await devloop("run", "Greet people", "--into", "mine")
+
+    assert (refused.code, refused.out, model.requests) == (2, "", [])
+    assert "has files, but is no git repository" in refused.err
+    assert files.read_folder(tmp_path / "mine") == {"notes": b"Mine"}
+
+
+@pytest.mark.parametrize(
+    ("into", "command", "cause"),
+    [
+        ("ours/src/a", "status", "Not a directory"),
+        ("ours/src", "status", "inside the repository"),
+        ("ours/.git", "status", "no git repository"),
+        ("ours", "switch --detach", "on no branch"),
+        ("ours", "checkout --orphan other", "no commits to start from"),
+        ("ours", "config remote.origin.promisor true", "partial clone"),
+        ("home/data/app", "status", "in DevLoop's data folder"),
+        ("home", "status", "data folder would lie in"),
+    ],
+)
+async def test_any_other_folder_is_refused_with_its_cause(tmp_path, into, command, cause):
+    people.commit(people.init(tmp_path / "ours"), {"src/a": "x"})
+    git(tmp_path / "ours", *command.split())
+
+    with pytest.raises(UsageError, match=cause):
+        await into_folder.examine(tmp_path / into, tmp_path / "home" / "data")
+
+
+async def create(engine, path):
+    folder = await into_folder.examine(path, engine.data.path)
+    await into_folder.prepare(folder)
+    async with publishing(engine) as folders:
+        project = await engine.create(folder.link(NewProject(text="Shop", owner="ann")))
+        await folders.at_rest()
+    assert trouble_of(project) is None
+    return project.id
+
+
+@pytest.mark.parametrize("plugins", [[Crew()]])
+class TestWithAnEngine:
+    async def test_a_new_repository_keeps_its_branchs_name(self, engine, tmp_path):
+        folder = people.init(tmp_path / "ours", "--initial-branch=trunk")
+
+        await create(engine, folder)
+
+        assert set(people.refs(folder)) == {"trunk", "shipped-v1-1"}
+        assert (folder / "run").exists()
+
+    @pytest.mark.parametrize("option", ["--depth=1", "--bare"])
+    async def test_a_shallow_or_bare_clone_takes_a_project(self, engine, tmp_path, option):
+        for text in "ab":
+            people.commit(people.init(tmp_path / "origin"), {"file": text})
+        git(tmp_path, "clone", option, f"file://{tmp_path}/origin", "ours")
+
+        pid = await create(engine, tmp_path / "ours")
+
+        assert f"{pid}/shipped-v1-1" in people.refs(tmp_path / "ours")
+
+    async def test_a_server_merges_commits_and_leaves_a_checked_out_branch_alone(self, engine, tmp_path):
+        folder = people.init(tmp_path / "ours")
+        people.commit(folder, {"README.md": "Ours"})
+        pid = await create(engine, folder)
+        project = engine.snapshot(pid).project
+        git(folder, "switch", f"devloop/{pid}")
+
+        async with publishing(engine, watch_gap_s=0.05):
+            theirs = people.commit(folder, {f"devloop-{pid}-shop/NOTES": "Mine"})
+            await until(lambda: f"{pid}/shipped-v1-2" in people.refs(folder) and trouble_of(project))
+            assert (git(folder, "rev-parse", "HEAD"), git(folder, "status", "--porcelain")) == (theirs, "")
+
+            git(folder, "switch", "main")
+            await until(lambda: not trouble_of(project))
+
+        assert git(folder, "describe", f"devloop/{pid}") == f"{pid}/shipped-v1-2"

@@ -1,0 +1,93 @@
+"""Reaching the remote, and waiting for it."""
+
+import asyncio
+from contextlib import suppress
+
+import pytest
+
+from devloop.publish.errors import Delayed, Overtaken
+from devloop.publish.git import Git
+from devloop.publish.lookout import Lookout
+from devloop.publish.remote import Remote, failure
+from devloop.testing.github import LocalGitHub
+
+
+@pytest.fixture
+async def proxy(monkeypatch):
+    """It passes nothing on, and lists what it was asked."""
+    asked = []
+
+    async def refuse(reader, writer):
+        asked.append((await reader.readuntil(b"\r\n\r\n")).decode())
+        writer.write(b"HTTP/1.1 502 Bad Gateway\r\nContent-Length: 0\r\n\r\n")
+        writer.close()
+
+    async with await asyncio.start_server(refuse, "127.0.0.1", 0) as server:
+        for name in ("NO_PROXY", "no_proxy", "https_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        for name in ("HTTPS_PROXY", "http_proxy"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")
+        yield asked
+
+
+async def test_another_host_is_reached_through_the_proxy_which_never_sees_the_token(proxy, bench):
+    git = await Git.beside(bench("linked-new").root)
+
+    with pytest.raises(Delayed, match="502"):
+        await Remote.over_http("https://forge.invalid/a/b.git", "secret", 30).refs(git)
+
+    assert proxy[0].startswith("CONNECT forge.invalid:443")
+    assert "Authorization" not in proxy[0]
+
+
+async def test_this_machine_is_reached_directly(proxy, bench, tmp_path):
+    async with LocalGitHub(tmp_path / "github") as github:
+        repo = await github.create_repo("shop")
+        sha = await github.commit(repo, {"a": "b"})
+
+        refs = await Remote.over_http(github.clone_url(repo), "", 30).refs(await Git.beside(bench("linked-new").root))
+
+    assert (refs, proxy) == ({"refs/heads/main": sha}, [])
+
+
+@pytest.mark.parametrize(
+    ("printed", "meaning"),
+    [
+        (" ! [remote rejected] a -> main (protected branch hook declined)", "rule"),
+        (
+            " ! [remote rejected] a -> v1 (refusing to allow a GitHub App to … without `workflows` permission)",
+            "workflows",
+        ),
+        ("fatal: unable to access 'u': The requested URL returned error: 403", "access"),
+        ("fatal: unable to access 'u': The requested URL returned error: 429", Delayed),
+        (" ! [remote rejected] a -> main (Internal Server Error)", Delayed),
+        (" ! [rejected]  a -> main (fetch first)", Overtaken),
+        (" ! [remote rejected] a -> main (cannot lock ref 'refs/heads/main': is at b but expected c)", Overtaken),
+    ],
+)
+def test_gits_words_say_whether_waiting_can_help(printed, meaning):
+    error = failure(printed)
+
+    assert getattr(error, "cause", type(error)) == meaning
+
+
+async def test_a_round_waits_for_a_look_unless_the_last_one_failed():
+    lookout = Lookout(lambda _: None, patience_s=3600)
+
+    async def round_waits():
+        waiting = asyncio.create_task(lookout.before_round("p"))
+        await asyncio.sleep(0)
+        return waiting if not waiting.done() else None
+
+    waiting = await round_waits()
+    with suppress(Delayed), lookout.attempt("p"):
+        raise Delayed("down")
+    await waiting
+    assert await round_waits() is None
+
+    with lookout.attempt("p"):
+        pass
+    waiting = await round_waits()
+    with lookout.attempt("p") as looked:
+        looked()
+        await waiting
