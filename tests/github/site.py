@@ -26,11 +26,11 @@ class Site:
         self.engine = engine
         self._running = AsyncExitStack()
 
-    async def restart(self, pace=None, **settings):
+    async def restart(self, pace=None, limits=None, **settings):
         """The new bot knows only what is on disk."""
         await self.stop()
         settings = replace(self.github.app_settings(), **settings)
-        bot = GitHubBot(settings, self.engine, pace=pace or Pace.quick(), clock=self.github.clock)
+        bot = GitHubBot(settings, self.engine, limits=limits, pace=pace or Pace.quick(), clock=self.github.clock)
         self.bot = await self._running.enter_async_context(bot)
         server = await self._running.enter_async_context(TestServer(create_app(self.engine, self.bot)))
         self.github.webhooks.url = str(server.make_url("/webhook"))
@@ -42,15 +42,28 @@ class Site:
         return [self.engine.snapshot(project_id).project for project_id in self.engine.data.project_ids()]
 
     def stored_deliveries(self):
-        return [path for path in (self.engine.data.path / "github").rglob("*") if path.is_file()]
+        return [path for path in (self.engine.data.path / "github" / "deliveries").rglob("*") if path.is_file()]
 
     async def project_id(self, issue):
         await asyncio.wait_for(self.bot.handed_over(), PATIENCE_S)
         return self.engine.data.find(origin_key(issue.id))
 
+    async def project(self, issue):
+        project_id = await self.project_id(issue)
+        return project_id and self.engine.snapshot(project_id).project
+
+    async def messages(self, issue):
+        return self.engine.data.folder(await self.project_id(issue)).messages()
+
     async def heard(self, issue):
         """All that has reached the engine."""
-        return [(m.kind, m.text) for m in self.engine.data.folder(await self.project_id(issue)).messages()]
+        return [(message.kind, message.text) for message in await self.messages(issue)]
+
+    async def replies(self, issue):
+        """What the way in has answered there, without Markdown's escapes."""
+        await asyncio.wait_for(self.bot.handed_over(), PATIENCE_S)
+        bodies = [comment.body for comment in issue.app_comments if comment.body.startswith("<!-- devloop:reply-")]
+        return [body.replace("\\", "").replace("\u2060", "") for body in bodies]
 
     async def settle(self, issue):
         project_id = await self.project_id(issue)

@@ -3,6 +3,8 @@ import json
 
 import pytest
 
+from devloop.github.link import Link
+from devloop.testing.github.world import BOT
 from tests.github.site import until
 
 pytestmark = pytest.mark.usefixtures("held_build")
@@ -142,7 +144,7 @@ async def test_only_the_listed_accounts_are_served_by_default_the_apps_owner(git
 
 async def test_a_refused_request_gets_one_comment_and_can_be_started_once_mended(github, repo, site):
     github.fail("POST .*/comments", after_effect=True, times=1)
-    issue = await github.open_issue(repo, "A counter", "x" * 300_000)
+    issue = await github.open_issue(repo, "A counter", "repo: shop")
     await site.bot.handed_over()
     assert ["did not start" in comment.body for comment in issue.comments] == [True]
 
@@ -171,4 +173,67 @@ async def test_of_two_issues_in_the_same_moment_one_claims_the_repository(github
     await asyncio.gather(*(site.bot.receive(github.webhooks.headers(d, body), body) for d, body in bodies))
 
     await site.bot.handed_over()
-    assert sorted(project.mode for project in site.projects()) == ["linked-new", "sandbox"]
+    assert sorted(project.mode for project in site.projects()) == ["linked-existing", "linked-new"]
+    assert sorted(Link.of(project).slug for project in site.projects()) == ["issue-1", "issue-2"]
+
+
+async def test_the_apps_own_writes_and_another_bots_answers_come_to_nothing(github, repo, site, model):
+    repo.collaborators["parrot[bot]"] = "write"
+    issue = await github.open_issue(repo, "A counter")
+    await until(lambda: issue.app_comments and issue.labels and model.requests)
+
+    await github.comment(issue, "Thanks for your comment!\n/abandon", by="parrot[bot]")
+    await github.edit_issue(issue, body="Tidied", by="parrot[bot]")
+
+    assert await site.heard(issue) == [("requirement", "A counter")]
+    assert BOT in {delivery.payload["sender"]["login"] for delivery in github.webhooks.deliveries}
+    assert (len(site.projects()), len(model.requests)) == (1, 1)
+
+
+async def test_a_form_gives_the_same_project_as_plain_text(github, repo, site):
+    target = await github.create_repo("counter")
+    form = (
+        "<!-- Say what you need. -->\r\n### What to build\r\n\r\nIt counts.\r\n\r\n"
+        "### Repository\r\n\r\nexample/counter\r\n\r\n### Project\r\n\r\n_No response_"
+    )
+    plain = "### What to build\n\nIt counts.\n\nrepo: example/counter"
+
+    for body in (form, plain):
+        issue = await github.open_issue(repo, "A counter", body)
+
+        assert await site.heard(issue) == [("requirement", "A counter\n\n### What to build\n\nIt counts.")]
+        assert Link.of(await site.project(issue)).target.repo_id == target.id
+
+
+async def test_a_screenshot_stops_nothing_and_the_status_says_that_it_was_not_read(github, repo, site, model):
+    image = '<img width="90" alt="Image" src="https://github.com/user-attachments/assets/0a1b" />'
+
+    issue = await github.open_issue(repo, "A counter", f"Like this:\n\n{image}")
+
+    await until(lambda: issue.app_comments and model.requests)
+    assert "not read" in issue.app_comments[0].body
+
+
+async def test_closing_pauses_and_reopening_resumes_for_a_writer_or_the_author(github, repo, site):
+    issue = await github.open_issue(repo, "A counter", by="stranger")
+    await github.comment(issue, "/start")
+
+    for closer, opener in [("stranger", "writer"), ("writer", "stranger")]:
+        await github.close(issue, by=closer)
+        await until(lambda: [project.blocked_reason for project in site.projects()] == ["paused"])
+        await github.reopen(issue, by=opener)
+        await until(lambda: site.projects()[0].at_work)
+    await github.close(issue, by="reader")
+
+    assert [kind for kind, _ in await site.heard(issue)] == ["requirement", *["closed", "reopened"] * 2]
+
+
+async def test_a_closing_that_arrives_after_the_reopening_pauses_nothing(github, repo, site):
+    issue = await github.open_issue(repo, "A counter")
+    with github.losing_webhooks():
+        await github.close(issue)
+    await github.reopen(issue)
+
+    await github.redeliver(next(d for d in github.webhooks.deliveries if d.payload["action"] == "closed"))
+
+    assert "closed" not in [kind for kind, _ in await site.heard(issue)]

@@ -51,8 +51,15 @@ async def test_a_signed_request_that_is_no_webhook_gets_400(site, post):
 
 async def test_other_events_are_acknowledged_whatever_their_size(site, post):
     assert await post(b'{"zen": "Keep it simple."}', X_GitHub_Event="ping") == 202
-    assert await post(json.dumps({"commits": "x" * 3_000_000}).encode(), X_GitHub_Event="push") == 202
+    assert await post(json.dumps({"pages": "x" * 3_000_000}).encode(), X_GitHub_Event="gollum") == 202
     assert site.stored_deliveries() == []
+
+
+async def test_a_repositorys_own_webhook_is_acknowledged_and_starts_nothing(site, post, opened):
+    del opened.payload["installation"]
+
+    assert await post() == 202
+    assert site.projects() == []
 
 
 async def test_a_repeated_delivery_starts_nothing(site, post):
@@ -63,7 +70,7 @@ async def test_a_repeated_delivery_starts_nothing(site, post):
 
 
 async def test_a_delivery_that_cannot_be_stored_is_not_acknowledged(site, post):
-    (site.engine.data.path / "github").write_text("in the way")
+    (site.engine.data.path / "github" / "deliveries").write_text("in the way")
 
     assert await post() == 503
 

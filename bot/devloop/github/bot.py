@@ -7,29 +7,42 @@ from typing import Self
 
 import aiohttp
 import jwt
+import structlog
 
 from devloop.engine.engine import Engine
+from devloop.github.addresses import Addresses
 from devloop.github.client import Client, Clock, app_jwt
-from devloop.github.intake import Intake
+from devloop.github.errors import Refused, Unavailable
+from devloop.github.intake import Cues, Intake
+from devloop.github.missed import Missed
 from devloop.github.publisher import Publisher
 from devloop.github.reconciler import Reconciler
-from devloop.github.settings import AppSettings, Pace
+from devloop.github.settings import AppSettings, Limits, Pace
 from devloop.github.spool import Spool
 from devloop.github.transport import Transport
-from devloop.github.webhook import check_signature, read_delivery
-from devloop.github.workers import Workers
+from devloop.github.webhook import check_signature, identify, read_delivery
+from devloop.github.workers import Parked, Workers
 from devloop.records.errors import UsageError
 from devloop.records.logs import Event
+
+log = structlog.get_logger()
 
 
 class GitHubBot:
     """Enter it inside a running engine. It takes up whatever an earlier run left undone."""
 
     def __init__(
-        self, settings: AppSettings, engine: Engine, *, pace: Pace | None = None, clock: Clock = time.time
+        self,
+        settings: AppSettings,
+        engine: Engine,
+        *,
+        limits: Limits | None = None,
+        pace: Pace | None = None,
+        clock: Clock = time.time,
     ) -> None:
         self._settings = settings
         self._engine = engine
+        self._limits = limits or Limits()
         self._pace = pace or Pace()
         self._clock = clock
         self._spool = Spool(engine.data.path / "github" / "deliveries")
@@ -47,40 +60,81 @@ class GitHubBot:
             )
         )
         self._engine.subscribe(self._on_event)
-        for project_id in await asyncio.to_thread(self._engine.data.project_ids):
-            self._mirror(project_id)
-        for issue_id in await asyncio.to_thread(self._spool.issues_waiting):
-            self._intakes.wake(issue_id)
+        self._engine.before_each_round(self._publisher.before_round)
+        self._may_have_missed = await asyncio.to_thread(self._missed.begin)
+        await self._wake_all()
+        self._sweeps.wake(None)
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await asyncio.gather(self._intakes.close(), self._pushes.close(), self._threads.close())
+        await asyncio.gather(self._sweeps.close(), self._intakes.close(), self._pushes.close(), self._threads.close())
         await self._session.close()
 
     async def receive(self, headers: Mapping[str, str], body: bytes) -> None:
         """Take a webhook; it is on disk when this returns. Raises BadSignature or BadDelivery."""
         check_signature(headers, body, self._settings.webhook_secret)
-        if delivery := read_delivery(headers, body):
-            await asyncio.to_thread(self._spool.add, delivery)
-            self._intakes.wake(delivery.event.issue.id)
+        await self._take(*identify(headers), body)
 
     async def handed_over(self) -> None:
         """Wait until every delivery so far has reached the engine, or has been held or dropped."""
-        while busy := self._intakes.busy():
+        while busy := [*self._sweeps.busy(), *self._intakes.busy()]:
             await asyncio.wait(busy)
 
     async def caught_up(self, project_id: str | None = None) -> None:
         """Wait until GitHub shows all there now is to show of a project, or of all. It doesn't wait for the engine."""
-        while busy := [*self._intakes.busy(), *self._pushes.busy(project_id), *self._threads.busy(project_id)]:
+        while busy := [
+            *self._sweeps.busy(),
+            *self._intakes.busy(),
+            *self._pushes.busy(project_id),
+            *self._threads.busy(project_id),
+        ]:
             await asyncio.wait(busy)
 
     def _assemble(self, client: Client) -> None:
         engine, pace = self._engine, self._pace
-        self._threads = Workers("thread", Reconciler(engine, client, pace).reconcile, pace, pace.gather_s)
-        self._publisher = Publisher(engine, client, pace, on_change=self._threads.wake)
-        self._pushes = Workers("push", self._publisher.publish, pace, pace.gather_s)
-        intake = Intake(engine, client, self._spool, self._settings.accounts, on_change=self._mirror)
-        self._intakes = Workers("intake", intake.drain, pace)
+        self._reconciler = Reconciler(engine, client, pace)
+        self._threads = Workers("thread", self._reconciler.reconcile, pace, pace.gather_s)
+        self._publisher = Publisher(engine, client, pace, self._threads.wake, lambda key: self._pushes.wake(key))
+        self._pushes: Workers[str] = Workers("push", self._publisher.publish, pace, pace.gather_s)
+        self._assemble_way_in(client)
+
+    def _assemble_way_in(self, client: Client) -> None:
+        data, pace = self._engine.data, self._pace
+        addresses = Addresses(data, client, self._settings.accounts, on_move=self._look_again)
+        cues = Cues(
+            self._mirror, self._look_again, self._publisher.remote_changed, lambda lane: self._intakes.wake(lane)
+        )
+        intake = Intake(self._engine, client, self._spool, addresses, self._limits, pace, cues)
+        self._intakes: Workers[str] = Workers("intake", intake.drain, pace)
+        self._missed = Missed(client, self._spool, data.path / "github" / "checked.json", self._take)
+        self._sweeps: Workers[None] = Workers("sweep", self._sweep, pace)
+
+    async def _take(self, delivery_id: str, name: str, body: bytes) -> None:
+        if delivery := await asyncio.to_thread(read_delivery, delivery_id, name, body):
+            await asyncio.to_thread(self._spool.add, delivery)
+            self._intakes.wake(delivery.lane)
+        self._missed.saw(delivery_id)
+
+    async def _sweep(self, _: None) -> None:
+        """Nobody waits for it to succeed: what it can't fetch now, it fetches next time."""
+        if self._may_have_missed:
+            try:
+                await self._missed.fetch()
+            except (Unavailable, Refused) as error:
+                log.warning("github.deliveries_not_listed", cause=str(error))
+            await asyncio.to_thread(self._spool.forget_old)
+        self._may_have_missed = True
+        raise Parked(self._pace.sweep_gap_s)
+
+    async def _wake_all(self) -> None:
+        for project_id in await asyncio.to_thread(self._engine.data.project_ids):
+            self._mirror(project_id)
+        for lane in await asyncio.to_thread(self._spool.lanes_waiting):
+            self._intakes.wake(lane)
+
+    def _look_again(self, project_id: str) -> None:
+        self._reconciler.look_again(project_id)
+        self._mirror(project_id)
 
     def _on_event(self, event: Event) -> None:
         if event.name == "project.resume_requested":

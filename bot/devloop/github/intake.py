@@ -1,129 +1,171 @@
-"""Works through an issue's deliveries in order: who may speak, what starts a project, and what is said to it."""
+"""Works through a lane's deliveries in order, and finds out whose business each one is."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 import structlog
 
 from devloop.engine.engine import Engine
-from devloop.github import inbound, own_notices
+from devloop.github import inbound, own_notices, thread_index
+from devloop.github.addresses import Addresses
 from devloop.github.client import Client
-from devloop.github.errors import Refused
-from devloop.github.issue_api import IssueApi
-from devloop.github.link import Link, origin_key
-from devloop.github.markdown import marked
-from devloop.github.notice_comment import render
-from devloop.github.payloads import IssueEvent
+from devloop.github.errors import LockedOut, Refused
+from devloop.github.link import Link, Target, origin_key
+from devloop.github.payloads import Installation, InstallationEvent, Issue, IssueEvent, Repo, RepoEvent, User
+from devloop.github.replies import reply
+from devloop.github.repo_api import RepoApi
+from devloop.github.settings import Limits, Pace
 from devloop.github.spool import Spool
-from devloop.github.thread import comment_once
-from devloop.github.webhook import Delivery
-from devloop.records.base import digest
-from devloop.records.errors import UsageError
-from devloop.records.messages import Message, Notice
-from devloop.store.data_dir import DataDir
+from devloop.github.starting import Starting
+from devloop.github.steering import Steering
+from devloop.github.thread_index import Owned
+from devloop.github.webhook import Delivery, lane_of
 
 log = structlog.get_logger()
+
+_LOOKS_FOR_OWN_THREAD = 5
+
+
+@dataclass(frozen=True)
+class Cues:
+    """How the intake wakes the rest of the bot."""
+
+    changed: Callable[[str], None]  # a project
+    disturbed: Callable[[str], None]  # a project, of which GitHub may no longer show what was put there
+    pushed_to: Callable[[str], Awaitable[None]]  # a project, whose target someone else has changed
+    released: Callable[[str], None]  # a lane
 
 
 class Intake:
     def __init__(
-        self, engine: Engine, client: Client, spool: Spool, accounts: Sequence[str], on_change: Callable[[str], None]
+        self, engine: Engine, client: Client, spool: Spool, addresses: Addresses, limits: Limits, pace: Pace, cues: Cues
     ) -> None:
-        self._engine = engine
+        self._data = engine.data
         self._client = client
         self._spool = spool
-        self._accounts = accounts
-        self._on_change = on_change
-        self._claiming = asyncio.Lock()
+        self._addresses = addresses
+        self._pace = pace
+        self._cues = cues
+        self._steering = Steering(engine, client, addresses)
+        self._starting = Starting(engine, client, addresses, self._steering, limits)
 
-    async def drain(self, issue_id: int) -> None:
+    async def drain(self, lane: str) -> None:
         """If one fails it stays first in line."""
-        while waiting := await asyncio.to_thread(self._spool.next, issue_id):
+        while waiting := await asyncio.to_thread(self._spool.next, lane):
             path, delivery = waiting
             await asyncio.to_thread(self._spool.finish if await self._handle(delivery) else self._spool.hold, path)
 
     async def _handle(self, delivery: Delivery) -> bool:
         """False if it has to be held until its issue has a project."""
         event = delivery.event
-        if not await self._serves(event.repository.owner.login):
+        if isinstance(event, InstallationEvent):
+            await self._installation_changed(event)
+        elif not await self._addresses.serves(event.repository.owner.login):
             log.warning("github.account_not_served", account=event.repository.owner.login)
-            return True
-        project_id = await asyncio.to_thread(self._engine.data.find, origin_key(event.issue.id))
-        if not await self._api(event).may_write(event.sender.login):
-            if event.action == "opened" and project_id is None:
-                await self._say(event, "awaiting-start", own_notices.awaiting_start())
-            return True
-        if project_id is None and not inbound.asks_to_start(event, self._engine.commands):
-            if inbound.misspells_start(event, self._engine.commands):
-                await self._say(event, _reply_key(delivery), own_notices.start_misspelt())
-            return False
-        if project_id := project_id or await self._start(delivery):
-            await self._forward(delivery, project_id)
-            self._on_change(project_id)
+        elif isinstance(event, RepoEvent):
+            await self._repository_changed(delivery.name, event)
+        else:
+            return await self._wherever_it_is_now(delivery.id, event)
         return True
 
-    async def _serves(self, account: str) -> bool:
-        served = self._accounts or [str((await self._client.app()).owner.get("login", ""))]
-        return account.lower() in {login.strip().removeprefix("@").lower() for login in served}
+    async def _installation_changed(self, event: InstallationEvent) -> None:
+        self._client.forget_token(event.installation.id)
+        if event.installation.account and (login := event.installation.account.get("login")):
+            await self._addresses.refresh_account(str(login))
+        for lane in await asyncio.to_thread(self._spool.lanes_waiting):
+            self._cues.released(lane)
 
-    async def _start(self, delivery: Delivery) -> str | None:
+    async def _repository_changed(self, name: str, event: RepoEvent) -> None:
+        if await self._is_the_app(event.sender):
+            return
+        if name == "repository":
+            await self._addresses.refresh(Target.of(event))
+        for project, link in await self._addresses.linked():
+            if name == "repository" and link.repo_id == event.repository.id:
+                self._cues.disturbed(project.id)
+            if link.target.repo_id == event.repository.id:
+                await self._cues.pushed_to(project.id)
+
+    async def _wherever_it_is_now(self, delivery_id: str, event: IssueEvent) -> bool:
+        """While it waited, the App may have been installed anew, under another id."""
         try:
-            return await self._create(delivery.event)
-        except UsageError as error:
-            cause = str(error)
-        except Refused as refusal:
-            cause = f"GitHub won't let the App read this repository ({refusal}). Grant it write access to Contents."
-        await self._say(delivery.event, _reply_key(delivery), own_notices.not_started(cause))
+            return await self._on_thread(delivery_id, event)
+        except (LockedOut, Refused):
+            found = await self._addresses.refresh(Target.of(event))
+            if found is None or found[0] == Target.of(event):
+                raise
+        moved = {"installation": Installation(id=found[0].installation_id), "repository": found[1]}
+        return await self._on_thread(delivery_id, event.model_copy(update=moved))
+
+    async def _on_thread(self, delivery_id: str, event: IssueEvent) -> bool:
+        if move := event.transfer:
+            return await self._transfer(event, *move)
+        owned = await self._owner(event.repository, event.issue)
+        if event.action == "unlocked" or (event.comment and event.action == "deleted"):
+            if owned:
+                self._cues.disturbed(owned.project_id)
+            return True
+        if owned is None and await self._is_the_app(event.issue.user):
+            owned = await self._await_record(event)
+        elif owned is None and not event.is_pull_request:
+            if not await self._starting.is_asked_for(event):
+                return False
+            owned = await self._starting.start(event)
+        if owned:
+            await self._steer(delivery_id, event, owned)
+        return True
+
+    async def _steer(self, delivery_id: str, event: IssueEvent, owned: Owned) -> None:
+        link = await self._addresses.link(owned.project_id)
+        await asyncio.to_thread(thread_index.remember, self._data, *event.place, owned)
+        if link.readdressed(Target.of(event)) != link:  # the news of a rename or an installation never came
+            await self._addresses.refresh(Target.of(event))
+        await self._steering.forward(delivery_id, event, owned)
+        await self._release(event.place, link if owned.kind == "project" else Link.begun_by(event))
+        self._cues.changed(owned.project_id)
+
+    async def _release(self, place: tuple[int, int], start: Link) -> None:
+        def follows(held: Delivery) -> bool:
+            return isinstance(held.event, IssueEvent) and inbound.follows(held.event, start)
+
+        await asyncio.to_thread(self._spool.release, lane_of(*place), follows)
+        self._cues.released(lane_of(*place))
+
+    async def _owner(self, repo: Repo, issue: Issue) -> Owned | None:
+        if owned := await asyncio.to_thread(thread_index.look_up, self._data, repo.id, issue.number):
+            return owned
+        # A crash can come between creating a project and recording its thread.
+        project_id = await asyncio.to_thread(self._data.find, origin_key(issue.id))
+        link = await self._addresses.link(project_id) if project_id else None
+        is_its_issue = link and (link.repo_id, link.issue_number) == (repo.id, issue.number)
+        return Owned(project_id=project_id, kind="project") if project_id and is_its_issue else None
+
+    async def _is_the_app(self, user: User | None) -> bool:
+        return user is not None and user.is_bot and user.login == (await self._client.app()).login
+
+    async def _await_record(self, event: IssueEvent) -> Owned | None:
+        """A bug issue or a pull request is on GitHub a moment before the mirror has recorded it."""
+        if not (event.comment or event.review):
+            return None
+        if not await RepoApi(self._client, Target.of(event)).may_write(event.sender.login):
+            return None
+        for look in range(_LOOKS_FOR_OWN_THREAD):
+            await self._pace.sleep(self._pace.first_retry_s * 2**look)
+            if owned := await self._owner(event.repository, event.issue):
+                return owned
+        await reply(self._client, event, own_notices.thread_unknown())
         return None
 
-    async def _create(self, event: IssueEvent) -> str:
-        empty = await self._api(event).repo_is_empty()
-        async with self._claiming:  # the project is itself the claim, so no crash can leave one without the other
-            free = empty and not await asyncio.to_thread(_is_claimed, self._engine.data, event.repository.id)
-            request = await asyncio.to_thread(inbound.new_project, event, "linked-new" if free else "sandbox")
-            return (await self._engine.create(request)).id
-
-    async def _forward(self, delivery: Delivery, project_id: str) -> None:
-        event, link = delivery.event, Link.of(self._engine.snapshot(project_id).project)
-        is_start = inbound.started(event, link)
-        if message := await self._message(delivery, project_id, is_start):
-            try:
-                await self._engine.send(project_id, message)
-            except UsageError as error:
-                await self._say(event, _reply_key(delivery), own_notices.not_taken(str(error)))
-        if is_start:
-            await asyncio.to_thread(self._spool.release, event.issue.id, lambda d: inbound.follows(d.event, event))
-
-    async def _message(self, delivery: Delivery, project_id: str, is_start: bool) -> Message | None:
-        event = delivery.event
-        if event.action == "edited":
-            inbox = await asyncio.to_thread(lambda: self._engine.data.folder(project_id).messages())
-            return await asyncio.to_thread(inbound.edit_message, delivery, inbox)
-        if event.comment is None:
-            return None
-        text = inbound.beside_start(event.comment.body, self._engine.commands) if is_start else event.comment.body
-        return inbound.comment_message(event, event.comment, text) if text.strip() else None
-
-    async def _say(self, event: IssueEvent, key: str, notice: Notice) -> None:
-        try:
-            await comment_once(self._api(event), key, marked(key, render(notice)))
-        except Refused as refusal:  # such as on a locked or deleted issue
-            log.warning("github.reply_refused", issue=event.issue.id, cause=str(refusal))
-
-    def _api(self, event: IssueEvent) -> IssueApi:
-        return IssueApi(self._client, Link.to(event))
-
-
-def _reply_key(delivery: Delivery) -> str:
-    event = delivery.event
-    return f"reply-{event.comment.id}" if event.comment else f"reply-{digest(event.issue.model_dump_json())}"
-
-
-def _is_claimed(data: DataDir, repo_id: int) -> bool:
-    for project_id in data.project_ids():
-        with suppress(OSError, ValueError):  # one damaged project must not keep all others from starting
-            project = data.folder(project_id).project()
-            if project.mode == "linked-new" and (link := Link.of(project)) and link.repo_id == repo_id:
-                return True
-    return False
+    async def _transfer(self, event: IssueEvent, old: tuple[Repo, Issue], new: tuple[Repo, Issue]) -> bool:
+        """Both repositories tell of it, in either order. The new one calls it `opened`, yet it starts nothing."""
+        if (owned := await self._owner(*old)) is None:
+            return event.action == "opened"
+        (repo, issue), home = new, Target.at(event.installation.id, new[0])
+        if owned.kind == "project":
+            await self._addresses.change(
+                owned.project_id, lambda link: link.moved_to(home, issue) if link.issue_id == old[1].id else link
+            )
+        await asyncio.to_thread(thread_index.remember, self._data, repo.id, issue.number, owned)
+        await self._release((repo.id, issue.number), Link.to(event))
+        return True

@@ -22,7 +22,3 @@ def comment_id(message_id: str) -> int | None:
 def place(message_id: str) -> Place | None:
     found = re.fullmatch(r"github-.*@(\d+)-(\d+)", message_id)
     return (int(found[1]), int(found[2])) if found else None
-
-
-def of_edit(delivery_id: str) -> str:
-    return of("edit", delivery_id)

@@ -1,22 +1,7 @@
-"""What the GitHub side has to say for itself."""
+"""What the way in says when a delivery doesn't simply reach a project."""
 
-from devloop.github.state import Pushed, Refusal
+from devloop.github.payloads import Repo
 from devloop.records.messages import Notice, Suggestion
-
-WHY_NOT_PUSHED = (
-    "So far DevLoop pushes only to an empty repository, and this one already had commits or another DevLoop project. "
-    "To have the code pushed, open the issue in a new, empty repository."
-)
-
-_CAUSES = {
-    "rule": "A rule of this repository, or a permission that the App lacks, stands in the way; GitHub names it below. "
-    "Let the App bypass the rule, or grant the permission.",
-    "access": "The App may not write to this repository. "
-    "Check that it is installed here, with read and write access to Contents.",
-    "diverged": "This repository has commits or tags that DevLoop did not make. DevLoop never overwrites them, and "
-    "can't merge them yet. Keep them on another branch, and put the default branch back to where DevLoop left it.",
-    "moved": "The name of this project's repository now belongs to another repository. Give it its name back.",
-}
 
 
 def awaiting_start() -> Notice:
@@ -46,12 +31,31 @@ def not_taken(cause: str) -> Notice:
     return Notice(kind="reply", headline="DevLoop could not take that", lines=[cause])
 
 
-def push_refused(refusal: Refusal, pushed: Pushed) -> Notice:
-    left_at = [f"DevLoop's last commit here was {pushed.head}."] if refusal.cause == "diverged" and pushed.head else []
+def passed_on(number: int) -> Notice:
     return Notice(
-        kind="blocked",
-        headline="The work is ready, but could not be pushed" if refusal.tags else "DevLoop could not push its work",
-        lines=[_CAUSES[refusal.cause], *left_at, "Nothing is lost: the work is kept on the DevLoop server."],
-        log=refusal.detail,
-        suggestions=[Suggestion(type="/resume", effect="push again, once that is put right")],
+        kind="reply",
+        headline=f"Passed on as feedback to the project of issue {number}",
+        lines=["Its progress is shown there. A comment here reaches it too."],
     )
+
+
+def target_stays(target: str) -> Notice:
+    return Notice(
+        kind="reply",
+        headline=f"This project stays in {target}",
+        lines=["A project's repository is chosen at its start. To build in another, open a new issue that names it."],
+    )
+
+
+def thread_unknown() -> Notice:
+    return not_taken("DevLoop has no record of the project that this belongs to. Say it on the project's own issue.")
+
+
+def partly_public(home: Repo, target: Repo) -> str:
+    name = f"{target.owner.login}/{target.name}"
+    risk = (
+        f"This issue is private, but {name} is public: what is written here would be pushed there, for all to read."
+        if home.private
+        else f"This issue is public, but {name} is private: plans and logs shown here could quote its files."
+    )
+    return f'{risk} To accept that, have this line in the issue: "repo: {name} (public)".'

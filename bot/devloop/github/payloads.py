@@ -1,6 +1,6 @@
 """The parts of GitHub's JSON that DevLoop reads. Other fields are ignored."""
 
-from pydantic import AwareDatetime, BaseModel, Field, JsonValue
+from pydantic import AliasChoices, AwareDatetime, BaseModel, Field, JsonValue
 
 
 class User(BaseModel):
@@ -37,12 +37,21 @@ class Repo(BaseModel):
     default_branch: str
 
 
+class Label(BaseModel):
+    name: str
+    description: str | None = None
+
+
 class Issue(BaseModel):
+    """Or a pull request, as far as it is one."""
+
     id: int
     number: int
     title: str
     body: str | None = None
     user: User | None = None
+    state: str = "open"
+    labels: list[Label] = Field(default_factory=list)
     updated_at: AwareDatetime
     pull_request: dict[str, JsonValue] | None = None
 
@@ -54,22 +63,85 @@ class Comment(BaseModel):
     created_at: AwareDatetime
 
 
-class Label(BaseModel):
-    name: str
-    description: str | None = None
+class LineComment(Comment):
+    path: str
+    line: int | None = None
+    original_line: int | None = None
+
+
+class Review(BaseModel):
+    id: int
+    body: str | None = None
+    submitted_at: AwareDatetime | None = None
+
+
+class ClosedPull(BaseModel):
+    number: int
+    merged_at: AwareDatetime | None = None
 
 
 class Installation(BaseModel):
     id: int
+    account: dict[str, JsonValue] | None = None  # an enterprise has no login
+    suspended_at: str | None = None
+
+
+class Change(BaseModel):
+    was: str | None = Field(default=None, validation_alias=AliasChoices("from", "was"))
+
+
+class Changes(BaseModel):
+    title: Change | None = None
+    body: Change | None = None
+    old_repository: Repo | None = None
+    old_issue: Issue | None = None
+    new_repository: Repo | None = None
+    new_issue: Issue | None = None
+
+    def earlier(self, issue: Issue) -> tuple[str, str | None]:
+        """The title and the body before an edit."""
+        return (self.title.was or "") if self.title else issue.title, self.body.was if self.body else issue.body
+
+
+class InstallationEvent(BaseModel):
+    installation: Installation
+
+
+class RepoEvent(BaseModel):
+    """A `repository`, `push` or `pull_request` webhook."""
+
+    repository: Repo
+    sender: User
+    installation: Installation
 
 
 class IssueEvent(BaseModel):
-    """An `issues` or `issue_comment` webhook."""
+    """An `issues`, `issue_comment` or `pull_request_review` webhook."""
 
     action: str
-    issue: Issue
+    issue: Issue = Field(validation_alias=AliasChoices("issue", "pull_request"))
     repository: Repo
     sender: User
     installation: Installation
     comment: Comment | None = None
-    changes: dict[str, JsonValue] = Field(default_factory=dict)
+    review: Review | None = None
+    label: Label | None = None
+    changes: Changes = Changes()
+
+    @property
+    def place(self) -> tuple[int, int]:
+        return self.repository.id, self.issue.number
+
+    @property
+    def is_pull_request(self) -> bool:
+        return self.review is not None or self.issue.pull_request is not None
+
+    @property
+    def transfer(self) -> tuple[tuple[Repo, Issue], tuple[Repo, Issue]] | None:
+        """Where the issue was, and where it is."""
+        changes, here = self.changes, (self.repository, self.issue)
+        if changes.old_repository and changes.old_issue:
+            return (changes.old_repository, changes.old_issue), here
+        if changes.new_repository and changes.new_issue:
+            return here, (changes.new_repository, changes.new_issue)
+        return None

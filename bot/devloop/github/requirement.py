@@ -4,13 +4,19 @@ import re
 
 from markdown_it import MarkdownIt
 
+from devloop.github.directives import Directives, read_directives
+
 _CODE_SPAN_OR_COMMENT = re.compile(r"(?<![`\\])(`+)(?!`)(?:(?!\n\n).)+?(?<!`)\1(?!`)|<!--", re.DOTALL)
 _UNANSWERED_FIELD = re.compile(r"^### .*\n\n_No response_[ \t]*(?:\n+|\Z)", re.MULTILINE)
 
 
 def requirement(title: str, body: str | None) -> str:
     """The title is the first line."""
-    return joined(" ".join(title.split()), visible_text(body or ""))
+    return joined(" ".join(title.split()), directives(body).rest)
+
+
+def directives(body: str | None) -> Directives:
+    return read_directives(visible_text(body or ""))
 
 
 def joined(title: str, body: str) -> str:

@@ -36,7 +36,7 @@ class Pace:
     longest_retry_s: float = 300
     rate_limit_s: float = 60  # after a rate limit that doesn't say how long it lasts
     timeout_s: float = 30
-    sweep_gap_s: float = 300  # between two looks for missed deliveries, and for work that had to be put aside
+    sweep_gap_s: float = 300  # between two looks for missed deliveries
     refused_s: float = 3600  # before a write that GitHub refused is tried again, if nobody asks sooner
     writes_per_minute: int = 80
     writes_per_hour: int = 500

@@ -1,10 +1,12 @@
-"""Deliveries on disk, as `ISSUE_ID/ORDINAL-DIGEST.STATE`. Every method blocks.
+"""Deliveries on disk. Every method blocks.
 
-A delivery is `waiting`, `held` until its issue has a project, or `done`. A done one is an empty file, which is all
-it takes to know a repeat. Moves are not synced: after a crash a delivery is handled again, which is harmless.
+One that is `waiting`, or `held` until its issue has a project, is `lanes/LANE/ORDINAL-DIGEST.STATE`. One that is done
+is the empty file `done/DIGEST`, which is all it takes to know a repeat. After a crash a delivery may be handled again,
+which is harmless.
 """
 
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,45 +14,76 @@ from devloop.github.webhook import Delivery
 from devloop.records.base import digest
 from devloop.store import files
 
+_KEPT_S = 8 * 24 * 3600  # GitHub can send a delivery again for seven days at most
+
 
 class Spool:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self._lanes = folder / "lanes"
+        self._done = folder / "done"
         self._lock = threading.Lock()
 
     def add(self, delivery: Delivery) -> None:
-        issue_id, mark = delivery.event.issue.id, digest(delivery.id).removeprefix("sha256:")
         with self._lock:
-            known = self._paths(issue_id, "*")
-            if not any(path.stem.endswith(mark) for path in known):
-                name = f"{len(known) + 1:06}-{mark}.waiting"
-                files.replace(self._folder / str(issue_id) / name, delivery.to_file())
+            if not self._has(delivery.id, delivery.lane):
+                last = max((int(path.name.partition("-")[0]) for path in self._paths(delivery.lane, "*")), default=0)
+                name = f"{last + 1:06}-{_mark(delivery.id)}.waiting"
+                files.replace(self._lanes / delivery.lane / name, delivery.to_file())
 
-    def issues_waiting(self) -> set[int]:
-        return {int(path.parent.name) for path in self._folder.glob("*/*.waiting")}
+    def has(self, delivery_id: str) -> bool:
+        with self._lock:
+            return self._has(delivery_id, "*")
 
-    def next(self, issue_id: int) -> tuple[Path, Delivery] | None:
-        waiting = self._paths(issue_id, "waiting")
+    def lanes_waiting(self) -> set[str]:
+        return {path.parent.name for path in self._paths("*", "waiting")}
+
+    def next(self, lane: str) -> tuple[Path, Delivery] | None:
+        waiting = self._paths(lane, "waiting")
         return (waiting[0], _read(waiting[0])) if waiting else None
 
     def hold(self, path: Path) -> None:
         self._move(path, "held")
 
-    def release(self, issue_id: int, wanted: Callable[[Delivery], bool]) -> None:
-        """They keep their places in the order."""
-        for path in self._paths(issue_id, "held"):
+    def release(self, lane: str, wanted: Callable[[Delivery], bool]) -> None:
+        """The wanted ones keep their places in the order. The others are done with."""
+        for path in self._paths(lane, "held"):
             if wanted(_read(path)):
                 self._move(path, "waiting")
+            else:
+                self.finish(path)
 
     def finish(self, path: Path) -> None:
-        files.replace(self._move(path, "done"), b"")
-
-    def _move(self, path: Path, state: str) -> Path:
         with self._lock:
-            return path.rename(path.with_suffix(f".{state}"))
+            files.replace(self._done / path.stem.partition("-")[2], b"")
+            self._remove(path)
 
-    def _paths(self, issue_id: int, state: str) -> list[Path]:
-        return sorted(self._folder.glob(f"{issue_id}/[0-9]*.{state}"))
+    def forget_old(self) -> None:
+        """Most of what is held is talk on issues that will never have a project."""
+        oldest = time.time() - _KEPT_S
+        with self._lock:
+            for path in [*self._paths("*", "held"), *self._done.glob("*")]:
+                if path.stat().st_mtime < oldest:
+                    self._remove(path)
+
+    def _remove(self, path: Path) -> None:
+        path.unlink()
+        if path.parent != self._done and not any(path.parent.iterdir()):
+            path.parent.rmdir()
+
+    def _has(self, delivery_id: str, lane: str) -> bool:
+        mark = _mark(delivery_id)
+        return (self._done / mark).exists() or any(self._lanes.glob(f"{lane}/*-{mark}.*"))
+
+    def _move(self, path: Path, state: str) -> None:
+        with self._lock:
+            path.rename(path.with_suffix(f".{state}"))
+
+    def _paths(self, lane: str, state: str) -> list[Path]:
+        return sorted(self._lanes.glob(f"{lane}/[0-9]*.{state}"))
+
+
+def _mark(delivery_id: str) -> str:
+    return digest(delivery_id).removeprefix("sha256:")
 
 
 def _read(path: Path) -> Delivery:

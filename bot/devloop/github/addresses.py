@@ -1,0 +1,87 @@
+"""Keeps each project's link true. A webhook is only the cue: GitHub is asked, so their order doesn't matter."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from devloop.github.client import Client
+from devloop.github.errors import NotInstalled
+from devloop.github.issue_api import segment
+from devloop.github.link import Link, Target
+from devloop.github.payloads import Installation, Repo
+from devloop.records.project import Project
+from devloop.store.data_dir import DataDir
+
+
+def linked_projects(data: DataDir) -> Iterator[tuple[Project, Link]]:
+    """It blocks."""
+    for project_id in data.project_ids():
+        with suppress(OSError, ValueError):  # one damaged project must not hold up all others
+            project = data.folder(project_id).project()
+            if link := Link.current(project):
+                yield project, link
+
+
+class Addresses:
+    def __init__(self, data: DataDir, client: Client, accounts: Sequence[str], on_move: Callable[[str], None]) -> None:
+        self._data = data
+        self._client = client
+        self._accounts = accounts
+        self._on_move = on_move
+        self._saving = asyncio.Lock()
+
+    async def serves(self, account: str) -> bool:
+        served = self._accounts or [str((await self._client.app()).owner.get("login", ""))]
+        return account.lower() in {login.strip().removeprefix("@").lower() for login in served}
+
+    async def locate(self, owner: str, name: str) -> tuple[Target, Repo] | None:
+        """The repository that has or had this name. None if there is none that the App is let into."""
+        path, client = f"/repos/{segment(owner)}/{segment(name)}", self._client
+        try:
+            reply = await client.as_app(lambda signed: client.api.getitem(f"{path}/installation", jwt=signed))
+        except NotInstalled:
+            return None
+        if (installation := Installation.model_validate(reply)).suspended_at:
+            return None
+        repo = Repo.model_validate(await client.get(installation.id, path))
+        return Target.at(installation.id, repo), repo
+
+    async def refresh(self, known: Target) -> tuple[Target, Repo] | None:
+        """Finds where a repository now is, and tells the links to it."""
+        found = await self.locate(known.repo_owner, known.repo_name)
+        if found is None or found[1].id != known.repo_id or not await self.serves(found[1].owner.login):
+            return None
+        for project, link in await self.linked():
+            if link.readdressed(found[0]) != link:
+                await self.change(project.id, lambda latest: latest.readdressed(found[0]))
+        return found
+
+    async def refresh_account(self, login: str) -> None:
+        """After a change to the App's installation there."""
+        for project, link in await self.linked():
+            if places := {place for place in (link.home, link.target) if place.repo_owner.lower() == login.lower()}:
+                for place in places:
+                    await self.refresh(place)
+                self._on_move(project.id)
+
+    async def link(self, project_id: str) -> Link:
+        return await asyncio.to_thread(lambda: self._read(project_id)[1])
+
+    async def change(self, project_id: str, changed: Callable[[Link], Link]) -> None:
+        async with self._saving:
+            project, link = await asyncio.to_thread(self._read, project_id)
+            await asyncio.to_thread(changed(link).save, project)
+        self._on_move(project_id)
+
+    async def note(self, project_id: str, **changes: Any) -> None:
+        await self.change(project_id, lambda link: link.but(**changes))
+
+    async def linked(self) -> list[tuple[Project, Link]]:
+        return await asyncio.to_thread(lambda: list(linked_projects(self._data)))
+
+    def _read(self, project_id: str) -> tuple[Project, Link]:
+        project = self._data.folder(project_id).project()
+        if (link := Link.current(project)) is None:
+            raise ValueError(f"{project_id} did not come from GitHub")
+        return project, link

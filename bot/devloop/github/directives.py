@@ -1,0 +1,151 @@
+"""The lines of an issue that are meant for DevLoop, not for the build: `repo: owner/name` and `project: #N`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from devloop.github.payloads import Repo
+from devloop.records.errors import UsageError
+
+_KEY = r"[*_]{0,2}(?P<key>(?:(?:target|linked|github) )?repo(?:sitory)?|project)"
+_LINE = re.compile(rf"(?i)[\s\u200b\ufeff]*(?:[-*+] +)?{_KEY}[*_]{{0,2}} ?[:：][*_]{{0,2}}(?P<value>.*)")
+_HEADING = re.compile(rf"(?i){_KEY}(?: url)?[*_:]{{0,3}}(?: \(optional\))?")
+_PUBLIC = re.compile(r"(?i)\(public\)")
+_MARKDOWN_LINK = re.compile(r"\[[^\[\]]*\]\(([^()]*)\)")
+_NAME = r"(?P<owner>[\w-]+)/(?P<name>(?!\.+(?:[/#]|$))[\w.-]+?)"
+_HOST = r"(?:(?:(?:https?|ssh)://)?(?:git@|www\.)?(?P<host>[\w-]+(?:\.[\w-]+)+|localhost)(?::\d+)?[/:])?"
+_REPO = re.compile(rf"(?i){_HOST}@?{_NAME}(?:\.git)?/?", re.ASCII)
+_ISSUE = re.compile(rf"(?i){_HOST}(?:{_NAME})?(?:#|/issues/)(?P<number>\d{{1,9}})/?(?:#[\w-]+)?", re.ASCII)
+_BLANK = {"", "-", "n/a", "none"}
+_LONGEST = 400
+
+
+@dataclass(frozen=True)
+class NamedRepo:
+    owner: str
+    name: str
+    public: bool = False  # `(public)` follows it
+
+    def __str__(self) -> str:
+        return f"{self.owner}/{self.name}"
+
+    def names(self, owner: str, name: str) -> bool:
+        return str(self).lower() == f"{owner}/{name}".lower()
+
+
+@dataclass(frozen=True)
+class Directives:
+    rest: str  # the text without them
+    repos: list[str]  # the values as typed
+    projects: list[str]
+
+    def repo(self, home: Repo) -> NamedRepo | None:
+        """Raises UsageError."""
+        named = [_named_repo(value, home) for value in self.repos]
+        if len({str(each).lower() for each in named}) > 1:
+            raise UsageError(f"The issue names several repositories: {', '.join(map(str, named))}. Keep one.")
+        return max(named, key=lambda each: each.public, default=None)
+
+    def project(self, home: Repo) -> int | None:
+        """The number of its issue. Raises UsageError."""
+        numbers = {_issue_number(value, home) for value in self.projects}
+        if len(numbers) > 1:
+            raise UsageError(f"The issue names several projects: {', '.join(self.projects)}. Keep one.")
+        if numbers and self.repos:
+            raise UsageError("The issue names both a project and a repository. Keep one: a project has its repository.")
+        return next(iter(numbers), None)
+
+
+def read_directives(text: str) -> Directives:
+    """`text` has no carriage returns."""
+    lines = text.split("\n")
+    found = [each for each in _candidates(lines) if _is_meant(each)]
+    taken = {number for each in found for number in _with_its_gap(each.lines, lines)}
+    given = [each for each in found if _bare(each.value).lower() not in _BLANK]
+    return Directives(
+        rest="\n".join(line for number, line in enumerate(lines) if number not in taken).strip("\n"),
+        repos=[each.value for each in given if not each.is_project],
+        projects=[each.value for each in given if each.is_project],
+    )
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    key: str
+    value: str
+    lines: range
+
+    @property
+    def is_project(self) -> bool:
+        return self.key.lower() == "project"
+
+
+def _candidates(lines: list[str]) -> Iterator[_Candidate]:
+    """Lines and form fields, outside code, quotes and HTML."""
+    tokens, quotes = MarkdownIt("commonmark").disable(["inline", "reference"]).parse("\n".join(lines)), 0
+    for index, token in enumerate(tokens):
+        quotes += token.nesting if token.tag == "blockquote" else 0
+        if token.type == "inline" and token.map and not quotes:
+            for number in range(*token.map):
+                if line := _LINE.fullmatch(lines[number]):
+                    yield _Candidate(line["key"], line["value"].strip(), range(number, number + 1))
+        elif token.type == "heading_open" and not quotes:
+            yield from _field(tokens[index : index + 5])
+
+
+def _field(tokens: list[Token]) -> Iterator[_Candidate]:
+    if len(tokens) == 5 and tokens[3].type == "paragraph_open" and tokens[0].map and tokens[3].map:
+        label, value = _HEADING.fullmatch(tokens[1].content), tokens[4].content
+        if label and "\n" not in value and not _LINE.fullmatch(value):
+            yield _Candidate(label["key"], value, range(tokens[0].map[0], tokens[3].map[1]))
+
+
+def _is_meant(candidate: _Candidate) -> bool:
+    """A line such as "Project: a to-do app" or "Repository: keeps the users" is part of the requirement."""
+    words = _bare(candidate.value).split() if len(candidate.value) <= _LONGEST else []
+    if not words:
+        return False
+    if candidate.is_project:
+        return re.search(r"(?:#|/issues/)\d", words[0]) is not None
+    return "/" in words[0] or words[1:2] == ["/"] or (len(words) == 1 and words[0].isascii())
+
+
+def _with_its_gap(numbers: range, lines: list[str]) -> range:
+    """A paragraph of its own takes the blank line after it along."""
+    alone = not any(line.strip() for line in [*lines[: numbers.start][-1:], *lines[numbers.stop : numbers.stop + 1]])
+    return range(numbers.start, numbers.stop + alone)
+
+
+def _bare(value: str) -> str:
+    plain = _MARKDOWN_LINK.sub(r"\1", _PUBLIC.sub("", value))
+    return re.sub(r"[`*<>\"'“”\u200b]", "", plain).strip().rstrip(".,。").strip()
+
+
+def _named_repo(value: str, home: Repo) -> NamedRepo:
+    found = _REPO.fullmatch(re.sub(" ?/ ?", "/", _bare(value)))
+    if found is None:
+        raise UsageError(
+            f'"{value}" is not the name of a repository. Write it as in "repo: {home.owner.login}/{home.name}", '
+            "with nothing else on the line. If that line belongs to the requirement, put it in backticks."
+        )
+    if not _is_at_home(found["host"], home):
+        raise UsageError(f"{value} is not on this GitHub, and DevLoop can push nowhere else. Name one that is.")
+    return NamedRepo(found["owner"], found["name"], public=_PUBLIC.search(value) is not None)
+
+
+def _issue_number(value: str, home: Repo) -> int:
+    found = _ISSUE.fullmatch(_bare(value))
+    if found is None:
+        raise UsageError(f'"{value}" is not an issue. Write it as in "project: #12", with nothing else on the line.')
+    elsewhere = found["owner"] and not NamedRepo(found["owner"], found["name"]).names(home.owner.login, home.name)
+    if elsewhere or not _is_at_home(found["host"], home):
+        raise UsageError(f"{value} is in another repository. Give the feedback there.")
+    return int(found["number"])
+
+
+def _is_at_home(host: str | None, home: Repo) -> bool:
+    return host is None or host.lower() == urlsplit(home.html_url).hostname

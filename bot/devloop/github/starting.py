@@ -1,0 +1,174 @@
+"""An issue that has no project yet: whether it gets one, with which settings, and in which repository."""
+
+import asyncio
+
+from devloop.engine.comments import parse_comment
+from devloop.engine.engine import Engine
+from devloop.github import inbound, message_ids, own_notices, repo_config, thread_index
+from devloop.github.addresses import Addresses, linked_projects
+from devloop.github.client import Client
+from devloop.github.directives import NamedRepo
+from devloop.github.errors import Refused
+from devloop.github.link import Link, Target
+from devloop.github.payloads import IssueEvent, Repo
+from devloop.github.replies import reply
+from devloop.github.repo_api import RepoApi
+from devloop.github.repo_config import RepoConfig
+from devloop.github.requirement import directives, requirement
+from devloop.github.settings import Limits
+from devloop.github.steering import Steering
+from devloop.github.thread_index import Owned
+from devloop.records.errors import UsageError
+from devloop.records.messages import Message
+from devloop.records.project import NewProject
+
+
+class Starting:
+    def __init__(
+        self, engine: Engine, client: Client, addresses: Addresses, steering: Steering, limits: Limits
+    ) -> None:
+        self._engine = engine
+        self._client = client
+        self._addresses = addresses
+        self._steering = steering
+        self._limits = limits
+        self._claiming = asyncio.Lock()
+
+    async def is_asked_for(self, event: IssueEvent) -> bool:
+        if event.comment is None:
+            return event.action in ("opened", "labeled") and event.issue.state == "open"
+        parsed = await asyncio.to_thread(parse_comment, event.comment.body, self._engine.commands)
+        if not inbound.says_start(parsed) and inbound.misspells_start(parsed) and await self._writes(event):
+            await reply(self._client, event, own_notices.start_misspelt())
+        return inbound.says_start(parsed)
+
+    async def start(self, event: IssueEvent) -> Owned | None:
+        try:
+            if await self._is_vouched_for(event):
+                return await self._start(event)
+            await self._await_writer(event)
+            return None
+        except UsageError as error:
+            cause = str(error)
+        except Refused as refusal:
+            if refusal.gone:
+                raise
+            cause = f"GitHub won't let the App read the repository ({refusal}). Grant it write access to Contents."
+        await reply(self._client, event, own_notices.not_started(cause))
+        return None
+
+    async def _writes(self, event: IssueEvent) -> bool:
+        return await self._api(event).may_write(event.sender.login)
+
+    async def _is_vouched_for(self, event: IssueEvent) -> bool:
+        """A writer's label on another's issue is not enough: labels are put on unread."""
+        if not await self._writes(event):
+            return False
+        if await self._steering.author_writes(event):
+            return True
+        if inbound.changed_after_start(event):
+            raise UsageError("The issue changed just after your /start. Read it again.")
+        return event.comment is not None
+
+    async def _await_writer(self, event: IssueEvent) -> None:
+        if event.comment:
+            return
+        try:
+            config = await self._config(event)
+        except UsageError:  # the writer who starts it is told
+            config = RepoConfig()
+        if _concerns(event, config.label):
+            await reply(self._client, event, own_notices.awaiting_start())
+
+    async def _start(self, event: IssueEvent) -> Owned | None:
+        asked = await asyncio.to_thread(directives, event.issue.body)
+        if asked.projects:
+            number = asked.project(event.repository) if event.action != "labeled" else None
+            return None if number is None else await self._pass_on(event, number)
+        config = await self._config(event)
+        if event.comment and not _has(event, config.label):
+            raise UsageError(f'In this repository DevLoop builds only issues with the label "{config.label}". Add it.')
+        if not _concerns(event, config.label):
+            return None
+        link, private = await self._link(event, asked.repo(event.repository))
+        project_id = await self._create(event, link.but(bug_issues=config.bug_issues), config, private)
+        return Owned(project_id=project_id, kind="project")
+
+    async def _pass_on(self, event: IssueEvent, number: int) -> Owned:
+        owned = await asyncio.to_thread(thread_index.look_up, self._engine.data, event.repository.id, number)
+        if owned is None:
+            raise UsageError(f'Issue {number} has no DevLoop project. Correct the line "project: #{number}".')
+        text = await asyncio.to_thread(inbound.feedback_text, event)
+        message_id = message_ids.of("issue", event.issue.id, event.place)
+        message = Message(
+            id=message_id, kind="comment", author=event.sender.login, text=text, at=event.issue.updated_at
+        )
+        await self._steering.send(event, owned.project_id, message)
+        await reply(self._client, event, own_notices.passed_on(number))
+        return Owned(project_id=owned.project_id, kind="feedback")
+
+    async def _config(self, event: IssueEvent) -> RepoConfig:
+        for path in repo_config.PATHS:
+            if (content := await self._api(event).file(path)) is not None:
+                return await asyncio.to_thread(repo_config.read_config, content, self._limits, path)
+        return RepoConfig()
+
+    async def _link(self, event: IssueEvent, named: NamedRepo | None) -> tuple[Link, bool]:
+        """With whether the project is private: only if all of it is, or it would be given what private ones taught."""
+        link, home = Link.begun_by(event), event.repository
+        if named is None:
+            return link, home.private
+        target, repo = await self._target(event, named)
+        if repo.id == home.id:
+            return link, home.private
+        if repo.private != home.private and not named.public:
+            raise UsageError(own_notices.partly_public(home, repo))
+        slug = f"{home.owner.login}-{home.name}-{link.slug}".lower().replace(".", "_")  # git refuses some dots
+        return link.but(named_target=target, slug=slug, partly_public=named.public), home.private and repo.private
+
+    async def _target(self, event: IssueEvent, named: NamedRepo) -> tuple[Target, Repo]:
+        found, login = await self._addresses.locate(named.owner, named.name), event.sender.login
+        # One answer for all three, so that nobody learns from it which private repositories exist.
+        if found is None or not await RepoApi(self._client, found[0]).may_write(login):
+            raise UsageError(
+                f"DevLoop can't build in {named}. Check the name, that the App is installed on that repository, "
+                f"and that {login} has write access to it."
+            )
+        if not await self._addresses.serves(owner := found[1].owner.login):
+            raise UsageError(f"This DevLoop doesn't serve {owner}. Its operator can add it to DEVLOOP_GITHUB_ACCOUNTS.")
+        return found
+
+    async def _create(self, event: IssueEvent, link: Link, config: RepoConfig, private: bool) -> str:
+        text = await asyncio.to_thread(requirement, event.issue.title, event.issue.body)
+        empty = await RepoApi(self._client, link.target).is_empty()
+        async with self._claiming:  # the project is itself the claim, so no crash can leave one without the other
+            is_free = empty and not await asyncio.to_thread(self._is_claimed, link.target.repo_id)
+            request = NewProject(
+                text=text,
+                owner=event.sender.login,
+                company_id=str(event.repository.owner.id),
+                mode="linked-new" if is_free else "linked-existing",
+                origin=link.origin(private=private),
+                budgets=config.budgets,
+                require_approval=config.require_approval or self._limits.require_approval or None,
+                models=config.models,
+            )
+            return (await self._engine.create(request)).id
+
+    def _is_claimed(self, repo_id: int) -> bool:
+        linked = linked_projects(self._engine.data)
+        return any(project.mode == "linked-new" and link.target.repo_id == repo_id for project, link in linked)
+
+    def _api(self, event: IssueEvent) -> RepoApi:
+        return RepoApi(self._client, Target.of(event))
+
+
+def _has(event: IssueEvent, label: str | None) -> bool:
+    return label is None or label.lower() in {each.name.lower() for each in event.issue.labels}
+
+
+def _concerns(event: IssueEvent, label: str | None) -> bool:
+    """Only the label that is required starts anything."""
+    if event.action != "labeled":
+        return _has(event, label)
+    return label is not None and event.label is not None and event.label.name.lower() == label.lower()

@@ -1,0 +1,163 @@
+"""A thread that belongs to a project: turns what happens there into messages."""
+
+import asyncio
+from datetime import timedelta
+
+from devloop.engine.engine import Engine
+from devloop.github import inbound, message_ids, own_notices, thread_index
+from devloop.github.addresses import Addresses
+from devloop.github.client import Client
+from devloop.github.link import Link, Target
+from devloop.github.payloads import Comment, IssueEvent, Review
+from devloop.github.replies import reply
+from devloop.github.repo_api import RepoApi
+from devloop.github.requirement import directives
+from devloop.github.thread_index import Owned
+from devloop.records.errors import UsageError
+from devloop.records.messages import Message
+
+_CLOSES_WITHIN = timedelta(minutes=1)  # of the merge that closes it
+
+
+class Steering:
+    def __init__(self, engine: Engine, client: Client, addresses: Addresses) -> None:
+        self._engine = engine
+        self._client = client
+        self._addresses = addresses
+
+    async def forward(self, delivery_id: str, event: IssueEvent, owned: Owned) -> None:
+        try:
+            if event.action in ("closed", "reopened", "deleted"):
+                await self._open_or_shut(delivery_id, event, owned)
+            elif message := await self._words(delivery_id, event, owned):
+                await self.send(event, owned.project_id, message)
+        except UsageError as error:
+            await reply(self._client, event, own_notices.not_taken(str(error)))
+
+    async def send(self, event: IssueEvent, project_id: str, message: Message) -> None:
+        """Raises UsageError."""
+        link = await self._addresses.link(project_id)
+        is_elsewhere = event.repository.id != link.target.repo_id
+        if is_elsewhere and await asyncio.to_thread(inbound.carries_words, message, self._engine.commands):
+            await self._check_target(event, link)
+        await self._engine.send(project_id, message)
+
+    async def author_writes(self, event: IssueEvent) -> bool:
+        """Given that the sender does."""
+        author = event.issue.user
+        if author is None or author.is_bot:
+            return False
+        return author.id == event.sender.id or await self._api(event).may_write(author.login)
+
+    async def _check_target(self, event: IssueEvent, link: Link) -> None:
+        """Words end up there, and access and visibility can have changed since the start."""
+        found, name = await self._addresses.refresh(link.target), f"{link.target.repo_owner}/{link.target.repo_name}"
+        if found is None:
+            raise UsageError(f"The App can't reach {name}, where this project is built. Install it, and say it again.")
+        if not await RepoApi(self._client, found[0]).may_write(event.sender.login):
+            raise UsageError(f"This project is built in {name}, so changing it takes write access there too.")
+        if found[1].private != event.repository.private and not link.partly_public:
+            raise UsageError(f"{own_notices.partly_public(event.repository, found[1])} Then say it again.")
+
+    async def _words(self, delivery_id: str, event: IssueEvent, owned: Owned) -> Message | None:
+        has_words = event.comment or event.review or event.action == "edited"
+        if not has_words or not await self._api(event).may_write(event.sender.login):
+            return None
+        if event.comment:
+            return await self._comment(event, event.comment, owned)
+        if event.review:
+            return await self._review(event, event.review)
+        if owned.kind == "project":
+            return await self._edit(delivery_id, event, owned.project_id)
+        return await self._reworded(delivery_id, event) if owned.kind == "feedback" else None
+
+    async def _comment(self, event: IssueEvent, comment: Comment, owned: Owned) -> Message | None:
+        text, commands, link = comment.body, self._engine.commands, await self._addresses.link(owned.project_id)
+        if owned.kind == "feedback" or comment.id == link.start_comment_id:
+            text = await asyncio.to_thread(inbound.beside_start, text, commands)
+
+        def bug_of(number: int) -> str | None:
+            other = thread_index.look_up(self._engine.data, event.repository.id, number)
+            return other.bug_id if other and other.project_id == owned.project_id else None
+
+        text = await asyncio.to_thread(inbound.with_bug_ids, text, commands, event.repository.html_url, bug_of)
+        message_id = message_ids.of_comment(comment.id, None if owned.kind == "project" else event.place)
+        message = _message(message_id, event, text).but(at=comment.created_at, bug_id=owned.bug_id)
+        return message if text.strip() else None
+
+    async def _review(self, event: IssueEvent, review: Review) -> Message | None:
+        notes = await self._api(event).line_comments(event.issue.number, review.id)
+        text = inbound.review_text(review.body, [n for n in notes if n.user and n.user.id == event.sender.id])
+        message = _message(message_ids.of("review", review.id, event.place), event, text)
+        return message.but(at=review.submitted_at or message.at) if text else None
+
+    async def _edit(self, delivery_id: str, event: IssueEvent, project_id: str) -> Message | None:
+        link = await self._addresses.link(project_id)
+        if link.asked_at and event.issue.updated_at < link.asked_at:
+            return None
+        await self._follow_repo_line(event, project_id, link.target)
+        inbox = await asyncio.to_thread(lambda: self._engine.data.folder(project_id).messages())
+        trusted = await self.author_writes(event)
+        text = await asyncio.to_thread(inbound.edited_requirement, event, inbox, author_writes=trusted)
+        return _message(message_ids.of("edit", delivery_id), event, text).but(kind="edit") if text else None
+
+    async def _follow_repo_line(self, event: IssueEvent, project_id: str, target: Target) -> None:
+        before = await asyncio.to_thread(directives, event.changes.earlier(event.issue)[1])
+        after = await asyncio.to_thread(directives, event.issue.body)
+        if before.repos == after.repos:
+            return
+        named = after.repo(event.repository)
+        if named and named.names(target.repo_owner, target.repo_name):
+            await self._addresses.note(project_id, partly_public=named.public)
+        else:
+            await reply(self._client, event, own_notices.target_stays(f"{target.repo_owner}/{target.repo_name}"))
+
+    async def _reworded(self, delivery_id: str, event: IssueEvent) -> Message | None:
+        if not await asyncio.to_thread(inbound.changes_what_is_read, event):
+            return None
+        if not await self.author_writes(event):
+            raise UsageError("This issue was passed on as it stood at /start. Say what you want changed in a comment.")
+        text = await asyncio.to_thread(inbound.feedback_text, event)
+        return _message(message_ids.of("edit", delivery_id, event.place), event, text)
+
+    async def _open_or_shut(self, delivery_id: str, event: IssueEvent, owned: Owned) -> None:
+        if owned.kind != "project":
+            return
+        if event.action == "deleted":
+            await self._addresses.note(owned.project_id, issue_gone=True)
+        elif not await self._counts(event, owned.project_id):
+            return
+        message = _message(message_ids.of(event.action, delivery_id), event, f"The issue was {event.action}.")
+        kind = "reopened" if event.action == "reopened" else "closed"
+        await self._engine.send(owned.project_id, message.but(kind=kind))
+
+    async def _counts(self, event: IssueEvent, project_id: str) -> bool:
+        api, author = self._api(event), event.issue.user
+        if not ((author and author.id == event.sender.id) or await api.may_write(event.sender.login)):
+            return False
+        now = await api.issue(event.issue.number)
+        if now is None or now.state != event.issue.state:  # the delivery that undoes it may have come first
+            return False
+        return event.action == "reopened" or not await self._is_closed_by_merge(event, project_id)
+
+    async def _is_closed_by_merge(self, event: IssueEvent, project_id: str) -> bool:
+        """The payload doesn't say what closed it. Merging one version is no wish to stop the next."""
+        project = self._engine.snapshot(project_id).project
+        if project.mode != "linked-existing" or project.shipped_tag is None:
+            return False
+        found = await self._addresses.refresh((await self._addresses.link(project_id)).target)
+        if found is None:
+            return False
+        for pull in await RepoApi(self._client, found[0]).lately_closed_pulls():
+            if pull.merged_at and abs(event.issue.updated_at - pull.merged_at) <= _CLOSES_WITHIN:
+                owned = await asyncio.to_thread(thread_index.look_up, self._engine.data, found[1].id, pull.number)
+                if owned and owned.project_id == project_id:
+                    return True
+        return False
+
+    def _api(self, event: IssueEvent) -> RepoApi:
+        return RepoApi(self._client, Target.of(event))
+
+
+def _message(message_id: str, event: IssueEvent, text: str) -> Message:
+    return Message(id=message_id, kind="comment", author=event.sender.login, text=text, at=event.issue.updated_at)
