@@ -156,7 +156,8 @@ class Shapes:
 
     def label(self, repo: Repo, label: Label) -> Json:
         url = f"{self.repo_url(repo.id)}/labels/{label.id}"
-        return {**identity("LA", label.id), **label.model_dump(), "url": url, "default": False}
+        in_use = dict.fromkeys(("archived_at", "archived_by"))
+        return {**identity("LA", label.id), **label.model_dump(), **in_use, "url": url, "default": False}
 
     def labels(self, issue: Issue) -> list[Json]:
         repo = self.world.repos[issue.repo_id]

@@ -5,6 +5,7 @@ import hmac
 import json
 import secrets
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -42,6 +43,7 @@ class Webhooks:
         self.secret = secrets.token_hex(20)
         self.deliveries: list[Delivery] = []
         self.attempts: list[Attempt] = []
+        self.observers: list[Callable[[Delivery], None]] = []
         self._journal = journal
         self._clock = clock
         self._turn = asyncio.Lock()
@@ -52,6 +54,8 @@ class Webhooks:
     def announce(self, event: str, payload: Json) -> None:
         delivery = Delivery(event, json.loads(json.dumps(payload)))  # as things stand now
         self.deliveries.append(delivery)
+        for observe in self.observers:
+            observe(delivery)
         self.send_soon(delivery, redelivery=False)
 
     def send_soon(self, delivery: Delivery, *, redelivery: bool) -> None:

@@ -45,7 +45,7 @@ class Repos(Endpoints):
 
     async def _get_permission(self, request: web.Request) -> web.Response:
         repo = self.repo(request, "metadata=read")
-        known = [*self.world.accounts, *repo.collaborators]
+        known = [*self.world.accounts, repo.owner, *repo.collaborators]
         login = only(login for login in known if login.lower() == request.match_info["login"].lower())
         return web.json_response(self.shapes.permission(repo, login))
 
