@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Self
 
 import aiohttp
@@ -75,6 +76,10 @@ class GitHubBot:
         check_signature(headers, body, self._settings.webhook_secret)
         await self._take(*identify(headers), body)
 
+    async def forget_deliveries(self, now: datetime) -> None:
+        """Those too old to be sent again, unless they still wait."""
+        await asyncio.to_thread(self._spool.forget_old, now.timestamp())
+
     async def handed_over(self) -> None:
         """Wait until every delivery so far has reached the engine, or has been held or dropped."""
         while busy := [*self._sweeps.busy(), *self._intakes.busy()]:
@@ -122,7 +127,6 @@ class GitHubBot:
                 await self._missed.fetch()
             except (Unavailable, Refused) as error:
                 log.warning("github.deliveries_not_listed", cause=str(error))
-            await asyncio.to_thread(self._spool.forget_old)
         self._may_have_missed = True
         raise Parked(self._pace.sweep_gap_s)
 

@@ -64,7 +64,7 @@ def read_directives(text: str) -> Directives:
     """`text` has no carriage returns."""
     lines = text.split("\n")
     found = [each for each in _candidates(lines) if _is_meant(each)]
-    taken = {number for each in found for number in _with_its_gap(each.lines, lines)}
+    taken = _with_their_gaps({number for each in found for number in each.lines}, lines)
     given = [each for each in found if _bare(each.value).lower() not in _BLANK]
     return Directives(
         rest="\n".join(line for number, line in enumerate(lines) if number not in taken).strip("\n"),
@@ -100,8 +100,9 @@ def _candidates(lines: list[str]) -> Iterator[_Candidate]:
 def _field(tokens: list[Token]) -> Iterator[_Candidate]:
     if len(tokens) == 5 and tokens[3].type == "paragraph_open" and tokens[0].map and tokens[3].map:
         label, value = _HEADING.fullmatch(tokens[1].content), tokens[4].content
-        if label and "\n" not in value and not _LINE.fullmatch(value):
-            yield _Candidate(label["key"], value, range(tokens[0].map[0], tokens[3].map[1]))
+        if label and "\n" not in value:
+            line, lines = _LINE.fullmatch(value), range(tokens[0].map[0], tokens[3].map[1])
+            yield _Candidate((line or label)["key"], line["value"].strip() if line else value, lines)
 
 
 def _is_meant(candidate: _Candidate) -> bool:
@@ -114,10 +115,15 @@ def _is_meant(candidate: _Candidate) -> bool:
     return "/" in words[0] or words[1:2] == ["/"] or (len(words) == 1 and words[0].isascii())
 
 
-def _with_its_gap(numbers: range, lines: list[str]) -> range:
-    """A paragraph of its own takes the blank line after it along."""
-    alone = not any(line.strip() for line in [*lines[: numbers.start][-1:], *lines[numbers.stop : numbers.stop + 1]])
-    return range(numbers.start, numbers.stop + alone)
+def _with_their_gaps(taken: set[int], lines: list[str]) -> set[int]:
+    """A paragraph that goes altogether takes the blank line after it along."""
+    gaps, last_kept = set(), ""
+    for number, line in enumerate(lines):
+        if number - 1 in taken and not (line.strip() or last_kept.strip()):
+            gaps.add(number)
+        elif number not in taken:
+            last_kept = line
+    return taken | gaps
 
 
 def _bare(value: str) -> str:

@@ -82,7 +82,7 @@ def _is_empty(node: yaml.Node) -> bool:
 def _text(node: yaml.Node) -> str:
     if not isinstance(node, yaml.ScalarNode) or not node.value.strip():
         raise _Mistake(node, "write one value here, on the same line as its name.")
-    return one_line(node.value, 200)
+    return str(node.value).strip()
 
 
 def _one_of(node: yaml.Node, choices: Collection[str]) -> str:
@@ -90,7 +90,7 @@ def _one_of(node: yaml.Node, choices: Collection[str]) -> str:
     if choice := by_lower_case.get(typed.lower()):
         return choice
     guess = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(typed.lower(), choices, n=1))
-    raise _Mistake(node, f'"{typed}" can\'t be used here.{guess} The choices are {", ".join(choices)}.')
+    raise _Mistake(node, f'"{one_line(typed, 100)}" can\'t be used here.{guess} The choices are {", ".join(choices)}.')
 
 
 def _approval(node: yaml.Node, limits: Limits) -> bool:

@@ -6,7 +6,6 @@ which is harmless.
 """
 
 import threading
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -57,9 +56,9 @@ class Spool:
             files.replace(self._done / path.stem.partition("-")[2], b"")
             self._remove(path)
 
-    def forget_old(self) -> None:
+    def forget_old(self, now: float) -> None:
         """Most of what is held is talk on issues that will never have a project."""
-        oldest = time.time() - _KEPT_S
+        oldest = now - _KEPT_S
         with self._lock:
             for path in [*self._paths("*", "held"), *self._done.glob("*")]:
                 if path.stat().st_mtime < oldest:

@@ -1,6 +1,8 @@
 """An issue that has no project yet: whether it gets one, with which settings, and in which repository."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from devloop.engine.comments import parse_comment
 from devloop.engine.engine import Engine
@@ -45,16 +47,11 @@ class Starting:
     async def start(self, event: IssueEvent) -> Owned | None:
         try:
             if await self._is_vouched_for(event):
-                return await self._start(event)
+                with _needing_contents():
+                    return await self._start(event)
             await self._await_writer(event)
-            return None
         except UsageError as error:
-            cause = str(error)
-        except Refused as refusal:
-            if refusal.gone:
-                raise
-            cause = f"GitHub won't let the App read the repository ({refusal}). Grant it write access to Contents."
-        await reply(self._client, event, own_notices.not_started(cause))
+            await reply(self._client, event, own_notices.not_started(str(error)))
         return None
 
     async def _writes(self, event: IssueEvent) -> bool:
@@ -74,7 +71,8 @@ class Starting:
         if event.comment:
             return
         try:
-            config = await self._config(event)
+            with _needing_contents():
+                config = await self._config(event)
         except UsageError:  # the writer who starts it is told
             config = RepoConfig()
         if _concerns(event, config.label):
@@ -161,6 +159,17 @@ class Starting:
 
     def _api(self, event: IssueEvent) -> RepoApi:
         return RepoApi(self._client, Target.of(event))
+
+
+@contextmanager
+def _needing_contents() -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        if refusal.gone:  # the App can't see the repository for now, so the delivery waits
+            raise
+        fix = "Grant it write access to Contents."
+        raise UsageError(f"GitHub won't let the App read the repository ({refusal}). {fix}") from None
 
 
 def _has(event: IssueEvent, label: str | None) -> bool:
