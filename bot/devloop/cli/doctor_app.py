@@ -1,14 +1,14 @@
 """Checks of the GitHub App: its key, what it may do, where it is installed, and its webhook."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
 
-import jwt
 from yarl import URL
 
 from devloop.cli.doctor_findings import Finding, failed, ok, unchecked
 from devloop.github.errors import Refused, Unavailable
 from devloop.github.manifest import Access, Attempt, Hook, Installed, Manifest, Registration, Registry
-from devloop.github.settings import AppSettings
+from devloop.github.settings import AppSettings, served_accounts
 
 NEED_THE_KEY = "permissions, installations and webhook"
 _TRY_AGAIN = "Check DEVLOOP_GITHUB_API_URL and that this machine can reach it; if GitHub is down, try again later."
@@ -36,9 +36,7 @@ async def check_app(settings: AppSettings, *, serving: bool) -> AsyncIterator[Fi
 
 
 async def _sign_in(registry: Registry) -> Registration | Finding:
-    try:
-        await registry.signature()
-    except (jwt.PyJWTError, ValueError, TypeError, AttributeError):  # which one depends on what the text is instead
+    if not await asyncio.to_thread(registry.settings.key_can_sign):
         fix = "Set DEVLOOP_GITHUB_PRIVATE_KEY_PATH to the .pem file that GitHub generated."
         return failed("App key", "the file does not hold an RSA private key", fix)
     try:
@@ -73,7 +71,7 @@ def judge_access(app: Registration, needed: Access) -> Finding:
 def judge_installations(
     app: Registration, installations: Sequence[Installed], needed: Access, accounts: Sequence[str]
 ) -> Iterator[Finding]:
-    served = accounts or [app.owner.login]
+    served = served_accounts(accounts, app.owner.login)
     logins = [each.account.login if each.account else "" for each in installations]
     for login, installation in zip(logins, installations, strict=True):
         yield _judge_installation(login, installation, needed, served)

@@ -10,6 +10,7 @@ from devloop.github.errors import NotInstalled
 from devloop.github.issue_api import segment
 from devloop.github.link import Link, Target
 from devloop.github.payloads import Installation, Repo
+from devloop.github.settings import served_accounts
 from devloop.records.project import Project
 from devloop.store.data_dir import DataDir
 
@@ -32,8 +33,8 @@ class Addresses:
         self._saving = asyncio.Lock()
 
     async def serves(self, account: str) -> bool:
-        served = self._accounts or [str((await self._client.app()).owner.get("login", ""))]
-        return account.lower() in {login.strip().removeprefix("@").lower() for login in served}
+        owner = "" if self._accounts else str((await self._client.app()).owner.get("login", ""))
+        return account.lower() in map(str.lower, served_accounts(self._accounts, owner))
 
     async def locate(self, owner: str, name: str) -> tuple[Target, Repo] | None:
         """The repository that has or had this name. None if there is none that the App is let into."""

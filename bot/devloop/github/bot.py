@@ -7,12 +7,11 @@ from datetime import datetime
 from typing import Self
 
 import aiohttp
-import jwt
 import structlog
 
 from devloop.engine.engine import Engine
 from devloop.github.addresses import Addresses
-from devloop.github.client import Client, Clock, app_jwt
+from devloop.github.client import Client, Clock
 from devloop.github.errors import Refused, Unavailable
 from devloop.github.intake import Cues, Intake
 from devloop.github.missed import Missed
@@ -153,10 +152,8 @@ class GitHubBot:
 def _check(settings: AppSettings) -> None:
     if not settings.webhook_secret:
         raise UsageError("The GitHub App needs a webhook secret. Set DEVLOOP_GITHUB_WEBHOOK_SECRET.")
-    try:
-        app_jwt(settings, time.time())
-    except (jwt.PyJWTError, ValueError, TypeError, AttributeError):  # which one depends on what the text is instead
+    if not settings.key_can_sign():
         raise UsageError(
             "The GitHub App's private key can't be used. "
             "Set DEVLOOP_GITHUB_PRIVATE_KEY_PATH to the .pem file that GitHub generated."
-        ) from None
+        )

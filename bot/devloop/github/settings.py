@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
+import jwt
+
 from devloop.records.project import Budgets
 
 
@@ -14,6 +16,19 @@ class AppSettings:
     webhook_secret: str = field(repr=False)
     api_url: str = "https://api.github.com"
     accounts: Sequence[str] = ()  # the logins that are served; if empty, the App's owner
+
+    def key_can_sign(self) -> bool:
+        """It blocks."""
+        try:
+            jwt.encode({}, self.private_key, algorithm="RS256")
+        except (jwt.PyJWTError, ValueError, TypeError, AttributeError):  # which one depends on what the text is instead
+            return False
+        return True
+
+
+def served_accounts(listed: Sequence[str], app_owner: str) -> list[str]:
+    """Compare them in lower case."""
+    return [login.strip().removeprefix("@") for login in listed or [app_owner]]
 
 
 @dataclass(frozen=True)
