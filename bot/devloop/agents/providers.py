@@ -1,9 +1,11 @@
 """A client for each provider. An SDK takes seconds to import, so only the one in use is, and in a thread."""
 
 import asyncio
+import ssl
 import threading
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cache
 
 from pydantic_ai.models import Model
 from pydantic_ai.settings import ModelSettings
@@ -41,26 +43,36 @@ def _connect(choice: ModelChoice, key: str) -> Connection:
         return {"anthropic": _anthropic, "openai": _openai}[choice.provider](choice, key)
 
 
+@cache
+def _certificates() -> ssl.SSLContext:
+    """Loading them takes longer than all else in opening a session."""
+    return ssl.create_default_context()
+
+
 def _anthropic(choice: ModelChoice, key: str) -> Connection:
-    from anthropic import AsyncAnthropic, Timeout
+    from anthropic import AsyncAnthropic, DefaultAsyncHttpxClient, Timeout
     from pydantic_ai.models.anthropic import AnthropicModel
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
-    timeout = Timeout(None, connect=_CONNECT_TIMEOUT_S)
-    client = AsyncAnthropic(api_key=key, base_url=choice.base_url or ANTHROPIC_URL, max_retries=0, timeout=timeout)
+    timeout, http = Timeout(None, connect=_CONNECT_TIMEOUT_S), DefaultAsyncHttpxClient(verify=_certificates())
+    client = AsyncAnthropic(
+        api_key=key, base_url=choice.base_url or ANTHROPIC_URL, max_retries=0, timeout=timeout, http_client=http
+    )
     settings = ModelSettings(cache=True, max_tokens=_MAX_OUTPUT_TOKENS)
     model = AnthropicModel(choice.name, provider=AnthropicProvider(anthropic_client=client), settings=settings)
     return Connection(choice, model, client.close)
 
 
 def _openai(choice: ModelChoice, key: str) -> Connection:
-    from openai import AsyncOpenAI, Timeout
+    from openai import AsyncOpenAI, DefaultAsyncHttpxClient, Timeout
     from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
     from pydantic_ai.providers.openai import OpenAIProvider
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
-    timeout = Timeout(None, connect=_CONNECT_TIMEOUT_S)
-    client = AsyncOpenAI(api_key=key, base_url=choice.base_url or OPENAI_URL, max_retries=0, timeout=timeout)
+    timeout, http = Timeout(None, connect=_CONNECT_TIMEOUT_S), DefaultAsyncHttpxClient(verify=_certificates())
+    client = AsyncOpenAI(
+        api_key=key, base_url=choice.base_url or OPENAI_URL, max_retries=0, timeout=timeout, http_client=http
+    )
     model: Model
     if choice.base_url:
         model = OpenAIChatModel(choice.name, provider=OpenAICompatibleProvider("compatible", openai_client=client))

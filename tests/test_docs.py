@@ -1,0 +1,43 @@
+"""The manual names all that the code offers, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+from devloop.api import Hooks
+from devloop.cli.main import app
+from devloop.cli.settings import Settings, variable
+from devloop.records.project import BlockedReason
+from devloop_plugins.commands import devloop_commands
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SOURCE = "".join(path.read_text() for path in ROOT.glob("bot/devloop/**/*.py"))
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("settings.md", [variable(setting) for setting in Settings.model_fields]),
+        ("settings.md", [f"devloop {command.callback.__name__}" for command in app.registered_commands]),
+        ("commands.md", [f"/{command.name}" for command in devloop_commands()]),
+        ("loops.md", get_args(BlockedReason)),
+        ("architecture.md", [name for name in vars(Hooks) if name.startswith("devloop_")]),
+        ("architecture.md", re.findall(r'\.emit\(\s*"([\w.]+)"', SOURCE)),
+    ],
+    ids=["settings", "subcommands", "commands", "stops", "hooks", "events"],
+)
+def test_nothing_is_undocumented(page, names):
+    text = (ROOT / "docs" / page).read_text()
+
+    assert names
+    assert [name for name in names if not re.search(rf"`{re.escape(name)}[ `]", text)] == []
+
+
+def test_every_link_leads_to_a_file_and_the_readme_lists_every_page():
+    links = {page: re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text()) for page in PAGES}
+
+    assert [(page.name, link) for page in PAGES for link in links[page] if not (page.parent / link).exists()] == []
+    assert set(PAGES[1:]) <= {ROOT / link for link in links[PAGES[0]]}
