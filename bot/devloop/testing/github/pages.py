@@ -89,7 +89,8 @@ class Pages:
         return _page(f"{issue.title} #{issue.number}", f"<p>{standing}</p>{posts}{reviews}{self._related(repo, issue)}")
 
     def _related(self, repo: Repo, issue: Issue) -> str:
-        threads = {"Sub-issues": self._forge.world.issues_with(issue.sub_issues), "Pull requests": [*repo.pulls]}
+        children = self._forge.world.issues_with(issue.sub_issues)
+        threads: dict[str, list[Issue]] = {"Sub-issues": children, "Pull requests": [*repo.pulls]}
         lists = {
             heading: {self._shapes.issue_page(i): f"#{i.number} {i.title} ({_state(i)})" for i in issues}
             for heading, issues in threads.items()
