@@ -80,6 +80,7 @@ __all__ = [
     "Build",
     "CallKey",
     "Case",
+    "Cleanup",
     "CloseBug",
     "CodeTask",
     "Command",
@@ -386,6 +387,15 @@ class Listener(Protocol):
     async def on_event(self, event: Event) -> None: ...
 
 
+class Cleanup(Protocol):
+    """Is called for each project in the nightly clean-up. If it fails, that is logged and harms nothing else."""
+
+    @property
+    def name(self) -> str: ...
+
+    async def clean_up(self, snapshot: Snapshot) -> None: ...
+
+
 class Hooks(Protocol):
     """Implement any of these with `@hookimpl`. An object replaces a built-in of the same name."""
 
@@ -406,3 +416,6 @@ class Hooks(Protocol):
 
     @_hookspec
     def devloop_listeners(self) -> Sequence[Listener]: ...
+
+    @_hookspec
+    def devloop_cleanups(self) -> Sequence[Cleanup]: ...

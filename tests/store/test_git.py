@@ -142,7 +142,8 @@ async def test_a_repository_around_the_data_folder_is_left_alone(repo, tmp_path)
     put(tmp_path, {".gitignore": b"data/\n"})
 
     with pytest.raises(GitError, match="not a git repository"):
-        await repo.dirty_files()
+        await repo.run("status")
+    assert await repo.dirty_files() == []
     await commit(repo, {"file": b"1"})
 
     assert await repo.export("HEAD") == {"file": b"1"}

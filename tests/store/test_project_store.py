@@ -124,7 +124,7 @@ async def test_within_a_step_the_later_change_to_a_path_wins(store):
 
 async def test_a_failed_commit_is_a_warning_and_is_made_later_in_its_turn(store, published):
     lock = store.folder.root / ".git/index.lock"
-    lock.touch()
+    held = lock.open("w")
 
     await commit_file(store, "one", "first")
 
@@ -134,7 +134,7 @@ async def test_a_failed_commit_is_a_warning_and_is_made_later_in_its_turn(store,
     with pytest.raises(GitError, match=r"index\.lock"):
         await store.catch_up_git()
 
-    lock.unlink()
+    held.close()
     await commit_file(store, "two", "second")
 
     assert git(store, "log", "-2", "--format=%s", "--name-only").split() == ["second", "two", "first", "one"]

@@ -53,6 +53,7 @@ def say_to_project(project_id: str, text: str, data_dir: Path | None) -> int:
     settings = load_settings(data_dir=data_dir)
     data = DataDir(settings.data_dir)
     folder = data.folder(project_id)
+    folder.check()
     message = Message(id=f"cli-{uuid.uuid4()}", kind="comment", author=_person(), text=text, at=datetime.now(UTC))
 
     async def send(engine: Engine, folders: Folders) -> str:

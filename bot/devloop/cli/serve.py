@@ -15,6 +15,7 @@ from devloop.cli.process import run_until_signal
 from devloop.cli.settings import load_settings
 from devloop.cli.wiring import parts_for, running_engine
 from devloop.engine.engine import Engine
+from devloop.engine.housekeeping.housekeeper import Chore, Housekeeper
 from devloop.github.bot import GitHubBot
 from devloop.records.errors import UsageError
 from devloop.web.app import create_app
@@ -31,6 +32,7 @@ def run_server(host: str | None, port: int | None, data_dir: Path | None) -> Non
             publishing(engine, watch_gap_s=10),
             GitHubBot(app, engine, limits=limits(settings)) if app else nullcontext() as bot,
             listening(engine, bot, settings.host, settings.port) as url,
+            Housekeeper(engine, settings.zone, _chores(bot), compress_all=settings.compress_old_runs).scheduled(),
         ):
             await engine.pick_up()
             webhooks = f"Webhooks go to {url}/webhook" if bot else "GitHub is not set up, so it takes no webhooks"
@@ -38,6 +40,10 @@ def run_server(host: str | None, port: int | None, data_dir: Path | None) -> Non
             await asyncio.Event().wait()
 
     run_until_signal(serve(), log_level=logging.INFO)
+
+
+def _chores(bot: GitHubBot | None) -> dict[str, Chore]:
+    return {"deliveries": bot.forget_deliveries} if bot else {}
 
 
 @asynccontextmanager

@@ -1,21 +1,31 @@
 """Settings: flags, then the environment, then `.env`, then `devloop.toml`."""
 
 import os
+import re
 import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import tzinfo
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import unquote
+from zoneinfo import ZoneInfo, available_timezones
 
 import platformdirs
+import tzlocal
 from dotenv import dotenv_values
 from pydantic import Field, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, InitSettingsSource, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from devloop.records.errors import UsageError
 from devloop.records.project import Budgets
+from devloop.store.redaction import protect
 
 _FILE = Path("devloop.toml")
 _DEFAULTS = Budgets()
+_ABOUT_THE_NETWORK = re.compile(r"(?i)(UV|PIP)_\w*(INDEX|FIND_LINKS)\w*|\w+_PROXY")
+_URL_CREDENTIALS = re.compile(r"://((?:[^/\s:]*:)?([^/\s]*))@")
 
 
 class Settings(BaseSettings):
@@ -36,6 +46,8 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(default=8420, ge=0, le=65535)
     sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
+    timezone: str | None = None
+    compress_old_runs: bool = False
 
     model: str | None = None
     model_pm: str | None = None
@@ -74,6 +86,17 @@ class Settings(BaseSettings):
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().resolve()
 
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        if name is None:
+            return None
+        zones = {zone.lower(): zone for zone in available_timezones()}
+        if zone := zones.get(name.lower().replace(" ", "_")):
+            return zone
+        near = get_close_matches(name.lower(), zones, n=1)
+        raise ValueError(f"there is no time zone {name!r}. Use one such as {zones[near[0]] if near else 'Asia/Tokyo'}")
+
     @classmethod
     def settings_customise_sources(
         cls,
@@ -86,6 +109,15 @@ class Settings(BaseSettings):
         return init_settings, env_settings, dotenv_settings, InitSettingsSource(settings_cls, _read_file())
 
     @property
+    def zone(self) -> tzinfo:
+        try:
+            return ZoneInfo(self.timezone) if self.timezone else tzlocal.get_localzone()
+        except (LookupError, ValueError):
+            raise UsageError(
+                "This machine's time zone has no name. Set DEVLOOP_TIMEZONE, such as Asia/Tokyo."
+            ) from None
+
+    @property
     def budgets(self) -> Budgets:
         return Budgets(**{name: getattr(self, name) for name in Budgets.model_fields})
 
@@ -95,6 +127,25 @@ def variable(setting: str) -> str:
 
 
 def load_settings(**flags: Any) -> Settings:
+    """From here on, the secrets among them are kept out of all that this process stores or logs."""
+    settings = _read(flags)
+    protect(*_secrets(settings))
+    return settings
+
+
+def _secrets(settings: Settings) -> Iterator[str]:
+    yield from (value.get_secret_value() for _, value in settings if isinstance(value, SecretStr))
+    if settings.github_private_key_path:
+        with suppress(OSError, ValueError):  # a command that needs the key says what is wrong with it
+            yield settings.github_private_key_path.read_text(encoding="utf-8-sig")
+    network = {name: value for name, value in os.environ.items() if _ABOUT_THE_NETWORK.fullmatch(name)}
+    yield from (value for name, value in network.items() if name.endswith("_PASSWORD"))
+    for urls in (*network.values(), settings.model_base_url or "", settings.github_api_url):
+        for both, password in _URL_CREDENTIALS.findall(urls):
+            yield from (both, password, unquote(password))
+
+
+def _read(flags: dict[str, Any]) -> Settings:
     try:
         _refuse_misspelt([*os.environ, *dotenv_values(".env", encoding="utf-8-sig")])
         return Settings(**{name: value for name, value in flags.items() if value is not None})

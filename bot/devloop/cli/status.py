@@ -5,35 +5,47 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from devloop.cli.into_words import where_it_is
 from devloop.cli.settings import load_settings
 from devloop.cli.terminal import SayCommand, notice_text, printable, usage_text
 from devloop.records.project import Project
 from devloop.records.snapshot import Snapshot
 from devloop.store.data_dir import DataDir
+from devloop.store.folder import ProjectFolder
 
 
 def show_status(project_id: str | None, data_dir: Path | None, *, as_json: bool) -> None:
     data = DataDir(load_settings(data_dir=data_dir).data_dir)
     if project_id:
-        state = data.folder(project_id).snapshot()
+        state = data.folder(project_id).check()
         lines = _details(state, data.has_owner(), SayCommand(project_id, data_dir))
         print(_json(_described(state)) if as_json else printable("\n".join(lines)))
+        _name_damaged_logs(data.folder(project_id))
         return
     projects = sorted(_readable_projects(data), key=lambda project: project.created_at)
     if as_json:
         print(_json([project.model_dump(mode="json") for project in projects]))
     elif projects:
         print(_table(projects, data.has_owner()))
-    else:
+    elif not data.project_ids():
         print(f'There are no projects in {data.path}. Start one: devloop run "WHAT TO BUILD"')
 
 
 def _readable_projects(data: DataDir) -> Iterator[Project]:
-    for project_id in data.project_ids():
+    for folder in data.folders():
         try:
-            yield data.folder(project_id).project()
-        except (OSError, ValueError):
-            print(f"{project_id} can't be read by this version of DevLoop.", file=sys.stderr)
+            yield folder.check().project
+        except OSError as error:
+            print(printable(str(error)), file=sys.stderr)
+
+
+def _name_damaged_logs(folder: ProjectFolder) -> None:
+    """The work goes on without them."""
+    for read in (folder.timeline, folder.changelog):
+        try:
+            read()
+        except OSError as error:
+            print(printable(str(error)), file=sys.stderr)
 
 
 def _standing(project: Project, has_owner: bool) -> str:
@@ -54,7 +66,7 @@ def _details(state: Snapshot, has_owner: bool, say: SayCommand) -> Iterator[str]
     yield f"{project.id}  {project.name}"
     yield f"State:  {_standing(project, has_owner)}"
     yield f"Tag:    {project.shipped_tag or 'none yet'}"
-    yield f"Folder: {project.root_path}"
+    yield where_it_is(project, say)
     yield f"Spent:  {usage_text(project.total_usage)}, of a budget of {project.token_budget:,} tokens"
     yield from (f"  {key}: {usage_text(usage)}" for key, usage in project.usage.items())
     yield from (f"Unit {unit.id}: {unit.status}" for unit in state.units.units)

@@ -26,6 +26,10 @@ from devloop.records.messages import Message, Notice, Suggestion
 from devloop.records.prd import Feedback
 from devloop.store.step import Step
 
+# Of feedback that no PRD revision has taken up yet, and of bug reports with no case yet. Commands never wait.
+MAX_WAITING_MESSAGES = 200
+MAX_WAITING_CHARACTERS = 2_000_000
+
 
 def act(step: Step, action: Action, message: Message, drafts: dict[str, Tree]) -> None:
     """Raises UsageError, before it has changed the project, if the action doesn't apply."""
@@ -61,9 +65,20 @@ def _would_spend(step: Step) -> bool:
 
 
 def _give_feedback(step: Step, action: GiveFeedback, message: Message) -> None:
+    _check_room(step, action.text)
     feedback = Feedback(id=message.id, author=message.author, text=action.text, edit=message.kind == "edit")
     step.set_progress(feedback=[*step.state.progress.feedback, feedback])
     wake_for_feedback(step)
+
+
+def _check_room(step: Step, text: str) -> None:
+    progress = step.state.progress
+    waiting = [*(each.text for each in progress.feedback), *(step.state.bugs[bug].detail for bug in progress.reports)]
+    if len(waiting) >= MAX_WAITING_MESSAGES or len(text) + sum(map(len, waiting)) > MAX_WAITING_CHARACTERS:
+        raise UsageError(
+            f"This was not taken: {len(waiting)} comments are waiting, and the limit is {MAX_WAITING_MESSAGES}, or "
+            f"{MAX_WAITING_CHARACTERS:,} characters. Say it again once they are applied. Commands still work."
+        )
 
 
 def _pause(step: Step, _: Pause, message: Message) -> None:
@@ -103,6 +118,7 @@ def _set_budget(step: Step, action: SetBudget, message: Message) -> None:
 def _report_bug(step: Step, action: ReportBug, message: Message) -> None:
     if not step.state.sdd:
         raise UsageError("Nothing has been built yet. To change the plan, write a plain comment.")
+    _check_room(step, action.text)
     bug = bugs.open_bug(step, source="human", title=action.text, detail=action.text, affected_units=[])
     step.set_progress(reports=[*step.state.progress.reports, bug.id])
     if step.state.project.status == "shipped":

@@ -1,8 +1,9 @@
 """The engine as the rest of DevLoop sees it: create a project, send it a message, watch it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from datetime import datetime, timedelta
 
 import structlog
 
@@ -26,6 +27,7 @@ from devloop.store.folder import ProjectFolder
 from devloop.store.ledger import Ledger
 from devloop.store.memory import Memory
 from devloop.store.project_store import ProjectStore
+from devloop.store.redaction import redact_text
 
 log = structlog.get_logger()
 
@@ -35,8 +37,10 @@ _BELL_INTERVAL_S = 0.25
 class Engine:
     def __init__(self, data: DataDir, parts: Parts) -> None:
         self.data = data
-        self._parts = parts
+        self.parts = parts
         self._runners: dict[str, Runner] = {}
+        self._last_used: dict[str, datetime] = {}
+        self._lending, self._lent = asyncio.Lock(), set[str]()
         self._accounts: dict[str, Account] = {}
         self._listeners = Listeners(list(parts.plugins.listeners.values()))
         self._admission = Admission(parts.options.max_active_projects)
@@ -44,7 +48,7 @@ class Engine:
 
     @property
     def commands(self) -> list[Command]:
-        return list(self._parts.plugins.commands.values())
+        return list(self.parts.plugins.commands.values())
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator["Engine"]:
@@ -62,6 +66,7 @@ class Engine:
 
     async def create(self, request: NewProject) -> Project:
         check_text(request.text, "requirement")
+        request = request.but(text=redact_text(request.text), name=redact_text(request.name))  # before a name is cut
         async with self._creating:
             if request.origin.key and (known := self.data.find(request.origin.key)):
                 return self.snapshot(known).project
@@ -73,6 +78,7 @@ class Engine:
             )
             await asyncio.to_thread(folder.deliver, first)
             runner = self._adopt(folder, state, interrupted=False)
+            self._last_used[project.id] = project.created_at
             async with runner.shop.store.step(first=True) as step:
                 step.write(".gitignore", layout.GITIGNORE)
                 step.commit(Commit(kind="init", subject="init: a new project", author="devloop", paths=[".gitignore"]))
@@ -84,9 +90,8 @@ class Engine:
     async def send(self, project_id: str, message: Message) -> bool:
         """The message is on disk when this returns. False if it had been sent before."""
         check_text(message.text, "comment")
-        runner = self._runner(project_id)
-        is_new = await asyncio.to_thread(runner.shop.store.folder.deliver, message)
-        runner.ring()
+        is_new = await asyncio.to_thread(self._runner(project_id).shop.store.folder.deliver, message)
+        self._runner(project_id).ring()
         return is_new
 
     def snapshot(self, project_id: str) -> Snapshot:
@@ -114,29 +119,60 @@ class Engine:
             await asyncio.wait(tasks)
             await asyncio.sleep(0)  # a runner that stopped on an error rings itself if a message came meanwhile
 
+    @asynccontextmanager
+    async def borrowed(self, project_id: str) -> AsyncIterator[ProjectStore]:
+        """For housekeeping, which neither wakes a project nor keeps it in memory."""
+        async with self._lending:
+            if project_id not in self._runners:
+                folder = await asyncio.to_thread(self.data.folder, project_id)
+                state = await asyncio.to_thread(folder.check)
+                if project_id not in self._runners:
+                    self._adopt(folder, state, interrupted=state.project.at_work)
+            self._lent.add(project_id)
+            try:
+                yield self._runners[project_id].shop.store
+            finally:
+                self._lent.discard(project_id)
+                if project_id not in self._last_used:
+                    del self._runners[project_id]
+
+    def release_idle(self, idle: timedelta) -> list[str]:
+        """Forget the projects that have rested for so long. They are read again when they are next spoken to."""
+        now = self.parts.clock()
+        old = [key for key, at in self._last_used.items() if now - at >= idle and key not in self._lent]
+        released = [project_id for project_id in old if _is_all_on_disk(self._runners[project_id])]
+        for project_id in released:
+            del self._runners[project_id], self._last_used[project_id]
+        return released
+
     def _tasks(self) -> list[asyncio.Task[None]]:
         return [runner.task for runner in self._runners.values() if runner.task and not runner.task.done()]
 
     def _runner(self, project_id: str) -> Runner:
         if project_id not in self._runners:
             folder = self.data.folder(project_id)
-            state = folder.snapshot()
+            state = folder.check()
             self._adopt(folder, state, interrupted=state.project.at_work)
+        self._last_used[project_id] = self.parts.clock()
         return self._runners[project_id]
+
+    def _publish(self, event: Event) -> None:
+        self._last_used[event.project_id] = self.parts.clock()
+        self._listeners.publish(event)
 
     def _adopt(self, folder: ProjectFolder, state: Snapshot, *, interrupted: bool) -> Runner:
         company_id = state.project.company_id
         if company_id not in self._accounts:
             company = self.data.company(company_id)
             self._accounts[company_id] = Account(Memory(company / "memory" / "devloop"), Ledger(company / "spend.json"))
-        store = ProjectStore(folder, state, self._parts.clock, self._listeners.publish)
-        shop = Workshop(store, self._parts, self._accounts[company_id])
+        store = ProjectStore(folder, state, self.parts.clock, self._publish)
+        shop = Workshop(store, self.parts, self._accounts[company_id])
         runner = Runner(shop, self._listeners, self._admission, interrupted=interrupted)
         self._runners[state.project.id] = runner
         return runner
 
     def _first_state(self, request: NewProject, folder: ProjectFolder) -> Snapshot:
-        options, now = self._parts.options, self._parts.clock()
+        options, now = self.parts.options, self.parts.clock()
         project = Project(
             **dict(request.budgets or options.budgets),
             id=folder.root.name,
@@ -156,30 +192,38 @@ class Engine:
 
     def _finish_steps(self) -> None:
         for root in self.data.roots():
-            try:
+            with _contained(root.name, "a project could not be opened"):
                 journal.finish(root)
-            except (OSError, ValueError):
-                log.exception("a project's last step could not be finished", project=root.name)
 
     def _unfinished(self) -> list[str]:
         unfinished = []
-        for project_id in self.data.project_ids():
-            folder = self.data.folder(project_id)
-            try:
-                state = folder.snapshot()
+        for folder in self.data.folders():
+            with _contained(folder.root.name, "a project could not be read"):
+                state = folder.check()
                 unread = len(folder.messages()) > state.progress.messages_read
                 if unread or next_phase(state) or state.project.blocked_reason == "queued":
-                    unfinished.append(project_id)
-            except (OSError, ValueError):
-                log.exception("a project could not be read", project=project_id)
+                    unfinished.append(folder.root.name)
         return unfinished
 
     async def _answer_bells(self) -> None:
         """`devloop say` in another process puts its message in the inbox itself, and rings."""
         while True:
             for project_id in await asyncio.to_thread(self.data.take_rings):
-                try:
+                with _contained(project_id, "a project could not be woken"):
                     self._runner(project_id).ring()
-                except Exception:
-                    log.exception("a project could not be woken", project=project_id)
             await asyncio.sleep(_BELL_INTERVAL_S)
+
+
+def _is_all_on_disk(runner: Runner) -> bool:
+    """Not so while it works, has a place in the queue, or is in a stop that could not be stored."""
+    project, is_busy = runner.state.project, runner.task and not runner.task.done()
+    has_unstored_stop = runner.state is not runner.shop.state
+    return not (is_busy or project.at_work or project.blocked_reason == "queued" or has_unstored_stop)
+
+
+@contextmanager
+def _contained(project_id: str, failure: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        log.error(failure, project=project_id, cause=str(error), exc_info=not isinstance(error, OSError))

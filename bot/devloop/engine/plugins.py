@@ -6,7 +6,7 @@ from typing import Any
 
 import pluggy
 
-from devloop.api import Backend, Command, Hooks, Listener, Role, Stack, TriagePolicy
+from devloop.api import Backend, Cleanup, Command, Hooks, Listener, Role, Stack, TriagePolicy
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Plugins:
     triage_policies: Mapping[str, TriagePolicy]
     commands: Mapping[str, Command]
     listeners: Mapping[str, Listener]
+    cleanups: Mapping[str, Cleanup]
 
 
 def load_plugins(built_in: Sequence[object], extra: Sequence[object] = ()) -> Plugins:

@@ -106,8 +106,8 @@ def advice(failure: str, platform: str = sys.platform, root: Path = Path("/")) -
         return "Install util-linux, which has nsenter and prlimit."
     if (root / ".dockerenv").exists() or (root / "run/.containerenv").exists():
         return (
-            "This container may not create namespaces. Start it with `--security-opt seccomp=unconfined "
-            "--security-opt apparmor=unconfined --security-opt systempaths=unconfined`."
+            "This container may not create namespaces. Start it as docs/deploy.md says, whose Compose file sets "
+            "seccomp=unconfined, apparmor=unconfined and systempaths=unconfined, and which covers Ubuntu hosts too."
         )
     if apparmor.exists() and apparmor.read_text().strip() == "1":
         profile = f"profile devloop-bwrap {shutil.which('bwrap')} flags=(unconfined) {{ userns, }}"

@@ -3,7 +3,8 @@
 import asyncio
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from devloop.api import Stack
 from devloop.records.base import digest
 from devloop.records.errors import EnvironmentFault
 from devloop.records.jobs import Packages
+from devloop.sandbox.holds import held, unused
 from devloop.sandbox.walls import View, Walls
 
 
@@ -37,21 +39,36 @@ class PackageCache:
         self._stacks = stacks
         self._folder = folder
 
-    async def get(self, wanted: Sequence[Packages]) -> list[Installed]:
-        try:
-            return [await self._get(packages) for packages in wanted]
-        except OSError as error:
-            raise EnvironmentFault(f"Packages can't be installed in {self._folder}: {error}") from error
+    @asynccontextmanager
+    async def using(self, wanted: Sequence[Packages]) -> AsyncIterator[list[Installed]]:
+        async with AsyncExitStack() as holds:
+            try:
+                installed = [await self._get(packages, holds) for packages in wanted]
+            except OSError as error:
+                raise EnvironmentFault(f"Packages can't be installed in {self._folder}: {error}") from error
+            yield installed
 
-    async def _get(self, packages: Packages) -> Installed:
+    def drop_unused(self, since: float) -> None:
+        """It blocks. The empty files that users lock stay, because another process may have one open."""
+        for use in list(self._folder.glob("*.use")):
+            folder, partial = use.with_suffix(""), use.with_suffix(".partial")
+            with unused(use, since) as is_unused:
+                if is_unused:
+                    shutil.rmtree(partial, ignore_errors=True)
+                    if folder.exists():
+                        shutil.rmtree(folder.rename(partial))  # half a folder must not pass for an installed one
+
+    async def _get(self, packages: Packages, holds: AsyncExitStack) -> Installed:
         stack = self._stacks.get(packages.stack)
         if stack is None:
             raise EnvironmentFault(f"No plugin provides the stack {packages.stack!r}.")
         # An installed folder is good only for the interpreter that it was made for.
         key = digest(packages.to_line(), repr(stack.toolchain("", ()).folders), sys.version)
         folder = self._folder / f"{stack.name}-{key.removeprefix('sha256:')}"
+        self._folder.mkdir(parents=True, exist_ok=True)
+        (use := Path(f"{folder}.use")).touch()
+        await holds.enter_async_context(held(use))
         if not folder.exists():
-            self._folder.mkdir(parents=True, exist_ok=True)
             async with AsyncFileLock(f"{folder}.lock"):
                 if not folder.exists():
                     await _install(stack, packages, folder)

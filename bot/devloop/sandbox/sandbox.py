@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from devloop.api import Stack, Workspace
@@ -12,10 +13,12 @@ from devloop.sandbox import process
 from devloop.sandbox.bubblewrap import Bubblewrap, advice
 from devloop.sandbox.job import run_job
 from devloop.sandbox.packages import PackageCache
-from devloop.sandbox.scratch import scratch_folder
+from devloop.sandbox.scratch import drop_abandoned, scratch_folder
 from devloop.sandbox.walls import WORK, NoWalls, View, Walls
 from devloop.sandbox.workspace import LocalWorkspace
 
+PACKAGES_KEPT = timedelta(days=30)  # after their last use
+SCRATCH_KEPT = timedelta(hours=1)
 _MAX_JOBS = max(2, os.cpu_count() or 1)
 
 
@@ -45,6 +48,10 @@ class Sandbox:
 
     async def run_job(self, job: Job) -> JobResult:
         """Raises EnvironmentFault if the sandbox or the package index fails; never for what the job's programs do."""
-        installed = await self._cache.get(job.packages)
-        async with self._slots:
+        async with self._cache.using(job.packages) as installed, self._slots:
             return await run_job(job, self._walls, installed)
+
+    async def clean_up(self, now: datetime) -> None:
+        """Nothing that any process is using is removed."""
+        await drop_abandoned((now - SCRATCH_KEPT).timestamp())
+        await asyncio.to_thread(self._cache.drop_unused, (now - PACKAGES_KEPT).timestamp())

@@ -1,14 +1,17 @@
 """Temporary folders."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import gettempdir, mkdtemp
 
 from devloop.records.errors import EnvironmentFault
+from devloop.sandbox.holds import held, unused
 from devloop.sandbox.process import ANNOUNCE, Launch, run
 
+_PREFIX = "devloop-job-"
 # Generated code may leave folders that are unwritable, or nested too deep for `shutil.rmtree`.
 _REMOVE = 'rm -rf "$0" || { chmod -R u+rwx "$0"; rm -rf "$0"; }'
 
@@ -17,13 +20,22 @@ _REMOVE = 'rm -rf "$0" || { chmod -R u+rwx "$0"; rm -rf "$0"; }'
 async def scratch_folder() -> AsyncIterator[Path]:
     """A disk that fails meanwhile is the environment's fault."""
     try:
-        folder = Path(mkdtemp(prefix="devloop-")).resolve()
+        folder = Path(mkdtemp(prefix=_PREFIX)).resolve()
         try:
-            yield folder
+            async with held(folder):
+                yield folder
         finally:
             await asyncio.shield(_remove(folder))
     except OSError as error:
         raise EnvironmentFault(f"The sandbox's files could not be prepared: {error}") from error
+
+
+async def drop_abandoned(since: float) -> None:
+    """Those of a process that was killed."""
+    for folder in await asyncio.to_thread(list, Path(gettempdir()).glob(f"{_PREFIX}*")):
+        with suppress(OSError), unused(folder, since) as is_unused:  # it may be another user's, or have just gone
+            if is_unused and folder.stat().st_uid == os.getuid():
+                await _remove(folder)
 
 
 async def _remove(folder: Path) -> None:

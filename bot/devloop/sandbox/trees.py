@@ -15,7 +15,7 @@ MAX_DEPTH = 20
 
 _LEFT_BEHIND = (
     *(".git*", "__pycache__", "*.pyc", ".*_cache", ".cache", ".hypothesis", ".coverage", "*.egg-info"),
-    *(".venv", "venv", "node_modules", "*.log", "nohup.out"),
+    *(".venv", "venv", "node_modules", "*.log", "nohup.out", ".*.tmp"),
     *(f"*.{kind}{part}" for kind in ("db", "sqlite", "sqlite3") for part in ("", "-wal", "-shm", "-journal")),
 )
 

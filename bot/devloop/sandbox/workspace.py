@@ -8,7 +8,7 @@ from pathlib import Path
 
 from devloop.records.jobs import CommandResult, Packages
 from devloop.sandbox import process
-from devloop.sandbox.packages import PackageCache, equipped
+from devloop.sandbox.packages import Installed, PackageCache, equipped
 from devloop.sandbox.scratch import reopen, scratch_folder
 from devloop.sandbox.walls import WORK, NoWalls, View, Walls
 
@@ -27,20 +27,20 @@ class LocalWorkspace:
     async def run(self, command: str, *, stdin: bytes = b"", timeout_s: float = 120) -> CommandResult:
         if problem := process.argument_problem([command]):
             return CommandResult(exit_code=126, output=problem)
-        async with scratch_folder() as scratch:
+        async with scratch_folder() as scratch, self.cache.using(self.packages) as installed:
             reopen(self.work)
-            view = await self._view(scratch)
+            view = self._view(scratch, installed)
             if isinstance(self.walls, NoWalls):
                 command = _without_mounts(command, view, scratch)
             shell = shutil.which("bash", path="/usr/bin:/bin") or "/bin/sh"
             return await process.run(self.walls.launch(view, [shell, "-c", command], scratch), stdin, timeout_s)
 
-    async def _view(self, scratch: Path) -> View:
+    def _view(self, scratch: Path, installed: Sequence[Installed]) -> View:
         readable = {**self.code, **({"/tests": self.tests} if self.tests else {})}
         env = {"DATA_DIR": self.walls.locate("/tmp", scratch), "HOST": "127.0.0.1", "PORT": str(self.walls.port(0))}
         importable = [self.walls.locate(*mount) for mount in {WORK: self.work, **self.code}.items()]
         view = View({WORK: self.work}, readable, env=env)
-        return equipped(view, self.walls, await self.cache.get(self.packages), importable)
+        return equipped(view, self.walls, installed, importable)
 
 
 def _without_mounts(command: str, view: View, scratch: Path) -> str:

@@ -1,5 +1,6 @@
 """The data folder: its projects, and the lock that makes one process their owner."""
 
+import os
 import secrets
 import string
 from collections.abc import Iterator
@@ -56,7 +57,10 @@ class DataDir:
         return sorted(self.path.glob("companies/*/projects/p-*"))
 
     def project_ids(self) -> list[str]:
-        return [root.name for root in self.roots() if (root / layout.PROJECT).exists()]
+        return [folder.root.name for folder in self.folders()]
+
+    def folders(self) -> list[ProjectFolder]:
+        return [ProjectFolder(root) for root in self.roots() if _was_created(root)]
 
     def folder(self, project_id: str) -> ProjectFolder:
         if root := self._root(project_id):
@@ -91,10 +95,15 @@ class DataDir:
             _PROJECT_ID.validate_python(project_id)
         except ValidationError:
             return None
-        return next((file.parent for file in self.path.glob(f"companies/*/projects/{project_id}/project.json")), None)
+        return next(filter(_was_created, self.path.glob(f"companies/*/projects/{project_id}")), None)
 
     def _claim(self, origin_key: str) -> Path:
         return self.path / "origins" / digest(origin_key).removeprefix("sha256:")
+
+
+def _was_created(root: Path) -> bool:
+    """Its first step has ended. One that has lost `project.json` since is damaged, and must not just vanish."""
+    return os.path.exists(root / layout.PROJECT) or os.path.exists(root / ".git")  # noqa: PTH110 - Path's can raise
 
 
 _PROJECT_ID: TypeAdapter[str] = TypeAdapter(ProjectId)

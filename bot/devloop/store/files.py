@@ -1,15 +1,20 @@
-"""Durable writes: when one of these returns, the bytes are on disk."""
+"""Durable writes: when one of these returns, the bytes are on disk, less any secret of this process."""
 
 import os
+import re
 import secrets
 import shutil
 from pathlib import Path
 
 from devloop.records.base import Tree
+from devloop.store.redaction import redact
+
+UNFINISHED = re.compile(r"\.[0-9a-f]{8}\.tmp")  # a file's name until it replaces another
 
 
-def replace(path: Path, content: bytes, *, mode: int = 0o644) -> None:
-    """A reader sees the old content or the new, never a mixture."""
+def replace(path: Path, content: bytes, *, mode: int = 0o644, verbatim: bool = False) -> None:
+    """A reader sees the old content or the new, never a mixture. A file for its owner alone may hold secrets."""
+    content = content if verbatim or mode == 0o600 else redact(content)
     make_folder(path.parent)
     draft = path.with_name(f".{secrets.token_hex(4)}.tmp")
     try:
@@ -29,7 +34,7 @@ def append(path: Path, content: bytes, *, at: int | None = None) -> None:
     offset = intact_size(path) if at is None else at
     with path.open("ab") as file:
         file.truncate(min(offset, file.tell()))  # a log that someone has shortened must not be padded
-        file.write(content)
+        file.write(redact(content))
         file.flush()
         os.fsync(file.fileno())
     if offset == 0:

@@ -1,14 +1,11 @@
 """Reading one project's files, and adding to its inbox. Any process may do both."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import FileLock
 
 from devloop.records.agent_state import AgentState
-from devloop.records.base import Record
 from devloop.records.bugs import Bug
 from devloop.records.design import Sdd
 from devloop.records.logs import ChangelogEntry, Event, TimelineEntry
@@ -18,39 +15,62 @@ from devloop.records.progress import Progress
 from devloop.records.project import Project
 from devloop.records.snapshot import Snapshot
 from devloop.records.units import Units
-from devloop.store import files, layout
-
-RecordT = TypeVar("RecordT", bound=Record)
+from devloop.store import damage, files, journal, layout
+from devloop.store.damage import Damaged, RecordT
+from devloop.store.stream import events_in
 
 
 @dataclass(frozen=True)
 class ProjectFolder:
+    """What can't be read raises Unreadable."""
+
     root: Path
 
     def read(self, path: str, kind: type[RecordT]) -> RecordT:
-        return kind.model_validate_json((self.root / path).read_bytes())
+        return damage.parsed(self.root, path, (self.root / path).read_bytes(), kind)
 
     def project(self) -> Project:
+        damage.refuse_newer(self.root)
         # A data folder can be moved, or restored elsewhere.
-        return self.read(layout.PROJECT, Project).but(root_path=str(self.root))
+        return self._needed(layout.PROJECT, Project).but(root_path=str(self.root))
 
     def snapshot(self) -> Snapshot:
+        journal.pending(self.root)
         paths = sorted(path for path in (self.root / layout.AGENTS).glob("*.json") if not path.stem.endswith("-todo"))
         return Snapshot(
             project=self.project(),
-            units=self.read(layout.UNITS, Units),
-            progress=self.read(layout.PROGRESS, Progress),
+            units=self._needed(layout.UNITS, Units),
+            progress=self._needed(layout.PROGRESS, Progress),
             prd=self.read(layout.PRD, Prd) if (self.root / layout.PRD).exists() else None,
             sdd=self.read(layout.SDD, Sdd) if (self.root / layout.SDD).exists() else None,
-            agents={path.stem: AgentState.model_validate_json(path.read_bytes()) for path in paths},
+            agents={path.stem: self.read(layout.agent_state(path.stem), AgentState) for path in paths},
             bugs={bug.id: bug for bug in self._log(layout.BUGS, Bug)},  # a bug's last line is its state
         )
+
+    def check(self) -> Snapshot:
+        """The snapshot, if all else that the work goes on from is there too."""
+        state = self.snapshot()
+        self._check_inbox(state.progress)
+        self.notices()
+        needed = {
+            layout.PRD: state.units.prd_rev != "0",
+            layout.SDD: state.units.sdd_rev != "0",
+            ".git/HEAD": not any(commit.kind == "init" for commit in state.progress.commits),
+        }
+        for path in filter(needed.get, needed):
+            # A step that another process is in the middle of may have taken the file away for a moment.
+            if not ((self.root / path).exists() or journal.is_unfinished(self.root)):
+                damage.content_of(self.root, path)
+        return state
 
     def messages(self) -> list[Message]:
         return self._log(layout.INBOX, Message)
 
     def deliver(self, message: Message) -> bool:
         """Put a message in the inbox, durably. False if it is there already."""
+        journal.pending(self.root)
+        if (self.root / layout.PROGRESS).exists():
+            self._check_inbox(self.read(layout.PROGRESS, Progress))
         files.make_folder(self.root)
         with FileLock(self.root / f"{layout.INBOX}.lock"):
             if any(earlier.id == message.id for earlier in self.messages()):
@@ -68,21 +88,17 @@ class ProjectFolder:
         return self._log(layout.CHANGELOG, ChangelogEntry)
 
     def events(self, after: int = 0) -> list[Event]:
-        events, frame = [], {}
-        for line in files.read_lines(self.root / layout.STREAM):
-            field, _, value = line.decode().partition(": ")
-            frame[field] = value
-            if field == "data" and int(frame["id"]) > after:
-                events.append(
-                    Event(project_id=self.root.name, id=int(frame["id"]), name=frame["event"], data=json.loads(value))
-                )
-        return events
+        stream = self.root / layout.STREAM
+        return list(events_in(stream.read_bytes(), self.root.name, after)) if stream.exists() else []
+
+    def _check_inbox(self, progress: Progress) -> None:
+        """Messages are read by their place, so in an inbox that has lost some, new ones would count as read."""
+        if (count := len(self.messages())) < progress.messages_read:
+            raise Damaged(self.root, layout.INBOX, f"it has {count} of at least {progress.messages_read} messages")
+
+    def _needed(self, path: str, kind: type[RecordT]) -> RecordT:
+        return damage.parsed(self.root, path, damage.content_of(self.root, path), kind)
 
     def _log(self, path: str, kind: type[RecordT]) -> list[RecordT]:
-        return [kind.model_validate_json(line) for line in files.read_lines(self.root / path)]
-
-
-def event_frame(event: Event) -> bytes:
-    """`stream.log` holds events as server-sent events go over the wire."""
-    frame = f"id: {event.id}\nevent: {event.name}\ndata: {json.dumps(event.data, ensure_ascii=False)}\n\n"
-    return frame.encode(errors="backslashreplace")  # which is also how JSON spells a lone surrogate
+        lines = enumerate(files.read_lines(self.root / path), start=1)
+        return [damage.parsed(self.root, f"{path}, line {number}", line, kind) for number, line in lines]

@@ -14,6 +14,7 @@ from weakref import WeakValueDictionary
 import git
 
 from devloop.records.base import Tree
+from devloop.store.git_locks import clear_stale
 
 _SETTINGS = (
     "core.hooksPath=/dev/null",
@@ -64,13 +65,13 @@ class Repository:
         return await asyncio.to_thread(self._export, revision)
 
     async def dirty_files(self) -> list[str]:
+        await asyncio.to_thread(self._create)  # a kill may have come before the first commit
         status = await self.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
         return [entry[3:] for entry in status.decode(errors="replace").split("\0") if entry]
 
     def _commit(self, paths: Sequence[str], subject: str, author: str) -> str | None:
+        self._create()
         with self._lock:
-            if not (self.root / ".git" / "HEAD").exists():
-                self._execute(["init", "--quiet", "--template=", "--initial-branch=main"])
             self._execute(["rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch", "--", *paths])
             if present := [path for path in paths if (self.root / path).exists()]:
                 self._execute(["add", "--", *present])
@@ -93,7 +94,15 @@ class Repository:
 
     def _run(self, args: Sequence[str], env: Mapping[str, str] | None, stdin: bytes | None) -> bytes:
         with self._lock:
+            clear_stale(self.root / ".git")
             return self._execute(args, env, stdin)
+
+    def _create(self) -> None:
+        """Or complete it, if `git init` was killed: that adds what is missing and changes nothing else."""
+        with self._lock:
+            clear_stale(self.root / ".git")
+            if not all((self.root / ".git" / part).exists() for part in ("HEAD", "refs", "objects")):
+                self._execute(["init", "--quiet", "--template=", "--initial-branch=main"])
 
     def _execute(self, args: Sequence[str], env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> bytes:
         # The ceiling keeps git from adopting a repository that the data folder happens to lie in.

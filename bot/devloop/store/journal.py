@@ -1,9 +1,14 @@
 """The step record: many files change as one, because what will be written is synced first."""
 
+import re
 from pathlib import Path
 
 from devloop.records.base import Record
-from devloop.store import files, layout
+from devloop.store import damage, files, layout
+from devloop.store.redaction import redact
+
+# Written in a sandbox, which holds no secret. A verdict is for these very bytes.
+_CODE = re.compile(r"units/[^/]+/(code|tests|draft)/")
 
 
 class Changes(Record):
@@ -15,17 +20,30 @@ class Changes(Record):
     executable: list[str]
     appended: dict[str, bytes]
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.removed or self.emptied or self.written or self.appended)
+
+    def redacted(self) -> "Changes":
+        return self.but(
+            written={path: data if _CODE.match(path) else redact(data) for path, data in self.written.items()},
+            appended={path: redact(data) for path, data in self.appended.items()},
+        )
+
 
 class StepRecord(Record):
     changes: Changes
     offsets: dict[str, int]  # where each log ended
 
 
-def apply(root: Path, changes: Changes) -> None:
+def apply(root: Path, changes: Changes) -> bool:
+    """False if a secret had to be left out, so that the files differ from what was asked for."""
+    asked_for, changes = changes, changes.redacted()
     offsets = {path: files.intact_size(root / path) for path in changes.appended}
     record = StepRecord(changes=changes, offsets=offsets)
-    files.replace(root / layout.STEP, record.to_line())
+    files.replace(root / layout.STEP, record.to_line(), verbatim=True)
     _carry_out(root, record)
+    return changes == asked_for
 
 
 def is_unfinished(root: Path) -> bool:
@@ -34,8 +52,19 @@ def is_unfinished(root: Path) -> bool:
 
 def finish(root: Path) -> None:
     """Complete the step that a crash or a failed write interrupted, if there is one."""
-    if is_unfinished(root):
-        _carry_out(root, StepRecord.model_validate_json((root / layout.STEP).read_bytes()))
+    if record := pending(root):
+        _carry_out(root, record)
+
+
+def pending(root: Path) -> StepRecord | None:
+    """Raises Unreadable, also if the project or the step is of a newer format."""
+    damage.refuse_newer(root)
+    try:
+        record = damage.parsed(root, layout.STEP, (root / layout.STEP).read_bytes(), StepRecord)
+    except FileNotFoundError:
+        return None
+    damage.refuse_newer(root, record.changes.written.get(layout.PROJECT))
+    return record
 
 
 def _carry_out(root: Path, record: StepRecord) -> None:
@@ -45,7 +74,7 @@ def _carry_out(root: Path, record: StepRecord) -> None:
     for path in changes.emptied:
         files.empty(root / path)
     for path, content in changes.written.items():
-        files.replace(root / path, content, mode=0o755 if path in changes.executable else 0o644)
+        files.replace(root / path, content, mode=0o755 if path in changes.executable else 0o644, verbatim=True)
     for path, content in changes.appended.items():
         files.append(root / path, content, at=record.offsets[path])
     (root / layout.STEP).unlink()

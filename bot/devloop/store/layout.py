@@ -9,6 +9,8 @@ NOTICES = "notices.ndjson"
 BUGS = "bugs.ndjson"
 TIMELINE = "timeline.ndjson"
 STREAM = "stream.log"
+STREAM_MARKS = "history/stream-marks.json"
+ARCHIVED = ".archived"
 AGENTS = "agent-state"
 SURROUNDINGS = "mirror/repository"  # a copy of the repository that the project is added to
 
@@ -36,12 +38,13 @@ __pycache__/
 /{BUGS}
 /{TIMELINE}
 /{STREAM}
+/{ARCHIVED}
 /{AGENTS}/
 /history/
 /mirror/
 /units/*/draft/
 /units/*/runs/
-/integration/runs/*/stdout.txt
+/integration/runs/*/stdout.txt*
 /*.torn
 .*.tmp
 """.encode()

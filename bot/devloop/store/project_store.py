@@ -41,6 +41,13 @@ class ProjectStore:
             queued = len(step.state.progress.commits) > len(self.state.progress.commits)
             await uninterrupted(self._apply(step, None if first else self.state, then_commit=queued))
 
+    @asynccontextmanager
+    async def between_steps(self) -> AsyncIterator[None]:
+        """No step is unfinished or begins, so a log may be rewritten: a step's record holds offsets into it."""
+        async with self._lock:
+            await self._repair()
+            yield
+
     async def catch_up_git(self) -> None:
         """Make the commits that failed earlier. Raises GitError if one still fails."""
         async with self._lock:
@@ -49,13 +56,20 @@ class ProjectStore:
 
     async def _apply(self, step: Step, before: Snapshot | None, *, then_commit: bool = False) -> None:
         self._interrupted = True
-        await asyncio.to_thread(lambda: journal.apply(self.folder.root, step.changes(before)))
-        self._adopt(step.state, step.events)
+        if await asyncio.to_thread(self._write, step, before):
+            self._adopt(step.state, step.events)
+        else:
+            log.warning("a secret was kept out of the project's files", project=self.state.project.id)
+            await self._finish_step()  # which reads back what was stored
         if then_commit:
             try:
                 await self._make_commits()
             except GitError as error:
                 await self._warn(error)
+
+    def _write(self, step: Step, before: Snapshot | None) -> bool:
+        changes = step.changes(before)
+        return changes.is_empty or journal.apply(self.folder.root, changes)
 
     async def _repair(self) -> None:
         if self._interrupted:

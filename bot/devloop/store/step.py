@@ -16,8 +16,9 @@ from devloop.records.snapshot import Snapshot
 from devloop.records.text import inert, one_line
 from devloop.records.units import Unit
 from devloop.store import layout
-from devloop.store.folder import event_frame
 from devloop.store.journal import Changes
+from devloop.store.redaction import redact_text
+from devloop.store.stream import event_frame
 
 
 class Step:
@@ -84,7 +85,7 @@ class Step:
             source=source,
             kind=one_line(kind, 60),
             ref=ref and one_line(ref, 120),
-            summary=one_line(summary, 280),
+            summary=one_line(redact_text(summary), 280),  # half a secret would not be recognised later
             payload=payload or None,
         )
         self.append(layout.TIMELINE, entry)
@@ -98,7 +99,7 @@ class Step:
 
     def commit(self, commit: Commit) -> None:
         """Git follows once the files are written. Until it has succeeded, the commit stays in the queue."""
-        commit = commit.but(subject=inert(one_line(commit.subject, 100)))
+        commit = commit.but(subject=inert(one_line(redact_text(commit.subject), 100)))
         self.set_progress(commits=[*self.state.progress.commits, commit])
 
     def changes(self, before: Snapshot | None) -> Changes:
@@ -115,8 +116,9 @@ class Step:
             for part, path in paths.items()
             if (record := getattr(self.state, part)) is not getattr(before, part, None)
         }
+        is_woken = before and before.project.status == "shipped" and self.state.project.at_work
         return Changes(
-            removed=self._removed,
+            removed=[*self._removed, layout.ARCHIVED] if is_woken else self._removed,
             emptied=self._emptied,
             written=self._written | records,
             executable=self._executable,

@@ -1,0 +1,23 @@
+"""When the clean-up is due."""
+
+from datetime import date, datetime, timedelta, tzinfo
+
+from pydantic import AwareDatetime
+
+from devloop.records.base import Record
+
+HOUR = 4
+
+
+class LastRun(Record):
+    """Stored as `housekeeping.json` once a clean-up has ended."""
+
+    night: date
+    ended_at: AwareDatetime
+    failed: list[str]
+
+
+def latest_night(now: datetime, zone: tzinfo) -> date:
+    """The local date of the last 04:00. A date comes once, whatever daylight saving does to that hour."""
+    local = now.astimezone(zone)
+    return local.date() - timedelta(days=local.hour < HOUR)

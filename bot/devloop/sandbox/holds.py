@@ -1,0 +1,44 @@
+"""Saying that a folder is in use, to every process on the machine. The kernel lets go when the holder dies."""
+
+import asyncio
+import fcntl
+import os
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+
+_RETRY_S = 0.05
+
+
+@asynccontextmanager
+async def held(path: Path) -> AsyncIterator[None]:
+    """Any number of users may hold it. Its time becomes that of the last use."""
+    with _opened(path) as descriptor:
+        while not _lock(descriptor, fcntl.LOCK_SH):
+            await asyncio.sleep(_RETRY_S)
+        os.utime(descriptor)
+        yield
+
+
+@contextmanager
+def unused(path: Path, since: float) -> Iterator[bool]:
+    """Whether nobody holds it, or has used it since then. If so, nobody can begin to until the block ends."""
+    with _opened(path) as descriptor:
+        yield _lock(descriptor, fcntl.LOCK_EX) and os.fstat(descriptor).st_mtime <= since
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _lock(descriptor: int, kind: int) -> bool:
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,60 @@
+"""Files that this version can't use, and what to tell the operator about them."""
+
+import json
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from devloop.records.base import Record
+from devloop.records.errors import EnvironmentFault
+from devloop.records.project import Project
+from devloop.records.text import one_line
+from devloop.store import layout
+
+RecordT = TypeVar("RecordT", bound=Record)
+
+
+class Unreadable(EnvironmentFault, OSError):
+    """A project can't be used. The message names it, the cause and the way out."""
+
+
+class Damaged(Unreadable):
+    def __init__(self, root: Path, path: str, cause: str) -> None:
+        super().__init__(f"{root.name} is damaged: {path}: {cause}. Restore that from a backup. Its folder is {root}")
+
+
+class NewerFormat(Unreadable):
+    def __init__(self, root: Path, found: int, known: int) -> None:
+        super().__init__(
+            f"{root.name} was written by a newer DevLoop: its format is {found}, and this version reads {known}. "
+            "Upgrade DevLoop. The project was not changed."
+        )
+
+
+def content_of(root: Path, path: str) -> bytes:
+    """Of a file that must be there."""
+    try:
+        return (root / path).read_bytes()
+    except OSError as error:
+        raise Damaged(root, path, str(error.strerror)) from error
+
+
+def parsed(root: Path, where: str, content: bytes, kind: type[RecordT]) -> RecordT:
+    try:
+        return kind.model_validate_json(content)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = ": ".join([*map(str, problem["loc"]), problem["msg"]])
+        raise Damaged(root, where, one_line(cause, 200)) from None
+
+
+def refuse_newer(root: Path, project_file: bytes | None = None) -> None:
+    """By `project.json` as it is, or as given. One that is missing or torn says nothing of the format."""
+    known = Project.model_fields["format"].default
+    try:
+        found = json.loads(project_file or (root / layout.PROJECT).read_bytes())["format"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return
+    if isinstance(found, int) and found > known:
+        raise NewerFormat(root, found, known)
