@@ -51,8 +51,8 @@ def _standing(bug: Bug, state: BugState, situation: Situation) -> str:
             f"**Closed by {md.text(move.by, 60)} as a duplicate of {_reference(bug.duplicate_of, situation)}:** {note}"
         )
     if move and bug.status == "wontfix":
-        waiver = " Its test is waived, and each release says so." if bug.test_name else ""
-        return f"**Closed by {md.text(move.by, 60)}, and not fixed:** “{note}”{waiver}"
+        waiver = "Its test is waived, and each release says so." if bug.test_name else ""
+        return md.blocks(f"**Closed by {md.text(move.by, 60)}, and not fixed:** “{note}”", waiver)
     return _while_unsettled(bug, situation)
 
 

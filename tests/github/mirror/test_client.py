@@ -2,6 +2,8 @@ import asyncio
 
 import aiohttp
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 from yarl import URL
 
 from devloop.github.client import Client
@@ -130,15 +132,16 @@ def test_secrets_stay_out_of_the_settings_repr(github):
     assert "PRIVATE KEY" not in repr(settings)
 
 
-async def test_a_next_page_on_another_server_is_not_fetched(github, api, tmp_path):
-    async with LocalGitHub(tmp_path / "elsewhere") as elsewhere:
-        pointer = {"Link": f'<{elsewhere.app_settings().api_url}/more>; rel="next"'}
-        github.fail("GET .*/comments", status=200, headers=pointer)
+async def test_a_next_page_on_another_server_is_not_fetched(github):
+    async def first_page(_):
+        return web.json_response([], headers={"Link": f'<{github.app_settings().api_url}/more>; rel="next"'})
 
+    async with RawTestServer(first_page) as server, aiohttp.ClientSession() as session:
+        pages = Transport(session, str(server.make_url(""))).getiter("/list", oauth_token="secret")
         with pytest.raises(Unavailable, match="gets no token"):
-            await api.own_comments()
+            await anext(pages)
 
-        assert elsewhere.requests == []
+    assert github.requests == []
 
 
 async def test_a_limit_that_names_no_time_is_waited_out_for_longer_each_time(github, api):

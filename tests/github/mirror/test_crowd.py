@@ -69,7 +69,7 @@ async def test_fifty_projects_that_ship_at_once_are_all_shown_within_the_limits(
     issues = [await github.open_issue(repo, "A greeter") for repo in repos[:50]]
 
     async with asyncio.timeout(PATIENCE_S):
-        await clock.run_until(lambda: all(issue.comments for issue in issues), github)
+        await clock.run_until(lambda: all(issue.labels for issue in issues), github)
         crew.may_code.set()
         await site.engine.at_rest()
         await clock.run_until(lambda: len(github.writes) >= 300, github)
