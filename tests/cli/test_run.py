@@ -51,7 +51,7 @@ async def test_a_blocked_run_exits_with_3_and_what_it_says_to_type_ships_it(devl
     assert command in (await devloop("status", project_id(command), "--data-dir", "my data")).out
     resumed = await devloop(*shlex.split(command)[1:])
     assert resumed.code == 0
-    assert "Shipped shipped-v1-1" in resumed.out
+    assert "Version 1 is shipped" in resumed.out
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])

@@ -123,8 +123,8 @@ def _report_bug(step: Step, action: ReportBug, message: Message) -> None:
     step.set_progress(reports=[*step.state.progress.reports, bug.id])
     if step.state.project.status == "shipped":
         carry_on(step)
-    when = "now" if step.state.project.at_work else "once the project goes on"
-    reply(step, message, f"Recorded as {bug.id}. A case that reproduces it comes first ({when}), then the fix.")
+    when = "DevLoop will" if step.state.project.at_work else "Once the project goes on, DevLoop will"
+    reply(step, message, f"Recorded as {bug.id}. {when} write a test that shows it, and then fix it.")
 
 
 def _close_bug(step: Step, action: CloseBug, message: Message) -> None:
@@ -140,8 +140,15 @@ def _close_bug(step: Step, action: CloseBug, message: Message) -> None:
         why = "of itself" if action.duplicate_of == bug.id else f"while it is {bug.status}"
         raise UsageError(f"{bug.id} can't be closed as {action.status} {why}.") from None
     step.set_progress(reports=[other for other in step.state.progress.reports if other != bug.id])
-    waiver = f" {bug.test_name} is waived, and the release will say so." if action.status == "wontfix" else ""
-    reply(step, message, f"{bug.id} is closed as {action.status}.{waiver if bug.test_name else ''}", *_way_on(step))
+    if stop := step.state.stop:
+        still_open = [suggestion for suggestion in stop.suggestions if bug.id not in suggestion.type]
+        step.set_progress(stop=stop.but(suggestions=still_open))
+    if action.status == "duplicate":
+        outcome = f"{bug.id} is closed as a duplicate of {action.duplicate_of}."
+    else:
+        waiver = f" {bug.test_name} is waived, and the release will say so." if bug.test_name else ""
+        outcome = f"{bug.id} will not be fixed.{waiver}"
+    reply(step, message, outcome, *_way_on(step))
 
 
 def _way_on(step: Step) -> list[Suggestion]:

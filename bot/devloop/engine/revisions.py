@@ -74,6 +74,8 @@ def write_design(step: Step, revision: DesignRevision) -> Diff:
     step.write_tree(pages)
     _archive_and_log(step, revision, sdd.rev, diff)
     step.set(sdd=sdd)
+    if step.state.project.shipped_tag:
+        step.set_progress(unshipped=[*step.state.progress.unshipped, revision.summary])
     _update_units(step, sdd, contract_hashes(pages[layout.SDD_PAGE]))
     for unit_id in diff.units_removed:
         archive_unit(step, unit_id, subtree(before, layout.unit(unit_id)))

@@ -38,7 +38,7 @@ async def ship(shop: Workshop) -> None:
             _note_tag(step, tag, sha)
             bugs.note_ship(step, result.run_id)
             step.set_project(shipped_tag=tag)
-            step.set_progress(repairs=Repairs(), to_ship=None)
+            step.set_progress(repairs=Repairs(), to_ship=None, unshipped=[])
             step.emit("project.shipped", {"final_rev": int(step.state.units.prd_rev), "tag": tag, "sha": sha})
             step.notify(notice)
             _come_to_rest(step)
@@ -126,8 +126,8 @@ def _shipped(state: Snapshot, result: IntegrationResult, tag: str) -> Notice:
     assert state.sdd
     unproven = [f"{unit.id}: {test}" for unit in state.units.units if unit.suite for test in unit.suite.unproven]
     lines = [
+        *(f"Changed: {change}" for change in state.progress.unshipped),
         _proof(state, result),
-        "Check out the tag, then start it with ./run and test it with ./test.",
         *(f"Waived, so not run: {waiver}" for waiver in waivers(state)),
         *(f"Passes, but was never seen to fail: {test}" for test in unproven),
         *(f"Case {case.case} was removed or loosened, as allowed by: {case.quote}" for case in state.sdd.loosened),
@@ -138,4 +138,5 @@ def _shipped(state: Snapshot, result: IntegrationResult, tag: str) -> Notice:
         Suggestion(type="/bug TEXT", effect="report a bug"),
         Suggestion(type="/sign-off", effect="accept this version as final"),
     ]
-    return Notice(kind="shipped", headline=f"Shipped {tag}.", lines=lines, suggestions=suggestions, tag=tag)
+    headline = f"Version {state.units.prd_rev} is shipped."
+    return Notice(kind="shipped", headline=headline, lines=lines, suggestions=suggestions, tag=tag)

@@ -76,7 +76,9 @@ def _failure(outcome: Outcome) -> Failure:
     if outcome.result == "failed" and (outcome.expected, outcome.got) != (None, None):
         hint = one_line(f"expected {_json(outcome.expected)}, got {_json(outcome.got)}", 200)
     else:
-        hint = {"skipped": "it was skipped", "error": "it could not be run"}.get(outcome.result, "it failed")
+        what = {"skipped": "it was skipped", "error": "it could not be run"}.get(outcome.result, "it failed")
+        last_words = one_line(outcome.stack.strip().rpartition("\n")[2], 160)
+        hint = f"{what}: {last_words}" if last_words else what
     stack = trimmed(outcome.stack, 3000)
     return Failure(test=outcome.test, expected=outcome.expected, got=outcome.got, stack=stack, hint=hint)
 

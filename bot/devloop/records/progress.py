@@ -58,6 +58,7 @@ class Progress(Record):
     redesign: Maybe[Triage] = None
     redesign_for: Maybe[str] = None  # what failed, in words
     reproduction: Maybe[tuple[str, DesignPatch]] = None  # a bug and commit, with its cases that are not played yet
+    unshipped: list[str] = Field(default_factory=list)  # what each design revision since the last tag changed
     to_ship: Maybe[str] = None  # the integration run that passed
     repairs: Repairs = Repairs()
     approved_rev: int = 0  # of the PRD
