@@ -1,5 +1,6 @@
 """The `devloop` command. Each subcommand imports what it needs only when it runs, so that the others start quickly."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,6 +30,11 @@ def _mistakes_in_one_line() -> Iterator[None]:
         yield
     except (UsageError, EnvironmentFault) as mistake:
         typer.echo(mistake, err=True)
+        raise typer.Exit(WRONG_USAGE) from None
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        typer.echo(f"The disk is full: {error}. Make room, then run this again.", err=True)
         raise typer.Exit(WRONG_USAGE) from None
 
 

@@ -9,6 +9,7 @@ from devloop.api import AnswerT, Ask, SessionSpec, Stack, Tool, Workspace
 from devloop.engine.agent_tools import agent_tools
 from devloop.engine.call_journal import CallJournal, read_journal
 from devloop.engine.meter import CallMeter, WallClock
+from devloop.engine.room import WorkspaceWithRoom
 from devloop.engine.surroundings import repository_tools
 from devloop.engine.todos import Todos
 from devloop.engine.workshop import Workshop
@@ -65,7 +66,8 @@ class CallContext:
 
     @property
     def workspace(self) -> Workspace | None:
-        return self._assignment.workspace
+        workspace = self._assignment.workspace
+        return workspace and WorkspaceWithRoom(self._shop.store.folder.root, workspace)
 
     def prompt(self, name: str, /, **values: object) -> str:
         return self._shop.parts.prompts.render(name, **values)
@@ -101,7 +103,7 @@ class CallContext:
 
     async def run_job(self, job: Job) -> JobResult:
         with self.meter.waiting():  # a job has a limit of its own, which leaves out its time in the queue
-            return await self._shop.parts.sandbox.run_job(job)
+            return await self._shop.run_job(job)
 
     async def plan(self, *steps: str) -> None:
         async with self._shop.store.step() as step:

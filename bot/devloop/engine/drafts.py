@@ -104,7 +104,7 @@ class Draft:
         )
 
     async def test(self, bench: Bench) -> Report:
-        return await self.stack.test(bench, self.shop.parts.sandbox.run_job)
+        return await self.stack.test(bench, self.shop.run_job)
 
     async def _handed_in(self, folder: str) -> Tree:
         """Without what git ignores: a verdict that saw such a file would hold for no commit."""

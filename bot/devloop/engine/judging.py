@@ -134,7 +134,7 @@ async def _proven(draft: Draft, run: Run, suite: Suite) -> Suite:
     if suite.proven or run.failures or not run.bench:
         return suite
     waived = draft.shop.state.waived(draft.unit_id)
-    survivors = await draft.stack.survivors(run.bench, draft.shop.parts.sandbox.run_job)
+    survivors = await draft.stack.survivors(run.bench, draft.shop.run_job)
     unproven = [test for test in survivors if test not in waived]
     return suite.but(tests=draft.stack.list_tests(run.tests), proven=True, unproven=unproven)
 

@@ -16,6 +16,7 @@ from devloop.engine.merging import merge
 from devloop.engine.moves import block, carry_on
 from devloop.engine.recovery import pause_agents, recover
 from devloop.engine.reproduce import reproduce
+from devloop.engine.room import Reserve, ensure_room
 from devloop.engine.schedule import Phase, next_phase
 from devloop.engine.shipping import rest, seal, ship
 from devloop.engine.specify import specify
@@ -44,6 +45,7 @@ _PHASES: dict[Phase, Callable[[Workshop], Awaitable[None]]] = {
 
 
 _ROUNDS: set[Phase] = {"merge", "design", "build", "integrate"}
+_CLOSING: set[Phase] = {"seal", "rest", "ship"}
 
 
 class Runner:
@@ -54,6 +56,7 @@ class Runner:
         self._admission = admission
         self._interrupted = interrupted
         self._unstored: Exception | None = None  # what stopped the project, while the disk takes no record of it
+        self._reserve = Reserve(shop.store.folder.root)
         self._bell = asyncio.Event()
         self._phase: asyncio.Task[None] | None = None
 
@@ -76,10 +79,12 @@ class Runner:
                 pass
         except Exception as error:  # noqa: BLE001 - whatever it is, it stops this project and no other
             await self._stop_phase()
+            self._reserve.release()
             await self._stop_for(error)
             if self._bell.is_set():
                 asyncio.get_running_loop().call_soon(self.ring)
         finally:
+            self._reserve.release()
             await self._stop_phase()
             if self.shop.state.project.blocked_reason != "queued":
                 self._admission.leave(self.shop.state.project.id)
@@ -139,13 +144,16 @@ class Runner:
             await take(self.shop, message, actions)
 
     async def _enter(self, phase: Phase) -> None:
+        if phase not in _CLOSING:
+            ensure_room(self.shop.store.folder.root)
+            self._reserve.hold()
         if phase in _ROUNDS:
             read = self.shop.state.progress.messages_read
             await self._listeners.before_round(self.shop.state.project.id)
             if len(await asyncio.to_thread(self.shop.store.folder.messages)) > read:
                 self._bell.set()  # what came may change which phase is due
                 return
-        if phase not in ("seal", "rest", "ship") and (edited := await self._edited_files()):
+        if phase not in _CLOSING and (edited := await self._edited_files()):
             async with self.shop.store.step() as step:
                 options = ["commit_as_wip", "reset_hard", "manual_inspect"]
                 step.emit("recovery_dirty_tree", {"files": edited[:100], "options": options})
@@ -169,14 +177,14 @@ class Runner:
             await stop_all([phase])
 
     async def _stop_for(self, error: Exception) -> None:
-        if stops.for_error(error, self.shop.state.project).reason in ("fatal", "storage"):
-            log.error("the project stopped", exc_info=error)
+        if (reason := stops.for_error(error, self.shop.state.project).reason) in ("fatal", "storage"):
+            log.error("the project stopped", cause=str(error), exc_info=reason == "fatal" and error)
         try:
             async with self.shop.store.step() as step:
                 _note_error(step, error)
             self._interrupted, self._unstored = False, None
         except OSError as failure:
-            log.exception("the stop could not be stored")
+            log.error("the stop could not be stored", cause=str(failure))
             self._unstored = failure
             for event in self._as_if_stored(failure).events:
                 self._listeners.publish(event.but(id=0))  # it is in no log, so it takes no id from one that will be

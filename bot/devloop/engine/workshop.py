@@ -9,8 +9,10 @@ from typing import Literal, TypeVar
 
 from devloop.engine.plugins import Plugins
 from devloop.engine.prompts import Prompts
+from devloop.engine.room import with_room
 from devloop.records.base import Record, Tree
 from devloop.records.design import Sdd
+from devloop.records.jobs import Job, JobResult
 from devloop.records.prd import Prd
 from devloop.records.project import Budgets
 from devloop.records.snapshot import Snapshot
@@ -80,6 +82,9 @@ class Workshop:
 
     def path(self, relative: str) -> Path:
         return self.store.folder.root / relative
+
+    async def run_job(self, job: Job) -> JobResult:
+        return await with_room(self.store.folder.root, self.parts.sandbox.run_job(job))
 
     async def read(self, path: str, kind: type[RecordT]) -> RecordT:
         return await asyncio.to_thread(self.store.folder.read, path, kind)
