@@ -20,7 +20,7 @@ from devloop.github.bot import GitHubBot
 from devloop.github.settings import Pace
 from devloop.records.agent_state import RoleName
 from devloop.records.errors import EnvironmentFault
-from devloop.testing.demo.story import RECORDING, Story
+from devloop.testing.demo.story import RECORDING, Plot, Story
 from devloop.testing.github import LocalGitHub
 from devloop.testing.model_server import ModelServer
 from devloop.testing.recording import Recording
@@ -45,7 +45,7 @@ def run_demo(data_dir: Path | None, port: int | None, *, stay: bool) -> int:
             listening(engine, bot, "127.0.0.1", settings.port) as url,
         ):
             github.webhooks.url = f"{url}/webhook"
-            story = Story(github, bot, engine, lambda line: out.print(f"\n{line}", style="bold"))
+            story = Story(Plot.of_the_demo(), github, bot, engine, lambda line: out.print(f"\n{line}", style="bold"))
             with live_progress(engine, out, None):
                 outcome.append(await story.play())
             await _sum_up(story, out)

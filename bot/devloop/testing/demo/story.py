@@ -1,7 +1,9 @@
 """What the person in the demo does on the local GitHub. Played again on the same folder, it goes on where it was."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from devloop.engine.engine import Engine
 from devloop.github.bot import GitHubBot
@@ -11,16 +13,31 @@ from devloop.testing.recording import Recording
 
 RECORDING = Path(__file__).with_name("recording")
 
-_REPOSITORY = "shortlinks"
-_FEEDBACK = "Looks good. Please also let me delete a link."
-_TAGS = ["shipped-v1-1", "shipped-v2-2", "final-v2"]
+
+@dataclass(frozen=True)
+class Plot:
+    repository: str
+    requirement: str  # its first line is the issue's title
+    comments: Sequence[str]  # each is made once the project has shipped
+    tags: Sequence[str]
+
+    @classmethod
+    def of_the_demo(cls) -> Self:
+        comments = ["Looks good. Please also let me delete a link.", "/sign-off"]
+        tags = ["shipped-v1-1", "shipped-v2-2", "final-v2"]
+        return cls("shortlinks", Recording(RECORDING).requirement, comments, tags)
 
 
 class Story:
+    """The person goes by what GitHub shows, so they never repeat what the bot may have missed."""
+
     repo: Repo
     issue: Issue
 
-    def __init__(self, github: LocalGitHub, bot: GitHubBot, engine: Engine, tell: Callable[[str], None]) -> None:
+    def __init__(
+        self, plot: Plot, github: LocalGitHub, bot: GitHubBot, engine: Engine, tell: Callable[[str], None]
+    ) -> None:
+        self._plot = plot
         self._github = github
         self._bot = bot
         self._engine = engine
@@ -28,18 +45,18 @@ class Story:
 
     async def play(self) -> bool:
         """True if every tag arrived."""
-        await self._open_issue()
-        await self._settle()
-        for comment in (_FEEDBACK, "/sign-off"):
-            if self.state.project.status == "shipped" and not self._was_said(comment):
-                self._tell(f"{self.repo.owner} comments: {comment}")
-                await self._github.comment(self.issue, comment)
-                await self._settle()
-        return await self.pushed_tags() == _TAGS
+        await self._engine.pick_up()
+        name = self._plot.repository
+        self.repo = self._github.find_repo(name) or await self._github.create_repo(name)
+        await (self._go_on() if self.repo.issues else self._open_issue())
+        for comment in self._plot.comments:
+            if self.state.project.status == "shipped" and comment not in (said.body for said in self.issue.comments):
+                await self._say(comment)
+        return await self.pushed_tags() == list(self._plot.tags)
 
     @property
     def state(self) -> Snapshot:
-        return self._engine.snapshot(self._project_id())
+        return self._engine.snapshot(self._engine.data.project_ids()[0])
 
     @property
     def repository(self) -> Path:
@@ -50,31 +67,24 @@ class Story:
         return [tag for tag in self.state.progress.tags if tag in pushed]
 
     async def _open_issue(self) -> None:
-        self.repo = self._github.find_repo(_REPOSITORY) or await self._github.create_repo(_REPOSITORY)
-        await self._bot.handed_over()
-        if self._engine.data.project_ids():
-            self._tell("Going on from the last run.")
-            self.issue = self.repo.issues[0]
-            await self._answer_recovery()
-            return
-        title, _, body = Recording(RECORDING).requirement.partition("\n")
+        title, _, body = self._plot.requirement.partition("\n")
         self._tell(f"{self.repo.owner} opens an issue in an empty repository: {title}")
         self.issue = await self._github.open_issue(self.repo, title, body.strip())
+        await self._settle()
 
-    async def _answer_recovery(self) -> None:
-        await self._engine.pick_up()
-        await self._engine.at_rest()
+    async def _go_on(self) -> None:
+        self._tell("Going on from the last run.")
+        self.issue = self.repo.issues[0]
+        await self._settle()
         if self.state.project.status == "blocked":
-            self._tell(f"{self.repo.owner} comments: /resume")
-            await self._github.comment(self.issue, "/resume")
+            await self._say("/resume")
 
-    def _was_said(self, text: str) -> bool:
-        return any(message.text == text for message in self._engine.data.folder(self._project_id()).messages())
+    async def _say(self, comment: str) -> None:
+        self._tell(f"{self.repo.owner} comments: {comment}")
+        await self._github.comment(self.issue, comment)
+        await self._settle()
 
     async def _settle(self) -> None:
         await self._bot.handed_over()
         await self._engine.at_rest()
         await self._bot.caught_up()
-
-    def _project_id(self) -> str:
-        return self._engine.data.project_ids()[0]
