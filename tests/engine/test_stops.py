@@ -145,7 +145,7 @@ async def test_a_failed_commit_is_a_warning_but_nothing_ships_until_it_is_made(s
     script["coder"] = coder = Held(codes())
     project = await start()
     await project.until(lambda: coder.asked)
-    (lock := project.root / ".git/index.lock").touch()
+    lock = (project.root / ".git/index.lock").open("w")  # held, as by a git that is running
     coder.let_go()
     await project.rest()
 
@@ -153,7 +153,7 @@ async def test_a_failed_commit_is_a_warning_but_nothing_ships_until_it_is_made(s
     assert "index.lock" in project.told
     assert "git_commit_failed" in [entry.kind for entry in project.folder.timeline()]
 
-    lock.unlink()
+    lock.close()
     assert (await project.say("/resume")).outcome == "shipped"
     assert f"code({UNIT}): implement · attempt 1" in project.subjects
 
