@@ -28,7 +28,7 @@ async def git(git_dir: Path, *args: str, stdin: bytes = b"", **variables: str) -
 async def create(git_dir: Path, default_branch: str) -> None:
     await git(git_dir, "init", "--bare", "--template=", f"--initial-branch={default_branch}")
     hook = git_dir / "hooks" / "update"
-    hook.parent.mkdir()
+    hook.parent.mkdir(exist_ok=True)  # a killed run may have come this far
     hook.write_text(_UPDATE_HOOK)
     hook.chmod(0o755)
 

@@ -20,9 +20,12 @@ class Forge:
         self.shapes = Shapes(self.world, api_prefix)
         self.credentials = Credentials(self.world, clock)
         self.webhooks = Webhooks(folder / "deliveries.ndjson", clock)
+        self.webhooks.list_as_failed(self.world.unsent)
         self.ref_locks: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)  # by repository
 
     def save(self) -> None:
+        """With the webhooks that are still to go, so that a kill never parts a change from the news of it."""
+        self.world.unsent = self.webhooks.unsent
         draft = self._file.with_suffix(".new")
         draft.write_bytes(self.world.model_dump_json().encode())
         draft.replace(self._file)

@@ -3,9 +3,10 @@
 import asyncio
 import hmac
 import json
+import os
 import secrets
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,6 +45,7 @@ class Webhooks:
         self.deliveries: list[Delivery] = []
         self.attempts: list[Attempt] = []
         self.observers: list[Callable[[Delivery], None]] = []
+        self.unsent: dict[str, tuple[str, Json]] = {}
         self._journal = journal
         self._clock = clock
         self._turn = asyncio.Lock()
@@ -54,6 +56,7 @@ class Webhooks:
     def announce(self, event: str, payload: Json) -> None:
         delivery = Delivery(event, json.loads(json.dumps(payload)))  # as things stand now
         self.deliveries.append(delivery)
+        self.unsent[delivery.id] = (event, delivery.payload)
         for observe in self.observers:
             observe(delivery)
         self.send_soon(delivery, redelivery=False)
@@ -70,10 +73,22 @@ class Webhooks:
     async def send(self, delivery: Delivery, url: str | None, *, redelivery: bool = True) -> None:
         async with self._turn:
             delivery.status = await self._post(delivery, url) if url else None
-            outcome: Json = {"at": self._clock.stamp(), "status": delivery.status, "redelivery": redelivery}
-            self._add_attempt(delivery, outcome)
-            with self._journal.open("a") as journal:
-                print(json.dumps([delivery.id, delivery.event, delivery.payload, outcome]), file=journal)
+            self._note_attempt(delivery, redelivery=redelivery)
+
+    def list_as_failed(self, unsent: Mapping[str, tuple[str, Json]]) -> None:
+        """What a killed run had yet to send. The real GitHub would have lived on, and found nobody there."""
+        sent = {delivery.id for delivery in self.deliveries}
+        for guid, (event, payload) in unsent.items():
+            if guid not in sent:
+                self.deliveries.append(Delivery(event, payload, guid))
+                self._note_attempt(self.deliveries[-1], redelivery=False)
+
+    def _note_attempt(self, delivery: Delivery, *, redelivery: bool) -> None:
+        outcome: Json = {"at": self._clock.stamp(), "status": delivery.status, "redelivery": redelivery}
+        self._add_attempt(delivery, outcome)
+        with self._journal.open("a") as journal:
+            print(json.dumps([delivery.id, delivery.event, delivery.payload, outcome]), file=journal)
+        self.unsent.pop(delivery.id, None)
 
     async def _post(self, delivery: Delivery, url: str) -> int | None:
         body = delivery.body()
@@ -95,7 +110,7 @@ class Webhooks:
             self._add_attempt(known[guid], outcome)
         self.deliveries += known.values()
         if torn:
-            self._journal.write_text("".join(f"{line}\n" for line in lines))
+            os.truncate(self._journal, sum(len(line) + 1 for line in lines))  # it is ASCII
 
     def headers(self, delivery: Delivery, body: bytes) -> dict[str, str]:
         return {

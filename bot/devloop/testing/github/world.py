@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -212,6 +212,7 @@ class World(BaseModel):
     organizations: list[str] = Field(default_factory=list)
     installations: dict[str, Installation] = Field(default_factory=dict)  # by login
     repos: dict[int, Repo] = Field(default_factory=dict)
+    unsent: dict[str, tuple[str, dict[str, Any]]] = Field(default_factory=dict)  # event and payload, by delivery
 
     def new_id(self) -> int:
         self.last_id += 1
