@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -26,7 +27,13 @@ _JWT_LIFETIME_S = 540  # GitHub allows 600, and its clock is not ours
 
 def app_jwt(settings: AppSettings, now: float) -> str:
     claims = {"iss": settings.app_id, "iat": int(now) - _JWT_BACKDATED_S, "exp": int(now) + _JWT_LIFETIME_S}
-    return jwt.encode(claims, settings.private_key, algorithm="RS256")
+    return jwt.encode(claims, _parsed(settings.private_key), algorithm="RS256")
+
+
+@lru_cache(maxsize=4)
+def _parsed(private_key: str) -> Any:
+    """Checking a key takes far longer than signing with it, and each missed delivery needs a signature."""
+    return jwt.get_algorithm_by_name("RS256").prepare_key(private_key)
 
 
 class Client:
