@@ -1,0 +1,117 @@
+"""A short story with all that GitHub is shown: a bug and its issue, a release, feedback, a release, a sign-off.
+
+The bot, its agent, git and the sandbox are real. The model's replies depend on the request alone, so the story can be
+taken up anywhere.
+"""
+
+import asyncio
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import get_args
+
+from devloop.agents.builtin import BuiltinBackend
+from devloop.api import digest
+from devloop.cli.serve import listening
+from devloop.cli.wiring import assemble
+from devloop.engine.engine import Engine
+from devloop.engine.prompts import Prompts
+from devloop.engine.workshop import Options
+from devloop.github.bot import GitHubBot
+from devloop.github.settings import Pace
+from devloop.records.agent_state import RoleName, agent_key
+from devloop.records.base import subtree, tree_digest
+from devloop.store.data_dir import DataDir
+from devloop.testing.demo.story import Plot, Story
+from devloop.testing.github import LocalGitHub
+from devloop.testing.scripted import ToolCall, reply
+from devloop_plugins.roles.integrator import Integrator
+from tests.engine.parts import Registers, RememberingStack
+from tests.support import words
+from tests.support.script import DONE, Script
+
+PLOT = Plot(
+    repository="words",
+    requirement=f"Words\n{words.REQUIREMENT}",
+    comments=["Say yo from now on.", "/sign-off"],
+    tags=["shipped-v1-1", "shipped-v2-2", "final-v2"],
+)
+_PROMPTS = Prompts()  # compiled once
+_playbacks = {}
+
+
+def script():
+    script = Script()
+    script["architect/generate"] = words.design()
+    script["coder/implement"] = words.codes(loud="'psst'")
+    script["tester"] = words.checks()
+    script["bug-triager"] = words.diagnosis(
+        "impl_bug", words.UNIT, evidence=f"units/{words.UNIT}/code/word_be.py: return 'psst'"
+    )
+    script["tester/regression"] = words.checks(loud="loud() == 'HI'")
+    script["coder/repair"] = _edits("'psst'", "word().upper()")
+    script["pm/incremental"] = words.revision()
+    script["architect"] = words.patch(
+        words.unit(word="yo"),
+        cases=[words.case(word="yo")],
+        loosened=[{"case": "shouts", "quote": "Say yo from now on"}],
+    )
+    script["coder/revise"] = _edits("'hi'", "'yo'  # it was 'hi'")  # applied twice, it would show
+    return script
+
+
+def _edits(old, new):
+    edit = ToolCall("edit_file", {"path": "word_be.py", "old": old, "new": new})
+    return lambda request: reply(edit if request.turn == 1 else DONE)
+
+
+def requests_to(model):
+    """Each as its agent, and its place among that agent's."""
+    return [
+        (agent_key(each.call.role, each.call.unit_id), (each.call.mode, each.call.ordinal, each.turn))
+        for each in model.requests
+    ]
+
+
+class RememberingIntegrator(Integrator):
+    """The real one, but a process plays each distinct build only once."""
+
+    async def run(self, task, context):
+        builds = [tree_digest(subtree(build.files, "units")) for build in (task.build, task.previous) if build]
+        key = digest(*builds, *(case.to_line() for case in task.cases))
+        if key not in _playbacks:
+            _playbacks[key] = await super().run(task, context)
+        return _playbacks[key]
+
+
+def engine_for(data_dir, model, cache_dir):
+    backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()))
+    plugins = [Registers(stacks=[RememberingStack()], roles=[RememberingIntegrator()])]
+    parts = assemble(backend, cache_dir, Options(), plugins=plugins)
+    return Engine(DataDir(data_dir), replace(parts, prompts=_PROMPTS))
+
+
+@asynccontextmanager
+async def staged(engine, github_dir, *, thrifty=False):
+    """Starts all, as `devloop demo` does. Gives the story, and GitHub."""
+    pace = replace(Pace.quick(), gather_s=0.02, progress_gap_s=3)
+    if thrifty:
+        pace = _only_at_rest(engine)
+    async with (
+        engine.running(),
+        LocalGitHub(github_dir) as github,
+        GitHubBot(github.app_settings(), engine, pace=pace) as bot,
+        listening(engine, bot, "127.0.0.1", 0) as url,
+    ):
+        github.webhooks.url = f"{url}/webhook"
+        yield Story(PLOT, github, bot, engine, lambda _: None), github
+
+
+def _only_at_rest(engine):
+    """GitHub is brought up to date at the start and whenever the engine rests, which saves half of a run's work."""
+    until_rest_s = 0.001
+
+    async def sleep(seconds):
+        await (engine.at_rest() if seconds == until_rest_s else asyncio.sleep(seconds))
+
+    engine.before_each_round = lambda _: None  # or each round would wait for a look at the remote
+    return replace(Pace.quick(), gather_s=until_rest_s, progress_gap_s=0, sleep=sleep)

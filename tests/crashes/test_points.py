@@ -1,0 +1,71 @@
+"""A seeded sample of the points at which the scripted run can be stopped. `every_point.py` has them all."""
+
+import os
+import random
+import re
+from dataclasses import replace
+
+import pytest
+
+from devloop.engine.call_journal import CallJournal
+from devloop.github import thread
+from devloop.github.missed import Missed
+from devloop.store import layout
+from tests.crashes import points
+
+SHARE = 1 / 150
+A_DELIVERY_IS_STORED = r"rename data/github/deliveries/lanes/"
+THE_END = "the end"
+
+
+@pytest.fixture(autouse=True)
+def _no_syncing(monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+
+
+@pytest.mark.timeout(900)
+async def test_stopped_anywhere_it_comes_to_the_same_end(tmp_path, cache_dir):
+    dice = random.Random(0)
+    run = await points.play(tmp_path / "run", cache_dir, lambda _: dice.random() < SHARE)
+
+    groups = await points.restarted(run, tmp_path / "start-up")
+    problems = [await points.resume(run, *group, tmp_path / str(index)) for index, group in enumerate(groups)]
+
+    assert len(groups) >= 10
+    assert not any(problems), problems
+    shown = run.outcome["GitHub"]
+    assert [len(shown[kind]) for kind in ("threads", "releases", "check runs")] == [2, 2, 4]
+    assert run.outcome["own repository"]["fsck"] == run.outcome["repository on GitHub"]["fsck"] == ""
+    assert shown["markers used twice"] == run.outcome["unheard or heard twice"] == []
+
+
+@pytest.mark.timeout(900)
+async def test_each_kind_of_loss_is_noticed(tmp_path, cache_dir):
+    wanted = re.compile(f"{A_DELIVERY_IS_STORED}|open .*/agent-state/|{THE_END}")
+    run = await points.play(tmp_path / "run", cache_dir, wanted.match)
+    end = run.points[-1]
+    undelivered = next(point for point in run.points if b'"body":"/sign-off"' in point.image["github/world.json"][1])
+    journal = layout.call_journal("coder@word-be")
+    answered = [point for point in run.points if _has_lines(point, journal, at_least=4)][-1]
+    unposted = replace(end, image={path: file for path, file in end.image.items() if "posted.json" not in path})
+    an_object = next(path for path in end.image if re.fullmatch(r"github/.*/objects/\w\w/\w+", path))
+    garbled = replace(end, image=end.image | {an_object: (0o444, b"garbled")})
+
+    async def nothing(*_):
+        return None
+
+    async def problems(point, *sabotage):
+        with pytest.MonkeyPatch.context() as patch:
+            if sabotage:
+                assert not await problems(point)
+                patch.setattr(*sabotage)
+            return str(await points.resume(run, point.image, [point], tmp_path / "resumed"))[1:-1]
+
+    assert "unheard or heard twice: ['/sign-off']" in await problems(undelivered, Missed, "fetch", nothing)
+    assert "asked again" in await problems(answered, CallJournal, "recall", lambda *_: None)
+    assert "markers used twice" in await problems(unposted, thread, "find_comment", nothing)
+    assert "repository on GitHub: fsck" in await problems(garbled)
+
+
+def _has_lines(point, name, at_least):
+    return any(path.endswith(name) and file[1].count(b"\n") >= at_least for path, file in point.image.items())
