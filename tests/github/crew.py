@@ -84,12 +84,12 @@ class Crew:
 
     async def _coder(self, _, context):
         await self.may_code.wait()
-        (context.workspace.work / "app.txt").write_text(f"Attempt {self.calls}\n")
+        (_folder(context) / "app.txt").write_text(f"Attempt {self.calls}\n")
         return _DONE
 
     async def _tester(self, _, context):
         for test in self.tests:
-            (context.workspace.work / test).write_text("A test\n")
+            (_folder(context) / test).write_text("A test\n")
         return _DONE
 
     async def _integrator(self, task, _):
@@ -136,3 +136,8 @@ class Crew:
 
     def release(self, design, packages, waived):
         return api.Release(files={}, setup="true", start="true", test="true", needs="nothing")
+
+
+def _folder(context):
+    """Written to directly, since starting a sandbox would take most of such a build's time."""
+    return context.workspace.workspace.work

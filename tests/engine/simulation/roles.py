@@ -66,7 +66,7 @@ class _Role:
                     return Thought()
                 case "loses_provider":
                     raise api.ProviderError("The key was refused.")
-            return self.answer(task, context.workspace)
+            return self.answer(task, context.workspace and context.workspace.workspace)  # its folders, with no sandbox
 
     async def think(self, context):
         await context.ask("", "", [Thought])

@@ -107,7 +107,7 @@ class Apps(Endpoints):
     async def _get_hook(self, request: web.Request) -> web.Response:
         self._admit(request)
         implied = {"url": self.forge.webhooks.url, "secret": "********" if self.world.app.has_secret else None}
-        return web.json_response({name: value for name, value in implied.items() if value} | self.world.app.hook)
+        return web.json_response({name: value for name, value in (implied | self.world.app.hook).items() if value})
 
     async def _edit_hook(self, request: web.Request) -> web.Response:
         self._admit(request)
