@@ -33,6 +33,10 @@ def conda_program(package, binary):
     return _once(package, create) / "env" / "bin" / binary
 
 
+def chromium():
+    return _program("chromium", "Chromium (apt install chromium)")
+
+
 def _once(name, fill):
     folder = CACHE / "".join(letter if letter.isalnum() or letter == "." else "-" for letter in name).strip("-")
     CACHE.mkdir(parents=True, exist_ok=True)

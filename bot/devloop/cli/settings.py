@@ -45,6 +45,9 @@ class Settings(BaseSettings):
     cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path("devloop"))
     host: str = "127.0.0.1"
     port: int = Field(default=8420, ge=0, le=65535)
+    api_token: SecretStr | None = None
+    log_format: Literal["text", "json"] = "text"
+    prompts_dir: Path | None = None
     sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
     timezone: str | None = None
     compress_old_runs: bool = False
@@ -56,6 +59,8 @@ class Settings(BaseSettings):
     model_tester: str | None = None
     model_bug_triager: str | None = None
     model_base_url: str | None = Field(default=None, pattern=r"^https?://\S+$")
+    model_context_tokens: int | None = Field(default=None, ge=8000)
+    model_tool_calls: Literal["auto", "native", "text"] = "auto"
     allowed_models: Annotated[list[str], NoDecode] = Field(default_factory=list)
     anthropic_api_key: SecretStr | None = Field(default=None, validation_alias="ANTHROPIC_API_KEY")
     openai_api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")
@@ -81,7 +86,7 @@ class Settings(BaseSettings):
     def _split(cls, value: object) -> object:
         return [word.removeprefix("@") for word in value.replace(",", " ").split()] if isinstance(value, str) else value
 
-    @field_validator("data_dir", "cache_dir", "github_private_key_path")
+    @field_validator("data_dir", "cache_dir", "prompts_dir", "github_private_key_path")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().resolve()

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from devloop.agents.builtin import BuiltinBackend
@@ -11,11 +11,11 @@ from devloop.cli.choices import allowed_models, choose_models
 from devloop.cli.settings import Settings
 from devloop.engine.engine import Engine
 from devloop.engine.plugins import load_plugins
+from devloop.engine.prompts import Prompts
 from devloop.engine.workshop import Options, Parts
 from devloop.sandbox.sandbox import Sandbox
 from devloop.store.data_dir import DataDir
-from devloop_plugins import commands, roles, triage_policy
-from devloop_plugins.stacks import python
+from devloop_plugins import commands, roles, stacks, triage_policy
 
 
 class _Backends:
@@ -39,7 +39,7 @@ class _NoModel:
 def assemble(
     backend: Backend, cache_dir: Path, options: Options, *, isolated: bool = True, plugins: Sequence[object] = ()
 ) -> Parts:
-    loaded = load_plugins([roles, python, triage_policy, commands, _Backends(backend)], plugins)
+    loaded = load_plugins([roles, stacks, triage_policy, commands, _Backends(backend)], plugins)
     return Parts(loaded, Sandbox(loaded.stacks, cache_dir, isolated=isolated), options)
 
 
@@ -58,7 +58,8 @@ def parts_for(settings: Settings, *, model_needed: bool = True) -> Parts:
         settings.max_active_projects,
         recovery=settings.recovery,
     )
-    return assemble(backend, settings.cache_dir, options, isolated=settings.sandbox != "none")
+    parts = assemble(backend, settings.cache_dir, options, isolated=settings.sandbox != "none")
+    return replace(parts, prompts=Prompts(settings.prompts_dir))
 
 
 @asynccontextmanager

@@ -1,1 +1,11 @@
 """Stacks: how a language installs, starts and is tested."""
+
+from collections.abc import Sequence
+
+from devloop.api import Stack, hookimpl
+from devloop_plugins.stacks.python import PythonStack
+
+
+@hookimpl
+def devloop_stacks() -> Sequence[Stack]:
+    return [PythonStack()]
