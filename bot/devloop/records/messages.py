@@ -10,6 +10,8 @@ from devloop.records.errors import UsageError
 
 MAX_MESSAGE_CHARACTERS = 200_000
 
+MessageKind = Literal["requirement", "comment", "edit", "closed", "reopened", "merge"]
+
 
 class Message(Record):
     """An entry of the inbox. A second one with the same id is dropped.
@@ -19,7 +21,7 @@ class Message(Record):
     """
 
     id: str
-    kind: Literal["requirement", "comment", "edit", "closed", "reopened", "merge"]
+    kind: MessageKind
     author: str
     text: str
     at: AwareDatetime
@@ -36,6 +38,7 @@ class Notice(Record):
     """Something for a person to read or decide. Every field is plain text, and may hold a model's words."""
 
     id: int = 0  # rises within a project, from 1; set when it is stored
+    at: Maybe[AwareDatetime] = None  # likewise
     kind: Literal["blocked", "shipped", "ended", "reply", "info"]
     topic: Maybe[Literal["status", "nothing_to_resume", "closed"]] = None  # for code that must know which one it is
     headline: str

@@ -91,7 +91,7 @@ class Step:
         self.append(layout.TIMELINE, entry)
 
     def notify(self, notice: Notice) -> Notice:
-        notice = notice.but(id=self.state.progress.last_notice_id + 1)
+        notice = notice.but(id=self.state.progress.last_notice_id + 1, at=self.now)
         self.set_progress(last_notice_id=notice.id)
         self.append(layout.NOTICES, notice)
         self.emit("notice", notice.model_dump(mode="json"))

@@ -1,0 +1,133 @@
+"""What the API takes and gives. The OpenAPI description is made from these."""
+
+from typing import Annotated, Generic, Literal, TypeVar
+
+from pydantic import Field
+
+from devloop.records.agent_state import AgentState, Todolist
+from devloop.records.base import Maybe, Record
+from devloop.records.contract import Contract
+from devloop.records.design import Criterion
+from devloop.records.integration import IntegrationResult
+from devloop.records.messages import MAX_MESSAGE_CHARACTERS, Message, Notice
+from devloop.records.project import Project, ProjectId, Usage
+from devloop.records.runs import RunResult
+from devloop.records.triage import Triage
+from devloop.records.units import Unit
+
+ItemT = TypeVar("ItemT", bound=Record)
+
+Words = Annotated[str, Field(min_length=1, max_length=MAX_MESSAGE_CHARACTERS)]
+DocumentKind = Literal["prd", "sdd"]
+
+
+class Requirement(Record):
+    text: Words = Field(description="What to build")
+    name: str = Field(default="", max_length=200, description="By default the first line of the text")
+    require_approval: Maybe[bool] = Field(default=None, description="Wait for /approve once the plan is made")
+
+
+class Comment(Record):
+    text: Words = Field(description="Feedback, commands such as /resume, or both")
+
+
+class FieldProblem(Record):
+    field: str
+    problem: str
+
+
+class Failure(Record):
+    error: str = Field(description="The cause, and what to do about it")
+    code: str = Field(description="For programs, such as not_found or project_ended")
+    fields: list[FieldProblem] = Field(default_factory=list)
+
+
+class Page(Record, Generic[ItemT]):
+    items: list[ItemT]
+    total: int
+    next_cursor: str | None = Field(description="Give it as `cursor` for the next page; null on the last")
+
+
+class ProjectSummary(Project):
+    spent: Usage
+
+
+class UnreadableProject(Record):
+    """Its files are damaged, or were written by a newer DevLoop."""
+
+    id: ProjectId
+    status: Literal["unreadable"] = "unreadable"
+    error: str
+
+
+class ProjectPage(Record):
+    items: list[ProjectSummary | UnreadableProject]
+    total: int
+    next_cursor: str | None = Field(description="Give it as `cursor` for the next page; null on the last")
+
+
+class AgentView(AgentState):
+    """An agent's latest call."""
+
+    title: str = Field(description="Such as 'Architect at step 3/5'")
+    todolist: Maybe[Todolist] = None
+
+
+class ProjectDetail(ProjectSummary):
+    last_event_id: int = Field(description="This is current to that event. Give it to the stream as `after`")
+    stop: Notice | None = Field(description="Why it is blocked, and what to type next")
+    spent_by_role: dict[str, Usage]
+    prd_rev: int = Field(description="0 until there is one")
+    sdd_rev: int = Field(description="0 until there is one")
+    l2_rounds: int
+    tags: list[str]
+    waiting_feedback: int = Field(description="Comments that are not in the PRD yet")
+    unresolved_bugs: int
+    entry: str | None = Field(description="The unit that ./run starts")
+    units: list[Unit]
+    agents: list[AgentView]
+
+
+class UnitRun(RunResult):
+    triage: Maybe[Triage] = None
+
+
+class UnitView(Unit):
+    summary: str
+    contract: Contract
+    acceptance: list[Criterion]
+    result: Maybe[UnitRun] = Field(default=None, description="Of its last run")
+
+
+class IntegrationRun(IntegrationResult):
+    triage: Maybe[Triage] = None
+
+
+class MessageView(Message):
+    read: bool = Field(description="Whether the project has acted on it")
+
+
+class Document(Record):
+    kind: DocumentKind
+    rev: int
+    current: bool
+    url: str
+
+
+class DiffLine(Record):
+    op: Literal["same", "added", "removed"]
+    text: str
+
+
+class Hunk(Record):
+    heading: str = Field(description="The nearest heading above the first change")
+    lines: list[DiffLine]
+
+
+class DocumentDiff(Record):
+    """Of the document's Markdown form."""
+
+    kind: DocumentKind
+    base: int
+    rev: int
+    hunks: list[Hunk]
