@@ -1,0 +1,62 @@
+"""pytest fixtures: a real engine, with real git and a real sandbox. Only the model is scripted, behind HTTP.
+
+Load them with `pytest_plugins = ["devloop.testing.fixtures"]`, and pytest-asyncio's `asyncio_mode = "auto"`.
+"""
+
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+from devloop.agents.builtin import BuiltinBackend
+from devloop.cli.wiring import assemble, running_engine
+from devloop.engine.engine import Engine
+from devloop.engine.workshop import Options, Parts
+from devloop.records.agent_state import RoleName
+from devloop.testing.model_server import ModelServer
+from devloop.testing.script import Script
+
+
+@pytest.fixture(scope="session")
+def cache_dir(request: pytest.FixtureRequest) -> Path:
+    """Installed packages are kept from run to run."""
+    return request.config.cache.mkdir("packages")
+
+
+@pytest.fixture
+def script() -> Script:
+    """With no change, any requirement becomes the greeter, and ships."""
+    return Script()
+
+
+@pytest.fixture
+async def model(script: Script) -> AsyncIterator[ModelServer]:
+    async with ModelServer(script) as server:
+        yield server
+
+
+@pytest.fixture
+def options() -> Options:
+    return Options()
+
+
+@pytest.fixture
+def plugins() -> list[object]:
+    """Override it to add plugins that are not installed."""
+    return []
+
+
+@pytest.fixture
+def parts(model: ModelServer, cache_dir: Path, options: Options, plugins: list[object]) -> Parts:
+    async def no_wait(_: float) -> None:
+        pass
+
+    backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()), sleep=no_wait)
+    return assemble(backend, cache_dir, options, plugins=plugins)
+
+
+@pytest.fixture
+async def engine(tmp_path: Path, parts: Parts) -> AsyncIterator[Engine]:
+    async with running_engine(tmp_path / "data", parts) as engine:
+        yield engine

@@ -1,0 +1,52 @@
+"""A scripted model that builds the greeter unless a test says otherwise."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+
+from devloop.records.base import Record
+from devloop.records.prd import NoChange
+from devloop.records.tasks import Done
+from devloop.testing import greeter
+from devloop.testing.scripted import ModelReply, ModelRequest, reply, submit, write
+
+DONE = submit(Done(summary="Done."))
+
+Line = ModelReply | Record | Callable[[ModelRequest], ModelReply | Record | Awaitable[ModelReply | Record]]
+
+
+def codes(source: str | None = None) -> ModelReply:
+    return reply(write("greet_be.py", source or greeter.service()), DONE)
+
+
+def writes_tests(source: str | None = None) -> ModelReply:
+    return reply(write("test_greet.py", source or greeter.greeting_test()), DONE)
+
+
+class Script:
+    """`script["coder"] = …` or `script["coder/retry"] = …` sets a role's replies.
+
+    A reply is a ModelReply, a record to submit, or a function of the request that gives one (it may be async).
+    A list gives one to each request in turn, and repeats its last.
+    """
+
+    def __init__(self) -> None:
+        self._replies: dict[str, list[Line]] = {
+            "pm/init": [greeter.PRD],
+            "pm/incremental": [NoChange()],
+            "architect/generate": [greeter.DESIGN],
+            "coder": [codes()],
+            "tester": [writes_tests()],
+        }
+
+    def __setitem__(self, key: str, replies: Line | list[Line]) -> None:
+        self._replies[key] = list(replies) if isinstance(replies, list) else [replies]
+
+    async def __call__(self, request: ModelRequest) -> ModelReply:
+        call = request.call
+        replies = self._replies.get(f"{call.role}/{call.mode}") or self._replies.get(call.role)
+        if not replies:
+            raise LookupError(f'Set script["{call.role}/{call.mode}"].')
+        line = replies.pop(0) if len(replies) > 1 else replies[0]
+        given = line(request) if callable(line) else line
+        answer = await given if inspect.isawaitable(given) else given
+        return answer if isinstance(answer, ModelReply) else reply(submit(answer))
