@@ -130,3 +130,12 @@ def doctor(data_dir: DataDir = None) -> None:
 
     with _mistakes_in_one_line():
         raise typer.Exit(run_doctor(data_dir))
+
+
+@app.command()
+def plugins() -> None:
+    """List the roles, back ends, stacks, commands and prompts in use, and whose they are."""
+    from devloop.cli.plugins import list_plugins
+
+    with _mistakes_in_one_line():
+        list_plugins()

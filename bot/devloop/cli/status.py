@@ -7,7 +7,7 @@ from pathlib import Path
 
 from devloop.cli.into_words import where_it_is
 from devloop.cli.settings import load_settings
-from devloop.cli.terminal import SayCommand, notice_text, printable, usage_text
+from devloop.cli.terminal import SayCommand, columns, notice_text, printable, usage_text
 from devloop.records.project import Project
 from devloop.records.snapshot import Snapshot
 from devloop.store.data_dir import DataDir
@@ -57,8 +57,7 @@ def _standing(project: Project, has_owner: bool) -> str:
 def _table(projects: list[Project], has_owner: bool) -> str:
     rows = [("ID", "STATE", "TAG", "TOKENS", "NAME")]
     rows += [(p.id, _standing(p, has_owner), p.shipped_tag or "-", f"{p.token_used:,}", p.name) for p in projects]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return columns(rows)
 
 
 def _details(state: Snapshot, has_owner: bool, say: SayCommand) -> Iterator[str]:

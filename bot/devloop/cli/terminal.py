@@ -1,7 +1,7 @@
 """Words for the terminal. People's and models' text is printed as text: no markup, no control codes."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,3 +37,8 @@ def usage_text(usage: Usage) -> str:
     priced = usage.unpriced_requests < usage.requests
     cost = f", {'at least ' if usage.unpriced_requests else ''}${usage.cost_usd:,.2f}" if priced else ""
     return f"{usage.tokens:,} tokens in {usage.requests} request{'s' * (usage.requests != 1)}{cost}"
+
+
+def columns(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

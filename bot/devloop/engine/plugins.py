@@ -1,12 +1,25 @@
 """Finding plugins, and what they register."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from importlib.metadata import entry_points
+from typing import Any, get_args
 
 import pluggy
 
-from devloop.api import Backend, Cleanup, Command, Hooks, Listener, Role, Stack, TriagePolicy
+from devloop.api import Backend, Cleanup, Command, Hooks, Listener, Role, RoleName, Stack, TriagePolicy, UsageError
+
+BUILT_IN = "built in"
+_KINDS = [hook.removeprefix("devloop_") for hook in vars(Hooks) if hook.startswith("devloop_")]
+
+
+@dataclass(frozen=True)
+class Registration:
+    kind: str  # the hook's name, without its prefix
+    name: str
+    item: Any
+    source: str  # `BUILT_IN`, or a distribution with its version
 
 
 @dataclass(frozen=True)
@@ -18,21 +31,65 @@ class Plugins:
     commands: Mapping[str, Command]
     listeners: Mapping[str, Listener]
     cleanups: Mapping[str, Cleanup]
+    registrations: Sequence[Registration] = ()  # those that were replaced too
 
 
 def load_plugins(built_in: Sequence[object], extra: Sequence[object] = ()) -> Plugins:
     """Of two objects with one name the later wins: built-in, then installed, then `extra`."""
+    installed = [each for source, plugin in _installed() for each in _registered_by(plugin, source)]
+    _refuse_rivals(installed)
+    registrations = [
+        *(each for plugin in built_in for each in _registered_by(plugin, BUILT_IN)),
+        *installed,
+        *(each for plugin in extra for each in _registered_by(plugin, repr(plugin))),
+    ]
+    by_kind = {kind: {each.name: each.item for each in registrations if each.kind == kind} for kind in _KINDS}
+    return Plugins(**by_kind, registrations=registrations)
+
+
+def _installed() -> Iterator[tuple[str, object]]:
+    for entry in entry_points(group="devloop"):
+        source = f"{entry.dist.name} {entry.dist.version}" if entry.dist else entry.value
+        with _blamed_on(source):
+            plugin = entry.load()
+        yield source, plugin
+
+
+def _registered_by(plugin: object, source: str) -> list[Registration]:
+    """Each plugin is asked alone, so that it is known whose each object, or mistake, is."""
     manager = pluggy.PluginManager("devloop")
     manager.add_hookspecs(Hooks)
-    for plugin in built_in:
+    with _blamed_on(source):
         manager.register(plugin)
-    manager.load_setuptools_entrypoints("devloop")
-    for plugin in extra:
-        manager.register(plugin)
-    manager.check_pending()
+        manager.check_pending()
+        if not manager.get_hookcallers(plugin):
+            raise ValueError("it has no function marked with devloop.api.hookimpl")
+        found = [
+            Registration(kind, item.name, item, source)
+            for kind in _KINDS
+            for items in getattr(manager.hook, f"devloop_{kind}")()
+            for item in items
+        ]
+        for role in (each.name for each in found if each.kind == "roles" and each.name not in get_args(RoleName)):
+            raise ValueError(f"no role {role!r} is ever called; the roles are {', '.join(get_args(RoleName))}")
+    return found
 
-    def registered(kind: str) -> dict[str, Any]:
-        latest_first = getattr(manager.hook, f"devloop_{kind}")()
-        return {item.name: item for items in reversed(latest_first) for item in items}
 
-    return Plugins(**{kind: registered(kind) for kind in Plugins.__dataclass_fields__})
+def _refuse_rivals(installed: Sequence[Registration]) -> None:
+    """Entry points come in no fixed order, so which of two would win is anyone's guess."""
+    first: dict[tuple[str, str], Registration] = {}
+    for each in installed:
+        if (other := first.setdefault((each.kind, each.name), each)) is not each:
+            raise UsageError(
+                f"The plugins {other.source} and {each.source} both register {each.name!r} "
+                f"in devloop_{each.kind}. Uninstall one."
+            )
+
+
+@contextmanager
+def _blamed_on(source: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise UsageError(f"The plugin {source} can't be loaded ({cause}). Mend it or uninstall it.") from error
