@@ -24,6 +24,7 @@ from devloop.store.redaction import protect
 
 _FILE = Path("devloop.toml")
 _DEFAULTS = Budgets()
+_PROVIDERS_KEYS = ("anthropic_api_key", "openai_api_key")  # they go by the names that other programs know
 _ABOUT_THE_NETWORK = re.compile(r"(?i)(UV|PIP)_\w*(INDEX|FIND_LINKS)\w*|\w+_PROXY")
 _URL_CREDENTIALS = re.compile(r"://((?:[^/\s:]*:)?([^/\s]*))@")
 
@@ -74,6 +75,12 @@ class Settings(BaseSettings):
     require_approval: bool = False
     recovery: Literal["ask", "auto"] = "ask"
     max_active_projects: PositiveInt = 10
+
+    temporal_address: str | None = None
+    temporal_namespace: str = "default"
+    temporal_task_queue: str = "devloop"
+    temporal_api_key: SecretStr | None = None
+    temporal_tls: bool = False
 
     github_app_id: str | None = Field(default=None, coerce_numbers_to_str=True)
     github_private_key_path: Path | None = None
@@ -128,7 +135,7 @@ class Settings(BaseSettings):
 
 
 def variable(setting: str) -> str:
-    return setting.upper() if setting.lower().endswith("_api_key") else f"DEVLOOP_{setting.upper()}"
+    return setting.upper() if setting.lower() in _PROVIDERS_KEYS else f"DEVLOOP_{setting.upper()}"
 
 
 def load_settings(**flags: Any) -> Settings:
