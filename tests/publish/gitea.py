@@ -49,9 +49,22 @@ class Gitea:
 
     async def call(self, method, path, **data):
         headers = {"Authorization": f"token {self.token}"}
-        async with self._session.request(method, f"{self.url}/api/v1{path}", json=data or None, headers=headers) as got:
-            assert got.ok, await got.text()
-            return await got.json() if got.content_type == "application/json" else None
+        url = f"{self.url}/api/v1{path}"
+        while True:
+            async with self._session.request(method, url, json=data or None, headers=headers) as got:
+                if got.ok:
+                    return await got.json() if got.content_type == "application/json" else None
+                assert "try again later" in await got.text(), await got.text()
+            await asyncio.sleep(0.1)
+
+    async def until_it_has(self, path):
+        """Gitea takes a push first, and enters it in its database a little later."""
+        headers = {"Authorization": f"token {self.token}"}
+        while True:
+            async with self._session.get(f"{self.url}/api/v1{path}", headers=headers) as got:
+                if got.ok:
+                    return
+            await asyncio.sleep(0.1)
 
 
 @asynccontextmanager

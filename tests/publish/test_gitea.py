@@ -26,6 +26,7 @@ async def project_on(gitea, tmp_path, mode):
     project = Bench(tmp_path / "p-aaaaaa", Remote.over_http(f"{gitea.url}/ann/shop.git", gitea.token, 60), mode)
     project.ship({"app.py": CODE})
     await project.settle()
+    await gitea.until_it_has(f"{REPO}/contents?ref={project.state.branch}")
     return project
 
 
@@ -39,7 +40,7 @@ async def edit(gitea, path, text):
 
 
 async def tags(gitea):
-    return {tag["name"] for tag in await gitea.call("GET", f"{REPO}/tags")}
+    return {ref["ref"].removeprefix("refs/tags/") for ref in await gitea.call("GET", f"{REPO}/git/refs/tags")}
 
 
 async def test_a_protected_branch_refuses_commit_and_tag_alike_until_the_rule_is_lifted(gitea, tmp_path):
@@ -68,6 +69,7 @@ async def test_beside_a_protected_base_each_way_of_merging_is_followed_by_a_new_
     await gitea.call("POST", f"{REPO}/branch_protections", rule_name="main", enable_push=False)
 
     for line, how in enumerate(["squash", "rebase", "merge"], start=1):
+        await gitea.until_it_has(f"{REPO}/branches/{project.state.branch}")
         pull = await gitea.call("POST", f"{REPO}/pulls", head=project.state.branch, base="main", title="Shop")
         while not (await gitea.call("GET", url := f"{REPO}/pulls/{pull['number']}"))["mergeable"]:
             await asyncio.sleep(0.1)
