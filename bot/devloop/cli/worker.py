@@ -1,0 +1,101 @@
+"""`devloop worker`, and the coordinator's way to its workers. Temporal is imported only once it has an address."""
+
+import asyncio
+import logging
+import os
+from datetime import UTC, datetime
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, NoReturn
+
+import structlog
+
+from devloop.cli.process import run_until_signal
+from devloop.cli.settings import Settings, load_settings, variable
+from devloop.engine.room import with_room
+from devloop.records.errors import EnvironmentFault, UsageError
+from devloop.records.jobs import Job, JobResult
+from devloop.sandbox.sandbox import Sandbox
+from devloop.workers.server import Server, parse_address
+
+if TYPE_CHECKING:
+    from devloop.workers.remote import RemoteJobs
+
+log = structlog.get_logger()
+
+_TIDY_EVERY_S = 3600
+_COORDINATORS_SECRETS = (
+    *("anthropic_api_key", "openai_api_key", "api_token"),
+    *("github_private_key_path", "github_webhook_secret"),
+)
+
+
+def remote_jobs(settings: Settings) -> "RemoteJobs | None":
+    if not settings.temporal_address:
+        return None
+    server = _server(settings)
+    from devloop.workers.remote import RemoteJobs
+
+    return RemoteJobs(server)
+
+
+def run_worker(jobs: int | None) -> None:
+    settings = load_settings()
+    server, slots = _server(settings), jobs or len(os.sched_getaffinity(0))
+    from devloop.workers.worker import JobWorker
+
+    sandbox = _sandbox(settings, slots)
+
+    async def run_job(job: Job) -> JobResult:
+        return await with_room(settings.cache_dir, sandbox.run_job(job))
+
+    async def work() -> None:
+        _warn_of_secrets(settings)
+        await sandbox.check()
+        tidying = asyncio.create_task(_tidy(sandbox))
+        try:
+            await JobWorker(server, run_job, slots).run()
+        finally:
+            tidying.cancel()
+
+    run_until_signal(work(), log_level=logging.INFO)
+
+
+def _server(settings: Settings) -> Server:
+    if not settings.temporal_address:
+        raise UsageError("A worker takes its jobs from Temporal. Set DEVLOOP_TEMPORAL_ADDRESS, such as 127.0.0.1:7233.")
+    address, asks_for_tls = parse_address(settings.temporal_address)
+    if not find_spec("temporalio"):
+        raise UsageError(
+            "DEVLOOP_TEMPORAL_ADDRESS is set, but DevLoop was installed without the `temporal` extra. "
+            'In its checkout, run: pip install ".[temporal]"'
+        )
+    key = settings.temporal_api_key.get_secret_value().strip() if settings.temporal_api_key else None
+    tls = settings.temporal_tls or asks_for_tls
+    return Server(address, settings.temporal_namespace, settings.temporal_task_queue, key, tls)
+
+
+def _sandbox(settings: Settings, slots: int) -> Sandbox:
+    from devloop.engine.plugins import load_plugins
+    from devloop_plugins import stacks
+
+    try:
+        settings.cache_dir.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"DEVLOOP_CACHE_DIR can't be made: {error}") from error
+    loaded = load_plugins([stacks])
+    return Sandbox(loaded.stacks, settings.cache_dir, isolated=settings.sandbox != "none", max_jobs=slots)
+
+
+def _warn_of_secrets(settings: Settings) -> None:
+    if held := [variable(name) for name in _COORDINATORS_SECRETS if getattr(settings, name)]:
+        log.warning("A worker has no use for these secrets. Keep them off its machine", settings=", ".join(held))
+
+
+async def _tidy(sandbox: Sandbox) -> NoReturn:
+    """A worker has no nightly clean-up to do it."""
+    while True:
+        try:
+            await sandbox.clean_up(datetime.now(UTC))
+        except (OSError, EnvironmentFault) as error:
+            log.warning("Old packages and folders could not be removed", cause=str(error))
+        await asyncio.sleep(_TIDY_EVERY_S)

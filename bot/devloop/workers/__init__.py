@@ -1,0 +1,1 @@
+"""Sandbox jobs on other machines, through Temporal. `remote.py` is the coordinator's side, `worker.py` the other."""

@@ -1,0 +1,126 @@
+"""The worker's side: take a job, run it, and hand back what came of it."""
+
+import asyncio
+import os
+import socket
+import time
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from datetime import timedelta
+from typing import NoReturn
+
+import structlog
+from temporalio import activity
+from temporalio.client import Client
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
+
+from devloop.api import RunJob
+from devloop.records.errors import EnvironmentFault
+from devloop.records.jobs import Job
+from devloop.records.text import trimmed
+from devloop.store.redaction import for_log
+from devloop.workers.connection import Connection
+from devloop.workers.parcels import parcels_of
+from devloop.workers.protocol import ROLL_CALL, RUN_JOB, Queues, Setback, own_version
+from devloop.workers.server import Server
+
+log = structlog.get_logger()
+
+_HEARTBEAT = timedelta(seconds=1)  # its reply is how a worker learns that a job was withdrawn
+_AT_START_S = 30
+_LOOK_S = 15
+
+
+class JobWorker:
+    def __init__(self, server: Server, run_job: RunJob, slots: int, version: str | None = None) -> None:
+        self._name = f"{os.getpid()}@{socket.gethostname()}"
+        self._connection = Connection(server, self._name)
+        self._queues = Queues(server.task_queue, version or own_version())
+        self._run_job, self._slots = run_job, slots
+
+    async def run(self) -> None:
+        """Until it is cancelled, which hands back the jobs that it has. Raises UsageError or EnvironmentFault."""
+        client, server = await self._connection.open(_AT_START_S), self._connection.server
+        try:
+            async with AsyncExitStack() as running:
+                for worker in self._workers(client):
+                    await running.enter_async_context(worker)
+                about = {"queue": server.task_queue, "slots": self._slots, "version": self._queues.version}
+                log.info("Taking jobs", worker=self._name, server=server.address, **about)
+                await self._report_outages()
+        except RuntimeError as error:
+            raise EnvironmentFault(f"{server} gives this worker no more jobs: {error.__cause__ or error}") from error
+
+    def _workers(self, client: Client) -> Sequence[Worker]:
+        """With one poll each: a worker that hangs takes a task with it for every poll that it has open."""
+        duties = [
+            (self._queues.roll_call, self._answer_roll_call, None),
+            (self._queues.any_version, self._answer_roll_call, None),
+            (self._queues.jobs, self._take_job, self._slots),
+        ]
+        return [
+            Worker(
+                client,
+                task_queue=queue,
+                activities=[duty],
+                max_concurrent_activities=slots,
+                activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
+                max_heartbeat_throttle_interval=_HEARTBEAT,
+                build_id=self._queues.version,  # or the SDK would hash every module to make one
+            )
+            for queue, duty, slots in duties
+        ]
+
+    async def _report_outages(self) -> NoReturn:
+        """The SDK reconnects by itself, in silence."""
+        outage = False
+        while True:
+            await asyncio.sleep(_LOOK_S)
+            try:
+                await self._connection.check()
+            except Setback as setback:
+                if not outage:
+                    log.warning("Waiting for the server", cause=str(setback))
+                outage = True
+            else:
+                if outage:
+                    log.info("The server is back")
+                outage = False
+
+    @activity.defn(name=ROLL_CALL)
+    async def _answer_roll_call(self, _: bytes) -> bytes:
+        return f"{self._name} (DevLoop {self._queues.version})".encode()
+
+    @activity.defn(name=RUN_JOB)
+    async def _take_job(self, first: bytes) -> bytes:
+        id, began = activity.info().activity_id, time.monotonic()
+        coming, going = parcels_of(self._connection, self._queues, id)
+        beating = asyncio.create_task(_beat())
+        log.info("Job began", job=id)
+        try:
+            answer = await going.send(await self._run_job(await coming.receive(first, Job)))
+        except asyncio.CancelledError:
+            log.info("Job handed back" if activity.is_worker_shutdown() else "Job withdrawn", job=id)
+            raise _failure("It was stopped.") from None
+        except (Setback, EnvironmentFault, OSError) as fault:
+            log.warning("Job could not be run", job=id, cause=str(fault))
+            raise _failure(str(fault)) from None
+        except Exception as error:
+            log.exception("Job failed", job=id)
+            raise _failure(f"{type(error).__name__}: {error}. Its log has the traceback.") from None
+        finally:
+            beating.cancel()
+        log.info("Job done", job=id, seconds=round(time.monotonic() - began, 1))
+        return answer
+
+
+async def _beat() -> NoReturn:
+    while True:
+        activity.heartbeat()
+        await asyncio.sleep(_HEARTBEAT.total_seconds())
+
+
+def _failure(cause: str) -> ApplicationError:
+    """It ends up in a comment, and the coordinator doesn't know this machine's secrets. Benign: it has been logged."""
+    return ApplicationError(trimmed(for_log(cause), 4000), category=ApplicationErrorCategory.BENIGN)
