@@ -24,7 +24,7 @@ SOURCE = "".join(path.read_text() for path in ROOT.glob("bot/devloop/**/*.py"))
         ("settings.md", [f"devloop {command.callback.__name__}" for command in app.registered_commands]),
         ("commands.md", [f"/{command.name}" for command in devloop_commands()]),
         ("loops.md", get_args(BlockedReason)),
-        ("architecture.md", [name for name in vars(Hooks) if name.startswith("devloop_")]),
+        ("plugins.md", [name for name in vars(Hooks) if name.startswith("devloop_")]),
         ("architecture.md", re.findall(r'\.emit\(\s*"([\w.]+)"', SOURCE)),
     ],
     ids=["settings", "subcommands", "commands", "stops", "hooks", "events"],

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Any, Self
 
 from devloop.engine.engine import Engine
+from devloop.engine.housekeeping.housekeeper import Housekeeper
 from devloop.records.messages import Message, MessageKind
 from devloop.records.project import Budgets, NewProject
 from devloop.records.snapshot import Snapshot
@@ -44,6 +45,10 @@ class Driver:
     async def say(self, text: str, kind: MessageKind = "comment") -> Self:
         await self.send(text, kind)
         return await self.rest()
+
+    async def night(self) -> None:
+        """Run the 04:00 clean-up, unless it has run since the last 04:00 UTC."""
+        await Housekeeper(self.engine, UTC).clean_up()
 
     async def until(self, condition: Callable[[], object]) -> None:
         async with asyncio.timeout(120):

@@ -1,0 +1,1 @@
+"""An example of each of DevLoop's hooks, one to a module."""
