@@ -4,11 +4,13 @@ Hooks are synchronous and only register objects; the engine awaits their methods
 of DevLoop's, so the records that it needs are named here too.
 """
 
+import asyncio
+import socket
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar, runtime_checkable
 
 import pluggy
 
@@ -80,6 +82,7 @@ __all__ = [
     "Build",
     "CallKey",
     "Case",
+    "Child",
     "Cleanup",
     "CloseBug",
     "CodeTask",
@@ -132,6 +135,7 @@ __all__ = [
     "ReportBug",
     "Resume",
     "ResumeChoice",
+    "Reusable",
     "Role",
     "RoleName",
     "Ruling",
@@ -142,6 +146,7 @@ __all__ = [
     "SessionSpec",
     "SetBudget",
     "Setting",
+    "Shell",
     "SignOff",
     "Snapshot",
     "Stack",
@@ -179,11 +184,33 @@ RunJob = Callable[[Job], Awaitable[JobResult]]
 # Sandboxes and stacks
 
 
-class Workspace(Protocol):
-    """An agent's sandbox. `/work` is the only folder that is kept; no process outlives its command."""
-
+class Shell(Protocol):
     async def run(self, command: str, *, stdin: bytes = b"", timeout_s: float = 120) -> CommandResult:
-        """Run a shell command in `/work`."""
+        """Run a shell command in `/work`. No process outlives it."""
+
+
+@dataclass(frozen=True)
+class Child:
+    """A program that is running in a workspace."""
+
+    stdin: asyncio.StreamWriter
+    stdout: asyncio.StreamReader
+    stderr: Callable[[], str]  # what it has written so far
+    listener: socket.socket  # bound on its private loopback: whoever accepts there is all that it can reach
+    cwd: str  # empty and read-only, so that nothing in a draft passes for the program's configuration
+    paths: Mapping[str, str]  # where it finds `/work`, `/tests` and each of `/deps`; elsewhere only with no sandbox
+
+
+class Workspace(Shell, Protocol):
+    """An agent's sandbox. `/work` is the only folder that is kept."""
+
+    def spawn(
+        self, argv: Sequence[str], *, folders: Sequence[Path], env: Callable[[int], Mapping[str, str]]
+    ) -> AbstractAsyncContextManager[Child]:
+        """Start a program of this machine, which lies in the read-only `folders`. `env` is given the listener's port.
+
+        Leaving the block closes its input. SIGTERM follows after 5 s and SIGKILL after 10, for all that it started.
+        """
 
 
 @dataclass(frozen=True)
@@ -301,6 +328,14 @@ class Session(Protocol):
         """Raises InvalidAnswer when the tries are used up, and ProviderError, AgentTimeout or BudgetSpent."""
 
     async def close(self) -> None: ...
+
+
+@runtime_checkable
+class Reusable(Protocol):
+    """A session that has this too is kept after a good answer, for the same agent's next call."""
+
+    async def reuse(self, spec: SessionSpec) -> bool:
+        """Serve `spec` from now on, with an empty conversation. If False, the session is closed and another opened."""
 
 
 class Backend(Protocol):

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from devloop.records.errors import Rejected
-from devloop.sandbox.trees import MAX_BYTES, MAX_FILES, read_tree, write_tree
+from devloop.sandbox.trees import MAX_BYTES, MAX_FILES, read_files, read_tree, write_tree
 
 
 def test_only_source_files_leave(tmp_path):
@@ -41,3 +41,17 @@ def test_a_draft_past_a_limit_is_refused_with_the_reason(tmp_path, files, messag
 def test_a_tree_cannot_be_written_outside_its_folder(tmp_path):
     with pytest.raises(ValueError, match="inside the tree"):
         write_tree(tmp_path / "draft", {"../escaped": b""})
+
+
+def test_a_folder_that_becomes_a_link_while_it_is_read_is_not_followed(tmp_path):
+    write_tree(tmp_path / "draft", {"app/a.py": b""})
+    write_tree(tmp_path / "private", {"a.py": b"canary"})
+
+    def swap(path):
+        if path.name == "app":
+            path.rename(tmp_path / "gone")
+            path.symlink_to(tmp_path / "private")
+        return False
+
+    with pytest.raises(Rejected, match="'app' can't be read"):
+        read_files(tmp_path / "draft", 10, 100, skip=swap)

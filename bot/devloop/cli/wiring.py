@@ -12,8 +12,9 @@ from devloop.cli.settings import Settings
 from devloop.engine.engine import Engine
 from devloop.engine.plugins import load_plugins
 from devloop.engine.prompts import Prompts
+from devloop.engine.sessions import closing_sessions
 from devloop.engine.workshop import Options, Parts
-from devloop.sandbox.sandbox import Sandbox
+from devloop.sandbox.sandbox import Remote, Sandbox
 from devloop.store.data_dir import DataDir
 from devloop_plugins import commands, roles, stacks, triage_policy
 
@@ -37,10 +38,16 @@ class _NoModel:
 
 
 def assemble(
-    backend: Backend, cache_dir: Path, options: Options, *, isolated: bool = True, plugins: Sequence[object] = ()
+    backend: Backend,
+    cache_dir: Path,
+    options: Options,
+    *,
+    isolated: bool = True,
+    plugins: Sequence[object] = (),
+    remote: Remote | None = None,
 ) -> Parts:
     loaded = load_plugins([roles, stacks, triage_policy, commands, _Backends(backend)], plugins)
-    return Parts(loaded, Sandbox(loaded.stacks, cache_dir, isolated=isolated), options)
+    return Parts(loaded, Sandbox(loaded.stacks, cache_dir, isolated=isolated, remote=remote), options)
 
 
 def parts_for(settings: Settings, *, model_needed: bool = True) -> Parts:
@@ -65,5 +72,6 @@ def parts_for(settings: Settings, *, model_needed: bool = True) -> Parts:
 @asynccontextmanager
 async def running_engine(data_dir: Path, parts: Parts) -> AsyncIterator[Engine]:
     await parts.sandbox.check()
-    async with Engine(DataDir(data_dir), parts).running() as engine:
+    engine = Engine(DataDir(data_dir), parts)
+    async with closing_sessions(engine), engine.running():
         yield engine

@@ -8,6 +8,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
+import structlog
+
 from devloop.engine.agent_tools import source_of
 from devloop.engine.call_journal import forget_call
 from devloop.engine.context import Assignment, CallContext
@@ -71,9 +73,10 @@ class _Call:
         role = self._shop.parts.plugins.roles[self._assignment.role]
         if self._resuming:
             await self._context.take_up()
-        async with self._clock.running():
-            answer = await role.run(self._assignment.task, self._context)
-            await self._context.check(answer)
+        with structlog.contextvars.bound_contextvars(call=self._id, agent=self._key):
+            async with self._clock.running():
+                answer = await role.run(self._assignment.task, self._context)
+                await self._context.check(answer)
         return answer
 
     def note_start(self, step: Step) -> None:
@@ -100,7 +103,9 @@ class _Call:
     def note_answer(self, step: Step, answer: Record) -> None:
         self._context.todos.close(step, "done")
         output = layout.call_snapshot(self._id, "out")
-        agent = step.state.agents[self._key].but(status="done", last_output_ref=output)
+        agent = step.state.agents[self._key].but(
+            status="done", last_output_ref=output, session_id=self._context.session_id
+        )
         step.write(output, answer.to_file())
         step.put_agent(agent)
         forget_call(step, self._key)

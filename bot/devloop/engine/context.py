@@ -51,6 +51,7 @@ class CallContext:
         self.todos = Todos(agent_key(call.role, call.unit_id))
         self._journal = CallJournal(shop, self.meter, agent_key(call.role, call.unit_id), {})
         self._asks = 0
+        self.session_id: str | None = None  # of the last ask
 
     async def take_up(self) -> None:
         """Go on with the journal and the to-do list of the call that was interrupted."""
@@ -95,11 +96,10 @@ class CallContext:
             model=self._shop.state.project.models.get(self._call.role),
             journal=self._journal.section(str(self._asks)),
         )
-        session = await parts.plugins.backends[parts.options.backend].open(spec)
-        try:
+        backend = parts.plugins.backends[parts.options.role_backends.get(self._call.role, parts.options.backend)]
+        project_id = self._shop.state.project.id
+        async with parts.sessions.session(project_id, backend, spec, parts.clock) as (self.session_id, session):
             return await session.ask(Ask(prompt, answers, self._problems, self._assignment.tries))
-        finally:
-            await session.close()
 
     async def run_job(self, job: Job) -> JobResult:
         with self.meter.waiting():  # a job has a limit of its own, which leaves out its time in the queue

@@ -1,14 +1,14 @@
 """Room on the disk. Generated code that fails for lack of it looks like any other, so then no result counts."""
 
 import shutil
-from collections.abc import Awaitable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile, gettempdir
 from typing import IO, TypeVar
 
-from devloop.api import Workspace
+from devloop.api import Child, Workspace
 from devloop.records.errors import EnvironmentFault
 from devloop.records.jobs import CommandResult
 
@@ -45,6 +45,12 @@ class WorkspaceWithRoom:
 
     async def run(self, command: str, *, stdin: bytes = b"", timeout_s: float = 120) -> CommandResult:
         return await with_room(self.root, self.workspace.run(command, stdin=stdin, timeout_s=timeout_s))
+
+    def spawn(
+        self, argv: Sequence[str], *, folders: Sequence[Path], env: Callable[[int], Mapping[str, str]]
+    ) -> AbstractAsyncContextManager[Child]:
+        ensure_room(self.root)
+        return self.workspace.spawn(argv, folders=folders, env=env)
 
 
 class Reserve:

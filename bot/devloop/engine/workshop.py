@@ -1,15 +1,17 @@
 """What the engine works with."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, TypeVar
 
+from devloop.agents.pool import SessionPool
 from devloop.engine.plugins import Plugins
 from devloop.engine.prompts import Prompts
 from devloop.engine.room import with_room
+from devloop.records.agent_state import RoleName
 from devloop.records.base import Record, Tree
 from devloop.records.design import Sdd
 from devloop.records.jobs import Job, JobResult
@@ -36,6 +38,7 @@ class Options:
     recovery: Literal["ask", "auto"] = "ask"
     backend: str = "builtin"
     triage_policy: str = "default"
+    role_backends: Mapping[RoleName, str] = field(default_factory=dict)  # for the roles that don't use `backend`
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Parts:
     options: Options = field(default_factory=Options)
     prompts: Prompts = field(default_factory=Prompts)
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
+    sessions: SessionPool = field(default_factory=SessionPool)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """Walls made of Linux namespaces."""
 
 import asyncio
+import os
 import shutil
+import socket
 import sys
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
@@ -10,7 +12,7 @@ from pathlib import Path
 
 from devloop.records.errors import EnvironmentFault
 from devloop.sandbox.process import ANNOUNCE, Launch, running
-from devloop.sandbox.walls import WORK, View, Walls
+from devloop.sandbox.walls import View, Walls
 
 MAX_MEMORY = 2 * 2**30
 MAX_FILE_SIZE = 256 * 2**20
@@ -27,6 +29,11 @@ _ISOLATION = (
     *("--cap-drop", "ALL", "--hostname", "localhost", "--clearenv"),
 )
 _LIMITS = (f"--data={MAX_MEMORY}", f"--fsize={MAX_FILE_SIZE}", f"--nproc={MAX_PROCESSES}", "--core=0")
+# A socket belongs to the network that it was made in, whichever process holds it later.
+_HAND_OVER_A_SOCKET = """import socket
+with socket.create_server(("127.0.0.1", 0)) as listener:
+    socket.send_fds(socket.socket(fileno=0), [b"."], [listener.fileno()])
+"""
 
 
 @dataclass(frozen=True)
@@ -38,9 +45,12 @@ class Bubblewrap:
 
     def launch(self, view: View, argv: Sequence[str], scratch: Path) -> Launch:
         variables = [word for name, value in view.environment("/tmp").items() for word in ("--setenv", name, value)]
-        options = [*self._entrance(), *variables, *_system(), *_mounts(view), "--remount-ro", "/", "--chdir", WORK]
+        options = [*self._entrance(), *variables, *_system(), *_mounts(view), "--remount-ro", "/", "--chdir", view.cwd]
+        if view.gentle:
+            options = [_program("env"), "--ignore-signal=TERM", *options]
+        program = [*(["env", "--default-signal=TERM"] if view.gentle else []), *ANNOUNCE, *argv]
         # bubblewrap's own environment can be read from inside, at /proc/1/environ.
-        return Launch([*options, "--", "prlimit", *_LIMITS, "--", *ANNOUNCE, *argv], env={}, cwd=Path("/"))
+        return Launch([*options, "--", "prlimit", *_LIMITS, "--", *program], env={}, cwd=Path("/"))
 
     @asynccontextmanager
     async def joined(self) -> AsyncIterator[Walls]:
@@ -54,20 +64,38 @@ class Bubblewrap:
                 await asyncio.sleep(0.005)
             yield Bubblewrap(network=int(str(process.stdout)))
 
+    async def listen(self) -> socket.socket:
+        argv = [*self._into_the_network(), sys.executable, "-I", "-S", "-c", _HAND_OVER_A_SOCKET]
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            async with running(Launch(argv, env={}, cwd=Path("/")), streams=(theirs, theirs)) as process:
+                await process.exits_within(60)
+            if process.transport.get_returncode():
+                raise EnvironmentFault(f"The sandbox did not start: {process.stderr}".strip())
+            return _received_socket(ours)
+
     def port(self, serial: int) -> int:
         return 20_000 + serial % 10_000  # below the ports that clients are given
 
     def _entrance(self) -> list[str]:
         if self.network is None:
             return [_program("bwrap"), *_ISOLATION]
-        enter = [_program("nsenter"), "--target", str(self.network), "--user", "--net", "--preserve-credentials", "--"]
-        return [*enter, _program("bwrap"), *_ISOLATION, "--share-net"]
+        return [*self._into_the_network(), _program("bwrap"), *_ISOLATION, "--share-net"]
+
+    def _into_the_network(self) -> list[str]:
+        return [_program("nsenter"), "--target", str(self.network), "--user", "--net", "--preserve-credentials", "--"]
 
 
 def _program(name: str) -> str:
     if path := shutil.which(name):
         return path
     raise EnvironmentFault(f"The sandbox did not start: {name} is not on PATH.")
+
+
+def _received_socket(channel: socket.socket) -> socket.socket:
+    _, (descriptor,), _, _ = socket.recv_fds(channel, 1, 1)
+    os.set_inheritable(descriptor, False)
+    return socket.socket(fileno=descriptor)
 
 
 def _system() -> Iterator[str]:

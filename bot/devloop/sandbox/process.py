@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+import socket
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -76,7 +77,7 @@ class Process(asyncio.SubprocessProtocol):
         (self.stdout if fd == 1 else self.stderr).add(data)
 
     def process_exited(self) -> None:
-        self._kill_group()
+        self.signal_group(signal.SIGKILL)
         self._exited.set()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -86,6 +87,9 @@ class Process(asyncio.SubprocessProtocol):
     def has_exited(self) -> bool:
         return self._exited.is_set()
 
+    async def exits_within(self, seconds: float) -> bool:
+        return await _within(seconds, self._exited)
+
     def send(self, data: bytes) -> None:
         """Write all of standard input, and close it."""
         pipe = cast(asyncio.WriteTransport, self.transport.get_pipe_transport(0))
@@ -94,7 +98,7 @@ class Process(asyncio.SubprocessProtocol):
 
     async def result(self, timeout_s: float) -> CommandResult:
         """Raises EnvironmentFault if the sandbox failed before the program began."""
-        timed_out = not await _within(timeout_s, self._exited)
+        timed_out = not await self.exits_within(timeout_s)
         await self.end()
         if not (timed_out or self.began.is_set()):
             raise EnvironmentFault(f"The sandbox did not start: {self.stdout}{self.stderr}".strip())
@@ -103,20 +107,23 @@ class Process(asyncio.SubprocessProtocol):
 
     async def end(self) -> None:
         if not self.has_exited:
-            self._kill_group()
+            self.signal_group(signal.SIGKILL)
         await self._exited.wait()
         await _within(_DRAIN_S, self._drained)
         self.transport.close()
 
-    def _kill_group(self) -> None:
+    def signal_group(self, number: signal.Signals) -> None:
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.transport.get_pid(), signal.SIGKILL)
+            os.killpg(self.transport.get_pid(), number)
 
 
 @asynccontextmanager
-async def running(launch: Launch, *, split_stderr: bool = False) -> AsyncIterator[Process]:
+async def running(
+    launch: Launch, *, split_stderr: bool = False, streams: tuple[socket.socket, socket.socket] | None = None
+) -> AsyncIterator[Process]:
+    """`streams` take the place of the pipes for its input and output."""
     # Shielded: cancelled half-way, asyncio would kill the leader alone, and bubblewrap's child would run on.
-    starting = asyncio.ensure_future(_start(launch, split_stderr))
+    starting = asyncio.ensure_future(_start(launch, split_stderr, streams))
     try:
         yield await asyncio.shield(starting)
     finally:
@@ -129,14 +136,17 @@ async def run(launch: Launch, stdin: bytes, timeout_s: float) -> CommandResult:
         return await process.result(timeout_s)
 
 
-async def _start(launch: Launch, split_stderr: bool) -> Process:
+async def _start(launch: Launch, split_stderr: bool, streams: tuple[socket.socket, socket.socket] | None) -> Process:
+    stdin, stdout = (end.fileno() for end in streams) if streams else (PIPE, PIPE)
     try:
         _, process = await asyncio.get_running_loop().subprocess_exec(
             Process,
             *launch.argv,
             env=launch.env,
             cwd=launch.cwd,
-            stderr=PIPE if split_stderr else STDOUT,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=PIPE if split_stderr or streams else STDOUT,
             start_new_session=True,
         )
     except OSError as error:

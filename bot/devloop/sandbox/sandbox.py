@@ -2,9 +2,11 @@
 
 import asyncio
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Protocol
 
 from devloop.api import Stack, Workspace
 from devloop.records.errors import EnvironmentFault
@@ -22,10 +24,25 @@ SCRATCH_KEPT = timedelta(hours=1)
 _MAX_JOBS = max(2, os.cpu_count() or 1)
 
 
+class Remote(Protocol):
+    """Other machines, which run the jobs. Workspaces stay on this one."""
+
+    async def check(self) -> None: ...
+
+    async def run_job(self, job: Job) -> JobResult: ...
+
+
 class Sandbox:
     def __init__(
-        self, stacks: Mapping[str, Stack], cache_dir: Path, *, isolated: bool = True, max_jobs: int = _MAX_JOBS
+        self,
+        stacks: Mapping[str, Stack],
+        cache_dir: Path,
+        *,
+        isolated: bool = True,
+        max_jobs: int = _MAX_JOBS,
+        remote: Remote | None = None,
     ) -> None:
+        self._remote = remote
         self._walls: Walls = Bubblewrap() if isolated else NoWalls()
         self._cache = PackageCache(stacks, cache_dir.resolve() / "packages")
         self._slots = asyncio.Semaphore(max_jobs)
@@ -39,6 +56,8 @@ class Sandbox:
             except EnvironmentFault as fault:
                 last_resort = 'To run generated code with no protection instead, set `sandbox = "none"`.'
                 raise EnvironmentFault(f"{fault}\n{advice(str(fault))}\n{last_resort}") from fault
+        if self._remote:
+            await self._remote.check()
 
     def workspace(
         self, work: Path, *, code: Mapping[str, Path], tests: Path | None, packages: Sequence[Packages]
@@ -46,8 +65,16 @@ class Sandbox:
         deps = {f"/deps/{unit}": folder.resolve() for unit, folder in code.items()}
         return LocalWorkspace(self._walls, self._cache, work.resolve(), deps, tests and tests.resolve(), packages)
 
+    @asynccontextmanager
+    async def bare_workspace(self) -> AsyncIterator[Workspace]:
+        """With no draft and no packages. Nothing of it is kept."""
+        async with scratch_folder() as scratch:
+            yield self.workspace(scratch, code={}, tests=None, packages=[])
+
     async def run_job(self, job: Job) -> JobResult:
         """Raises EnvironmentFault if the sandbox or the package index fails; never for what the job's programs do."""
+        if self._remote:
+            return await self._remote.run_job(job)
         async with self._cache.using(job.packages) as installed, self._slots:
             return await run_job(job, self._walls, installed)
 

@@ -28,18 +28,17 @@ def read_tree(folder: Path) -> Tree:
 def read_files(
     folder: Path, max_files: int, max_bytes: int, skip: Callable[[Path], bool] = lambda _: False
 ) -> dict[str, bytes]:
-    """The regular files in a folder that no process is writing to. Raises Rejected."""
+    """The regular files in a folder. No link is followed, even one that a live agent makes now. Raises Rejected."""
     files: dict[str, bytes] = {}
     room = max_bytes
     try:
-        for path in _regular_files(folder, skip, MAX_DEPTH) if folder.is_dir() else ():
+        for path, parent in _regular_files(folder, None, skip, MAX_DEPTH) if folder.is_dir() else ():
             name = _checked_name(path.relative_to(folder).as_posix())
-            room -= path.lstat().st_size
             if len(files) == max_files:
                 raise Rejected(f"There are more than {max_files} files. Remove those that are not needed.")
-            if room < 0:
+            files[name] = _read(path.name, parent, room + 1)
+            if (room := room - len(files[name])) < 0:
                 raise Rejected(f"With {name}, the files exceed {max_bytes // 2**20} MiB. Remove the large ones.")
-            files[name] = _read(path)
     except OSError as error:
         name = Path(error.filename or "a file").name
         raise Rejected(f"{name!r} can't be read ({error.strerror}). Make it readable, or remove it.") from error
@@ -64,15 +63,23 @@ def _is_left_behind(path: Path) -> bool:
     return is_venv or any(fnmatchcase(path.name.lower(), pattern) for pattern in _LEFT_BEHIND)
 
 
-def _regular_files(folder: Path, skip: Callable[[Path], bool], depth: int) -> Iterator[Path]:
+def _regular_files(
+    folder: Path, parent: int | None, skip: Callable[[Path], bool], depth: int
+) -> Iterator[tuple[Path, int]]:
+    """Each with the descriptor of its folder."""
     if depth < 0:
         raise Rejected(f"Folders are nested more than {MAX_DEPTH} deep. Flatten them.")
-    for path in sorted(folder.iterdir()):
-        mode = path.lstat().st_mode
-        if stat.S_ISDIR(mode) and not skip(path):
-            yield from _regular_files(path, skip, depth - 1)
-        elif stat.S_ISREG(mode) and not skip(path):
-            yield path
+    place, flags = (folder, 0) if parent is None else (Path(folder.name), os.O_NOFOLLOW)
+    here = os.open(place, os.O_RDONLY | os.O_DIRECTORY | flags, dir_fd=parent)
+    try:
+        for name in sorted(os.listdir(here)):  # noqa: PTH208 - pathlib takes no descriptor
+            path, mode = folder / name, os.lstat(name, dir_fd=here).st_mode
+            if stat.S_ISDIR(mode) and not skip(path):
+                yield from _regular_files(path, here, skip, depth - 1)
+            elif stat.S_ISREG(mode) and not skip(path):
+                yield path, here
+    finally:
+        os.close(here)
 
 
 def _checked_name(name: str) -> str:
@@ -81,6 +88,6 @@ def _checked_name(name: str) -> str:
     return name
 
 
-def _read(path: Path) -> bytes:
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK)) as file:
-        return file.read()
+def _read(name: str, folder: int, limit: int) -> bytes:
+    with os.fdopen(os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb") as file:
+        return file.read(min(os.fstat(file.fileno()).st_size, limit)) or b""

@@ -16,12 +16,14 @@ WORK = "/work"
 
 @dataclass(frozen=True)
 class View:
-    """This machine's folders, by the paths at which a sandbox has them. The process starts in WORK."""
+    """This machine's folders, by the paths at which a sandbox has them."""
 
     writable: Mapping[str, Path]
     readable: Mapping[str, Path] = field(default_factory=dict)
     toolchains: Sequence[Toolchain] = ()
     env: Mapping[str, str] = field(default_factory=dict)
+    cwd: str = WORK
+    gentle: bool = False  # whether SIGTERM to the process group is for the program, and spares the walls
 
     def environment(self, scratch: str) -> dict[str, str]:
         env = {"HOME": scratch, "TMPDIR": scratch, "LANG": "C.UTF-8", "TZ": "UTC", "USER": "sandbox"}
@@ -41,6 +43,9 @@ class Walls(Protocol):
     def joined(self) -> AbstractAsyncContextManager["Walls"]:
         """Walls whose processes share one loopback."""
 
+    async def listen(self) -> socket.socket:
+        """A socket on the loopback of walls that are joined."""
+
     def port(self, serial: int) -> int:
         """A port for a service. Each start gets a new one, since the last may be in TIME_WAIT."""
 
@@ -52,11 +57,14 @@ class NoWalls:
         return str(outside)
 
     def launch(self, view: View, argv: Sequence[str], scratch: Path) -> Launch:
-        return Launch([*ANNOUNCE, *argv], view.environment(str(scratch)), view.writable[WORK])
+        return Launch([*ANNOUNCE, *argv], view.environment(str(scratch)), {**view.readable, **view.writable}[view.cwd])
 
     @asynccontextmanager
     async def joined(self) -> AsyncIterator[Walls]:
         yield self
+
+    async def listen(self) -> socket.socket:
+        return socket.create_server(("127.0.0.1", 0))
 
     def port(self, serial: int) -> int:
         with socket.create_server(("127.0.0.1", 0)) as listener:

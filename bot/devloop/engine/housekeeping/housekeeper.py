@@ -74,6 +74,7 @@ class Housekeeper:
     async def make_round(self) -> None:
         async with self._on_round:
             self._engine.release_idle(IDLE_AFTER)
+            await self._engine.parts.sessions.sweep(self._engine.parts.clock() - IDLE_AFTER)
             for project_id in await asyncio.to_thread(self._awaiting_decisions):
                 with _contained(project_id, []):
                     async with self._engine.borrowed(project_id) as store, store.step() as step:

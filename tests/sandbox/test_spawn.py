@@ -1,0 +1,90 @@
+import asyncio
+import socket
+from pathlib import Path
+
+import pytest
+
+from devloop.records.errors import EnvironmentFault
+from devloop.sandbox import child as children
+from devloop.sandbox.trees import write_tree
+from devloop.store import files
+from tests.sandbox.test_workspace import assert_the_holder_ends, open_workspace
+
+HOLDER = "flock /work/lock setsid sh -c 'echo held; sleep 999' &"
+
+
+def shell(workspace, script, folders=()):
+    return workspace.spawn(["bash", "-c", script], folders=folders, env=lambda port: {"WAY_OUT": str(port)})
+
+
+async def test_a_program_talks_on_its_streams_and_reaches_the_listener(either_sandbox, tmp_path):
+    script = "read -r word; echo $word > /dev/tcp/127.0.0.1/$WAY_OUT; echo oops >&2; ls -A; pwd; cat"
+    async with shell(open_workspace(either_sandbox, tmp_path), script) as child:
+        child.stdin.write(b"hello\n")
+        assert await child.stdout.readline() == f"{child.cwd}\n".encode()
+        with child.listener.accept()[0] as connection:
+            assert connection.recv(100) == b"hello\n"
+    assert child.stderr() == "oops\n"
+    assert child.paths.keys() >= {"/work", "/tests", "/deps/store-db"}
+
+
+async def test_it_reaches_no_other_port_and_writes_only_in_the_draft(sandbox, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as ours:
+        reach = f"echo > /dev/tcp/127.0.0.1/{ours.getsockname()[1]}"
+        tries = [reach, "touch here", "touch /tests/a", "touch /deps/store-db/a", "touch /work/a"]
+        script = "; ".join(f"({attempt}); echo $?" for attempt in tries)
+        async with shell(open_workspace(sandbox, tmp_path), script) as child:
+            assert (await child.stdout.read()).split() == [b"1", b"1", b"1", b"1", b"0"]
+
+
+async def test_it_sees_tests_that_are_written_while_it_runs(sandbox, tmp_path):
+    async with shell(open_workspace(sandbox, tmp_path), "read -r _; ls /tests") as child:
+        files.empty(tmp_path / "suite")
+        (tmp_path / "suite/test_new.py").touch()
+        child.stdin.write(b"\n")
+        assert await child.stdout.read() == b"test_new.py\n"
+
+
+async def test_its_own_folders_are_shown_read_only_wherever_they_are(sandbox, tmp_path):
+    write_tree(tmp_path / "tool", {"run": b'#!/bin/sh\ncat "$1"; touch "$0" || echo refused'})
+    argv, folders = [str(tmp_path / "tool/run"), __file__], [tmp_path / "tool", Path(__file__).parent]
+    async with open_workspace(sandbox, tmp_path).spawn(argv, folders=folders, env=lambda _: {}) as child:
+        assert await child.stdout.read() == Path(__file__).read_bytes() + b"refused\n"
+
+
+@pytest.mark.parametrize(
+    ("script", "story"),
+    [
+        ("cat; echo eof >> /work/story", ["eof"]),
+        ("trap 'sleep 0.1; echo term >> /work/story; exit' TERM; while :; do sleep 0.05; done", ["term"]),
+        ("trap 'echo deaf >> /work/story' TERM; while :; do sleep 0.05; done", ["deaf"]),
+    ],
+)
+async def test_it_is_asked_then_told_then_made_to_end(sandbox, tmp_path, monkeypatch, script, story):
+    monkeypatch.setattr(children, "TERM_AFTER_S", 1.5)
+    monkeypatch.setattr(children, "KILL_AFTER_S", 3)
+    async with shell(open_workspace(sandbox, tmp_path), f"{HOLDER} {script}") as child:
+        assert await child.stdout.readline() == b"held\n"
+    assert (tmp_path / "draft/story").read_text().split() == story
+    await assert_the_holder_ends(tmp_path / "draft")
+
+
+async def test_cancelling_the_wait_for_its_end_kills_it(sandbox, tmp_path):
+    leaving = asyncio.Event()
+
+    async def use():
+        async with shell(open_workspace(sandbox, tmp_path), f"trap '' TERM; {HOLDER} sleep 999") as child:
+            await child.stdout.readline()
+            leaving.set()
+
+    task = asyncio.create_task(use())
+    await leaving.wait()
+    task.cancel()
+    await asyncio.wait([task])
+    await assert_the_holder_ends(tmp_path / "draft")
+
+
+async def test_a_sandbox_that_cannot_be_built_is_the_environments_fault(sandbox, tmp_path):
+    with pytest.raises(EnvironmentFault, match=r"did not start.*missing"):
+        async with shell(open_workspace(sandbox, tmp_path), "true", [tmp_path / "missing"]):
+            pass
