@@ -1,0 +1,94 @@
+"""`devloop eval`: scores the configured model on a folder of tasks."""
+
+import sys
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from rich.console import Console
+
+import devloop_prompts
+from devloop.cli.choices import choose_models
+from devloop.cli.evaluate_text import report_text
+from devloop.cli.process import run_until_signal
+from devloop.cli.progress import live_progress
+from devloop.cli.settings import Settings, load_settings
+from devloop.cli.terminal import printable
+from devloop.cli.wiring import parts_for, running_engine
+from devloop.engine.engine import Engine
+from devloop.engine.workshop import Parts
+from devloop.evaluation.evaluation import Evaluation
+from devloop.evaluation.examiner import Examiner
+from devloop.evaluation.results import Builder, Conditions
+from devloop.evaluation.tasks import load_tasks
+from devloop.records.base import digest, tree_digest
+from devloop.store.files import read_folder
+from devloop.store.redaction import redact_text
+
+INCOMPLETE = 3
+INTERRUPTED = 130
+
+
+def run_evaluation(
+    folder: Path, names: list[str], data_dir: Path | None, *, baseline: bool, as_json: bool, fresh: bool
+) -> int:
+    tasks = load_tasks(folder.expanduser(), names)
+    settings = load_settings(data_dir=data_dir)
+    parts = parts_for(settings)
+    conditions = conditions_of(settings, parts, ["devloop", "baseline"] if baseline else ["devloop"])
+    progress = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    evaluation = Evaluation(
+        root=settings.data_dir / "evals",
+        tasks=tasks,
+        conditions=conditions,
+        parts=parts,
+        examiner=Examiner(parts.plugins.stacks, settings.cache_dir, isolated=conditions.isolated),
+        open_engine=partial(_watched_engine, progress),
+        show=lambda text: progress.print(printable(redact_text(text)).rstrip()),
+    )
+
+    async def work() -> bool:
+        await evaluation.run(fresh=fresh)
+        return True
+
+    finished = run_until_signal(work())
+    report = evaluation.report()
+    print(report.model_dump_json(indent=2) if as_json else f"\n{report_text(report)}")
+    if not report.is_complete:
+        again = "Run this again without --fresh" if fresh else "Run this again"
+        print(f"\nNot all is scored. {again} to go on; nothing that is finished is built twice.", file=sys.stderr)
+    return INTERRUPTED if not finished else 0 if report.is_complete else INCOMPLETE
+
+
+@asynccontextmanager
+async def _watched_engine(out: Console, data_dir: Path, parts: Parts) -> AsyncIterator[Engine]:
+    async with running_engine(data_dir, parts) as engine:
+        with live_progress(engine, out, None):
+            yield engine
+
+
+def conditions_of(settings: Settings, parts: Parts, builders: list[Builder]) -> Conditions:
+    """A builder's digest leaves out what is only the other's, so that tuning the roles keeps the baseline's results."""
+    choices, release = choose_models(settings), version("devloop-bot")
+    plugins = [f"{each.kind} {each.name} {each.source}" for each in parts.plugins.registrations]
+    shared = [release, settings.budgets.to_line().decode(), settings.sandbox, *sorted(plugins)]
+    # A choice's repr has its address and its options, and not its key.
+    own: dict[Builder, list[str]] = {
+        "devloop": [repr(choices), _prompts(settings, lambda path: not path.startswith("baseline/"))],
+        "baseline": [repr(choices["coder"]), _prompts(settings, lambda path: path.startswith("baseline/"))],
+    }
+    return Conditions(
+        version=release,
+        models={role: str(choice) for role, choice in choices.items()},
+        budgets=settings.budgets,
+        isolated=settings.sandbox != "none",
+        digests={builder: digest(*shared, *own[builder]) for builder in builders},
+    )
+
+
+def _prompts(settings: Settings, counts: Callable[[str], bool]) -> str:
+    trees = map(read_folder, filter(None, [Path(devloop_prompts.__file__).parent, settings.prompts_dir]))
+    texts = ({path: text for path, text in tree.items() if path.endswith(".md") and counts(path)} for tree in trees)
+    return digest(*(tree_digest(tree) for tree in texts if tree))

@@ -1,0 +1,1 @@
+"""Builds tasks with DevLoop and with one agent alone, and scores both by tests that neither saw."""

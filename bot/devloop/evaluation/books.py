@@ -1,0 +1,87 @@
+"""The baseline's meter and journal: one log of all that it did and spent, so that it pays for nothing twice."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from datetime import UTC
+from pathlib import Path
+
+from devloop.engine.meter import DailyCapReached
+from devloop.engine.workshop import Parts
+from devloop.evaluation.attempt import LEDGER, parsed
+from devloop.records.base import Maybe, Record
+from devloop.records.errors import BudgetSpent
+from devloop.records.project import Usage
+from devloop.store import files
+from devloop.store.ledger import Ledger
+from devloop.store.project_store import uninterrupted
+
+
+class _Entry(Record):
+    key: Maybe[str] = None
+    text: str = ""
+    usage: Maybe[Usage] = None
+
+
+class Books:
+    def __init__(self, folder: Path, parts: Parts, show: Callable[[str], None]) -> None:
+        self._path = folder / "journal.ndjson"
+        self._ledger = Ledger(folder / LEDGER)
+        self._parts = parts
+        self._show = show
+        self._kept: dict[str, str] = {}
+        self.usage = Usage()
+        for line in files.read_lines(self._path):
+            self._take(parsed(self._path, line, _Entry))
+
+    async def admit(self) -> None:
+        options = self._parts.options
+        if self.usage.tokens >= options.budgets.token_budget:
+            raise BudgetSpent(f"{self.usage.tokens:,} of its {options.budgets.token_budget:,} tokens are used.")
+        if self._ledger.spent(self._parts.clock().astimezone(UTC).date()) >= options.daily_token_cap:
+            raise DailyCapReached("The daily cap is reached.")
+
+    async def record(self, usage: Usage) -> None:
+        await self._add(_Entry(usage=usage))
+
+    async def stream(self, chunk: str) -> None:
+        self._show(chunk)
+
+    def waiting(self) -> AbstractContextManager[None]:
+        return nullcontext()  # the baseline has no wall clock
+
+    def recall(self, key: str) -> str | None:
+        return self._kept.get(key)
+
+    async def keep(self, key: str, text: str, usage: Usage | None = None) -> None:
+        await self._add(_Entry(key=key, text=text, usage=usage))
+
+    async def _add(self, entry: _Entry) -> None:
+        # What was spent must be counted, also if the run is being stopped.
+        await uninterrupted(asyncio.to_thread(self._write, entry))
+
+    def _write(self, entry: _Entry) -> None:
+        files.append(self._path, entry.to_line())
+        self._take(entry)
+        if entry.usage:
+            self._ledger.add(self._parts.clock().astimezone(UTC).date(), entry.usage.tokens)
+
+    def _take(self, entry: _Entry) -> None:
+        self.usage += entry.usage or Usage()
+        if entry.key is not None:
+            self._kept[entry.key] = entry.text
+
+
+@dataclass(frozen=True)
+class Section:
+    """One call's part of the journal."""
+
+    books: Books
+    prefix: str
+
+    def recall(self, key: str) -> str | None:
+        return self.books.recall(self.prefix + key)
+
+    async def keep(self, key: str, text: str, usage: Usage | None = None) -> None:
+        await self.books.keep(self.prefix + key, text, usage)

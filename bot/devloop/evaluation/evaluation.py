@@ -1,0 +1,119 @@
+"""A whole run: every task checked, then each built and scored in turn. Whatever is on disk is not done again."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, replace
+from datetime import UTC
+from pathlib import Path
+
+from devloop.engine.comments import parse_comment
+from devloop.engine.engine import Engine
+from devloop.engine.workshop import Parts
+from devloop.evaluation.attempt import Attempt, short, stored
+from devloop.evaluation.baseline import build_alone
+from devloop.evaluation.examiner import Exam, Examiner
+from devloop.evaluation.pipeline import build_with_roles
+from devloop.evaluation.results import Built, Conditions, Report, TaskReport, report_of
+from devloop.evaluation.tasks import Task
+from devloop.records.errors import UsageError
+from devloop.store import files
+from devloop.store.data_dir import DataDir
+
+# One may be that task's own bad luck. After two, each further attempt would only wait out the same outage.
+_MOST_HELD_UP_IN_A_ROW = 2
+_CAPPED = "The daily cap is reached. Go on after midnight UTC, or raise DEVLOOP_DAILY_TOKEN_CAP."
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    root: Path
+    tasks: Sequence[Task]
+    conditions: Conditions
+    parts: Parts
+    examiner: Examiner
+    open_engine: Callable[[Path, Parts], AbstractAsyncContextManager[Engine]]
+    show: Callable[[str], None]  # is given progress, which may hold a model's words
+
+    async def run(self, *, fresh: bool = False) -> None:
+        """No model is asked until every task is known to be sound. Raises UsageError and EnvironmentFault."""
+        for task in self.tasks:
+            self._check_feedback(task)
+        with DataDir(self.root).owned():
+            await self.parts.sandbox.check()
+            exams = {task.name: await self._exam(task, fresh=fresh) for task in self.tasks}
+            attempts = [attempt for task in self.tasks for attempt in self._attempts(task)]
+            for attempt in attempts if fresh else []:
+                attempt.set_aside()
+            held_up = 0
+            for attempt in attempts:
+                if not _is_over(attempt.built) and held_up < _MOST_HELD_UP_IN_A_ROW:
+                    attempt.keep_built(built := await self._build(attempt))
+                    held_up = 0 if _is_over(built) else held_up + 1
+                if _is_over(attempt.built) and not attempt.score:
+                    await self._score(attempt, exams[attempt.task.name])
+
+    def report(self) -> Report:
+        """Of what is on disk, so it can also be had after an interruption."""
+        return report_of(self.conditions, [self._task_report(task) for task in self.tasks])
+
+    def _check_feedback(self, task: Task) -> None:
+        """DevLoop would obey a command, which to the baseline is mere text."""
+        commands = list(self.parts.plugins.commands.values())
+        for path, text in zip(task.feedback_files, task.words.feedback, strict=True):
+            comment = parse_comment(text, commands)
+            if comment.calls:
+                name = comment.calls[0][0].name
+                raise UsageError(f"{path}: a line is read as the command /{name}. Put it in `backticks`.")
+            if not comment.feedback:
+                raise UsageError(f"{path}: as a comment, this says nothing that DevLoop would take as feedback.")
+
+    async def _exam(self, task: Task, *, fresh: bool) -> Exam:
+        if fresh or not (exam := stored(self._exam_path(task), Exam)):
+            self.show(f"{task.name}: checking its tests")
+            exam = await self.examiner.prepare(task)
+            files.replace(self._exam_path(task), exam.to_file())
+        return exam
+
+    async def _build(self, attempt: Attempt) -> Built:
+        self.show(f"{_label(attempt)}: {'going on' if attempt.folder.exists() else 'building'}")
+        options, today = self.parts.options, self.parts.clock().astimezone(UTC).date()
+        cap = options.daily_token_cap - attempt.spent_by_others(today)
+        parts = replace(self.parts, options=replace(options, daily_token_cap=cap))
+        async with attempt.timed():
+            if attempt.builder == "baseline":
+                built = await build_alone(attempt.folder, parts, attempt.task.words, self.show)
+            else:
+                async with self.open_engine(attempt.folder, parts) as engine:
+                    built = await build_with_roles(engine, attempt.task.words)
+        if built.stop and built.stop.outside and built.stop.reason == "token_budget":
+            return built.but(stop=built.stop.but(detail=_CAPPED))  # the builder knows only its share of the cap
+        return built
+
+    async def _score(self, attempt: Attempt, exam: Exam) -> None:
+        score, log = await self.examiner.score(attempt.task, exam, attempt.candidate)
+        attempt.keep_score(score, log)
+        self.show(f"{_label(attempt)}: {len(score.passed)} of {len(exam.tests)} hidden tests pass")
+
+    def _task_report(self, task: Task) -> TaskReport:
+        exam = stored(self._exam_path(task), Exam)
+        return TaskReport(
+            name=task.name,
+            rounds=task.words.rounds,
+            tests=task.manifest.count,
+            pass_on_nothing=exam.pass_on_nothing if exam else [],
+            results={attempt.builder: attempt.result() for attempt in self._attempts(task)},
+        )
+
+    def _attempts(self, task: Task) -> list[Attempt]:
+        return [Attempt.at(self.root, task, builder, self.conditions) for builder in self.conditions.digests]
+
+    def _exam_path(self, task: Task) -> Path:
+        return self.root / task.name / f"exam-{short(task.tests_digest)}.json"
+
+
+def _is_over(built: Built | None) -> bool:
+    return built is not None and not (built.stop and built.stop.outside)
+
+
+def _label(attempt: Attempt) -> str:
+    return f"{attempt.task.name}, {attempt.builder}"

@@ -1,0 +1,1 @@
+"""Programs that run in the sandbox. They need only the standard library."""

@@ -1,0 +1,74 @@
+"""A task built by DevLoop's roles. Nobody answers a question or lifts a block: what last shipped is scored."""
+
+import uuid
+from datetime import UTC, datetime
+
+from devloop.engine.engine import Engine
+from devloop.evaluation.results import Built, Candidate, Stop
+from devloop.evaluation.tasks import Words
+from devloop.records.design import Sdd
+from devloop.records.messages import Message
+from devloop.records.project import NewProject, Origin, Project
+from devloop.records.snapshot import Snapshot
+from devloop.records.text import one_line
+from devloop.store import layout
+from devloop.store.git import Repository
+
+_AUTHOR = "eval"
+_OUTSIDE = ("provider", "environment", "storage", "recovery")
+
+
+async def build_with_roles(engine: Engine, words: Words) -> Built:
+    """The engine's data folder is this attempt's alone, so it holds no lessons of other tasks."""
+    origin = Origin(kind="eval", key="eval")
+    is_new = engine.data.find("eval") is None
+    project = await engine.create(
+        NewProject(text=words.requirement, owner=_AUTHOR, origin=origin, require_approval=False)
+    )
+    folder = engine.data.folder(project.id)
+
+    async def say(text: str, message_id: str) -> None:
+        message = Message(id=message_id, kind="comment", author=_AUTHOR, text=text, at=datetime.now(UTC))
+        await engine.send(project.id, message)
+        await engine.at_rest(project.id)
+
+    def rounds_sent() -> int:
+        return sum(message.id.startswith("feedback-") for message in folder.messages())
+
+    if not is_new and (project.at_work or _is_held_up(project)):
+        await say("/resume", f"resume-{uuid.uuid4()}")
+    await engine.at_rest(project.id)
+    # The last round that was sent may not have been read. Sending it again only wakes the project.
+    for number in range(max(rounds_sent(), 1), words.rounds):
+        if engine.snapshot(project.id).project.status != "shipped":
+            break
+        await say(words.feedback[number - 1], f"feedback-{number}")
+
+    state = engine.snapshot(project.id)
+    tag = state.project.shipped_tag
+    return Built(
+        folder=str(folder.root),
+        usage=state.project.total_usage,
+        stop=_stop(state, 1 + rounds_sent()),
+        candidate=await _release(Repository(folder.root), tag) if tag else None,
+    )
+
+
+def _is_held_up(project: Project) -> bool:
+    by_the_daily_cap = project.blocked_reason == "token_budget" and project.token_used < project.token_budget
+    return by_the_daily_cap or project.blocked_reason in _OUTSIDE
+
+
+def _stop(state: Snapshot, round_: int) -> Stop | None:
+    project, notice = state.project, state.stop
+    if project.status == "shipped":
+        return None
+    said = [notice.headline.removeprefix("Stopped: "), *notice.lines, notice.log] if notice else []
+    reason = project.blocked_reason or project.status
+    return Stop(round=round_, reason=reason, detail=one_line(" ".join(said), 1000), outside=_is_held_up(project))
+
+
+async def _release(repository: Repository, tag: str) -> Candidate:
+    """With the tag's own pins: a later round may have changed the project's, and then stopped."""
+    files = await repository.export(f"refs/tags/{tag}")
+    return Candidate(files=dict(files), packages=list(Sdd.model_validate_json(files[layout.SDD]).packages.values()))
