@@ -1,0 +1,50 @@
+"""A limit that projects share fairly, so that a large one can't starve a small one."""
+
+import asyncio
+from collections import Counter, deque
+from contextvars import ContextVar
+
+# Set by each project's task, and so known in all that it starts.
+current_project: ContextVar[str] = ContextVar("current_project", default="")
+
+
+class FairShare:
+    """A semaphore whose next free place goes to the project that holds fewest, and among those in turn."""
+
+    def __init__(self, limit: int) -> None:
+        self._free = limit
+        self._held = Counter[str]()
+        self._waiting: dict[str, deque[asyncio.Future[None]]] = {}
+
+    async def acquire(self) -> None:
+        turn: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._waiting.setdefault(current_project.get(), deque()).append(turn)
+        self._hand_out()
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():  # it had just been given a place
+                self.release()
+            raise
+
+    def release(self) -> None:
+        self._held -= Counter([current_project.get()])
+        self._free += 1
+        self._hand_out()
+
+    async def __aenter__(self) -> None:
+        await self.acquire()
+
+    async def __aexit__(self, *_: object) -> None:
+        self.release()
+
+    def _hand_out(self) -> None:
+        while self._free and self._waiting:
+            project = min(self._waiting, key=self._held.__getitem__)
+            turns = self._waiting.pop(project)
+            if not (turn := turns.popleft()).cancelled():
+                self._free -= 1
+                self._held[project] += 1
+                turn.set_result(None)
+            if turns:
+                self._waiting[project] = turns  # at the back
