@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from devloop.records.base import Tree
@@ -14,7 +15,19 @@ UNFINISHED = re.compile(r"\.[0-9a-f]{8}\.tmp")  # a file's name until it replace
 
 def replace(path: Path, content: bytes, *, mode: int = 0o644, verbatim: bool = False) -> None:
     """A reader sees the old content or the new, never a mixture. A file for its owner alone may hold secrets."""
-    content = content if verbatim or mode == 0o600 else redact(content)
+    _put(path, content if verbatim or mode == 0o600 else redact(content), mode)
+    _sync_folder(path.parent)
+
+
+def replace_all(files: Sequence[tuple[Path, bytes, int]]) -> None:
+    """In this order, each verbatim and with its mode. A folder is synced once for all that are in it."""
+    for path, content, mode in files:
+        _put(path, content, mode)
+    for folder in {path.parent for path, _, _ in files}:
+        _sync_folder(folder)
+
+
+def _put(path: Path, content: bytes, mode: int) -> None:
     make_folder(path.parent)
     draft = path.with_name(f".{secrets.token_hex(4)}.tmp")
     try:
@@ -25,7 +38,6 @@ def replace(path: Path, content: bytes, *, mode: int = 0o644, verbatim: bool = F
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    _sync_folder(path.parent)
 
 
 def append(path: Path, content: bytes, *, at: int | None = None) -> None:

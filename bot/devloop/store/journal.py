@@ -24,6 +24,11 @@ class Changes(Record):
     def is_empty(self) -> bool:
         return not (self.removed or self.emptied or self.written or self.appended)
 
+    @property
+    def is_one_line(self) -> bool:
+        lines = sum(content.count(b"\n") for content in self.appended.values())
+        return lines == 1 and not (self.removed or self.emptied or self.written)
+
     def redacted(self) -> "Changes":
         return self.but(
             written={path: data if _CODE.match(path) else redact(data) for path, data in self.written.items()},
@@ -39,10 +44,14 @@ class StepRecord(Record):
 def apply(root: Path, changes: Changes) -> bool:
     """False if a secret had to be left out, so that the files differ from what was asked for."""
     asked_for, changes = changes, changes.redacted()
-    offsets = {path: files.intact_size(root / path) for path in changes.appended}
-    record = StepRecord(changes=changes, offsets=offsets)
-    files.replace(root / layout.STEP, record.to_line(), verbatim=True)
-    _carry_out(root, record)
+    if changes.is_one_line:  # which is whole or, if it is torn, set aside
+        [(path, line)] = changes.appended.items()
+        files.append(root / path, line)
+    else:
+        offsets = {path: files.intact_size(root / path) for path in changes.appended}
+        record = StepRecord(changes=changes, offsets=offsets)
+        files.replace(root / layout.STEP, record.to_line(), verbatim=True)
+        _carry_out(root, record)
     return changes == asked_for
 
 
@@ -73,8 +82,8 @@ def _carry_out(root: Path, record: StepRecord) -> None:
         files.remove(root / path)
     for path in changes.emptied:
         files.empty(root / path)
-    for path, content in changes.written.items():
-        files.replace(root / path, content, mode=0o755 if path in changes.executable else 0o644, verbatim=True)
+    modes = dict.fromkeys(changes.executable, 0o755)
+    files.replace_all([(root / path, content, modes.get(path, 0o644)) for path, content in changes.written.items()])
     for path, content in changes.appended.items():
         files.append(root / path, content, at=record.offsets[path])
     (root / layout.STEP).unlink()
