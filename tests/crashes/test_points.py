@@ -14,7 +14,7 @@ from devloop.store import layout
 from tests.crashes import points
 
 SHARE = 1 / 150
-A_DELIVERY_IS_STORED = r"rename data/github/deliveries/lanes/"
+A_DELIVERY_IS_STORED = r"rename data/github/deliveries/arrivals/"
 THE_END = "the end"
 
 

@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import aiohttp
@@ -5,6 +6,7 @@ import pytest
 
 from devloop.github.bot import GitHubBot
 from devloop.github.settings import AppSettings
+from devloop.github.spool import Spool
 from devloop.records.errors import UsageError
 from devloop.web.app import create_app
 
@@ -87,3 +89,25 @@ async def test_settings_that_cannot_work_are_refused_at_the_start(github, engine
     for settings, cause in [(AppSettings("1", key, "", url), "secret"), (AppSettings("1", "no", "s", url), "key")]:
         with pytest.raises(UsageError, match=cause):
             await GitHubBot(settings, engine).__aenter__()
+
+
+async def test_a_flood_is_stored_in_groups_and_what_was_answered_outlives_the_bot(github, repo, site, monkeypatch):
+    issue = await github.open_issue(repo, "A counter")
+    await site.bot.handed_over()
+    with github.losing_webhooks():
+        for number in range(20):
+            await github.comment(issue, f"Wish {number}")
+    flood = [(each, json.dumps(each.payload).encode()) for each in github.webhooks.deliveries[-20:]]
+    arrivals = site.engine.data.path / "github/deliveries/arrivals"
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Spool, "add", lambda *_: (arrivals / "missing").stat())
+        await asyncio.gather(*(site.bot.receive(github.webhooks.headers(*each), each[1]) for each in flood))
+        await site.stop()
+    assert len(list(arrivals.iterdir())) == 1
+    (arrivals / "000000000000.ndjson").write_text("damaged")
+    github.fail("/hook/deliveries")
+    await site.restart()
+
+    assert [text for _, text in (await site.heard(issue))[1:]] == [f"Wish {number}" for number in range(20)]
+    assert [path.name for path in arrivals.iterdir()] == ["000000000000.damaged"]

@@ -1,9 +1,11 @@
 """The GitHub side of DevLoop: webhooks in, the projects' state out."""
 
 import asyncio
+import math
 import time
 from collections.abc import Mapping
 from datetime import datetime
+from functools import partial
 from typing import Self
 
 import aiohttp
@@ -11,9 +13,11 @@ import structlog
 
 from devloop.engine.engine import Engine
 from devloop.github.addresses import Addresses
+from devloop.github.arrivals import Arrivals
 from devloop.github.client import Client, Clock
 from devloop.github.errors import Refused, Unavailable
 from devloop.github.intake import Cues, Intake
+from devloop.github.link import ORIGIN
 from devloop.github.missed import Missed
 from devloop.github.publisher import Publisher
 from devloop.github.reconciler import Reconciler
@@ -26,6 +30,9 @@ from devloop.records.errors import UsageError
 from devloop.records.logs import Event
 
 log = structlog.get_logger()
+
+_READ_AT_ONCE_BYTES = 100_000  # less work than handing it to a thread
+_FIRST_LOOKS, _LOOKS_PER_S = 100, 40
 
 
 class GitHubBot:
@@ -45,10 +52,12 @@ class GitHubBot:
         self._limits = limits or Limits()
         self._pace = pace or Pace()
         self._clock = clock
-        self._spool = Spool(engine.data.path / "github" / "deliveries")
+        self._deliveries = engine.data.path / "github" / "deliveries"
+        self._spool = Spool(self._deliveries)
 
     async def __aenter__(self) -> Self:
         await asyncio.to_thread(_check, self._settings)
+        self._arrivals = await asyncio.to_thread(Arrivals, self._deliveries / "arrivals", self._sort_arrivals)
         self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=self._pace.timeout_s))
         self._assemble(
             Client(
@@ -62,12 +71,16 @@ class GitHubBot:
         self._engine.subscribe(self._on_event)
         self._engine.before_each_round(self._publisher.before_round)
         self._may_have_missed = await asyncio.to_thread(self._missed.begin)
-        await self._wake_all()
-        self._sweeps.wake(None)
+        for lane in await asyncio.to_thread(self._spool.lanes_waiting):
+            self._intakes.wake(lane)
+        for chore in (self._sorting, self._sweeps, self._review):
+            chore.wake(None)
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await asyncio.gather(self._sweeps.close(), self._intakes.close(), self._pushes.close(), self._threads.close())
+        all_workers = (self._review, self._sweeps, self._sorting, self._intakes, self._pushes, self._threads)
+        await asyncio.gather(*(workers.close() for workers in all_workers))
+        await self._arrivals.close()
         await self._session.close()
 
     async def receive(self, headers: Mapping[str, str], body: bytes) -> None:
@@ -81,18 +94,21 @@ class GitHubBot:
 
     async def handed_over(self) -> None:
         """Wait until every delivery so far has reached the engine, or has been held or dropped."""
-        while busy := [*self._sweeps.busy(), *self._intakes.busy()]:
+        while busy := self._busy_on_the_way_in():
             await asyncio.wait(busy)
 
     async def caught_up(self, project_id: str | None = None) -> None:
         """Wait until GitHub shows all there now is to show of a project, or of all. It doesn't wait for the engine."""
         while busy := [
-            *self._sweeps.busy(),
-            *self._intakes.busy(),
+            *self._busy_on_the_way_in(),
+            *self._review.busy(),
             *self._pushes.busy(project_id),
             *self._threads.busy(project_id),
         ]:
             await asyncio.wait(busy)
+
+    def _busy_on_the_way_in(self) -> list[asyncio.Task[None]]:
+        return [*self._sweeps.busy(), *self._sorting.busy(), *self._intakes.busy()]
 
     def _assemble(self, client: Client) -> None:
         engine, pace = self._engine, self._pace
@@ -100,6 +116,7 @@ class GitHubBot:
         self._threads = Workers("thread", self._reconciler.reconcile, pace, pace.gather_s)
         self._publisher = Publisher(engine, client, pace, self._threads.wake, lambda key: self._pushes.wake(key))
         self._pushes: Workers[str] = Workers("push", self._publisher.publish, pace, pace.gather_s)
+        self._review: Workers[None] = Workers("review", self._look_at_all, pace)
         self._assemble_way_in(client)
 
     def _assemble_way_in(self, client: Client) -> None:
@@ -110,14 +127,20 @@ class GitHubBot:
         )
         intake = Intake(self._engine, client, self._spool, addresses, self._limits, pace, cues)
         self._intakes: Workers[str] = Workers("intake", intake.drain, pace)
+        self._sorting: Workers[None] = Workers(
+            "arrivals", lambda _: self._arrivals.sort_into(self._spool, self._intakes.wake), pace
+        )
         self._missed = Missed(client, self._spool, data.path / "github" / "checked.json", self._take)
         self._sweeps: Workers[None] = Workers("sweep", self._sweep, pace)
 
     async def _take(self, delivery_id: str, name: str, body: bytes) -> None:
-        if delivery := await asyncio.to_thread(read_delivery, delivery_id, name, body):
-            await asyncio.to_thread(self._spool.add, delivery)
-            self._intakes.wake(delivery.lane)
+        read = partial(read_delivery, delivery_id, name, body)
+        if delivery := read() if len(body) <= _READ_AT_ONCE_BYTES else await asyncio.to_thread(read):
+            await self._arrivals.add(delivery)
         self._missed.saw(delivery_id)
+
+    def _sort_arrivals(self) -> None:
+        self._sorting.wake(None)
 
     async def _sweep(self, _: None) -> None:
         """Nobody waits for it to succeed: what it can't fetch now, it fetches next time."""
@@ -129,11 +152,13 @@ class GitHubBot:
         self._may_have_missed = True
         raise Parked(self._pace.sweep_gap_s)
 
-    async def _wake_all(self) -> None:
-        for project_id in await asyncio.to_thread(self._engine.data.project_ids):
-            self._mirror(project_id)
-        for lane in await asyncio.to_thread(self._spool.lanes_waiting):
-            self._intakes.wake(lane)
+    async def _look_at_all(self, _: None) -> None:
+        """An earlier run may have left any mirror behind, but most likely that of a project that changed late."""
+        linked = [entry for entry in self._engine.catalog if entry.origin == ORIGIN]
+        for place, entry in enumerate(sorted(linked, key=lambda entry: -(entry.rested_ns or math.inf))):
+            if place >= _FIRST_LOOKS:
+                await asyncio.sleep(1 / _LOOKS_PER_S)
+            self._mirror(entry.id)
 
     def _look_again(self, project_id: str) -> None:
         self._reconciler.look_again(project_id)

@@ -10,7 +10,7 @@ from devloop.records.base import Maybe, Record
 from devloop.records.project import Origin, Project
 from devloop.store import files
 
-_KIND = "github"
+ORIGIN = "github"
 _CURRENT = "mirror/link.json"
 
 BugIssues = Literal["none", "notable", "all"]
@@ -86,7 +86,7 @@ class Link(Record):
 
     @classmethod
     def of(cls, project: Project) -> Self | None:
-        return cls.model_validate(project.origin.details) if project.origin.kind == _KIND else None
+        return cls.model_validate(project.origin.details) if project.origin.kind == ORIGIN else None
 
     @classmethod
     def current(cls, project: Project) -> Self | None:
@@ -98,4 +98,4 @@ class Link(Record):
         files.replace(Path(project.root_path, _CURRENT), self.to_file())
 
     def origin(self, *, private: bool) -> Origin:
-        return Origin(kind=_KIND, key=origin_key(self.issue_id), private=private, details=self.model_dump(mode="json"))
+        return Origin(kind=ORIGIN, key=origin_key(self.issue_id), private=private, details=self.model_dump(mode="json"))

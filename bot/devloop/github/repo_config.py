@@ -48,7 +48,8 @@ def read_config(content: bytes, limits: Limits, path: str = PATHS[0]) -> RepoCon
     except _Mistake as mistake:
         raise UsageError(f"{path}, {mistake}") from None
     except yaml.MarkedYAMLError as error:
-        raise UsageError(f"{path}, {_not_yaml(error)}") from None
+        hidden = " The file has a no-break space, as text copied from a page often does." * (b"\xc2\xa0" in content)
+        raise UsageError(f"{path}, {_not_yaml(error)}{hidden}") from None
     except (yaml.YAMLError, RecursionError):
         raise UsageError(f"{path} can't be read as YAML. Save it as plain UTF-8 text.") from None
 
