@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
@@ -11,6 +12,7 @@ from aiohttp import web
 
 from devloop.cli.choices import choose_app, limits
 from devloop.cli.into import publishing
+from devloop.cli.log import log_event
 from devloop.cli.process import run_until_signal
 from devloop.cli.settings import load_settings
 from devloop.cli.wiring import parts_for, running_engine
@@ -18,7 +20,10 @@ from devloop.engine.engine import Engine
 from devloop.engine.housekeeping.housekeeper import Chore, Housekeeper
 from devloop.github.bot import GitHubBot
 from devloop.records.errors import UsageError
+from devloop.web.access import Access
 from devloop.web.app import create_app
+
+_PATIENCE_AT_THE_END_S = 2  # for requests under way
 
 
 def run_server(host: str | None, port: int | None, data_dir: Path | None) -> None:
@@ -31,15 +36,28 @@ def run_server(host: str | None, port: int | None, data_dir: Path | None) -> Non
             running_engine(settings.data_dir, parts) as engine,
             publishing(engine, watch_gap_s=10),
             GitHubBot(app, engine, limits=limits(settings)) if app else nullcontext() as bot,
-            listening(engine, bot, settings.host, settings.port) as url,
+            listening(
+                engine, bot, settings.host, settings.port, access := Access.of(engine.data, settings.api_token)
+            ) as url,
             Housekeeper(engine, settings.zone, _chores(bot), compress_all=settings.compress_old_runs).scheduled(),
         ):
+            engine.subscribe(log_event)
             await engine.pick_up()
             webhooks = f"Webhooks go to {url}/webhook" if bot else "GitHub is not set up, so it takes no webhooks"
-            print(f"DevLoop is listening on {url}, with its data in {engine.data.path}. {webhooks}.", flush=True)
+            print(f"DevLoop is listening on {url}, with its data in {engine.data.path}. {webhooks}.")
+            print(_way_in(url, access), flush=True)
             await asyncio.Event().wait()
 
-    run_until_signal(serve(), log_level=logging.INFO)
+    run_until_signal(serve(), log_level=logging.INFO, log_format=settings.log_format)
+
+
+def _way_in(url: str, access: Access) -> str:
+    """Output that is not a terminal is likely a log, which must hold nothing that lets its reader in."""
+    url = url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
+    token = f"the token in {access.file}" if access.file else "the token that DEVLOOP_API_TOKEN sets"
+    if sys.stdout.isatty():
+        return f"Open the dashboard: {access.link(url)}\nThat link works for a day. The API takes {token}."
+    return f"Open the dashboard at {url}/ and sign in with {token}."
 
 
 def _chores(bot: GitHubBot | None) -> dict[str, Chore]:
@@ -47,8 +65,11 @@ def _chores(bot: GitHubBot | None) -> dict[str, Chore]:
 
 
 @asynccontextmanager
-async def listening(engine: Engine, bot: GitHubBot | None, host: str, port: int) -> AsyncIterator[str]:
-    runner = web.AppRunner(create_app(engine, bot), access_log=None)
+async def listening(
+    engine: Engine, bot: GitHubBot | None, host: str, port: int, access: Access | None = None
+) -> AsyncIterator[str]:
+    """Gives the server's address. Without `access`, the token is the data folder's own."""
+    runner = web.AppRunner(create_app(engine, bot, access), access_log=None, shutdown_timeout=_PATIENCE_AT_THE_END_S)
     await runner.setup()
     try:
         try:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import structlog
 
@@ -12,7 +13,7 @@ from devloop.engine.admission import Admission
 from devloop.engine.build import stop_all
 from devloop.engine.listeners import Listeners
 from devloop.engine.runner import Runner
-from devloop.engine.schedule import next_phase
+from devloop.engine.survey import has_work, survey
 from devloop.engine.workshop import Account, Parts, Workshop
 from devloop.records.logs import Event
 from devloop.records.messages import Message, check_text
@@ -22,6 +23,7 @@ from devloop.records.snapshot import Snapshot
 from devloop.records.text import one_line
 from devloop.records.units import Units
 from devloop.store import journal, layout
+from devloop.store.catalog import Catalog
 from devloop.store.data_dir import DataDir
 from devloop.store.folder import ProjectFolder
 from devloop.store.ledger import Ledger
@@ -32,17 +34,20 @@ from devloop.store.redaction import redact_text
 log = structlog.get_logger()
 
 _BELL_INTERVAL_S = 0.25
+_SURVEY_GAP_S = 600
 
 
 class Engine:
     def __init__(self, data: DataDir, parts: Parts) -> None:
         self.data = data
         self.parts = parts
+        self.catalog = Catalog()
         self._runners: dict[str, Runner] = {}
         self._last_used: dict[str, datetime] = {}
         self._lending, self._lent = asyncio.Lock(), set[str]()
         self._accounts: dict[str, Account] = {}
         self._listeners = Listeners(list(parts.plugins.listeners.values()))
+        self._listeners.subscribe(self._update_catalog)
         self._admission = Admission(parts.options.max_active_projects)
         self._creating = asyncio.Lock()
 
@@ -54,14 +59,14 @@ class Engine:
     async def running(self) -> AsyncIterator["Engine"]:
         """Own the data folder. On the way out, running agents are paused and their sandboxes ended."""
         with self.data.owned():
-            await asyncio.to_thread(self._finish_steps)
+            self.catalog = await asyncio.to_thread(survey, self.data, _finish_step)
             async with self._listeners.running():
-                bells = asyncio.create_task(self._answer_bells())
+                watches = [asyncio.create_task(self._answer_bells()), asyncio.create_task(self._survey_again())]
                 try:
                     yield self
                 finally:
                     self._admission.close()
-                    await stop_all([bells])
+                    await stop_all(watches)
                     await stop_all(self._tasks())
 
     async def create(self, request: NewProject) -> Project:
@@ -98,6 +103,11 @@ class Engine:
         runner = self._runners.get(project_id)
         return runner.state if runner else self.data.folder(project_id).snapshot()
 
+    def project(self, project_id: str) -> Project:
+        """Far cheaper than a snapshot."""
+        runner = self._runners.get(project_id)
+        return runner.state.project if runner else self.data.folder(project_id).project()
+
     def subscribe(self, callback: Callable[[Event], None]) -> None:
         self._listeners.subscribe(callback)
 
@@ -107,7 +117,8 @@ class Engine:
 
     async def pick_up(self) -> None:
         """Look at every project that an earlier owner left with work to do or messages to read."""
-        for project_id in await asyncio.to_thread(self._unfinished):
+        unsettled = sorted(entry.id for entry in self.catalog if not entry.rested_ns)
+        for project_id in await asyncio.to_thread(self._with_work, unsettled):
             runner = self._runner(project_id)
             if runner.state.project.blocked_reason == "queued" and (since := runner.state.progress.queued_at):
                 self._admission.line_up(project_id, since, runner.ring)  # before any of them asks for a place
@@ -160,6 +171,10 @@ class Engine:
         self._last_used[event.project_id] = self.parts.clock()
         self._listeners.publish(event)
 
+    def _update_catalog(self, event: Event) -> None:
+        if event.name.startswith("project.") and (runner := self._runners.get(event.project_id)):
+            self.catalog.note(runner.state.project)
+
     def _adopt(self, folder: ProjectFolder, state: Snapshot, *, interrupted: bool) -> Runner:
         company_id = state.project.company_id
         if company_id not in self._accounts:
@@ -190,20 +205,22 @@ class Engine:
         units = Units(project_id=project.id, l2_budget=project.l2_budget)
         return Snapshot(project=project, units=units, progress=Progress(messages_read=1))
 
-    def _finish_steps(self) -> None:
-        for root in self.data.roots():
-            with _contained(root.name, "a project could not be opened"):
-                journal.finish(root)
+    def _with_work(self, project_ids: list[str]) -> list[str]:
+        found = []
+        for project_id in project_ids:
+            with _contained(project_id, "a project could not be read"):
+                if has_work(self.data.folder(project_id)):
+                    found.append(project_id)
+        return found
 
-    def _unfinished(self) -> list[str]:
-        unfinished = []
-        for folder in self.data.folders():
-            with _contained(folder.root.name, "a project could not be read"):
-                state = folder.check()
-                unread = len(folder.messages()) > state.progress.messages_read
-                if unread or next_phase(state) or state.project.blocked_reason == "queued":
-                    unfinished.append(folder.root.name)
-        return unfinished
+    async def _survey_again(self) -> None:
+        """It notices folders that someone added or removed, and spares the next start what has come to rest since."""
+        while True:
+            await asyncio.sleep(_SURVEY_GAP_S)
+            self.catalog = await asyncio.to_thread(survey, self.data)
+            for project_id in self._last_used:  # they may have moved on meanwhile
+                if runner := self._runners.get(project_id):
+                    self.catalog.note(runner.state.project)
 
     async def _answer_bells(self) -> None:
         """`devloop say` in another process puts its message in the inbox itself, and rings."""
@@ -212,6 +229,11 @@ class Engine:
                 with _contained(project_id, "a project could not be woken"):
                     self._runner(project_id).ring()
             await asyncio.sleep(_BELL_INTERVAL_S)
+
+
+def _finish_step(root: Path) -> None:
+    with _contained(root.name, "a project could not be opened"):
+        journal.finish(root)
 
 
 def _is_all_on_disk(runner: Runner) -> bool:

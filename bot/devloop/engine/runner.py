@@ -70,6 +70,7 @@ class Runner:
             self.task = asyncio.create_task(self._run(), name=self.shop.state.project.id)
 
     async def _run(self) -> None:
+        structlog.contextvars.clear_contextvars()  # it may have been rung from another project's call
         structlog.contextvars.bind_contextvars(project=self.shop.state.project.id)
         self._bell.clear()
         try:
@@ -192,6 +193,7 @@ class Runner:
     def _as_if_stored(self, error: Exception) -> Step:
         step = Step(self.shop.state, self.shop.parts.clock())
         _note_error(step, error)
+        step.set_progress(last_event_id=self.shop.state.progress.last_event_id)  # its events are in no log
         return step
 
 

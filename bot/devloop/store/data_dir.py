@@ -4,7 +4,7 @@ import os
 import secrets
 import string
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -19,6 +19,10 @@ from devloop.store.folder import ProjectFolder
 
 class DataDirBusy(UsageError):
     """Another process owns the data folder."""
+
+
+class NoSuchProject(UsageError):
+    """No project has that id."""
 
 
 class DataDir:
@@ -52,20 +56,25 @@ class DataDir:
     def company(self, company_id: str) -> Path:
         return self.path / "companies" / company_id
 
+    def places(self) -> Iterator[os.DirEntry[str]]:
+        """Every project folder, those whose first step has not ended included. Paths would cost ten times as much."""
+        for shelf in self._shelves():
+            with suppress(OSError), os.scandir(shelf) as entries:
+                yield from (entry for entry in entries if entry.name.startswith("p-"))
+
     def roots(self) -> list[Path]:
-        """Every project folder, those whose first step has not ended included."""
-        return sorted(self.path.glob("companies/*/projects/p-*"))
+        return [Path(path) for path in sorted(place.path for place in self.places())]
 
     def project_ids(self) -> list[str]:
         return [folder.root.name for folder in self.folders()]
 
     def folders(self) -> list[ProjectFolder]:
-        return [ProjectFolder(root) for root in self.roots() if _was_created(root)]
+        return [ProjectFolder(root) for root in self.roots() if was_created(root)]
 
     def folder(self, project_id: str) -> ProjectFolder:
         if root := self._root(project_id):
             return ProjectFolder(root)
-        raise UsageError(f"There is no project {project_id} in {self.path}. `devloop status` lists them.")
+        raise NoSuchProject(f"There is no project {project_id} in {self.path}. `devloop status` lists them.")
 
     def find(self, origin_key: str) -> str | None:
         claim = self._claim(origin_key)
@@ -74,7 +83,7 @@ class DataDir:
     def new_folder(self, company_id: str, origin_key: str | None) -> ProjectFolder:
         while True:
             project_id = "p-" + "".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(6))
-            if not any(self.path.glob(f"companies/*/projects/{project_id}")):
+            if not any((shelf / project_id).exists() for shelf in self._shelves()):
                 break
         if origin_key:
             files.replace(self._claim(origin_key), project_id.encode())
@@ -95,13 +104,16 @@ class DataDir:
             _PROJECT_ID.validate_python(project_id)
         except ValidationError:
             return None
-        return next(filter(_was_created, self.path.glob(f"companies/*/projects/{project_id}")), None)
+        return next(filter(was_created, (shelf / project_id for shelf in self._shelves())), None)
+
+    def _shelves(self) -> Iterator[Path]:
+        return (company / "projects" for company in self.path.glob("companies/*"))
 
     def _claim(self, origin_key: str) -> Path:
         return self.path / "origins" / digest(origin_key).removeprefix("sha256:")
 
 
-def _was_created(root: Path) -> bool:
+def was_created(root: Path) -> bool:
     """Its first step has ended. One that has lost `project.json` since is damaged, and must not just vanish."""
     return os.path.exists(root / layout.PROJECT) or os.path.exists(root / ".git")  # noqa: PTH110 - Path's can raise
 

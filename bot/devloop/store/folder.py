@@ -1,5 +1,6 @@
 """Reading one project's files, and adding to its inbox. Any process may do both."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from devloop.records.units import Units
 from devloop.store import damage, files, journal, layout
 from devloop.store.damage import Damaged, RecordT
 from devloop.store.stream import events_in
+from devloop.store.tail import last_lines
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,13 @@ class ProjectFolder:
     root: Path
 
     def read(self, path: str, kind: type[RecordT]) -> RecordT:
-        return damage.parsed(self.root, path, (self.root / path).read_bytes(), kind)
+        return damage.parsed(self.root, path, self.inside(path).read_bytes(), kind)
+
+    def inside(self, path: str) -> Path:
+        """People's commits are merged here, so a file might be a link to anywhere."""
+        if not Path(os.path.realpath(self.root / path)).is_relative_to(os.path.realpath(self.root)):
+            raise Damaged(self.root, path, "it leads out of the project's folder")
+        return self.root / path
 
     def project(self) -> Project:
         damage.refuse_newer(self.root)
@@ -91,6 +99,13 @@ class ProjectFolder:
         stream = self.root / layout.STREAM
         return list(events_in(stream.read_bytes(), self.root.name, after)) if stream.exists() else []
 
+    def last_entries(
+        self, path: str, kind: type[RecordT], count: int, before: int | None = None
+    ) -> list[tuple[int, RecordT]]:
+        """Of a log, with their offsets, the last one first. Only that end of the file is read."""
+        lines = last_lines(self.inside(path), count, before)
+        return [(at, damage.parsed(self.root, f"{path}, at byte {at}", line, kind)) for at, line in lines]
+
     def _check_inbox(self, progress: Progress) -> None:
         """Messages are read by their place, so in an inbox that has lost some, new ones would count as read."""
         if (count := len(self.messages())) < progress.messages_read:
@@ -100,5 +115,5 @@ class ProjectFolder:
         return damage.parsed(self.root, path, damage.content_of(self.root, path), kind)
 
     def _log(self, path: str, kind: type[RecordT]) -> list[RecordT]:
-        lines = enumerate(files.read_lines(self.root / path), start=1)
+        lines = enumerate(files.read_lines(self.inside(path)), start=1)
         return [damage.parsed(self.root, f"{path}, line {number}", line, kind) for number, line in lines]

@@ -1,17 +1,26 @@
 """`stream.log` holds events as server-sent events go over the wire. Nothing is rebuilt from it."""
 
 import json
+import os
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
+from typing import BinaryIO
 
 from devloop.records.logs import Event
 
 _FRAME = re.compile(rb"id: (?P<id>\d{1,18})\nevent: (?P<name>.*)\ndata: (?P<data>.*)\n")
+_ID = re.compile(rb"id: (\d{1,18})\n")
+_BATCH_BYTES = 64 * 1024
 
 
 def event_frame(event: Event) -> bytes:
-    frame = f"id: {event.id}\nevent: {event.name}\ndata: {json.dumps(event.data, ensure_ascii=False)}\n\n"
+    """An event that is in no log has the id 0, and is sent with none."""
+    frame = f"id: {event.id}\n" if event.id else ""
+    frame += f"event: {event.name}\ndata: {json.dumps(event.data, ensure_ascii=False)}\n\n"
     return frame.encode(errors="backslashreplace")  # which is also how JSON spells a lone surrogate
 
 
@@ -25,3 +34,26 @@ def events_in(stream: bytes, project_id: str, after: int) -> Iterator[Event]:
 
 def frames_after(stream: bytes, event_id: int) -> bytes:
     return next((stream[frame.start() :] for frame in _FRAME.finditer(stream) if int(frame["id"]) > event_id), b"")
+
+
+def next_events(log: Path, project_id: str, after: int) -> list[Event]:
+    """The first few that follow an id; none only at the log's end. Ids rise, so the place is found by bisection."""
+    with suppress(FileNotFoundError), log.open("rb") as file:
+        offsets = range(file.seek(0, os.SEEK_END))
+        file.seek(bisect_left(offsets, True, key=lambda offset: _next_id(file, offset) > after))
+        while batch := file.read(_BATCH_BYTES):
+            if events := list(events_in(batch + _rest_of_frame(file), project_id, after)):
+                return events
+    return []
+
+
+def _next_id(file: BinaryIO, offset: int) -> float:
+    """Of the first frame that begins at or after the offset."""
+    file.seek(max(0, offset - 1))
+    if offset:
+        file.readline()
+    return next((int(found[1]) for line in file if (found := _ID.fullmatch(line))), float("inf"))
+
+
+def _rest_of_frame(file: BinaryIO) -> bytes:
+    return file.readline() + b"".join(takewhile(lambda line: line != b"\n", file))

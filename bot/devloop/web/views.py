@@ -14,11 +14,11 @@ from devloop.records.project import Project, ProjectId, Usage
 from devloop.records.runs import RunResult
 from devloop.records.triage import Triage
 from devloop.records.units import Unit
+from devloop.store.revisions import DocumentKind
 
 ItemT = TypeVar("ItemT", bound=Record)
 
 Words = Annotated[str, Field(min_length=1, max_length=MAX_MESSAGE_CHARACTERS)]
-DocumentKind = Literal["prd", "sdd"]
 
 
 class Requirement(Record):
@@ -36,7 +36,7 @@ class FieldProblem(Record):
     problem: str
 
 
-class Failure(Record):
+class ApiError(Record):
     error: str = Field(description="The cause, and what to do about it")
     code: str = Field(description="For programs, such as not_found or project_ended")
     fields: list[FieldProblem] = Field(default_factory=list)
@@ -44,12 +44,16 @@ class Failure(Record):
 
 class Page(Record, Generic[ItemT]):
     items: list[ItemT]
-    total: int
+    total: int | None = Field(description="Null for the timeline, which is not counted")
     next_cursor: str | None = Field(description="Give it as `cursor` for the next page; null on the last")
 
 
 class ProjectSummary(Project):
     spent: Usage
+
+    @classmethod
+    def of(cls, project: Project) -> "ProjectSummary":
+        return ProjectSummary(**dict(project), spent=project.total_usage)
 
 
 class UnreadableProject(Record):

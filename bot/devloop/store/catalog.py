@@ -1,0 +1,85 @@
+"""A line for each project, in memory, so that neither a list nor a count has to open every folder.
+
+`catalog.json` keeps the lines of projects at rest from one start to the next. It is only a cache: a line counts
+while its folder is unchanged, and the file may be deleted at any time.
+"""
+
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from pydantic import TypeAdapter
+
+from devloop.records.project import Project
+from devloop.store import files
+
+UNREADABLE = "unreadable"
+
+Place = tuple[int, str]  # in the order of creation
+
+
+class Entry(NamedTuple):
+    id: str
+    created_us: int
+    status: str = UNREADABLE
+    blocked_reason: str | None = None
+    origin: str = ""
+    cost_usd: float = 0
+    rested_ns: int = 0  # when its folder last changed, if it is known to have had nothing to do then
+
+    @classmethod
+    def of(cls, project: Project) -> Self:
+        created_us = round(project.created_at.timestamp() * 1e6)
+        cost = sum(usage.cost_usd for usage in project.usage.values())
+        return cls(project.id, created_us, project.status, project.blocked_reason, project.origin.kind, cost)
+
+    @property
+    def place(self) -> Place:
+        return self.created_us, self.id
+
+
+class Catalog:
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self._entries = {entry.id: entry for entry in entries}
+        self.cost_usd = sum(entry.cost_usd for entry in self)
+        self._places: dict[str | None, list[Place]] = defaultdict(list)  # by status; under None, all
+        for place in sorted(entry.place for entry in self):
+            self._places[None].append(place)
+            self._places[self._entries[place[1]].status].append(place)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self._entries.values())
+
+    def note(self, project: Project) -> None:
+        if old := self._entries.get(project.id):
+            for status in (None, old.status):
+                del self._places[status][bisect_left(self._places[status], old.place)]
+        new = self._entries[project.id] = Entry.of(project)
+        self.cost_usd += new.cost_usd - (old.cost_usd if old else 0)
+        for status in (None, new.status):
+            insort(self._places[status], new.place)
+
+    def count(self, status: str | None = None) -> int:
+        return len(self._places[status])
+
+    def newest(self, limit: int, *, before: Place | None = None, status: str | None = None) -> list[Entry]:
+        places = self._places[status]
+        end = bisect_left(places, before) if before else len(places)
+        return [self._entries[project_id] for _, project_id in reversed(places[max(0, end - limit) : end])]
+
+
+def load_rested(path: Path) -> dict[str, Entry]:
+    with suppress(OSError, ValueError):
+        return {entry.id: entry for entry in _ENTRIES.validate_json(path.read_bytes())}
+    return {}
+
+
+def save_rested(path: Path, entries: Iterable[Entry]) -> None:
+    with suppress(OSError):  # a full disk must not keep DevLoop from starting
+        files.replace(path, _ENTRIES.dump_json(list(entries)), verbatim=True)
+
+
+_ENTRIES = TypeAdapter(list[Entry])

@@ -1,0 +1,1 @@
+"""The routes of the REST API. A function's docstring is its text in the OpenAPI description."""

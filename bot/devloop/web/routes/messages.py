@@ -1,0 +1,95 @@
+"""All that the API can change: it starts a project, or puts a message in one's inbox."""
+
+import asyncio
+import uuid
+
+from pydantic import Field
+
+from devloop.engine.engine import Engine
+from devloop.records.base import Record, digest
+from devloop.records.errors import UsageError
+from devloop.records.messages import Message, check_text
+from devloop.records.project import NewProject, Origin
+from devloop.records.snapshot import Snapshot
+from devloop.store.redaction import redact_text
+from devloop.web.errors import Refused, invalid
+from devloop.web.operations import API, PROJECT, Opened, Operations
+from devloop.web.paging import Paging, newest_first
+from devloop.web.routes.projects import detail_of
+from devloop.web.views import Comment, MessageView, Page, ProjectDetail, Requirement
+
+operations = Operations()
+
+_AUTHOR = "operator"  # there is one token, so there is one person
+
+
+class Repeatable(Record):
+    key: str | None = Field(
+        default=None,
+        alias="Idempotency-Key",
+        max_length=255,
+        description="Any text of your choice. A second request with it does nothing more, so a retry is safe",
+    )
+
+
+@operations.post(f"{API}/requirement", status=201)
+async def create_project(engine: Engine, body: Requirement, headers: Repeatable) -> ProjectDetail:
+    """Start a project.
+
+    It is on disk when this answers, and the work has begun.
+    """
+    _check(body.text, "requirement")
+    origin = Origin(kind="api", key=headers.key and f"api:{headers.key}")
+    request = NewProject(
+        text=body.text, name=body.name.strip(), owner=_AUTHOR, origin=origin, require_approval=body.require_approval
+    )
+    project = await engine.create(request)
+
+    def describe() -> ProjectDetail:
+        folder = engine.data.folder(project.id)
+        _refuse_another_text(folder.messages()[0], body.text)
+        return detail_of(engine.snapshot(project.id), folder)
+
+    return await asyncio.to_thread(describe)
+
+
+@operations.post(f"{PROJECT}/messages", status=202)
+async def send_message(engine: Engine, project: Opened, body: Comment, headers: Repeatable) -> MessageView:
+    """Say something to a project: feedback, commands, or both.
+
+    It is on disk when this answers. An answer to it comes as a notice whose `reply_to` is its id.
+    """
+    _check(body.text, "comment")
+    message_id = "api-" + (digest(headers.key).removeprefix("sha256:") if headers.key else uuid.uuid4().hex)
+    if not project.state.project.ended:
+        message = Message(id=message_id, kind="comment", author=_AUTHOR, text=body.text, at=engine.parts.clock())
+        await engine.send(project.id, message)
+    for place, stored in enumerate(await asyncio.to_thread(project.folder.messages)):
+        if stored.id == message_id:  # this one, or the first with its key, which may be what ended the project
+            _refuse_another_text(stored, body.text)
+            return _view(stored, place, project.state)
+    status = project.state.project.status
+    raise Refused("project_ended", f"{project.id} is {status}, so it takes no more messages. Start a new project.")
+
+
+@operations.get(f"{PROJECT}/messages")
+def list_messages(project: Opened, query: Paging) -> Page[MessageView]:
+    """What people have said to a project, newest first. The oldest is its requirement."""
+    messages = project.folder.messages()
+    return newest_first(range(len(messages)), query, lambda place: _view(messages[place], place, project.state))
+
+
+def _check(text: str, what: str) -> None:
+    try:
+        check_text(text, what)
+    except UsageError as error:
+        raise invalid(("text", str(error))) from None
+
+
+def _refuse_another_text(stored: Message, text: str) -> None:
+    if stored.text != redact_text(text):
+        raise Refused("key_reused", "This Idempotency-Key was used before, with another text. Use a new key.")
+
+
+def _view(message: Message, place: int, state: Snapshot) -> MessageView:
+    return MessageView(**dict(message), read=place < state.progress.messages_read)

@@ -1,0 +1,96 @@
+"""The list of projects, and one project's state."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Literal
+
+from pydantic import Field
+
+from devloop.engine.engine import Engine
+from devloop.records.agent_state import AgentState, Todolist
+from devloop.records.base import Record
+from devloop.records.project import Project, ProjectStatus, Usage
+from devloop.records.snapshot import Snapshot
+from devloop.store import layout
+from devloop.store.catalog import UNREADABLE, Entry
+from devloop.store.damage import Unreadable
+from devloop.store.data_dir import NoSuchProject
+from devloop.store.folder import ProjectFolder
+from devloop.store.revisions import latest_rev
+from devloop.web.operations import API, PROJECT, Opened, Operations
+from devloop.web.paging import ABOUT_CURSOR, Limit
+from devloop.web.views import AgentView, ProjectDetail, ProjectPage, ProjectSummary, UnreadableProject
+
+operations = Operations()
+
+
+class Listing(Record):
+    status: Literal[ProjectStatus, "unreadable"] | None = None
+    limit: Limit = 20
+    cursor: str | None = Field(default=None, pattern=r"^[0-9]{1,18}\.p-[a-z0-9]{6}$", description=ABOUT_CURSOR)
+
+
+@operations.get(f"{API}/projects")
+async def list_projects(engine: Engine, query: Listing) -> ProjectPage:
+    """The projects, newest first."""
+    created_us, _, project_id = (query.cursor or "").partition(".")
+    before = (int(created_us), project_id) if query.cursor else None
+    found = engine.catalog.newest(query.limit + 1, before=before, status=query.status)
+    entries, total = found[: query.limit], engine.catalog.count(query.status)
+    return ProjectPage(
+        items=await asyncio.to_thread(list, _summaries(engine, entries)),
+        total=total,
+        next_cursor=f"{entries[-1].created_us}.{entries[-1].id}" if len(found) > query.limit else None,
+    )
+
+
+@operations.get(PROJECT)
+def get_project(project: Opened) -> ProjectDetail:
+    """A project: its state, spend, units and agents."""
+    return detail_of(project.state, project.folder)
+
+
+def detail_of(state: Snapshot, folder: ProjectFolder) -> ProjectDetail:
+    return ProjectDetail(
+        **dict(ProjectSummary.of(state.project)),
+        last_event_id=state.progress.last_event_id,
+        stop=state.stop,
+        spent_by_role=_by_role(state.project),
+        prd_rev=latest_rev(state, "prd"),
+        sdd_rev=latest_rev(state, "sdd"),
+        l2_rounds=state.units.l2_rounds,
+        tags=state.progress.tags,
+        waiting_feedback=len(state.progress.feedback) + len(state.progress.questioned),
+        unresolved_bugs=sum(bug.unresolved for bug in state.bugs.values()),
+        entry=state.sdd.design.entry if state.sdd else None,
+        units=state.units.units,
+        agents=[_agent(agent, folder) for agent in sorted(state.agents.values(), key=lambda each: each.started_at)],
+    )
+
+
+def _summaries(engine: Engine, entries: Sequence[Entry]) -> Iterator[ProjectSummary | UnreadableProject]:
+    for entry in entries:
+        try:
+            if entry.status == UNREADABLE:
+                engine.data.folder(entry.id).check()  # which says why
+            yield ProjectSummary.of(engine.project(entry.id))
+        except NoSuchProject:
+            continue  # someone has removed its folder
+        except OSError as error:
+            yield UnreadableProject(id=entry.id, error=str(error))
+
+
+def _by_role(project: Project) -> dict[str, Usage]:
+    spent: dict[str, Usage] = defaultdict(Usage)
+    for key, usage in project.usage.items():
+        spent[key.partition("@")[0]] += usage
+    return spent
+
+
+def _agent(agent: AgentState, folder: ProjectFolder) -> AgentView:
+    todolist = None
+    with suppress(FileNotFoundError, Unreadable):  # it has none yet; and the work goes on without one
+        todolist = folder.read(layout.todolist(agent.key), Todolist)
+    return AgentView(**dict(agent), title=agent.label, todolist=todolist)

@@ -1,0 +1,95 @@
+"""What a project's work has left: units, runs, bugs and logs."""
+
+from contextlib import suppress
+from typing import TypeVar
+
+from devloop.records.base import Record
+from devloop.records.bugs import Bug
+from devloop.records.contract import UnitId
+from devloop.records.logs import ChangelogEntry, TimelineEntry
+from devloop.records.messages import Notice
+from devloop.records.triage import Triage
+from devloop.records.units import Unit
+from devloop.store import layout
+from devloop.store.folder import ProjectFolder
+from devloop.web.errors import not_found
+from devloop.web.operations import PROJECT, Opened, Operations
+from devloop.web.paging import Paging, as_it_is, from_the_end, in_order, newest_first
+from devloop.web.views import IntegrationRun, Page, UnitRun, UnitView
+
+RunT = TypeVar("RunT", UnitRun, IntegrationRun)
+
+operations = Operations()
+
+
+class UnitPath(Record):
+    unit_id: UnitId
+
+
+@operations.get(f"{PROJECT}/units")
+def list_units(project: Opened, query: Paging) -> Page[UnitView]:
+    """The units in the design's order, each with its contract and its last run."""
+    return in_order(project.state.units.units, query, lambda unit: _unit(project, unit))
+
+
+@operations.get(f"{PROJECT}/units/{{unit_id}}/runs")
+def list_unit_runs(project: Opened, path: UnitPath, query: Paging) -> Page[UnitRun]:
+    """The runs of a unit's tests, newest first."""
+    folder, unit_id = project.folder, path.unit_id
+    if unit_id not in project.state.units.graph:
+        raise not_found(f"unit {unit_id} in {project.id}")
+    return newest_first(_run_ids(folder, unit_id), query, lambda run_id: _run(folder, UnitRun, run_id, unit_id))
+
+
+@operations.get(f"{PROJECT}/runs")
+def list_integration_runs(project: Opened, query: Paging) -> Page[IntegrationRun]:
+    """The integration runs, newest first, each with its triage."""
+    return newest_first(_run_ids(project.folder), query, lambda run_id: _run(project.folder, IntegrationRun, run_id))
+
+
+@operations.get(f"{PROJECT}/bugs")
+def list_bugs(project: Opened, query: Paging) -> Page[Bug]:
+    """The bugs as they now stand, newest first."""
+    return newest_first(list(project.state.bugs.values()), query, as_it_is)
+
+
+@operations.get(f"{PROJECT}/timeline")
+def list_timeline(project: Opened, query: Paging) -> Page[TimelineEntry]:
+    """The audit log, newest first."""
+    return from_the_end(project.folder, layout.TIMELINE, TimelineEntry, query, total=None)
+
+
+@operations.get(f"{PROJECT}/changelog")
+def list_changelog(project: Opened, query: Paging) -> Page[ChangelogEntry]:
+    """What each revision changed, newest first."""
+    return newest_first(project.folder.changelog(), query, as_it_is)
+
+
+@operations.get(f"{PROJECT}/notices")
+def list_notices(project: Opened, query: Paging) -> Page[Notice]:
+    """What the project has told people, newest first."""
+    return from_the_end(project.folder, layout.NOTICES, Notice, query, total=project.state.progress.last_notice_id)
+
+
+def _unit(project: Opened, unit: Unit) -> UnitView:
+    assert project.state.sdd
+    design, result = project.state.sdd.design.unit(unit.id), None
+    if unit.last_run:
+        with suppress(FileNotFoundError):  # a step is removing the unit
+            result = _run(project.folder, UnitRun, unit.last_run, unit.id)
+    contract = design.contract(unit.contract_hash)
+    return UnitView(
+        **dict(unit), summary=design.summary, contract=contract, acceptance=design.acceptance, result=result
+    )
+
+
+def _run_ids(folder: ProjectFolder, unit_id: str | None = None) -> list[str]:
+    folder.inside(layout.run("", unit_id))
+    return sorted(path.parent.name for path in folder.root.glob(layout.result("run-*", unit_id)))
+
+
+def _run(folder: ProjectFolder, kind: type[RunT], run_id: str, unit_id: str | None = None) -> RunT:
+    run = folder.read(layout.result(run_id, unit_id), kind)
+    with suppress(FileNotFoundError):
+        return run.but(triage=folder.read(layout.triage(run_id, unit_id), Triage))
+    return run
