@@ -133,6 +133,33 @@ def doctor(data_dir: DataDir = None) -> None:
 
 
 @app.command()
+def worker(
+    jobs: Annotated[int | None, typer.Option(min=1, help="How many jobs at once; by default one per core.")] = None,
+) -> None:
+    """Run sandbox jobs for a DevLoop on another machine, through Temporal."""
+    from devloop.cli.worker import run_worker
+
+    with _mistakes_in_one_line():
+        run_worker(jobs)
+
+
+@app.command("eval")
+def evaluate(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of tasks, or one task.")],
+    baseline: Annotated[bool, typer.Option("--baseline", help="Also give each task to one agent alone.")] = False,
+    task: Annotated[list[str] | None, typer.Option(help="Only this task; may be repeated.")] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Set earlier results aside, and build again.")] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Build each task in a folder, and score it by tests that no role sees."""
+    from devloop.cli.evaluate import run_evaluation
+
+    with _mistakes_in_one_line():
+        raise typer.Exit(run_evaluation(folder, task or [], data_dir, baseline=baseline, as_json=json, fresh=fresh))
+
+
+@app.command()
 def plugins() -> None:
     """List the roles, back ends, stacks, commands and prompts in use, and whose they are."""
     from devloop.cli.plugins import list_plugins
