@@ -1,7 +1,16 @@
+from dataclasses import replace
+
 import pytest
 
+from devloop.cli.wiring import running_engine
+from devloop.engine.workshop import Options
+from devloop.evaluation.evaluation import Evaluation
 from devloop.evaluation.examiner import Examiner
+from devloop.evaluation.results import Conditions
+from devloop.evaluation.tasks import load_tasks
+from devloop.records.project import Budgets
 from devloop_plugins.stacks.python import PythonStack
+from tests.evaluation.support import works_alone, write_task
 
 
 @pytest.fixture(scope="session")
@@ -13,3 +22,44 @@ def python_stack():
 @pytest.fixture
 def examiner(python_stack, cache_dir):
     return Examiner({"python": python_stack}, cache_dir)
+
+
+@pytest.fixture
+def script(script):
+    script["coder/baseline"] = works_alone()
+    return script
+
+
+@pytest.fixture
+def task(tmp_path):
+    return write_task(tmp_path / "tasks" / "greeter")
+
+
+@pytest.fixture
+def evaluate(tmp_path, task, parts, examiner, python_stack):
+    """Runs the tasks as they now are on disk, and gives the report."""
+    plugins = replace(parts.plugins, stacks={**parts.plugins.stacks, "python": python_stack})
+
+    async def run(*builders, fresh=False, daily_token_cap=10**9, **budgets):
+        options = Options(Budgets(**budgets), daily_token_cap, require_approval=True)
+        conditions = Conditions(
+            version="0",
+            models={"coder": "openai:stand-in"},
+            backends={},
+            budgets=options.budgets,
+            isolated=True,
+            digests=dict.fromkeys(builders, ""),
+        )
+        evaluation = Evaluation(
+            tmp_path / "evals",
+            load_tasks(task.parent),
+            conditions,
+            replace(parts, plugins=plugins, options=options),
+            examiner,
+            running_engine,
+            print,
+        )
+        await evaluation.run(fresh=fresh)
+        return evaluation.report()
+
+    return run

@@ -74,14 +74,17 @@ def conditions_of(settings: Settings, parts: Parts, builders: list[Builder]) -> 
     choices, release = choose_models(settings), version("devloop-bot")
     plugins = [f"{each.kind} {each.name} {each.source}" for each in parts.plugins.registrations]
     shared = [release, settings.budgets.to_line().decode(), settings.sandbox, *sorted(plugins)]
+    backends = dict(parts.options.role_backends)
+    agents = repr({role: (name, settings.agents.get(name)) for role, name in backends.items()})
     # A choice's repr has its address and its options, and not its key.
     own: dict[Builder, list[str]] = {
-        "devloop": [repr(choices), _prompts(settings, lambda path: not path.startswith("baseline/"))],
+        "devloop": [repr(choices), agents, _prompts(settings, lambda path: not path.startswith("baseline/"))],
         "baseline": [repr(choices["coder"]), _prompts(settings, lambda path: path.startswith("baseline/"))],
     }
     return Conditions(
         version=release,
         models={role: str(choice) for role, choice in choices.items()},
+        backends=backends,
         budgets=settings.budgets,
         isolated=settings.sandbox != "none",
         digests={builder: digest(*shared, *own[builder]) for builder in builders},

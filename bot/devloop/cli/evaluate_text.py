@@ -20,10 +20,11 @@ def report_text(report: Report) -> str:
 
 def _conditions(report: Report) -> str:
     models = report.conditions.models
-    if len(set(models.values())) == 1:
+    outside = {role: f" in {name}" for role, name in report.conditions.backends.items() if name != "builtin"}
+    if len(set(models.values())) == 1 and not outside:
         return f"Model: {models['coder']}"
-    baseline = " The baseline has the coder's." if "baseline" in report.totals else ""
-    return f"Models: {', '.join(f'{role} {model}' for role, model in models.items())}.{baseline}"
+    each = [f"{role} {model}{outside.get(role, '')}" for role, model in models.items()]
+    return f"Models: {', '.join(each)}" + (f"; baseline {models['coder']}" if "baseline" in report.totals else "")
 
 
 def _table(report: Report) -> str:
@@ -40,7 +41,7 @@ def _cells(task: TaskReport, result: Result | None) -> list[str]:
     if result is None:
         return ["not run", *"----"]
     if result.score is None:
-        return ["not scored", "-", *(_spending(result.usage, result.seconds) if result.folder else "---")]
+        return ["not scored", "-", *_spending(result.usage, result.seconds)]
     started = "yes" if result.score.started else "no"
     return [f"{len(result.score.passed)}/{task.tests}", started, *_spending(result.usage, result.seconds)]
 
@@ -76,7 +77,7 @@ def _notes(task: TaskReport) -> Iterator[str]:
         yield f"{task.name}: these pass on a release that does nothing: {', '.join(task.pass_on_nothing)}"
     for builder, result in task.results.items():
         if result:
-            yield f"{task.name}, {_TITLES[builder]}: {result.folder or 'interrupted'}"
+            yield f"{task.name}, {_TITLES[builder]}: {result.folder}"
             yield from (f"  {line}" for line in _troubles(task, result))
 
 
@@ -85,6 +86,7 @@ def _troubles(task: TaskReport, result: Result) -> Iterator[str]:
         where = f" in round {stop.round} of {task.rounds}" if task.rounds > 1 else ""
         yield f"{'Held up' if stop.outside else 'Stopped'}{where} ({stop.reason}): {one_line(stop.detail, 400)}"
     if not (score := result.score):
+        yield from [] if result.stop else ["Interrupted."]
         return
     if score.trouble:
         yield score.trouble

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -11,7 +11,7 @@ from typing import Self, TypeVar
 
 from pydantic import ValidationError
 
-from devloop.evaluation.results import Builder, Built, Candidate, Conditions, Result, Score
+from devloop.evaluation.results import Builder, Built, Candidate, Conditions, Result, Score, Stop
 from devloop.evaluation.tasks import Task
 from devloop.records.base import Record, digest
 from devloop.records.errors import UsageError
@@ -54,13 +54,17 @@ class Attempt:
 
     def keep_built(self, built: Built) -> None:
         """The candidate is a copy, so that trying out the work in its folder can't change a later score."""
-        if built.candidate:
+        if built.candidate and built.is_over:
             files.replace(self.folder / "candidate.json", built.candidate.to_file(), verbatim=True)
         files.replace(self.folder / "built.json", built.to_file())
 
     def keep_score(self, score: Score, log: str) -> None:
         files.replace(self._scored(".log"), log.encode())
         files.replace(self._scored(".json"), score.to_file())
+
+    def keep_fault(self, fault: Stop) -> None:
+        """Why it could not be scored."""
+        files.replace(self._scored(".fault"), fault.to_file())
 
     def set_aside(self) -> None:
         if self.folder.exists():
@@ -72,8 +76,9 @@ class Attempt:
         return sum(Ledger(path).spent(day) for path in ledgers if path != self.folder / LEDGER)
 
     @asynccontextmanager
-    async def timed(self) -> AsyncIterator[None]:
-        """Time inside adds up over any number of runs."""
+    async def building(self) -> AsyncIterator[None]:
+        """What held it up before is forgotten. Time inside adds up over any number of runs."""
+        files.remove(self.folder / "built.json")
         began = time.monotonic() - self._seconds
 
         def note() -> None:
@@ -91,18 +96,17 @@ class Attempt:
             ticking.cancel()
             note()
 
-    def result(self) -> Result | None:
+    def result(self, spent_so_far: Callable[[Path], Usage]) -> Result | None:
         if not self.folder.exists():
             return None
-        built, score = self.built, self.score
-        usage = built.usage if built else Usage()
+        built, score = self.built or Built(folder=str(self.folder), usage=spent_so_far(self.folder)), self.score
         return Result(
-            tokens=usage.tokens,
-            usage=usage,
+            tokens=built.usage.tokens,
+            usage=built.usage,
             seconds=self._seconds,
-            stop=built.stop if built else None,
+            stop=(None if score else stored(self._scored(".fault"), Stop)) or built.stop,
             score=score,
-            folder=built.folder if built else None,
+            folder=built.folder,
             log=str(self._scored(".log")) if score else None,
         )
 

@@ -17,6 +17,8 @@ from devloop.store import files
 from devloop.store.ledger import Ledger
 from devloop.store.project_store import uninterrupted
 
+_JOURNAL = "journal.ndjson"
+
 
 class _Entry(Record):
     key: Maybe[str] = None
@@ -24,16 +26,24 @@ class _Entry(Record):
     usage: Maybe[Usage] = None
 
 
+def spent_alone(folder: Path) -> Usage:
+    return sum((entry.usage for entry in _entries(folder) if entry.usage), Usage())
+
+
+def _entries(folder: Path) -> list[_Entry]:
+    return [parsed(folder / _JOURNAL, line, _Entry) for line in files.read_lines(folder / _JOURNAL)]
+
+
 class Books:
     def __init__(self, folder: Path, parts: Parts, show: Callable[[str], None]) -> None:
-        self._path = folder / "journal.ndjson"
+        self._path = folder / _JOURNAL
         self._ledger = Ledger(folder / LEDGER)
         self._parts = parts
         self._show = show
         self._kept: dict[str, str] = {}
         self.usage = Usage()
-        for line in files.read_lines(self._path):
-            self._take(parsed(self._path, line, _Entry))
+        for entry in _entries(folder):
+            self._take(entry)
 
     async def admit(self) -> None:
         options = self._parts.options

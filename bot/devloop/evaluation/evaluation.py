@@ -11,16 +11,19 @@ from devloop.engine.engine import Engine
 from devloop.engine.workshop import Parts
 from devloop.evaluation.attempt import Attempt, short, stored
 from devloop.evaluation.baseline import build_alone
+from devloop.evaluation.books import spent_alone
 from devloop.evaluation.examiner import Exam, Examiner
-from devloop.evaluation.pipeline import build_with_roles
-from devloop.evaluation.results import Built, Conditions, Report, TaskReport, report_of
+from devloop.evaluation.pipeline import build_with_roles, spent_by_roles
+from devloop.evaluation.results import Built, Conditions, Report, Stop, TaskReport, report_of
 from devloop.evaluation.tasks import Task
-from devloop.records.errors import UsageError
+from devloop.records.errors import EnvironmentFault, UsageError
+from devloop.records.text import one_line
 from devloop.store import files
 from devloop.store.data_dir import DataDir
 
 # One may be that task's own bad luck. After two, each further attempt would only wait out the same outage.
 _MOST_HELD_UP_IN_A_ROW = 2
+_SPENT = {"devloop": spent_by_roles, "baseline": spent_alone}
 _CAPPED = "The daily cap is reached. Go on after midnight UTC, or raise DEVLOOP_DAILY_TOKEN_CAP."
 
 
@@ -46,10 +49,10 @@ class Evaluation:
                 attempt.set_aside()
             held_up = 0
             for attempt in attempts:
-                if not _is_over(attempt.built) and held_up < _MOST_HELD_UP_IN_A_ROW:
+                if not _is_built(attempt) and held_up < _MOST_HELD_UP_IN_A_ROW:
                     attempt.keep_built(built := await self._build(attempt))
-                    held_up = 0 if _is_over(built) else held_up + 1
-                if _is_over(attempt.built) and not attempt.score:
+                    held_up = 0 if built.is_over else held_up + 1
+                if _is_built(attempt) and not attempt.score:
                     await self._score(attempt, exams[attempt.task.name])
 
     def report(self) -> Report:
@@ -79,7 +82,7 @@ class Evaluation:
         options, today = self.parts.options, self.parts.clock().astimezone(UTC).date()
         cap = options.daily_token_cap - attempt.spent_by_others(today)
         parts = replace(self.parts, options=replace(options, daily_token_cap=cap))
-        async with attempt.timed():
+        async with attempt.building():
             if attempt.builder == "baseline":
                 built = await build_alone(attempt.folder, parts, attempt.task.words, self.show)
             else:
@@ -90,7 +93,12 @@ class Evaluation:
         return built
 
     async def _score(self, attempt: Attempt, exam: Exam) -> None:
-        score, log = await self.examiner.score(attempt.task, exam, attempt.candidate)
+        try:
+            score, log = await self.examiner.score(attempt.task, exam, attempt.candidate)
+        except EnvironmentFault as fault:
+            detail = f"The tests could not be run: {one_line(str(fault), 1000)}"
+            attempt.keep_fault(Stop(round=attempt.task.words.rounds, reason="environment", detail=detail, outside=True))
+            return
         attempt.keep_score(score, log)
         self.show(f"{_label(attempt)}: {len(score.passed)} of {len(exam.tests)} hidden tests pass")
 
@@ -101,7 +109,7 @@ class Evaluation:
             rounds=task.words.rounds,
             tests=task.manifest.count,
             pass_on_nothing=exam.pass_on_nothing if exam else [],
-            results={attempt.builder: attempt.result() for attempt in self._attempts(task)},
+            results={attempt.builder: attempt.result(_SPENT[attempt.builder]) for attempt in self._attempts(task)},
         )
 
     def _attempts(self, task: Task) -> list[Attempt]:
@@ -111,8 +119,8 @@ class Evaluation:
         return self.root / task.name / f"exam-{short(task.tests_digest)}.json"
 
 
-def _is_over(built: Built | None) -> bool:
-    return built is not None and not (built.stop and built.stop.outside)
+def _is_built(attempt: Attempt) -> bool:
+    return (built := attempt.built) is not None and built.is_over
 
 
 def _label(attempt: Attempt) -> str:

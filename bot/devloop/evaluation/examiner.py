@@ -14,7 +14,7 @@ from devloop.evaluation.pinning import pin
 from devloop.evaluation.results import Candidate, Score
 from devloop.evaluation.tasks import MANIFEST, TESTS, Task
 from devloop.records.base import Record, under
-from devloop.records.errors import Rejected, UsageError
+from devloop.records.errors import EnvironmentFault, Rejected, UsageError
 from devloop.records.jobs import Job, JobResult, Packages, Program, Service
 from devloop.records.text import one_line, trimmed
 from devloop.sandbox.sandbox import Sandbox
@@ -78,7 +78,10 @@ class Examiner:
         return score, "\n".join([result.driver.output, *printed])
 
     async def _run(self, task: Task, tools: Packages, candidate: Candidate) -> JobResult:
-        return await with_room(self._cache_dir, self._sandbox.run_job(_job(task, tools, candidate)))
+        try:
+            return await with_room(self._cache_dir, self._sandbox.run_job(_job(task, tools, candidate)))
+        except OSError as error:
+            raise EnvironmentFault(str(error)) from error
 
 
 _BARE_PYTHON = Packages(stack="python", pins=[])

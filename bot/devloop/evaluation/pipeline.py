@@ -2,33 +2,33 @@
 
 import uuid
 from datetime import UTC, datetime
+from pathlib import Path
 
 from devloop.engine.engine import Engine
 from devloop.evaluation.results import Built, Candidate, Stop
 from devloop.evaluation.tasks import Words
 from devloop.records.design import Sdd
 from devloop.records.messages import Message
-from devloop.records.project import NewProject, Origin, Project
+from devloop.records.project import NewProject, Origin, Project, Usage
 from devloop.records.snapshot import Snapshot
 from devloop.records.text import one_line
 from devloop.store import layout
+from devloop.store.data_dir import DataDir
 from devloop.store.git import Repository
 
-_AUTHOR = "eval"
+_EVAL = "eval"
 _OUTSIDE = ("provider", "environment", "storage", "recovery")
 
 
 async def build_with_roles(engine: Engine, words: Words) -> Built:
     """The engine's data folder is this attempt's alone, so it holds no lessons of other tasks."""
-    origin = Origin(kind="eval", key="eval")
-    is_new = engine.data.find("eval") is None
-    project = await engine.create(
-        NewProject(text=words.requirement, owner=_AUTHOR, origin=origin, require_approval=False)
-    )
+    is_new, origin = engine.data.find(_EVAL) is None, Origin(kind=_EVAL, key=_EVAL)
+    request = NewProject(text=words.requirement, owner=_EVAL, origin=origin, require_approval=False)
+    project = await engine.create(request)  # or finds it, by its origin
     folder = engine.data.folder(project.id)
 
     async def say(text: str, message_id: str) -> None:
-        message = Message(id=message_id, kind="comment", author=_AUTHOR, text=text, at=datetime.now(UTC))
+        message = Message(id=message_id, kind="comment", author=_EVAL, text=text, at=datetime.now(UTC))
         await engine.send(project.id, message)
         await engine.at_rest(project.id)
 
@@ -52,6 +52,10 @@ async def build_with_roles(engine: Engine, words: Words) -> Built:
         stop=_stop(state, 1 + rounds_sent()),
         candidate=await _release(Repository(folder.root), tag) if tag else None,
     )
+
+
+def spent_by_roles(data_dir: Path) -> Usage:
+    return sum((folder.project().total_usage for folder in DataDir(data_dir).folders()), Usage())
 
 
 def _is_held_up(project: Project) -> bool:

@@ -17,6 +17,7 @@ class Conditions(Record):
 
     version: str  # DevLoop's
     models: dict[RoleName, str]  # the baseline has the Coder's
+    backends: dict[RoleName, str]  # the baseline is always the built-in agent
     budgets: Budgets
     isolated: bool  # with no sandbox, an agent could have read the tests
     digests: dict[Builder, str]  # of what bears on each: those, and the models' addresses, the prompts, the plugins
@@ -44,6 +45,10 @@ class Built(Record):
     stop: Stop | None = None
     candidate: Candidate | None = Field(default=None, exclude=True)
 
+    @property
+    def is_over(self) -> bool:
+        return not (self.stop and self.stop.outside)
+
 
 class Score(Record):
     started: bool
@@ -60,7 +65,7 @@ class Result(Record):
     seconds: float
     stop: Stop | None
     score: Score | None  # none if the attempt can't be scored yet
-    folder: str | None
+    folder: str
     log: str | None  # what the tests and the release printed
 
 

@@ -1,0 +1,156 @@
+"""What counts as started and as passed."""
+
+import pytest
+
+from devloop.evaluation.junit import judged, outcomes_in
+from devloop.evaluation.pinning import pin
+from devloop.evaluation.results import Candidate
+from devloop.evaluation.tasks import load_tasks
+from devloop.records.errors import UsageError
+from devloop.records.jobs import Packages
+from tests.evaluation.support import GREETINGS, SECRET, run_script, write_task
+
+BARE = Packages(stack="python", pins=[])
+
+
+@pytest.fixture
+def score(task, examiner):
+    async def run(script, packages=BARE):
+        [loaded] = load_tasks(task)
+        candidate = Candidate(files={"run": script.encode()}, packages=[packages])
+        return (await examiner.score(loaded, await examiner.prepare(loaded), candidate))[0]
+
+    return run
+
+
+def causes(score):
+    return {test.rpartition("::")[2]: cause.partition(":")[0] for test, cause in score.failed.items()}
+
+
+def test_only_a_listed_test_that_is_reported_as_passed_passes():
+    report = b"""<testsuites><testsuite>
+        <testcase classname="a" name="passes"><system-out>fine</system-out></testcase>
+        <testcase name="fails"><failure message="1 != 2"/></testcase>
+        <testcase name="twice"><error>in tear-down</error></testcase><testcase name="twice"/>
+        <testcase name="skips"><skipped/></testcase><testcase name="disabled" status="notrun"/>
+        <testcase name="unlisted"/><testcase time="0"/>
+    </testsuite></testsuites>"""
+    failed = {
+        "fails": "failed: 1 != 2",
+        "twice": "failed: in tear-down",
+        "skips": "skipped",
+        "disabled": "skipped",
+        "absent": "never ran",
+    }
+
+    assert judged(["a::passes", *failed], outcomes_in(report)) == (["a::passes"], failed)
+    assert outcomes_in(report[:-20]) == outcomes_in(b"") == {}
+
+
+async def test_a_skip_and_a_test_that_never_ran_are_failures(task, score):
+    more = """
+import pytest
+def test_skips(): pytest.skip("not today")
+@pytest.mark.xfail
+def test_is_expected_to_fail(): assert False
+def test_ends_the_run(): pytest.exit(greeting("Eve"), returncode=0)
+def test_comes_after(): greeting("Eve")
+"""
+    write_task(task, GREETINGS + more)
+
+    scored = await score(run_script())
+
+    assert len(scored.passed) == 2
+    assert causes(scored) == {
+        "test_skips": "skipped",
+        "test_is_expected_to_fail": "skipped",
+        "test_ends_the_run": "never ran",
+        "test_comes_after": "never ran",
+    }
+
+
+@pytest.mark.parametrize(("script", "printed"), [("#!/bin/sh\necho No luck; exit 4", "No luck"), ("words", "denied")])
+async def test_a_service_that_does_not_start_passes_nothing_and_says_why(score, script, printed):
+    scored = await score(script)
+
+    assert (scored.started, scored.passed, set(scored.failed.values())) == (False, [], {"never ran"})
+    assert printed in scored.trouble
+
+
+async def test_a_suite_that_hangs_keeps_what_had_passed(task, examiner):
+    lines = [
+        "ended() { echo '<a><testcase name=\"quick\"/>'$1'</a>' >$JUNIT_XML; exit; }",
+        "trap ended INT",
+        "./run | grep -q hang && sleep 600",
+        "ended '<testcase name=\"slow\"/>'",
+    ]
+    [loaded] = load_tasks(write_task(task, kind="command", test="\n".join(lines), count=2))
+    exam = await examiner.prepare(loaded)
+    [hurried] = load_tasks(write_task(task, kind="command", test="\n".join(lines), count=2, timeout_s=5))
+
+    scored, _ = await examiner.score(hurried, exam, Candidate(files={"run": b"#!/bin/sh\necho hang"}, packages=[]))
+
+    assert (scored.passed, scored.failed) == (["quick"], {"slow": "never ran"})
+    assert scored.trouble == "The tests were stopped after 5 s."
+    assert exam.pass_on_nothing == ["quick", "slow"]
+
+
+async def test_a_command_is_reached_through_run_and_is_tested_even_if_its_probe_fails(task, score):
+    tests = """
+import subprocess
+def test_passes_words_streams_and_the_exit_code():
+    ran = subprocess.run(["./run", "a b", "ü"], input="in", capture_output=True, text=True)
+    assert (ran.stdout, ran.stderr, ran.returncode) == ("a b|ü|in", "oops", 3)
+"""
+    write_task(task, tests, kind="command", probe=["--version"])
+
+    scored = await score('#!/bin/sh\nprintf "%s|" "$@"; cat; printf oops >&2; exit 3')
+
+    assert (scored.started, len(scored.passed)) == (False, 1)
+    assert scored.trouble == "`./run --version` exited with 3. It printed: --version|oops"
+
+
+async def test_the_release_has_its_own_packages_and_neither_the_tests_nor_their_tools(task, score, python_stack):
+    tests = f"""
+import importlib.util, devloop_job as job
+def test_each_side_imports_only_its_own():
+    import idna
+    assert not importlib.util.find_spec("six")
+    assert job.run(["six", "idna", "pytest"])["stdout"].splitlines()[0] == "[True, False, False]"
+def test_the_release_finds_no_test():
+    assert job.run([])["stdout"].splitlines()[1:] == ["['/work/run']"]  # {SECRET}
+"""
+    looks = """#!/usr/bin/env python
+import glob, importlib.util, sys
+print([bool(importlib.util.find_spec(name)) for name in sys.argv[1:]])
+print([path for folder in ("work", "data", "out", "tests") for path in glob.glob(f"/{folder}/**/*", recursive=True)])
+"""
+    write_task(task, tests, kind="command", packages=["idna"])
+
+    scored = await score(looks, await pin(python_stack, ["six"]))
+
+    assert (scored.started, scored.failed) == (True, {})
+
+
+@pytest.mark.parametrize(
+    ("manifest", "cause"),
+    [
+        ({"count": 3}, "`count` is 3, but `test` reported 2"),
+        ({"test": "pytets tests"}, "must write a JUnit report to $JUNIT_XML"),
+        ({"tests": f"import lacking\n{GREETINGS}"}, "No module named 'lacking'"),
+        ({"packages": ["./local"]}, "`packages`: the package './local' must be a name"),
+        ({"feedback": ["Be polite.\n/abandon"]}, "feedback-1.md: a line is read as the command /abandon"),
+        ({"feedback": ["<!-- to do -->"]}, "feedback-1.md: as a comment, this says nothing"),
+    ],
+)
+async def test_a_later_task_that_cannot_work_is_refused_before_any_model_is_asked(
+    task, evaluate, model, manifest, cause
+):
+    broken = write_task(task.parent / "last", **manifest)
+
+    with pytest.raises(UsageError) as refusal:
+        await evaluate("devloop", "baseline")
+
+    assert str(refusal.value).startswith(str(broken))
+    assert cause in str(refusal.value)
+    assert model.requests == []
