@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from devloop.cli.into_words import where_it_is
 from devloop.cli.settings import load_settings
 from devloop.cli.terminal import SayCommand, columns, notice_text, printable, usage_text
 from devloop.records.project import Project
@@ -61,6 +60,8 @@ def _table(projects: list[Project], has_owner: bool) -> str:
 
 
 def _details(state: Snapshot, has_owner: bool, say: SayCommand) -> Iterator[str]:
+    from devloop.cli.into_words import where_it_is  # it brings in GitPython, which the list can do without
+
     project = state.project
     yield f"{project.id}  {project.name}"
     yield f"State:  {_standing(project, has_owner)}"

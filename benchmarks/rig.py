@@ -1,0 +1,104 @@
+"""What the benchmarks share: a real engine behind a scripted model, projects of any size, and a row of results."""
+
+import random
+import resource
+import string
+import time
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from itertools import pairwise, product
+from typing import get_args
+from unittest.mock import patch
+
+from devloop.agents.builtin import BuiltinBackend
+from devloop.cli.settings import load_settings
+from devloop.cli.wiring import assemble, running_engine
+from devloop.engine.workshop import Options
+from devloop.records.agent_state import RoleName
+from devloop.sandbox.process import Process
+from devloop.testing.model_server import ModelServer
+from devloop.testing.script import Script
+from tests.support import words
+
+UNIT_IDS = [f"{a}{b}-be" for a, b in product(string.ascii_lowercase[20:], string.ascii_lowercase)]
+
+
+@dataclass(frozen=True)
+class Row:
+    measure: str
+    value: float
+    at_most: float | None = None
+    at_least: float | None = None
+    detail: str = ""
+
+    @property
+    def met(self):
+        return self.value >= self.at_least if self.at_most is None else self.value <= self.at_most
+
+    def __str__(self):
+        target = f"≥ {self.at_least:g}" if self.at_most is None else f"≤ {self.at_most:g}"
+        value = f"{self.value:,.0f}" if self.value >= 20 else f"{self.value:.2f}"
+        return f"| {self.measure} | {value} | {target} | {'met' if self.met else 'MISSED'} | {self.detail} |"
+
+
+def layered(count):
+    """Layers of about √count units, each needing one or two of the layer before, and an entry that uses the rest."""
+    dice, width, (*ids, entry) = random.Random(0), round(count**0.5), UNIT_IDS[:count]
+    layers = [ids[start : start + width] for start in range(0, len(ids), width)]
+    needs = {
+        unit_id: dice.sample(before, min(len(before), dice.randint(1, 2)))
+        for before, layer in pairwise([[], *layers])
+        for unit_id in layer
+    }
+    needs[entry] = [unit_id for unit_id in ids if not any(unit_id in others for others in needs.values())]
+    return [words.unit(unit_id, needs=others) for unit_id, others in needs.items()]
+
+
+def script_for(units):
+    script = Script()
+    script["architect/generate"] = words.design(*units)
+    script["coder"], script["tester"] = words.codes(), words.checks()
+    return script
+
+
+@asynccontextmanager
+async def engine_with(answer, folder, **options):
+    async with ModelServer(answer) as model:
+        backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()))
+        async with running_engine(folder, assemble(backend, load_settings().cache_dir, Options(**options))) as engine:
+            yield engine, model
+
+
+@contextmanager
+def commands_timed():
+    """From when each sandboxed program gets control until it exits. Setting up its sandbox is DevLoop's time."""
+    spans, began = [], {}
+    received, exited = Process.pipe_data_received, Process.process_exited
+
+    def on_data(process, fd, data):
+        received(process, fd, data)
+        if process.began.is_set():
+            began.setdefault(process, time.monotonic())
+
+    def on_exit(process):
+        holds_a_network = "read -r never" in process.transport.get_extra_info("subprocess").args[-1]
+        if process in began and not holds_a_network:
+            spans.append((began.pop(process), time.monotonic()))
+        exited(process)
+
+    with patch.multiple(Process, pipe_data_received=on_data, process_exited=on_exit):
+        yield spans
+
+
+def covered(spans, start, end):
+    """The seconds between `start` and `end` that lie in at least one span."""
+    total, reached = 0, start
+    for since, until in sorted(spans):
+        total += max(min(until, end) - max(since, reached), 0)
+        reached = max(reached, min(until, end))
+    return total
+
+
+def childrens_cpu_s():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime

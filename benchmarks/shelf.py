@@ -1,0 +1,71 @@
+"""What finished projects cost a server that has nothing to do with them."""
+
+import asyncio
+import shutil
+import statistics
+import time
+
+import aiohttp
+
+from benchmarks.bot import TOKEN, serving
+from benchmarks.rig import Row, engine_with, layered, script_for
+from devloop.engine.survey import SETTLED_AFTER_NS
+from devloop.store import layout
+from devloop.testing.driver import Driver
+from devloop.testing.github import LocalGitHub
+from tests.support import words
+
+FEW, MANY, STARTS = 10, 10_000, 3
+
+
+async def measure(folder):
+    async with engine_with(script_for(layered(1)), folder / "one") as (engine, model):
+        project = await Driver.build(engine, words.REQUIREMENT)
+        assert project.outcome == "shipped", project.told
+        async with LocalGitHub(folder / "github") as github:
+            few, many = [await _serve(folder / str(count), project, count, github, model) for count in (FEW, MANY)]
+    first = f"; the first start with no index, {many['first']:.1f} s"
+    return [
+        Row(f"Start-up with {MANY:,} projects, over {FEW}", *_ratio(many["start"], few["start"], "s", first)),
+        Row(f"The list's first page with {MANY:,}, over {FEW}", *_ratio(many["page"], few["page"], "ms")),
+    ]
+
+
+def _ratio(many, few, unit, more=""):
+    return many / few, 2, None, f"{many:.1f} {unit} over {few:.1f} {unit}{more}"
+
+
+async def _serve(folder, project, count, github, model):
+    for number in range(count):
+        _copy(project, folder / f"data/companies/local/projects/p-{number:06}")
+    await asyncio.sleep(SETTLED_AFTER_NS / 1e9)
+    starts, pages = [], []
+    for _ in range(1 + STARTS):
+        async with serving(folder, github, model) as server:
+            starts.append(server.start_up_s)
+            pages.append(await _first_page_ms(server.url, count))
+    return {"first": starts[0], "start": statistics.median(starts[1:]), "page": statistics.median(pages[1:])}
+
+
+def _copy(project, root):
+    """The files that tell a project's state are its own. Its code, documents and git are links to the original's."""
+    root.mkdir(parents=True)
+    for path in project.root.iterdir():
+        if path.name in (layout.PROJECT, layout.UNITS):
+            (root / path.name).write_text(path.read_text().replace(project.id, root.name))
+        elif path.name in (layout.PROGRESS, layout.INBOX):
+            shutil.copy(path, root)
+        else:
+            (root / path.name).symlink_to(path)
+
+
+async def _first_page_ms(url, count):
+    waits = []
+    async with aiohttp.ClientSession(url, headers={"Authorization": f"Bearer {TOKEN}"}) as api:
+        for _ in range(50):
+            began = time.monotonic()
+            async with api.get("/api/devloop/projects", params={"limit": FEW}) as got:
+                page = await got.json()
+            waits.append(time.monotonic() - began)
+    assert (page["total"], [item["status"] for item in page["items"]]) == (count, ["shipped"] * FEW), page
+    return 1000 * statistics.median(waits)
