@@ -43,6 +43,23 @@ class NotingMeter:
             self.is_waiting = False
 
 
+class KeptJournal:
+    """As the engine's does, it recalls only what an earlier run kept."""
+
+    def __init__(self, meter, earlier=()):
+        self._meter = meter
+        self._earlier = dict(earlier)
+        self.entries = list(earlier)
+
+    def recall(self, key):
+        return self._earlier.get(key)
+
+    async def keep(self, key, text, usage=None):
+        self.entries.append((key, text))
+        if usage:
+            await self._meter.record(usage)
+
+
 async def no_problems(answer):
     return []
 

@@ -18,11 +18,14 @@ from devloop.api import (
     PrdRevision,
     Record,
     Rejected,
+    SessionSpec,
     Tool,
 )
 from devloop.testing.model_server import ModelReply, ModelServer, ToolCall
 from devloop.testing.scripted import reply, submit
-from tests.agents.support import CALL, DONE, FINISH, in_order, no_problems, opened
+from tests.agents.support import CALL, DONE, FINISH, NotingMeter, in_order, no_problems, opened
+
+HASTY = Done(summary="Too early.")
 
 
 class Note(Record):
@@ -124,9 +127,25 @@ async def test_bad_tool_calls_are_explained_and_use_no_tries(agent):
 
 
 async def test_an_answer_that_counts_on_a_failed_edit_is_held(agent):
-    hasty = reply(note("bad", "edit_file"), submit(Done(summary="Too early.")))
+    hasty = reply(note("bad", "edit_file"), submit(HASTY))
     assert await agent.ask(hasty, hasty, hasty, FINISH, tools=[noting([], "edit_file")]) == DONE
     assert "Not submitted" in agent.requests[1].latest
+
+
+@pytest.mark.parametrize(
+    ("calls", "held"),
+    [
+        ([note("bad", "run_tests"), submit(HASTY)], True),
+        ([submit(HASTY), note("bad", "run_tests")], True),
+        ([note("green", "run_tests"), note("bad", "run_tests"), submit(HASTY)], True),
+        ([note("a", "apply_patch"), submit(HASTY)], True),
+        ([note("bad", "run_tests"), note("green", "run_tests"), submit(HASTY)], False),
+        ([note("bad"), submit(HASTY)], False),
+    ],
+)
+async def test_an_answer_is_held_if_the_tests_sent_with_it_end_red_or_a_tool_is_unknown(agent, calls, held):
+    answer = await agent.ask(reply(*calls), FINISH, tools=[noting([]), noting([], "run_tests")])
+    assert answer == (DONE if held else HASTY)
 
 
 @pytest.mark.parametrize("where", ["tool", "problems", "admit", "record", "stream"])
@@ -140,7 +159,7 @@ async def test_other_exceptions_pass_through_unchanged(agent, where):
     if not options:
         setattr(agent.meter, where, fail)
     with pytest.raises(OSError, match="No space") as raised:
-        await agent.ask(reply(note("a"), submit(DONE), text="A line.\n"), **options)
+        await agent.ask(reply(note("a"), submit(DONE), text="A line.\n"), **{"tools": [noting([])]} | options)
     assert raised.value is fault
 
 
@@ -159,6 +178,20 @@ async def test_a_second_ask_continues_the_conversation(agent):
         await session.ask(Ask("First.", [Done], no_problems))
         await session.ask(Ask("Second.", [Done], no_problems))
     assert (server.requests[1].turn, server.requests[1].latest) == (2, "Accepted.\nSecond.")
+
+
+async def test_a_reused_session_starts_afresh_on_the_new_call_s_meter(agent):
+    second = NotingMeter()
+    async with (
+        ModelServer(in_order(FINISH)) as server,
+        opened(BuiltinBackend({"coder": server.choice(agent.provider)}), agent.meter) as session,
+    ):
+        await session.ask(Ask("First.", [Done], no_problems))
+        assert await session.reuse(SessionSpec(CALL.but(ordinal=2), "Other rules.", second))
+        await session.ask(Ask("Second.", [Done], no_problems))
+    request = server.requests[1]
+    assert (request.call.ordinal, request.turn, request.system) == (2, 1, "Other rules.")
+    assert (agent.meter.total.requests, second.total.requests) == (1, 1)
 
 
 async def test_every_role_s_answers_can_be_offered(agent):

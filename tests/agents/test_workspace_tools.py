@@ -38,8 +38,8 @@ async def test_an_agent_writes_runs_and_submits(agent, workspace, work):
 async def test_the_tools_take_under_400_tokens(workspace):
     agent = Agent()
     await agent.ask(FINISH, workspace=workspace)
-    assert agent.requests[0].tools == ["shell", "read_file", "write_file", "edit_file", "submit_done"]
-    assert len(json.dumps(agent.requests[0].body["tools"][:4])) / 4 < 400
+    assert agent.requests[0].tools == ["shell", "read_file", "search", "write_file", "edit_file", "submit_done"]
+    assert len(json.dumps(agent.requests[0].body["tools"][:5])) / 4 < 400
 
 
 @pytest.mark.parametrize("path", ["-rf/-n", "a b/it's $(touch x) `y`;*.txt", "在庫/📦", "/work/absolute"])
@@ -60,7 +60,9 @@ async def test_an_edit_keeps_every_other_byte(use, work):
     assert (work / "f").stat().st_mode & 0o100
 
 
-@pytest.mark.parametrize(("old", "reason"), [("b", "not in"), ("", "not in"), ("aa", "more than once")])
+@pytest.mark.parametrize(
+    ("old", "reason"), [("b", "not in"), ("", "is empty"), ("x", "the same"), ("aa", "more than once")]
+)
 async def test_an_edit_that_is_not_exact_changes_nothing(use, work, old, reason):
     (work / "f").write_text("aaa")
     with pytest.raises(Rejected, match=reason):
@@ -99,8 +101,8 @@ async def test_a_file_outside_the_sandbox_is_out_of_reach(use, work, tmp_path):
 
 async def test_long_output_is_trimmed_and_a_slow_command_is_stopped(use):
     output = await use("shell", command="seq 100000")
-    assert len(output) < 12_100
-    assert output.startswith("1\n2\n")
+    assert len(output) < 12_200
+    assert "grep or sed]\n1\n2\n" in output
     assert output.endswith("100000\n[exit 0]")
     assert await use("shell", command="sleep 600", timeout_s=1) == "[stopped after 1 s]"
 
@@ -110,3 +112,47 @@ async def test_a_command_that_no_shell_could_take_goes_back_to_the_model(workspa
     await agent.ask(reply(shell("echo \0"), shell("x" * 200_000)), FINISH, workspace=workspace)
     assert "NUL" in agent.requests[1].latest
     assert "write_file" in agent.requests[1].latest
+
+
+async def test_part_of_a_file_is_read(use, work):
+    (work / "f").write_text("a\nb\nc\nd\n")
+    assert await use("read_file", path="f", from_line=2, lines=2) == "b\nc\n[4 lines in all; go on with from_line=4]"
+    assert await use("read_file", path="f", from_line=3, lines=9) == "c\nd"
+
+
+@pytest.mark.parametrize("path", ["pkg", "pkg/stroe.py"])
+async def test_a_wrong_path_is_answered_with_what_is_there(use, work, path):
+    (work / "pkg/pages").mkdir(parents=True)
+    (work / "pkg/store.py").touch()
+    with pytest.raises(Rejected, match=r"In pkg: pages/ store\.py"):
+        await use("read_file", path=path)
+
+
+async def test_search_names_file_and_line_and_skips_what_is_not_source(use, work):
+    for path, text in {"a b/x.py": "one\nid = 42\n", "node_modules/y.js": "id = 1", "z.db": "\0id = 1"}.items():
+        await use("write_file", path=path, content=text)
+    assert await use("search", pattern=r"id = \d+") == "a b/x.py:2:id = 42"
+    assert await use("search", pattern="(?i)ONE", path="a b/x.py") == "a b/x.py:1:one"
+    assert await use("search", pattern="-v '$(touch x)'") == "No match."
+    assert not (work / "x").exists()
+
+
+async def test_a_search_that_finds_too_much_or_cannot_run_says_so(use, work):
+    (work / "f").write_text("hit\n" * 5000)
+    (work / "wide").write_text("hit" * 5000)
+    found = (await use("search", pattern="hit", path="f")).split("\n")
+    assert found[99:] == ["f:100:hit", "[there are more: narrow the pattern or the path]"]
+    assert len(await use("search", pattern="hit", path="wide")) == 300
+    assert "parenthesis" in await use("search", pattern="hit(")
+    assert "No such file" in await use("search", pattern="hit", path="gone")
+
+
+async def test_output_loses_its_colours_its_progress_bars_and_its_repeats(use):
+    output = await use("shell", command=r"printf '\033[31mred\033[0m\r\n1%%\r99%%\n'; yes again | head -n 9000")
+    assert output == "red\n99%\nagain\n[the same line 8999 more times]\n[exit 0]"
+
+
+async def test_an_edit_can_replace_every_occurrence(use, work):
+    (work / "f").write_text("a = a\n")
+    await use("edit_file", path="f", old="a", new="b", all=True)
+    assert (work / "f").read_text() == "b = b\n"

@@ -9,24 +9,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from pydantic import TypeAdapter
-from pydantic_ai.messages import (
-    ModelMessage,
-    ModelRequest,
-    ModelRequestPart,
-    ModelResponse,
-    SystemPromptPart,
-    TextPart,
-    ToolCallPart,
-    UserPromptPart,
-)
+from pydantic_ai.messages import ModelMessage, UserPromptPart
 from pydantic_ai.tools import ToolDefinition
 
 from devloop.agents.choice import ModelChoice
+from devloop.agents.circles import Circles
+from devloop.agents.conversation import Conversation
+from devloop.agents.dialect import Dialect
 from devloop.agents.providers import connect
 from devloop.agents.replay import Place, ReplayedWorkspace
 from devloop.agents.requester import Requester, Sleep
 from devloop.agents.schemas import compact_schema, description, submit_name
-from devloop.agents.turn import Turn
+from devloop.agents.turn import RUN_TESTS, Turn
+from devloop.agents.window import Window
 from devloop.agents.workspace_tools import workspace_tools
 from devloop.api import (
     AgentTimeout,
@@ -41,9 +36,10 @@ from devloop.api import (
     Tool,
 )
 
-MAX_REQUESTS_PER_CALL = 100
+MAX_REQUESTS_PER_CALL = 200
 
 _PROMPT = TypeAdapter(str)
+_SUBMIT_WITH_IT = " Submit in the same reply: red holds it back."
 
 
 class BuiltinBackend:
@@ -63,6 +59,7 @@ class BuiltinBackend:
         self._patience_s = patience_s
         self._sleep = sleep
         self._slots = asyncio.Semaphore(max_requests_in_flight)
+        self._dialect = Dialect()
 
     async def open(self, spec: SessionSpec) -> Session:
         if spec.model and spec.model not in self._on_request:
@@ -71,13 +68,20 @@ class BuiltinBackend:
             raise ProviderError(f"No model is set for the role {spec.call.role}. Set DEVLOOP_MODEL.")
         with spec.meter.waiting():
             connection = await connect(choice)
-        return _Session(spec, Requester(connection, spec.meter, self._slots, self._patience_s, self._sleep))
+        requester = Requester(connection, spec.meter, self._slots, self._patience_s, self._sleep, self._dialect)
+        return _Session(spec, requester)
 
 
 class _Session:
     def __init__(self, spec: SessionSpec, requester: Requester) -> None:
-        self._spec = spec
         self._requester = requester
+        self._take_on(spec)
+
+    def _take_on(self, spec: SessionSpec) -> None:
+        connection = self._requester.connection
+        self._spec = spec
+        self._requester = replace(self._requester, meter=spec.meter)
+        self._window = Window.of(connection.choice.context_tokens, connection.model.context_window)
         self._asks = 0
         # Up to the last accepted answer: an ask that fails leaves nothing half-said behind.
         self._history: list[ModelMessage] = []
@@ -88,50 +92,47 @@ class _Session:
         # The prompt shows the draft, which has changed if the call is being resumed. The replies are to the first one.
         if (prompt := place.recall(_PROMPT)) is None:
             await place.keep(_PROMPT, prompt := ask.prompt)
-        messages = [*self._history, ModelRequest(self._opening(prompt))]
-        definitions = _definitions(self._tools(place), ask.answers)
-        invalid = 0
+        conversation = Conversation(self._requester, self._window, self._spec.system, self._spec.call.heading)
+        conversation.begin(self._history, prompt, _definitions(self._tools(place), ask.answers))
+        circles, invalid = Circles(), 0
         for number in range(MAX_REQUESTS_PER_CALL):
-            reply = await self._requester.reply(messages, definitions, place / number)
+            reply = await conversation.reply(place / number)
+            if conversation.was_just_compacted:
+                circles = Circles()  # it may well have to read again what it has read
             turn = Turn(ask, self._tools, self._spec.meter, place / number)
             await turn.take(reply)
-            messages += [_as_remembered(reply), ModelRequest(turn.results)]
             if turn.answer is not None:
-                self._history = messages
+                conversation.add(reply, turn.deeds, turn.results)
+                self._history = conversation.messages
                 return turn.answer
             invalid += bool(turn.problems)
             if turn.problems and invalid >= ask.tries:
                 raise InvalidAnswer(turn.problems)
+            if warning := circles.warning(turn.deeds):
+                await self._spec.meter.stream(f"{warning}\n")
+            conversation.add(reply, turn.deeds, turn.results + ([UserPromptPart(warning)] if warning else []))
         raise AgentTimeout(f"The agent made {MAX_REQUESTS_PER_CALL} model requests without giving an answer.")
+
+    async def reuse(self, spec: SessionSpec) -> bool:
+        """Only the connection carries over."""
+        self._take_on(spec)
+        return True
 
     async def close(self) -> None:
         await self._requester.connection.close()
 
     def _tools(self, place: Place) -> list[Tool]:
-        workspace = self._spec.workspace
-        return [*(workspace_tools(ReplayedWorkspace(workspace, place)) if workspace else ()), *self._spec.tools]
-
-    def _opening(self, prompt: str) -> list[ModelRequestPart]:
-        if self._history:
-            return [UserPromptPart(prompt)]
-        return [SystemPromptPart(self._spec.system), UserPromptPart(f"{self._spec.call.heading}\n\n{prompt}")]
+        if (workspace := self._spec.workspace) is None:
+            return list(self._spec.tools)
+        return [*workspace_tools(ReplayedWorkspace(workspace, place), self._window.page_characters), *self._spec.tools]
 
 
 def _definitions(tools: Sequence[Tool], answers: Sequence[type[Record]]) -> list[ToolDefinition]:
     offered = [
-        *((tool.name, tool.description, tool.arguments) for tool in tools),
+        *((tool.name, tool.description + _SUBMIT_WITH_IT * (tool.name == RUN_TESTS), tool.arguments) for tool in tools),
         *((submit_name(answer), description(answer), answer) for answer in answers),
     ]
     return [
         ToolDefinition(name=name, description=text, parameters_json_schema=compact_schema(record), strict=False)
         for name, text, record in offered
     ]
-
-
-def _as_remembered(reply: ModelResponse) -> ModelResponse:
-    """Providers refuse a history that has an empty message, or half a tool call's arguments."""
-    if not reply.tool_calls and not (reply.text or "").strip():
-        return replace(reply, parts=[TextPart("(nothing)")])
-    if reply.finish_reason != "length":
-        return reply
-    return replace(reply, parts=[replace(p, args="{}") if isinstance(p, ToolCallPart) else p for p in reply.parts])

@@ -15,6 +15,8 @@ class ModelChoice:
     api_key: str = field(repr=False)  # may be empty, for a server that wants none
     key_variable: str  # where the key came from, for messages
     base_url: str | None = None  # with `openai`, any Chat Completions server
+    context_tokens: int | None = None  # the model's window, if the operator gave it
+    tool_calls: Literal["auto", "native", "text"] = "auto"
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}"

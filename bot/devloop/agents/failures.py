@@ -1,5 +1,6 @@
 """What a failed model request means: whether waiting can help, and what to tell the person."""
 
+import re
 from collections.abc import Mapping
 
 from pydantic_ai.exceptions import (
@@ -19,9 +20,32 @@ from devloop.records.text import one_line
 
 _LONGEST_BACK_OFF_S = 60
 
+# Compatible servers share no error codes, and some send these as a 500.
+_TOO_LONG = re.compile(
+    r"(?i)exceed.{0,40}context (size|window|length|limit)|context (size|window|length).{0,40}(exceed|of only)"
+    r"|reached context length|(prompt|input) is too long"
+)
+_NO_TOOLS = re.compile(
+    r"(?i)(not support|n't support|unsupported|unknown (field|param)|unrecognized|no endpoints).{0,40}"
+    r"\b(tool|function.call)|\b(tools?|tool_choice|function.calling)\b.{0,40}"
+    r"(not supported|not permitted|not enabled|requires --)"
+)
+
+
+def is_too_long(error: ModelAPIError) -> bool:
+    if isinstance(error, ModelContextWindowExceededError) or _status(error) == 413:
+        return True
+    return _status(error) != 429 and bool(_TOO_LONG.search(_words(error)))
+
+
+def refuses_tools(error: ModelAPIError) -> bool:
+    return bool(_NO_TOOLS.search(_words(error)))
+
 
 def may_pass(error: ModelAPIError) -> bool:
     if isinstance(error, ModelQuotaExceededError | ModelRequestRejectedError | ModelInvalidResponseError):
+        return False
+    if is_too_long(error) or refuses_tools(error):
         return False
     return (status := _status(error)) is None or status in (408, 409, 429) or status >= 500
 
@@ -55,9 +79,11 @@ def _cause(error: ModelAPIError, choice: ModelChoice, waited_s: float) -> str:
             return f"The account of the key in {choice.key_variable} has no credit left for {choice}"
         case ModelAuthenticationError():
             return f"The key in {choice.key_variable} may not use {choice}"
+        case _ if refuses_tools(error):
+            return f"The server of {choice} refuses tool calls. Set DEVLOOP_MODEL_TOOL_CALLS=text"
         case _ if isinstance(error, ModelNotFoundError) or _status(error) == 404:
             return f"The model {choice} was not found. Check its name{' and base URL' if choice.base_url else ''}"
-        case ModelContextWindowExceededError():
+        case _ if is_too_long(error):
             return f"The conversation is longer than {choice} can read"
         case _ if not may_pass(error):
             return f"The request to {choice} failed"

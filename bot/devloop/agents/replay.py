@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter
 
-from devloop.api import CommandResult, Journal, Meter, Usage, Workspace
+from devloop.api import CommandResult, Journal, Meter, Shell, Usage
 
 T = TypeVar("T")
 
@@ -46,7 +46,7 @@ _COMMAND_RESULT = TypeAdapter(CommandResult)
 class ReplayedWorkspace:
     """An edit reads and then writes. Run again, it must see what it first read, or it would be applied twice."""
 
-    workspace: Workspace
+    workspace: Shell
     place: Place
     _commands: "count[int]" = field(default_factory=count)
 

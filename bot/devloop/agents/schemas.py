@@ -53,4 +53,12 @@ class _Compact(GenerateJsonSchema):
         inner = schema["schema"]
         if inner["type"] == "nullable" and schema.get("default", ...) is None:
             return self.generate_inner(inner["schema"])  # leaving it out says the same as null
+        if schema.get("default") in ("", False):
+            return self.generate_inner(inner)
         return super().default_schema(schema)
+
+    def int_schema(self, schema: core_schema.IntSchema) -> JsonSchemaValue:
+        return {key: value for key, value in super().int_schema(schema).items() if (key, value) != ("minimum", 1)}
+
+    def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
+        return {key: value for key, value in super().str_schema(schema).items() if (key, value) != ("minLength", 1)}

@@ -13,10 +13,24 @@ from devloop.agents.schemas import SUBMIT, reasons, submit_name
 from devloop.api import AnswerT, Ask, Meter, Rejected, Tool, one_line
 
 _CUT_OFF = "The reply was cut off at the output limit, so none of it was used. Send less at a time."
-_HELD = "Not submitted, because a call before it failed. Put that right, then submit again."
+_HELD = "Not submitted, because {tool} failed. Read its result and put that right, then submit again."
 _EDITS = ("write_file", "edit_file")
+RUN_TESTS = "run_tests"
 _OUTCOME = TypeAdapter(tuple[bool, str])
 _PROBLEMS = TypeAdapter(list[str])
+
+
+@dataclass(frozen=True)
+class Deed:
+    """A call that the model made, and what came of it."""
+
+    call: ToolCallPart
+    worked: bool
+    result: str
+
+    @property
+    def changed_a_file(self) -> bool:
+        return self.worked and self.call.tool_name in _EDITS
 
 
 @dataclass
@@ -25,10 +39,17 @@ class Turn(Generic[AnswerT]):
     tools: Callable[[Place], Sequence[Tool]]
     meter: Meter
     place: Place
-    results: list[ModelRequestPart] = field(default_factory=list)  # what goes back to the model
+    deeds: list[Deed] = field(default_factory=list)
     answer: AnswerT | None = None
     problems: Sequence[str] = ()  # if there are any, the reply was an invalid answer
-    _edit_failed: bool = False
+
+    @property
+    def results(self) -> list[ModelRequestPart]:
+        """What goes back to the model."""
+        returns: list[ModelRequestPart] = [
+            ToolReturnPart(deed.call.tool_name, deed.result or "Done.", deed.call.tool_call_id) for deed in self.deeds
+        ]
+        return returns or [UserPromptPart(problem) for problem in self.problems]
 
     async def take(self, reply: ModelResponse) -> None:
         if reply.finish_reason == "length":
@@ -46,7 +67,7 @@ class Turn(Generic[AnswerT]):
 
     def _refuse_whole(self, reply: ModelResponse, problem: str) -> None:
         self.problems = [problem]
-        self.results = [_result(call, problem) for call in reply.tool_calls] or [UserPromptPart(problem)]
+        self.deeds = [Deed(call, False, problem) for call in reply.tool_calls]
 
     async def _take_calls(self, calls: Sequence[ToolCallPart]) -> None:
         submits = [call for call in calls if call.tool_name.startswith(SUBMIT)]
@@ -54,16 +75,23 @@ class Turn(Generic[AnswerT]):
             if not call.tool_name.startswith(SUBMIT):
                 place = self.place / number
                 worked, text = await place.once(_OUTCOME, partial(self._use_tool, call, place))
-                # An answer sent along with an edit takes it for granted that the edit was made.
-                self._edit_failed |= not worked and call.tool_name in _EDITS
-                self.results.append(_result(call, text))
+                self.deeds.append(Deed(call, worked, text))
         if submits:
-            await self.meter.stream(_headline(submits[0]))
-            verdict = _HELD if self._edit_failed else await self._judge(submits)
-            self.results += [_result(call, verdict) for call in submits]
+            await self.meter.stream(f"→ {subject(submits[0])}\n")
+            failed = self._failed_premise()
+            verdict = _HELD.format(tool=failed) if failed else await self._judge(submits)
+            self.deeds += [Deed(call, self.answer is not None, verdict) for call in submits]
+
+    def _failed_premise(self) -> str | None:
+        """An answer takes it for granted that the edits sent with it were made, and that the tests ended green."""
+        known = {tool.name for tool in self.tools(self.place)}
+        # A call that could not be made out may have been an edit.
+        edits = [deed for deed in self.deeds if deed.call.tool_name in _EDITS or deed.call.tool_name not in known]
+        last_run = [deed for deed in self.deeds if deed.call.tool_name == RUN_TESTS][-1:]
+        return next((deed.call.tool_name for deed in edits + last_run if not deed.worked), None)
 
     async def _use_tool(self, call: ToolCallPart, place: Place) -> tuple[bool, str]:
-        await self.meter.stream(_headline(call))
+        await self.meter.stream(f"→ {subject(call)}\n")
         try:
             return True, await self._run(call, place)
         except Rejected as refusal:
@@ -74,7 +102,7 @@ class Turn(Generic[AnswerT]):
         if (tool := tools.get(call.tool_name)) is None:
             raise Rejected(f"There is no such tool. There are: {', '.join([*tools, self._ways_to_answer])}.")
         try:
-            arguments = tool.arguments.model_validate_json(call.args_as_json_str())
+            arguments = tool.arguments.model_validate_json(as_written(call))
         except ValidationError as error:
             raise Rejected("; ".join(reasons(error))) from error
         return await tool.run(arguments)
@@ -94,7 +122,7 @@ class Turn(Generic[AnswerT]):
         if kind is None or len(submits) > 1:
             return [f"Answer with one call of {self._ways_to_answer}."]
         try:
-            answer = kind.model_validate_json(submits[0].args_as_json_str())
+            answer = kind.model_validate_json(as_written(submits[0]))
         except ValidationError as error:
             return reasons(error)
         problems = await self.ask.problems(answer)
@@ -102,10 +130,13 @@ class Turn(Generic[AnswerT]):
         return problems
 
 
-def _result(call: ToolCallPart, text: str) -> ToolReturnPart:
-    return ToolReturnPart(call.tool_name, text or "Done.", call.tool_call_id)
+def as_written(call: ToolCallPart) -> str:
+    """Its arguments. pydantic-ai would wrap broken JSON in valid JSON, which hides where it breaks."""
+    return call.args if call.args and isinstance(call.args, str) else call.args_as_json_str()
 
 
-def _headline(call: ToolCallPart) -> str:
+def subject(call: ToolCallPart) -> str:
+    """A call in a few words."""
     arguments = call.args_as_dict()
-    return one_line(f"→ {call.tool_name} {arguments.get('path') or arguments.get('command') or ''}", 160) + "\n"
+    about = " ".join(str(arguments[name]) for name in ("command", "pattern", "path") if name in arguments)
+    return one_line(f"{call.tool_name} {about}", 160)

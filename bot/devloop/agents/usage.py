@@ -9,7 +9,7 @@ from pydantic_ai.usage import RequestUsage
 from devloop.agents.choice import ModelChoice
 from devloop.records.project import Usage
 
-_BYTES_PER_TOKEN = 4
+BYTES_PER_TOKEN = 4
 
 
 def usage_of(
@@ -19,7 +19,7 @@ def usage_of(
     reported = reply.usage if reply else RequestUsage()
     whole = reply is not None and reply.state == "complete" and reported.total_tokens > 0
     counted = reported if whole else _estimate(reported, messages, tools, reply)
-    cost = _cost(choice, counted)
+    cost = cost_of(choice, counted)
     return Usage(
         requests=1,
         input_tokens=counted.input_tokens,
@@ -31,15 +31,19 @@ def usage_of(
     )
 
 
+def estimated_tokens(messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition]) -> int:
+    offered = (f"{tool.description} {tool.parameters_json_schema}" for tool in tools)
+    return _tokens("".join([*map(_text, messages), *offered]))
+
+
 def _estimate(
     reported: RequestUsage,
     messages: Sequence[ModelMessage],
     tools: Sequence[ToolDefinition],
     reply: ModelResponse | None,
 ) -> RequestUsage:
-    sent = [*map(_text, messages), *(f"{tool.description} {tool.parameters_json_schema}" for tool in tools)]
     return RequestUsage(
-        input_tokens=reported.input_tokens or _tokens("".join(sent)),
+        input_tokens=reported.input_tokens or estimated_tokens(messages, tools),
         cache_read_tokens=reported.cache_read_tokens,
         cache_write_tokens=reported.cache_write_tokens,
         output_tokens=max(reported.output_tokens, _tokens(_text(reply)) if reply else 0),
@@ -53,10 +57,10 @@ def _text(message: ModelMessage) -> str:
 
 
 def _tokens(text: str) -> int:
-    return len(text.encode(errors="replace")) // _BYTES_PER_TOKEN
+    return len(text.encode(errors="replace")) // BYTES_PER_TOKEN
 
 
-def _cost(choice: ModelChoice, usage: RequestUsage) -> float | None:
+def cost_of(choice: ModelChoice, usage: RequestUsage) -> float | None:
     priced = ModelResponse(
         parts=[], usage=usage, model_name=choice.name, provider_name=choice.provider, provider_url=choice.base_url
     )

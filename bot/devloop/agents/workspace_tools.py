@@ -1,5 +1,6 @@
 """A shell and file tools. They act only through the workspace, so only inside the sandbox."""
 
+import asyncio
 import base64
 import posixpath
 from dataclasses import dataclass
@@ -8,10 +9,11 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from devloop.api import Record, Rejected, Tool, Workspace, trimmed
+from devloop.agents.edits import edited
+from devloop.agents.output import MAX_MATCHES, matches, page, tidied
+from devloop.api import Record, Rejected, Shell, Tool, trimmed
 
-MAX_OUTPUT_CHARACTERS = 12_000
-PAGE_CHARACTERS = 24_000
+PAGE_CHARACTERS = 24_000  # other output gets half as many
 MAX_FILE_BYTES = 500_000  # in base64, still within the sandbox's limit on output
 MAX_TIMEOUT_S = 600
 _MAX_ARGUMENT_BYTES = 30_000  # even when quoted, within what Linux allows one argument
@@ -28,7 +30,7 @@ def _fit_for_a_command(text: str) -> str:
 Argument = Annotated[str, AfterValidator(_fit_for_a_command)]
 
 
-class Shell(Record):
+class Run(Record):
     command: Argument
     timeout_s: int = Field(default=120, ge=1, le=MAX_TIMEOUT_S)
 
@@ -36,6 +38,12 @@ class Shell(Record):
 class ReadFile(Record):
     path: Argument
     from_line: int = Field(default=1, ge=1)
+    lines: int | None = Field(default=None, ge=1)
+
+
+class Search(Record):
+    pattern: Argument
+    path: Argument = "."
 
 
 class WriteFile(Record):
@@ -47,43 +55,57 @@ class EditFile(Record):
     path: Argument
     old: str
     new: str
+    all: bool = False
 
 
-def workspace_tools(workspace: Workspace) -> list[Tool]:
-    hands = _Hands(workspace)
+def workspace_tools(workspace: Shell, page_characters: int = PAGE_CHARACTERS) -> list[Tool]:
+    hands = _Hands(workspace, min(page_characters, PAGE_CHARACTERS))
     return [
-        Tool("shell", "Run a command in /work. No network; no process outlives it.", Shell, hands.shell),
+        Tool("shell", "Run a command in /work. No network; no process outlives it.", Run, hands.shell),
         Tool("read_file", "Read a file.", ReadFile, hands.read_file),
+        Tool("search", "Find lines by regex.", Search, hands.search),
         Tool("write_file", "Create or replace a file.", WriteFile, hands.write_file),
-        Tool("edit_file", "Replace exact text that occurs once.", EditFile, hands.edit_file),
+        Tool("edit_file", "Replace exact text that occurs once, or all.", EditFile, hands.edit_file),
     ]
 
 
 @dataclass(frozen=True)
 class _Hands:
-    workspace: Workspace
+    workspace: Shell
+    page_characters: int
 
-    async def shell(self, call: Shell) -> str:
+    async def shell(self, call: Run) -> str:
         result = await self.workspace.run(call.command, timeout_s=call.timeout_s)
         ending = f"stopped after {call.timeout_s} s" if result.timed_out else f"exit {result.exit_code}"
-        return f"{trimmed(result.output.rstrip(), MAX_OUTPUT_CHARACTERS)}\n[{ending}]".lstrip("\n")
+        return f"{tidied(result.output, self.page_characters // 2)}\n[{ending}]".lstrip("\n")
 
     async def read_file(self, call: ReadFile) -> str:
-        return _page((await self._read(call.path)).decode(errors="replace"), call.from_line)
+        text = (await self._read(call.path)).decode(errors="replace")
+        return page(text, call.from_line, call.lines, self.page_characters)
+
+    async def search(self, call: Search) -> str:
+        skipped = " ".join(f"--exclude-dir={folder}" for folder in ("node_modules", "__pycache__", ".git"))
+        grep = f"grep -RHnIP -D skip {skipped} -f - -- {quote(call.path)}"
+        command = f"{grep} | head -n {MAX_MATCHES + 1} | cut -c -300"
+        found = await self._checked(command, call.path, call.pattern.encode())
+        return matches(found, self.page_characters // 2)
 
     async def write_file(self, call: WriteFile) -> str:
         await self._write(call.path, call.content.encode())
         return "Written."
 
     async def edit_file(self, call: EditFile) -> str:
-        await self._write(call.path, _edited(await self._read(call.path), call.old.encode(), call.new.encode()))
+        content, old, new = await self._read(call.path), call.old.encode(), call.new.encode()
+        await self._write(call.path, await asyncio.to_thread(edited, content, old, new, everywhere=call.all))
         return "Edited."
 
     async def _read(self, path: str) -> bytes:
         """As base64, because a command's output is text and an edit must keep every other byte."""
         name = quote(path)
         read = f"head -c {MAX_FILE_BYTES + 1} <{name} | base64"
-        command = f"if test -f {name} && test -r {name}; then {read}; else echo 'not a readable file'; exit 1; fi"
+        folder = f'd={name}; test -d "$d" || d=$(dirname -- "$d")'
+        refuse = f'{folder}; echo "not a readable file. In $d:" $(ls -Ap -- "$d" 2>&1 | head -n 40); exit 1'
+        command = f"if test -f {name} && test -r {name}; then {read}; else set -f; {refuse}; fi"
         content = base64.b64decode(await self._checked(command, path))
         if len(content) > MAX_FILE_BYTES:
             raise Rejected(f"{path} is over {MAX_FILE_BYTES} bytes. Use the shell.")
@@ -97,23 +119,3 @@ class _Hands:
         if result.exit_code or result.timed_out:
             raise Rejected(f"{path}: {trimmed(result.output.strip(), 1000) or 'failed'}")
         return result.output
-
-
-def _edited(content: bytes, old: bytes, new: bytes) -> bytes:
-    if not old or old not in content:
-        raise Rejected("`old` is not in the file. It must match exactly, white space too.")
-    if content.find(old) != content.rfind(old):
-        raise Rejected("`old` is in the file more than once. Include more of the text around it.")
-    return content.replace(old, new)
-
-
-def _page(text: str, from_line: int) -> str:
-    lines = text.removesuffix("\n").split("\n") if text else []
-    if from_line > len(lines):
-        return f"[the file has {len(lines)} lines]"
-    rest = "\n".join(lines[from_line - 1 :])
-    shown = rest.count("\n", 0, PAGE_CHARACTERS) or 1
-    if len(rest) <= PAGE_CHARACTERS or from_line + shown > len(lines):
-        return trimmed(rest, PAGE_CHARACTERS)
-    page = trimmed("\n".join(lines[from_line - 1 :][:shown]), PAGE_CHARACTERS)
-    return f"{page}\n[{len(lines)} lines in all; go on with from_line={from_line + shown}]"

@@ -49,7 +49,9 @@ def _choice(provider: Provider, name: str, settings: Settings) -> ModelChoice:
     key, key_variable = _key(provider, settings), variable(f"{provider}_api_key")
     if not key and not base_url:
         raise UsageError(f"Set {key_variable} to use {provider}:{name}.")
-    return ModelChoice(provider, name, key, key_variable, base_url)
+    return ModelChoice(
+        provider, name, key, key_variable, base_url, settings.model_context_tokens, settings.model_tool_calls
+    )
 
 
 def _model_of(role: RoleName, settings: Settings) -> tuple[Provider, str]:

@@ -19,6 +19,7 @@ from pathlib import Path
 import yaml
 from pydantic import Field, JsonValue, TypeAdapter, ValidationError
 
+from devloop.agents.account import NOTES_WANTED, replies_taken_out
 from devloop.records.agent_state import CallKey
 from devloop.records.base import Record
 from devloop.records.text import quotes
@@ -48,14 +49,17 @@ class Recording:
         name = file_name(request.call)
         if not quotes(request.prompt, self.requirement):
             return _miss(f"The recording is for another requirement than the one in the prompt of {name}.")
+        if request.latest.endswith(NOTES_WANTED):
+            return ModelReply()  # where a conversation is compacted depends on the window, so it is no turn
         try:
             turns = await asyncio.to_thread(self._turns, name)
         except (yaml.YAMLError, ValidationError) as error:
             return _miss(f"The recording's {name} can't be read: {error}")
-        if request.turn > len(turns):
+        number = replies_taken_out(request.prompt) + request.turn
+        if number > len(turns):
             told = f" The model was last told: {request.latest}" if request.turn > 1 else ""
-            return _miss(f"The recording has no turn {request.turn} in {name}.{told}")
-        turn = turns[request.turn - 1]
+            return _miss(f"The recording has no turn {number} in {name}.{told}")
+        turn = turns[number - 1]
         return ModelReply(turn.text, [ToolCall(call.name, call.arguments) for call in turn.calls])
 
     def _turns(self, name: str) -> list[_Turn]:

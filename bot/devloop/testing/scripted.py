@@ -1,7 +1,8 @@
 """What a stand-in model is asked and what it says, with short ways to write a reply."""
 
+import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from devloop.agents.schemas import submit_name
@@ -45,6 +46,13 @@ Answer = Callable[[ModelRequest], Awaitable[ModelReply]]
 
 def reply(*calls: ToolCall, text: str = "") -> ModelReply:
     return ModelReply(text=text, calls=calls)
+
+
+def in_text(native: ModelReply) -> ModelReply:
+    """The same reply from a server that has no tool calling."""
+    calls = (json.dumps({"name": call.name, "arguments": call.arguments}) for call in native.calls)
+    text = "\n".join([native.text, *(f"<tool_call>\n{call}\n</tool_call>" for call in calls)])
+    return replace(native, text=text.strip(), calls=())
 
 
 def submit(answer: Record) -> ToolCall:
