@@ -84,8 +84,8 @@ def agent_tools(shop: Workshop, call: CallKey, todos: Todos) -> list[Tool]:
 
     return [
         Tool("record_memory", "Keep a lesson for later projects.", Lesson, record_memory),
-        Tool("write_todolist", "Show people your plan, for long work.", Plan, write_todolist),
+        Tool("write_todolist", "Show your plan, for long work.", Plan, write_todolist),
         Tool("update_todo_item", "Mark an item of it.", ItemUpdate, update_todo_item),
-        Tool("update_runtime_state", "Say which item you are on, from 0.", Position, update_runtime_state),
+        Tool("update_runtime_state", "Say which item you are on.", Position, update_runtime_state),
         Tool("timeline_append", "Note a decision for people.", Note, timeline_append),
     ]

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from devloop.api import Tool
+from devloop.engine.briefs import brief_for, note_hand_in
 from devloop.engine.calls import ROLE_FAULTS, answered
 from devloop.engine.context import Assignment
 from devloop.engine.drafts import Draft
@@ -33,7 +34,7 @@ class Attempt:
 
     async def make(self) -> None:
         draft, task = self._draft, await self._task()
-        run_tests = Tool("run_tests", "Run the Tester's suite on /work.", NoArguments, self._run_tests)
+        run_tests = Tool("run_tests", "Run the Tester's suite.", NoArguments, self._run_tests)
         offered: dict[type[Record], bool] = {Done: True, Dispute: task.may_dispute, Blame: task.may_blame}
         answers = tuple(answer for answer, allowed in offered.items() if allowed)
         assignment = Assignment(
@@ -55,6 +56,7 @@ class Attempt:
         revising = unit.verdict and code
         return CodeTask(
             **self._draft.briefing("coder", code),
+            brief=await brief_for(self._draft, "coder"),
             mode="retry" if unit.failed_runs else "repair" if unit.evidence else "revise" if revising else "implement",
             history=await self._draft.failed_runs(),
             evidence=unit.evidence,
@@ -69,9 +71,9 @@ class Attempt:
         bench = await draft.bench(await draft.code(), await draft.tests())
         expected = draft.stack.list_tests(bench.tests)
         failures = unit_failures(expected, await draft.test(bench), draft.shop.state.waived(draft.unit_id))
-        return (
-            f"Red. The suite is in /tests.\n\n{describe(failures)}" if failures else f"All {len(expected)} tests pass."
-        )
+        if failures:
+            raise Rejected(f"Red. The suite is in /tests.\n\n{describe(failures)}")
+        return f"All {len(expected)} tests pass."
 
     async def _problems(self, answer: Done | Dispute | Blame) -> list[str]:
         if isinstance(answer, Blame):
@@ -80,14 +82,14 @@ class Attempt:
         if not (code := await self._draft.code()):
             return ["There are no files in /work."]
         if isinstance(answer, Dispute):
-            return self._dispute_problems(answer)
+            return await self._dispute_problems(answer)
         unit = self._draft.unit
         if unit.evidence and unit.verdict and unit.verdict.code == tree_digest(code) and not self._told_nothing_changed:
             self._told_nothing_changed = True
             return ["You changed nothing, so the failure will come back. If this unit is not at fault, submit again."]
         return []
 
-    def _dispute_problems(self, dispute: Dispute) -> list[str]:
+    async def _dispute_problems(self, dispute: Dispute) -> list[str]:
         draft = self._draft
         tests = draft.unit.suite.tests if draft.unit.suite else []
         problems = []
@@ -95,8 +97,12 @@ class Attempt:
             problems.append(
                 f"There is no test {dispute.test!r}. The tests are: {', '.join(tests) or 'not written yet'}."
             )
+        brief = await brief_for(draft, "coder")
         terms = [draft.design, *draft.dependencies, draft.shop.sdd.design.conventions]
-        shown = [draft.shop.parts.prompts.as_json(term) for term in terms]
+        shown = [
+            draft.shop.parts.prompts.as_json(term)
+            for term in (*terms, brief.contract, *brief.dependencies, brief.conventions)
+        ]
         sources = [*shown, *(text.replace('\\"', '"') for text in shown), draft.shop.prd.peoples_words]
         if not any(quotes(source, dispute.quote) for source in sources):
             problems.append("`quote` must be exact words of a contract, the conventions or the requirement.")
@@ -104,6 +110,8 @@ class Attempt:
 
     def _take(self, step: Step, answer: Done | Dispute | Blame) -> None:
         unit = step.state.units[self._draft.unit_id]
+        if not isinstance(answer, Blame):
+            note_hand_in(step, self._draft, "coder")
         match answer:
             case Done():
                 step.log("coder", "unit_coded", answer.summary, f"unit/{unit.id}")

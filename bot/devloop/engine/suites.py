@@ -1,11 +1,13 @@
 """The Tester's part of L1: writing a unit's suite, and seeing to it afterwards."""
 
+from devloop.engine.briefs import brief_for, note_hand_in
 from devloop.engine.calls import ROLE_FAULTS, answered
 from devloop.engine.context import Assignment
 from devloop.engine.drafts import Draft
 from devloop.engine.moves import change_unit, move_unit
 from devloop.engine.verdicts import uncovered
 from devloop.records.base import Tree
+from devloop.records.briefs import Brief
 from devloop.records.errors import AgentTimeout
 from devloop.records.tasks import Done, Ruling, SuiteTask
 from devloop.records.units import Suite, Unit
@@ -25,7 +27,7 @@ async def tend_suite(draft: Draft) -> None:
     """Have the Tester do whatever is due. Raises NoSuite."""
     timeouts = 0
     while draft.unit.tester_due or not suite_is_current(draft.unit):
-        call = _TesterCall(draft, await draft.tests())
+        call = _TesterCall(draft, await draft.tests(), await brief_for(draft, "tester"))
         try:
             await call.make()
         except ROLE_FAULTS as fault:
@@ -37,13 +39,14 @@ async def tend_suite(draft: Draft) -> None:
 
 
 class _TesterCall:
-    def __init__(self, draft: Draft, before: Tree) -> None:
+    def __init__(self, draft: Draft, before: Tree, brief: Brief) -> None:
         unit = draft.unit
         errand = unit.tester_due if suite_is_current(unit) else None
         self._draft = draft
         self._before = self._after = before
         self.task = SuiteTask(
             **draft.briefing("tester", before),
+            brief=brief,
             mode=errand.mode if errand else "revise" if before else "write",
             concern=errand.concern if errand else "",
         )
@@ -64,6 +67,7 @@ class _TesterCall:
             if isinstance(answer, Ruling):
                 self._note_ruling(step, answer)
             self._accept(step)
+            note_hand_in(step, self._draft, "tester")
 
     async def give_up(self, fault: Exception) -> None:
         """The suite that was there stands."""

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from devloop.records.base import Maybe, Record, Text
+from devloop.records.briefs import Brief
 from devloop.records.design import Conventions, Design, Sdd, UnitDesign
 from devloop.records.integration import Case
 from devloop.records.jobs import Packages
@@ -41,6 +42,7 @@ class UnitTask(Record):
     conventions: Conventions
     unit: UnitDesign
     dependencies: list[UnitDesign]
+    brief: Brief  # the three above as a prompt shows them, with the pins and what has changed
     guide: str  # the stack's, for this role and unit
     files: dict[str, str | None]  # already in the workspace, with the text of those that are short enough to show
 
@@ -64,21 +66,21 @@ class SuiteTask(UnitTask):
 
 
 class Done(Record):
-    """The files in the workspace are ready."""
+    """The files are ready."""
 
     summary: str = Field(description="One sentence")
 
 
 class Dispute(Record):
-    """A test contradicts the contract. The Tester rules."""
+    """A test contradicts the contract."""
 
     test: str
-    quote: Text = Field(description="Exact words of the contract or the requirement")
+    quote: Text = Field(description="Exact words of the contract or requirement")
     reason: Text
 
 
 class Blame(Record):
-    """A dependency breaks its contract, or this contract can't be met. It goes to triage."""
+    """A dependency breaks its contract, or yours can't be met."""
 
     culprit: str = Field(description="A dependency's id, or 'contract'")
     reason: Text = Field(description="What you ran and saw")

@@ -67,6 +67,7 @@ class Unit(Record):
     rulings: list[str] = Field(default_factory=list)  # on its disputes
     evidence: Maybe[str] = None  # what triage found wrong with it
     tester_due: Maybe[Errand] = None
+    written_for: dict[str, int] = Field(default_factory=dict)  # by role, the design's revision when it last handed in
 
     def moved(self, to: UnitStatus) -> "Unit":
         if to not in UNIT_MOVES[self.status]:

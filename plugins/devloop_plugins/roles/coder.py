@@ -1,6 +1,7 @@
 """The Coder: one attempt at one unit."""
 
 from devloop.api import Blame, CodeTask, Context, Dispute, Done, Record, RoleName
+from devloop_plugins.roles.prd_tool import prd_tool
 
 _STEPS = {
     "implement": "Write the code",
@@ -18,4 +19,4 @@ class Coder:
         answers = [answer for answer, allowed in offered.items() if allowed]
         await context.plan(_STEPS[task.mode])
         prompt = context.prompt(f"coder/{task.mode}", task=task)
-        return await context.ask(context.prompt("coder/system"), prompt, answers)
+        return await context.ask(context.prompt("coder/system"), prompt, answers, [prd_tool(task.prd, context)])

@@ -1,6 +1,7 @@
 """The Tester: a unit's suite, from its contract alone."""
 
 from devloop.api import Context, Done, Record, RoleName, Ruling, SuiteTask
+from devloop_plugins.roles.prd_tool import prd_tool
 
 _STEPS = {
     "write": "Write the tests",
@@ -19,4 +20,4 @@ class Tester:
         answer: type[Record] = Ruling if task.mode == "dispute" else Done
         await context.plan(_STEPS[task.mode])
         prompt = context.prompt(f"tester/{task.mode}", task=task)
-        return await context.ask(context.prompt("tester/system"), prompt, [answer])
+        return await context.ask(context.prompt("tester/system"), prompt, [answer], [prd_tool(task.prd, context)])
