@@ -104,12 +104,14 @@ class Changes(BaseModel):
 
 
 class InstallationEvent(BaseModel):
+    action: str | None = None
     installation: Installation
 
 
 class RepoEvent(BaseModel):
     """A `repository`, `push` or `pull_request` webhook."""
 
+    action: str | None = None
     repository: Repo
     sender: User
     installation: Installation

@@ -81,9 +81,8 @@ def is_wanted(name: str, action: str | None) -> bool:
 def read_delivery(delivery_id: str, name: str, body: bytes) -> Delivery | None:
     """None if there is nothing to do about it."""
     try:
-        if not is_wanted(name, _Envelope.model_validate_json(body).action):
+        if (event := _wanted_event(name, body)) is None:
             return None
-        event = _WANTED[name][0].model_validate_json(body)
     except ValidationError as error:
         problem = error.errors()[0]
         if [each["loc"] for each in error.errors()] == [("installation",)]:
@@ -97,6 +96,17 @@ def read_delivery(delivery_id: str, name: str, body: bytes) -> Delivery | None:
         if not _matters(event):
             return None
     return Delivery(id=delivery_id, name=name, event=event)
+
+
+def _wanted_event(name: str, body: bytes) -> Event | None:
+    """Raises ValidationError, but not for the shape of an event that is of no use anyway."""
+    try:
+        event = _WANTED[name][0].model_validate_json(body)
+    except (KeyError, ValidationError):
+        if is_wanted(name, _Envelope.model_validate_json(body).action):
+            raise
+        return None
+    return event if is_wanted(name, event.action) else None
 
 
 def _matters(event: IssueEvent) -> bool:
