@@ -1,7 +1,7 @@
 import pytest
 
 from devloop.sandbox.sandbox import Sandbox
-from tests.stacks.examples import STACK
+from tests.stacks.examples import STACKS
 
 
 @pytest.fixture(scope="session")
@@ -13,9 +13,9 @@ def package_cache(tmp_path_factory, worker_id):
 
 @pytest.fixture
 def sandbox(package_cache):
-    return Sandbox({"python": STACK}, package_cache)
+    return Sandbox(STACKS, package_cache)
 
 
 @pytest.fixture(params=[True, False], ids=["isolated", "bare"])
 def either_sandbox(request, package_cache):
-    return Sandbox({"python": STACK}, package_cache, isolated=request.param)
+    return Sandbox(STACKS, package_cache, isolated=request.param)

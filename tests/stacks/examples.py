@@ -2,10 +2,13 @@
 
 from textwrap import dedent
 
-from devloop.api import Bench, Case, Design, UnitDesign, under
+from devloop.api import Bench, Case, Design, Exports, UnitDesign, under
+from devloop.engine.release import scripts
+from devloop_plugins.stacks.node import NodeStack
 from devloop_plugins.stacks.python import PythonStack
 
-STACK = PythonStack()
+STACK, NODE = PythonStack(), NodeStack()
+STACKS = {"python": STACK, "node": NODE}
 
 NOTES_SERVICE = """
 import json, os, pathlib
@@ -55,7 +58,7 @@ print(len((sys.stdin.read() if sys.argv[1] == "-" else open(sys.argv[1]).read())
 
 
 def unit(unit_id, kind="library", *, needs=(), routes=False, api=(), **runtime):
-    start = {} if kind == "library" else {"start": f"python -m {unit_id.replace('-', '_')}"}
+    start = {} if kind in ("library", "pages") else {"start": f"python -m {unit_id.replace('-', '_')}"}
     return UnitDesign(
         id=unit_id,
         summary="A unit",
@@ -66,15 +69,24 @@ def unit(unit_id, kind="library", *, needs=(), routes=False, api=(), **runtime):
     )
 
 
+def node_unit(unit_id, kind="library", **details):
+    start = {"start": f"node {unit_id.replace('-', '_')}.mjs"} if kind in ("service", "command") else {}
+    return unit(unit_id, kind, **start | details).but(stack="node")
+
+
+def with_routes(subject, *paths):
+    return subject.but(exports=Exports(http=[{"method": "GET", "path": path} for path in paths]))
+
+
 def case(name, *steps):
     steps = [{"call": step} if isinstance(step, str) else step for step in steps]
     return Case(id=name, steps=[{"unit": "any-be", "expect": {"status": 200}, **step} for step in steps])
 
 
-def design(*units, framework="none", packages=(), cases=None):
+def design(*units, framework="none", packages=(), npm=(), cases=None):
     """The last unit is the entry."""
     return Design(
-        conventions={"framework": framework, "errors": "", "packages": {"python": list(packages)}},
+        conventions={"framework": framework, "errors": "", "packages": {"python": list(packages), "node": list(npm)}},
         units=list(units),
         entry=units[-1].id,
         cases=cases or [case("any", "GET /")],
@@ -88,26 +100,31 @@ def tree(files):
 
 def code_of(plan, sources):
     """`sources` holds, by unit, a module's text or a whole folder."""
-    return {
-        name: tree({f"{plan.unit(name).module}.py": source} if isinstance(source, str) else source)
-        for name, source in sources.items()
-    }
+    return {name: _files(source, plan.unit(name), "{}.py", "{}.mjs") for name, source in sources.items()}
+
+
+def _files(source, subject, in_python, in_node):
+    name = (in_python if subject.stack == "python" else in_node).format(subject.module)
+    return tree({name: source} if isinstance(source, str) else source)
+
+
+async def pinned(plan):
+    return {name: await STACKS[name].resolve(plan) for name in plan.stacks}
 
 
 async def bench(plan, sources, tests):
-    tests = tree({"test_it.py": tests} if isinstance(tests, str) else tests)
-    packages = {"python": await STACK.resolve(plan)}
-    return Bench(design=plan, unit_id=plan.entry, code=code_of(plan, sources), tests=tests, packages=packages)
+    tests = _files(tests, plan.unit(plan.entry), "test_it.py", "it.test.mjs")
+    return Bench(design=plan, unit_id=plan.entry, code=code_of(plan, sources), tests=tests, packages=await pinned(plan))
 
 
 async def release_files(plan, sources, tests=None, waived=None):
-    release = STACK.release(plan, await STACK.resolve(plan), waived or {})
-    head = f'#!/bin/sh\nset -eu\ncd "$(dirname "$0")"\n{release.setup}\n'
-    files = {**release.files, **tree({"run": f'{head}exec {release.start} "$@"\n', "test": f"{head}{release.test}\n"})}
+    parts = {name: STACKS[name].release(plan, pins, waived or {}) for name, pins in (await pinned(plan)).items()}
+    files = {path: content for part in parts.values() for path, content in part.files.items()}
+    files |= scripts(parts, plan.unit(plan.entry).stack)
     for name, code in code_of(plan, sources).items():
         files |= under(f"units/{name}/code", code)
     for name, text in (tests or {}).items():
-        files |= under(f"units/{name}/tests", tree({"test_it.py": text}))
+        files |= under(f"units/{name}/tests", _files(text, plan.unit(name), "test_it.py", "it.test.mjs"))
     return files
 
 

@@ -66,8 +66,9 @@ def test_a_design_that_can_be_built_has_no_problems(plan):
         (design(unit("a-be", "service", start="python -m setup && python -m a_be")), "one `python -m`"),
         (design(unit("a-be", "service", health="health")), "must be a path"),
         (design(unit("a-be", "command", routes=True)), "can't export routes"),
+        (design(unit("a-fe", "pages")), "pages belong to the stack node"),
         (design(unit("tiny-db"), packages=["Tiny_DB"]), "shadow"),
-        (design(unit("a-fe").but(stack="node"), unit("a-be", needs=["a-fe"])), "only on Python units"),
+        (design(unit("a-fe").but(stack="node"), unit("a-be", needs=["a-fe"])), "only services and pages"),
     ],
 )
 def test_a_design_that_cannot_be_built_says_why(plan, problem):

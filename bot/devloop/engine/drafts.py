@@ -88,7 +88,7 @@ class Draft:
             "conventions": self.shop.sdd.design.conventions,
             "unit": self.design,
             "dependencies": self.dependencies,
-            "guide": self.stack.guide(role, self.design),
+            "guide": self._guide(role),
             "files": _shown(files),
         }
 
@@ -105,6 +105,14 @@ class Draft:
 
     async def test(self, bench: Bench) -> Report:
         return await self.stack.test(bench, self.shop.run_job)
+
+    def _guide(self, role: RoleName) -> str:
+        """Services and pages are reached in the same way from every stack."""
+        guide = self.stack.guide(role, self.design)
+        if role != "coder":
+            return guide
+        notes = self.shop.parts.prompts.render("shared/dependencies", unit=self.design, dependencies=self.dependencies)
+        return f"{guide}\n{notes}".strip()
 
     async def _handed_in(self, folder: str) -> Tree:
         """Without what git ignores: a verdict that saw such a file would hold for no commit."""

@@ -1,8 +1,8 @@
 """What makes a commit run without DevLoop: `run`, `test`, the README and the stacks' files."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from devloop.api import Stack
+from devloop.api import Release, Stack
 from devloop.records.base import Tree, subtree
 from devloop.records.snapshot import Snapshot
 from devloop.store.documents.readme import render_readme
@@ -18,14 +18,19 @@ def release_files(state: Snapshot, stacks: Mapping[str, Stack]) -> Tree:
     design = state.sdd.design
     waived = {unit.id: state.waived(unit.id) for unit in design.units}
     parts = {name: stacks[name].release(design, state.sdd.packages[name], waived) for name in design.stacks}
-    setup = [part.setup for part in parts.values()]
-    start = parts[design.unit(design.entry).stack].start
     needs = [part.needs for part in parts.values()]
     return {
         **{path: content for part in parts.values() for path, content in part.files.items()},
-        "run": _script(*setup, f'exec {start} "$@"'),
-        "test": _script(*setup, *(part.test for part in parts.values())),
+        **scripts(parts, design.unit(design.entry).stack),
         "README.md": render_readme(state.prd.content.title, design, needs, waivers(state)),
+    }
+
+
+def scripts(parts: Mapping[str, Release], entry_stack: str) -> Tree:
+    setup = [part.setup for part in parts.values() if part.setup]
+    return {
+        "run": _script(*setup, f'exec {parts[entry_stack].start} "$@"'),
+        "test": _script(*setup, *_all_of([part.test for part in parts.values()])),
     }
 
 
@@ -43,6 +48,14 @@ def write_release(step: Step, files: Tree) -> list[str]:
     for path, content in files.items():
         step.write(path, content, executable=path in _SCRIPTS)
     return [_RUNTIME, *files]
+
+
+def _all_of(tests: Sequence[str]) -> Sequence[str]:
+    """One stack's failure must not keep another's tests from running. `||` would switch off `-e` inside."""
+    if len(tests) == 1:
+        return tests
+    runs = (f"(\nset -e\n{test.strip()}\n)\nfailed=$((failed | $?))" for test in tests)
+    return ["set +e", "failed=0", *runs, 'exit "$failed"']
 
 
 def _script(*commands: str) -> bytes:

@@ -11,6 +11,7 @@ from pydantic import JsonValue
 
 from devloop.records.contract import HttpEndpoint
 from devloop.records.design import Design, UnitDesign
+from devloop.records.design_pages import pages_problems
 from devloop.records.graph import dependencies, graph_problems
 from devloop.records.integration import CaseStep
 from devloop.records.matching import MATCHERS, argument_problem
@@ -39,6 +40,7 @@ def design_problems(design: Design, prd: Prd) -> list[str]:
         *_coverage_problems(design, prd),
         *_ownership_problems(design),
         *(f"unit {unit.id}: {problem}" for unit in design.units for problem in _unit_problems(unit)),
+        *(f"unit {unit.id}: {problem}" for unit in design.units for problem in pages_problems(unit, design)),
         *(
             f"case {case.id}, step {number}: {problem}"
             for case in design.cases
@@ -113,7 +115,7 @@ def _is_health_check(unit: UnitDesign, endpoint: HttpEndpoint) -> bool:
 def _unit_problems(unit: UnitDesign) -> Iterator[str]:
     runtime = unit.runtime
     yield from _repeats("acceptance", (criterion.id for criterion in unit.acceptance))
-    if runtime.kind != "library" and not (runtime.start or "").strip():
+    if runtime.kind in ("service", "command") and not (runtime.start or "").strip():
         yield f"a {runtime.kind} needs runtime.start; give the command that starts it"
     if runtime.kind == "service" and not re.fullmatch(r"/\S*", runtime.health or ""):
         yield "a service needs runtime.health; give a path, such as /health, whose GET answers once it is up"

@@ -56,8 +56,9 @@ def _running(design: Design) -> list[str]:
             return [md.block("./run", "sh"), f"This installs the pinned packages and starts the service.{health}"]
         case "command":
             return [md.block("./run ARGUMENTS", "sh"), "This installs the pinned packages and runs the command."]
-        case "library":
-            return [f"This is a library, so there is nothing to start. Import it as {md.code(entry.module)}."]
+        case _:
+            how = f"Import it as {md.code(entry.module)} in a script of your own, which this runs with its packages:"
+            return [f"This is a library, so there is nothing to start. {how}", md.block("./run SCRIPT", "sh")]
 
 
 def _settings(design: Design) -> str:
@@ -71,7 +72,7 @@ def _own_settings(entry: Runtime) -> list[Setting]:
     port = Setting(name="PORT", description="The port to listen on", default=str(entry.port or 8000))
     host = Setting(name="HOST", description="The address to listen on", default="127.0.0.1")
     data = Setting(name="DATA_DIR", description="Where data is kept; by default, beside `run`", default="data")
-    return {"service": [port, host, data], "command": [data], "library": []}[entry.kind]
+    return {"service": [port, host, data], "command": [data]}.get(entry.kind, [])
 
 
 def _setting_row(setting: Setting) -> list[str]:

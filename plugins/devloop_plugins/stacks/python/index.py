@@ -3,25 +3,21 @@
 import asyncio
 import os
 import re
-import signal
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
-from subprocess import PIPE
 from tempfile import TemporaryDirectory
 
 from uv import find_uv_bin
 
 from devloop.api import EnvironmentFault, Packages, Rejected, trimmed
 from devloop_plugins.stacks.python import interpreter
-from devloop_plugins.stacks.python.design import STACK
+from devloop_plugins.stacks.shared import installer
+from devloop_plugins.stacks.shared.units import PYTHON
 
 _TEST_TOOLS = ("pytest>=8.4,<10",)
-_LIMIT_S = 600
-_PASSED_ON = re.compile(
+_SETTINGS = (
     r"UV_(\w*INDEX\w*|FIND_LINKS|CACHE_DIR|CONFIG_FILE|NO_CONFIG|OFFLINE|HTTP_\w+|NATIVE_TLS|SYSTEM_CERTS"
     r"|INSECURE_HOST|KEYRING_PROVIDER|EXCLUDE_NEWER)"
-    r"|SSL_(CERT_FILE|CERT_DIR|CLIENT_CERT)|(?i:(https?|all|no)_proxy)|XDG_\w+|HOME|NETRC|PATH|TMPDIR"
 )
 # uv also finds "no solution" when an index turns it away, and says so only in a hint.
 _TURNED_AWAY = re.compile(r"401 Unauthorized|403 Forbidden|network was disabled")
@@ -47,11 +43,12 @@ class Index:
         except Rejected as reason:
             raise _fault(str(reason)) from reason
         # Not uv's --compile-bytecode, which starts the new environment's Python and so runs packages' .pth files.
-        await _run([str(interpreter.executable()), "-I", "-S", "-m", "compileall", "-qq", "-j0", f"{folder}/lib"])
+        compiler = [str(interpreter.executable()), "-I", "-S", "-m", "compileall", "-qq", "-j0", f"{folder}/lib"]
+        await installer.run(compiler, _SETTINGS)
 
     async def _resolve_test_tools(self) -> Packages:
         try:
-            return Packages(stack=STACK, pins=[], test_pins=await self._pin(_TEST_TOOLS))
+            return Packages(stack=PYTHON, pins=[], test_pins=await self._pin(_TEST_TOOLS))
         except Rejected as reason:
             raise _fault(str(reason)) from reason
 
@@ -64,7 +61,7 @@ class Index:
             pins = await self._pin(requirements, "--constraints", str(constraints))
             # Pins for every platform may still lack a wheel for this one.
             await self._uv(["install", "--dry-run", "--target", folder, *_this_python(), "--no-deps", "-r"], pins)
-        return Packages(stack=STACK, pins=pins, test_pins=[pin for pin in everything if pin not in pins])
+        return Packages(stack=PYTHON, pins=pins, test_pins=[pin for pin in everything if pin not in pins])
 
     async def _pin(self, requirements: Sequence[str], *options: str) -> list[str]:
         anywhere = ["--universal", "--python-version=3.11", "--no-header", "--no-annotate"]
@@ -74,7 +71,7 @@ class Index:
         argv = [find_uv_bin(), "pip", *arguments, "-", "--only-binary=:all:", "--no-python-downloads", "--color=never"]
         for pause in (0, *self._pauses):
             await asyncio.sleep(pause)
-            succeeded, output, errors = await _run(argv, "\n".join(requirements))
+            succeeded, output, errors = await installer.run(argv, _SETTINGS, "\n".join(requirements))
             if succeeded:
                 return output
             said = " ".join(errors.split())
@@ -89,23 +86,4 @@ def _this_python() -> list[str]:
 
 def _fault(said: str) -> EnvironmentFault:
     index = os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL") or "(PyPI, or the one in uv.toml)"
-    message = f"The Python package index {index} can't be used. Check it, or set UV_DEFAULT_INDEX. {said}"
-    return EnvironmentFault(trimmed(re.sub(r"://[^/\s]*@", "://", message), 2000))
-
-
-async def _run(argv: Sequence[str], stdin: str = "") -> tuple[bool, str, str]:
-    env = {name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)}
-    process = await asyncio.create_subprocess_exec(
-        *argv, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=env, cwd="/", start_new_session=True
-    )
-    try:
-        async with asyncio.timeout(_LIMIT_S):
-            output, errors = await process.communicate(stdin.encode())
-    except TimeoutError:
-        return False, "", f"It did not finish within {_LIMIT_S} s."
-    finally:
-        if process.returncode is None:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)  # the compiler has workers
-            await process.wait()
-    return process.returncode == 0, output.decode(), errors.decode(errors="replace")
+    return installer.fault(f"The Python package index {index} can't be used. Check it, or set UV_DEFAULT_INDEX. {said}")

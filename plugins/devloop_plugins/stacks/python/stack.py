@@ -5,18 +5,25 @@ from pathlib import Path
 
 from devloop.api import Bench, Design, Packages, Release, Report, RoleName, RunJob, Toolchain, Tree, UnitDesign
 from devloop_plugins.stacks.python import design as designs
-from devloop_plugins.stacks.python import guide, index, interpreter, release, suite, verdict
+from devloop_plugins.stacks.python import index, interpreter, release, suite
+from devloop_plugins.stacks.shared.guide import guide
+from devloop_plugins.stacks.shared.units import PYTHON
+from devloop_plugins.stacks.shared.verdict import Verdicts
+
+_DRIVER = ["python", "-m", "runtime.checks.main"]
 
 
 class PythonStack:
-    name = designs.STACK
+    name = PYTHON
 
     def __init__(self, *, test_limit_s: int = 45, retry_pauses_s: Sequence[float] = (2, 8)) -> None:
-        self._test_limit_s = test_limit_s
+        self._verdicts = Verdicts(
+            release.LAUNCH, _DRIVER, test_limit_s, suite.list_tests, suite.importers, suite.is_test_file
+        )
         self._index = index.Index(retry_pauses_s)
 
     def guide(self, role: RoleName, unit: UnitDesign | None) -> str:
-        return guide.guide(role, unit, self._test_limit_s)
+        return guide(PYTHON, role, unit, frameworks=designs.FRAMEWORKS, limit_s=self._verdicts.limit_s)
 
     def design_problems(self, design: Design) -> list[str]:
         return designs.problems(design)
@@ -34,10 +41,10 @@ class PythonStack:
         return suite.list_tests(tests)
 
     async def test(self, bench: Bench, run_job: RunJob) -> Report:
-        return await verdict.report(bench, run_job, self._test_limit_s)
+        return await self._verdicts.report(bench, run_job)
 
     async def survivors(self, bench: Bench, run_job: RunJob) -> list[str]:
-        return await verdict.survivors(bench, run_job, self._test_limit_s)
+        return await self._verdicts.survivors(bench, run_job)
 
     def release(self, design: Design, packages: Packages, waived: Mapping[str, Sequence[str]]) -> Release:
         return release.release(design, packages, waived)

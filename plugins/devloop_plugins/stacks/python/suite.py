@@ -22,10 +22,6 @@ def is_test_file(path: str) -> bool:
     return PurePosixPath(path).match("test_*.py") or path.endswith("_test.py")
 
 
-def file_of(test: str) -> str:
-    return test.partition("::")[0]
-
-
 def importers(tests: Tree, module: str) -> set[str]:
     """The files that import a module, or anything in it."""
     return {path for path, tree in _parse(tests).items() if module in _imports(tree)}

@@ -11,15 +11,8 @@ from .units import ROOT, Unit, manifest
 
 def command(unit: Unit, overrides: dict[str, str]) -> tuple[list[str], dict[str, str]]:
     """The arguments and the environment that start a unit."""
-    env = {**unit.environment(), **overrides, "PYTHONPATH": os.pathsep.join(unit.code_folders())}
-    start = [str(ROOT / "runtime/serve.py"), *_mounted(unit)] if unit.kind == "routes" else unit.start
-    # -P keeps the current folder's files from shadowing modules. A plain library is just a Python that can import it.
-    return [sys.executable, "-P", *(Template(word).safe_substitute(env) for word in start)], env
-
-
-def _mounted(unit: Unit) -> list[str]:
-    libraries = [each for each in unit.dependencies() if each.kind in ("library", "routes")]
-    return [manifest()["framework"], *(each.module for each in (*libraries, unit))]
+    env = {**unit.environment(), **overrides}
+    return [Template(word).safe_substitute(env) for word in unit.start], env
 
 
 def _prepare(unit: Unit) -> None:
@@ -39,9 +32,9 @@ def _prepare(unit: Unit) -> None:
 def main() -> None:
     unit = Unit.named(os.environ.pop("LAUNCH_UNIT", "") or manifest()["entry"])
     _prepare(unit)
-    if not any(each.kind == "service" for each in unit.dependencies()):
+    if not unit.services:
         argv, env = command(unit, {})
-        os.execve(argv[0], argv + sys.argv[1:], env)
+        os.execvpe(argv[0], argv + sys.argv[1:], env)
 
     from .services import DidNotStart, supervise  # slow to import, and most projects are one process
 

@@ -41,9 +41,8 @@ class Services(ExitStack):
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
 
     def start_dependencies(self, unit: Unit, settings: dict[str, str]) -> None:
-        for each in unit.dependencies():
-            if each.kind == "service":
-                self.start(each, settings)
+        for name in unit.services:
+            self.start(Unit.named(name), settings)
 
     def start(self, unit: Unit, settings: dict[str, str]) -> str:
         """Serve a unit on a free port. Returns its URL once it answers."""

@@ -47,9 +47,9 @@ def _test_one(unit: Unit) -> int:
 
 
 def _test_all() -> int:
-    units = manifest()["units"]
+    units = manifest()["tested"]["python"]
     failed = [unit for unit in units if subprocess.call([sys.executable, "-m", "runtime.test", unit], cwd=ROOT)]
-    print(f"Failed: {', '.join(failed)}" if failed else "All units passed.")
+    print(f"Failed: {', '.join(failed)}" if failed else "All Python units passed.")
     return 1 if failed else 0
 
 

@@ -14,12 +14,14 @@ def manifest() -> Any:
 
 class Unit(NamedTuple):
     id: str
-    kind: str  # library, routes (a library with `mount`), service or command
-    start: list[str]  # the arguments for Python
+    kind: str  # library, routes (a library with `mount`), pages, service or command
+    start: list[str]
     health: str
     port: int
     settings: dict[str, str]  # defaults for the environment
-    needs: list[str]  # directly or not, dependencies first
+    folders: dict[str, list[str]]  # variables that name folders of the release
+    services: list[str]  # that it needs, directly or not, in the order in which they start
+    forwards: list[list[str]]  # of pages under test: a pattern of paths, and the service that answers them
     waived: list[str]  # tests that are left out
 
     @classmethod
@@ -30,12 +32,9 @@ class Unit(NamedTuple):
     def module(self) -> str:
         return self.id.replace("-", "_")
 
-    def dependencies(self) -> list["Unit"]:
-        return [Unit.named(name) for name in self.needs]
-
     def code_folders(self) -> list[str]:
-        return [str(ROOT / "units" / name / "code") for name in (self.id, *self.needs)]
+        return [str(ROOT / folder) for folder in self.folders["PYTHONPATH"]]
 
     def environment(self) -> dict[str, str]:
-        defaults = {name: value for unit in (*self.dependencies(), self) for name, value in unit.settings.items()}
-        return {**defaults, **os.environ}
+        folders = {name: os.pathsep.join(str(ROOT / each) for each in paths) for name, paths in self.folders.items()}
+        return {**self.settings, **os.environ, **folders, "RELEASE_DIR": str(ROOT)}
