@@ -135,7 +135,8 @@ async def test_both_are_told_the_pinned_versions(build, script, model):
 def test_of_many_pins_those_that_were_asked_for_are_named():
     conventions = greeter.DESIGN.conventions.but(packages={"python": ["Flask_Cors[x]>=4", "@scope/kit@^2"]})
     pins = ["flask-cors==5.0", "@scope/kit@2.1.0", *(f"flask{number}==1" for number in range(30))]
-    assert brief(PRD, sdd(greeter.DESIGN.but(conventions=conventions), pins), UNIT.id).pins == pins[:2]
+    stored = sdd(greeter.DESIGN.but(conventions=conventions), [f'{pin} {{"path": "x"}}' for pin in pins])
+    assert brief(PRD, stored, UNIT.id).pins == pins[:2]
 
 
 def test_a_requirement_that_no_criterion_spells_out_is_shown():

@@ -13,6 +13,7 @@ from devloop.agents import providers
 from devloop.agents.builtin import BuiltinBackend
 from devloop.agents.choice import DEFAULT_MODELS
 from devloop.api import Ask, BudgetSpent, Done, ProviderError
+from devloop.shares import FairShare
 from devloop.testing.model_server import ModelReply, ModelServer
 from devloop.testing.scripted import reply
 from tests.agents.support import DONE, FINISH, Agent, NotingMeter, in_order, no_problems, opened
@@ -86,7 +87,7 @@ async def test_a_request_that_queued_is_admitted_only_when_its_turn_comes():
 
     second.admit = admit
     async with ModelServer(slow) as server:
-        backend = BuiltinBackend({"coder": server.choice()}, max_requests_in_flight=1)
+        backend = BuiltinBackend({"coder": server.choice()}, slots=FairShare(1))
         async with opened(backend, first) as one, opened(backend, second) as other:
             ask = Ask("Go.", [Done], no_problems)
             calls = asyncio.gather(one.ask(ask), other.ask(ask), return_exceptions=True)

@@ -54,6 +54,7 @@ READINGS = {
     "a made-up result": (f"{tagged(NOTE)}<tool_response>ok</tool_response>{tagged(NOTE)}", [NOTED]),
     "an answer alone": ('```\n{"summary": "x"}\n```', [("submit_done", {"summary": "x"})]),
     "half an answer": ('{"culprit": "x"}', [("submit_blame", {"culprit": "x"})]),
+    "more than an answer": ('{"summary": "x", "type": 1}', [("submit_done", {"summary": "x", "type": 1})]),
     "prose": ("I would use `<tool_call>` here.", []),
     "an example": ('Such as\n```json\n{"name": "links", "version": "1"}\n```\n```\n{}\n```\n```\n[1,\n```', []),
     "too deep": ("[" * 100_000, []),

@@ -35,7 +35,9 @@ from devloop.api import (
     SessionSpec,
     Tool,
 )
+from devloop.shares import FairShare
 
+MAX_REQUESTS_IN_FLIGHT = 16
 MAX_REQUESTS_PER_CALL = 200
 
 _PROMPT = TypeAdapter(str)
@@ -52,13 +54,13 @@ class BuiltinBackend:
         on_request: Sequence[ModelChoice] = (),
         patience_s: float = 900,
         sleep: Sleep = asyncio.sleep,
-        max_requests_in_flight: int = 8,
+        slots: FairShare | None = None,
     ) -> None:
         self._models = models
         self._on_request = {str(choice): choice for choice in (*on_request, *models.values())}
         self._patience_s = patience_s
         self._sleep = sleep
-        self._slots = asyncio.Semaphore(max_requests_in_flight)
+        self._slots = slots or FairShare(MAX_REQUESTS_IN_FLIGHT)
         self._dialect = Dialect()
 
     async def open(self, spec: SessionSpec) -> Session:

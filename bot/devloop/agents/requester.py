@@ -1,6 +1,5 @@
 """Gets one reply from a model: queued, admitted, streamed, metered and, where waiting can help, tried again."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -19,6 +18,7 @@ from devloop.agents.replay import Place
 from devloop.agents.text_calls import OPENING_TAG
 from devloop.agents.usage import usage_of
 from devloop.api import Meter, ProviderError
+from devloop.shares import FairShare
 
 log = structlog.get_logger()
 
@@ -39,7 +39,7 @@ def replayed(place: Place) -> ModelResponse | None:
 class Requester:
     connection: Connection
     meter: Meter
-    slots: asyncio.Semaphore
+    slots: FairShare
     patience_s: float
     sleep: Sleep
     dialect: Dialect = field(default_factory=Dialect)

@@ -140,15 +140,16 @@ def _calls_in(value: Any) -> list[Call]:
 
 
 def _bare_answer(value: Any, tools: Sequence[ToolDefinition]) -> list[Call]:
-    """An object with no name is the one answer that has all its keys."""
-    fitting = [
-        tool.name
-        for tool in tools
-        if tool.name.startswith(SUBMIT)
-        and isinstance(value, dict)
-        and value.keys() <= tool.parameters_json_schema["properties"].keys()
-    ]
-    return [(fitting[0], _dumps(value))] if value and len(fitting) == 1 else []
+    """An object with no name is an answer, if only one kind has all its keys or, of those required, lacks none."""
+
+    def fits(schema: dict[str, Any]) -> bool:
+        required = set(schema.get("required", ()))
+        return bool(value.keys() <= schema["properties"].keys() or (required and required <= value.keys()))
+
+    if not (value and isinstance(value, dict)):
+        return []
+    fitting = [tool.name for tool in tools if tool.name.startswith(SUBMIT) and fits(tool.parameters_json_schema)]
+    return [(fitting[0], _dumps(value))] if len(fitting) == 1 else []
 
 
 def _broken(written: str) -> Call:

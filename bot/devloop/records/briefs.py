@@ -1,6 +1,5 @@
 """A unit's terms as its Coder and its Tester read them: without what the person's own words, beside them, say too."""
 
-import re
 from contextlib import suppress
 from typing import Any
 
@@ -12,11 +11,10 @@ from devloop.records.contract import HttpEndpoint
 from devloop.records.design import Design, Sdd, UnitDesign
 from devloop.records.errors import Rejected
 from devloop.records.openapi import with_cited_schemas
+from devloop.records.pins import chief_pins
 from devloop.records.prd import Prd, Requirement
 
-MAX_PINS = 20
 CITED = "see operation_id"
-_PACKAGE_NAME = re.compile(r"@?[\w./-]*")
 
 
 class Brief(Record):
@@ -39,23 +37,13 @@ def brief(prd: Prd, sdd: Sdd, unit_id: str, earlier: Sdd | None = None) -> Brief
         dependencies=[_lean(need, {"acceptance": True}) for need in design.dependencies(unit_id)],
         conventions=_lean(design.conventions, {"packages": True}),
         requirements=[each for each in prd.content.requirements if each.id not in spelt_out],
-        pins=_chief_pins(sdd.packages[unit.stack].pins, design.conventions.packages.get(unit.stack, [])),
+        pins=chief_pins(sdd, unit.stack),
         changes=contract_changes(earlier, sdd, unit_id) if earlier and is_known else [],
     )
 
 
 def _lean(record: Record, left_out: dict[str, Any]) -> dict[str, JsonValue]:
     return record.model_dump(mode="json", exclude_defaults=True, exclude=left_out)
-
-
-def _chief_pins(pins: list[str], asked_for: list[str]) -> list[str]:
-    """All that were asked for and, if they are few, what those brought along."""
-    names = set(map(_package, asked_for))
-    return pins if len(pins) <= MAX_PINS else [pin for pin in pins if _package(pin) in names]
-
-
-def _package(requirement: str) -> str:
-    return re.sub(r"[._]", "-", _PACKAGE_NAME.findall(requirement.strip())[0].lower())
 
 
 def _without_copied_shapes(design: Design, prd: Prd) -> Design:

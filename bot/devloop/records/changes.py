@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from devloop.records.design import Sdd, UnitDesign
+from devloop.records.pins import chief_pins
 from devloop.records.text import one_line
 
 MAX_CHANGES = 40
@@ -26,7 +27,7 @@ def _terms(sdd: Sdd, unit_id: str) -> dict[str, Any]:
         **{criterion.id: criterion.text for criterion in unit.acceptance},
         **{f"dependency {need.id}": _promises(need) for need in design.dependencies(unit_id)},
         "conventions": conventions.model_dump(exclude={"notes", "packages"}) | dict.fromkeys(conventions.notes),
-        "packages": dict.fromkeys(sdd.packages[unit.stack].pins),
+        "packages": dict.fromkeys(chief_pins(sdd, unit.stack)),
     }
 
 
