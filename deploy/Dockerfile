@@ -6,8 +6,9 @@ RUN python3 -m venv /opt/devloop \
  && /opt/devloop/bin/pip install --no-cache-dir --constraint /source/constraints.txt /source
 
 FROM python:3.13-slim-trixie
+# nodejs and npm are for projects on the Node stack.
 RUN apt-get update \
- && apt-get install --yes --no-install-recommends bubblewrap ca-certificates git tini util-linux \
+ && apt-get install --yes --no-install-recommends bubblewrap ca-certificates git nodejs npm tini util-linux \
  && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --user-group --home-dir /var/lib/devloop --shell /usr/sbin/nologin devloop \
  && install -d -o devloop -g devloop -m 700 /var/lib/devloop /var/cache/devloop

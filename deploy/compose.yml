@@ -22,7 +22,7 @@ services:
     restart: unless-stopped
     stop_grace_period: 90s
     ports:
-      - 127.0.0.1:8420:8420 # for a proxy that ends TLS
+      - 127.0.0.1:8420:8420 # the dashboard and the API; a proxy that ends TLS goes in front
     pids_limit: 4096
     security_opt:
       - no-new-privileges:true

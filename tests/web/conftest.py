@@ -1,4 +1,4 @@
-"""`api` is the real server on loopback, over a real engine. `past` is a project with a history, copied in ready-made."""
+"""`api` is the real server on loopback, over a real engine. `past` is a copy of a project with a history."""
 
 import asyncio
 import shutil

@@ -70,12 +70,12 @@ class Stream:
 @asynccontextmanager
 async def serving(engine):
     access = Access.of(engine.data)
-    async with listening(engine, None, "127.0.0.1", 0) as url:
-        async with (
-            aiohttp.ClientSession(url, headers={"Authorization": f"Bearer {access.token}"}) as http,
-            aiohttp.ClientSession(url, cookie_jar=aiohttp.DummyCookieJar()) as stranger,
-        ):
-            yield Api(url, access, http, stranger)
+    async with (
+        listening(engine, None, "127.0.0.1", 0) as url,
+        aiohttp.ClientSession(url, headers={"Authorization": f"Bearer {access.token}"}) as http,
+        aiohttp.ClientSession(url, cookie_jar=aiohttp.DummyCookieJar()) as stranger,
+    ):
+        yield Api(url, access, http, stranger)
 
 
 def copy_project(folder, number, **changes):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import structlog
 
-from devloop.cli.into_folder import Folder
+from devloop.cli.into_folder import ORIGIN, Folder
 from devloop.cli.into_words import save_trouble, trouble_notice, trouble_of
 from devloop.engine.engine import Engine
 from devloop.publish.errors import Delayed, Stopped
@@ -47,7 +47,7 @@ class Folders:
 
     async def watch(self, gap_s: float) -> None:
         """A folder sends no webhook. No such project can be added while this process owns the data folder."""
-        watched = [id_ for id_ in await asyncio.to_thread(self._engine.data.project_ids) if self._is_ours(id_)]
+        watched = [each.id for each in self._engine.catalog if each.origin == ORIGIN and self._is_ours(each.id)]
         while True:
             for project_id in watched:
                 await self.look(project_id)

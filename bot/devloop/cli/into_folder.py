@@ -11,7 +11,7 @@ from devloop.records.errors import UsageError
 from devloop.records.project import NewProject, Origin, Project
 from devloop.store.git import GitError
 
-_KIND = "folder"
+ORIGIN = "folder"
 _CHOICES = "Name an empty or missing folder, or the top of a git repository that has commits."
 
 
@@ -24,11 +24,11 @@ class Folder(Record):
 
     @classmethod
     def of(cls, project: Project) -> Self | None:
-        return cls.model_validate(project.origin.details) if project.origin.kind == _KIND else None
+        return cls.model_validate(project.origin.details) if project.origin.kind == ORIGIN else None
 
     def link(self, request: NewProject) -> NewProject:
         mode = "linked-new" if self.was_empty else "linked-existing"
-        return request.but(mode=mode, origin=Origin(kind=_KIND, details=self.model_dump()))
+        return request.but(mode=mode, origin=Origin(kind=ORIGIN, details=self.model_dump()))
 
 
 async def examine(into: Path, data_dir: Path) -> Folder:

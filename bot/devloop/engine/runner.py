@@ -24,6 +24,7 @@ from devloop.engine.triage import triage
 from devloop.engine.workshop import Workshop
 from devloop.records.errors import AgentTimeout
 from devloop.records.snapshot import Snapshot
+from devloop.shares import current_project
 from devloop.store.step import Step
 
 log = structlog.get_logger()
@@ -72,6 +73,7 @@ class Runner:
     async def _run(self) -> None:
         structlog.contextvars.clear_contextvars()  # it may have been rung from another project's call
         structlog.contextvars.bind_contextvars(project=self.shop.state.project.id)
+        current_project.set(self.shop.state.project.id)
         self._bell.clear()
         try:
             await self._catch_up()

@@ -43,7 +43,8 @@ def _examine(folder: ProjectFolder, changed_ns: int) -> Entry:
     is_settled = time.time_ns() - changed_ns > SETTLED_AFTER_NS
     entry = Entry(folder.root.name, created_us=changed_ns // 1000)
     with suppress(Exception):  # it stays unreadable, and whoever next opens it is told why
-        entry = entry._replace(created_us=(found := Entry.of(folder.project())).created_us)
+        found = Entry.of(folder.project())
+        entry = entry._replace(created_us=found.created_us, origin=found.origin)
         is_at_rest = not has_work(folder) and not (folder.root / layout.STEP).exists()
         entry = found._replace(id=entry.id, rested_ns=changed_ns if is_at_rest and is_settled else 0)
     return entry

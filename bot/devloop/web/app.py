@@ -1,6 +1,7 @@
 """The HTTP server, put together."""
 
 import asyncio
+import re
 import time
 from functools import cache
 
@@ -10,7 +11,6 @@ from aiohttp.typedefs import Handler
 
 from devloop.engine.engine import Engine
 from devloop.github.bot import GitHubBot
-from devloop.records.text import one_line
 from devloop.web import dashboard, metrics, sign_in
 from devloop.web.access import Access
 from devloop.web.broker import Broker
@@ -61,7 +61,9 @@ def _description() -> Json:
 @web.middleware
 async def _note_start(request: web.Request, handler: Handler) -> web.StreamResponse:
     request[_BEGAN] = time.monotonic()
-    with structlog.contextvars.bound_contextvars(**_about(request)):
+    if not (about := _about(request)):
+        return await handler(request)
+    with structlog.contextvars.bound_contextvars(**about):
         return await handler(request)
 
 
@@ -70,9 +72,10 @@ async def _note_answer(request: web.Request, response: web.StreamResponse) -> No
     resource, now = request.match_info.route.resource, time.monotonic()
     route, status, seconds = resource.canonical if resource else "none", response.status, now - request.get(_BEGAN, now)
     request.app[METRICS].count_request(request.method, route, status, seconds)
-    if status >= 400 or request.method == "POST":
+    if status >= 400 or (request.method == "POST" and route != "/webhook"):
         log.info("request", method=request.method, route=route, status=status, **_about(request))
 
 
 def _about(request: web.Request) -> dict[str, str]:
-    return {"project": one_line(request.match_info["pid"], 20)} if "pid" in request.match_info else {}
+    project_id = request.match_info.get("pid", "")
+    return {"project": project_id} if re.fullmatch(r"p-[a-z0-9]{6}", project_id) else {}

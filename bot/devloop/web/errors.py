@@ -50,7 +50,7 @@ def invalid(*problems: tuple[str, str]) -> Refused:
 
 
 def not_found(what: str) -> Refused:
-    return Refused("not_found", f"There is no {one_line(what, 200)}.")
+    return Refused("not_found", f"There is no {one_line(redact_text(what), 200)}.")
 
 
 @web.middleware

@@ -102,7 +102,7 @@ async def _serve(request: web.Request, reader: Reader, place: _Place | None) -> 
             if clock() >= next_beat:
                 next_beat, frames = clock() + HEARTBEAT_S, _KEEPALIVE
             else:
-                frames = redact(b"".join(map(event_frame, await _due(reader, place, next_beat))))
+                frames = b"".join(map(_frame, await _due(reader, place, next_beat)))
             async with asyncio.timeout(STALL_LIMIT_S):
                 await response.write(frames)
     except OSError as error:  # the reader has gone or has stalled, or the log can't be read
@@ -111,6 +111,11 @@ async def _serve(request: web.Request, reader: Reader, place: _Place | None) -> 
         if request.transport:
             request.transport.abort()
     return response
+
+
+def _frame(event: Event) -> bytes:
+    """What comes from a log lost its secrets as it was written."""
+    return event_frame(event) if event.id else redact(event_frame(event))
 
 
 async def _due(reader: Reader, place: _Place | None, deadline: float) -> list[Event]:
