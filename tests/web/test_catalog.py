@@ -67,6 +67,7 @@ async def test_what_happened_to_a_folder_while_nothing_ran_is_noticed(crowd, par
     (damaged.root / "units.json").unlink()
     shutil.rmtree(removed.root)
     added = copy_project(copied, 99)
+    shutil.copytree(added, added.with_suffix(".bak"))
 
     async with running_engine(crowd.path, parts) as engine, serving(engine) as api:
         await engine.pick_up()
@@ -76,6 +77,7 @@ async def test_what_happened_to_a_folder_while_nothing_ran_is_noticed(crowd, par
         [unreadable] = await api.all(PROJECTS, status="unreadable")
         assert (unreadable["id"], "units.json" in unreadable["error"]) == (IDS[1], True)
         assert [item["id"] for item in await api.all(PROJECTS)] == [added.name, *IDS[:2:-1], *IDS[1::-1]]
+        assert engine.catalog.count() == 30
 
 
 @pytest.mark.parametrize("content", [None, b"", b'[["p-000001", 1', b'{"format": 2}'])

@@ -219,7 +219,7 @@ class Engine:
             await asyncio.sleep(_SURVEY_GAP_S)
             self.catalog = await asyncio.to_thread(survey, self.data)
             for project_id in self._last_used:  # they may have moved on meanwhile
-                if runner := self._runners.get(project_id):
+                if (runner := self._runners.get(project_id)) and runner.state.progress.last_event_id:  # it was created
                     self.catalog.note(runner.state.project)
 
     async def _answer_bells(self) -> None:

@@ -1,6 +1,7 @@
 """The data folder: its projects, and the lock that makes one process their owner."""
 
 import os
+import re
 import secrets
 import string
 from collections.abc import Iterator
@@ -8,13 +9,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from pydantic import TypeAdapter, ValidationError
 
 from devloop.records.base import digest
 from devloop.records.errors import UsageError
-from devloop.records.project import ProjectId
 from devloop.store import files, layout
 from devloop.store.folder import ProjectFolder
+
+PROJECT_ID = re.compile(r"p-[a-z0-9]{6}")
 
 
 class DataDirBusy(UsageError):
@@ -60,7 +61,7 @@ class DataDir:
         """Every project folder, those whose first step has not ended included. Paths would cost ten times as much."""
         for shelf in self._shelves():
             with suppress(OSError), os.scandir(shelf) as entries:
-                yield from (entry for entry in entries if entry.name.startswith("p-"))
+                yield from (entry for entry in entries if PROJECT_ID.fullmatch(entry.name))
 
     def roots(self) -> list[Path]:
         return [Path(path) for path in sorted(place.path for place in self.places())]
@@ -100,9 +101,7 @@ class DataDir:
         return [bell.name for bell in bells]
 
     def _root(self, project_id: str) -> Path | None:
-        try:
-            _PROJECT_ID.validate_python(project_id)
-        except ValidationError:
+        if not PROJECT_ID.fullmatch(project_id):
             return None
         return next(filter(was_created, (shelf / project_id for shelf in self._shelves())), None)
 
@@ -116,6 +115,3 @@ class DataDir:
 def was_created(root: Path) -> bool:
     """Its first step has ended. One that has lost `project.json` since is damaged, and must not just vanish."""
     return os.path.exists(root / layout.PROJECT) or os.path.exists(root / ".git")  # noqa: PTH110 - Path's can raise
-
-
-_PROJECT_ID: TypeAdapter[str] = TypeAdapter(ProjectId)

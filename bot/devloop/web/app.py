@@ -1,7 +1,6 @@
 """The HTTP server, put together."""
 
 import asyncio
-import re
 import time
 from functools import cache
 
@@ -11,6 +10,7 @@ from aiohttp.typedefs import Handler
 
 from devloop.engine.engine import Engine
 from devloop.github.bot import GitHubBot
+from devloop.store.data_dir import PROJECT_ID
 from devloop.web import dashboard, metrics, sign_in
 from devloop.web.access import Access
 from devloop.web.broker import Broker
@@ -78,4 +78,4 @@ async def _note_answer(request: web.Request, response: web.StreamResponse) -> No
 
 def _about(request: web.Request) -> dict[str, str]:
     project_id = request.match_info.get("pid", "")
-    return {"project": project_id} if re.fullmatch(r"p-[a-z0-9]{6}", project_id) else {}
+    return {"project": project_id} if PROJECT_ID.fullmatch(project_id) else {}

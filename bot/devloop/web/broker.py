@@ -1,22 +1,24 @@
 """P-5: who is listening to which project.
 
-The engine never waits for a reader, and nothing piles up for one: it is only told that there is more, and reads the
-project's log at its own pace.
+The engine never waits for a reader, and nothing piles up for one: one that falls behind the last few events reads
+the project's log at its own pace.
 """
 
 import asyncio
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from devloop.records.logs import Event
 
 MOST_WAITING = 1000
+_MOST_RECENT = 64
 
 
 class Reader:
     def __init__(self, transport: asyncio.Transport | None) -> None:
         self.latest_id = 0  # its log is complete up to here
+        self.recent: deque[Event] = deque(maxlen=_MOST_RECENT)
         self.waiting: list[Event] = []  # those that it will find in no log
         self.is_closed = False
         self.bell = asyncio.Event()
@@ -24,8 +26,7 @@ class Reader:
 
     def tell(self, event: Event) -> None:
         self.latest_id = max(self.latest_id, event.id)
-        if not event.id:
-            self.waiting.append(event)
+        (self.recent if event.id else self.waiting).append(event)
         if len(self.waiting) > MOST_WAITING:
             self.close()
         self.bell.set()

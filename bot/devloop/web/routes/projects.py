@@ -40,7 +40,7 @@ async def list_projects(engine: Engine, query: Listing) -> ProjectPage:
     found = engine.catalog.newest(query.limit + 1, before=before, status=query.status)
     entries, total = found[: query.limit], engine.catalog.count(query.status)
     return ProjectPage(
-        items=await asyncio.to_thread(list, _summaries(engine, entries)),
+        items=await asyncio.to_thread(lambda: list(_summaries(engine, entries))),
         total=total,
         next_cursor=f"{entries[-1].created_us}.{entries[-1].id}" if len(found) > query.limit else None,
     )

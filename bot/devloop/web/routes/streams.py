@@ -74,12 +74,16 @@ class _Place:
     project: Opened
     after: int
 
-    async def advance(self, until: int) -> list[Event]:
-        stream = self.project.folder.root / layout.STREAM
-        logged = await asyncio.to_thread(next_events, stream, self.project.id, self.after)
-        due = _unbroken(logged, self.after, until) or [self._gap(min(logged[0].id - 1, until) if logged else until)]
+    async def advance(self, reader: Reader) -> list[Event]:
+        recent = [event for event in reader.recent if event.id > self.after]
+        due = _unbroken(recent, self.after, reader.latest_id) or await self._from_the_log(reader.latest_id)
         self.after = due[-1].id
         return due
+
+    async def _from_the_log(self, until: int) -> list[Event]:
+        folder = self.project.folder
+        logged = await asyncio.to_thread(lambda: next_events(folder.inside(layout.STREAM), self.project.id, self.after))
+        return _unbroken(logged, self.after, until) or [self._gap(min(logged[0].id - 1, until) if logged else until)]
 
     def _gap(self, continues_after: int) -> Event:
         """The events are gone from the log, or were never in it, as after a backup was restored."""
@@ -114,7 +118,7 @@ async def _serve(request: web.Request, reader: Reader, place: _Place | None) -> 
 
 
 def _frame(event: Event) -> bytes:
-    """What comes from a log lost its secrets as it was written."""
+    """One that is in a log lost its secrets as it was stored."""
     return event_frame(event) if event.id else redact(event_frame(event))
 
 
@@ -122,7 +126,7 @@ async def _due(reader: Reader, place: _Place | None, deadline: float) -> list[Ev
     """Or none, once there may be some or the deadline has come."""
     reader.bell.clear()
     if place and place.after != reader.latest_id:
-        return await place.advance(reader.latest_id)
+        return await place.advance(reader)
     waiting, reader.waiting = reader.waiting, []
     if not waiting:
         with suppress(TimeoutError):
