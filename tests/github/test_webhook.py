@@ -97,7 +97,8 @@ async def test_a_flood_is_stored_in_groups_and_what_was_answered_outlives_the_bo
     with github.losing_webhooks():
         for number in range(20):
             await github.comment(issue, f"Wish {number}")
-    flood = [(each, json.dumps(each.payload).encode()) for each in github.webhooks.deliveries[-20:]]
+    flood = [(each, json.dumps(each.payload).encode()) for each in github.webhooks.deliveries]
+    flood = [(each, body) for each, body in flood if b'"Wish ' in body]  # the bot's own comments come in between
     arrivals = site.engine.data.path / "github/deliveries/arrivals"
 
     with monkeypatch.context() as patch:
