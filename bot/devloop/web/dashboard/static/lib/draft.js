@@ -1,0 +1,61 @@
+// A form's text, from the first key until the server has taken it. It outlives a reload, and a visit to another page.
+
+import { redraw } from "./screen.js";
+
+export class Draft {
+  error = "";
+  isSending = false;
+  #key;
+  #field;
+
+  constructor(name) {
+    this.#key = `devloop-draft-${name}`;
+  }
+
+  get text() {
+    return sessionStorage.getItem(this.#key) ?? "";
+  }
+
+  /** For the textarea. A patch never sets its value, so that typing, the caret and undo are left alone. */
+  get props() {
+    return {
+      drawn: (field, isNew) => {
+        this.#field = field;
+        if (isNew) field.value = this.text;
+      },
+      oninput: () => sessionStorage.setItem(this.#key, this.#field.value),
+      onkeydown: (event) => {
+        if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.isComposing)
+          this.#field.form.requestSubmit();
+      },
+    };
+  }
+
+  /** Puts the caret after `words`, on a line of their own below what is there. */
+  begin(words) {
+    if (words) this.#set([this.#field.value.trimEnd(), words].filter(Boolean).join("\n"));
+    this.#field.focus();
+  }
+
+  async submit(send) {
+    const text = this.#field.value;
+    if (this.isSending) return;
+    if (!text.trim()) return this.#field.focus();
+    [this.isSending, this.error] = [true, ""];
+    redraw();
+    try {
+      await send(text);
+      const now = this.#field.value; // they may have gone on typing
+      this.#set(now.startsWith(text) ? now.slice(text.length) : now);
+    } catch (error) {
+      this.error = `${error.message} Your text is kept.`;
+    }
+    this.isSending = false;
+    redraw();
+  }
+
+  #set(text) {
+    this.#field.value = text;
+    sessionStorage.setItem(this.#key, text);
+  }
+}

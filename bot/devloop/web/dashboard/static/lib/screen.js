@@ -1,0 +1,27 @@
+// The whole page is drawn from the state, again and again. Whatever changes the state calls `redraw`.
+
+let draw;
+let isDue = false;
+
+export function drawWith(drawing) {
+  draw = drawing;
+  draw();
+}
+
+export function redraw() {
+  if (isDue) return;
+  isDue = true;
+  // Not an animation frame: a hidden tab gets none, and its title must still say when a person is needed.
+  setTimeout(() => {
+    isDue = false;
+    draw();
+  }, 20);
+}
+
+/** For screen readers. */
+export const spoken = { text: "" };
+
+export function announce(text) {
+  spoken.text = text;
+  redraw();
+}

@@ -1,0 +1,96 @@
+// What each state is called, and its tone: "idle", "busy", "check", "ask", "good" or "bad".
+
+export const ROLES = {
+  pm: "PM",
+  architect: "Architect",
+  coder: "Coder",
+  tester: "Tester",
+  integrator: "Integrator",
+  "bug-triager": "Bug-triager",
+};
+
+const PROJECT = {
+  prd_drafting: ["Writing the PRD", "busy"],
+  running: ["Running", "busy"],
+  shipped: ["Shipped", "good"],
+  "shipped-final": ["Signed off", "good"],
+  abandoned: ["Abandoned", "idle"],
+  unreadable: ["Unreadable", "bad"],
+};
+
+const BLOCKED = {
+  unit_blocked: ["Unit blocked", "ask"],
+  l2_blocked: ["Integration blocked", "ask"],
+  l2_exhausted: ["Out of rounds", "ask"],
+  token_budget: ["Out of tokens", "ask"],
+  question: ["Has a question", "ask"],
+  approval: ["Awaits approval", "ask"],
+  paused: ["Paused", "idle"],
+  queued: ["Queued", "idle"],
+  recovery: ["Interrupted", "ask"],
+  dirty_tree: ["Files were edited", "ask"],
+  conflict: ["Merge conflict", "ask"],
+  invalid_answer: ["No usable answer", "ask"],
+  provider: ["Model unavailable", "bad"],
+  environment: ["Machine not ready", "bad"],
+  storage: ["Can't write files", "bad"],
+  fatal: ["Unexpected error", "bad"],
+};
+
+export const UNIT = {
+  pending: ["Waiting", "idle"],
+  coding: ["Coding", "busy"],
+  testing: ["Testing", "check"],
+  failed: ["Failed", "bad"],
+  blocked: ["Blocked", "bad"],
+  passed: ["Passed", "good"],
+};
+
+export const BUG = {
+  open: ["Open", "bad"],
+  fixing: ["Fixing", "busy"],
+  fixed: ["Fixed", "good"],
+  verified: ["Verified", "good"],
+  wontfix: ["Won't fix", "idle"],
+  duplicate: ["Duplicate", "idle"],
+};
+
+export const CALL = {
+  idle: ["Idle", "idle"],
+  running: ["Running", "busy"],
+  paused: ["Interrupted", "idle"],
+  done: ["Done", "good"],
+  error: ["Failed", "bad"],
+};
+
+export const TODO = {
+  todo: ["To do", "idle"],
+  doing: ["Doing", "busy"],
+  done: ["Done", "good"],
+  failed: ["Failed", "bad"],
+};
+
+export const CAUSES = {
+  contract_mismatch: "The design is wrong",
+  impl_bug: "The code is wrong",
+  spec_ambiguous: "The requirement is unclear",
+  infra_flake: "A passing fault",
+};
+
+export const DOCUMENTS = { prd: "PRD", sdd: "Design" };
+
+export const standing = (project) => BLOCKED[project.blocked_reason] ?? PROJECT[project.status];
+export const isAtWork = ({ status }) => status === "prd_drafting" || status === "running";
+export const hasEnded = ({ status }) => status === "shipped-final" || status === "abandoned";
+export const needsPerson = (project) => ["ask", "bad"].includes(standing(project)[1]);
+export const agentKey = ({ agent, unit_id }) => (unit_id ? `${agent}@${unit_id}` : agent);
+
+export function agentName({ agent, unit_id }) {
+  return (ROLES[agent] ?? agent) + (unit_id ? ` of ${unit_id}` : "");
+}
+
+/** A unit keeps its state while the project is stopped, but nobody is working on it. */
+export function unitStanding(unit, project) {
+  const isHalted = !isAtWork(project) && (unit.status === "coding" || unit.status === "testing");
+  return isHalted ? ["Stopped", "idle"] : UNIT[unit.status];
+}

@@ -1,0 +1,44 @@
+// From the address to a page: #/ and #/new, or #/p/{project}/{tab}/….
+
+import { patch } from "./lib/dom.js";
+import { drawWith, redraw } from "./lib/screen.js";
+import { Project } from "./project.js";
+import { Projects } from "./projects.js";
+import { frame } from "./views/frame.js";
+import { newProjectPage } from "./views/new-project.js";
+import { projectPage } from "./views/project.js";
+import { projectsPage } from "./views/projects.js";
+
+let watched;
+
+/** One stream at a time: that of the project, or that of the list. */
+function watch(id) {
+  if (!watched || watched.id !== id) {
+    watched?.leaving.abort();
+    const leaving = new AbortController();
+    watched = { id, leaving, subject: id ? new Project(id, leaving.signal) : new Projects(leaving.signal) };
+  }
+  return watched.subject;
+}
+
+function draw() {
+  const [, section, id, ...place] = location.hash.split("/");
+  const subject = watch(section === "p" ? id : undefined);
+  const view = subject instanceof Project ? projectPage : section === "new" ? newProjectPage : projectsPage;
+  const { title, content } = view(subject, place);
+  document.title = `${title} · DevLoop`;
+  patch(document.getElementById("app"), frame(subject.stream, content));
+}
+
+addEventListener("hashchange", () => {
+  draw();
+  // Unless the link that was followed is still there, as a tab is, the keyboard and a screen reader start afresh.
+  if (document.activeElement.matches("main *")) return;
+  scrollTo(0, 0);
+  const arrival = document.querySelector("[data-arrival]") ?? document.querySelector("main");
+  arrival.focus({ preventScroll: true });
+  if (arrival.getBoundingClientRect().top > 0.7 * innerHeight) arrival.scrollIntoView();
+});
+addEventListener("resize", redraw);
+setInterval(() => document.hidden || redraw(), 1000); // for the clocks
+drawWith(draw);

@@ -1,0 +1,112 @@
+// One project, kept current. Its state is always the server's: an event only says which part to fetch again.
+
+import { get, post } from "./lib/api.js";
+import { Draft } from "./lib/draft.js";
+import { List, Resource } from "./lib/resource.js";
+import { announce, redraw } from "./lib/screen.js";
+import { Stream } from "./lib/stream.js";
+import { agentKey } from "./lib/words.js";
+
+const EVENTS_KEPT = 1000;
+const OUTPUT_KEPT = 40_000;
+
+// By the last part of a list's address: the events that outdate it, and how many items are fetched at a time.
+const LISTS = {
+  units: [/^(unit|sdd)\./, Infinity],
+  runs: [/^(unit|integration|triage)\.result/, 10],
+  bugs: [/^bug\./, Infinity],
+  timeline: [/^(?!agent\.stream|project\.usage)/, 100],
+  changelog: [/^(prd|sdd)\./, Infinity],
+  documents: [/^(prd|sdd)\./, Infinity],
+  notices: [/^notice/, 30],
+  messages: [/^message\./, 30],
+};
+
+export class Project {
+  /** The latest, oldest first. */
+  events = [];
+  /** By agent, what its last call has said. */
+  output = new Map();
+  /** Agents whose panel the reader has touched. It stays when the call ends. */
+  held = new Set();
+  /** Of the last button that was pressed: `{isSending}`, `{error}` or the message's `{id}`. */
+  command = {};
+  /** The command that waits for a yes. */
+  confirming;
+  #lists = new Map();
+  #diffs = new Map();
+  #heard = 0;
+  #path;
+  /** The event that the page was current to when it was opened. Those before it are no news. */
+  #shownUpTo;
+
+  constructor(id, signal) {
+    this.id = id;
+    this.#path = `projects/${encodeURIComponent(id)}`;
+    this.draft = new Draft(id);
+    this.stream = new Stream(`${this.#path}/stream`, this, signal);
+    this.detail = new Resource(async () => {
+      const detail = await get(this.#path);
+      if (this.#shownUpTo === undefined) {
+        this.#shownUpTo = detail.last_event_id;
+        // From some way back, so that a call that is under way is shown with what it has said so far.
+        this.stream.follow(Math.max(0, detail.last_event_id - EVENTS_KEPT));
+      }
+      return detail;
+    });
+  }
+
+  href(...place) {
+    return `#/p/${[this.id, ...place].map(encodeURIComponent).join("/")}`;
+  }
+
+  list(...place) {
+    const path = place.map(encodeURIComponent).join("/");
+    if (!this.#lists.has(path)) this.#lists.set(path, new List(`${this.#path}/${path}`, LISTS[place.at(-1)][1]));
+    return this.#lists.get(path);
+  }
+
+  diff(kind, base, rev) {
+    const key = [kind, base, rev].join();
+    if (!this.#diffs.has(key)) this.#diffs.set(key, new Resource(() => get(`${this.#path}/diff`, { kind, base, rev })));
+    return this.#diffs.get(key);
+  }
+
+  async say(text) {
+    const message = await post(`${this.#path}/messages`, { text });
+    this.list("messages").expire();
+    return message;
+  }
+
+  async run(command) {
+    if (this.command.isSending) return;
+    this.command = { isSending: true };
+    redraw();
+    this.command = await this.say(command).catch((error) => ({ error: `${error.message} Try ${command} again.` }));
+    redraw();
+  }
+
+  connected() {
+    for (const resource of [this.detail, ...this.#lists.values()]) resource.expire();
+  }
+
+  heard(event) {
+    const { id, name, data } = event;
+    if (name === "stream.gap") [this.events, this.#shownUpTo] = [[], Math.min(id, this.#shownUpTo)];
+    if (name === "stream.gap" || !id) return this.connected(); // with no id, it is of a stop that could not be stored
+    this.events.push({ ...event, arrival: this.#heard++ });
+    if (this.events.length > 2 * EVENTS_KEPT) this.events.splice(0, EVENTS_KEPT);
+    if (name === "agent.started") this.output.delete(agentKey(data));
+    if (name === "agent.stream") this.#addOutput(agentKey(data), data.chunk);
+    redraw();
+    if (id <= this.#shownUpTo) return;
+    if (name !== "agent.stream") this.detail.expire();
+    for (const [path, list] of this.#lists) if (LISTS[path.split("/").at(-1)][0].test(name)) list.expire();
+    if (name === "notice") announce(data.headline);
+  }
+
+  #addOutput(key, chunk) {
+    const text = (this.output.get(key) ?? "") + chunk;
+    this.output.set(key, text.length > 2 * OUTPUT_KEPT ? `…${text.slice(-OUTPUT_KEPT)}` : text);
+  }
+}

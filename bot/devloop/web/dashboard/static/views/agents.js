@@ -1,0 +1,77 @@
+// Agents' calls: the step that each is at, its to-do list and what it says.
+
+import { h } from "../lib/dom.js";
+import { duration } from "../lib/format.js";
+import { CALL, TODO, agentKey, agentName, isAtWork } from "../lib/words.js";
+import { card, empty, log, mark } from "./parts.js";
+
+const MOST_OPEN = 2;
+
+export function agentsAtWork(project, detail) {
+  const isShown = (agent) => agent.status === "running" || project.held.has(agentKey(agent));
+  const shown = detail.agents.filter(isShown).toSorted((a, b) => agentKey(a).localeCompare(agentKey(b)));
+  if (!shown.length && !isAtWork(detail)) return null;
+  const testing = detail.units.filter((unit) => unit.status === "testing").map((unit) => unit.id);
+  const meanwhile = testing.length
+    ? `DevLoop is running the tests of ${testing.join(", ")}.`
+    : "No agent is running just now.";
+  const panels = shown.map((agent, index) => agentCall(project, agent, index < MOST_OPEN));
+  return card(
+    "At work",
+    h("a", { href: project.href("timeline", "calls") }, "All agents"),
+    shown.length ? panels : empty(meanwhile),
+  );
+}
+
+export function agentCall(project, agent, open) {
+  const key = agentKey(agent);
+  const { status, current_step, total_steps, todolist, error } = agent;
+  const isRunning = status === "running";
+  const step =
+    status !== "done" && total_steps > 0
+      ? [", ", h("span.unbroken", `step ${current_step + 1} of ${total_steps}`)]
+      : "";
+  const items = todolist?.items ?? [];
+  const output = project.output.get(key);
+  const hold = () => void (isRunning && project.held.add(key));
+  const elapsed = (isRunning ? Date.now() : Date.parse(agent.updated_at)) - Date.parse(agent.started_at);
+  return h(
+    "details.row.agent",
+    {
+      key,
+      open,
+      "data-agent": key,
+      drawn: (panel) => panel.contains(document.activeElement) && hold(),
+      onpointerdown: hold,
+    },
+    h(
+      "summary",
+      mark(CALL[status]),
+      h(
+        "span.what",
+        h("strong", agentName(agent), step),
+        h("span.faint", { dir: "auto" }, items[current_step]?.description ?? agent.mode),
+      ),
+      h("span.faint.aside", duration(isRunning ? Math.max(1000, elapsed) : elapsed)),
+    ),
+    h(
+      "div.call",
+      items.length > 1 &&
+        h(
+          "ol.todos",
+          items.map((item) => todo(item, isRunning)),
+        ),
+      log(output ?? (isRunning ? "Waiting for output…" : "No recent output."), {
+        class: !output && "faint",
+        follow: true,
+        onwheel: hold,
+      }),
+    ),
+    error && h("p.problem.typed", error.message),
+  );
+}
+
+function todo({ id, status, description }, isRunning) {
+  const state = status === "doing" && !isRunning ? TODO.todo : TODO[status];
+  return h("li", { key: id, class: status }, mark(state), h("span", { dir: "auto" }, description));
+}

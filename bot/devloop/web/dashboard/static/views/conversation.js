@@ -1,0 +1,101 @@
+// What people said and were told, and the box to say more.
+
+import { h } from "../lib/dom.js";
+import { counted, shortened } from "../lib/format.js";
+import { hasEnded } from "../lib/words.js";
+import { folded, loaded, log, when } from "./parts.js";
+
+const LONG = 700;
+const DEEDS = {
+  edit: "edited the requirement",
+  closed: "closed the issue",
+  reopened: "reopened the issue",
+  merge: "pushed commits",
+};
+
+export function conversation(project, detail) {
+  const lists = [project.list("messages"), project.list("notices")];
+  const lacking = lists.filter((list) => !list.value);
+  return h(
+    "section.card.conversation",
+    { "aria-label": "Conversation" },
+    h("header", h("h2", "Conversation")),
+    h(
+      "div.thread",
+      { follow: true, tabindex: 0, role: "group", "aria-label": "Messages" },
+      lacking.length ? loaded(lacking[0]) : thread(lists),
+    ),
+    composer(project, detail),
+  );
+}
+
+function thread(lists) {
+  const time = (post) => Date.parse(post.at);
+  const partial = lists.filter(({ value }) => value.cursor);
+  // Before this, one of the two sides would be missing.
+  const since = Math.max(...partial.map(({ value }) => time(value.items.at(-1))));
+  const posts = lists.flatMap(({ value }) => value.items.toReversed()).filter((post) => time(post) >= since);
+  return [
+    partial.length > 0 && h("button.more", { onclick: () => partial.forEach((list) => list.extend()) }, "Show earlier"),
+    posts.sort((a, b) => time(a) - time(b)).map((post) => ("author" in post ? message(post) : notice(post))),
+  ];
+}
+
+function message({ id, kind, author, text, at, read }) {
+  const isLong = text.length > LONG;
+  return h(
+    "article.post.said",
+    { key: `message ${id}` },
+    h(
+      "p.meta",
+      h("strong", author),
+      DEEDS[kind] && h("span", DEEDS[kind]),
+      when(at),
+      !read && h("span", "not read yet"),
+    ),
+    h("p.typed", { dir: "auto" }, isLong ? shortened(text, LONG / 2) : text),
+    isLong && folded("All of it", h("p.typed", { dir: "auto" }, text)),
+  );
+}
+
+function notice({ id, kind, at, headline, lines, log: text, suggestions }) {
+  const details = [lines.map((line) => h("p.typed", { dir: "auto" }, line)), text && log(text)];
+  const isReply = kind === "reply" || kind === "info"; // any other had the top of the page when it was news
+  return h(
+    "article.post",
+    { key: `notice ${id}`, class: kind },
+    h("p.meta", h("strong", "DevLoop"), when(at)),
+    h("p.typed", { dir: "auto" }, headline),
+    isReply ? details : (lines.length > 0 || text) && folded("Details", details),
+    isReply && suggestions.map(({ type, effect }) => h("p.faint", type ? h("code", type) : "A comment", `: ${effect}`)),
+  );
+}
+
+function composer(project, detail) {
+  const { draft } = project;
+  const onsubmit = (event) => {
+    event.preventDefault();
+    draft.submit((text) => project.say(text));
+  };
+  if (hasEnded(detail) && !draft.text)
+    return h("p.footnote.faint", "This project has ended, so it takes no more comments.");
+  const waiting = detail.waiting_feedback;
+  return h(
+    "form.composer",
+    { onsubmit },
+    waiting > 0 && h("p.faint", `${counted(waiting, "comment")} will go into the next revision.`),
+    h("textarea", {
+      rows: 3,
+      dir: "auto",
+      "aria-label": "Feedback",
+      placeholder: "Ask for a change, or type /help",
+      ...draft.props,
+    }),
+    draft.error && h("p.problem", { role: "alert" }, draft.error),
+    h(
+      "div.ends",
+      h("span.faint.hint", "Ctrl+Enter sends"),
+      h("button.primary", { "aria-disabled": draft.isSending }, "Send"),
+    ),
+  );
+}

@@ -1,0 +1,45 @@
+// What the project waits for, or what it has delivered, with a button for each way on.
+
+import { h } from "../lib/dom.js";
+import { hasEnded, standing } from "../lib/words.js";
+import { suggestionButtons } from "./commands.js";
+import { facts, folded, icon, log } from "./parts.js";
+
+export function decision(project, detail) {
+  const notice = detail.stop ?? outcome(project, detail);
+  if (!notice) return null;
+  const tone = standing(detail)[1];
+  const suggestions = detail.status === "shipped" || detail.stop ? notice.suggestions : [];
+  return h(
+    "section.card.decision",
+    { key: `notice ${notice.id}`, class: tone, "aria-label": "Next step" },
+    h("h2", { dir: "auto" }, icon(tone), notice.headline),
+    notice.lines.length > 0 &&
+      h(
+        "ul.lines",
+        { tabindex: 0 },
+        notice.lines.map((line) => h("li", { dir: "auto" }, line)),
+      ),
+    detail.blocked_reason === "approval" && plan(project, detail),
+    !detail.stop &&
+      notice.tag &&
+      facts([
+        ["Tag", h("code", notice.tag)],
+        ["Folder", h("code", detail.root_path)],
+      ]),
+    notice.log && folded("Details", log(notice.log)),
+    suggestions.length > 0 && suggestionButtons(project, suggestions),
+  );
+}
+
+function outcome(project, detail) {
+  const kind = hasEnded(detail) ? "ended" : detail.status === "shipped" && "shipped";
+  if (!kind) return null;
+  const isCurrent = (notice) => notice.kind === kind && (kind === "ended" || notice.tag === detail.shipped_tag);
+  return project.list("notices").value?.items.find(isCurrent);
+}
+
+function plan(project, { prd_rev, sdd_rev }) {
+  const link = (kind, rev, text) => h("a", { href: project.href("documents", kind, rev) }, text);
+  return h("p", "Read ", link("prd", prd_rev, "the PRD"), " and ", link("sdd", sdd_rev, "the design"), " in full.");
+}
