@@ -1,15 +1,23 @@
+import asyncio
 import json
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
 
 from devloop.agents.account import NOTES_WANTED, replies_taken_out
+from devloop.agents.builtin import BuiltinBackend
 from devloop.agents.choice import DEFAULT_MODELS
 from devloop.agents.window import Window
-from devloop.api import ProviderError, Record, Rejected, Tool
+from devloop.api import AgentTimeout, ProviderError, Record, Rejected, Tool
+from devloop.cli.wiring import assemble, running_engine
+from devloop.engine.workshop import Options
+from devloop.testing.driver import Driver
 from devloop.testing.recording import Recording
-from devloop.testing.scripted import ModelReply, ToolCall, reply
+from devloop.testing.script import codes
+from devloop.testing.scripted import ModelReply, ToolCall, reply, shell
 from tests.agents.support import CALL, DONE, FINISH, Agent, KeptJournal
+from tests.engine.parts import requests
 
 WINDOW = 8000
 PROMPT = "Store links, and answer 201. " * 100
@@ -146,6 +154,42 @@ async def test_wherever_a_crash_falls_no_finished_request_is_paid_for_twice(wind
         assert resumed.meter.total.requests == len(rest.answered)
         if window == later_window:
             assert paid + rest.answered == work.answered
+
+
+async def test_a_circle_is_noticed_even_if_it_spans_compactions():
+    agent = Agent()
+    agent.choice = {"context_tokens": WINDOW}
+    with pytest.raises(AgentTimeout, match="went in circles"):
+        await agent.ask(reply(ToolCall("look", {"path": "same"})), tools=LongWork(length=2000).tools)
+    assert len(compacted(agent)) >= 2
+
+
+async def test_a_build_that_is_stopped_after_a_compaction_goes_on_from_there(model, script, cache_dir, tmp_path):
+    arrived = asyncio.Event()
+
+    async def coder(request):
+        if request.latest.endswith(NOTES_WANTED):
+            return reply(text="Counting.")
+        if not replies_taken_out(request.prompt):
+            return reply(shell(f"seq {request.turn} 9999"))
+        if not arrived.is_set():
+            arrived.set()
+            await asyncio.Future()
+        return codes()
+
+    script["coder"] = coder
+    models = dict.fromkeys(["pm", "architect", "tester"], model.choice())
+    backend = BuiltinBackend(models | {"coder": replace(model.choice(), context_tokens=WINDOW)})
+    async with running_engine(tmp_path, assemble(backend, cache_dir, Options())) as engine:
+        project = await Driver.start(engine)
+        await project.until(arrived.is_set)
+    *finished, in_flight = requests(model, "coder")
+    async with running_engine(tmp_path, assemble(backend, cache_dir, Options())) as engine:
+        await engine.pick_up()
+        assert (await Driver(engine, project.id).say("/resume")).outcome == "shipped"
+
+    assert "Counting." in in_flight.prompt
+    assert [request.body for request in requests(model, "coder")[len(finished) :]] == [in_flight.body] * 2
 
 
 async def test_a_recording_plays_across_a_compaction(tmp_path):

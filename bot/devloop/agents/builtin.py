@@ -100,7 +100,7 @@ class _Session:
         for number in range(MAX_REQUESTS_PER_CALL):
             reply = await conversation.reply(place / number)
             if conversation.was_just_compacted:
-                circles = Circles()  # it may well have to read again what it has read
+                circles.excuse_once()
             turn = Turn(ask, self._tools, self._spec.meter, place / number)
             await turn.take(reply)
             if turn.answer is not None:

@@ -25,9 +25,14 @@ _INCIDENTAL = re.compile(r"\d\d:\d\d:\d\d([.,]\d+)?|\b\d+(\.\d+)? ?m?s\b|0x[0-9a
 class Circles:
     def __init__(self) -> None:
         self._seen: set[str] = set()
+        self._excused: set[str] = set()
         self._idle_replies = 0
         self._last_failure = ""
         self._same_failures = 0
+
+    def excuse_once(self) -> None:
+        """After a compaction it may have to read again what it has read, but not after every one."""
+        self._seen, self._excused = self._seen & self._excused, self._excused | self._seen
 
     def warning(self, deeds: Sequence[Deed]) -> str | None:
         """Takes each reply's deeds in turn. Raises AgentTimeout."""

@@ -113,7 +113,9 @@ class Conversation:
         *settled, last = self.messages
         assert isinstance(last, ModelRequest)
         parts = [
-            replace(part, content=trimmed(str(part.content), 200)) if isinstance(part, ToolReturnPart) else part
+            ToolReturnPart(part.tool_name, trimmed(str(part.content), 200), part.tool_call_id)
+            if isinstance(part, ToolReturnPart)
+            else part
             for part in last.parts
         ]
         try:

@@ -29,7 +29,8 @@ def edited(content: bytes, old: bytes, new: bytes, *, everywhere: bool = False) 
 
 
 def _lines_of(content: bytes, old: bytes) -> str:
-    lines, start = [], content.find(old)
+    lines: list[str] = []
+    start = content.find(old)
     while start >= 0 and len(lines) < 10:
         lines.append(str(content.count(b"\n", 0, start) + 1))
         start = content.find(old, start + 1)

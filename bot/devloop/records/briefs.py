@@ -14,7 +14,7 @@ from devloop.records.openapi import with_cited_schemas
 from devloop.records.pins import chief_pins
 from devloop.records.prd import Prd, Requirement
 
-CITED = "see operation_id"
+CITED = "as in the OpenAPI document"
 
 
 class Brief(Record):
