@@ -20,8 +20,13 @@ def python_stack():
 
 
 @pytest.fixture
-def examiner(python_stack, cache_dir):
-    return Examiner({"python": python_stack}, cache_dir)
+def parts(parts, python_stack):
+    return replace(parts, plugins=replace(parts.plugins, stacks={**parts.plugins.stacks, "python": python_stack}))
+
+
+@pytest.fixture
+def examiner(parts, cache_dir):
+    return Examiner(parts.plugins.stacks, cache_dir)
 
 
 @pytest.fixture
@@ -36,9 +41,8 @@ def task(tmp_path):
 
 
 @pytest.fixture
-def evaluate(tmp_path, task, parts, examiner, python_stack):
+def evaluate(tmp_path, task, parts, examiner):
     """Runs the tasks as they now are on disk, and gives the report."""
-    plugins = replace(parts.plugins, stacks={**parts.plugins.stacks, "python": python_stack})
 
     async def run(*builders, fresh=False, daily_token_cap=10**9, **budgets):
         options = Options(Budgets(**budgets), daily_token_cap, require_approval=True)
@@ -54,7 +58,7 @@ def evaluate(tmp_path, task, parts, examiner, python_stack):
             tmp_path / "evals",
             load_tasks(task.parent),
             conditions,
-            replace(parts, plugins=plugins, options=options),
+            replace(parts, options=options),
             examiner,
             running_engine,
             print,

@@ -2,6 +2,7 @@
 
 import pytest
 
+from devloop.evaluation.examiner import Examiner
 from devloop.evaluation.junit import judged, outcomes_in
 from devloop.evaluation.pinning import pin
 from devloop.evaluation.results import Candidate
@@ -75,6 +76,15 @@ async def test_a_service_that_does_not_start_passes_nothing_and_says_why(score, 
 
     assert (scored.started, scored.passed, set(scored.failed.values())) == (False, [], {"never ran"})
     assert printed in scored.trouble
+
+
+async def test_scoring_needs_no_sandbox(task, python_stack, cache_dir):
+    examiner, [loaded] = Examiner({"python": python_stack}, cache_dir, isolated=False), load_tasks(task)
+    candidate = Candidate(files={"run": run_script().encode()}, packages=[BARE])
+
+    scored, log = await examiner.score(loaded, await examiner.prepare(loaded), candidate)
+
+    assert (scored.started, len(scored.passed)) == (True, 2), log
 
 
 async def test_a_suite_that_hangs_keeps_what_had_passed(task, examiner):

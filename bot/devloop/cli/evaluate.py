@@ -92,6 +92,7 @@ def conditions_of(settings: Settings, parts: Parts, builders: list[Builder]) -> 
 
 
 def _prompts(settings: Settings, counts: Callable[[str], bool]) -> str:
-    trees = map(read_folder, filter(None, [Path(devloop_prompts.__file__).parent, settings.prompts_dir]))
-    texts = ({path: text for path, text in tree.items() if path.endswith(".md") and counts(path)} for tree in trees)
-    return digest(*(tree_digest(tree) for tree in texts if tree))
+    in_use = dict(read_folder(Path(devloop_prompts.__file__).parent))
+    for path, text in read_folder(settings.prompts_dir).items() if settings.prompts_dir else ():
+        in_use[path] = in_use.get(path, b"") + text  # the operator's may include the one that it replaces
+    return tree_digest({path: text for path, text in in_use.items() if path.endswith((".md", ".txt")) and counts(path)})

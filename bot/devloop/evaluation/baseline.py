@@ -82,7 +82,7 @@ class _Agent:
         )
         spec = SessionSpec(
             call=CallKey(role="coder", mode="baseline", ordinal=ordinal),
-            system=prompts.render("baseline/system", stacks=list(self.parts.plugins.stacks)),
+            system=prompts.render("baseline/system", stacks=list(self.desk.stacks)),
             meter=self.books,
             tools=[self.desk.tool],
             workspace=self.desk,

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from pydantic import Field
 
-from devloop.api import Child, Tool, Workspace
+from devloop.api import Child, Stack, Tool, Workspace
 from devloop.engine.room import with_room
 from devloop.engine.workshop import Parts
 from devloop.evaluation.attempt import stored
 from devloop.evaluation.pinning import pin
 from devloop.evaluation.results import Candidate
 from devloop.records.base import Record, Tree
-from devloop.records.errors import Rejected
+from devloop.records.errors import EnvironmentFault, Rejected
 from devloop.records.jobs import CommandResult, Packages
 from devloop.sandbox.trees import read_tree
 from devloop.store import files
@@ -32,6 +32,7 @@ class _Pinned(Record):
 class Desk:
     def __init__(self, folder: Path, parts: Parts) -> None:
         self.work = folder / "work"
+        self.stacks = {name: stack for name, stack in parts.plugins.stacks.items() if _runs_here(stack)}
         self._parts = parts
         # On disk, because a resumed call is told what its tools answered without running them again.
         self._path = folder / "packages.json"
@@ -71,10 +72,17 @@ class Desk:
         return self._parts.sandbox.workspace(self.work, code={}, tests=None, packages=[*self._pinned.values()])
 
     async def _use(self, wanted: Wanted) -> str:
-        stacks = self._parts.plugins.stacks
-        if wanted.stack not in stacks:
-            raise Rejected(f"There is no stack {wanted.stack!r}. There are: {', '.join(stacks)}.")
-        packages = await pin(stacks[wanted.stack], wanted.packages)
+        if wanted.stack not in self.stacks:
+            raise Rejected(f"There is no stack {wanted.stack!r} here. There are: {', '.join(self.stacks)}.")
+        packages = await pin(self.stacks[wanted.stack], wanted.packages)
         self._pinned = self._pinned | {wanted.stack: packages}
         files.replace(self._path, _Pinned(by_stack=self._pinned).to_file())
         return f"Ready. Pinned: {', '.join(packages.pins) or 'nothing'}"
+
+
+def _runs_here(stack: Stack) -> bool:
+    try:
+        stack.toolchain("", ())
+    except EnvironmentFault:
+        return False
+    return True

@@ -89,7 +89,9 @@ class Evaluation:
                 async with self.open_engine(attempt.folder, parts) as engine:
                     built = await build_with_roles(engine, attempt.task.words)
         if built.stop and built.stop.outside and built.stop.reason == "token_budget":
-            return built.but(stop=built.stop.but(detail=_CAPPED))  # the builder knows only its share of the cap
+            built = built.but(stop=built.stop.but(detail=_CAPPED))  # the builder knows only its share of the cap
+        if built.stop:
+            self.show(f"{_label(attempt)}: stopped ({built.stop.reason}): {one_line(built.stop.detail, 300)}")
         return built
 
     async def _score(self, attempt: Attempt, exam: Exam) -> None:

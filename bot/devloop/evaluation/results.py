@@ -20,7 +20,7 @@ class Conditions(Record):
     backends: dict[RoleName, str]  # the baseline is always the built-in agent
     budgets: Budgets
     isolated: bool  # with no sandbox, an agent could have read the tests
-    digests: dict[Builder, str]  # of what bears on each: those, and the models' addresses, the prompts, the plugins
+    digests: dict[Builder, str]  # for each that takes part, of all that bears on it: prompts and plugins too
 
 
 class Stop(Record):
