@@ -57,7 +57,7 @@ def run_worker(jobs: int | None) -> None:
         finally:
             tidying.cancel()
 
-    run_until_signal(work(), log_level=logging.INFO)
+    run_until_signal(work(), log_level=logging.INFO, log_format=settings.log_format)
 
 
 def _server(settings: Settings) -> Server:

@@ -3,11 +3,13 @@
 import asyncio
 import logging
 import re
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 from functools import cache
 
+import structlog
 from temporalio import exceptions
 from temporalio.api.workflowservice.v1 import DeleteActivityExecutionRequest, DescribeNamespaceRequest
 from temporalio.client import ActivityFailureError, Client
@@ -21,6 +23,9 @@ from devloop.store.project_store import uninterrupted
 from devloop.workers.protocol import Setback
 from devloop.workers.server import Server
 
+log = structlog.get_logger()
+
+AT_START_S = 30
 _CALL_S = 20
 _DELETE_S = 5
 _NEEDED = "It must be 1.31 or later, with `activity.enableStandalone` set to true in its dynamic configuration."
@@ -40,13 +45,16 @@ class Connection:
 
     async def open(self, patience_s: float) -> Client:
         """For a process that is starting, perhaps together with the server. Raises UsageError."""
-        deadline = asyncio.get_running_loop().time() + patience_s
+        deadline, warned = time.monotonic() + patience_s, False
         while True:
             try:
                 return await self.check()
             except (Setback, EnvironmentFault) as problem:
-                if isinstance(problem, EnvironmentFault) or asyncio.get_running_loop().time() >= deadline:
+                if isinstance(problem, EnvironmentFault) or time.monotonic() >= deadline:
                     raise UsageError(str(problem)) from problem
+                if not warned:
+                    log.warning(f"Waiting up to {patience_s:g} s for the server", cause=str(problem))
+                warned = True
             await asyncio.sleep(0.5)
 
     async def check(self) -> Client:
@@ -180,5 +188,5 @@ def _told(cause: BaseException | None, worker: str | None) -> str:
 @cache
 def _runtime() -> Runtime:
     """By default the SDK prints each retry to standard output, and reports on the machine to the server."""
-    log = LoggingConfig(TelemetryFilter("ERROR", "ERROR"), LogForwardingConfig(logging.getLogger("temporalio")))
-    return Runtime(telemetry=TelemetryConfig(logging=log), worker_heartbeat_interval=None)
+    errors = LoggingConfig(TelemetryFilter("ERROR", "ERROR"), LogForwardingConfig(logging.getLogger("temporalio")))
+    return Runtime(telemetry=TelemetryConfig(logging=errors), worker_heartbeat_interval=None)

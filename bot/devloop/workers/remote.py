@@ -10,7 +10,7 @@ import structlog
 from devloop.records.errors import EnvironmentFault
 from devloop.records.jobs import Job, JobResult
 from devloop.store.project_store import uninterrupted
-from devloop.workers.connection import Connection
+from devloop.workers.connection import AT_START_S, Connection
 from devloop.workers.parcels import Parcels, parcels_of
 from devloop.workers.protocol import RUN_JOB, Queues, Setback, own_version
 from devloop.workers.roll_call import RollCall
@@ -25,7 +25,7 @@ _TRANSFERS = 4  # each holds a packed copy in memory
 class Patience:
     """In seconds."""
 
-    at_start: float = 10
+    at_start: float = AT_START_S
     silence: float = 15  # after which a worker counts as dead
     roll_call: float = 5
     no_worker: float = 120

@@ -5,7 +5,6 @@ import os
 import socket
 import time
 from collections.abc import Sequence
-from contextlib import AsyncExitStack
 from datetime import timedelta
 from typing import NoReturn
 
@@ -20,7 +19,7 @@ from devloop.records.errors import EnvironmentFault
 from devloop.records.jobs import Job
 from devloop.records.text import trimmed
 from devloop.store.redaction import for_log
-from devloop.workers.connection import Connection
+from devloop.workers.connection import AT_START_S, Connection
 from devloop.workers.parcels import parcels_of
 from devloop.workers.protocol import ROLL_CALL, RUN_JOB, Queues, Setback, own_version
 from devloop.workers.server import Server
@@ -28,7 +27,7 @@ from devloop.workers.server import Server
 log = structlog.get_logger()
 
 _HEARTBEAT = timedelta(seconds=1)  # its reply is how a worker learns that a job was withdrawn
-_AT_START_S = 30
+_GOODBYE_S = 10
 _LOOK_S = 15
 
 
@@ -39,18 +38,22 @@ class JobWorker:
         self._queues = Queues(server.task_queue, version or own_version())
         self._run_job, self._slots = run_job, slots
 
-    async def run(self) -> None:
+    async def run(self) -> NoReturn:
         """Until it is cancelled, which hands back the jobs that it has. Raises UsageError or EnvironmentFault."""
-        client, server = await self._connection.open(_AT_START_S), self._connection.server
+        client, server = await self._connection.open(AT_START_S), self._connection.server
+        workers = self._workers(client)
+        polling = [asyncio.create_task(worker.run()) for worker in workers]
+        watching = asyncio.create_task(self._report_outages())
+        about = {"queue": server.task_queue, "slots": self._slots, "version": self._queues.version}
+        log.info("Taking jobs", worker=self._name, server=server.address, **about)
         try:
-            async with AsyncExitStack() as running:
-                for worker in self._workers(client):
-                    await running.enter_async_context(worker)
-                about = {"queue": server.task_queue, "slots": self._slots, "version": self._queues.version}
-                log.info("Taking jobs", worker=self._name, server=server.address, **about)
-                await self._report_outages()
-        except RuntimeError as error:
-            raise EnvironmentFault(f"{server} gives this worker no more jobs: {error.__cause__ or error}") from error
+            ended, _ = await asyncio.wait([*polling, watching], return_when=asyncio.FIRST_COMPLETED)
+            error = ended.pop().exception()
+            raise EnvironmentFault(f"This worker can take no more jobs. {error}") from error
+        finally:
+            watching.cancel()
+            # Jobs end at once. Telling the server can take minutes if it hangs.
+            await asyncio.wait([asyncio.create_task(worker.shutdown()) for worker in workers], timeout=_GOODBYE_S)
 
     def _workers(self, client: Client) -> Sequence[Worker]:
         """With one poll each: a worker that hangs takes a task with it for every poll that it has open."""
