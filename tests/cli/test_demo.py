@@ -39,6 +39,26 @@ async def test_the_demo_ships_after_a_kill_and_its_first_tag_runs_without_devloo
     await _check_release(tmp_path / "clone")
 
 
+@pytest.mark.timeout(900)
+async def test_its_links_open_the_dashboard_and_the_issue_and_another_project_does_not_upset_it(tmp_path, cache_dir):
+    demo = [shell.DEVLOOP, "demo", "--port", 0, "--data-dir", tmp_path / "demo"]
+    async with (
+        shell.started(*demo, cwd=tmp_path, DEVLOOP_CACHE_DIR=cache_dir) as running,
+        aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True), raise_for_status=True) as browser,
+    ):
+        page = await browser.get((await shell.printed(running, "The dashboard: ")).split()[-1])
+        assert "static/main.js" in await page.text()
+        api, origin = page.url / "api/devloop", {"Origin": str(page.url.origin())}
+        await browser.post(api / "requirement", json={"text": "Something else"}, headers=origin)
+        issue = (await shell.printed(running, "The issue: ")).split()[-1]
+
+        await shell.printed(running, "comments: Looks good")
+
+        assert "shipped-v1-1" in await (await browser.get(issue)).text()
+        projects = (await (await browser.get(api / "projects")).json())["items"]
+        assert [each.get("blocked_reason") for each in projects if each["name"] == "Something else"] == ["provider"]
+
+
 async def _check_release(clone):
     path, port = shell.path_without_devloop(), shell.free_port()
     tested = await shell.run("./test", cwd=clone, PATH=path)

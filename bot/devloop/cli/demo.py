@@ -3,6 +3,7 @@
 import asyncio
 import shlex
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -12,9 +13,10 @@ from devloop.agents.builtin import BuiltinBackend
 from devloop.cli.process import run_until_signal
 from devloop.cli.progress import console, live_progress
 from devloop.cli.serve import listening
-from devloop.cli.settings import load_settings
+from devloop.cli.settings import Settings, load_settings
 from devloop.cli.terminal import notice_text
 from devloop.cli.wiring import assemble, running_engine
+from devloop.cli.worker import remote_jobs
 from devloop.engine.workshop import Options, Parts
 from devloop.github.bot import GitHubBot
 from devloop.github.settings import Pace
@@ -24,6 +26,7 @@ from devloop.testing.demo.story import RECORDING, Plot, Story
 from devloop.testing.github import LocalGitHub
 from devloop.testing.model_server import ModelServer
 from devloop.testing.recording import Recording
+from devloop.web.access import Access
 
 _ABOUT = """\
 DevLoop demo. The model's replies are recorded (a model wrote them beforehand), and GitHub is a local stand-in.
@@ -39,33 +42,37 @@ def run_demo(data_dir: Path | None, port: int | None, *, stay: bool) -> int:
     async def demo() -> None:
         async with (
             ModelServer(Recording(RECORDING)) as model,
-            running_engine(settings.data_dir, await _parts(model, settings.cache_dir, out)) as engine,
+            running_engine(settings.data_dir, await _parts(model, settings, out)) as engine,
             LocalGitHub(settings.data_dir / "local-github") as github,
             GitHubBot(github.app_settings(), engine, pace=Pace.quick()) as bot,
             listening(engine, bot, "127.0.0.1", settings.port) as url,
         ):
             github.webhooks.url = f"{url}/webhook"
+            # Of the demo's own token: its output may be a log, and DEVLOOP_API_TOKEN may open a real server.
+            dashboard = f"The dashboard: {Access.of(engine.data).link(url)}"
+            out.print(dashboard)
             story = Story(Plot.of_the_demo(), github, bot, engine, lambda line: out.print(f"\n{line}", style="bold"))
             with live_progress(engine, out, None):
                 outcome.append(await story.play())
             await _sum_up(story, out)
             if stay:
-                out.print(f"The issue: {github.issue_url(story.issue)}\nIt stays up until you press Ctrl-C.")
+                out.print(f"\n{dashboard}\nThe issue: {github.issue_url(story.issue)}")
+                out.print("They stay up until you press Ctrl-C.")
                 await asyncio.Event().wait()
 
     run_until_signal(demo())
     return 0 if outcome == [True] else 3 if outcome else 130
 
 
-async def _parts(model: ModelServer, cache_dir: Path, out: Console) -> Parts:
+async def _parts(model: ModelServer, settings: Settings, out: Console) -> Parts:
     backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()))
-    parts = assemble(backend, cache_dir, Options())
+    parts_with = partial(assemble, backend, settings.cache_dir, Options())
     try:
-        await parts.sandbox.check()
+        await parts_with().sandbox.check()
     except EnvironmentFault as fault:
         out.print(f"{fault}\nThe demo's code is known, so it goes on without a sandbox.\n", style="yellow")
-        return assemble(backend, cache_dir, Options(), isolated=False)
-    return parts
+        return parts_with(isolated=False, remote=remote_jobs(settings))
+    return parts_with(remote=remote_jobs(settings))
 
 
 async def _sum_up(story: Story, out: Console) -> None:

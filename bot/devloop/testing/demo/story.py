@@ -7,6 +7,7 @@ from typing import Self
 
 from devloop.engine.engine import Engine
 from devloop.github.bot import GitHubBot
+from devloop.github.link import Link
 from devloop.records.snapshot import Snapshot
 from devloop.testing.github import Issue, LocalGitHub, Repo
 from devloop.testing.recording import Recording
@@ -56,7 +57,10 @@ class Story:
 
     @property
     def state(self) -> Snapshot:
-        return self._engine.snapshot(self._engine.data.project_ids()[0])
+        """Of the issue's project. Someone may have started others from the dashboard."""
+        states = map(self._engine.snapshot, self._engine.data.project_ids())
+        [state] = [state for state in states if Link.of(state.project)]
+        return state
 
     @property
     def repository(self) -> Path:
@@ -70,6 +74,7 @@ class Story:
         title, _, body = self._plot.requirement.partition("\n")
         self._tell(f"{self.repo.owner} opens an issue in an empty repository: {title}")
         self.issue = await self._github.open_issue(self.repo, title, body.strip())
+        self._tell(f"The issue: {self._github.issue_url(self.issue)}")
         await self._settle()
 
     async def _go_on(self) -> None:

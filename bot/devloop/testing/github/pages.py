@@ -14,12 +14,23 @@ from devloop.testing.github.rest.manifests import Manifests
 from devloop.testing.github.world import Comment, Issue, PullRequest, Repo, Review
 
 _STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 52rem; margin: 2rem auto; padding: 0 1rem }
-article { border: 1px solid #d0d7de; border-radius: 6px; margin: 1rem 0; padding: 0 1rem }
-header { border-bottom: 1px solid #d0d7de; padding: .5rem 0; font-weight: 600 }
-pre { background: #f6f8fa; padding: 1rem; overflow: auto }
-td, th { border: 1px solid #d0d7de; padding: .2rem .8rem } table { border-collapse: collapse }
+:root { color-scheme: light dark; --line: light-dark(#d5dae1, #363d49); --well: light-dark(#f5f7f9, #1a2028) }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 52rem; margin: 1.5rem auto; padding: 0 1rem }
+body { background: light-dark(#fff, #11151b); color: light-dark(#1c2128, #e3e8ee); overflow-wrap: break-word }
+h1 { font-size: 1.7rem; line-height: 1.25; margin: .5rem 0 } h2 { font-size: 1.15rem } h3 { font-size: 1.05rem }
+a { color: light-dark(#0b5cc4, #79b3ff) } small { color: light-dark(#59636e, #9aa5b1); font-size: .85rem }
+article { border: 1px solid var(--line); border-radius: 8px; margin: 1rem 0; padding: 0 1rem .25rem; overflow: auto }
+header { border-bottom: 1px solid var(--line); background: var(--well); margin: 0 -1rem; padding: .5rem 1rem }
+header, .pill { font-weight: 600 } details { margin: 1rem 0 } summary { cursor: pointer }
+.pill { display: inline-block; border: 1px solid var(--line); border-radius: 1rem; padding: 0 .7rem; font-size: .85rem }
+pre, code { background: var(--well); border-radius: 6px; font: .85rem/1.5 ui-monospace, monospace }
+pre { padding: 1rem; overflow: auto } :not(pre) > code { padding: .1em .35em }
+table { border-collapse: collapse; display: block; overflow: auto; margin: 1rem 0 }
+td, th { border: 1px solid var(--line); padding: .25rem .8rem }
 """
+_HEAD = f"""<!doctype html><html lang=en><meta charset=utf-8><meta name=viewport content="width=device-width">
+<link rel=icon href=data:,><style>{_STYLE}</style>"""
+_WHOSE = "<small>DevLoop's local stand-in for GitHub. Reload to see what is new.</small>"
 
 
 def rendered(markdown: str) -> str:
@@ -29,7 +40,7 @@ def rendered(markdown: str) -> str:
 
 def _page(title: str, body: str) -> web.Response:
     title = html.escape(title)
-    text = f"<!doctype html><meta charset=utf-8><title>{title}</title><style>{_STYLE}</style><h1>{title}</h1>{body}"
+    text = f"{_HEAD}<title>{title}</title>{_WHOSE}<h1>{title}</h1>{body}"
     return web.Response(text=text, content_type="text/html")
 
 
@@ -83,7 +94,7 @@ class Pages:
     async def _thread(self, request: web.Request) -> web.Response:
         repo = self._repo(request)
         issue = only(issue for issue in repo.threads if issue.number == int(request.match_info["number"]))
-        standing = html.escape(" · ".join([_state(issue), *issue.labels]))
+        standing = " ".join(f"<span class=pill>{html.escape(each)}</span>" for each in [_state(issue), *issue.labels])
         posts = _post(issue) + "".join(map(_post, issue.comments))
         reviews = "".join(map(_review, issue.reviews)) if isinstance(issue, PullRequest) else ""
         return _page(f"{issue.title} #{issue.number}", f"<p>{standing}</p>{posts}{reviews}{self._related(repo, issue)}")
