@@ -1,7 +1,6 @@
 """What finished projects cost a server that has nothing to do with them."""
 
 import asyncio
-import shutil
 import statistics
 import time
 
@@ -48,15 +47,10 @@ async def _serve(folder, project, count, github, model):
 
 
 def _copy(project, root):
-    """The files that tell a project's state are its own. Its code, documents and git are links to the original's."""
-    root.mkdir(parents=True)
-    for path in project.root.iterdir():
-        if path.name in (layout.PROJECT, layout.UNITS):
-            (root / path.name).write_text(path.read_text().replace(project.id, root.name))
-        elif path.name in (layout.PROGRESS, layout.INBOX):
-            shutil.copy(path, root)
-        else:
-            (root / path.name).symlink_to(path)
+    """Only the files that tell a project's state. Its code, pages and git would take gigabytes."""
+    (root / layout.PRD).parent.mkdir(parents=True)
+    for name in (layout.PROJECT, layout.UNITS, layout.PROGRESS, layout.INBOX, layout.PRD, layout.SDD):
+        (root / name).write_text((project.root / name).read_text().replace(project.id, root.name))
 
 
 async def _first_page_ms(url, count):

@@ -47,7 +47,7 @@ class GitHubBot:
         pace: Pace | None = None,
         clock: Clock = time.time,
     ) -> None:
-        self._settings = settings
+        self.settings = settings
         self._engine = engine
         self._limits = limits or Limits()
         self._pace = pace or Pace()
@@ -56,13 +56,13 @@ class GitHubBot:
         self._spool = Spool(self._deliveries)
 
     async def __aenter__(self) -> Self:
-        await asyncio.to_thread(_check, self._settings)
+        await asyncio.to_thread(_check, self.settings)
         self._arrivals = await asyncio.to_thread(Arrivals, self._deliveries / "arrivals", self._sort_arrivals)
         self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=self._pace.timeout_s))
         self._assemble(
             Client(
-                Transport(self._session, self._settings.api_url),
-                self._settings,
+                Transport(self._session, self.settings.api_url),
+                self.settings,
                 self._pace,
                 self._clock,
                 self._engine.data.path / "github" / "writes.json",
@@ -85,7 +85,7 @@ class GitHubBot:
 
     async def receive(self, headers: Mapping[str, str], body: bytes) -> None:
         """Take a webhook; it is on disk when this returns. Raises BadSignature or BadDelivery."""
-        check_signature(headers, body, self._settings.webhook_secret)
+        check_signature(headers, body, self.settings.webhook_secret)
         await self._take(*identify(headers), body)
 
     async def forget_deliveries(self, now: datetime) -> None:
@@ -121,7 +121,7 @@ class GitHubBot:
 
     def _assemble_way_in(self, client: Client) -> None:
         data, pace = self._engine.data, self._pace
-        addresses = Addresses(data, client, self._settings.accounts, on_move=self._look_again)
+        addresses = Addresses(data, client, self.settings.accounts, on_move=self._look_again)
         cues = Cues(
             self._mirror, self._look_again, self._publisher.remote_changed, lambda lane: self._intakes.wake(lane)
         )
