@@ -27,7 +27,7 @@ class Pooled:
     agent: str
     backend: Backend
     model: str | None
-    is_coder: bool
+    is_coder: bool  # at work in a draft
     id: str = field(default_factory=lambda: f"session-{secrets.token_hex(6)}")
     session: Session | None = None  # None while it is being opened
     idle_since: datetime | None = None
@@ -54,8 +54,8 @@ class SessionPool:
         self, project_id: str, backend: Backend, spec: SessionSpec, clock: Callable[[], datetime]
     ) -> AsyncIterator[tuple[str, Session]]:
         """A session and its id, for one ask. After a failure it is closed, since its state is anyone's guess."""
-        call = spec.call
-        wanted = Pooled(project_id, agent_key(call.role, call.unit_id), backend, spec.model, call.role == "coder")
+        call, is_coder = spec.call, spec.call.role == "coder" and spec.workspace is not None
+        wanted = Pooled(project_id, agent_key(call.role, call.unit_id), backend, spec.model, is_coder)
         pooled = await self._reused(wanted, spec) or wanted
         try:
             if pooled.session is None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from devloop.cli.choices import choose_app, choose_models
+from devloop.cli.doctor_agents import check_agents
 from devloop.cli.doctor_app import NEED_THE_KEY, check_app
 from devloop.cli.doctor_findings import Finding, failed, ok, unchecked
 from devloop.cli.doctor_machine import check_folder, check_git, check_packages, check_sandbox, check_secret_files
@@ -64,7 +65,11 @@ async def _examine(data_dir: Path | None, report: _Report) -> bool:
     with report.checking("folders"):
         report.add(check_folder("data folder", settings.data_dir, "DEVLOOP_DATA_DIR"))
         report.add(check_folder("cache folder", settings.cache_dir, "DEVLOOP_CACHE_DIR"))
-    checks: dict[str, Callable[[Settings], AsyncIterator[Finding]]] = {"model": _models, "GitHub": _github}
+    checks: dict[str, Callable[[Settings], AsyncIterator[Finding]]] = {
+        "model": _models,
+        "agents": check_agents,
+        "GitHub": _github,
+    }
     for subject, check in checks.items():
         with report.checking(subject):
             async for finding in check(settings):

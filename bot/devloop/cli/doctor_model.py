@@ -19,7 +19,7 @@ _PATIENCE_S = 120  # a local server may first have to load the model
 _TOOL = ToolDefinition(name="ready", description="Say that you are ready.", strict=False)
 
 
-class _Tally:
+class Tally:
     tokens = 0
 
     async def admit(self) -> None:
@@ -36,7 +36,7 @@ class _Tally:
 
 
 async def check_model(choice: ModelChoice, role: RoleName) -> Finding:
-    subject, tally = f"model {choice}", _Tally()
+    subject, tally = f"model {choice}", Tally()
     address = "DEVLOOP_MODEL_BASE_URL" if choice.base_url else "that this machine can reach the provider"
     fix = f"Check {choice.key_variable}, the model's name, and {address}."
     try:
@@ -51,7 +51,7 @@ async def check_model(choice: ModelChoice, role: RoleName) -> Finding:
     return ok(subject, f"it answered with a tool call, for {tally.tokens} tokens")
 
 
-async def _ask(choice: ModelChoice, role: RoleName, tally: _Tally) -> ModelResponse:
+async def _ask(choice: ModelChoice, role: RoleName, tally: Tally) -> ModelResponse:
     prompt = f"{CallKey(role=role, mode='doctor', ordinal=1).heading}\n\nCall the tool `ready`, and say nothing."
     connection = await connect(choice)
     try:

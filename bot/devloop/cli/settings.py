@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,8 +16,15 @@ from zoneinfo import ZoneInfo, available_timezones
 import platformdirs
 import tzlocal
 from dotenv import dotenv_values
-from pydantic import Field, PositiveInt, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, InitSettingsSource, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
 
 from devloop.records.errors import UsageError
 from devloop.records.project import Budgets
@@ -27,6 +35,26 @@ _DEFAULTS = Budgets()
 _PROVIDERS_KEYS = ("anthropic_api_key", "openai_api_key")  # they go by the names that other programs know
 _ABOUT_THE_NETWORK = re.compile(r"(?i)(UV|PIP)_\w*(INDEX|FIND_LINKS)\w*|\w+_PROXY")
 _URL_CREDENTIALS = re.compile(r"://((?:[^/\s:]*:)?([^/\s]*))@")
+
+
+class AgentSettings(BaseModel):
+    """An outside agent, or changes to one that DevLoop knows."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    command: list[str] = Field(default_factory=list)
+    env: dict[str, str] = Field(default_factory=dict)
+    folders: list[Path] = Field(default_factory=list)
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _as_a_shell_would(cls, value: object) -> object:
+        return shlex.split(value) if isinstance(value, str) else value
+
+    @field_validator("folders")
+    @classmethod
+    def _absolute(cls, folders: list[Path]) -> list[Path]:
+        return [folder.expanduser().resolve() for folder in folders]
 
 
 class Settings(BaseSettings):
@@ -65,6 +93,15 @@ class Settings(BaseSettings):
     allowed_models: Annotated[list[str], NoDecode] = Field(default_factory=list)
     anthropic_api_key: SecretStr | None = Field(default=None, validation_alias="ANTHROPIC_API_KEY")
     openai_api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")
+
+    backend: str = "builtin"
+    backend_pm: str | None = None
+    backend_architect: str | None = None
+    backend_coder: str | None = None
+    backend_tester: str | None = None
+    backend_bug_triager: str | None = None
+    agents: dict[str, AgentSettings] = Field(default_factory=dict)
+    max_agent_processes: int = Field(default=4, ge=2)  # a Coder waits for its Tester
 
     retry_budget: PositiveInt = _DEFAULTS.retry_budget
     l2_budget: PositiveInt = _DEFAULTS.l2_budget
@@ -162,10 +199,16 @@ def _read(flags: dict[str, Any]) -> Settings:
         _refuse_misspelt([*os.environ, *dotenv_values(".env", encoding="utf-8-sig")])
         return Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
-        mistakes = (f"{variable(str(mistake['loc'][0]))}: {mistake['msg']}." for mistake in error.errors())
+        mistakes = (f"{_place(*mistake['loc'])}: {mistake['msg']}." for mistake in error.errors())
         raise UsageError(" ".join(mistakes)) from None
     except UnicodeDecodeError:
         raise UsageError(".env is not UTF-8 text. Save it as UTF-8.") from None
+    except SettingsError as error:  # `agents` is the one setting that is read as JSON
+        raise UsageError(f"DEVLOOP_AGENTS is not JSON: {error.__cause__}.") from None
+
+
+def _place(setting: str | int, *within: str | int) -> str:
+    return variable(str(setting)) + (f" ({'.'.join(map(str, within))})" if setting == "agents" and within else "")
 
 
 def _refuse_misspelt(names: list[str]) -> None:

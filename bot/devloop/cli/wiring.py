@@ -2,13 +2,14 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from devloop.agents.builtin import BuiltinBackend
-from devloop.api import Backend, ProviderError, Session, SessionSpec, UsageError, hookimpl
-from devloop.cli.choices import allowed_models, choose_models
+from devloop.agents.pool import SessionPool
+from devloop.api import Backend, hookimpl
+from devloop.cli.backends import built_in_backends, check_usable, role_backends
 from devloop.cli.settings import Settings
+from devloop.cli.worker import remote_jobs
 from devloop.engine.engine import Engine
 from devloop.engine.plugins import load_plugins
 from devloop.engine.prompts import Prompts
@@ -20,21 +21,12 @@ from devloop_plugins import commands, roles, stacks, triage_policy
 
 
 class _Backends:
-    def __init__(self, builtin: Backend) -> None:
-        self._builtin = builtin
+    def __init__(self, backends: Sequence[Backend]) -> None:
+        self._backends = backends
 
     @hookimpl
-    def devloop_backends(self) -> list[Backend]:
-        return [self._builtin]
-
-
-@dataclass(frozen=True)
-class _NoModel:
-    cause: str
-    name: str = "builtin"
-
-    async def open(self, spec: SessionSpec) -> Session:
-        raise ProviderError(self.cause)
+    def devloop_backends(self) -> Sequence[Backend]:
+        return self._backends
 
 
 def assemble(
@@ -45,19 +37,14 @@ def assemble(
     isolated: bool = True,
     plugins: Sequence[object] = (),
     remote: Remote | None = None,
+    outside: Sequence[Backend] = (),
 ) -> Parts:
-    loaded = load_plugins([roles, stacks, triage_policy, commands, _Backends(backend)], plugins)
+    loaded = load_plugins([roles, stacks, triage_policy, commands, _Backends([backend, *outside])], plugins)
     return Parts(loaded, Sandbox(loaded.stacks, cache_dir, isolated=isolated, remote=remote), options)
 
 
 def parts_for(settings: Settings, *, model_needed: bool = True) -> Parts:
     """`/status` or `/abandon` needs no model, so without `model_needed` a lack of one shows only if it is asked."""
-    try:
-        backend: Backend = BuiltinBackend(choose_models(settings), on_request=allowed_models(settings))
-    except UsageError as lack:
-        if model_needed:
-            raise
-        backend = _NoModel(str(lack))
     options = Options(
         settings.budgets,
         settings.daily_token_cap,
@@ -65,8 +52,19 @@ def parts_for(settings: Settings, *, model_needed: bool = True) -> Parts:
         settings.max_active_projects,
         recovery=settings.recovery,
     )
-    parts = assemble(backend, settings.cache_dir, options, isolated=settings.sandbox != "none")
-    return replace(parts, prompts=Prompts(settings.prompts_dir))
+    builtin, *outside = built_in_backends(settings)
+    isolated, remote = settings.sandbox != "none", remote_jobs(settings)
+    parts = assemble(builtin, settings.cache_dir, options, isolated=isolated, remote=remote, outside=outside)
+    chosen = role_backends(settings, parts.plugins.backends)
+    if model_needed:
+        for role, name in chosen.items():
+            check_usable(parts.plugins.backends[name], role)
+    return replace(
+        parts,
+        options=replace(options, role_backends=chosen),
+        prompts=Prompts(settings.prompts_dir),
+        sessions=SessionPool(settings.max_agent_processes),
+    )
 
 
 @asynccontextmanager

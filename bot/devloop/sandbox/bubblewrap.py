@@ -15,6 +15,7 @@ from devloop.sandbox.process import ANNOUNCE, Launch, running
 from devloop.sandbox.walls import View, Walls
 
 MAX_MEMORY = 2 * 2**30
+MAX_AGENT_MEMORY = 8 * 2**30  # a JavaScript engine reserves far more than it uses, and with less can't compile
 MAX_FILE_SIZE = 256 * 2**20
 MAX_PROCESSES = 512
 
@@ -28,7 +29,7 @@ _ISOLATION = (
     *("--unshare-all", "--unshare-user", "--disable-userns", "--die-with-parent"),
     *("--cap-drop", "ALL", "--hostname", "localhost", "--clearenv"),
 )
-_LIMITS = (f"--data={MAX_MEMORY}", f"--fsize={MAX_FILE_SIZE}", f"--nproc={MAX_PROCESSES}", "--core=0")
+_LIMITS = (f"--fsize={MAX_FILE_SIZE}", f"--nproc={MAX_PROCESSES}", "--core=0")
 # A socket belongs to the network that it was made in, whichever process holds it later.
 _HAND_OVER_A_SOCKET = """import socket
 with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -46,11 +47,13 @@ class Bubblewrap:
     def launch(self, view: View, argv: Sequence[str], scratch: Path) -> Launch:
         variables = [word for name, value in view.environment("/tmp").items() for word in ("--setenv", name, value)]
         options = [*self._entrance(), *variables, *_system(), *_mounts(view), "--remount-ro", "/", "--chdir", view.cwd]
-        if view.gentle:
+        limits = [f"--data={MAX_AGENT_MEMORY if view.for_agent else MAX_MEMORY}", *_LIMITS]
+        program = [*ANNOUNCE, *argv]
+        if view.for_agent:  # if SIGTERM ended bubblewrap, all inside would be killed at once
             options = [_program("env"), "--ignore-signal=TERM", *options]
-        program = [*(["env", "--default-signal=TERM"] if view.gentle else []), *ANNOUNCE, *argv]
+            program = ["env", "--default-signal=TERM", *program]
         # bubblewrap's own environment can be read from inside, at /proc/1/environ.
-        return Launch([*options, "--", "prlimit", *_LIMITS, "--", *program], env={}, cwd=Path("/"))
+        return Launch([*options, "--", "prlimit", *limits, "--", *program], env={}, cwd=Path("/"))
 
     @asynccontextmanager
     async def joined(self) -> AsyncIterator[Walls]:

@@ -63,7 +63,7 @@ class PackageCache:
         if stack is None:
             raise EnvironmentFault(f"No plugin provides the stack {packages.stack!r}.")
         # An installed folder is good only for the interpreter that it was made for.
-        key = digest(packages.to_line(), repr(stack.toolchain("", ()).folders), sys.version)
+        key = digest(packages.to_line(), repr(stack.toolchain("", ())), sys.version)
         folder = self._folder / f"{stack.name}-{key.removeprefix('sha256:')}"
         self._folder.mkdir(parents=True, exist_ok=True)
         (use := Path(f"{folder}.use")).touch()

@@ -23,7 +23,7 @@ class View:
     toolchains: Sequence[Toolchain] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     cwd: str = WORK
-    gentle: bool = False  # whether SIGTERM to the process group is for the program, and spares the walls
+    for_agent: bool = False  # an agent's own program gets more memory, and can be asked to end by SIGTERM
 
     def environment(self, scratch: str) -> dict[str, str]:
         env = {"HOME": scratch, "TMPDIR": scratch, "LANG": "C.UTF-8", "TZ": "UTC", "USER": "sandbox"}

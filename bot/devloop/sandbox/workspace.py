@@ -54,7 +54,7 @@ class LocalWorkspace:
             with await walls.listen() as listener:
                 view = self._view(scratch, installed)
                 shown = {**view.writable, **view.readable}
-                view = replace(view, readable={**view.readable, _START: start}, cwd=_START, gentle=True)
+                view = replace(view, readable={**view.readable, _START: start}, cwd=_START, for_agent=True)
                 view = replace(view, env={**view.env, **env(listener.getsockname()[1])})
                 view, argv = _with_program(view, walls, argv, folders)
                 async with conversing(walls.launch(view, argv, scratch)) as (stdin, stdout, program):

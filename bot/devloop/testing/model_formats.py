@@ -20,9 +20,10 @@ def parse_request(body: Json, headers: Mapping[str, str]) -> ModelRequest:
     messages = body["messages"]
     replies = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
     system = [message for message in messages if message["role"] in ("system", "developer")]
-    prompt = _text(next(message for message in messages if message["role"] == "user"))
-    if (heading := _HEADING.match(prompt)) is None:
-        raise ValueError("The first user message does not begin with a call's heading.")
+    first = _text(next(message for message in messages if message["role"] == "user"))
+    if (heading := _HEADING.search(first)) is None:  # an outside agent may put reminders of its own before it
+        raise ValueError("The first user message has no call's heading.")
+    prompt = first[heading.start() :]
     return ModelRequest(
         call=CallKey.model_validate(heading.groupdict()),
         turn=len(replies) + 1,
@@ -63,8 +64,15 @@ class Exchange:
         for number, call in enumerate(self.reply.calls, 1):
             text = call.arguments if isinstance(call.arguments, str) else _dumps(call.arguments)
             cut = self.reply.cut_off and number == len(self.reply.calls)
-            calls.append((f"call_{self.request.turn}_{number}", call.name, text[: len(text) // 2] if cut else text))
+            name = self._as_offered(call.name)
+            calls.append((f"call_{self.request.turn}_{number}", name, text[: len(text) // 2] if cut else text))
         return calls
+
+    def _as_offered(self, name: str) -> str:
+        """An outside agent puts a prefix on the names of DevLoop's tools."""
+        return next(
+            (tool for tool in self.request.tools if tool.endswith((f"devloop_{name}", f"devloop__{name}"))), name
+        )
 
     @property
     def tokens_in(self) -> int:
@@ -132,7 +140,14 @@ class AnthropicMessage(Exchange):
     def _message(self, tokens_out: int) -> Json:
         usage = {"input_tokens": self.tokens_in, "output_tokens": tokens_out}
         model = self.request.body["model"]
-        return {"id": "reply", "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage}
+        return {
+            "id": f"reply_{self.request.turn}",
+            "type": "message",
+            "role": "assistant",
+            "model": model,
+            "content": [],
+            "usage": usage,
+        }
 
     def _blocks(self) -> Iterator[tuple[Json, str]]:
         """Each block as it opens, and the text that fills it."""

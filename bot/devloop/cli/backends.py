@@ -1,0 +1,84 @@
+"""What the settings mean for the agents: which back ends there are, and which role uses which."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from pathlib import Path
+
+from devloop.agents.acp.backend import AcpBackend
+from devloop.agents.acp.profiles import PROFILES, Profile
+from devloop.agents.acp.programs import find
+from devloop.agents.builtin import BuiltinBackend
+from devloop.api import Backend, EnvironmentFault, ProviderError, RoleName, Session, SessionSpec, UsageError
+from devloop.cli.choices import allowed_models, choose_models
+from devloop.cli.settings import Settings, variable
+from devloop.sandbox.sandbox import Sandbox
+
+_ROLES: list[RoleName] = ["pm", "architect", "coder", "tester", "bug-triager"]
+
+
+@dataclass(frozen=True)
+class _NoModel:
+    name: str
+    cause: str
+
+    async def open(self, spec: SessionSpec) -> Session:
+        raise ProviderError(self.cause)
+
+
+def built_in_backends(settings: Settings) -> list[Backend]:
+    """The built-in agent first. If no model is set, each says so when it is asked."""
+    profiles = _profiles(settings)
+    try:
+        models, on_request = choose_models(settings), allowed_models(settings)
+    except UsageError as lack:
+        return [_NoModel(name, str(lack)) for name in ("builtin", *profiles)]
+    bare = Sandbox({}, settings.cache_dir, isolated=settings.sandbox != "none").bare_workspace
+    secrets = [settings.data_dir, Path.home(), Path(".env"), Path("devloop.toml"), settings.github_private_key_path]
+    private = [path for path in secrets if path]
+    return [
+        BuiltinBackend(models, on_request=on_request),
+        *(AcpBackend(profile, models, bare, on_request, private) for profile in profiles.values()),
+    ]
+
+
+def role_backends(settings: Settings, backends: Mapping[str, Backend]) -> dict[RoleName, str]:
+    return {role: _chosen(_setting_of(role, settings), settings, list(backends)) for role in _ROLES}
+
+
+def check_usable(backend: Backend, role: RoleName) -> None:
+    """What can be known without starting it. Raises UsageError."""
+    if isinstance(backend, _NoModel):
+        raise UsageError(backend.cause)
+    if isinstance(backend, AcpBackend):
+        if problem := backend.profile.mismatch(backend.models[role]):
+            raise UsageError(problem)
+        try:
+            find(backend.profile, backend.private)
+        except EnvironmentFault as fault:
+            raise UsageError(str(fault)) from None
+
+
+def _profiles(settings: Settings) -> dict[str, Profile]:
+    profiles = dict(PROFILES)
+    for name, agent in settings.agents.items():
+        if name == "builtin":
+            raise UsageError("In the setting `agents`, the name builtin is taken. Choose another.")
+        if not (agent.command or name in PROFILES):
+            raise UsageError(f"In the setting `agents`, {name} needs a `command`.")
+        known = PROFILES.get(name) or Profile(name, agent.command)
+        profiles[name] = replace(known, command=agent.command or known.command, env=agent.env, folders=agent.folders)
+    return profiles
+
+
+def _setting_of(role: RoleName, settings: Settings) -> str:
+    own = f"backend_{role.replace('-', '_')}"
+    return own if getattr(settings, own) else "backend"
+
+
+def _chosen(setting: str, settings: Settings, names: Sequence[str]) -> str:
+    typed: str = getattr(settings, setting)
+    if name := typed if typed in names else {name.lower(): name for name in names}.get(typed.lower()):
+        return name
+    near = "".join(f" Did you mean {name}?" for name in get_close_matches(typed.lower(), names, n=1))
+    raise UsageError(f"{variable(setting)} is {typed!r}, but the back ends are {', '.join(names)}.{near}")
