@@ -18,7 +18,7 @@ def notes(subject, *dependencies):
 def test_a_coders_guide_is_short_even_when_all_of_it_applies(make, kind):
     details = {"routes": kind != "command", "api": ["f()"], "env": [{"name": "A", "description": ""}]}
     subject = make("order-history-fe", kind, needs=["accounts-be", "notes-fe"], **details)
-    assert len(STACKS[subject.stack].guide("coder", subject) + notes(subject, SERVICE, pages())) < 2900
+    assert len(STACKS[subject.stack].guide("coder", subject) + notes(subject, SERVICE, pages("accounts-be"))) < 2900
 
 
 def test_only_a_unit_that_needs_a_service_or_serves_pages_is_told_how():
@@ -27,6 +27,7 @@ def test_only_a_unit_that_needs_a_service_or_serves_pages_is_told_how():
     assert notes(subject, LIBRARY) == notes(pages("accounts-be"), SERVICE) == ""
     assert ("ACCOUNTS_BE_URL" in notes(subject, SERVICE), "_DIR" in notes(subject, SERVICE)) == (True, False)
     assert "NOTES_FE_DIR" in notes(subject, pages())
+    assert ["forward" in notes(subject, SERVICE, each) for each in (pages(), pages("accounts-be"))] == [False, True]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import aiohttp
 import pytest
 from playwright.async_api import expect
 
-from devloop.api import Design
+from devloop.api import Exports
 from devloop.testing.driver import Driver
 from devloop.testing.script import DONE
 from devloop.testing.scripted import reply, write
@@ -86,7 +86,7 @@ NOTES_STEPS = [
 
 def exporting(subject, *routes):
     http = [{"method": method, "path": path, "responses": {status: {}}} for method, path, status in routes]
-    return subject.but(exports=subject.exports.model_validate({"http": http}))
+    return subject.but(exports=Exports(http=http))
 
 
 def by_unit(folders):
@@ -102,7 +102,7 @@ def ship(engine, script, tmp_path):
 
     async def ship(units, steps, code, tests, **conventions):
         cases = [{"id": "journey", "requirements": ["R1"], "steps": steps}]
-        script["architect/generate"] = Design.model_validate(in_python.design(*units, cases=cases, **conventions))
+        script["architect/generate"] = in_python.design(*units, cases=cases, **conventions)
         script["coder"], script["tester"] = by_unit(code), by_unit(tests)
         project = await Driver.build(engine)
         assert project.outcome == "shipped", project.told

@@ -27,7 +27,9 @@ def test_tests_are_listed_by_file_and_name():
           async () => {},
         );
     """
-    files = tree({"sub/a.test.mjs": dedent(source).replace("\n", "\r\n"), "helpers.mjs": "export {}", "data_test.json": "("})
+    files = tree(
+        {"sub/a.test.mjs": dedent(source).replace("\n", "\r\n"), "helpers.mjs": "export {}", "data_test.json": "("}
+    )
     assert names(files) == ["sub/a.test.mjs::AC1 空白 isn't a title", 'sub/a.test.mjs::AC2 says "no" to /api/*']
 
 

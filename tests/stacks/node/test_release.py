@@ -12,7 +12,7 @@ from devloop.sandbox.trees import write_tree
 from tests.stacks import examples as in_python
 from tests.stacks.examples import design, node_unit, release_files, unit
 from tests.stacks.node.examples import COUNT_COMMAND, NOTES_SERVICE, suite
-from tests.stacks.test_release import free_port, run, serving
+from tests.stacks.test_release import ENV, free_port, run, serving
 from tests.support.tools import conda_program
 
 pytestmark = pytest.mark.extended
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.extended
 
 @pytest.fixture(autouse=True)
 def _with_this_node(monkeypatch):
-    monkeypatch.setitem(run.__globals__["ENV"], "PATH", os.environ["PATH"])
+    monkeypatch.setitem(ENV, "PATH", os.environ["PATH"])
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT])

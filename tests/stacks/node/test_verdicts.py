@@ -175,11 +175,17 @@ async def test_the_scripts_of_pages_run_against_their_back_end(sandbox):
           await page.click("#add");
           assert.deepEqual([page.text("#error"), page.visible("#toast")], ["Give a title.", false]);
           await page.fill("#title", "<b>在庫</b>");
-          await page.click("#add");
+          await page.press("#title", "Enter");
+          await assert.rejects(page.click("#error"), /is hidden/);
           assert.deepEqual(page.texts("#notes li"), ["first", "<b>在庫</b>"]);
           assert.deepEqual([page.text("#error"), page.text("#toast"), page.value("#title")], ["", "Saved", ""]);
           assert.equal((await api.get("/notes")).json().length, 2);
           assert.equal((await api.get("/..%2Fsecret.txt")).status, 404);
+        });
+        test("follows a script to another page, which polls", async () => {
+          await page.open("/leaves.html");
+          await page.click("button");
+          assert.deepEqual(page.texts("option"), ["first"]);
         });
         test("throws", () => page.open("/throws.html"));
         test("rejects", () => page.open("/rejects.html"));
@@ -187,6 +193,17 @@ async def test_the_scripts_of_pages_run_against_their_back_end(sandbox):
     """
     others = {
         "secret.txt": "",
+        "public/leaves.html": """
+            <button></button>
+            <script>document.querySelector("button").onclick = () => fetch("/notes").then(go)
+            const go = () => (location.href = "/polls.html")</script>
+        """,
+        "public/polls.html": """
+            <select></select>
+            <script type="module">setInterval(() => fetch("/notes"), 200)
+            const list = document.querySelector("select")
+            addEventListener("DOMContentLoaded", () => list.add(new Option("first")))</script>
+        """,
         "public/throws.html": "<script>nothing()</script>",
         "public/rejects.html": "<script>(async () => (await fetch('/notes')).missing())()</script>",
         "public/lacks.html": "<script type='module' src='/gone.js'></script>",
@@ -197,6 +214,16 @@ async def test_the_scripts_of_pages_run_against_their_back_end(sandbox):
     assert list(failures) == ["throws", "rejects", "lacks its script"], failures
     for stack, cause in zip(failures.values(), ["nothing is not defined", "missing is not", "gone.js"], strict=True):
         assert cause in stack
+
+
+async def test_a_script_that_a_browser_would_refuse_fails_the_page(sandbox):
+    server = """
+        import { createServer } from "node:http";
+        const body = (url) => (url === "/" ? '<script type="module" src="/app.js"></script>' : "");
+        createServer(({ url }, response) => response.end(body(url))).listen(process.env.PORT);
+    """
+    plan, tests = design(node_unit("site-fe", "service")), suite('test("opens", () => page.open());')
+    assert "refuses /app.js" in (await outcomes_of(sandbox, plan, {"site-fe": server}, tests))["opens"].stack
 
 
 async def test_a_coders_shell_imports_its_dependencies_and_packages(either_sandbox, tmp_path):

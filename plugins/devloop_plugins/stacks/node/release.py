@@ -10,18 +10,19 @@ from devloop_plugins.stacks.shared.units import NODE
 
 LAUNCH = ["node", "runtime/node/launch.mjs"]
 _SETUP = ". runtime/node/setup.sh"
-_TEST = "install_node_packages test --include=dev\nnode runtime/node/test.mjs"
 
 
 def release(design: Design, packages: Packages, waived: Mapping[str, Sequence[str]]) -> Release:
     units = [unit for unit in design.units if unit.stack == NODE]
-    pins = [*packages.pins, *(packages.test_pins if any(map(has_pages, units)) else [])]
+    test_pins = packages.test_pins if any(map(has_pages, units)) else []
+    pins = [*packages.pins, *test_pins]
     only_pages = all(unit.runtime.kind == "pages" for unit in units)  # which the entry serves, with no Node
+    before_tests = [_SETUP] * only_pages + ["install_node_packages test --include=dev"] * bool(test_pins)
     return Release(
         files={**runtime_files(design, waived), **under("runtime/node", lock.project_files(pins))},
         setup="" if only_pages else _SETUP,
         start=" ".join(LAUNCH),
-        test=f"{_SETUP}\n{_TEST}" if only_pages else _TEST,
+        test="\n".join([*before_tests, "node runtime/node/test.mjs"]),
         needs=f"Node.js {lock.oldest_node(pins)} or later, with npm"
         + (", only to run the tests" if only_pages else ""),
     )

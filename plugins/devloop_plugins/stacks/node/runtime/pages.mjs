@@ -3,6 +3,7 @@
 import { readFile } from "node:fs/promises";
 import { createServer, request as send } from "node:http";
 import path from "node:path";
+import { unescape } from "node:querystring";
 
 import { unitNamed, variable } from "./units.mjs";
 
@@ -28,7 +29,7 @@ function forward(request, response, service) {
 
 async function serve(pathname, response) {
   try {
-    const name = path.normalize(decodeURIComponent(pathname)).replace(/\/$/, "/index.html");
+    const name = path.normalize(pathname).replace(/\/$/, "/index.html");
     const content = await readFile(path.join(process.env[variable(unit.id, "DIR")], name));
     response.writeHead(200, { "Content-Type": TYPES[path.extname(name)] ?? "application/octet-stream" }).end(content);
   } catch {
@@ -37,7 +38,7 @@ async function serve(pathname, response) {
 }
 
 createServer((request, response) => {
-  const pathname = request.url.split("?")[0];
+  const pathname = unescape(request.url.split("?")[0]);
   const backEnd = unit.forwards.find(([pattern]) => new RegExp(pattern).test(pathname));
   return backEnd ? forward(request, response, backEnd[1]) : serve(pathname, response);
 }).listen(Number(process.env.PORT), process.env.HOST);

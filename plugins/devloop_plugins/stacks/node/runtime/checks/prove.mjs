@@ -26,6 +26,7 @@ export class Prover {
   async canFail(test) {
     const { replies } = this.unit.kind === "library" ? { replies: 0 } : await this.#try(test, {});
     const settings = replies ? {} : { NODE_PATH: (this.#hollowPath ??= this.#hollowOut()) };
+    if (settings.NODE_PATH === "") return false; // it looks at nothing of the unit's
     const endings = new Set();
     for (const depth of DEPTHS) {
       const trial = await this.#try(test, { depth, spoilFrom: replies || undefined }, settings);
@@ -41,19 +42,20 @@ export class Prover {
     return { ...outcome, replies: readFileSync(outFile("replies")).length };
   }
 
-  /** Gives an import path on which the unit's module has the same names, all hollow. */
+  /** Gives an import path on which the unit's module has the same names, all hollow; or "" if it is not here. */
   #hollowOut() {
     const [env, module] = [environment(this.unit), this.unit.id.replaceAll("-", "_")];
     const folder = mkdtempSync(path.join(tmpdir(), "hollow-"));
     const [list, script] = [path.join(folder, "names"), new URL("exports.mjs", import.meta.url)];
     writeFileSync(list, "[]");
     spawnSync(process.execPath, [fileURLToPath(script), module, list], { env, timeout: this.limitS * 1000 });
-    const lines = JSON.parse(readFileSync(list)).map(
+    const names = JSON.parse(readFileSync(list));
+    const lines = names.map(
       (name, index) => `const value${index} = hollow(); export { value${index} as ${JSON.stringify(name)} };`,
     );
     const head = `import { hollow } from "${new URL("hollow.mjs", import.meta.url)}";`;
     writeFileSync(path.join(folder, `${module}.mjs`), [head, ...lines].join("\n"));
-    return folder + path.delimiter + env.NODE_PATH;
+    return names.length ? folder + path.delimiter + env.NODE_PATH : "";
   }
 
   #ending({ result, error }) {
