@@ -51,7 +51,7 @@ async def test_a_waiting_project_is_named_at_night_and_its_budget_can_be_doubled
     assert "/double" in (await project.say("/help")).told
 
 
-@pytest.mark.parametrize("options", [Options(backends={"pm": "pipe"})])
+@pytest.mark.parametrize("options", [Options(role_backends={"pm": "pipe"})])
 async def test_a_command_answers_for_the_pm(engine, model, monkeypatch):
     monkeypatch.setenv("HOUSE_RULES_COMMAND", f"printf %s {shlex.quote(greeter.PRD.model_dump_json())}")
 
@@ -68,6 +68,7 @@ async def test_a_shell_tool_ships(engine, script):
         "stack": "sh",
         "summary": "Greets its argument.",
         "runtime": {"kind": "command", "start": "sh main.sh"},
+        "exports": {},
         "acceptance": [{"id": "AC1", "text": "It prints 'Hello, NAME'.", "requirements": ["R1"]}],
     }
     step = {"unit": "greet-be", "call": "$ ./run Bob", "expect": {"status": 0, "stdout": "Hello, Bob"}}
