@@ -11,6 +11,7 @@ from devloop.records.messages import MAX_MESSAGE_CHARACTERS
 from devloop.store import files
 from devloop.testing.driver import Driver
 from devloop.web.inputs import MAX_BODY_BYTES
+from devloop.web.issues import site_of
 from tests.support.words import UNIT
 from tests.web.support import MARKUP, PROJECTS, REQUIREMENT
 
@@ -227,3 +228,13 @@ async def test_a_damaged_project_says_which_file_it_is(api, past):
 
     assert (listed["status"], "damaged: project.json" in listed["error"]) == ("unreadable", True)
     assert await api.get(f"{PROJECTS}/{past.id}", 409) == {"code": "unreadable", "error": listed["error"], "fields": []}
+
+
+def test_an_issues_page_is_on_the_site_that_the_api_belongs_to():
+    sites = {
+        "https://api.github.com/": "https://github.com",
+        "https://api.acme.ghe.com": "https://acme.ghe.com",
+        "https://api.example.com/api/v3": "https://api.example.com",
+    }
+
+    assert {api: site_of(api) for api in sites} == sites

@@ -18,7 +18,7 @@ from devloop.web.errors import explain_errors
 from devloop.web.guard import ACCESS, add_headers, require_token
 from devloop.web.metrics import METRICS, Metrics
 from devloop.web.openapi import Json, describe
-from devloop.web.operations import API, ENGINE
+from devloop.web.operations import API, BOT, ENGINE
 from devloop.web.routes import documents, messages, projects, streams, work
 from devloop.web.webhook import webhook_route
 
@@ -32,7 +32,7 @@ _BEGAN = web.RequestKey("began", float)
 def create_app(engine: Engine, bot: GitHubBot | None, access: Access | None = None) -> web.Application:
     """Without `access`, the token is the data folder's own."""
     app = web.Application(middlewares=[_note_start, explain_errors, require_token])
-    app[ENGINE] = engine
+    app[ENGINE], app[BOT] = engine, bot
     app[ACCESS] = access or Access.of(engine.data)
     app[streams.BROKER] = broker = Broker()
     app[METRICS] = Metrics(engine, broker)

@@ -1,7 +1,7 @@
 """A route is a typed function. Both its parsing and its OpenAPI description follow from its signature.
 
-It asks for what it needs by its parameters' names: `request`, `engine`, `project`, and the records `path`, `query`,
-`headers` and `body`. It returns a record or a response. Unless it is async, it runs in a thread.
+It asks for what it needs by its parameters' names: `request`, `engine`, `bot`, `project`, and the records `path`,
+`query`, `headers` and `body`. It returns a record or a response. Unless it is async, it runs in a thread.
 """
 
 import asyncio
@@ -14,6 +14,7 @@ from typing import Any, TypeVar, get_type_hints
 from aiohttp import web
 
 from devloop.engine.engine import Engine
+from devloop.github.bot import GitHubBot
 from devloop.records.base import Record
 from devloop.records.snapshot import Snapshot
 from devloop.store.data_dir import NoSuchProject
@@ -26,6 +27,7 @@ FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 API = "/api/devloop"
 PROJECT = f"{API}/projects/{{pid}}"
 ENGINE = web.AppKey("engine", Engine)
+BOT = web.AppKey[GitHubBot | None]("bot")
 
 PARAMETERS = {"path": inputs.path_of, "query": inputs.query_of, "headers": inputs.headers_of}
 
@@ -64,7 +66,7 @@ class Operation:
 
     async def _arguments(self, request: web.Request) -> dict[str, object]:
         engine = request.app[ENGINE]
-        at_hand: dict[str, object] = {"request": request, "engine": engine}
+        at_hand: dict[str, object] = {"request": request, "engine": engine, "bot": request.app[BOT]}
         arguments = {name: value for name, value in at_hand.items() if name in self.types}
         if "project" in self.types:
             arguments["project"] = await asyncio.to_thread(_open, engine, request.match_info["pid"])

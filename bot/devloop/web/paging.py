@@ -19,7 +19,7 @@ ABOUT_CURSOR = "The `next_cursor` of the page before"
 
 class Paging(Record):
     limit: Limit = 100
-    cursor: str | None = Field(default=None, pattern=r"^[0-9]{1,15}$", description=ABOUT_CURSOR)
+    cursor: str | None = Field(default=None, pattern=r"^[0-9]{0,15}$", description=ABOUT_CURSOR)
 
 
 def in_order(sources: Sequence[T], paging: Paging, item: Callable[[T], ItemT]) -> Page[ItemT]:

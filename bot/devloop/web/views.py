@@ -88,6 +88,7 @@ class ProjectDetail(ProjectSummary):
     waiting_feedback: int = Field(description="Comments that are not in the PRD yet")
     unresolved_bugs: int
     entry: str | None = Field(description="The unit that ./run starts")
+    issue_url: str | None = Field(description="The issue that it came from")
     units: list[Unit]
     agents: list[AgentView]
 

@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import Field
 
 from devloop.engine.engine import Engine
+from devloop.github.bot import GitHubBot
 from devloop.records.agent_state import AgentState, Todolist
 from devloop.records.base import Record
 from devloop.records.project import Project, ProjectStatus, Usage
@@ -19,6 +20,7 @@ from devloop.store.damage import Unreadable
 from devloop.store.data_dir import NoSuchProject
 from devloop.store.folder import ProjectFolder
 from devloop.store.revisions import latest_rev
+from devloop.web.issues import issue_url
 from devloop.web.operations import API, PROJECT, Opened, Operations
 from devloop.web.paging import ABOUT_CURSOR, Limit
 from devloop.web.views import AgentView, ProjectDetail, ProjectPage, ProjectSummary, UnreadableProject
@@ -29,7 +31,7 @@ operations = Operations()
 class Listing(Record):
     status: Literal[ProjectStatus, "unreadable"] | None = None
     limit: Limit = 20
-    cursor: str | None = Field(default=None, pattern=r"^[0-9]{1,18}\.p-[a-z0-9]{6}$", description=ABOUT_CURSOR)
+    cursor: str | None = Field(default=None, pattern=r"^([0-9]{1,18}\.p-[a-z0-9]{6})?$", description=ABOUT_CURSOR)
 
 
 @operations.get(f"{API}/projects")
@@ -47,12 +49,13 @@ async def list_projects(engine: Engine, query: Listing) -> ProjectPage:
 
 
 @operations.get(PROJECT)
-def get_project(project: Opened) -> ProjectDetail:
+def get_project(project: Opened, bot: GitHubBot | None) -> ProjectDetail:
     """A project: its state, spend, units and agents."""
-    return detail_of(project.state, project.folder)
+    issue = issue_url(project.state.project, bot.settings.api_url) if bot else None
+    return detail_of(project.state, project.folder, issue)
 
 
-def detail_of(state: Snapshot, folder: ProjectFolder) -> ProjectDetail:
+def detail_of(state: Snapshot, folder: ProjectFolder, issue: str | None = None) -> ProjectDetail:
     return ProjectDetail(
         **dict(ProjectSummary.of(state.project)),
         last_event_id=state.progress.last_event_id,
@@ -65,6 +68,7 @@ def detail_of(state: Snapshot, folder: ProjectFolder) -> ProjectDetail:
         waiting_feedback=len(state.progress.feedback) + len(state.progress.questioned),
         unresolved_bugs=sum(bug.unresolved for bug in state.bugs.values()),
         entry=state.sdd.design.entry if state.sdd else None,
+        issue_url=issue,
         units=state.units.units,
         agents=[_agent(agent, folder) for agent in sorted(state.agents.values(), key=lambda each: each.started_at)],
     )
