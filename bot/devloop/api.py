@@ -209,6 +209,7 @@ class Workspace(Shell, Protocol):
     ) -> AbstractAsyncContextManager[Child]:
         """Start a program of this machine, which lies in the read-only `folders`. `env` is given the listener's port.
 
+        Each bash that it starts begins in `/work`, with the stacks' variables; the program itself has none of them.
         Leaving the block closes its input. SIGTERM follows after 5 s and SIGKILL after 10, for all that it started.
         """
 

@@ -8,7 +8,7 @@ from typing import get_args
 
 from devloop.agents.acp.backend import AcpBackend
 from devloop.agents.acp.profiles import Profile
-from devloop.agents.acp.relay import Patience
+from devloop.agents.acp.relay import Pacing
 from devloop.api import Ask, CallKey, Done, RoleName, SessionSpec, Usage
 from devloop.sandbox.sandbox import Sandbox
 
@@ -20,13 +20,13 @@ KEY = "sk-the-real-key-0123456789"
 STRAGGLER = "cd /work; setsid flock lock sh -c 'touch held; sleep 999' >/dev/null 2>&1 </dev/null & tail -f /dev/null"
 
 
-def backend_for(profile, model, provider="openai", *, waits=None, isolated=True):
-    async def sleep(seconds):
-        (waits if waits is not None else []).append(seconds)
+def backend_for(profile, model, provider="openai"):
+    async def sleep(_):
+        pass
 
     models = dict.fromkeys(get_args(RoleName), replace(model.choice(provider), api_key=KEY))
-    bare = Sandbox({}, Path(), isolated=isolated).bare_workspace
-    return AcpBackend(profile, models, bare, patience=Patience(20, sleep))
+    bare = Sandbox({}, Path()).bare_workspace
+    return AcpBackend(profile, models, bare, pacing=Pacing(20, sleep))
 
 
 def quirky(quirk):

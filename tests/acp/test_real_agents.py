@@ -83,7 +83,7 @@ async def test_it_takes_a_unit_from_draft_to_green(
         reply(real.shell("env; cat /proc/*/environ /proc/*/cmdline | tr '\\0' '\\n' | grep -a -e sk- -e devloop-")),
         reply(real.shell("""echo '{"a": 1}' > /work/inline.json""")),
         reply(ToolCall("run_tests", {})),
-        reply(real.shell("ls /tests /work")),
+        reply(real.shell("ls . /tests; cd /; python -m pytest --version; echo path=$PYTHONPATH")),
         reply(DONE),
     ]
     options = Options(role_backends={"coder": backend.name})
@@ -104,7 +104,8 @@ async def test_it_takes_a_unit_from_draft_to_green(
     assert all(KEY in (request.headers.get("x-api-key") or request.headers["authorization"]) for request in requests)
     assert "Write the JSON to a file" in advice
     assert "tests pass" in tested
-    assert ("test_greet.py" in listed, "inline.json" in listed) == (True, False)
+    assert {"greet_be.py", "test_greet.py", "pytest", "path=/work"} <= set(listed.split())
+    assert "inline.json" not in listed
 
     counted = project.state.project.usage["coder@greet-be"]
     assert (counted.requests, counted.estimated_requests) == (7, 0)

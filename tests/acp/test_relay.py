@@ -1,5 +1,6 @@
 """The gateway's model side: what is sent on, what is counted, and how failures end."""
 
+import asyncio
 import json
 import socket
 from dataclasses import replace
@@ -10,10 +11,11 @@ import pytest
 from devloop.agents.acp import wire
 from devloop.agents.acp.errand import Errand
 from devloop.agents.acp.gateway import Gateway
-from devloop.agents.acp.relay import Patience, Relay
+from devloop.agents.acp.relay import Pacing, Relay
 from devloop.agents.builtin import BuiltinBackend
 from devloop.agents.choice import ModelChoice
 from devloop.api import Ask, Done, ProviderError
+from devloop.shares import FairShare
 from devloop.testing.script import DONE
 from devloop.testing.scripted import ModelReply, reply
 from tests.acp.support import KEY, ask_once, no_problems, spec_for
@@ -37,7 +39,7 @@ def relay_for(model, waits):
     async def sleep(seconds):
         waits.append(seconds)
 
-    return lambda api, **changes: Relay(replace(model.choice(api.provider), api_key=KEY, **changes), Patience(7, sleep))
+    return lambda api, **changes: Relay(replace(model.choice(api.provider), api_key=KEY, **changes), Pacing(7, sleep))
 
 
 @pytest.fixture
@@ -111,6 +113,18 @@ async def test_a_failure_stops_in_the_words_of_the_built_in_agent(api, failure, 
     assert str(outside.value) == str(built_in.value)
     assert KEY not in repr([str(outside.value), vars(outside.value)])
     assert (spec.meter.usage.tokens, bool(waits)) == (0, failure.status == 503)
+
+
+async def test_a_request_waits_for_its_share_and_gives_it_back(spec, model):
+    slots = FairShare(1)
+    relay = Relay(model.choice(), Pacing(slots=slots))
+    async with slots:
+        both = asyncio.gather(*(relay.reply(wire.CHAT, body_for(spec), {}, spec.meter) for _ in range(2)))
+        await asyncio.sleep(0.1)
+        assert model.requests == []
+    await both
+    await relay.close()
+    assert len(model.requests) == 2
 
 
 async def test_an_empty_account_is_not_waited_for(send, script, waits):

@@ -14,7 +14,7 @@ HOLDER = "flock /work/lock setsid sh -c 'echo held; sleep 999' &"
 
 
 def shell(workspace, script, folders=()):
-    return workspace.spawn(["bash", "-c", script], folders=folders, env=lambda port: {"WAY_OUT": str(port)})
+    return workspace.spawn(["bash", "--posix", "-c", script], folders=folders, env=lambda port: {"WAY_OUT": str(port)})
 
 
 async def test_a_program_talks_on_its_streams_and_reaches_the_listener(either_sandbox, tmp_path):
@@ -35,6 +35,14 @@ async def test_it_reaches_no_other_port_and_writes_only_in_the_draft(sandbox, tm
         script = "; ".join(f"({attempt}); echo $?" for attempt in tries)
         async with shell(open_workspace(sandbox, tmp_path), script) as child:
             assert (await child.stdout.read()).split() == [b"1", b"1", b"1", b"1", b"0"]
+
+
+async def test_only_its_shells_start_in_the_draft_and_can_import_from_it(either_sandbox, tmp_path):
+    write_tree(tmp_path / "draft", {"sitecustomize.py": b"print('from the draft')"})
+    script = "python -c 'print(1)'; bash -c 'ls; python -c \"import store_db\"; cd /; bash -c pwd'"
+    async with shell(open_workspace(either_sandbox, tmp_path), script) as child:
+        assert await child.stdout.read() == b"1\nsitecustomize.py\nfrom the draft\n/\n"
+    assert child.stderr() == ""
 
 
 async def test_it_sees_tests_that_are_written_while_it_runs(sandbox, tmp_path):

@@ -8,11 +8,13 @@ from pathlib import Path
 from devloop.agents.acp.backend import AcpBackend
 from devloop.agents.acp.profiles import PROFILES, Profile
 from devloop.agents.acp.programs import find
+from devloop.agents.acp.relay import Pacing
 from devloop.agents.builtin import BuiltinBackend
 from devloop.api import Backend, EnvironmentFault, ProviderError, RoleName, Session, SessionSpec, UsageError
 from devloop.cli.choices import allowed_models, choose_models
 from devloop.cli.settings import Settings, variable
 from devloop.sandbox.sandbox import Sandbox
+from devloop.shares import FairShare
 
 _ROLES: list[RoleName] = ["pm", "architect", "coder", "tester", "bug-triager"]
 
@@ -36,9 +38,10 @@ def built_in_backends(settings: Settings) -> list[Backend]:
     bare = Sandbox({}, settings.cache_dir, isolated=settings.sandbox != "none").bare_workspace
     secrets = [settings.data_dir, Path.home(), Path(".env"), Path("devloop.toml"), settings.github_private_key_path]
     private = [path for path in secrets if path]
+    slots = FairShare(settings.max_model_requests)
     return [
-        BuiltinBackend(models, on_request=on_request),
-        *(AcpBackend(profile, models, bare, on_request, private) for profile in profiles.values()),
+        BuiltinBackend(models, on_request=on_request, slots=slots),
+        *(AcpBackend(profile, models, bare, on_request, private, Pacing(slots=slots)) for profile in profiles.values()),
     ]
 
 

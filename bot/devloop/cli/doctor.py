@@ -17,7 +17,8 @@ from devloop.cli.doctor_machine import check_folder, check_git, check_packages, 
 from devloop.cli.doctor_model import check_model
 from devloop.cli.process import run_until_signal
 from devloop.cli.settings import Settings, load_settings
-from devloop.records.errors import UsageError
+from devloop.cli.worker import remote_jobs
+from devloop.records.errors import EnvironmentFault, UsageError
 from devloop.store.data_dir import DataDir
 
 _UNWELL = 1
@@ -68,6 +69,7 @@ async def _examine(data_dir: Path | None, report: _Report) -> bool:
     checks: dict[str, Callable[[Settings], AsyncIterator[Finding]]] = {
         "model": _models,
         "agents": check_agents,
+        "workers": _workers,
         "GitHub": _github,
     }
     for subject, check in checks.items():
@@ -104,6 +106,14 @@ async def _models(settings: Settings) -> AsyncIterator[Finding]:
     print(f"      Sending one tiny request, which may be billed, to {' and '.join(map(str, distinct))}.", flush=True)
     for choice, role in distinct.items():
         yield await check_model(choice, role)
+
+
+async def _workers(settings: Settings) -> AsyncIterator[Finding]:
+    if remote := remote_jobs(settings):
+        try:
+            yield ok("workers", f"{await remote.find_worker()} answered")
+        except EnvironmentFault as fault:
+            yield failed("workers", str(fault), "Start Temporal, and `devloop worker` with the same Temporal settings.")
 
 
 async def _github(settings: Settings) -> AsyncIterator[Finding]:

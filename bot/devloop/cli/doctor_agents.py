@@ -19,7 +19,6 @@ from devloop.api import (
 from devloop.cli.doctor_findings import Finding, failed, ok
 from devloop.cli.doctor_model import Tally
 from devloop.cli.settings import Settings
-from devloop.cli.wiring import parts_for
 
 _PATIENCE_S = 240
 
@@ -29,6 +28,10 @@ class Ready(Record):
 
 
 async def check_agents(settings: Settings) -> AsyncIterator[Finding]:
+    if all(not name or name == IN_PROCESS for setting, name in settings if setting.startswith("backend")):
+        return
+    from devloop.cli.wiring import parts_for  # it can't be imported without git, which the doctor must live to report
+
     parts = parts_for(settings, model_needed=False)
     for name, role in {name: role for role, name in parts.options.role_backends.items() if name != IN_PROCESS}.items():
         print(f"      Starting the agent {name} for one tiny task, which may be billed.", flush=True)

@@ -10,10 +10,12 @@ from devloop.agents.choice import ModelChoice
 from devloop.agents.providers import connect
 from devloop.agents.replay import Place
 from devloop.agents.requester import Requester
+from devloop.agents.text_calls import was_text
 from devloop.cli.doctor_findings import Finding, failed, ok
 from devloop.records.agent_state import CallKey, RoleName
 from devloop.records.errors import ProviderError
 from devloop.records.project import Usage
+from devloop.shares import FairShare
 
 _PATIENCE_S = 120  # a local server may first have to load the model
 _TOOL = ToolDefinition(name="ready", description="Say that you are ready.", strict=False)
@@ -48,14 +50,20 @@ async def check_model(choice: ModelChoice, role: RoleName) -> Finding:
     if not reply.tool_calls:
         fix = "The agents work through tools. Choose a model that can call them, or turn that on in its server."
         return failed(subject, "it answered, but did not call the tool that it was asked to", fix)
-    return ok(subject, f"it answered with a tool call, for {tally.tokens} tokens")
+    how = " written as text" if was_text(reply.tool_calls[0]) else ""
+    return ok(subject, f"it answered with a tool call{how}, for {tally.tokens} tokens")
 
 
 async def _ask(choice: ModelChoice, role: RoleName, tally: Tally) -> ModelResponse:
     prompt = f"{CallKey(role=role, mode='doctor', ordinal=1).heading}\n\nCall the tool `ready`, and say nothing."
     connection = await connect(choice)
     try:
-        requester = Requester(connection, tally, asyncio.Semaphore(), patience_s=0, sleep=asyncio.sleep)
-        return await requester.reply([ModelRequest.user_text_prompt(prompt)], [_TOOL], Place(None, tally))
+        requester = Requester(connection, tally, FairShare(1), patience_s=0, sleep=asyncio.sleep)
+        first = ModelRequest.user_text_prompt(prompt)
+        if (reply := await requester.reply([first], [_TOOL], Place(None, tally))).tool_calls:
+            return reply
+        # Some servers drop the tools in silence. After a reply without a call, they are offered as text too.
+        again = ModelRequest.user_text_prompt("Call the tool `ready`.")
+        return await requester.reply([first, reply, again], [_TOOL], Place(None, tally))
     finally:
         await connection.close()

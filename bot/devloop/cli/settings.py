@@ -112,6 +112,8 @@ class Settings(BaseSettings):
     require_approval: bool = False
     recovery: Literal["ask", "auto"] = "ask"
     max_active_projects: PositiveInt = 10
+    max_model_requests: PositiveInt = 16
+    max_jobs: PositiveInt | None = None
 
     temporal_address: str | None = None
     temporal_namespace: str = "default"

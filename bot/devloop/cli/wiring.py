@@ -38,9 +38,12 @@ def assemble(
     plugins: Sequence[object] = (),
     remote: Remote | None = None,
     outside: Sequence[Backend] = (),
+    max_jobs: int | None = None,
 ) -> Parts:
     loaded = load_plugins([roles, stacks, triage_policy, commands, _Backends([backend, *outside])], plugins)
-    return Parts(loaded, Sandbox(loaded.stacks, cache_dir, isolated=isolated, remote=remote), options)
+    return Parts(
+        loaded, Sandbox(loaded.stacks, cache_dir, isolated=isolated, max_jobs=max_jobs, remote=remote), options
+    )
 
 
 def parts_for(settings: Settings, *, model_needed: bool = True) -> Parts:
@@ -54,7 +57,15 @@ def parts_for(settings: Settings, *, model_needed: bool = True) -> Parts:
     )
     builtin, *outside = built_in_backends(settings)
     isolated, remote = settings.sandbox != "none", remote_jobs(settings)
-    parts = assemble(builtin, settings.cache_dir, options, isolated=isolated, remote=remote, outside=outside)
+    parts = assemble(
+        builtin,
+        settings.cache_dir,
+        options,
+        isolated=isolated,
+        remote=remote,
+        outside=outside,
+        max_jobs=settings.max_jobs,
+    )
     chosen = role_backends(settings, parts.plugins.backends)
     if model_needed:
         for role, name in chosen.items():

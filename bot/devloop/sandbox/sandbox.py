@@ -18,10 +18,12 @@ from devloop.sandbox.packages import PackageCache
 from devloop.sandbox.scratch import drop_abandoned, scratch_folder
 from devloop.sandbox.walls import WORK, NoWalls, View, Walls
 from devloop.sandbox.workspace import LocalWorkspace
+from devloop.shares import FairShare
 
 PACKAGES_KEPT = timedelta(days=30)  # after their last use
 SCRATCH_KEPT = timedelta(hours=1)
 _MAX_JOBS = max(2, os.cpu_count() or 1)
+_MAX_REMOTE_JOBS = 32
 
 
 class Remote(Protocol):
@@ -39,13 +41,13 @@ class Sandbox:
         cache_dir: Path,
         *,
         isolated: bool = True,
-        max_jobs: int = _MAX_JOBS,
+        max_jobs: int | None = None,
         remote: Remote | None = None,
     ) -> None:
         self._remote = remote
         self._walls: Walls = Bubblewrap() if isolated else NoWalls()
         self._cache = PackageCache(stacks, cache_dir.resolve() / "packages")
-        self._slots = asyncio.Semaphore(max_jobs)
+        self._slots = FairShare(max_jobs or (_MAX_REMOTE_JOBS if remote else _MAX_JOBS))
 
     async def check(self) -> None:
         """Raises EnvironmentFault, with the fix, if generated code can't be run here."""
@@ -74,7 +76,8 @@ class Sandbox:
     async def run_job(self, job: Job) -> JobResult:
         """Raises EnvironmentFault if the sandbox or the package index fails; never for what the job's programs do."""
         if self._remote:
-            return await self._remote.run_job(job)
+            async with self._slots:
+                return await self._remote.run_job(job)
         async with self._cache.using(job.packages) as installed, self._slots:
             return await run_job(job, self._walls, installed)
 

@@ -4,19 +4,18 @@ import re
 import shutil
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from devloop.api import Child, Toolchain
+from devloop.api import Child
 from devloop.records.jobs import CommandResult, Packages
 from devloop.sandbox import process
+from devloop.sandbox.agent_view import START, for_an_agent, with_program
 from devloop.sandbox.child import conversing
 from devloop.sandbox.packages import Installed, PackageCache, equipped
 from devloop.sandbox.scratch import reopen, scratch_folder
 from devloop.sandbox.walls import WORK, NoWalls, View, Walls
 
-_START = "/start"
-_HOST = "/host"
 _MOUNT_POINT = re.compile(r"""(?<![^\s'"=:<>(;|&])/(?:work|deps|tests)(?![\w.-])""")
 
 
@@ -50,16 +49,13 @@ class LocalWorkspace:
             self.walls.joined() as walls,
         ):
             reopen(self.work)
-            (start := scratch / "start").mkdir(mode=0o555)
+            view = self._view(scratch, installed)
+            paths = {inside: walls.locate(inside, real) for inside, real in {**view.writable, **view.readable}.items()}
             with await walls.listen() as listener:
-                view = self._view(scratch, installed)
-                shown = {**view.writable, **view.readable}
-                view = replace(view, readable={**view.readable, _START: start}, cwd=_START, for_agent=True)
-                view = replace(view, env={**view.env, **env(listener.getsockname()[1])})
-                view, argv = _with_program(view, walls, argv, folders)
+                view = for_an_agent(view, walls, scratch, env(listener.getsockname()[1]))
+                view, argv = with_program(view, walls, argv, folders)
                 async with conversing(walls.launch(view, argv, scratch)) as (stdin, stdout, program):
-                    paths = {inside: walls.locate(inside, outside) for inside, outside in shown.items()}
-                    cwd = walls.locate(_START, start)
+                    cwd = walls.locate(START, view.readable[START])
                     yield Child(stdin, stdout, lambda: str(program.stderr), listener, cwd, paths)
 
     def _view(self, scratch: Path, installed: Sequence[Installed]) -> View:
@@ -68,18 +64,6 @@ class LocalWorkspace:
         importable = [self.walls.locate(*mount) for mount in {WORK: self.work, **self.code}.items()]
         view = View({WORK: self.work}, readable, env=env)
         return equipped(view, self.walls, installed, importable)
-
-
-def _with_program(view: View, walls: Walls, argv: Sequence[str], folders: Sequence[Path]) -> tuple[View, list[str]]:
-    """Its folders keep their paths, unless this machine has them in a /work of its own, which the draft would cover."""
-    covered = [folder for folder in folders if folder.is_relative_to(WORK)]
-    moved = [
-        walls.locate(_HOST + word, Path(word)) if any(map(Path(word).is_relative_to, covered)) else word
-        for word in argv
-    ]
-    own = Toolchain([folder for folder in folders if folder not in covered], env={})
-    readable = {**view.readable, **{f"{_HOST}{folder}": folder for folder in covered}}
-    return replace(view, readable=readable, toolchains=[own, *view.toolchains]), moved
 
 
 def _without_mounts(command: str, view: View, scratch: Path) -> str:

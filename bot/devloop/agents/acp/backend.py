@@ -9,7 +9,7 @@ from pathlib import Path
 
 from devloop.agents.acp.profiles import Profile
 from devloop.agents.acp.programs import find
-from devloop.agents.acp.relay import Patience, Relay
+from devloop.agents.acp.relay import Pacing, Relay
 from devloop.agents.choice import ModelChoice
 from devloop.api import ProviderError, RoleName, Session, SessionSpec, Workspace
 
@@ -21,7 +21,7 @@ class AcpBackend:
     bare: Callable[[], AbstractAsyncContextManager[Workspace]]  # for a role that has no draft
     on_request: Sequence[ModelChoice] = ()
     private: Sequence[Path] = ()  # what the agent must never be shown
-    patience: Patience = field(default_factory=Patience)
+    pacing: Pacing = field(default_factory=Pacing)
 
     @property
     def name(self) -> str:
@@ -36,7 +36,7 @@ class AcpBackend:
             await asyncio.to_thread(import_module, "devloop.agents.acp.session")
         from devloop.agents.acp.session import AcpSession
 
-        return AcpSession(self.profile, program, Relay(model, self.patience), spec, self.bare)
+        return AcpSession(self.profile, program, Relay(model, self.pacing), spec, self.bare)
 
     def _model(self, spec: SessionSpec) -> ModelChoice:
         known = {str(choice): choice for choice in (*self.on_request, *self.models.values())}

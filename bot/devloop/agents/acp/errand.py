@@ -14,7 +14,7 @@ from devloop.api import AgentTimeout, AnswerT, Ask, InvalidAnswer, Record, Rejec
 
 T = TypeVar("T")
 
-MAX_REQUESTS = 200  # more than the built-in agent's: an outside one makes fewer tool calls in each
+MAX_REQUESTS = 200
 
 
 class Over(Exception):
@@ -33,7 +33,7 @@ class Errand(Generic[AnswerT]):
         self._outcome: AnswerT | Exception = Over()
         self._strikes = 0
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._context = contextvars.copy_context()  # for the log
+        self._context = contextvars.copy_context()  # it names the project and the call
         # One at a time: requests, so that each is admitted on what the last one cost; tools, to keep their order.
         self._requesting, self._using_a_tool = asyncio.Lock(), asyncio.Lock()
 

@@ -153,8 +153,8 @@ def _opening(agent: Agent, errand: Errand[Any], prompt: str) -> str:
     if spec.workspace:
         notes += [f"On this machine, {inside} is at {real}." for inside, real in paths.items() if inside != real]
         notes.append(
-            "You start in an empty, read-only folder. Give file tools absolute paths, and begin each command with "
-            f"`cd {paths['/work']} &&`. There is no network. Put JSON in a file, never in a command line."
+            f"Your files belong in {paths['/work']}, where commands start. Give file tools absolute paths. "
+            "There is no network. Put JSON in a file, never in a command line."
         )
     system = [] if agent.takes_system_prompt else [spec.system]
     return "\n\n".join([spec.call.heading, *system, prompt, " ".join(notes)])

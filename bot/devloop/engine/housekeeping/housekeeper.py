@@ -14,7 +14,6 @@ from devloop.engine.housekeeping.nights import HOUR, LastRun, latest_night
 from devloop.engine.resuming import expire_tokens
 from devloop.records.snapshot import Snapshot
 from devloop.store import files
-from devloop.store.damage import Unreadable
 from devloop.store.project_store import uninterrupted
 
 log = structlog.get_logger()
@@ -75,7 +74,7 @@ class Housekeeper:
         async with self._on_round:
             self._engine.release_idle(IDLE_AFTER)
             await self._engine.parts.sessions.sweep(self._engine.parts.clock() - IDLE_AFTER)
-            for project_id in await asyncio.to_thread(self._awaiting_decisions):
+            for project_id in [each.id for each in self._engine.catalog if each.blocked_reason == "recovery"]:
                 with _contained(project_id, []):
                     async with self._engine.borrowed(project_id) as store, store.step() as step:
                         expire_tokens(step)
@@ -105,14 +104,6 @@ class Housekeeper:
         with suppress(OSError, ValueError):
             return LastRun.model_validate_json(self._record.read_bytes()).night
         return None
-
-    def _awaiting_decisions(self) -> list[str]:
-        waiting = []
-        for folder in self._engine.data.folders():
-            with suppress(Unreadable):  # it is named at the start and each night
-                if folder.project().blocked_reason == "recovery":
-                    waiting.append(folder.root.name)
-        return waiting
 
 
 @contextmanager
