@@ -14,7 +14,6 @@ from devloop.cli.wiring import assemble, running_engine
 from devloop.engine.workshop import Options
 from devloop.records.agent_state import RoleName
 from devloop.testing.demo.story import RECORDING
-from devloop.testing.driver import Driver
 from devloop.testing.model_server import ModelServer
 from devloop.testing.recording import Recording
 from devloop.web.access import Access
@@ -38,10 +37,11 @@ async def main(data_dir):
             listening(engine, None, "127.0.0.1", 0) as url,
             browser() as chromium,
         ):
-            project = await Driver.start(engine, Recording(RECORDING).requirement)
-            page = await chromium.new_page(viewport={"width": 1200, "height": 960})
+            page = await chromium.new_page(viewport={"width": 1200, "height": 1030})
             dashboard = Dashboard(page, url, Access.of(engine.data))
-            await dashboard.open(project)
+            await dashboard.open()
+            await page.get_by_label("What should be built?").fill(Recording(RECORDING).requirement)
+            await dashboard.press("Start building")
             await expect(dashboard.unit("links-db")).to_contain_text("Passed")
             await expect(dashboard.card("Last test run of urls-mw")).to_be_visible()
             await expect(page.locator("[data-agent]")).to_have_count(1)

@@ -60,10 +60,15 @@ function update(node, key, child) {
   for (const name of Object.keys({ ...before, ...child.props })) {
     if (child.props[name] !== before?.[name]) setProp(node, name, child.props[name], !before);
   }
-  const followsEnd = child.props.follow && node.scrollHeight - node.scrollTop - node.clientHeight < 24;
+  if (child.props.follow) followEnd(node);
   patch(node, child.children);
-  if (followsEnd) queueMicrotask(() => (node.scrollTop = node.scrollHeight)); // once all around it has its size
   child.props.drawn?.(node, !before);
+}
+
+function followEnd(node) {
+  const height = node.scrollHeight;
+  if (height - node.scrollTop - node.clientHeight > 24) return;
+  queueMicrotask(() => node.scrollHeight === height || node.scrollTo(0, node.scrollHeight)); // once the patch is done
 }
 
 function setText(node, text) {

@@ -28,7 +28,7 @@ export function agentCall(project, agent, open) {
   const { status, current_step, total_steps, todolist, error } = agent;
   const isRunning = status === "running";
   const step =
-    status !== "done" && total_steps > 0
+    status !== "done" && total_steps > 1
       ? [", ", h("span.unbroken", `step ${current_step + 1} of ${total_steps}`)]
       : "";
   const items = todolist?.items ?? [];
@@ -43,6 +43,7 @@ export function agentCall(project, agent, open) {
       "data-agent": key,
       drawn: (panel) => panel.contains(document.activeElement) && hold(),
       onpointerdown: hold,
+      ontoggle: ({ target }) => target.querySelector(".log").scrollTo(0, Number.MAX_SAFE_INTEGER),
     },
     h(
       "summary",

@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { counted, shortened } from "../lib/format.js";
 import { hasEnded } from "../lib/words.js";
-import { folded, loaded, log, when } from "./parts.js";
+import { folded, loaded, log, typed, when } from "./parts.js";
 
 const LONG = 700;
 const DEEDS = {
@@ -53,19 +53,19 @@ function message({ id, kind, author, text, at, read }) {
       when(at),
       !read && h("span", "not read yet"),
     ),
-    h("p.typed", { dir: "auto" }, isLong ? shortened(text, LONG / 2) : text),
-    isLong && folded("All of it", h("p.typed", { dir: "auto" }, text)),
+    typed(isLong ? shortened(text, LONG / 2) : text),
+    isLong && folded("All of it", typed(text)),
   );
 }
 
 function notice({ id, kind, at, headline, lines, log: text, suggestions }) {
-  const details = [lines.map((line) => h("p.typed", { dir: "auto" }, line)), text && log(text)];
+  const details = [lines.map(typed), text && log(text)];
   const isReply = kind === "reply" || kind === "info"; // any other had the top of the page when it was news
   return h(
     "article.post",
     { key: `notice ${id}`, class: kind },
     h("p.meta", h("strong", "DevLoop"), when(at)),
-    h("p.typed", { dir: "auto" }, headline),
+    typed(headline),
     isReply ? details : (lines.length > 0 || text) && folded("Details", details),
     isReply && suggestions.map(({ type, effect }) => h("p.faint", type ? h("code", type) : "A comment", `: ${effect}`)),
   );

@@ -57,6 +57,12 @@ export function budgetMeter({ token_used, token_budget }) {
   return meter(token_used / token_budget, token_used < 0.8 * token_budget ? "busy" : "ask");
 }
 
+/** Someone's words as they wrote them, but that what stands in backticks is set as code. */
+export function typed(text) {
+  const pieces = text.split(/(?<!`)`([^`\n]+)`(?!`)/).map((piece, index) => (index % 2 ? h("code", piece) : piece));
+  return h("p.typed", { dir: "auto" }, pieces);
+}
+
 /** In fixed width. It may scroll, so the keyboard must be able to reach it. */
 export function log(text, props = {}) {
   return h("pre.log", { tabindex: 0, ...props }, text);

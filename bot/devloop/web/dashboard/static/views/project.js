@@ -38,12 +38,14 @@ export function projectPage(project, [path, ...place]) {
     return { title: project.id, content };
   }
   const tab = TABS.find((each) => each.path === path) ?? TABS[0];
+  if (tab !== TABS[0]) project.held.clear();
   return {
     title: `${needsPerson(detail) ? "Needs you" : standing(detail)[0]} · ${detail.name}`,
     content: h(
       "div.page",
       { key: project.id },
       heading(project, detail),
+      staleness(project.detail.error),
       progress(project, detail),
       h(
         "div.columns",
@@ -90,6 +92,12 @@ function heading(project, detail) {
       !hasEnded(detail) && commandButton(project, "/abandon", "Abandon…", "quiet"),
     ),
   );
+}
+
+/** An outage and a lost sign-in are told by the frame. */
+function staleness(error) {
+  const isNews = error && error.status !== 0 && error.status !== 401;
+  return isNews && h("p.problem.heading", { role: "alert" }, `This page is out of date. ${error.message}`);
 }
 
 function issue({ origin: { details }, issue_url }) {

@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { counted, duration, json } from "../lib/format.js";
 import { CAUSES } from "../lib/words.js";
-import { card, empty, facts, folded, loaded, log, mark, more, unitLinks } from "./parts.js";
+import { card, empty, facts, folded, loaded, log, mark, more, typed, unitLinks } from "./parts.js";
 
 export function integrationTab(project, detail) {
   const runs = project.list("runs");
@@ -91,7 +91,7 @@ function triage(project, { category, confidence, root_cause, affected_units, evi
       `Triage: ${CAUSES[category].toLowerCase()}`,
       h("span.faint", ` ${Math.round(100 * confidence)}% confident`),
     ),
-    h("p.typed", { dir: "auto" }, root_cause),
+    typed(root_cause),
     facts([
       ["Units", unitLinks(project, affected_units)],
       ["Design patch", patch && h("span.typed", `${patch.op} ${patch.target_section}: ${patch.text}`)],

@@ -1,12 +1,12 @@
 // All the units, or one with its promises, its agents and its runs.
 
 import { h } from "../lib/dom.js";
-import { json } from "../lib/format.js";
+import { json, sentence } from "../lib/format.js";
 import { hasEnded, unitStanding } from "../lib/words.js";
 import { agentCall } from "./agents.js";
 import { commandButton } from "./commands.js";
 import { tally } from "./graph.js";
-import { badge, card, empty, facts, folded, loaded, log, more, unitLinks } from "./parts.js";
+import { badge, card, empty, facts, folded, loaded, log, more, typed, unitLinks } from "./parts.js";
 import { unitRun } from "./runs.js";
 
 export function unitsTab(project, detail, [id]) {
@@ -59,14 +59,18 @@ function about(project, detail, { id, status, summary, depends_on, contract, acc
   const criterion = (each) => h("li", h("code", each.id), h("span", { dir: "auto" }, each.text));
   return h(
     "div.stack.padded",
-    h("p.typed", { dir: "auto" }, summary),
+    typed(summary),
     facts([
-      ["Kind", `${contract.stack} ${contract.runtime.kind}${id === detail.entry ? ", which ./run starts" : ""}`],
+      [
+        "Kind",
+        `${sentence(contract.stack)} ${contract.runtime.kind}${id === detail.entry ? ", which ./run starts" : ""}`,
+      ],
       ["Depends on", unitLinks(project, depends_on)],
       ["Needed by", unitLinks(project, dependants)],
       ["Must", h("ul.criteria", acceptance.map(criterion))],
       ["Never seen to fail", suite?.unproven.join(", ")],
     ]),
+    suite && folded("Tests", log(suite.tests.join("\n"))),
     folded("Contract", log(json(contract))),
     status === "blocked" &&
       !hasEnded(detail) &&
