@@ -7,7 +7,7 @@ import aiohttp
 import pytest
 from playwright.async_api import expect
 
-from devloop.api import Exports
+from devloop.api import DesignPatch, Exports, PrdRevision
 from devloop.testing.driver import Driver
 from devloop.testing.script import DONE
 from devloop.testing.scripted import reply, write
@@ -171,16 +171,21 @@ async def test_a_python_entry_serves_node_pages_that_call_a_python_back_end(ship
 
 @pytest.mark.extended
 @pytest.mark.timeout(900)
-async def test_a_node_entry_serves_its_page_in_front_of_a_python_service(ship):
-    units = [
-        exporting(unit("notes-be", "service", health="/notes"), *NOTES_ROUTES),
-        exporting(node_unit("notes-fe", "service", needs=["notes-be"], health="/"), ("GET", "/", "200")),
-    ]
+async def test_feedback_puts_a_node_entry_with_a_page_in_front_of_a_shipped_python_service(ship, script):
+    back = exporting(unit("notes-be", "service", health="/notes"), *NOTES_ROUTES)
+    front = exporting(node_unit("notes-fe", "service", needs=["notes-be"], health="/"), ("GET", "/", "200"))
     code = {"notes-be": {"notes_be.py": in_python.NOTES_SERVICE}, "notes-fe": {"notes_fe.mjs": NODE_ENTRY, **PAGE}}
     tests = {"notes-be": {"test_it.py": API_TEST}, "notes-fe": {"it.test.mjs": PAGE_TEST}}
+    project, clone = await ship([back], NOTES_STEPS[1:], code, tests)
+    script["pm/incremental"] = PrdRevision(change="A page", background="People want a page.")
+    cases = [{"id": "page", "steps": NOTES_STEPS[:1]}]
+    script["architect/revise"] = DesignPatch(summary="A page", units=[front], entry=front.id, cases=cases)
 
-    _, clone = await ship(units, NOTES_STEPS, code, tests)
+    await project.say("Add a page, served by Node.")
 
+    assert project.tags[-1] == "shipped-v2-2", project.told
+    assert project.calls("coder") == [("implement", "notes-be"), ("implement", "notes-fe")]
+    assert (await person_runs("git", "pull", "--quiet", "origin", "shipped-v2-2", cwd=clone)).code == 0
     await assert_the_page_keeps_a_note(clone)
 
 
