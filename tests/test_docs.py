@@ -21,7 +21,7 @@ SOURCE = "".join(path.read_text() for path in ROOT.glob("bot/devloop/**/*.py"))
     ("page", "names"),
     [
         ("settings.md", [variable(setting) for setting in Settings.model_fields]),
-        ("settings.md", [f"devloop {command.name or command.callback.__name__}" for command in app.registered_commands]),
+        ("settings.md", [f"devloop {each.name or each.callback.__name__}" for each in app.registered_commands]),
         ("commands.md", [f"/{command.name}" for command in devloop_commands()]),
         ("loops.md", get_args(BlockedReason)),
         ("plugins.md", [name for name in vars(Hooks) if name.startswith("devloop_")]),

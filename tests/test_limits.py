@@ -13,9 +13,9 @@ from devloop.records.design_checks import MAX_UNITS
 from devloop.records.errors import UsageError
 from devloop.records.messages import MAX_MESSAGE_CHARACTERS
 from devloop.sandbox import process, trees
+from devloop.testing.driver import Driver
 from tests.github.conftest import github, site
 from tests.github.crew import Crew
-from tests.support.driver import Driver
 
 __all__ = ["github", "site"]
 

@@ -12,11 +12,12 @@ import pytest
 
 from devloop.github.client import app_jwt
 from devloop.store import redaction
+from devloop.testing import greeter
 from devloop.testing.github import LocalGitHub
 from devloop.testing.github.credentials import private_key_pem
 from devloop.testing.scripted import ModelReply
 from tests.github.site import until
-from tests.support import greeter, shell
+from tests.support import shell
 
 MODEL_KEY = "sk-test-4fJ9qLm2Xw8ZpR7vTn3K"
 INDEX_PASSWORD = "index-Pw-7Hq2LmX9"

@@ -8,9 +8,10 @@ import signal
 
 import pytest
 
+from devloop.testing import greeter
+from devloop.testing.script import codes
 from devloop.testing.scripted import ModelReply
-from tests.support import greeter, shell
-from tests.support.script import codes
+from tests.support import shell
 
 
 def project_id(text):

@@ -23,11 +23,11 @@ from devloop.records.base import subtree, tree_digest
 from devloop.store.data_dir import DataDir
 from devloop.testing.demo.story import Plot, Story
 from devloop.testing.github import LocalGitHub
+from devloop.testing.script import DONE, Script
 from devloop.testing.scripted import ToolCall, reply
 from devloop_plugins.roles.integrator import Integrator
 from tests.engine.parts import Registers, RememberingStack
 from tests.support import words
-from tests.support.script import DONE, Script
 
 PLOT = Plot(
     repository="words",

@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from devloop.store.folder import ProjectFolder
+from devloop.testing.script import DONE
 from devloop.testing.scripted import reply, write
 from tests.crashes.small_disk import fill, make_room, small_disk
 from tests.github.site import until
 from tests.support import shell, words
-from tests.support.script import DONE
 
 CHECKOUT = Path(__file__).parents[2]
 FILLINGS = int(os.environ.get("DEVLOOP_TEST_FILLINGS", "3"))

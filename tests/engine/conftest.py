@@ -5,9 +5,9 @@ import os
 import pytest
 from structlog.testing import capture_logs
 
+from devloop.testing.driver import Driver
 from tests.engine.parts import Registers, RememberingStack, UnsteadyIntegrator
 from tests.support import words
-from tests.support.driver import Driver
 
 
 @pytest.fixture

@@ -5,12 +5,12 @@ from datetime import UTC, datetime, timedelta
 
 from devloop.api import AgentTimeout
 from devloop.cli.wiring import running_engine
+from devloop.testing.driver import Driver
 from devloop.testing.scripted import reply, shell
 from devloop_plugins.roles.coder import Coder
 from devloop_plugins.roles.pm import ProductManager
 from tests.engine.parts import Held, Troubled, with_plugin
 from tests.support import words
-from tests.support.driver import Driver
 from tests.support.words import UNIT, checks, codes
 
 LATE = AgentTimeout("out of time")

@@ -4,8 +4,9 @@ import json
 
 from devloop.records.design import Loosening
 from devloop.records.prd import NoChange, Question
+from devloop.testing import greeter
 from tests.engine.parts import Held, bug_roads, prompts
-from tests.support import greeter, words
+from tests.support import words
 from tests.support.words import UNIT, codes
 
 

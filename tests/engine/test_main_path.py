@@ -4,9 +4,9 @@ import json
 
 from devloop.records.integration import IntegrationResult, IntegrationSpec
 from devloop.records.runs import RunResult
-from tests.support import greeter
-from tests.support.driver import Driver
-from tests.support.script import codes
+from devloop.testing import greeter
+from devloop.testing.driver import Driver
+from devloop.testing.script import codes
 
 
 async def test_a_requirement_becomes_a_tag_with_the_commits_of_p10(engine):

@@ -9,9 +9,10 @@ import pytest
 from devloop.records.messages import Message
 from devloop.records.shipment import Shipment
 from devloop.store.merges import is_for_people
+from devloop.testing import greeter
 from devloop.testing.scripted import ToolCall, reply
 from tests.engine.parts import Held, requests
-from tests.support import greeter, words
+from tests.support import words
 from tests.support.words import UNIT, codes
 
 CODE = f"units/{UNIT}/code/word_be.py"

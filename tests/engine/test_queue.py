@@ -8,9 +8,10 @@ from devloop.cli.wiring import running_engine
 from devloop.engine.workshop import Options
 from devloop.records.messages import Message
 from devloop.records.project import NewProject
+from devloop.testing import greeter
+from devloop.testing.driver import Driver
 from tests.engine.parts import Held
-from tests.support import greeter, words
-from tests.support.driver import Driver
+from tests.support import words
 
 one_at_a_time = pytest.mark.parametrize("options", [Options(max_active_projects=1)], ids=["one"])
 

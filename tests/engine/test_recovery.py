@@ -9,10 +9,10 @@ import pytest
 from devloop.cli.wiring import running_engine
 from devloop.engine.workshop import Options
 from devloop.records.agent_state import Todolist
+from devloop.testing.driver import Driver
 from devloop.testing.scripted import ToolCall, reply, shell, write
 from tests.engine.parts import Held, requests
 from tests.support import words
-from tests.support.driver import Driver
 from tests.support.words import UNIT, codes
 
 CODER = f"coder@{UNIT}"

@@ -1,9 +1,10 @@
 """What a build shows of itself: events, the five tools, to-do lists and memory."""
 
 from devloop.records.agent_state import Todolist
+from devloop.testing import greeter
 from devloop.testing.scripted import ToolCall, reply
 from tests.engine.parts import Held, requests, with_plugin
-from tests.support import greeter, words
+from tests.support import words
 from tests.support.words import UNIT, codes
 
 # The others come only with a stop, and are checked with it.

@@ -3,10 +3,10 @@
 import pytest
 
 from devloop.cli.wiring import running_engine
+from devloop.testing.driver import Driver
 from devloop.testing.scripted import reply, write
 from tests.engine.parts import Held
 from tests.support import words
-from tests.support.driver import Driver
 from tests.support.words import UNIT, codes
 
 CODE = f"units/{UNIT}/code/word_be.py"

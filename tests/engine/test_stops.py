@@ -8,11 +8,12 @@ from aiohttp import web
 
 from devloop.api import EnvironmentFault
 from devloop.store import files
+from devloop.testing import greeter
 from devloop.testing.scripted import ModelReply, ToolCall, reply, submit
 from devloop_plugins.roles.architect import Architect
 from devloop_plugins.stacks.python import PythonStack
 from tests.engine.parts import Held, RememberingStack, Troubled, requests, with_plugin
-from tests.support import greeter, words
+from tests.support import words
 from tests.support.words import UNIT, codes
 
 FIRST_TRY = ["coding", "testing", "passed"]

@@ -1,11 +1,12 @@
 """Honest tests: what a suite must be before it counts, and how it changes afterwards."""
 
 from devloop.records.tasks import Dispute, Ruling
+from devloop.testing import greeter
+from devloop.testing.driver import Driver
+from devloop.testing.script import DONE, writes_tests
 from devloop.testing.scripted import reply, submit, write
 from tests.engine.parts import bug_roads, prompts, requests
-from tests.support import greeter, words
-from tests.support.driver import Driver
-from tests.support.script import DONE, writes_tests
+from tests.support import words
 from tests.support.words import UNIT, checks, codes
 
 TEST = "test_word.py::test_ac1_says"

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from devloop.records.tasks import Blame
+from devloop.testing.script import DONE
 from devloop.testing.scripted import ToolCall, reply, shell, submit, write
 from tests.engine.parts import Held, bug_roads, prompts, requests
 from tests.support import words
-from tests.support.script import DONE
 from tests.support.words import UNIT, by_unit, checks, codes
 
 TEST = "test_word.py::test_ac1_says"

@@ -14,14 +14,15 @@ from devloop.agents.builtin import BuiltinBackend
 from devloop.cli.wiring import assemble, running_engine
 from devloop.engine.workshop import Options
 from devloop.records.agent_state import RoleName
+from devloop.testing import greeter
+from devloop.testing.driver import Driver
 from devloop.testing.github import LocalGitHub
 from devloop.testing.model_server import ModelServer
+from devloop.testing.script import Script
 from devloop.testing.scripted import ToolCall, reply, submit, write
 from tests.engine.parts import Held
 from tests.github.site import Site
-from tests.support import greeter, words
-from tests.support.driver import Driver
-from tests.support.script import Script
+from tests.support import words
 
 
 async def shipped_twice_on_github(engine, github, script):

@@ -9,11 +9,11 @@ import pytest
 
 from devloop.cli.wiring import running_engine
 from devloop.store.data_dir import DataDir
+from devloop.testing.driver import Driver
 from devloop.testing.github import LocalGitHub
 from tests.engine.parts import requests
 from tests.github.site import Site
 from tests.support import words
-from tests.support.driver import Driver
 
 FIXTURES = ["format-1.tar.gz"]
 

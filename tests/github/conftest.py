@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
+from devloop.testing import greeter
 from devloop.testing.github import LocalGitHub
 from tests.github.site import Site
-from tests.support import greeter
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from collections import Counter
 from types import SimpleNamespace
 
 from devloop import api
-from tests.support import greeter
+from devloop.testing import greeter
 
 UNIT = "app-be"
 _DONE = api.Done(summary="Done.")

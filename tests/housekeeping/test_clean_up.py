@@ -15,8 +15,8 @@ from devloop.sandbox.packages import PackageCache
 from devloop.sandbox.scratch import scratch_folder
 from devloop.store import files, journal, layout
 from devloop.store.merges import is_for_people
+from devloop.testing.driver import Driver
 from tests.github.conftest import github, repo, site
-from tests.support.driver import Driver
 
 __all__ = ["github", "repo", "site"]
 

@@ -14,9 +14,9 @@ from devloop.engine.housekeeping.housekeeper import Housekeeper
 from devloop.store import files
 from devloop.store.damage import NewerFormat, Unreadable
 from devloop.store.journal import Changes, StepRecord
+from devloop.testing.driver import Driver
 from devloop.testing.github import LocalGitHub
 from tests.github.site import Site
-from tests.support.driver import Driver
 
 NEEDED = ["project.json", "units.json", "progress.json", "prd/prd.json", "sdd.json", "inbox.ndjson"]
 HARMS = {

@@ -13,8 +13,8 @@ from devloop.engine.housekeeping.housekeeper import Housekeeper
 from devloop.engine.workshop import Options
 from devloop.records.errors import UsageError
 from devloop.store import files
+from devloop.testing.driver import Driver
 from tests.github.site import until
-from tests.support.driver import Driver
 
 BERLIN = ZoneInfo("Europe/Berlin")
 CHANGES = pytest.mark.parametrize(

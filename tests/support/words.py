@@ -9,8 +9,8 @@ from devloop.records.design import Design, DesignPatch, UnitDesign
 from devloop.records.integration import Case
 from devloop.records.prd import PrdRevision
 from devloop.records.triage import Diagnosis, ProposedPatch
+from devloop.testing.script import DONE
 from devloop.testing.scripted import reply, write
-from tests.support.script import DONE
 
 REQUIREMENT = "Libraries that each say a word, softly or loudly."
 UNIT = "word-be"

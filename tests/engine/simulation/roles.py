@@ -3,10 +3,10 @@
 import asyncio
 
 from devloop import api
+from devloop.testing import greeter
 from tests.engine.simulation import designs
 from tests.engine.simulation.stack import CODE, kind_of, label
 from tests.engine.simulation.witness import IntegrationRun
-from tests.support import greeter
 
 WALL_CLOCK_MS = 4000
 _DONE = api.Done(summary="Done.")

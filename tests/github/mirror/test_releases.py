@@ -5,8 +5,8 @@ import pytest
 from devloop.engine.workshop import Options
 from devloop.records.messages import Message
 from devloop.records.project import Budgets
+from devloop.testing import greeter
 from tests.github.mirror.looking import TAG, bug_issues, page, rows, say
-from tests.support import greeter
 
 
 async def test_a_release_shows_how_to_run_it_and_what_proves_each_requirement(github, repo, site):

@@ -9,9 +9,9 @@ import pytest
 from devloop.engine.workshop import Options
 from devloop.github.settings import Pace
 from devloop.records.project import Budgets
+from devloop.testing.script import codes
 from tests.github.mirror.looking import TAG, keys, say, says_shipped
 from tests.github.site import until
-from tests.support.script import codes
 
 with_the_real_roles = pytest.mark.parametrize("plugins", [[]], ids=["real roles"])
 

@@ -5,13 +5,13 @@ from textwrap import dedent
 import pytest
 
 from devloop.api import EnvironmentFault, Packages, Rejected
+from devloop.testing.driver import Driver
+from devloop.testing.greeter import DESIGN
 from devloop_plugins.stacks.node import NodeStack, lock
 from devloop_plugins.stacks.node.design import requirements
 from devloop_plugins.stacks.node.suite import names
 from tests.stacks.examples import NODE, design, node_unit, tree, unit
 from tests.stacks.node.examples import pages
-from tests.support.driver import Driver
-from tests.support.greeter import DESIGN
 
 
 def test_tests_are_listed_by_file_and_name():

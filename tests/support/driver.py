@@ -1,1 +1,0 @@
-from devloop.testing.driver import *  # noqa: F403

@@ -1,1 +1,0 @@
-from devloop.testing.greeter import *  # noqa: F403

@@ -1,1 +1,0 @@
-from devloop.testing.script import *  # noqa: F403
