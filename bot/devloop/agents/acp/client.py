@@ -47,7 +47,7 @@ class Client:
         self, session_id: str, tool_call: schema.ToolCallUpdate, options: Sequence[schema.PermissionOption], **_: object
     ) -> schema.RequestPermissionResponse:
         """The sandbox is what limits an agent, so all is allowed but inline JSON."""
-        _, announced = self._calls.get(tool_call.tool_call_id, ("", None))
+        _title, announced = self._calls.get(tool_call.tool_call_id, ("", None))
         once = next((option for option in options if option.kind == "allow_once"), None)
         if guard.has_inline_json(_command(tool_call.raw_input) or _command(announced)):
             # A refusal can't carry a reason, so the turn ends here and the next prompt gives it.

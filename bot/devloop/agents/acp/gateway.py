@@ -48,12 +48,13 @@ class Gateway:
             await runner.cleanup()
 
     @web.middleware
-    async def _admit(self, http: web.Request, handler: Handler) -> web.StreamResponse:
+    async def _admit(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         """With `sandbox = "none"`, the port is open to the whole machine."""
-        shown = (http.headers.get("x-api-key", ""), http.headers.get("authorization", "").removeprefix("Bearer "))
+        headers = request.headers
+        shown = (headers.get("x-api-key", ""), headers.get("authorization", "").removeprefix("Bearer "))
         if not any(secrets.compare_digest(each.encode(errors="replace"), self.token.encode()) for each in shown):
             return web.Response(status=401, body=_error("That is not the gateway's token."), content_type=_JSON)
-        return await handler(http)
+        return await handler(request)
 
     async def _tools(self, http: web.Request) -> web.StreamResponse:
         if self.errand is None:

@@ -61,7 +61,8 @@ class AcpSession:
         await self._spec.meter.admit()  # no process is started for a project that can't pay
         with self._spec.meter.waiting():
             agent = self._agent = self._agent or await self._start()
-        errand = agent.gateway.errand = Errand(self._spec, ask, self._relay)
+        errand = Errand(self._spec, ask, self._relay)
+        agent.gateway.errand = errand
         try:
             with self._spec.meter.waiting():
                 conversation = await agent.new_conversation()
