@@ -210,7 +210,7 @@ async def test_an_agent_that_dies_at_work_fails_the_attempt(backend, spec, scrip
 
 
 async def test_a_reused_process_begins_a_new_conversation_on_the_new_meter(backend, script, model):
-    script["pm"] = [reply(shell("touch /tmp/mark"), DONE), reply(shell("ls /tmp")), reply(DONE)]
+    script["pm"] = [reply(shell("touch /tmp/mark"), DONE), reply(shell("ls /tmp/mark")), reply(DONE)]
     first, second = spec_for(role="pm", mode="one"), spec_for(role="pm", mode="two")
     session = await backend.open(first)
     try:
@@ -221,7 +221,7 @@ async def test_a_reused_process_begins_a_new_conversation_on_the_new_meter(backe
     finally:
         await session.close()
     assert [(r.call.mode, r.turn) for r in model.requests] == [("one", 1), ("two", 1), ("two", 2)]
-    assert model.requests[2].latest == "mark\n"
+    assert model.requests[2].latest == "/tmp/mark\n"
     assert (first.meter.usage.requests, second.meter.usage.requests) == (1, 2)
 
 
