@@ -62,7 +62,7 @@ class Gitea:
         headers = {"Authorization": f"token {self.token}"}
         while True:
             async with self._session.get(f"{self.url}/api/v1{path}", headers=headers) as got:
-                if got.ok:
+                if got.ok and await got.json():  # until then it lists an empty repository
                     return
             await asyncio.sleep(0.1)
 
