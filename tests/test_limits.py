@@ -6,7 +6,7 @@ from pathlib import Path
 import aiohttp
 import pytest
 
-from devloop.agents.workspace_tools import MAX_OUTPUT_CHARACTERS
+from devloop.agents.workspace_tools import PAGE_CHARACTERS
 from devloop.engine import actions
 from devloop.github.webhook import MAX_PAYLOAD_BYTES
 from devloop.records.design_checks import MAX_UNITS
@@ -49,7 +49,7 @@ async def full(engine, crew, monkeypatch):
         f"| {actions.MAX_WAITING_MESSAGES}, or {actions.MAX_WAITING_CHARACTERS:,} characters",
         f"design | {MAX_UNITS} |",
         f"{trees.MAX_FILES:,} files, {trees.MAX_BYTES >> 20} MiB and {trees.MAX_DEPTH} folders",
-        f"| {process.MAX_OUTPUT >> 20} MiB, of which an agent sees {MAX_OUTPUT_CHARACTERS:,}",
+        f"| {process.MAX_OUTPUT >> 20} MiB, of which an agent sees {PAGE_CHARACTERS // 2:,}",
     ],
 )
 def test_the_manual_states_the_limit(stated):

@@ -25,7 +25,7 @@ def check_rest(root, witness):
     assert [data["id"] for data in _events(witness, "message.received")] == witness.sent, "messages were misread"
     _check_comments(root, witness, all_applied=project["status"] == "shipped")
     if project["status"] == "blocked":
-        assert progress["stop"] in _lines(root / "notices.ndjson"), "nobody was told of the stop"
+        assert any(_tells(n, progress["stop"]) for n in _lines(root / "notices.ndjson")), "nobody was told of the stop"
         assert progress["stop"]["suggestions"], "the stop gives nothing to type"
     if project["status"] == "shipped":
         units = _json(root / "units.json")
@@ -47,6 +47,12 @@ def check_history(root, witness):
         last_run = [run for run in witness.integration_runs if run.after_event < shipped.id][-1]
         _check_verdicts(tree, green, witness)
         _check_integration(tree, last_run, {case for unit_id, case in waived if unit_id is None})
+
+
+def _tells(notice, stop):
+    """A stop no longer suggests waiving a bug that has been closed since."""
+    still_suggested = [each for each in notice["suggestions"] if each in stop["suggestions"]]
+    return stop == notice | {"suggestions": still_suggested}
 
 
 def _check_no_undue_stop(witness):

@@ -100,7 +100,7 @@ async def test_commands_on_a_bug_issue_close_it_and_are_answered_there(github, r
 
     assert [state(first), state(second)] == [("closed", "not_planned"), ("closed", "duplicate")]
     assert asked.reactions == ["eyes"]
-    assert "closed as wontfix" in first.comments[-1].body
+    assert "will not be fixed" in first.comments[-1].body
     assert github.issue_url(third) in second.body
     assert len(issue.comments) == said_before
 
