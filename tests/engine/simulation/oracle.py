@@ -124,14 +124,23 @@ def _check_verdicts(tree, green, witness):
     for unit_id, contract in contracts.items():
         needed = _with_needs(contracts, unit_id)
         as_shipped = (
-            {need: contracts[need] for need in needed},
+            {need: _in_any_order(contracts[need]) for need in needed},
             {need: _folder(tree, need, "code") for need in needed},
             _folder(tree, unit_id, "tests"),
             sdd["design"]["conventions"]["packages"]["simulated"],
         )
-        seen = [(run.contracts, run.code, run.tests, run.pins) for run in green if run.unit_id == unit_id]
+        seen = [
+            ({need: _in_any_order(each) for need, each in run.contracts.items()}, run.code, run.tests, run.pins)
+            for run in green
+            if run.unit_id == unit_id
+        ]
         assert as_shipped in seen, f"{unit_id} was shipped on a stale verdict"
-        assert contract in witness.suites_for, f"{unit_id} was shipped with tests for another contract"
+        tested = map(_in_any_order, witness.suites_for)
+        assert _in_any_order(contract) in tested, f"{unit_id} was shipped with tests for another contract"
+
+
+def _in_any_order(contract):
+    return contract | {"depends_on": sorted(contract["depends_on"])}
 
 
 def _check_integration(tree, run, waived):
