@@ -48,8 +48,8 @@ async def _serve(folder, project, count, github, model):
 
 def _copy(project, root):
     """Only the files that tell a project's state. Its code, pages and git would take gigabytes."""
-    (root / layout.PRD).parent.mkdir(parents=True)
-    for name in (layout.PROJECT, layout.UNITS, layout.PROGRESS, layout.INBOX, layout.PRD, layout.SDD):
+    for name in (layout.PROJECT, layout.UNITS, layout.PROGRESS, layout.INBOX, layout.PRD, layout.SDD, ".git/HEAD"):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text((project.root / name).read_text().replace(project.id, root.name))
 
 

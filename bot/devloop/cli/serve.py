@@ -1,6 +1,7 @@
 """`devloop serve`: the bot."""
 
 import asyncio
+import gc
 import logging
 import os
 import sys
@@ -42,6 +43,7 @@ def run_server(host: str | None, port: int | None, data_dir: Path | None) -> Non
             Housekeeper(engine, settings.zone, _chores(bot), compress_all=settings.compress_old_runs).scheduled(),
         ):
             engine.subscribe(log_event)
+            gc.freeze()  # or each full collection would walk all that was imported, while answers wait
             await engine.pick_up()
             webhooks = f"Webhooks go to {url}/webhook" if bot else "GitHub is not set up, so it takes no webhooks"
             print(f"DevLoop is listening on {url}, with its data in {engine.data.path}. {webhooks}.")

@@ -128,7 +128,7 @@ class IssueEvent(BaseModel):
     comment: Comment | None = None
     review: Review | None = None
     label: Label | None = None
-    changes: Changes = Changes()
+    changes: Changes = Field(default_factory=Changes)
 
     @property
     def place(self) -> tuple[int, int]:
