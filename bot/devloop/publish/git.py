@@ -7,12 +7,13 @@ be stopped.
 import asyncio
 import os
 import signal
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Self
 
 from devloop.publish.errors import Delayed
+from devloop.shares import FairShare
 from devloop.store import files
 from devloop.store.git import GitError
 from devloop.store.git_locks import clear_stale
@@ -21,10 +22,18 @@ _LONGEST_S = 900
 _GRACE_S = 2
 _SETTINGS = ("core.hooksPath=/dev/null", "core.fsync=committed", "gc.auto=0", "maintenance.auto=false")
 _OPTIONS = [word for setting in _SETTINGS for word in ("-c", setting)]
+# Starting a process holds up the event loop, and so the webhooks. Those that may wait for a remote take no place.
+_local_places = FairShare(os.cpu_count() or 1)
+_REMOTE = {"fetch", "push", "ls-remote"}
 
 
 async def run_git(*args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
     """With nothing of the operator's configuration. Raises GitError."""
+    async with _local_places if _REMOTE.isdisjoint(args) else nullcontext():
+        return await _run(args, stdin, env)
+
+
+async def _run(args: Sequence[str], stdin: bytes, env: Mapping[str, str] | None) -> bytes:
     own = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1", "GIT_TERMINAL_PROMPT": "0"}
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
