@@ -31,8 +31,9 @@ async def test_a_plan_is_asked_for_questioned_approved_and_signed_off(dashboard,
     await page.keyboard.press("Control+Enter")
     await dashboard.press("Build it")
     await dashboard.press("Accept this version as final")
+    await expect(page.get_by_role("dialog")).to_be_visible()
     await page.keyboard.press("Escape")
-    await expect(page.get_by_role("dialog")).to_have_count(0)
+    await expect(page.locator("dialog")).to_have_count(0)
     await dashboard.press("Accept this version as final")
     await dashboard.press("Sign off")
 
