@@ -144,6 +144,8 @@ class GitHubBot:
 
     async def _sweep(self, _: None) -> None:
         """Nobody waits for it to succeed: what it can't fetch now, it fetches next time."""
+        if sorting := self._sorting.busy():  # until then the spool doesn't know all that has arrived
+            await asyncio.wait(sorting)
         if self._may_have_missed:
             try:
                 await self._missed.fetch()

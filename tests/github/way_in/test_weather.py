@@ -1,13 +1,16 @@
 import asyncio
 import re
+import time
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
 
 import pytest
 from aiohttp import web
 
 from devloop.github.link import Link
 from devloop.github.settings import Pace
+from devloop.github.spool import Spool
 from tests.github.crew import Crew
 from tests.github.site import PATIENCE_S, Site, until
 
@@ -53,6 +56,24 @@ async def test_what_came_while_it_was_down_is_fetched_in_order_and_only_once(git
     ids = [int(line.rpartition("/")[2]) for line in fetched(github)]
     from_people = {a.id for a in github.webhooks.attempts if a.delivery.payload["sender"]["type"] == "User"}
     assert [each for each in ids if each in from_people] == missed
+
+
+async def test_what_was_stored_just_before_a_stop_is_not_fetched(github, repo, site, monkeypatch):
+    add = Spool.add
+
+    def add_slowly(*arguments):
+        time.sleep(0.3)
+        add(*arguments)
+
+    monkeypatch.setattr(Spool, "add", Mock(side_effect=OSError))
+    issue = await github.open_issue(repo, "A greeter")
+    await site.stop()
+    monkeypatch.setattr(Spool, "add", add_slowly)
+
+    await site.restart()
+
+    assert await site.heard(issue) == [("requirement", "A greeter")]
+    assert not [line for line in fetched(github) if line.endswith(str(github.webhooks.attempts[0].id))]
 
 
 async def test_while_it_runs_it_fetches_what_a_relay_swallowed_even_after_a_failure(github, repo, site, aiohttp_server):
