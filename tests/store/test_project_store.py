@@ -8,7 +8,7 @@ import pytest
 
 from devloop.records.progress import Commit
 from devloop.store.git import GitError
-from devloop.store.project_store import ProjectStore
+from devloop.store.project_store import ProjectStore, uninterrupted
 
 
 def git(store, *args):
@@ -171,3 +171,15 @@ async def test_a_units_file_is_committed_though_its_name_is_ignored_elsewhere(st
 
 def now():
     return datetime.now(UTC)
+
+
+async def test_a_stop_outlasts_the_failure_of_the_work_that_it_waited_for():
+    async def work():
+        stopped.cancel()
+        await asyncio.sleep(0)
+        raise GitError("refused")
+
+    stopped = asyncio.create_task(uninterrupted(work()))
+    await asyncio.wait([stopped])
+
+    assert stopped.cancelled()

@@ -41,7 +41,8 @@ async def check_agents(settings: Settings) -> AsyncIterator[Finding]:
 async def check_agent(backend: Backend, role: RoleName) -> Finding:
     subject, tally = f"agent {backend.name}", Tally()
     try:
-        await asyncio.wait_for(_ask(backend, role, tally), _PATIENCE_S)
+        async with asyncio.timeout(_PATIENCE_S):
+            await _ask(backend, role, tally)
     except EnvironmentFault as fault:
         seen, _, fix = str(fault).partition("\n")
         return failed(subject, seen, fix or "Put the sandbox right first.")

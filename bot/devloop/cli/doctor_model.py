@@ -42,7 +42,8 @@ async def check_model(choice: ModelChoice, role: RoleName) -> Finding:
     address = "DEVLOOP_MODEL_BASE_URL" if choice.base_url else "that this machine can reach the provider"
     fix = f"Check {choice.key_variable}, the model's name, and {address}."
     try:
-        reply = await asyncio.wait_for(_ask(choice, role, tally), _PATIENCE_S)
+        async with asyncio.timeout(_PATIENCE_S):
+            reply = await _ask(choice, role, tally)
     except ProviderError as error:
         return failed(subject, str(error), fix)
     except TimeoutError:

@@ -26,7 +26,8 @@ class Listeners:
     async def before_round(self, project_id: str) -> None:
         for lookout in self._lookouts:
             try:
-                await asyncio.wait_for(lookout(project_id), _PATIENCE_S)
+                async with asyncio.timeout(_PATIENCE_S):
+                    await lookout(project_id)
             except Exception:
                 log.exception("a look for people's commits failed")
 
@@ -57,7 +58,8 @@ async def _feed(listener: Listener, queue: asyncio.Queue[Event]) -> None:
     while True:
         event = await queue.get()
         try:
-            await asyncio.wait_for(listener.on_event(event), _PATIENCE_S)
+            async with asyncio.timeout(_PATIENCE_S):
+                await listener.on_event(event)
         except Exception:
             log.exception("a listener failed", listener=listener.name, event_name=event.name)
         queue.task_done()

@@ -58,7 +58,7 @@ class Workers(Generic[K]):
 
     async def _serve(self, key: K) -> None:
         alarm, unfinished = self._alarms[key], False
-        while alarm.is_set() or unfinished:
+        while (alarm.is_set() or unfinished) and not self._closed:  # an error may take a cancellation's place
             await alarm.wait()
             alarm.clear()
             if timer := self._timers.pop(key, None):

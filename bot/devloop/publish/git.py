@@ -40,7 +40,8 @@ async def _run(args: Sequence[str], stdin: bytes, env: Mapping[str, str] | None)
         "git", *_OPTIONS, *args, env={**own, **(env or {})}, stdin=pipe, stdout=pipe, stderr=pipe, process_group=0
     )
     try:
-        output, errors = await asyncio.wait_for(process.communicate(stdin), _LONGEST_S)
+        async with asyncio.timeout(_LONGEST_S):
+            output, errors = await process.communicate(stdin)
     except TimeoutError:
         raise Delayed(f"git took longer than {_LONGEST_S} seconds") from None
     finally:
@@ -56,7 +57,8 @@ async def _end(process: asyncio.subprocess.Process) -> None:
         if process.returncode is None:
             with suppress(ProcessLookupError, TimeoutError):
                 os.killpg(process.pid, how)
-                await asyncio.wait_for(process.communicate(), _GRACE_S)
+                async with asyncio.timeout(_GRACE_S):
+                    await process.communicate()
 
 
 class Git:

@@ -26,7 +26,8 @@ class Lookout:
         looked = self.ask(project_id)
         if project_id not in self._in_trouble:
             try:
-                await asyncio.wait_for(looked.wait(), self._patience_s)
+                async with asyncio.timeout(self._patience_s):
+                    await looked.wait()
             except TimeoutError:
                 self._in_trouble.add(project_id)
 

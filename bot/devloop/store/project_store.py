@@ -117,6 +117,6 @@ async def uninterrupted(work: Coroutine[Any, Any, None]) -> None:
             await asyncio.wait([task])
         except asyncio.CancelledError as error:
             cancelled = error
+    if cancelled:  # it goes before a failure of the work, which a caller might answer by trying again
+        raise cancelled from task.exception()
     task.result()
-    if cancelled:
-        raise cancelled

@@ -121,7 +121,8 @@ async def _starting(profile: Profile, child: Child) -> AsyncIterator[None]:
 
 async def _hang_up(connection: ClientSideConnection) -> None:
     with suppress(ConnectionError, TimeoutError):
-        await asyncio.wait_for(connection.close(), 1)  # it would wait for ever on an agent that reads nothing
+        async with asyncio.timeout(1):  # it would wait for ever on an agent that reads nothing
+            await connection.close()
 
 
 def _text(text: str) -> schema.TextContentBlock:

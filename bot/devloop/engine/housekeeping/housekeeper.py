@@ -95,7 +95,8 @@ class Housekeeper:
     async def _run_hooks(self, state: Snapshot, failed: list[str]) -> None:
         for name, hook in self._engine.parts.plugins.cleanups.items():
             with _contained(f"{state.project.id} {name}", failed):
-                await asyncio.wait_for(hook.clean_up(state), HOOK_LIMIT_S)
+                async with asyncio.timeout(HOOK_LIMIT_S):
+                    await hook.clean_up(state)
 
     async def _drop_leftovers(self, now: datetime) -> None:
         await asyncio.to_thread(tidying.drop_leftovers, self._engine.data.path, now)
