@@ -8,7 +8,7 @@ from typing import get_args
 
 from devloop.agents.acp.backend import AcpBackend
 from devloop.agents.acp.profiles import Profile
-from devloop.agents.acp.relay import Pacing
+from devloop.agents.pacing import Pacing
 from devloop.api import Ask, CallKey, Done, RoleName, SessionSpec, Usage
 from devloop.sandbox.sandbox import Sandbox
 

@@ -11,9 +11,10 @@ import pytest
 from devloop.agents.acp import wire
 from devloop.agents.acp.errand import Errand
 from devloop.agents.acp.gateway import Gateway
-from devloop.agents.acp.relay import Pacing, Relay
+from devloop.agents.acp.relay import Relay
 from devloop.agents.builtin import BuiltinBackend
 from devloop.agents.choice import ModelChoice
+from devloop.agents.pacing import Pacing
 from devloop.api import Ask, Done, ProviderError
 from devloop.shares import FairShare
 from devloop.testing.script import DONE

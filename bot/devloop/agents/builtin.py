@@ -12,13 +12,14 @@ from pydantic import TypeAdapter
 from pydantic_ai.messages import ModelMessage, UserPromptPart
 from pydantic_ai.tools import ToolDefinition
 
-from devloop.agents.choice import ModelChoice
+from devloop.agents.choice import ModelChoice, choose
 from devloop.agents.circles import Circles
 from devloop.agents.conversation import Conversation
 from devloop.agents.dialect import Dialect
+from devloop.agents.pacing import MAX_REQUESTS_IN_FLIGHT, PATIENCE_S, Pacing, Sleep
 from devloop.agents.providers import connect
 from devloop.agents.replay import Place, ReplayedWorkspace
-from devloop.agents.requester import Requester, Sleep
+from devloop.agents.requester import Requester
 from devloop.agents.schemas import compact_schema, description, submit_name
 from devloop.agents.turn import RUN_TESTS, Turn
 from devloop.agents.window import Window
@@ -28,7 +29,6 @@ from devloop.api import (
     AnswerT,
     Ask,
     InvalidAnswer,
-    ProviderError,
     Record,
     RoleName,
     Session,
@@ -37,7 +37,6 @@ from devloop.api import (
 )
 from devloop.shares import FairShare
 
-MAX_REQUESTS_IN_FLIGHT = 16
 MAX_REQUESTS_PER_CALL = 200
 
 _PROMPT = TypeAdapter(str)
@@ -52,26 +51,20 @@ class BuiltinBackend:
         models: Mapping[RoleName, ModelChoice],
         *,
         on_request: Sequence[ModelChoice] = (),
-        patience_s: float = 900,
+        patience_s: float = PATIENCE_S,
         sleep: Sleep = asyncio.sleep,
         slots: FairShare | None = None,
     ) -> None:
         self._models = models
-        self._on_request = {str(choice): choice for choice in (*on_request, *models.values())}
-        self._patience_s = patience_s
-        self._sleep = sleep
-        self._slots = slots or FairShare(MAX_REQUESTS_IN_FLIGHT)
+        self._on_request = on_request
+        self._pacing = Pacing(patience_s, sleep, slots or FairShare(MAX_REQUESTS_IN_FLIGHT))
         self._dialect = Dialect()
 
     async def open(self, spec: SessionSpec) -> Session:
-        if spec.model and spec.model not in self._on_request:
-            raise ProviderError(f"This project uses {spec.model}, which is no longer in DEVLOOP_ALLOWED_MODELS.")
-        if (choice := self._on_request[spec.model] if spec.model else self._models.get(spec.call.role)) is None:
-            raise ProviderError(f"No model is set for the role {spec.call.role}. Set DEVLOOP_MODEL.")
+        choice = choose(spec.call.role, spec.model, self._models, self._on_request)
         with spec.meter.waiting():
             connection = await connect(choice)
-        requester = Requester(connection, spec.meter, self._slots, self._patience_s, self._sleep, self._dialect)
-        return _Session(spec, requester)
+        return _Session(spec, Requester(connection, spec.meter, self._pacing, self._dialect))
 
 
 class _Session:

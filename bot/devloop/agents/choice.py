@@ -1,7 +1,11 @@
 """Which model a role uses. This module imports no SDK, so settings can name it cheaply."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
+
+from devloop.records.agent_state import RoleName
+from devloop.records.errors import ProviderError
 
 Provider = Literal["anthropic", "openai"]
 
@@ -20,3 +24,21 @@ class ModelChoice:
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}"
+
+    def checked_key(self) -> str:
+        key = self.api_key.strip()
+        if not (key.isascii() and key.isprintable()):
+            raise ProviderError(f"{self.key_variable} holds a character that no key has. Copy the key again.")
+        return key
+
+
+def choose(
+    role: RoleName, wanted: str | None, by_role: Mapping[RoleName, ModelChoice], on_request: Sequence[ModelChoice]
+) -> ModelChoice:
+    """The model that a project asks for, or else the role's."""
+    known = {str(choice): choice for choice in (*on_request, *by_role.values())}
+    if wanted and wanted not in known:
+        raise ProviderError(f"This project uses {wanted}, which is no longer in DEVLOOP_ALLOWED_MODELS.")
+    if (choice := known[wanted] if wanted else by_role.get(role)) is None:
+        raise ProviderError(f"No model is set for the role {role}. Set DEVLOOP_MODEL.")
+    return choice

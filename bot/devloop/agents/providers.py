@@ -11,7 +11,6 @@ from pydantic_ai.models import Model
 from pydantic_ai.settings import ModelSettings
 
 from devloop.agents.choice import ModelChoice
-from devloop.records.errors import ProviderError
 
 ANTHROPIC_URL = "https://api.anthropic.com"
 OPENAI_URL = "https://api.openai.com/v1"
@@ -28,14 +27,8 @@ class Connection:
 
 
 async def connect(choice: ModelChoice) -> Connection:
-    return await asyncio.to_thread(_connect, choice, _key(choice))
-
-
-def _key(choice: ModelChoice) -> str:
-    key = choice.api_key.strip()
-    if not (key.isascii() and key.isprintable()):
-        raise ProviderError(f"{choice.key_variable} holds a character that no key has. Copy the key again.")
-    return key or "none"  # given no key, an SDK would look for one in the environment
+    key = choice.checked_key() or "none"  # given no key, an SDK would look for one in the environment
+    return await asyncio.to_thread(_connect, choice, key)
 
 
 def _connect(choice: ModelChoice, key: str) -> Connection:

@@ -1,9 +1,8 @@
 """Gets one reply from a model: queued, admitted, streamed, metered and, where waiting can help, tried again."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import structlog
 from pydantic import TypeAdapter
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.exceptions import ModelAPIError
@@ -13,16 +12,12 @@ from pydantic_ai.tools import ToolDefinition
 
 from devloop.agents.dialect import Dialect, Wording
 from devloop.agents.failures import back_off_s, explain, is_too_long, refuses_tools, was_free
+from devloop.agents.pacing import Pacing
 from devloop.agents.providers import Connection
 from devloop.agents.replay import Place
 from devloop.agents.text_calls import OPENING_TAG
 from devloop.agents.usage import usage_of
 from devloop.api import Meter, ProviderError
-from devloop.shares import FairShare
-
-log = structlog.get_logger()
-
-Sleep = Callable[[float], Awaitable[object]]
 
 _REPLY = TypeAdapter(ModelResponse)
 
@@ -39,9 +34,7 @@ def replayed(place: Place) -> ModelResponse | None:
 class Requester:
     connection: Connection
     meter: Meter
-    slots: FairShare
-    patience_s: float
-    sleep: Sleep
+    pacing: Pacing
     dialect: Dialect = field(default_factory=Dialect)
 
     async def reply(
@@ -59,7 +52,8 @@ class Requester:
         while True:
             wording = self.dialect.word(choice, messages, tools)
             try:
-                return await self._in_turn(wording, place)
+                async with self.pacing.turn(self.meter):
+                    return await self._metered(wording, place)
             except ModelAPIError as error:
                 trouble = explain(error, choice, waited_s)
                 if is_too_long(error):
@@ -67,25 +61,10 @@ class Requester:
                 if wording.tools and refuses_tools(error) and self.dialect.fall_back(choice):
                     continue
                 failures += 1
-                if (delay_s := back_off_s(error, failures, self.patience_s - waited_s)) is None:
+                if (delay_s := back_off_s(error, failures, self.pacing.patience_s - waited_s)) is None:
                     raise ProviderError(trouble) from None  # the cause may quote the key
-            await self._back_off(delay_s, trouble)
+            await self.pacing.back_off(self.meter, delay_s, trouble)
             waited_s += delay_s
-
-    async def _back_off(self, delay_s: float, trouble: str) -> None:
-        log.warning("model request failed", trouble=trouble, retry_in_s=delay_s)
-        await self.meter.stream(f"The model is unavailable. Trying again in {delay_s:g} s.\n")
-        with self.meter.waiting():
-            await self.sleep(delay_s)
-
-    async def _in_turn(self, wording: Wording, place: Place) -> ModelResponse:
-        with self.meter.waiting():
-            await self.slots.acquire()
-        try:
-            await self.meter.admit()
-            return await self._metered(wording, place)
-        finally:
-            self.slots.release()
 
     async def _metered(self, wording: Wording, place: Place) -> ModelResponse:
         messages, tools = wording.messages, wording.tools

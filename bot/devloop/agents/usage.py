@@ -19,7 +19,11 @@ def usage_of(
     reported = reply.usage if reply else RequestUsage()
     whole = reply is not None and reply.state == "complete" and reported.total_tokens > 0
     counted = reported if whole else _estimate(reported, messages, tools, reply)
-    cost = cost_of(choice, counted)
+    return priced(choice, counted, estimated=not whole)
+
+
+def priced(choice: ModelChoice, counted: RequestUsage, *, estimated: bool) -> Usage:
+    cost = _cost(choice, counted)
     return Usage(
         requests=1,
         input_tokens=counted.input_tokens,
@@ -27,7 +31,7 @@ def usage_of(
         cached_tokens=counted.cache_read_tokens,
         cost_usd=cost or 0,
         unpriced_requests=int(cost is None),
-        estimated_requests=int(not whole),
+        estimated_requests=int(estimated),
     )
 
 
@@ -60,11 +64,11 @@ def _tokens(text: str) -> int:
     return len(text.encode(errors="replace")) // BYTES_PER_TOKEN
 
 
-def cost_of(choice: ModelChoice, usage: RequestUsage) -> float | None:
-    priced = ModelResponse(
+def _cost(choice: ModelChoice, usage: RequestUsage) -> float | None:
+    reply = ModelResponse(
         parts=[], usage=usage, model_name=choice.name, provider_name=choice.provider, provider_url=choice.base_url
     )
     try:
-        return float(priced.cost().total_price)
+        return float(reply.cost().total_price)
     except (LookupError, ValueError):  # an unknown model, or counts that contradict each other
         return None

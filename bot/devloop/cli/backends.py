@@ -8,8 +8,8 @@ from pathlib import Path
 from devloop.agents.acp.backend import AcpBackend
 from devloop.agents.acp.profiles import PROFILES, Profile
 from devloop.agents.acp.programs import find
-from devloop.agents.acp.relay import Pacing
 from devloop.agents.builtin import BuiltinBackend
+from devloop.agents.pacing import Pacing
 from devloop.api import Backend, EnvironmentFault, ProviderError, RoleName, Session, SessionSpec, UsageError
 from devloop.cli.choices import allowed_models, choose_models
 from devloop.cli.settings import Settings, variable

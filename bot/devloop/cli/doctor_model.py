@@ -7,6 +7,7 @@ from pydantic_ai.messages import ModelRequest, ModelResponse
 from pydantic_ai.tools import ToolDefinition
 
 from devloop.agents.choice import ModelChoice
+from devloop.agents.pacing import Pacing
 from devloop.agents.providers import connect
 from devloop.agents.replay import Place
 from devloop.agents.requester import Requester
@@ -15,7 +16,6 @@ from devloop.cli.doctor_findings import Finding, failed, ok
 from devloop.records.agent_state import CallKey, RoleName
 from devloop.records.errors import ProviderError
 from devloop.records.project import Usage
-from devloop.shares import FairShare
 
 _PATIENCE_S = 120  # a local server may first have to load the model
 _TOOL = ToolDefinition(name="ready", description="Say that you are ready.", strict=False)
@@ -59,7 +59,7 @@ async def _ask(choice: ModelChoice, role: RoleName, tally: Tally) -> ModelRespon
     prompt = f"{CallKey(role=role, mode='doctor', ordinal=1).heading}\n\nCall the tool `ready`, and say nothing."
     connection = await connect(choice)
     try:
-        requester = Requester(connection, tally, FairShare(1), patience_s=0, sleep=asyncio.sleep)
+        requester = Requester(connection, tally, Pacing(patience_s=0))
         first = ModelRequest.user_text_prompt(prompt)
         if (reply := await requester.reply([first], [_TOOL], Place(None, tally))).tool_calls:
             return reply

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from devloop.agents.acp.profiles import Profile
 from devloop.agents.acp.programs import find
-from devloop.agents.acp.relay import Pacing, Relay
-from devloop.agents.choice import ModelChoice
+from devloop.agents.acp.relay import Relay
+from devloop.agents.choice import ModelChoice, choose
+from devloop.agents.pacing import Pacing
 from devloop.api import ProviderError, RoleName, Session, SessionSpec, Workspace
 
 
@@ -28,7 +29,7 @@ class AcpBackend:
         return self.profile.name
 
     async def open(self, spec: SessionSpec) -> Session:
-        model = self._model(spec)
+        model = choose(spec.call.role, spec.model, self.models, self.on_request)
         if problem := self.profile.mismatch(model):
             raise ProviderError(problem)
         with spec.meter.waiting():
@@ -37,11 +38,3 @@ class AcpBackend:
         from devloop.agents.acp.session import AcpSession
 
         return AcpSession(self.profile, program, Relay(model, self.pacing), spec, self.bare)
-
-    def _model(self, spec: SessionSpec) -> ModelChoice:
-        known = {str(choice): choice for choice in (*self.on_request, *self.models.values())}
-        if spec.model and spec.model not in known:
-            raise ProviderError(f"This project uses {spec.model}, which is no longer in DEVLOOP_ALLOWED_MODELS.")
-        if (choice := known[spec.model] if spec.model else self.models.get(spec.call.role)) is None:
-            raise ProviderError(f"No model is set for the role {spec.call.role}. Set DEVLOOP_MODEL.")
-        return choice

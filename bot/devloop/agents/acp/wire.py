@@ -16,7 +16,7 @@ from pydantic_ai.exceptions import (
 from pydantic_ai.usage import RequestUsage
 
 from devloop.agents.choice import ModelChoice, Provider
-from devloop.agents.usage import BYTES_PER_TOKEN, cost_of
+from devloop.agents.usage import BYTES_PER_TOKEN, priced
 from devloop.api import Usage
 
 Json = dict[str, Any]
@@ -85,16 +85,7 @@ class Reply:
             counted.input_tokens = counted.input_tokens or estimated_tokens(request)
             written = "".join(_written(self._events)).encode(errors="replace")
             counted.output_tokens = max(counted.output_tokens, estimated_tokens(written))
-        cost = cost_of(choice, counted)
-        return Usage(
-            requests=1,
-            input_tokens=counted.input_tokens,
-            output_tokens=counted.output_tokens,
-            cached_tokens=counted.cache_read_tokens,
-            cost_usd=cost or 0,
-            unpriced_requests=int(cost is None),
-            estimated_requests=int(estimated),
-        )
+        return priced(choice, counted, estimated=estimated)
 
     def _reported(self, choice: ModelChoice) -> RequestUsage:
         """Counts in a stream are running totals, so the last of each stands."""
