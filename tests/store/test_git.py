@@ -1,5 +1,6 @@
 """A commit holds exactly the files that it was given, whatever is around it."""
 
+import asyncio
 import shutil
 import subprocess
 
@@ -159,3 +160,15 @@ async def test_a_tag_never_moves(repo):
     assert await repo.tag("shipped-v1-10", "HEAD", "Shipped") == second
     assert await repo.tag("final-v1", "refs/tags/shipped-v1-1", "Signed off") == first
     assert await repo.export("shipped-v1-1") == {"file": b"1"}
+
+
+async def test_a_stop_waits_for_the_git_that_is_running(repo):
+    await commit(repo, {"file": b"1"})
+    running = asyncio.create_task(repo.run("-c", "alias.slow=!touch began; sleep 0.3; touch ended", "slow"))
+    while not (repo.root / "began").exists():
+        await asyncio.sleep(0.01)
+
+    running.cancel()
+    await asyncio.wait([running])
+
+    assert (running.cancelled(), (repo.root / "ended").exists()) == (True, True)

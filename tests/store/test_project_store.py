@@ -8,7 +8,8 @@ import pytest
 
 from devloop.records.progress import Commit
 from devloop.store.git import GitError
-from devloop.store.project_store import ProjectStore, uninterrupted
+from devloop.store.project_store import ProjectStore
+from devloop.store.stopping import uninterrupted
 
 
 def git(store, *args):

@@ -10,6 +10,7 @@ from devloop.store.step import Step
 
 class Admission:
     def __init__(self, limit: int | None) -> None:
+        self.is_closed = False
         self._limit = limit
         self._active: set[str] = set()
         self._waiting: dict[str, tuple[datetime, Callable[[], None]]] = {}
@@ -36,8 +37,8 @@ class Admission:
                 wake()
 
     def close(self) -> None:
-        """The places that stopping frees must start nobody."""
-        self._waiting.clear()
+        """The engine is stopping, so neither a freed place nor a late message may start a project."""
+        self.is_closed = True
 
 
 def wait_in_queue(step: Step, place: int, since: datetime) -> None:

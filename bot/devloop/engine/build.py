@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterable
-from typing import Any
 
 from devloop.engine import stops
 from devloop.engine.attempts import Attempt
@@ -14,7 +13,7 @@ from devloop.engine.suites import NoSuite, suite_is_current, tend_suite
 from devloop.engine.workshop import Workshop
 from devloop.records.errors import BudgetSpent
 from devloop.records.runs import RunResult
-from devloop.store.project_store import uninterrupted
+from devloop.store.stopping import stop_all
 
 
 async def build(shop: Workshop) -> None:
@@ -43,18 +42,6 @@ async def report_stuck(shop: Workshop) -> None:
     async with shop.store.step() as step:
         if blocked_units(step.state) == [unit for unit, _ in blocked]:  # else a /resume came meanwhile
             block(step, stops.units_blocked(blocked, step.state.bugs.values()))
-
-
-async def stop_all(tasks: Iterable[asyncio.Task[Any]]) -> None:
-    """Cancel the tasks, and wait until their sandboxes are gone and their state is stored."""
-
-    async def stop(stopping: list[asyncio.Task[Any]]) -> None:
-        await asyncio.gather(*stopping, return_exceptions=True)
-
-    stopping = list(tasks)
-    for task in stopping:
-        task.cancel()
-    await uninterrupted(stop(stopping))
 
 
 def _start_ready_units(shop: Workshop, running: dict[str, asyncio.Task[None]]) -> bool:

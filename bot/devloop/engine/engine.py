@@ -10,7 +10,6 @@ import structlog
 
 from devloop.api import Command
 from devloop.engine.admission import Admission
-from devloop.engine.build import stop_all
 from devloop.engine.listeners import Listeners
 from devloop.engine.runner import Runner
 from devloop.engine.survey import has_work, survey
@@ -30,6 +29,7 @@ from devloop.store.ledger import Ledger
 from devloop.store.memory import Memory
 from devloop.store.project_store import ProjectStore
 from devloop.store.redaction import redact_text
+from devloop.store.stopping import finish_in_thread, stop_all
 
 log = structlog.get_logger()
 
@@ -59,7 +59,7 @@ class Engine:
     async def running(self) -> AsyncIterator["Engine"]:
         """Own the data folder. On the way out, running agents are paused and their sandboxes ended."""
         with self.data.owned():
-            self.catalog = await asyncio.to_thread(survey, self.data, _finish_step)
+            self.catalog = await finish_in_thread(survey, self.data, _finish_step)
             async with self._listeners.running():
                 watches = [asyncio.create_task(self._answer_bells()), asyncio.create_task(self._survey_again())]
                 try:
@@ -217,7 +217,7 @@ class Engine:
         """It notices folders that someone added or removed, and spares the next start what has come to rest since."""
         while True:
             await asyncio.sleep(_SURVEY_GAP_S)
-            self.catalog = await asyncio.to_thread(survey, self.data)
+            self.catalog = await finish_in_thread(survey, self.data)
             for project_id in self._last_used:  # they may have moved on meanwhile
                 if (runner := self._runners.get(project_id)) and runner.state.progress.last_event_id:  # it was created
                     self.catalog.note(runner.state.project)
@@ -225,7 +225,7 @@ class Engine:
     async def _answer_bells(self) -> None:
         """`devloop say` in another process puts its message in the inbox itself, and rings."""
         while True:
-            for project_id in await asyncio.to_thread(self.data.take_rings):
+            for project_id in await finish_in_thread(self.data.take_rings):
                 with _contained(project_id, "a project could not be woken"):
                     self._runner(project_id).ring()
             await asyncio.sleep(_BELL_INTERVAL_S)

@@ -14,8 +14,8 @@ from devloop.records.messages import Message
 from devloop.records.project import BlockedReason
 from devloop.store import layout
 from devloop.store.merges import changes_to, commit_merge, is_for_people, is_merged, try_merge
-from devloop.store.project_store import uninterrupted
 from devloop.store.step import Step
+from devloop.store.stopping import uninterrupted
 
 # Stops that a person may well be answering with a commit.
 _LIFTED_BY_COMMITS: set[BlockedReason | None] = {"conflict", "unit_blocked", "l2_blocked", "l2_exhausted"}

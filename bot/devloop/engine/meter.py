@@ -10,8 +10,8 @@ from devloop.records.agent_state import CallKey, agent_key
 from devloop.records.errors import AgentTimeout, BudgetSpent
 from devloop.records.project import Usage
 from devloop.records.text import trimmed
-from devloop.store.project_store import uninterrupted
 from devloop.store.step import Step
+from devloop.store.stopping import uninterrupted
 
 
 class DailyCapReached(BudgetSpent):

@@ -7,7 +7,7 @@ import structlog
 
 from devloop.engine import stops
 from devloop.engine.admission import Admission, wait_in_queue
-from devloop.engine.build import build, report_stuck, stop_all
+from devloop.engine.build import build, report_stuck
 from devloop.engine.design import design, seek_approval
 from devloop.engine.intake import actions_in, halts, take
 from devloop.engine.integrate import integrate
@@ -26,6 +26,7 @@ from devloop.records.errors import AgentTimeout
 from devloop.records.snapshot import Snapshot
 from devloop.shares import current_project
 from devloop.store.step import Step
+from devloop.store.stopping import stop_all
 
 log = structlog.get_logger()
 
@@ -67,7 +68,7 @@ class Runner:
 
     def ring(self) -> None:
         self._bell.set()
-        if self.task is None or self.task.done():
+        if not self._admission.is_closed and (self.task is None or self.task.done()):
             self.task = asyncio.create_task(self._run(), name=self.shop.state.project.id)
 
     async def _run(self) -> None:

@@ -14,8 +14,8 @@ from devloop.records.progress import Repairs
 from devloop.records.shipment import ProvenUnit, Shipment
 from devloop.records.snapshot import Snapshot
 from devloop.store import layout
-from devloop.store.project_store import uninterrupted
 from devloop.store.step import Step
+from devloop.store.stopping import uninterrupted
 
 
 async def ship(shop: Workshop) -> None:

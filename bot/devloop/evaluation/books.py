@@ -1,6 +1,5 @@
 """The baseline's meter and journal: one log of all that it did and spent, so that it pays for nothing twice."""
 
-import asyncio
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from devloop.records.errors import BudgetSpent
 from devloop.records.project import Usage
 from devloop.store import files
 from devloop.store.ledger import Ledger
-from devloop.store.project_store import uninterrupted
+from devloop.store.stopping import finish_in_thread
 
 _JOURNAL = "journal.ndjson"
 
@@ -69,7 +68,7 @@ class Books:
 
     async def _add(self, entry: _Entry) -> None:
         # What was spent must be counted, also if the run is being stopped.
-        await uninterrupted(asyncio.to_thread(self._write, entry))
+        await finish_in_thread(self._write, entry)
 
     def _write(self, entry: _Entry) -> None:
         files.append(self._path, entry.to_line())

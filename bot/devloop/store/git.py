@@ -1,6 +1,5 @@
 """A project's repository. GitPython only runs the commands, in a thread, one at a time."""
 
-import asyncio
 import io
 import os
 import subprocess
@@ -15,6 +14,7 @@ import git
 
 from devloop.records.base import Tree
 from devloop.store.git_locks import clear_stale
+from devloop.store.stopping import finish_in_thread
 
 _SETTINGS = (
     "core.hooksPath=/dev/null",
@@ -46,11 +46,11 @@ class Repository:
         self._lock = _locks.setdefault(root, threading.Lock())
 
     async def run(self, *args: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> bytes:
-        return await asyncio.to_thread(self._run, args, env, stdin)
+        return await finish_in_thread(self._run, args, env, stdin)
 
     async def commit(self, paths: Sequence[str], subject: str, author: str) -> str | None:
         """Commit these paths as they are, and nothing else. None if that changes nothing."""
-        return await asyncio.to_thread(self._commit, paths, subject, author)
+        return await finish_in_thread(self._commit, paths, subject, author)
 
     async def head(self) -> str:
         return (await self.run("rev-parse", "HEAD")).decode().strip()
@@ -62,10 +62,10 @@ class Repository:
         return (await self.run("rev-parse", f"refs/tags/{name}^{{commit}}")).decode().strip()
 
     async def export(self, revision: str) -> Tree:
-        return await asyncio.to_thread(self._export, revision)
+        return await finish_in_thread(self._export, revision)
 
     async def dirty_files(self) -> list[str]:
-        await asyncio.to_thread(self._create)  # a kill may have come before the first commit
+        await finish_in_thread(self._create)  # a kill may have come before the first commit
         status = await self.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
         return [entry[3:] for entry in status.decode(errors="replace").split("\0") if entry]
 

@@ -1,10 +1,9 @@
 """A project as its owner holds it: the state in memory, changed one step at a time."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime
-from typing import Any
 
 import structlog
 
@@ -15,6 +14,9 @@ from devloop.store import journal
 from devloop.store.folder import ProjectFolder
 from devloop.store.git import GitError, Repository
 from devloop.store.step import Step
+from devloop.store.stopping import uninterrupted
+
+__all__ = ["Clock", "ProjectStore", "uninterrupted"]  # `devloop.workers` takes the last from here
 
 log = structlog.get_logger()
 
@@ -106,17 +108,3 @@ class ProjectStore:
 def _report(step: Step, commit: Commit, sha: str) -> None:
     step.log("system", "git_committed", commit.subject, sha[:7])
     step.emit("git.committed", {"sha": sha, "kind": commit.kind, "summary": commit.subject})
-
-
-async def uninterrupted(work: Coroutine[Any, Any, None]) -> None:
-    """Put off a cancellation until the work has ended. A thread would write on after its lock was let go."""
-    task = asyncio.ensure_future(work)
-    cancelled = None
-    while not task.done():
-        try:
-            await asyncio.wait([task])
-        except asyncio.CancelledError as error:
-            cancelled = error
-    if cancelled:  # it goes before a failure of the work, which a caller might answer by trying again
-        raise cancelled from task.exception()
-    task.result()

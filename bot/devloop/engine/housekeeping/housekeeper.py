@@ -14,7 +14,7 @@ from devloop.engine.housekeeping.nights import HOUR, LastRun, latest_night
 from devloop.engine.resuming import expire_tokens
 from devloop.records.snapshot import Snapshot
 from devloop.store import files
-from devloop.store.project_store import uninterrupted
+from devloop.store.stopping import finish_in_thread
 
 log = structlog.get_logger()
 
@@ -67,7 +67,7 @@ class Housekeeper:
                 with _contained(name, failed):
                     await chore(now)
             run = LastRun(night=night, ended_at=self._engine.parts.clock(), failed=failed)
-            await asyncio.to_thread(files.replace, self._record, run.to_file())
+            await finish_in_thread(files.replace, self._record, run.to_file())
             log.info("cleaned up", night=str(night), failed=failed)
 
     async def make_round(self) -> None:
@@ -89,7 +89,7 @@ class Housekeeper:
             tidying.drop_leftovers(store.folder.root, now)
 
         async with self._engine.borrowed(project_id) as store, store.between_steps():
-            await uninterrupted(asyncio.to_thread(tidy, store.state))
+            await finish_in_thread(tidy, store.state)
             return store.state
 
     async def _run_hooks(self, state: Snapshot, failed: list[str]) -> None:
@@ -99,7 +99,7 @@ class Housekeeper:
                     await hook.clean_up(state)
 
     async def _drop_leftovers(self, now: datetime) -> None:
-        await asyncio.to_thread(tidying.drop_leftovers, self._engine.data.path, now)
+        await finish_in_thread(tidying.drop_leftovers, self._engine.data.path, now)
 
     def _last_night(self) -> date | None:
         with suppress(OSError, ValueError):
