@@ -12,6 +12,7 @@ from pydantic import Field, ValidationError
 from devloop.records.base import Record
 from devloop.sandbox.process import MAX_OUTPUT
 from devloop.sandbox.stage import BadRequest, Stage
+from devloop.store.stopping import uninterrupted
 
 _MAX_COMMANDS = 8
 
@@ -92,6 +93,6 @@ async def controlled(stage: Stage, socket: Path) -> AsyncIterator[None]:
         yield
     finally:
         server.close()
-        await asyncio.shield(control.close())
+        await uninterrupted(control.close())
     if control.fault:
         raise control.fault

@@ -1,6 +1,5 @@
 """Running one job on this machine."""
 
-import asyncio
 from collections.abc import Sequence
 from contextlib import nullcontext
 from importlib.resources import files
@@ -15,6 +14,7 @@ from devloop.sandbox.scratch import scratch_folder
 from devloop.sandbox.stage import Stage
 from devloop.sandbox.trees import read_files, write_tree
 from devloop.sandbox.walls import WORK, View, Walls
+from devloop.store.stopping import finish_in_thread
 
 MAX_RESULT_FILES = 10_000
 MAX_RESULT_BYTES = 64 * 2**20
@@ -26,9 +26,9 @@ async def run_job(job: Job, walls: Walls, installed: Sequence[Installed]) -> Job
     network = walls.joined() if job.services or job.command else nullcontext(walls)
     async with scratch_folder() as root, network as walls:
         stage = Stage(job, walls, installed, root)
-        await asyncio.to_thread(_prepare, stage)
+        await finish_in_thread(_prepare, stage)
         driver = await _drive(stage)
-        return await asyncio.to_thread(_collect, stage, driver)
+        return await finish_in_thread(_collect, stage, driver)
 
 
 def _prepare(stage: Stage) -> None:

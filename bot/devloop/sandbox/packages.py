@@ -1,6 +1,5 @@
 """Packages, installed once for each set of pins and shown to sandboxes read-only."""
 
-import asyncio
 import shutil
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -16,6 +15,7 @@ from devloop.records.errors import EnvironmentFault
 from devloop.records.jobs import Packages
 from devloop.sandbox.holds import held, unused
 from devloop.sandbox.walls import View, Walls
+from devloop.store.stopping import finish_in_thread
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class PackageCache:
 async def _install(stack: Stack, packages: Packages, folder: Path) -> None:
     """The folder appears whole or not at all."""
     partial = Path(f"{folder}.partial")
-    await asyncio.to_thread(shutil.rmtree, partial, ignore_errors=True)
+    await finish_in_thread(shutil.rmtree, partial, ignore_errors=True)
     partial.mkdir()
     await stack.install(packages, partial)
     partial.rename(folder)

@@ -13,6 +13,7 @@ from typing import cast
 
 from devloop.records.errors import EnvironmentFault
 from devloop.records.jobs import CommandResult
+from devloop.store.stopping import uninterrupted
 
 MAX_OUTPUT = 2**20
 _MAX_ARGUMENTS = 120_000  # Linux takes 128 KiB in one argument
@@ -127,7 +128,7 @@ async def running(
     try:
         yield await asyncio.shield(starting)
     finally:
-        await asyncio.shield(_end(starting))
+        await uninterrupted(_end(starting))
 
 
 async def run(launch: Launch, stdin: bytes, timeout_s: float) -> CommandResult:

@@ -10,6 +10,7 @@ from tempfile import gettempdir, mkdtemp
 from devloop.records.errors import EnvironmentFault
 from devloop.sandbox.holds import held, unused
 from devloop.sandbox.process import ANNOUNCE, Launch, run
+from devloop.store.stopping import uninterrupted
 
 _PREFIX = "devloop-job-"
 # Generated code may leave folders that are unwritable, or nested too deep for `shutil.rmtree`.
@@ -25,7 +26,7 @@ async def scratch_folder() -> AsyncIterator[Path]:
             async with held(folder):
                 yield folder
         finally:
-            await asyncio.shield(_remove(folder))
+            await uninterrupted(_remove(folder))
     except OSError as error:
         raise EnvironmentFault(f"The sandbox's files could not be prepared: {error}") from error
 

@@ -1,6 +1,5 @@
 """The programs of one job: their folders, their ports, and which of them are running."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
@@ -15,6 +14,7 @@ from devloop.sandbox.process import Launch, Process, argument_problem, running
 from devloop.sandbox.scratch import reopen
 from devloop.sandbox.trees import write_tree
 from devloop.sandbox.walls import WORK, View, Walls
+from devloop.store.stopping import finish_in_thread
 
 
 class BadRequest(Exception):
@@ -35,7 +35,7 @@ class Stage:
     async def unpack(self, program: Program) -> Path:
         """Always into a new folder: one that a program has had may hold links that lead anywhere."""
         folder = self.root / f"program-{next(self._serial)}"
-        await asyncio.to_thread(write_tree, folder, program.files)
+        await finish_in_thread(write_tree, folder, program.files)
         return folder
 
     def launch(self, program: Program, view: View) -> Launch:
