@@ -4,6 +4,7 @@ import asyncio
 import logging
 import signal
 from collections.abc import Coroutine
+from functools import cache
 from typing import Any, TypeVar
 
 from devloop.cli.log import LogFormat, configure_log
@@ -19,8 +20,10 @@ def run_until_signal(
 
     async def main() -> T | None:
         task = asyncio.create_task(work)
+        # Once only, so that no second signal cuts the tidying short. `cancelling()` would count a timeout as the first.
+        cancel_once = cache(task.cancel)
         for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
+            asyncio.get_running_loop().add_signal_handler(number, cancel_once)
         await asyncio.wait([task])
         return None if task.cancelled() else task.result()
 
