@@ -34,7 +34,8 @@ class Spool:
             return self._has(delivery_id, "*")
 
     def lanes_waiting(self) -> set[str]:
-        return {path.parent.name for path in self._paths("*", "waiting")}
+        with self._lock:  # a glob fails if a lane's folder goes while it reads
+            return {path.parent.name for path in self._paths("*", "waiting")}
 
     def next(self, lane: str) -> tuple[Path, Delivery] | None:
         waiting = self._paths(lane, "waiting")
