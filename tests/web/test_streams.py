@@ -225,3 +225,11 @@ async def test_the_stream_of_all_projects_names_each_and_a_projects_own_holds_no
             (None, "project.state", past.id),
         ]
         assert (await own.next())[1] == "message.received"
+
+
+async def test_a_reader_that_comes_while_the_server_stops_does_not_hold_it_up():
+    stopping = broker.Broker()
+    await stopping.close(None)
+
+    with stopping.subscribed("p-000001", None) as reader:
+        assert reader.is_closed

@@ -41,6 +41,7 @@ class Reader:
 class Broker:
     def __init__(self) -> None:
         self._readers: dict[str | None, set[Reader]] = defaultdict(set)  # by project; under None, those of all
+        self._is_closed = False
 
     def __len__(self) -> int:
         return sum(map(len, self._readers.values()))
@@ -48,6 +49,8 @@ class Broker:
     @contextmanager
     def subscribed(self, project_id: str | None, transport: asyncio.Transport | None) -> Iterator[Reader]:
         self._readers[project_id].add(reader := Reader(transport))
+        if self._is_closed:  # its request was under way, and the shutdown would wait for it
+            reader.close()
         try:
             yield reader
         finally:
@@ -63,6 +66,7 @@ class Broker:
                 reader.tell(event.but(id=0, data=event.data | {"project_id": event.project_id}))
 
     async def close(self, _: object) -> None:
+        self._is_closed = True
         for readers in self._readers.values():
             for reader in readers:
                 reader.close()
