@@ -1,7 +1,10 @@
 """`devloop run --into`, as a person types it."""
 
+import asyncio
 import re
 import shlex
+import shutil
+from datetime import timedelta
 
 import aiohttp
 import pytest
@@ -155,3 +158,28 @@ class TestWithAnEngine:
             await until(lambda: not trouble_of(project))
 
         assert git(folder, "describe", f"devloop/{pid}") == f"{pid}/shipped-v1-2"
+
+    async def test_a_project_that_is_removed_keeps_no_other_from_being_watched(self, engine, tmp_path):
+        removed, _ = [await create(engine, tmp_path / name) for name in ("old", "ours")]
+        engine.release_idle(timedelta(0))
+
+        async with publishing(engine, watch_gap_s=0.05) as folders:
+            await folders.look(removed)
+            await folders.at_rest()
+            shutil.rmtree(engine.data.folder(removed).root)
+            await asyncio.sleep(1)
+            people.commit(tmp_path / "ours", {"NOTES": "Mine"})
+
+            await until(lambda: "shipped-v1-2" in people.refs(tmp_path / "ours"))
+
+    async def test_nothing_is_published_after_the_end(self, engine, tmp_path):
+        folder = await into_folder.examine(tmp_path / "ours", engine.data.path)
+        await into_folder.prepare(folder)
+        async with publishing(engine) as folders:
+            project = await engine.create(folder.link(NewProject(text="Shop", owner="ann")))
+            await folders.at_rest()
+        people.commit(tmp_path / "ours", {"NOTES": "Mine"})
+
+        await folders.look(project.id)
+
+        assert [message.kind for message in engine.data.folder(project.id).messages()] == ["requirement"]

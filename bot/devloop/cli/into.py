@@ -17,9 +17,14 @@ from devloop.publish.remote import Remote
 from devloop.publish.survey import Destination
 from devloop.records.logs import Event
 from devloop.records.messages import Notice
+from devloop.store.data_dir import NoSuchProject
 from devloop.store.git import GitError
+from devloop.store.stopping import finish_in_thread, stop_all
 
 log = structlog.get_logger()
+
+_NEWS = ("git.committed", "git.tagged", "project.resume_requested")
+_UNREADABLE = (OSError, ValueError, NoSuchProject)  # one such project must not keep the others from being watched
 
 
 class Folders:
@@ -31,10 +36,11 @@ class Folders:
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._woken: set[str] = set()
         self._resumed: set[str] = set()
+        self._closed = False
 
     async def look(self, project_id: str) -> None:
         """When this returns, the folder's new commits are in the project's inbox."""
-        if self._is_ours(project_id):
+        if self._looks_after(project_id):
             self._lookout.ask(project_id)
             await asyncio.wait([self._tasks[project_id]])
 
@@ -47,33 +53,37 @@ class Folders:
 
     async def watch(self, gap_s: float) -> None:
         """A folder sends no webhook. No such project can be added while this process owns the data folder."""
-        watched = [each.id for each in self._engine.catalog if each.origin == ORIGIN and self._is_ours(each.id)]
+        watched = [each.id for each in self._engine.catalog if each.origin == ORIGIN and self._looks_after(each.id)]
         while True:
             for project_id in watched:
                 await self.look(project_id)
-            watched = [id_ for id_ in watched if not self._engine.snapshot(id_).project.ended]
+            watched = [id_ for id_ in watched if not self._has_ended(id_)]
             await asyncio.sleep(gap_s)
 
     async def before_round(self, project_id: str) -> None:
-        if self._is_ours(project_id):
+        if self._looks_after(project_id):
             await self._lookout.before_round(project_id)
 
     def on_event(self, event: Event) -> None:
-        if event.name in ("git.committed", "git.tagged", "project.resume_requested") and self._is_ours(
-            event.project_id
-        ):
+        if event.name in _NEWS and self._looks_after(event.project_id):
             if event.name == "project.resume_requested":
                 self._resumed.add(event.project_id)
             self._wake(event.project_id)
 
     async def close(self) -> None:
-        for task in (tasks := list(self._tasks.values())):
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        """The engine stops after this, and its last events must start nothing."""
+        self._closed = True
+        self._woken.clear()
+        await stop_all(self._tasks.values())
 
-    def _is_ours(self, project_id: str) -> bool:
-        with suppress(OSError, ValueError):  # one damaged project must not keep the others from being watched
-            return Folder.of(self._engine.snapshot(project_id).project) is not None
+    def _looks_after(self, project_id: str) -> bool:
+        with suppress(*_UNREADABLE):
+            return not self._closed and Folder.of(self._engine.snapshot(project_id).project) is not None
+        return False
+
+    def _has_ended(self, project_id: str) -> bool:
+        with suppress(*_UNREADABLE):
+            return self._engine.snapshot(project_id).project.ended
         return False
 
     def _wake(self, project_id: str) -> None:
@@ -109,7 +119,7 @@ class Folders:
     async def _note(self, project_id: str, trouble: Notice | None) -> None:
         project = self._engine.snapshot(project_id).project
         if trouble != await asyncio.to_thread(trouble_of, project):
-            await asyncio.to_thread(save_trouble, project, trouble)
+            await finish_in_thread(save_trouble, project, trouble)
             if trouble:
                 log.info("folder.not_updated", project=project_id, cause=trouble.log)
 
@@ -119,12 +129,9 @@ async def publishing(engine: Engine, *, watch_gap_s: float | None = None) -> Asy
     folders = Folders(engine)
     engine.subscribe(folders.on_event)
     engine.before_each_round(folders.before_round)
-    engine.before_each_round(folders.before_round)
     watches = [] if watch_gap_s is None else [asyncio.create_task(folders.watch(watch_gap_s))]
     try:
         yield folders
     finally:
-        for watch in watches:
-            watch.cancel()
-        await asyncio.gather(*watches, return_exceptions=True)
+        await stop_all(watches)
         await folders.close()
