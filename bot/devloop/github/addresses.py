@@ -13,6 +13,7 @@ from devloop.github.payloads import Installation, Repo
 from devloop.github.settings import served_accounts
 from devloop.records.project import Project
 from devloop.store.data_dir import DataDir
+from devloop.store.stopping import finish_in_thread
 
 
 def linked_projects(data: DataDir) -> Iterator[tuple[Project, Link]]:
@@ -72,7 +73,7 @@ class Addresses:
     async def change(self, project_id: str, changed: Callable[[Link], Link]) -> None:
         async with self._saving:
             project, link = await asyncio.to_thread(self._read, project_id)
-            await asyncio.to_thread(changed(link).save, project)
+            await finish_in_thread(changed(link).save, project)
         self._on_move(project_id)
 
     async def note(self, project_id: str, **changes: Any) -> None:

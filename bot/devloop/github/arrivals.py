@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from devloop.github.spool import Spool
 from devloop.github.webhook import Delivery
 from devloop.store import files
+from devloop.store.stopping import finish_in_thread
 
 log = structlog.get_logger()
 
@@ -43,7 +44,7 @@ class Arrivals:
         """Oldest first. Repeating it after a crash is harmless, as the spool knows a delivery that it has."""
         for path in await asyncio.to_thread(self._groups):
             await self._lull()
-            for lane in await asyncio.to_thread(_hand_over, path, spool):
+            for lane in await finish_in_thread(_hand_over, path, spool):
                 wake(lane)
 
     async def close(self) -> None:

@@ -28,6 +28,7 @@ from devloop.github.webhook import check_signature, identify, read_delivery
 from devloop.github.workers import Parked, Workers
 from devloop.records.errors import UsageError
 from devloop.records.logs import Event
+from devloop.store.stopping import finish_in_thread
 
 log = structlog.get_logger()
 
@@ -90,7 +91,7 @@ class GitHubBot:
 
     async def forget_deliveries(self, now: datetime) -> None:
         """Those too old to be sent again, unless they still wait."""
-        await asyncio.to_thread(self._spool.forget_old, now.timestamp())
+        await finish_in_thread(self._spool.forget_old, now.timestamp())
 
     async def handed_over(self) -> None:
         """Wait until every delivery so far has reached the engine, or has been held or dropped."""

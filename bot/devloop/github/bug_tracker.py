@@ -1,6 +1,5 @@
 """Opens, updates and closes bug issues, so that repeating any of it is harmless."""
 
-import asyncio
 from datetime import UTC, timedelta
 from typing import Any
 
@@ -17,6 +16,7 @@ from devloop.github.situation import Situation
 from devloop.github.writes import ShowBug
 from devloop.records.base import digest
 from devloop.store.data_dir import DataDir
+from devloop.store.stopping import finish_in_thread
 
 _CLOCKS_DIFFER_BY = timedelta(days=1)  # at most
 
@@ -48,7 +48,7 @@ class BugTracker:
             repo.installation_id, "POST", f"{repo_path(repo)}/issues", content
         )
         owned = thread_index.Owned(project_id=self._situation.snapshot.project.id, kind="bug", bug_id=write.bug_id)
-        await asyncio.to_thread(thread_index.remember, self._data, repo.repo_id, opened["number"], owned)
+        await finish_in_thread(thread_index.remember, self._data, repo.repo_id, opened["number"], owned)
         return issue.but(id=opened["id"], number=opened["number"], url=opened["html_url"], body=digest(opened["body"]))
 
     async def _find(self, write: ShowBug, repo: Target) -> Any:

@@ -21,6 +21,7 @@ from devloop.github.starting import Starting
 from devloop.github.steering import Steering
 from devloop.github.thread_index import Owned
 from devloop.github.webhook import Delivery, lane_of
+from devloop.store.stopping import finish_in_thread
 
 log = structlog.get_logger()
 
@@ -54,7 +55,7 @@ class Intake:
         """If one fails it stays first in line."""
         while waiting := await asyncio.to_thread(self._spool.next, lane):
             path, delivery = waiting
-            await asyncio.to_thread(self._spool.finish if await self._handle(delivery) else self._spool.hold, path)
+            await finish_in_thread(self._spool.finish if await self._handle(delivery) else self._spool.hold, path)
 
     async def _handle(self, delivery: Delivery) -> bool:
         """False if it has to be held until its issue has a project."""
@@ -118,7 +119,7 @@ class Intake:
 
     async def _steer(self, delivery_id: str, event: IssueEvent, owned: Owned) -> None:
         link = await self._addresses.link(owned.project_id)
-        await asyncio.to_thread(thread_index.remember, self._data, *event.place, owned)
+        await finish_in_thread(thread_index.remember, self._data, *event.place, owned)
         if link.readdressed(Target.of(event)) != link:  # the news of a rename or an installation never came
             await self._addresses.refresh(Target.of(event))
         await self._steering.forward(delivery_id, event, owned)
@@ -129,7 +130,7 @@ class Intake:
         def follows(held: Delivery) -> bool:
             return isinstance(held.event, IssueEvent) and inbound.follows(held.event, start)
 
-        await asyncio.to_thread(self._spool.release, lane_of(*place), follows)
+        await finish_in_thread(self._spool.release, lane_of(*place), follows)
         self._cues.released(lane_of(*place))
 
     async def _owner(self, repo: Repo, issue: Issue) -> Owned | None:
@@ -166,6 +167,6 @@ class Intake:
             await self._addresses.change(
                 owned.project_id, lambda link: link.moved_to(home, issue) if link.issue_id == old[1].id else link
             )
-        await asyncio.to_thread(thread_index.remember, self._data, repo.id, issue.number, owned)
+        await finish_in_thread(thread_index.remember, self._data, repo.id, issue.number, owned)
         await self._release((repo.id, issue.number), Link.to(event))
         return True

@@ -17,6 +17,7 @@ from devloop.github.spool import Spool
 from devloop.github.webhook import BadDelivery, is_wanted
 from devloop.records.base import Record
 from devloop.store import files
+from devloop.store.stopping import finish_in_thread
 
 log = structlog.get_logger()
 
@@ -69,7 +70,7 @@ class Missed:
             if is_news and not await asyncio.to_thread(self._spool.has, attempt.guid):
                 await self._fetch_one(attempt)
         checked = checked.but(until=max([checked.until, *(attempt.delivered_at for attempt in attempts)]))
-        await asyncio.to_thread(files.replace, self._file, checked.to_file())
+        await finish_in_thread(files.replace, self._file, checked.to_file())
         needed_from = (checked.look_back_to - _OVERLAP).timestamp()
         self._seen = {guid: at for guid, at in self._seen.items() if at >= needed_from}
 

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 
 from devloop.github.settings import Pace
 from devloop.store import files
+from devloop.store.stopping import finish_in_thread
 
 _MINUTE_S, _HOUR_S = 60, 3600
 _TIMES = TypeAdapter(list[float])
@@ -86,7 +87,7 @@ class Pacer:
         """Before the write, so that a crash can't lose it. One without a reply yet counts as late as it can end."""
         if self._ledger:
             unanswered = [self._clock() + self._pace.timeout_s] * (self._in_flight + 1)
-            await asyncio.to_thread(files.replace, self._ledger, _TIMES.dump_json([*self._ended, *unanswered]))
+            await finish_in_thread(files.replace, self._ledger, _TIMES.dump_json([*self._ended, *unanswered]))
 
     def _load(self) -> list[float]:
         if not (self._ledger and self._ledger.exists()):

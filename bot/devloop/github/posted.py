@@ -1,6 +1,5 @@
 """What the reconciler last put on GitHub."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ from pydantic import Field
 from devloop.github.link import Target
 from devloop.github.stored import Stored
 from devloop.records.base import Maybe, Record
+from devloop.store.stopping import finish_in_thread
 
 BugState = Literal["open", "completed", "not_planned", "duplicate"]
 
@@ -54,7 +54,7 @@ class Logbook:
     async def note(self, **changes: Any) -> None:
         if (changed := self.posted.but(**changes)) != self.posted:
             self.posted = changed
-            await asyncio.to_thread(changed.save, self._root)
+            await finish_in_thread(changed.save, self._root)
 
     @asynccontextmanager
     async def editing(self, key: str) -> AsyncIterator[None]:

@@ -24,6 +24,7 @@ from devloop.publish.survey import Destination, Work
 from devloop.records.project import Project
 from devloop.store import files
 from devloop.store.git import GitError, Repository
+from devloop.store.stopping import finish_in_thread
 
 _LOOK_OWED = "mirror/look-owed"
 
@@ -48,7 +49,7 @@ class Publisher:
     async def remote_changed(self, project_id: str) -> None:
         """Someone has pushed to its repository, or changed a pull request there."""
         root = self._engine.data.folder(project_id).root
-        await asyncio.to_thread(files.replace, root / _LOOK_OWED, b"")
+        await finish_in_thread(files.replace, root / _LOOK_OWED, b"")
         self._lookout.ask(project_id)
 
     async def before_round(self, project_id: str) -> None:
@@ -99,7 +100,7 @@ class Publisher:
 
     async def _record(self, project: Project, before: Pushed, after: Pushed) -> None:
         if after != before:
-            await asyncio.to_thread(after.save, Path(project.root_path))
+            await finish_in_thread(after.save, Path(project.root_path))
             self._on_change(project.id)
 
 
@@ -186,7 +187,7 @@ class _Attempt:
             raise Stopped("pull_request", str(refusal)) from None
         if pull != self.pushed.pull_request:
             owned = thread_index.Owned(project_id=project.id, kind="pull_request")
-            await asyncio.to_thread(thread_index.remember, self._engine.data, repo.id, pull.number, owned)
+            await finish_in_thread(thread_index.remember, self._engine.data, repo.id, pull.number, owned)
             self.pushed = self.pushed.but(pull_request=pull)
 
 

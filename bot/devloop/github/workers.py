@@ -8,6 +8,7 @@ import structlog
 
 from devloop.github.errors import LockedOut, Refused, Unavailable
 from devloop.github.settings import Pace
+from devloop.store.stopping import stop_all
 
 K = TypeVar("K")
 
@@ -52,13 +53,11 @@ class Workers(Generic[K]):
 
     async def close(self) -> None:
         self._closed = True
-        for task in (tasks := [*self.busy(), *self._timers.values()]):
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await stop_all([*self.busy(), *self._timers.values()])
 
     async def _serve(self, key: K) -> None:
         alarm, unfinished = self._alarms[key], False
-        while (alarm.is_set() or unfinished) and not self._closed:  # an error may take a cancellation's place
+        while (alarm.is_set() or unfinished) and not self._closed:
             await alarm.wait()
             alarm.clear()
             if timer := self._timers.pop(key, None):
@@ -74,7 +73,9 @@ class Workers(Generic[K]):
         except Parked as parked:
             self._wake_after(key, parked.seconds)
             return False
-        except Exception as error:  # noqa: BLE001 - it is logged, and must end no other work
+        except Exception as error:
+            if self._closed:  # it has taken the cancellation's place
+                raise asyncio.CancelledError from error
             return await self._back_off(key, error)
         self._delays.pop(key, None)
         if again is not None:

@@ -17,6 +17,7 @@ from devloop.shares import FairShare
 from devloop.store import files
 from devloop.store.git import GitError
 from devloop.store.git_locks import clear_stale
+from devloop.store.stopping import finish_in_thread
 
 _LONGEST_S = 900
 _GRACE_S = 2
@@ -73,7 +74,7 @@ class Git:
         await asyncio.to_thread(clear_stale, path)
         if not (alternates := path / "objects" / "info" / "alternates").exists():
             await run_git("init", "--quiet", "--bare", "--template=", str(path))
-            await asyncio.to_thread(files.replace, alternates, b"../../../.git/objects\n")
+            await finish_in_thread(files.replace, alternates, b"../../../.git/objects\n")
         return cls(path)
 
     async def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:

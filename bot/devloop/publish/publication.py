@@ -18,6 +18,7 @@ from devloop.publish.place import HEADS, next_branch, own_place
 from devloop.publish.state import Published
 from devloop.publish.survey import Destination, Survey, Work
 from devloop.publish.tags import Tags, plan_tags
+from devloop.store.stopping import finish_in_thread
 
 _RACES = 3
 
@@ -179,5 +180,5 @@ class _Publication:
 
     async def _note(self, **changes: Any) -> None:
         if (state := self._state.but(**changes)) != self._state:
-            await asyncio.to_thread(state.save, self._root)
+            await finish_in_thread(state.save, self._root)
             self._state = state

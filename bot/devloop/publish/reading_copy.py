@@ -13,6 +13,7 @@ from devloop.publish.git import Git
 from devloop.publish.place import is_project_folder
 from devloop.records.base import Tree
 from devloop.store import files
+from devloop.store.stopping import finish_in_thread
 
 log = structlog.get_logger()
 
@@ -40,8 +41,8 @@ async def refresh(git: Git, base: str, root: Path) -> None:
     kept, left_out = await asyncio.to_thread(choose, _blobs(listing))
     contents = await git.run("cat-file", "--batch", stdin="".join(f"{blob.sha}\n" for blob in kept).encode())
     try:
-        await asyncio.to_thread(lambda: _replace(copy, {**_note(left_out), **dict(_split(kept, contents))}))
-        await asyncio.to_thread(files.replace, stamp, base.encode())
+        await finish_in_thread(lambda: _replace(copy, {**_note(left_out), **dict(_split(kept, contents))}))
+        await finish_in_thread(files.replace, stamp, base.encode())
     except OSError as error:  # it is only an aid, and must hold up no push
         log.warning("publish.copy_not_written", cause=str(error))
 

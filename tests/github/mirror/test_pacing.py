@@ -108,18 +108,19 @@ def test_failed_work_is_tried_less_and_less_often_and_awaited_only_if_waiting_he
     assert tries == pytest.approx([0, 2, 6, 14, 30, 62, 126, 254, 510, 810])
 
 
-def test_a_worker_ends_on_closing_even_if_its_work_fails_while_cleaning_up():
+@pytest.mark.parametrize("error", [Unavailable("connection reset"), OSError("disk full")])
+def test_a_worker_ends_at_once_on_closing_even_if_its_work_fails_while_cleaning_up(error):
     async def work(_):
         try:
             await asyncio.Event().wait()
         finally:
-            raise Unavailable("connection reset")
+            raise error
 
     async def story():
         workers = Workers("test", work, Pace())
         workers.wake("key")
         await asyncio.sleep(1)
-        _, hanging = await asyncio.wait([asyncio.create_task(workers.close())], timeout=1000)
-        return hanging
+        await asyncio.wait([asyncio.create_task(workers.close())], timeout=1)
+        return asyncio.all_tasks() - {asyncio.current_task()}
 
     assert not simulated(story())

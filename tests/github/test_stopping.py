@@ -1,0 +1,32 @@
+"""A bot that has stopped writes no more, so the next owner of the data folder has it to itself."""
+
+import threading
+import time
+
+import pytest
+
+from devloop.github.posted import Posted
+from devloop.github.spool import Spool
+from devloop.publish.state import Published
+from tests.github.site import until
+
+pytestmark = pytest.mark.usefixtures("held_build")
+
+
+@pytest.mark.parametrize(("owner", "name"), [(Spool, "add"), (Spool, "finish"), (Posted, "save"), (Published, "save")])
+async def test_a_stop_waits_for_a_write_that_is_under_way(github, repo, site, monkeypatch, owner, name):
+    write, begun, ended = getattr(owner, name), threading.Event(), threading.Event()
+
+    def write_slowly(*arguments):
+        begun.set()
+        time.sleep(1)
+        write(*arguments)
+        ended.set()
+
+    monkeypatch.setattr(owner, name, write_slowly)
+    await github.open_issue(repo, "A greeter")
+    await until(begun.is_set)
+
+    await site.stop()
+
+    assert ended.is_set()
