@@ -16,7 +16,7 @@ async def brief_for(draft: Draft, role: RoleName) -> Brief:
     shop, earlier = draft.shop, None
     if (rev := draft.unit.written_for.get(role)) and rev != shop.sdd.rev:
         with suppress(FileNotFoundError):  # the contract itself is enough to work from
-            earlier = await shop.read(f"history/sdd-rev-{rev}/{layout.SDD}", Sdd)
+            earlier = await shop.read(f"{layout.sdd_archive(rev)}/{layout.SDD}", Sdd)
     return await asyncio.to_thread(brief, shop.prd, shop.sdd, draft.unit_id, earlier)
 
 

@@ -80,9 +80,7 @@ class DesignReview:
 
     def _design(self, answer: Design | DesignPatch) -> Design:
         design = patched(self._shop.sdd.design, answer) if isinstance(answer, DesignPatch) else answer
-        prd = self._shop.prd
-        rewritten = [feedback.text for feedback in prd.feedback if feedback.edit]
-        return with_cited_schemas(design, [prd.requirement, *rewritten][-1])
+        return with_cited_schemas(design, self._shop.prd.latest_requirement)
 
     async def _pinned(self, design: Design, stack: str) -> Packages:
         """Pins stay while what is asked for stays, so that a revision never upgrades a package unasked."""

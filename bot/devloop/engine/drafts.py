@@ -1,7 +1,6 @@
 """A unit's draft: where its code and its tests live, apart, until they are green."""
 
 import asyncio
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,7 +18,6 @@ from devloop.sandbox.trees import read_tree
 from devloop.store import layout
 
 _SHOWN_BYTES = 24_000
-_TEMPORARY = re.compile(r"(^|/)\.[^/]*\.tmp(/|$)")
 
 
 @dataclass(frozen=True)
@@ -55,14 +53,14 @@ class Draft:
 
     async def code(self) -> Tree:
         """Raises Rejected."""
-        return await self._handed_in(layout.draft_code(self.unit_id))
+        return await asyncio.to_thread(read_tree, self.shop.path(layout.draft_code(self.unit_id)))
 
     async def tests(self) -> Tree:
         return await self.shop.read_folder(layout.draft_tests(self.unit_id))
 
     async def desk(self) -> Tree:
         """What the Tester has written. Raises Rejected."""
-        return await self._handed_in(layout.tester_desk(self.unit_id))
+        return await asyncio.to_thread(read_tree, self.shop.path(layout.tester_desk(self.unit_id)))
 
     async def failed_runs(self) -> list[RunResult]:
         return [await self.shop.read(layout.result(run, self.unit_id), RunResult) for run in self.unit.failed_runs]
@@ -113,11 +111,6 @@ class Draft:
             return guide
         notes = self.shop.parts.prompts.render("shared/dependencies", unit=self.design, dependencies=self.dependencies)
         return f"{guide}\n{notes}".strip()
-
-    async def _handed_in(self, folder: str) -> Tree:
-        """Without what git ignores: a verdict that saw such a file would hold for no commit."""
-        tree = await asyncio.to_thread(read_tree, self.shop.path(folder))
-        return {path: content for path, content in tree.items() if not _TEMPORARY.search(path)}
 
 
 async def draft_code(shop: Workshop, unit_ids: Iterable[str]) -> dict[str, Tree]:

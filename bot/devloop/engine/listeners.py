@@ -1,4 +1,4 @@
-"""Telling others of events. None of them can harm a project, or hold it up for long."""
+"""Telling others of events and of coming rounds. None of them can harm a project, or hold it up for long."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence

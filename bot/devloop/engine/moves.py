@@ -35,17 +35,16 @@ def block(step: Step, stop: Stop) -> None:
         wake_for_feedback(step)
 
 
-def wake_for_feedback(step: Step) -> bool:
-    """False if the project stays stopped, so that the feedback must wait for `/resume`."""
+def wake_for_feedback(step: Step) -> None:
+    """After a stop that feedback doesn't lift, the feedback waits for `/resume`."""
     project, notice = step.state.project, step.state.stop
     if project.blocked_reason and notice:
         if project.blocked_reason not in _LIFTED_BY_FEEDBACK:
-            return False
+            return
         if project.blocked_reason in _AWAITING_WORDS - {"question"}:
             step.set_progress(woken_from=Stop(reason=project.blocked_reason, notice=notice))
     if not project.at_work:
         carry_on(step)
-    return True
 
 
 def move_unit(step: Step, unit_id: str, to: UnitStatus, **changes: object) -> None:

@@ -18,8 +18,8 @@ from devloop.store import layout
 from devloop.store.step import Step
 
 RESUME_TOKEN_LIFE = timedelta(hours=24)
+DIRTY_TREE_CHOICES = ("commit_as_wip", "reset_hard", "manual_inspect")
 
-_DIRTY_TREE_CHOICES = ("commit_as_wip", "reset_hard", "manual_inspect")
 _NEEDS_OTHER_WORDS = {
     "question": "The PM is waiting for an answer. Give it in a plain comment.",
     "queued": "The project is in the queue, and goes on by itself.",
@@ -109,7 +109,7 @@ def _check(state: Snapshot, action: Resume, units: list[Unit]) -> None:
         raise UsageError(
             f"There is no unit or role {target}. The units are: {', '.join(state.units.graph) or 'none yet'}."
         )
-    if action.choice in _DIRTY_TREE_CHOICES and project.blocked_reason != "dirty_tree":
+    if action.choice in DIRTY_TREE_CHOICES and project.blocked_reason != "dirty_tree":
         raise UsageError(f"{action.choice} applies only when files in the project's folder were edited.")
     if action.choice == "manual_inspect":
         raise UsageError("The project stays stopped while you look at its folder. Type /resume once it is clean.")

@@ -25,7 +25,7 @@ from devloop.store.step import Step
 def write_prd(step: Step, prd: Prd, old_site: Tree, summary: str) -> None:
     """`old_site` is the `prd` folder as it stands."""
     site = _render_prd(step, prd)
-    archive = f"history/prd-rev-{prd.rev - 1}" if prd.rev > 1 else ""
+    archive = layout.prd_archive(prd.rev - 1) if prd.rev > 1 else ""
     if archive:
         step.write_tree(under(archive, old_site))
     diff = prd_diff(under(layout.PRD_SITE, old_site), site)
@@ -65,7 +65,7 @@ class DesignRevision:
     stacks: Mapping[str, Stack]
 
 
-def write_design(step: Step, revision: DesignRevision) -> Diff:
+def write_design(step: Step, revision: DesignRevision) -> None:
     old, before = step.state.sdd, revision.committed
     sdd = _next_sdd(step, revision)
     assert step.state.prd
@@ -93,7 +93,6 @@ def write_design(step: Step, revision: DesignRevision) -> Diff:
     step.commit(Commit(kind="sdd", subject=subject, author="architect", paths=paths))
     step.log("architect", "sdd_patched" if patch else "sdd_generated", revision.summary, f"sdd@rev{sdd.rev}")
     step.emit("sdd.updated", {"rev": sdd.rev, "mode": "patch" if patch else "generate", "summary": revision.summary})
-    return diff
 
 
 def design_files(sdd: Sdd, prd: Prd) -> Tree:
@@ -158,7 +157,7 @@ def _archive_and_log(step: Step, revision: DesignRevision, rev: int, diff: Diff)
     old, before = step.state.sdd, revision.committed
     archives = {"sdd_rev": "", "units_rev": "", "integration_spec_rev": ""}
     if old:
-        archives["sdd_rev"] = f"history/sdd-rev-{old.rev}"
+        archives["sdd_rev"] = layout.sdd_archive(old.rev)
         archives["units_rev"] = f"history/units-rev-{old.rev}.json"
         archives["integration_spec_rev"] = f"history/integration-spec-rev-{old.rev}.json"
         pages = {path: before[path] for path in (layout.SDD_PAGE, layout.SDD, "DESIGN.md") if path in before}

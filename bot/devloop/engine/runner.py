@@ -16,6 +16,7 @@ from devloop.engine.merging import merge
 from devloop.engine.moves import block, carry_on
 from devloop.engine.recovery import pause_agents, recover
 from devloop.engine.reproduce import reproduce
+from devloop.engine.resuming import DIRTY_TREE_CHOICES
 from devloop.engine.room import Reserve, ensure_room
 from devloop.engine.schedule import Phase, next_phase
 from devloop.engine.shipping import rest, seal, ship
@@ -46,8 +47,8 @@ _PHASES: dict[Phase, Callable[[Workshop], Awaitable[None]]] = {
 }
 
 
-_ROUNDS: set[Phase] = {"merge", "design", "build", "integrate"}
-_CLOSING: set[Phase] = {"seal", "rest", "ship"}
+_ROUNDS: set[Phase] = {"merge", "design", "build", "integrate"}  # people's commits are looked for before each
+_CLOSING: set[Phase] = {"seal", "rest", "ship"}  # neither a nearly full disk nor an edited folder holds these up
 
 
 class Runner:
@@ -159,8 +160,7 @@ class Runner:
                 return
         if phase not in _CLOSING and (edited := await self._edited_files()):
             async with self.shop.store.step() as step:
-                options = ["commit_as_wip", "reset_hard", "manual_inspect"]
-                step.emit("recovery_dirty_tree", {"files": edited[:100], "options": options})
+                step.emit("recovery_dirty_tree", {"files": edited[:100], "options": list(DIRTY_TREE_CHOICES)})
                 block(step, stops.dirty_tree(edited))
         elif next_phase(self.shop.state) == phase:
             try:

@@ -16,6 +16,7 @@ from devloop.records.runs import RunResult
 from devloop.records.text import trimmed
 from devloop.records.triage import Triage
 from devloop.records.units import Unit
+from devloop.store import layout
 from devloop.store.git import GitError
 
 _COMMENT = ""
@@ -85,7 +86,7 @@ def units_blocked(blocked: Sequence[tuple[Unit, RunResult | None]], bugs: Iterab
         for failure in run.failures[:3] if run else []:
             logs.append(f"{unit.id}: {failure.test}: {failure.hint}\n{failure.stack}".strip())
         if run:
-            logs.append(f"All of it is in the project's folder, in units/{unit.id}/runs/{run.run_id}/result.json")
+            logs.append(f"All of it is in the project's folder, in {layout.result(run.run_id, unit.id)}")
     next_steps = {
         "/resume": "try again, with a fresh budget of retries",
         _COMMENT: "give a hint or change what is asked",

@@ -93,8 +93,5 @@ class Workshop:
     async def read(self, path: str, kind: type[RecordT]) -> RecordT:
         return await asyncio.to_thread(self.store.folder.read, path, kind)
 
-    async def read_bytes(self, path: str) -> bytes:
-        return await asyncio.to_thread(self.path(path).read_bytes)
-
     async def read_folder(self, folder: str) -> Tree:
         return await asyncio.to_thread(files.read_folder, self.path(folder))

@@ -49,9 +49,8 @@ def _lean(record: Record, left_out: dict[str, Any]) -> dict[str, JsonValue]:
 def _without_copied_shapes(design: Design, prd: Prd) -> Design:
     """A shape is left out only if copying it from the person's OpenAPI document gives it again, to the letter."""
     blank = [_with_http(unit, [e.but(request=None, responses={}) for e in unit.exports.http]) for unit in design.units]
-    source = [prd.requirement, *(feedback.text for feedback in prd.feedback if feedback.edit)][-1]
     with suppress(Rejected):  # the document has changed since
-        copies = with_cited_schemas(design.but(units=blank), source).units
+        copies = with_cited_schemas(design.but(units=blank), prd.latest_requirement).units
         units = [
             _with_http(unit, list(map(_abridged, unit.exports.http, copy.exports.http)))
             for unit, copy in zip(design.units, copies, strict=True)

@@ -128,6 +128,11 @@ class Prd(Record):
     def peoples_words(self) -> str:
         return "\n".join([self.requirement, *(feedback.text for feedback in self.feedback)])
 
+    @property
+    def latest_requirement(self) -> str:
+        """As the person last rewrote it."""
+        return [self.requirement, *(feedback.text for feedback in self.feedback if feedback.edit)][-1]
+
     def revised(self, revision: PrdRevision, feedback: list[Feedback]) -> "Prd":
         rev, content = self.rev + 1, revision.applied_to(self.content)
         changed = [name for name, value in content if value != getattr(self.content, name)]

@@ -37,7 +37,7 @@ class Verdict(Record):
     code: Digest
     tests: Digest
     surroundings: Digest  # packages, and the dependencies' code
-    contracts: Digest  # the dependencies' contracts
+    contracts: Digest  # the conventions, and the dependencies' contracts
 
 
 class Errand(Record):

@@ -13,6 +13,7 @@ MAX_FILES = 1000
 MAX_BYTES = 8 * 2**20
 MAX_DEPTH = 20
 
+# It must cover all that a project's git ignores in a unit: a verdict that saw such a file would hold for no commit.
 _LEFT_BEHIND = (
     *(".git*", "__pycache__", "*.pyc", ".*_cache", ".cache", ".hypothesis", ".coverage", "*.egg-info"),
     *(".venv", "venv", "node_modules", "*.log", "nohup.out", ".*.tmp"),

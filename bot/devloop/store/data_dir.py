@@ -63,14 +63,12 @@ class DataDir:
             with suppress(OSError), os.scandir(shelf) as entries:
                 yield from (entry for entry in entries if PROJECT_ID.fullmatch(entry.name))
 
-    def roots(self) -> list[Path]:
-        return [Path(path) for path in sorted(place.path for place in self.places())]
-
     def project_ids(self) -> list[str]:
         return [folder.root.name for folder in self.folders()]
 
     def folders(self) -> list[ProjectFolder]:
-        return [ProjectFolder(root) for root in self.roots() if was_created(root)]
+        roots = map(Path, sorted(place.path for place in self.places()))
+        return [ProjectFolder(root) for root in roots if was_created(root)]
 
     def folder(self, project_id: str) -> ProjectFolder:
         if root := self._root(project_id):

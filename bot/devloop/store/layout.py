@@ -112,5 +112,13 @@ def call_snapshot(call_id: str, side: str) -> str:
     return f"{AGENTS}/snapshots/{call_id}-{side}.json"
 
 
+def prd_archive(rev: int) -> str:
+    return f"history/prd-rev-{rev}"
+
+
+def sdd_archive(rev: int) -> str:
+    return f"history/sdd-rev-{rev}"
+
+
 def shipment(tag: str) -> str:
     return f"history/releases/{tag}.json"

@@ -30,12 +30,20 @@ def rendered(folder: ProjectFolder, state: Snapshot, kind: DocumentKind, rev: in
     """`rev` is from 1 to the latest."""
     if kind == "prd":
         return _prd_files(_prd(folder, state, rev).to_line())
-    sdd = state.sdd if state.sdd and state.sdd.rev == rev else folder.read(f"history/sdd-rev-{rev}/sdd.json", Sdd)
+    sdd = _sdd(folder, state, rev)
     return render_sdd(sdd, _prd(folder, state, sdd.prd_rev).content.title)
 
 
 def _prd(folder: ProjectFolder, state: Snapshot, rev: int) -> Prd:
-    return state.prd if state.prd and state.prd.rev == rev else folder.read(f"history/prd-rev-{rev}/prd.json", Prd)
+    if state.prd and state.prd.rev == rev:
+        return state.prd
+    return folder.read(f"{layout.prd_archive(rev)}/prd.json", Prd)
+
+
+def _sdd(folder: ProjectFolder, state: Snapshot, rev: int) -> Sdd:
+    if state.sdd and state.sdd.rev == rev:
+        return state.sdd
+    return folder.read(f"{layout.sdd_archive(rev)}/{layout.SDD}", Sdd)
 
 
 @lru_cache(maxsize=16)  # a browser asks for four of its files with each page

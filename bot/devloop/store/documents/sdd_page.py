@@ -31,8 +31,8 @@ def render_sdd(sdd: Sdd, title: str) -> Tree:
     return {"sdd.html": page, "DESIGN.md": sdd_markdown(sdd, title)}
 
 
-def sdd_problems(html: bytes) -> list[str]:
-    sections = _unit_sections(html)
+def sdd_problems(page: bytes) -> list[str]:
+    sections = _unit_sections(page)
     if not sections:
         return ["sdd.html has no unit section"]
     counts = Counter(_unit(section) for section in sections)
@@ -43,15 +43,15 @@ def sdd_problems(html: bytes) -> list[str]:
     ]
 
 
-def contract_hashes(html: bytes) -> dict[str, str]:
+def contract_hashes(page: bytes) -> dict[str, str]:
     """By unit. A changed hash has the unit rebuilt, so a section's text holds the unit's own data and nothing else."""
-    return {_unit(section): _hash(section) for section in _unit_sections(html)}
+    return {_unit(section): _hash(section) for section in _unit_sections(page)}
 
 
-def sdd_diff(old_html: bytes | None, new_html: bytes) -> Diff:
-    old_html = old_html or b""
-    sections_added, sections_changed, sections_removed = changes(_sections(old_html), _sections(new_html))
-    units_added, units_changed, units_removed = changes(contract_hashes(old_html), contract_hashes(new_html))
+def sdd_diff(old_page: bytes | None, new_page: bytes) -> Diff:
+    old_page = old_page or b""
+    sections_added, sections_changed, sections_removed = changes(_sections(old_page), _sections(new_page))
+    units_added, units_changed, units_removed = changes(contract_hashes(old_page), contract_hashes(new_page))
     return Diff(
         sections_added=sections_added,
         sections_changed=sections_changed,
