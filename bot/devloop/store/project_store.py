@@ -16,8 +16,6 @@ from devloop.store.git import GitError, Repository
 from devloop.store.step import Step
 from devloop.store.stopping import uninterrupted
 
-__all__ = ["Clock", "ProjectStore", "uninterrupted"]  # `devloop.workers` takes the last from here
-
 log = structlog.get_logger()
 
 Clock = Callable[[], datetime]
