@@ -29,7 +29,7 @@ class BugTracker:
         self._situation = situation
         self._data = data
         self._book = book
-        self._home = situation.link.but(named_target=None).target
+        self._home = situation.link.home
 
     async def show(self, write: ShowBug) -> None:
         issue = self._book.posted.bugs.get(write.bug_id) or await self._note(write, BugIssue(repo=self._home))

@@ -13,7 +13,7 @@ from devloop.github.errors import LockedOut, NotInstalled, Refused, Unavailable
 from devloop.github.pacer import Pacer
 from devloop.github.payloads import App, Token
 from devloop.github.settings import AppSettings, Pace
-from devloop.github.transport import RateLimited, Transport, sorted_errors
+from devloop.github.transport import RateLimited, Transport, translated_errors
 
 T = TypeVar("T")
 Clock = Callable[[], float]
@@ -147,7 +147,7 @@ class Client:
     async def _attempt(self, who: int | None, call: Callable[[str], Awaitable[T]], credential: str) -> T:
         self._check_limit(who)
         try:
-            with sorted_errors():
+            with translated_errors():
                 return await call(credential)
         except RateLimited as limit:
             self._note_limit(who, limit)

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter
 
 from devloop.github.client import app_jwt
 from devloop.github.settings import AppSettings
-from devloop.github.transport import Transport, sorted_errors
+from devloop.github.transport import Transport, translated_errors
 
 T = TypeVar("T")
 
@@ -127,7 +127,7 @@ class Attempt(BaseModel):
 @asynccontextmanager
 async def _calling(api_url: str) -> AsyncIterator[Transport]:
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=_TIMEOUT_S)) as session:
-        with sorted_errors():
+        with translated_errors():
             yield Transport(session, api_url)
 
 
@@ -154,16 +154,16 @@ class Registry:
 
     async def installations(self) -> list[Installed]:
         async with _calling(self.settings.api_url) as api:
-            listed = api.getiter("/app/installations?per_page=100", jwt=await self.signature())
+            listed = api.getiter("/app/installations?per_page=100", jwt=await self._jwt())
             return [Installed.model_validate(each) async for each in listed]
 
     async def change_hook(self, changes: Mapping[str, Any]) -> None:
         async with _calling(self.settings.api_url) as api:
-            await api.patch("/app/hook/config", data=changes, jwt=await self.signature())
+            await api.patch("/app/hook/config", data=changes, jwt=await self._jwt())
 
-    async def signature(self) -> str:
+    async def _jwt(self) -> str:
         return await asyncio.to_thread(app_jwt, self.settings, time.time())
 
     async def _get(self, path: str, shape: type[T]) -> T:
         async with _calling(self.settings.api_url) as api:
-            return TypeAdapter(shape).validate_python(await api.getitem(path, jwt=await self.signature()))
+            return TypeAdapter(shape).validate_python(await api.getitem(path, jwt=await self._jwt()))

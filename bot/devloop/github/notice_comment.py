@@ -2,7 +2,6 @@
 
 from devloop.github import markdown
 from devloop.github.push_notices import push_refused
-from devloop.github.release_notes import checkout_commands
 from devloop.github.situation import Situation
 from devloop.github.standing import Standing
 from devloop.records.messages import Notice, Suggestion
@@ -99,6 +98,6 @@ def _how_to_get(notice: Notice, tag: str, situation: Situation) -> str:
     release = f"The release {link} shows what changed, and which tests prove each requirement. To run it:"
     return markdown.blocks(
         release if tag in situation.posted.releases else f"Browse {link}, or run it:",
-        fenced(f"{checkout_commands(tag, situation)}\n./run", "sh"),
+        fenced(f"{situation.pushed.checkout_commands(tag)}\n./run", "sh"),
         pull_request(situation) if tag == situation.snapshot.project.shipped_tag else "",
     )

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from devloop.github.link import Target
-from devloop.github.stored import Stored
+from devloop.publish.stored import Stored
 from devloop.records.base import Maybe, Record
 from devloop.store.stopping import finish_in_thread
 

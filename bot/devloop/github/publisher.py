@@ -13,8 +13,8 @@ from devloop.github.issue_api import repo_path
 from devloop.github.link import Link
 from devloop.github.payloads import Repo
 from devloop.github.pull_requests import PullRequests
+from devloop.github.pushed import Pushed, Refusal
 from devloop.github.settings import Pace
-from devloop.github.state import Pushed, Refusal
 from devloop.publish.errors import Delayed, Stopped
 from devloop.publish.lookout import Lookout
 from devloop.publish.publication import publish

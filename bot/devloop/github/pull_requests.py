@@ -8,7 +8,7 @@ from devloop.github import markdown
 from devloop.github.client import Client
 from devloop.github.issue_api import repo_path
 from devloop.github.link import Link
-from devloop.github.state import PullRequest, Pushed
+from devloop.github.pushed import PullRequest, Pushed
 from devloop.records.base import digest
 from devloop.records.project import Project
 from devloop.records.text import fenced, inert, one_line
@@ -79,14 +79,13 @@ def description(project: Project, link: Link, pushed: Pushed, tag: str) -> str:
     name, folder = pushed.remote_tag(tag), pushed.folder
     home = "" if link.target.repo_id == link.repo_id else f"{link.repo_owner}/{link.repo_name}"
     at = f"{pushed.page_url}/blob/{quote(name)}/{folder}"
-    clone = pushed.clone_url.rpartition("/")[2].removesuffix(".git")
     return markdown.blocks(
         f"DevLoop built this as asked in {home}#{link.issue_number}: {markdown.text(project.name, 200)}",
         f"The last version that passed its unit and integration tests is [`{name}`]({pushed.page_url}/tree/"
         f"{quote(name)}/{folder}). Any commit after that tag is not tested as a whole yet. DevLoop writes only in "
         f"`{folder}/`. Start with the [README]({at}/README.md), the [requirements]({at}/PRD.md) or the "
         f"[design]({at}/DESIGN.md), or run it:",
-        fenced(f"git clone --branch {name} {pushed.clone_url}\ncd ./{clone}/{folder}\n./run", "sh"),
+        fenced(f"{pushed.checkout_commands(tag)}\n./run", "sh"),
         "- **To have something changed,** review this pull request, or comment here or on the issue.\n"
         "- **To change code yourself,** push to this branch. DevLoop merges your commits and tests again.\n"
         "- **To take it,** merge in any way. The issue stays open, and a later version gets a new pull request.",

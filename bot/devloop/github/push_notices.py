@@ -1,6 +1,6 @@
 """What the issue is told when work can't be put in the repository."""
 
-from devloop.github.state import Pushed, Refusal
+from devloop.github.pushed import Pushed, Refusal
 from devloop.publish.advice import ADVICE
 from devloop.publish.errors import Cause
 from devloop.records.messages import Notice, Suggestion

@@ -1,6 +1,5 @@
 """The text of a release: how to run it, what changed, what is proven and what is not."""
 
-import shlex
 from collections.abc import Iterator
 
 from devloop.github import markdown as md
@@ -33,13 +32,6 @@ def release_notes(evidence: Evidence, situation: Situation) -> str:
     return md.within(_MAX_CHARACTERS, render)
 
 
-def checkout_commands(tag: str, situation: Situation) -> str:
-    pushed = situation.pushed
-    folder = f"./{pushed.clone_url.rpartition('/')[2].removesuffix('.git')}/{pushed.folder}".rstrip("/")
-    clone = ["git", "clone", "--branch", pushed.remote_tag(tag), pushed.clone_url]
-    return f"{shlex.join(clone)}\ncd {shlex.quote(folder)}"
-
-
 def _verdict(evidence: Evidence, *, has_limits: bool) -> str:
     shipment = evidence.shipment
     tests, cases = md.counted(evidence.tests_passed, "unit test"), len(shipment.cases_passed)
@@ -62,7 +54,7 @@ def _running(evidence: Evidence, situation: Situation) -> str:
     }[entry.runtime.kind]
     unset = sorted({setting.name for unit in design.units for setting in unit.runtime.env if setting.default is None})
     settings = f"These settings have no default, and the README explains them: {md.names(unset, 20)}." if unset else ""
-    commands = f"{checkout_commands(evidence.shipment.tag, situation)}\n./test{start}"
+    commands = f"{situation.pushed.checkout_commands(evidence.shipment.tag)}\n./test{start}"
     return md.blocks(fenced(commands, "sh"), f"{effect} {settings}".strip())
 
 

@@ -9,8 +9,8 @@ from urllib.parse import quote
 from devloop.github import markdown
 from devloop.github.link import Link
 from devloop.github.posted import Posted
+from devloop.github.pushed import Pushed
 from devloop.github.standing import Standing, standing
-from devloop.github.state import Pushed
 from devloop.records.bugs import Bug
 from devloop.records.messages import Message, Notice
 from devloop.records.runs import RunResult

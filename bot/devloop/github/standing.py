@@ -2,7 +2,7 @@
 
 from enum import Enum
 
-from devloop.github.state import Pushed
+from devloop.github.pushed import Pushed
 from devloop.records.snapshot import Snapshot
 
 

@@ -59,7 +59,7 @@ class Thread:
         return await comment_once(self._api, write.key, write.body)
 
     def _elsewhere(self, place: Place | None) -> Link | None:
-        known = [self._link.but(named_target=None).target, self._link.target]
+        known = [self._link.home, self._link.target]
         for repo in [*known, *(issue.repo for issue in self._book.posted.bugs.values())]:
             if place and place[0] == repo.repo_id:
                 return self._link.but(**dict(repo), issue_number=place[1])

@@ -1,5 +1,6 @@
 """Which project an issue or a pull request belongs to, by its number. Both functions block."""
 
+from pathlib import Path
 from typing import Literal
 
 from devloop.records.base import Maybe, Record
@@ -14,9 +15,13 @@ class Owned(Record):
 
 
 def remember(data: DataDir, repo_id: int, number: int, owned: Owned) -> None:
-    files.replace(data.path / "github" / "threads" / f"{repo_id}-{number}.json", owned.to_file())
+    files.replace(_path(data, repo_id, number), owned.to_file())
 
 
 def look_up(data: DataDir, repo_id: int, number: int) -> Owned | None:
-    path = data.path / "github" / "threads" / f"{repo_id}-{number}.json"
+    path = _path(data, repo_id, number)
     return Owned.model_validate_json(path.read_bytes()) if path.exists() else None
+
+
+def _path(data: DataDir, repo_id: int, number: int) -> Path:
+    return data.path / "github" / "threads" / f"{repo_id}-{number}.json"

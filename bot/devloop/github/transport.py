@@ -31,7 +31,8 @@ class RateLimited(Unavailable):
 
 
 @contextmanager
-def sorted_errors() -> Iterator[None]:
+def translated_errors() -> Iterator[None]:
+    """Each becomes Unavailable or Refused."""
     try:
         yield
     except gidgethub.BadRequest as error:

@@ -1,18 +1,15 @@
 """What the publisher knows of the other repository. Stored as `mirror/published.json`."""
 
-from pathlib import Path
-from typing import Self
-
 from pydantic import Field
 
 from devloop.publish.place import Place
-from devloop.records.base import Maybe, Record
-from devloop.store import files
-
-_FILE = "mirror/published.json"
+from devloop.publish.stored import Stored
+from devloop.records.base import Maybe
 
 
-class Published(Record):
+class Published(Stored):
+    file = "published.json"
+
     place: Place = Place()
     branch: str = ""  # empty between the merge of one and the next version
     merged_branches: list[str] = Field(default_factory=list)
@@ -22,10 +19,3 @@ class Published(Record):
     tags: dict[str, str] = Field(default_factory=dict)  # that have arrived, with their commits there
     proposed: Maybe[str] = None  # the shipped tag, if the branch has it and the base doesn't
     twins: dict[str, str] = Field(default_factory=dict)  # by remote commit, the local one with the same project files
-
-    @classmethod
-    def load(cls, root: Path) -> Self:
-        return cls.model_validate_json((root / _FILE).read_bytes()) if (root / _FILE).exists() else cls()
-
-    def save(self, root: Path) -> None:
-        files.replace(root / _FILE, self.to_file())

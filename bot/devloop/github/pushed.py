@@ -1,9 +1,11 @@
 """What has arrived in the linked repository. Kept in the project's `mirror/` folder."""
 
+import shlex
+
 from pydantic import Field
 
-from devloop.github.stored import Stored
 from devloop.publish.errors import Cause
+from devloop.publish.stored import Stored
 from devloop.records.base import Maybe, Record
 
 
@@ -44,3 +46,9 @@ class Pushed(Stored):
 
     def remote_tag(self, tag: str) -> str:
         return self.tag_prefix + tag
+
+    def checkout_commands(self, tag: str) -> str:
+        """They end in the project's folder."""
+        folder = f"./{self.clone_url.rpartition('/')[2].removesuffix('.git')}/{self.folder}".rstrip("/")
+        clone = ["git", "clone", "--branch", self.remote_tag(tag), self.clone_url]
+        return f"{shlex.join(clone)}\ncd {shlex.quote(folder)}"

@@ -1,4 +1,4 @@
-"""A record of what the mirror last put on GitHub, kept in the project's `mirror/` folder."""
+"""A record of what was last put elsewhere, kept in the project's `mirror/` folder."""
 
 from pathlib import Path
 from typing import ClassVar, Self
