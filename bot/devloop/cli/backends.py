@@ -11,12 +11,10 @@ from devloop.agents.acp.programs import find
 from devloop.agents.builtin import BuiltinBackend
 from devloop.agents.pacing import Pacing
 from devloop.api import Backend, EnvironmentFault, ProviderError, RoleName, Session, SessionSpec, UsageError
-from devloop.cli.choices import allowed_models, choose_models
+from devloop.cli.choices import MODEL_ROLES, allowed_models, choose_models, setting_for
 from devloop.cli.settings import Settings, variable
 from devloop.sandbox.sandbox import Sandbox
 from devloop.shares import FairShare
-
-_ROLES: list[RoleName] = ["pm", "architect", "coder", "tester", "bug-triager"]
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ def built_in_backends(settings: Settings) -> list[Backend]:
 
 
 def role_backends(settings: Settings, backends: Mapping[str, Backend]) -> dict[RoleName, str]:
-    return {role: _chosen(_setting_of(role, settings), settings, list(backends)) for role in _ROLES}
+    return {role: _chosen(setting_for(role, "backend", settings), settings, list(backends)) for role in MODEL_ROLES}
 
 
 def check_usable(backend: Backend, role: RoleName) -> None:
@@ -72,11 +70,6 @@ def _profiles(settings: Settings) -> dict[str, Profile]:
         known = PROFILES.get(name) or Profile(name, agent.command)
         profiles[name] = replace(known, command=agent.command or known.command, env=agent.env, folders=agent.folders)
     return profiles
-
-
-def _setting_of(role: RoleName, settings: Settings) -> str:
-    own = f"backend_{role.replace('-', '_')}"
-    return own if getattr(settings, own) else "backend"
 
 
 def _chosen(setting: str, settings: Settings, names: Sequence[str]) -> str:

@@ -8,11 +8,17 @@ from devloop.github.settings import AppSettings, Limits
 from devloop.records.agent_state import RoleName
 from devloop.records.errors import UsageError
 
-_MODEL_ROLES: list[RoleName] = ["pm", "architect", "coder", "tester", "bug-triager"]
+MODEL_ROLES: list[RoleName] = ["pm", "architect", "coder", "tester", "bug-triager"]
 
 
 def choose_models(settings: Settings) -> dict[RoleName, ModelChoice]:
-    return {role: _choice(*_model_of(role, settings), settings) for role in _MODEL_ROLES}
+    return {role: _choice(*_model_of(role, settings), settings) for role in MODEL_ROLES}
+
+
+def setting_for(role: RoleName, general: str, settings: Settings) -> str:
+    """The name of the role's own setting, such as `model_pm`, if that is set; or else of the general one."""
+    own = f"{general}_{role.replace('-', '_')}"
+    return own if getattr(settings, own) else general
 
 
 def allowed_models(settings: Settings) -> list[ModelChoice]:
@@ -44,7 +50,7 @@ def choose_app(settings: Settings) -> AppSettings | None:
 
 def _choice(provider: Provider, name: str, settings: Settings) -> ModelChoice:
     # One address can't serve two protocols, and a compatible server is what it is mostly for.
-    redirected = "openai" if any(_model_of(role, settings)[0] == "openai" for role in _MODEL_ROLES) else "anthropic"
+    redirected = "openai" if any(_model_of(role, settings)[0] == "openai" for role in MODEL_ROLES) else "anthropic"
     base_url = settings.model_base_url if provider == redirected else None
     key, key_variable = _key(provider, settings), variable(f"{provider}_api_key")
     if not key and not base_url:
@@ -55,8 +61,7 @@ def _choice(provider: Provider, name: str, settings: Settings) -> ModelChoice:
 
 
 def _model_of(role: RoleName, settings: Settings) -> tuple[Provider, str]:
-    own = f"model_{role.replace('-', '_')}"
-    setting = own if getattr(settings, own) else "model"
+    setting = setting_for(role, "model", settings)
     if not (model := getattr(settings, setting)):
         return _default_model(settings)
     return _parsed(model, setting)

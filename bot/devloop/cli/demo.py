@@ -10,7 +10,7 @@ from typing import get_args
 from rich.console import Console
 
 from devloop.agents.builtin import BuiltinBackend
-from devloop.cli.process import run_until_signal
+from devloop.cli.process import BLOCKED, INTERRUPTED, run_until_signal
 from devloop.cli.progress import console, live_progress
 from devloop.cli.serve import listening
 from devloop.cli.settings import Settings, load_settings
@@ -61,7 +61,7 @@ def run_demo(data_dir: Path | None, port: int | None, *, stay: bool) -> int:
                 await asyncio.Event().wait()
 
     run_until_signal(demo())
-    return 0 if outcome == [True] else 3 if outcome else 130
+    return 0 if outcome == [True] else BLOCKED if outcome else INTERRUPTED
 
 
 async def _parts(model: ModelServer, settings: Settings, out: Console) -> Parts:

@@ -15,21 +15,20 @@ from devloop.cli.doctor_app import NEED_THE_KEY, check_app
 from devloop.cli.doctor_findings import Finding, failed, ok, unchecked
 from devloop.cli.doctor_machine import check_folder, check_git, check_packages, check_sandbox, check_secret_files
 from devloop.cli.doctor_model import check_model
-from devloop.cli.process import run_until_signal
+from devloop.cli.process import INTERRUPTED, run_until_signal
 from devloop.cli.settings import Settings, load_settings
 from devloop.cli.worker import remote_jobs
 from devloop.records.errors import EnvironmentFault, UsageError
 from devloop.store.data_dir import DataDir
 
 _UNWELL = 1
-_INTERRUPTED = 130
 _SETTINGS_FIX = "Correct that in the environment, .env or devloop.toml."
 
 
 def run_doctor(data_dir: Path | None) -> int:
     report = _Report()
     if not run_until_signal(_examine(data_dir, report)):
-        return _INTERRUPTED
+        return INTERRUPTED
     counts = report.verdicts
     print(f"\n{counts['ok']} ok, {counts['FAIL']} failed, {counts['skip']} not checked.")
     return _UNWELL if counts["FAIL"] else 0
@@ -57,12 +56,12 @@ class _Report:
             self.add(failed(subject, f"{type(error).__name__}: {error}", fix))
 
 
-async def _examine(data_dir: Path | None, report: _Report) -> bool:
+async def _examine(data_dir: Path | None, report: _Report) -> None:
     settings = _read_settings(data_dir, report)
     await _examine_machine(settings, report)
     if settings is None:
         report.add(unchecked("folders, model and GitHub", "they need the settings"))
-        return True
+        return
     with report.checking("folders"):
         report.add(check_folder("data folder", settings.data_dir, "DEVLOOP_DATA_DIR"))
         report.add(check_folder("cache folder", settings.cache_dir, "DEVLOOP_CACHE_DIR"))
@@ -76,7 +75,6 @@ async def _examine(data_dir: Path | None, report: _Report) -> bool:
         with report.checking(subject):
             async for finding in check(settings):
                 report.add(finding)
-    return True
 
 
 def _read_settings(data_dir: Path | None, report: _Report) -> Settings | None:

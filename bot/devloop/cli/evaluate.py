@@ -12,8 +12,8 @@ from rich.console import Console
 import devloop_prompts
 from devloop.cli.choices import choose_models
 from devloop.cli.evaluate_text import report_text
-from devloop.cli.process import run_until_signal
-from devloop.cli.progress import live_progress
+from devloop.cli.process import INTERRUPTED, run_until_signal
+from devloop.cli.progress import console, live_progress
 from devloop.cli.settings import Settings, load_settings
 from devloop.cli.terminal import printable
 from devloop.cli.wiring import parts_for, running_engine
@@ -28,7 +28,6 @@ from devloop.store.files import read_folder
 from devloop.store.redaction import redact_text
 
 INCOMPLETE = 3
-INTERRUPTED = 130
 
 
 def run_evaluation(
@@ -38,7 +37,7 @@ def run_evaluation(
     settings = load_settings(data_dir=data_dir)
     parts = parts_for(settings)
     conditions = conditions_of(settings, parts, ["devloop", "baseline"] if baseline else ["devloop"])
-    progress = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    progress = console(stderr=True)
     evaluation = Evaluation(
         root=settings.data_dir / "evals",
         tasks=tasks,
@@ -48,12 +47,7 @@ def run_evaluation(
         open_engine=partial(_watched_engine, progress),
         show=lambda text: progress.print(printable(redact_text(text)).rstrip()),
     )
-
-    async def work() -> bool:
-        await evaluation.run(fresh=fresh)
-        return True
-
-    finished = run_until_signal(work())
+    finished = run_until_signal(evaluation.run(fresh=fresh))
     report = evaluation.report()
     print(report.model_dump_json(indent=2) if as_json else f"\n{report_text(report)}")
     if not report.is_complete:

@@ -13,7 +13,7 @@ from pathlib import Path
 from devloop.cli import into_folder
 from devloop.cli.into import Folders, publishing
 from devloop.cli.into_words import trouble_of, where_it_is
-from devloop.cli.process import run_until_signal
+from devloop.cli.process import BLOCKED, INTERRUPTED, run_until_signal
 from devloop.cli.progress import console, live_progress
 from devloop.cli.settings import Settings, load_settings
 from devloop.cli.terminal import SayCommand, notice_text, usage_text
@@ -28,8 +28,6 @@ from devloop.store import layout
 from devloop.store.data_dir import DataDir, DataDirBusy
 from devloop.store.folder import ProjectFolder
 
-BLOCKED = 3
-INTERRUPTED = 130
 _WAIT_FOR_OWNER_S = 10
 
 _Begin = Callable[[Engine, Folders], Awaitable[str]]  # gives the project's id
@@ -74,12 +72,11 @@ def _work(settings: Settings, parts: Parts, data_dir: Path | None, begin: _Begin
     out = console()
     begun: list[str] = []
 
-    async def work() -> bool:
+    async def work() -> None:
         async with running_engine(settings.data_dir, parts) as engine, publishing(engine) as folders:
             with live_progress(engine, out, lambda project_id, words: SayCommand(project_id, data_dir)(words)):
                 begun.append(await begin(engine, folders))
                 await folders.at_rest()
-        return True
 
     finished = run_until_signal(work())
     if not begun:

@@ -18,8 +18,8 @@ from devloop.records.text import one_line
 Line = tuple[str, str]  # the text and its style
 
 
-def console() -> Console:
-    return Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+def console(*, stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 @contextmanager

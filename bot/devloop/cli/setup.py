@@ -11,7 +11,7 @@ from yarl import URL
 
 from devloop.cli import setup_files
 from devloop.cli.choices import choose_models
-from devloop.cli.process import run_until_signal
+from devloop.cli.process import INTERRUPTED, run_until_signal
 from devloop.cli.settings import Settings, load_settings, variable
 from devloop.cli.setup_addresses import GitHubAddress, github_address, home_address, organization
 from devloop.cli.setup_page import NotYet, SetupPage
@@ -22,7 +22,6 @@ from devloop.github.settings import AppSettings
 from devloop.records.errors import UsageError
 
 _UNFINISHED = 1
-_INTERRUPTED = 130
 _OF_AN_APP = ("github_app_id", "github_private_key_path", "github_webhook_secret")
 
 
@@ -37,7 +36,7 @@ def run_setup(address: str, org: str | None, github: str | None, port: int, *, r
     run_until_signal(_wait_for_browser(page, port))
     if not (enrolment.app and enrolment.key):
         _say(_interrupted(enrolment.app))
-        return _INTERRUPTED
+        return INTERRUPTED
     _say(f"\nRegistered {enrolment.app.slug}. Its secrets are in .env and {enrolment.key}, in {Path.cwd()}.\n")
     steps = [*enrolment.left_to_do, *_next_steps(settings, enrolment.app, home)]
     _say("\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1)))
