@@ -19,7 +19,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from devloop.records.errors import EnvironmentFault, UsageError
 from devloop.records.text import one_line
-from devloop.store.project_store import uninterrupted
+from devloop.store.stopping import uninterrupted
 from devloop.workers.protocol import Setback
 from devloop.workers.server import Server
 
@@ -99,9 +99,7 @@ class Connection:
                 )
 
         # Cancelled half-way, the request might arrive after the one that deletes the activity.
-        task = asyncio.create_task(request())
-        await uninterrupted(_ended(task))
-        task.result()
+        await uninterrupted(request())
 
     async def argument(self, id: str) -> bytes:
         async with self._calling() as client:
@@ -165,11 +163,6 @@ class Connection:
     def _unreachable(self, cause: str) -> Setback:
         fix = "Check that it is running, and DEVLOOP_TEMPORAL_ADDRESS and DEVLOOP_TEMPORAL_TLS."
         return Setback(f"{self.server} can't be reached ({one_line(cause, 300)}). {fix}")
-
-
-async def _ended(task: asyncio.Task[None]) -> None:
-    """Its error is left for the caller, so that it can't take the place of a cancellation."""
-    await asyncio.gather(task, return_exceptions=True)
 
 
 def _told(cause: BaseException | None, worker: str | None) -> str:

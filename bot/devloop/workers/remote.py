@@ -9,7 +9,7 @@ import structlog
 
 from devloop.records.errors import EnvironmentFault
 from devloop.records.jobs import Job, JobResult
-from devloop.store.project_store import uninterrupted
+from devloop.store.stopping import stop_all, uninterrupted
 from devloop.workers.connection import AT_START_S, Connection
 from devloop.workers.parcels import Parcels, parcels_of
 from devloop.workers.protocol import RUN_JOB, Queues, Setback, own_version
@@ -96,9 +96,7 @@ class RemoteJobs:
             await asyncio.wait([answer, watch], return_when=asyncio.FIRST_COMPLETED)
             return answer.result() if answer.done() else watch.result()
         finally:
-            answer.cancel()
-            watch.cancel()
-            await asyncio.gather(answer, watch, return_exceptions=True)
+            await stop_all([answer, watch])
 
     async def _withdraw(self, id: str, going: Parcels, coming: Parcels) -> None:
         """This ends the job if it is still running, and leaves no project's code on the server."""
