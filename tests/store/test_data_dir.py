@@ -85,6 +85,11 @@ def test_a_project_whose_first_step_never_began_does_not_exist(data):
     assert (data.project_ids(), data.find("issue-8")) == ([], None)
 
 
+def test_a_bell_that_cannot_be_removed_is_still_heard(data):
+    (data.path / "bells" / "p-aaaaaa").mkdir(parents=True)
+    assert data.take_rings() == ["p-aaaaaa"]
+
+
 def test_rings_are_taken_once(data):
     for project_id in ("p-aaaaaa", "p-bbbbbb", "p-aaaaaa"):
         data.ring(project_id)

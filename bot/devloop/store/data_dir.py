@@ -95,7 +95,8 @@ class DataDir:
     def take_rings(self) -> list[str]:
         bells = list(self.path.glob("bells/p-*"))
         for bell in bells:
-            bell.unlink()
+            with suppress(OSError):  # then it rings on, which costs a look and loses no message
+                bell.unlink()
         return [bell.name for bell in bells]
 
     def _root(self, project_id: str) -> Path | None:
