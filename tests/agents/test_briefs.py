@@ -11,10 +11,11 @@ from devloop.cli.settings import Settings
 from devloop.cli.wiring import assemble, running_engine
 from devloop.records.briefs import CITED, brief
 from devloop.records.changes import contract_changes
-from devloop.records.design import Sdd
+from devloop.records.design import DesignPatch, Sdd
 from devloop.records.jobs import Packages
 from devloop.records.openapi import with_cited_schemas
-from devloop.records.prd import Prd, Requirement
+from devloop.records.prd import Prd, PrdRevision, Requirement
+from devloop.records.tasks import DesignTask
 from devloop.testing import greeter
 from devloop.testing.driver import Driver
 from devloop.testing.model_server import ModelServer
@@ -109,6 +110,22 @@ async def test_both_are_shown_what_changed_since_they_last_worked_and_only_then(
     assert [changes in prompt for prompt in prompts(model, "tester")] == [False, True]
 
 
+async def test_feedback_is_built_from_amendments_alone(build, script, model):
+    project = await build()
+    louder = {"name": "Volume", "requirements": [{"id": "R9", "text": "It is loud."}]}
+    amendment = {
+        "id": words.UNIT,
+        "acceptance": [{"id": "AC1", "text": "word-be says hi, loudly", "requirements": ["R1", "R9"]}],
+    }
+    script["pm/incremental"] = PrdRevision(change="Louder.", amended_features=[louder])
+    script["architect/revise"] = DesignPatch(summary="Louder.", amended_units=[amendment])
+
+    assert (await project.say("Louder, please.")).outcome == "shipped"
+
+    assert "- R9: It is loud." in prompts(model, "architect")[-1]
+    assert "says hi, loudly" in prompts(model, "coder")[-1]
+
+
 async def test_the_prd_is_not_repeated_but_can_be_read_and_so_can_an_earlier_wording(build, script, model):
     project = await build()
     script["pm/incremental"] = words.revision()
@@ -156,6 +173,9 @@ def test_shapes_copied_from_the_person_s_document_are_not_repeated_while_it_says
         return brief(PRD.but(requirement=requirement), sdd(design), UNIT.id).contract["exports"]["http"][0]["responses"]
 
     assert responses(document) == {"200": CITED, "404": {}}
+    task = DesignTask(mode="revise", prd=PRD.but(requirement=document), sdd=sdd(design))
+    assert task.abridged_design.units[0].exports.http[0].responses == {"200": CITED, "404": {}}
+    assert with_cited_schemas(task.abridged_design, document) == design  # if the Architect gives it back
     for other in (document.replace("A greeting", "A wave"), "No document."):
         assert responses(other) == {"200": {"description": "A greeting"}, "404": {}}
 

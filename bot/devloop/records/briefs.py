@@ -14,7 +14,7 @@ from devloop.records.openapi import with_cited_schemas
 from devloop.records.pins import chief_pins
 from devloop.records.prd import Prd, Requirement
 
-CITED = "as in the OpenAPI document"
+CITED = "see OpenAPI"
 
 
 class Brief(Record):
@@ -28,7 +28,7 @@ class Brief(Record):
 
 def brief(prd: Prd, sdd: Sdd, unit_id: str, earlier: Sdd | None = None) -> Brief:
     """`earlier` is the revision that the files were written for."""
-    design = _without_copied_shapes(sdd.design, prd)
+    design = without_copied_shapes(sdd.design, prd)
     unit = design.unit(unit_id)
     spelt_out = {name for each in design.units for criterion in each.acceptance for name in criterion.requirements}
     is_known = earlier and unit_id in earlier.design.graph
@@ -46,7 +46,7 @@ def _lean(record: Record, left_out: dict[str, Any]) -> dict[str, JsonValue]:
     return record.model_dump(mode="json", exclude_defaults=True, exclude=left_out)
 
 
-def _without_copied_shapes(design: Design, prd: Prd) -> Design:
+def without_copied_shapes(design: Design, prd: Prd) -> Design:
     """A shape is left out only if copying it from the person's OpenAPI document gives it again, to the letter."""
     blank = [_with_http(unit, [e.but(request=None, responses={}) for e in unit.exports.http]) for unit in design.units]
     with suppress(Rejected):  # the document has changed since

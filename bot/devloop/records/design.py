@@ -75,11 +75,26 @@ class Loosening(Record):
     quote: Text = Field(description="The words of the requirement or the feedback that allow it, exactly")
 
 
+class UnitAmendment(Record):
+    """What you give is added, or replaces the route or criterion of the same name. The rest stays."""
+
+    id: str
+    summary: Maybe[str] = None
+    exports: Exports = Field(default_factory=Exports)
+    acceptance: list[Criterion] = Field(default_factory=list)
+    removed: list[str] = Field(
+        default_factory=list, description="Such as AC3, 'DELETE /items/{id}', or a whole line of api or tables"
+    )
+
+
 class DesignPatch(Record):
     """Only what changes. What is left out stays as it is."""
 
     summary: Text
-    units: list[UnitDesign] = Field(default_factory=list, description="New or changed units, each whole")
+    amended_units: list[UnitAmendment] = Field(default_factory=list)
+    units: list[UnitDesign] = Field(
+        default_factory=list, description="Whole: new ones, and those whose runtime or dependencies change"
+    )
     removed_units: list[str] = Field(default_factory=list)
     cases: list[Case] = Field(default_factory=list, description="New or changed cases, each whole")
     removed_cases: list[str] = Field(default_factory=list)

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from pydantic import JsonValue, ValidationError
 
+from devloop.records.amendments import amended_units
 from devloop.records.design import Design, DesignPatch, UnitDesign
 from devloop.records.errors import Rejected
 from devloop.records.integration import Case, CaseStep
@@ -24,7 +25,7 @@ def patched(design: Design, patch: DesignPatch) -> Design:
     given = {"conventions": patch.conventions, "entry": patch.entry, "readme": patch.readme}
     try:
         return design.but(
-            units=_merged(design.units, patch.units, patch.removed_units),
+            units=_merged(design.units, _units(design, patch), patch.removed_units),
             cases=_merged(design.cases, patch.cases, patch.removed_cases),
             **{name: value for name, value in given.items() if value is not None},
         )
@@ -36,11 +37,15 @@ def patched(design: Design, patch: DesignPatch) -> Design:
 def patch_problems(design: Design, patch: DesignPatch, prd: Prd) -> list[str]:
     """What is wrong with the patch as a patch. The design that results has checks of its own."""
     return [
-        *_naming_problems("units", design.units, patch.units, patch.removed_units),
+        *_naming_problems("units", design.units, _units(design, patch), patch.removed_units),
         *_naming_problems("cases", design.cases, patch.cases, patch.removed_cases),
         *_unexcused_losses(design, patch),
         *_quote_problems(design, patch, prd),
     ]
+
+
+def _units(design: Design, patch: DesignPatch) -> list[UnitDesign]:
+    return [*patch.units, *amended_units(design, patch)]
 
 
 def _merged(old: Sequence[PartT], new: Sequence[PartT], removed: Sequence[str]) -> list[PartT]:

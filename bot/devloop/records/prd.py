@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from devloop.records.base import Maybe, Record, Text
+from devloop.records.errors import Rejected
 
 
 class Persona(Record):
@@ -63,13 +64,25 @@ class PrdDraft(Record):
         return [requirement for feature in self.features for requirement in feature.requirements]
 
 
+class ScopeLines(Record):
+    included: list[str] = Field(default_factory=list)
+    excluded: list[str] = Field(default_factory=list)
+    assumptions: list[str] = Field(default_factory=list)
+    cannot_do: list[str] = Field(default_factory=list)
+
+
 class PrdRevision(Record):
-    """The feedback changes the product. Give only the chapters that change, each whole."""
+    """The feedback changes the product. What you leave out stays; a chapter that you give replaces the old one."""
 
     change: Text = Field(description="What changes, in one sentence")
     supersedes: list[str] = Field(
         default_factory=list, description="Exact words of the requirement or earlier feedback that no longer hold"
     )
+    amended_features: list[Feature] = Field(
+        default_factory=list, description="With only their new or reworded requirements"
+    )
+    added_to_scope: ScopeLines = Field(default_factory=ScopeLines)
+    removed: list[str] = Field(default_factory=list, description="Ids of requirements, and whole lines of the scope")
     title: Maybe[Text] = None
     summary: Maybe[Text] = None
     background: Maybe[Text] = None
@@ -82,7 +95,31 @@ class PrdRevision(Record):
     prototypes: Maybe[list[Prototype]] = Field(default=None, min_length=1)
 
     def applied_to(self, draft: PrdDraft) -> PrdDraft:
-        return draft.but(**{name: new for name, new in self if name in PrdDraft.model_fields and new is not None})
+        """Raises Rejected."""
+        draft = draft.but(**{name: new for name, new in self if name in PrdDraft.model_fields and new is not None})
+        features = _amended(draft.features, self.amended_features, self.removed)
+        scope = {
+            name: list(
+                dict.fromkeys([*(line for line in getattr(draft.scope, name) if line not in self.removed), *added])
+            )
+            for name, added in self.added_to_scope
+        }
+        if not (features and scope["included"]):
+            raise Rejected("removed: a PRD needs a requirement, and a line under `included`; keep one of each")
+        return draft.but(features=features, scope=scope)
+
+
+def _amended(features: list[Feature], amendments: list[Feature], removed: list[str]) -> list[Feature]:
+    """A reworded requirement keeps its place. A feature with no requirement left is gone."""
+    given = {each.id: each for feature in amendments for each in feature.requirements}
+    known = {each.id for feature in features for each in feature.requirements}
+    merged = [(feature.name, [given.get(each.id, each) for each in feature.requirements]) for feature in features]
+    for feature in amendments:
+        if feature.name not in dict(merged):
+            merged.append((feature.name, []))
+        dict(merged)[feature.name].extend(each for each in feature.requirements if each.id not in known)
+    left = [(name, [each for each in requirements if each.id not in removed]) for name, requirements in merged]
+    return [Feature(name=name, requirements=requirements) for name, requirements in left if requirements]
 
 
 class NoChange(Record):

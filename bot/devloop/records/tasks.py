@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from devloop.records.base import Maybe, Record, Text
-from devloop.records.briefs import Brief
+from devloop.records.briefs import Brief, without_copied_shapes
 from devloop.records.design import Conventions, Design, Sdd, UnitDesign
 from devloop.records.integration import Case
 from devloop.records.jobs import Packages
@@ -33,6 +33,11 @@ class DesignTask(Record):
     changes: list[str] = Field(default_factory=list)  # revise: what each new PRD revision changed
     triage: Maybe[Triage] = None  # patch
     report: Maybe[str] = None  # patch: what failed; reproduce: a person's bug report
+
+    @property
+    def abridged_design(self) -> Design | None:
+        """For a prompt that also shows the requirement."""
+        return without_copied_shapes(self.sdd.design, self.prd) if self.sdd else None
 
 
 class UnitTask(Record):
@@ -125,6 +130,11 @@ class TriageTask(Record):
     files: dict[str, str]  # all that evidence may cite, by path
     earlier: list[Triage] = Field(default_factory=list)  # diagnoses that did not end the trouble
     may_be_flake: bool = True
+
+    @property
+    def abridged_design(self) -> Design:
+        """For a prompt that also shows the requirement."""
+        return without_copied_shapes(self.design, self.prd)
 
 
 Task = PrdTask | DesignTask | CodeTask | SuiteTask | IntegrationTask | TriageTask

@@ -28,9 +28,10 @@ class BugTriager:
 
 def _units_concerned(task: TriageTask) -> list[UnitDesign]:
     """Those that were called first, then what they rest on."""
-    called = [task.design.unit(unit_id) for unit_id in task.involves]
-    beneath = [need for unit in called for need in task.design.dependencies(unit.id)]
-    entry = [task.design.unit(task.design.entry)] if task.mode == "integration" else []
+    design = task.abridged_design
+    called = [design.unit(unit_id) for unit_id in task.involves]
+    beneath = [need for unit in called for need in design.dependencies(unit.id)]
+    entry = [design.unit(design.entry)] if task.mode == "integration" else []
     return list({unit.id: unit for unit in [*called, *beneath, *entry]}.values())
 
 
