@@ -16,7 +16,7 @@ from devloop.sandbox.sandbox import Sandbox
 from devloop_plugins.stacks.python import PythonStack
 from devloop_plugins.stacks.python.index import Index
 
-_OLDEST_GIT = (2, 36)  # the first that can be told to sync what it commits
+_OLDEST_GIT = (2, 38)  # for `merge-tree --write-tree`
 _LEAST_FREE = 256 * 2**20
 _NAMES_A_SECRET = re.compile(rb"(?im)^.*(secret|_key|token)['\"]?\s*=")
 
