@@ -21,6 +21,15 @@ def test_a_service_is_described_with_its_port_and_every_units_settings():
     assert "| `MAIL_KEY` | none | For reminders (a secret) |" in text
 
 
+@pytest.mark.parametrize(
+    ("name", "declared", "shown"),
+    [("HOST", "0.0.0.0", "0.0.0.0"), ("HOST", None, "127.0.0.1"), ("PORT", "1", "4100"), ("DATA_DIR", "/x", "data")],
+)
+def test_a_default_is_the_one_that_run_uses(name, declared, shown):
+    runtime = APP["runtime"] | {"env": [{"name": name, "description": "Ours", "default": declared}]}
+    assert f"| `{name}` | `{shown}` |" in readme(units=[BOOKS, APP | {"runtime": runtime}])
+
+
 @pytest.mark.parametrize(("kind", "says"), [("command", "./run ARGUMENTS"), ("library", "Import it as `app_be`")])
 def test_other_entries_have_no_port(kind, says):
     text = readme(units=[BOOKS, APP | {"runtime": {"kind": kind, "start": "app"}}])

@@ -39,15 +39,15 @@ def run(*argv, cwd=None, **env):
 
 
 @contextmanager
-def serving(folder, port, ending=signal.SIGTERM, **env):
+def serving(folder, port, ending=signal.SIGTERM, host="127.0.0.1", **env):
     with subprocess.Popen([folder / "run"], env=ENV | env) as process:
         try:
             while process.poll() is None:
                 with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                    if probe.connect_ex((host, port)) == 0:
                         break
                 time.sleep(0.05)
-            yield f"http://127.0.0.1:{port}"
+            yield f"http://{host}:{port}"
         finally:
             process.send_signal(ending)
 
@@ -64,6 +64,19 @@ async def test_run_starts_the_services_that_the_entry_needs_and_ends_them(tmp_pa
     for ended in (url, given["NOTES_BE_URL"]):
         with pytest.raises(OSError, match="refused"):
             urlopen(ended)
+
+
+async def check_the_designs_host(folder, make_unit, code):
+    port, host = free_port(), {"name": "HOST", "description": "Where it listens", "default": "127.0.0.2"}
+    plan = design(make_unit("front-be", "service", port=port, env=[host]))
+    write_tree(folder, await release_files(plan, {"front-be": code}))
+    for address, env in [("127.0.0.2", {}), ("127.0.0.3", {"HOST": "127.0.0.3"})]:
+        with serving(folder, port, host=address, **env) as url:
+            assert f'"{address}"' in urlopen(f"{url}/echo").read().decode()
+
+
+async def test_run_listens_where_the_design_says_unless_told_otherwise(tmp_path):
+    await check_the_designs_host(tmp_path / "r", unit, FRONT)
 
 
 async def test_run_says_which_dependency_did_not_start(tmp_path):

@@ -12,7 +12,7 @@ from devloop.sandbox.trees import write_tree
 from tests.stacks import examples as in_python
 from tests.stacks.examples import design, node_unit, release_files, unit
 from tests.stacks.node.examples import COUNT_COMMAND, NOTES_SERVICE, suite
-from tests.stacks.test_release import ENV, free_port, run, serving
+from tests.stacks.test_release import ENV, check_the_designs_host, free_port, run, serving
 from tests.support.tools import conda_program
 
 pytestmark = pytest.mark.extended
@@ -35,6 +35,10 @@ async def test_run_starts_the_services_that_the_entry_needs_and_ends_them(tmp_pa
     for ended in (url, given["NOTES_BE_URL"]):
         with pytest.raises(OSError, match="refused"):
             urlopen(ended)
+
+
+async def test_run_listens_where_the_design_says_unless_told_otherwise(tmp_path):
+    await check_the_designs_host(tmp_path / "r", node_unit, NOTES_SERVICE)
 
 
 async def test_run_says_what_is_missing(tmp_path):

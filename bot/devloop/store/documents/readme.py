@@ -63,7 +63,13 @@ def _running(design: Design) -> list[str]:
 
 def _settings(design: Design) -> str:
     settings = _own_settings(design.unit(design.entry).runtime)
-    settings += [setting for unit in design.units for setting in unit.runtime.env]
+    set_by_run = {setting.name for setting in settings}
+    settings += [
+        setting
+        for unit in design.units
+        for setting in unit.runtime.env
+        if setting.name not in set_by_run or (setting.name == "HOST" and setting.default)
+    ]
     rows = {setting.name: _setting_row(setting) for setting in settings}
     return md.table(["Environment variable", "Default", "Meaning"], rows.values()) if rows else ""
 

@@ -10,7 +10,7 @@ import { ROOT, isServed, manifest, unitNamed } from "./units.mjs";
 function prepare(unit, caller) {
   const { env } = process;
   env.DATA_DIR = path.resolve(caller, env.DATA_DIR || path.join(ROOT, "data"));
-  env.HOST ||= "127.0.0.1";
+  env.HOST ||= unit.settings.HOST || "127.0.0.1";
   env.PORT ||= unit.port;
   mkdirSync(env.DATA_DIR, { recursive: true });
   if (!isServed(unit)) return process.chdir(caller); // its arguments may name files

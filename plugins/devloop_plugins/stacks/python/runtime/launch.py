@@ -19,7 +19,8 @@ def _prepare(unit: Unit) -> None:
     caller = os.environ.pop("CALLER_DIR", ROOT)
     data = Path(caller, os.environ.get("DATA_DIR") or ROOT / "data").resolve()
     data.mkdir(parents=True, exist_ok=True)
-    host, port = os.environ.get("HOST") or "127.0.0.1", os.environ.get("PORT") or str(unit.port)
+    host = os.environ.get("HOST") or unit.settings.get("HOST") or "127.0.0.1"
+    port = os.environ.get("PORT") or str(unit.port)
     os.environ.update(DATA_DIR=str(data), HOST=host, PORT=port)
     if unit.kind in ("service", "routes"):
         if not (port.isdecimal() and int(port) < 65536):
