@@ -100,6 +100,8 @@ async def test_a_service_is_tested_over_http_without_its_code(either_sandbox):
             assert api.get("/echo").json()["greeting"] == "hello"
             api.restart(env={"GREETING": "hi"})
             assert api.get("/echo").json()["greeting"] == "hi"
+            api.restart(env={"GREETING": None})
+            assert api.get("/echo").json()["greeting"] == "hello"
 
         def test_client(api):
             assert api.get("/notes").headers["set-COOKIE"].startswith("seen")

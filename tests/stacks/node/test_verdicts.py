@@ -89,6 +89,8 @@ async def test_a_service_is_tested_over_http_without_its_code(sandbox):
           assert.equal((await api.get("/echo")).json().env.GREETING, "hello");
           await api.restart({ env: { GREETING: "hi" } });
           assert.equal((await api.get("/echo")).json().env.GREETING, "hi");
+          await api.restart({ env: { GREETING: null } });
+          assert.equal((await api.get("/echo")).json().env.GREETING, "hello");
           assert.deepEqual((await api.get("/notes")).json(), [{ id: 1, title: "在庫" }]);
         });
         test("starts empty, and keeps cookies", async () => {

@@ -25,9 +25,9 @@ export class Api {
     return (this.#url ??= this.#stage.start(this.#settings));
   }
 
-  /** On the same data. Settings hold for the rest of the test. */
+  /** On the same data. Settings hold for the rest of the test, or until they are given as null. */
   async restart({ env = {} } = {}) {
-    Object.assign(this.#settings, asText(env));
+    this.#settings = asText({ ...this.#settings, ...env });
     await this.#url;
     await this.#stage.stop();
     this.#url = undefined;
@@ -82,4 +82,5 @@ export class Cli {
   }
 }
 
-const asText = (env) => Object.fromEntries(Object.entries(env).map(([name, value]) => [name, String(value)]));
+const asText = (env) =>
+  Object.fromEntries(Object.entries(env).flatMap(([name, value]) => (value == null ? [] : [[name, String(value)]])));

@@ -46,9 +46,9 @@ class Api(Client):
         self._stage = stage
         self._env: dict[str, str] = {}
 
-    def restart(self, env: dict[str, str] | None = None) -> None:
-        """On the same data. Settings hold for the rest of the test."""
-        self._env |= {name: str(value) for name, value in (env or {}).items()}
+    def restart(self, env: dict[str, str | None] | None = None) -> None:
+        """On the same data. Settings hold for the rest of the test, or until they are given as None."""
+        self._env = {name: str(value) for name, value in (self._env | (env or {})).items() if value is not None}
         self._stage.stop()
         self.base_url = self._stage.start(self._env)
 
