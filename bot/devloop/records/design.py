@@ -52,7 +52,7 @@ class Design(Record):
     units: list[UnitDesign] = Field(min_length=1)
     entry: str = Field(description="The unit that ./run starts")
     cases: list[Case] = Field(min_length=1)
-    readme: Text = Field(description="Markdown: what it is and how to use it. Running and testing are added for you")
+    readme: Text = Field(description="Markdown: what it is and how to use it. Running, settings and testing are added")
 
     @property
     def graph(self) -> Graph:
