@@ -79,7 +79,7 @@ class PrdRevision(Record):
         default_factory=list, description="Exact words of the requirement or earlier feedback that no longer hold"
     )
     amended_features: list[Feature] = Field(
-        default_factory=list, description="With only their new or reworded requirements"
+        default_factory=list, description="Merged by name: give only their new or reworded requirements"
     )
     added_to_scope: ScopeLines = Field(default_factory=ScopeLines)
     removed: list[str] = Field(default_factory=list, description="Ids of requirements, and whole lines of the scope")
