@@ -1,6 +1,5 @@
 """Pinning and installing with npm: from the registry only, and with no package's code run outside the sandbox."""
 
-import asyncio
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -63,9 +62,7 @@ class Registry:
 
     async def _npm(self, folder: Path, *arguments: str) -> None:
         argv = [interpreter.program("npm"), *arguments, "--prefix", str(folder.resolve()), *_OPTIONS]
-        for pause in (0, *self._pauses):
-            await asyncio.sleep(pause)
-            succeeded, _, errors = await installer.run(argv, _SETTINGS)
+        async for succeeded, _, errors in installer.tries(argv, _SETTINGS, self._pauses):
             if succeeded:
                 return
             said = " ".join(re.sub(r"(?m)^npm (error|ERR!)|A complete log.*", "", errors).split())

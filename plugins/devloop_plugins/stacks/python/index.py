@@ -1,6 +1,5 @@
 """Pinning and installing with uv: wheels only, so that no package's code runs outside the sandbox."""
 
-import asyncio
 import os
 import re
 from collections.abc import Sequence
@@ -69,9 +68,7 @@ class Index:
 
     async def _uv(self, arguments: Sequence[str], requirements: Sequence[str]) -> str:
         argv = [find_uv_bin(), "pip", *arguments, "-", "--only-binary=:all:", "--no-python-downloads", "--color=never"]
-        for pause in (0, *self._pauses):
-            await asyncio.sleep(pause)
-            succeeded, output, errors = await installer.run(argv, _SETTINGS, "\n".join(requirements))
+        async for succeeded, output, errors in installer.tries(argv, _SETTINGS, self._pauses, "\n".join(requirements)):
             if succeeded:
                 return output
             said = " ".join(errors.split())
