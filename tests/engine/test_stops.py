@@ -6,7 +6,7 @@ import json
 import pytest
 from aiohttp import web
 
-from devloop.api import EnvironmentFault
+from devloop.api import EnvironmentFault, Packages
 from devloop.store import files
 from devloop.testing import greeter
 from devloop.testing.scripted import ModelReply, ToolCall, reply, submit
@@ -120,6 +120,22 @@ async def test_the_architect_is_told_of_a_package_that_does_not_exist(build, scr
 
     assert project.outcome == "approval"
     assert all(text in model.requests[-1].latest for text in ("can't be installed", "imaginary"))
+
+
+class StackThatCannotInstall(PythonStack):
+    async def resolve(self, design):
+        return Packages(stack=self.name, pins=["never-cached==1"])
+
+    async def install(self, packages, folder):
+        raise EnvironmentFault("the index went away")
+
+
+@with_plugin(stacks=[StackThatCannotInstall()])
+async def test_packages_are_installed_before_an_agent_spends_time_or_tokens(build, model):
+    project = await build()
+
+    assert (project.outcome, "the index went away" in project.told) == ("environment", True)
+    assert [request.call.role for request in model.requests] == ["pm", "architect"]
 
 
 class StackThatLosesItsSandbox(RememberingStack):

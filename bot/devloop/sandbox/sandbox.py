@@ -61,6 +61,11 @@ class Sandbox:
         if self._remote:
             await self._remote.check()
 
+    async def install(self, packages: Sequence[Packages]) -> None:
+        """Now, and not at a workspace's first command. Raises EnvironmentFault."""
+        async with self._cache.using(packages):
+            pass
+
     def workspace(
         self, work: Path, *, code: Mapping[str, Path], tests: Path | None, packages: Sequence[Packages]
     ) -> Workspace:
