@@ -1,7 +1,9 @@
 """Stops that are no unit's fault: each says why, loses nothing, and has a way out."""
 
+import asyncio
 import errno
 import json
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
@@ -127,15 +129,25 @@ class StackThatCannotInstall(PythonStack):
         return Packages(stack=self.name, pins=["never-cached==1"])
 
     async def install(self, packages, folder):
+        await asyncio.sleep(0.2)
         raise EnvironmentFault("the index went away")
 
 
-@with_plugin(stacks=[StackThatCannotInstall()])
-async def test_packages_are_installed_before_an_agent_spends_time_or_tokens(build, model):
-    project = await build()
+async def runs_a_command(_, context):
+    await context.workspace.run("true")
+
+
+@with_plugin(
+    stacks=[StackThatCannotInstall()],
+    roles=[SimpleNamespace(name=name, run=runs_a_command) for name in ("coder", "tester")],
+)
+async def test_waiting_for_packages_is_not_an_agents_time(build):
+    project = await build(require_approval=True)
+
+    await project.say("/budget agent time 50ms\n/approve")
 
     assert (project.outcome, "the index went away" in project.told) == ("environment", True)
-    assert [request.call.role for request in model.requests] == ["pm", "architect"]
+    assert "failed" not in project.moves(UNIT)
 
 
 class StackThatLosesItsSandbox(RememberingStack):

@@ -14,7 +14,6 @@ from devloop.engine.agent_tools import source_of
 from devloop.engine.call_journal import forget_call
 from devloop.engine.context import Assignment, CallContext
 from devloop.engine.meter import WallClock
-from devloop.engine.room import with_room
 from devloop.engine.workshop import Workshop
 from devloop.records.agent_state import AgentError, AgentState, CallKey, agent_key
 from devloop.records.base import Record, digest
@@ -75,9 +74,6 @@ class _Call:
         if self._resuming:
             await self._context.take_up()
         with structlog.contextvars.bound_contextvars(call=self._id, agent=self._key):
-            if self._assignment.workspace:  # off the clock: a slow index is not the agent's failure
-                sandbox, packages = self._shop.parts.sandbox, list(self._shop.sdd.packages.values())
-                await with_room(self._shop.store.folder.root, sandbox.install(packages))
             async with self._clock.running():
                 answer = await role.run(self._assignment.task, self._context)
                 await self._context.check(answer)

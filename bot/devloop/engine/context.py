@@ -68,7 +68,11 @@ class CallContext:
     @property
     def workspace(self) -> Workspace | None:
         workspace = self._assignment.workspace
-        return workspace and WorkspaceWithRoom(self._shop.store.folder.root, workspace)
+        return workspace and WorkspaceWithRoom(self._shop.store.folder.root, workspace, self._install)
+
+    async def _install(self) -> None:
+        with self.meter.waiting():  # a slow index is not the agent's failure
+            await self._shop.parts.sandbox.install(list(self._shop.sdd.packages.values()))
 
     def prompt(self, name: str, /, **values: object) -> str:
         return self._shop.parts.prompts.render(name, **values)

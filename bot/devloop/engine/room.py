@@ -42,8 +42,10 @@ async def with_room(root: Path, work: Awaitable[T]) -> T:
 class WorkspaceWithRoom:
     root: Path
     workspace: Workspace
+    install: Callable[[], Awaitable[None]]
 
     async def run(self, command: str, *, stdin: bytes = b"", timeout_s: float = 120) -> CommandResult:
+        await with_room(self.root, self.install())
         return await with_room(self.root, self.workspace.run(command, stdin=stdin, timeout_s=timeout_s))
 
     def spawn(

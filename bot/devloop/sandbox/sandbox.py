@@ -62,7 +62,7 @@ class Sandbox:
             await self._remote.check()
 
     async def install(self, packages: Sequence[Packages]) -> None:
-        """Now, and not at a workspace's first command. Raises EnvironmentFault."""
+        """Ahead of a workspace's command, which would else wait for it. Raises EnvironmentFault."""
         async with self._cache.using(packages):
             pass
 

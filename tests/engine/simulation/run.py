@@ -15,7 +15,7 @@ from tests.engine.simulation import oracle, remarks
 from tests.engine.simulation.dice import Dice
 from tests.engine.simulation.loop import SeededLoop
 from tests.engine.simulation.roles import ROLES, WALL_CLOCK_MS, SimulatedBackend
-from tests.engine.simulation.stack import SimulatedSandbox, SimulatedStack
+from tests.engine.simulation.stack import SimulatedStack
 from tests.engine.simulation.witness import Witness
 
 _PATIENCE_S = 600  # of simulated time, in which a role's call takes about half a second
@@ -41,7 +41,7 @@ class Run:
         self._owner = AsyncExitStack()
         options = Options(_budgets(self.dice), self.dice.choice([3000, *[10**9] * 7]), self.dice.chance(0.2))
         parts = assemble(SimulatedBackend(self.dice, self.witness), folder / "cache", options, plugins=[self])
-        self._parts = replace(parts, clock=self._now, sandbox=SimulatedSandbox({}, folder / "cache"))
+        self._parts = replace(parts, clock=self._now)
 
     @hookimpl
     def devloop_roles(self):

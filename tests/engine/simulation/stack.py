@@ -9,7 +9,6 @@ import json
 import zlib
 
 from devloop.api import EnvironmentFault, Outcome, Packages, Rejected, Release, Report
-from devloop.sandbox.sandbox import Sandbox
 from tests.engine.simulation.witness import UnitRun
 
 CODE = "main.json"
@@ -21,11 +20,6 @@ def label(kind, serial, written_for=""):
 
 def kind_of(content):
     return json.loads(content)["kind"]
-
-
-class SimulatedSandbox(Sandbox):
-    async def install(self, packages):
-        """Labels need no packages."""
 
 
 class SimulatedStack:
