@@ -4,11 +4,16 @@ import asyncio
 import threading
 import time
 
+import pytest
+
 from devloop.cli.wiring import running_engine
 from devloop.engine.engine import Engine
 from devloop.store import journal
 from devloop.store.data_dir import DataDir
+from devloop.store.memory import Memory
 from devloop.testing.driver import Driver
+from devloop.testing.scripted import ToolCall, reply
+from tests.engine.parts import Held, with_plugin
 from tests.support import words
 
 
@@ -20,7 +25,7 @@ class Slow:
         self.began, self.ended = threading.Event(), threading.Event()
         self.owned_to_the_end = None
 
-    def __call__(self, *_):
+    def __call__(self, *_, **__):
         self.began.set()
         time.sleep(0.3)
         self.owned_to_the_end = self._data.has_owner()
@@ -57,6 +62,46 @@ async def test_no_bell_is_taken_from_the_next_owner(parts, tmp_path, monkeypatch
     await stop_during(take_rings, Engine(data, parts))
 
     assert take_rings.owned_to_the_end
+
+
+@pytest.mark.parametrize("write", ["record", "recall"])  # a recall counts a hit
+async def test_a_stop_waits_for_a_memory_that_is_being_written(wordy, script, parts, tmp_path, monkeypatch, write):
+    script["pm/init"] = reply(ToolCall("record_memory", {"topic": "Style", "content": "Short.", "relevance": 1}))
+    monkeypatch.setattr(Memory, write, writing := Slow(DataDir(tmp_path)))
+
+    async with running_engine(tmp_path, parts) as engine:
+        await Driver.start(engine, words.REQUIREMENT)
+        await asyncio.to_thread(writing.began.wait, 60)
+
+    await asyncio.to_thread(writing.ended.wait, 60)
+    assert writing.owned_to_the_end
+
+
+class SlowListener:
+    name = "slow"
+
+    def __init__(self):
+        self.heard = []
+
+    async def on_event(self, event):
+        await asyncio.sleep(0.02)
+        self.heard.append(event)
+
+
+@with_plugin(listeners=[SlowListener()])
+async def test_a_listener_hears_the_events_of_a_stop(wordy, script, parts, tmp_path):
+    script["pm/init"] = held = Held()
+
+    async def serve():
+        async with running_engine(tmp_path, parts) as engine:
+            project = await Driver.start(engine, words.REQUIREMENT)
+            await project.until(lambda: held.asked)
+            asyncio.current_task().cancel()  # as SIGTERM does
+            await asyncio.Event().wait()
+
+    await asyncio.wait([asyncio.create_task(serve())])
+
+    assert "agent.paused" in [event.name for event in parts.plugins.listeners["slow"].heard]
 
 
 async def test_a_message_that_comes_too_late_waits_for_the_next_owner(wordy, parts, tmp_path):

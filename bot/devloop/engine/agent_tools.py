@@ -1,7 +1,5 @@
 """The five tools of P-8, which every agent has. Their text is sent with each request, so it is short."""
 
-import asyncio
-
 from pydantic import Field
 
 from devloop.api import Tool
@@ -11,6 +9,7 @@ from devloop.records.agent_state import CallKey, RoleName, TodoStatus, agent_key
 from devloop.records.base import Record
 from devloop.records.errors import Rejected
 from devloop.records.logs import Source
+from devloop.store.stopping import finish_in_thread
 
 
 class Lesson(Record):
@@ -46,7 +45,7 @@ def source_of(role: RoleName) -> Source:
 def agent_tools(shop: Workshop, call: CallKey, todos: Todos) -> list[Tool]:
     async def record_memory(lesson: Lesson) -> str:
         project = shop.state.project
-        await asyncio.to_thread(
+        await finish_in_thread(
             shop.account.memory.record,
             call.role,
             lesson.topic,

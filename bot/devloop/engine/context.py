@@ -20,6 +20,7 @@ from devloop.records.jobs import Job, JobResult
 from devloop.records.tasks import Task
 from devloop.store import layout
 from devloop.store.step import Step
+from devloop.store.stopping import finish_in_thread
 
 
 async def _no_problems(_: Any) -> Sequence[str]:
@@ -83,7 +84,7 @@ class CallContext:
         parts = self._shop.parts
         self._asks += 1
         private = self._shop.state.project.origin.private
-        memory = await asyncio.to_thread(
+        memory = await finish_in_thread(
             self._shop.account.memory.recall, self._call.role, private=private, now=parts.clock()
         )
         spec = SessionSpec(

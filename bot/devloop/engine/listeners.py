@@ -8,6 +8,7 @@ import structlog
 
 from devloop.api import Listener
 from devloop.records.logs import Event
+from devloop.store.stopping import uninterrupted
 
 log = structlog.get_logger()
 
@@ -46,12 +47,15 @@ class Listeners:
         feeds = [asyncio.create_task(_feed(listener, queue)) for listener, queue in self._queues]
         try:
             yield
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_PATIENCE_S):
-                    await asyncio.gather(*(queue.join() for _, queue in self._queues))
-        finally:
-            for feed in feeds:
-                feed.cancel()
+        finally:  # a signal comes as a cancellation, and listeners are owed its events too
+            await uninterrupted(self._finish(feeds))
+
+    async def _finish(self, feeds: Sequence[asyncio.Task[None]]) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PATIENCE_S):
+                await asyncio.gather(*(queue.join() for _, queue in self._queues))
+        for feed in feeds:
+            feed.cancel()
 
 
 async def _feed(listener: Listener, queue: asyncio.Queue[Event]) -> None:
