@@ -54,6 +54,22 @@ async def test_the_queue_outlives_a_restart_in_its_order(wordy, script, parts, t
     assert projects[1].state.agents["integrator"].updated_at <= projects[2].state.agents["pm"].started_at
 
 
+@one_at_a_time
+async def test_a_project_that_comes_during_start_up_joins_the_end_of_the_queue(wordy, script, parts, tmp_path):
+    script["pm/init"] = [held := Held(), greeter.PRD]
+    async with running_engine(tmp_path, parts) as engine:
+        _, waiting = [await Driver.start(engine, words.REQUIREMENT) for _ in range(2)]
+        await waiting.until(lambda: held.asked and waiting.outcome == "queued")
+    async with running_engine(tmp_path, parts) as engine:
+        await engine.restore_queue()
+        newcomer = await Driver.build(engine, words.REQUIREMENT)
+        assert newcomer.outcome == "queued"
+        await engine.pick_up()
+        await engine.at_rest()
+
+    assert waiting.state.agents["integrator"].updated_at <= newcomer.state.agents["pm"].started_at
+
+
 async def test_closing_pauses_and_reopening_lifts_only_that_pause(start, script):
     script["pm/init"] = held = Held(greeter.PRD)
     project = await start()

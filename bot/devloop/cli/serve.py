@@ -33,8 +33,13 @@ def run_server(host: str | None, port: int | None, data_dir: Path | None) -> Non
     parts = parts_for(settings)
 
     async def serve() -> None:
+        async with running_engine(settings.data_dir, parts) as engine:
+            engine.subscribe(log_event)
+            await engine.restore_queue()
+            await open_ways_in(engine)
+
+    async def open_ways_in(engine: Engine) -> None:
         async with (
-            running_engine(settings.data_dir, parts) as engine,
             publishing(engine, watch_gap_s=10),
             GitHubBot(app, engine, limits=limits(settings)) if app else nullcontext() as bot,
             listening(
@@ -42,7 +47,6 @@ def run_server(host: str | None, port: int | None, data_dir: Path | None) -> Non
             ) as url,
             Housekeeper(engine, settings.zone, _chores(bot), compress_all=settings.compress_old_runs).scheduled(),
         ):
-            engine.subscribe(log_event)
             gc.freeze()  # or each full collection would walk all that was imported, while answers wait
             await engine.pick_up()
             webhooks = f"Webhooks go to {url}/webhook" if bot else "GitHub is not set up, so it takes no webhooks"

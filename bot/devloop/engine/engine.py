@@ -115,13 +115,14 @@ class Engine:
         """It is given the project's id. What it sends to the inbox is read before the round begins."""
         self._listeners.add_lookout(lookout)
 
+    async def restore_queue(self) -> None:
+        """Give queued projects their places back, and wake none. It goes before any way in opens."""
+        self._line_up(await self._left_with_work())
+
     async def pick_up(self) -> None:
         """Look at every project that an earlier owner left with work to do or messages to read."""
-        unsettled = sorted(entry.id for entry in self.catalog if not entry.rested_ns)
-        for project_id in await asyncio.to_thread(self._with_work, unsettled):
-            runner = self._runner(project_id)
-            if runner.state.project.blocked_reason == "queued" and (since := runner.state.progress.queued_at):
-                self._admission.line_up(project_id, since, runner.ring)  # before any of them asks for a place
+        self._line_up(runners := await self._left_with_work())
+        for runner in runners:
             runner.ring()
 
     async def at_rest(self, project_id: str | None = None) -> None:
@@ -204,6 +205,15 @@ class Engine:
         )
         units = Units(project_id=project.id, l2_budget=project.l2_budget)
         return Snapshot(project=project, units=units, progress=Progress(messages_read=1))
+
+    async def _left_with_work(self) -> list[Runner]:
+        unsettled = sorted(entry.id for entry in self.catalog if not entry.rested_ns)
+        return [self._runner(project_id) for project_id in await asyncio.to_thread(self._with_work, unsettled)]
+
+    def _line_up(self, runners: list[Runner]) -> None:
+        for runner in runners:
+            if runner.state.project.blocked_reason == "queued" and (since := runner.state.progress.queued_at):
+                self._admission.line_up(runner.state.project.id, since, runner.ring)
 
     def _with_work(self, project_ids: list[str]) -> list[str]:
         found = []
