@@ -29,6 +29,14 @@ from devloop.records.actions import (
     SignOff,
 )
 from devloop.records.agent_state import CallKey, RoleName
+from devloop.records.amounts import (
+    AMOUNT_UNITS,
+    COUNT_FORMS,
+    DURATION_FORMS,
+    format_duration,
+    parse_count,
+    parse_duration,
+)
 from devloop.records.base import Record, Tree, digest, subtree, under
 from devloop.records.bugs import Bug
 from devloop.records.contract import Exports, HttpEndpoint, Runtime, Setting
@@ -68,6 +76,9 @@ from devloop.records.triage import Diagnosis, Remedy, Triage
 
 # fmt: off
 __all__ = [
+    "AMOUNT_UNITS",
+    "COUNT_FORMS",
+    "DURATION_FORMS",
     "Abandon",
     "Action",
     "AgentTimeout",
@@ -164,8 +175,11 @@ __all__ = [
     "Workspace",
     "digest",
     "fenced",
+    "format_duration",
     "hookimpl",
     "one_line",
+    "parse_count",
+    "parse_duration",
     "subtree",
     "trimmed",
     "under",
@@ -412,6 +426,9 @@ class Command:
     run: Callable[[Invocation], Awaitable[Action]]  # may raise UsageError, whose message is the reply
     max_words: int | None = 0  # a line with more is prose about a route; None takes the rest as a note
     aliases: Sequence[str] = ()
+    # The words, in lower case, that its arguments are made of besides numbers. A command that has them takes a line
+    # of any length, so that a mistake in it gets an answer and never becomes feedback.
+    vocabulary: frozenset[str] = frozenset()
 
 
 class Listener(Protocol):

@@ -30,6 +30,16 @@ def test_flags_beat_the_environment_which_beats_dotenv_which_beats_the_file(monk
     assert settings.host == "127.0.0.1"
 
 
+def test_budgets_are_written_as_in_a_comment(monkeypatch):
+    Path("devloop.toml").write_text('token_budget = "8M"\nintegrator_wallclock_ms = "1h30m"\n')
+    Path(".env").write_text("DEVLOOP_DAILY_TOKEN_CAP=80,000,000\nDEVLOOP_AGENT_WALLCLOCK_MS=900_000\n")
+
+    settings = load_settings()
+
+    assert (settings.token_budget, settings.daily_token_cap) == (8_000_000, 80_000_000)
+    assert (settings.integrator_wallclock_ms, settings.agent_wallclock_ms) == (5_400_000, 900_000)
+
+
 def test_files_saved_on_windows_read_the_same():
     Path("devloop.toml").write_bytes(b'\xef\xbb\xbfgithub_app_id = 12\r\ngithub_accounts = ["a"]\r\n')
     Path(".env").write_bytes(b'\xef\xbb\xbfexport DEVLOOP_GITHUB_ACCOUNTS="@ann, bob,"\r\n')
@@ -46,6 +56,8 @@ def test_files_saved_on_windows_read_the_same():
         ("devloop.toml", "DEVLOOP_PORT = 5", "Did you mean port?"),
         ("devloop.toml", "port = \n", "line 1"),
         ("devloop.toml", "retry_budget = 0", "DEVLOOP_RETRY_BUDGET: Input should be greater than 0"),
+        (".env", "DEVLOOP_TOKEN_BUDGET=8.000", "DEVLOOP_TOKEN_BUDGET: Value error, write a number such as 8M"),
+        (".env", "DEVLOOP_AGENT_WALLCLOCK_MS=1:30", "a time with its unit"),
         (".env", "DEVLOOP_TOKEN_BUGET=5", "Did you mean DEVLOOP_TOKEN_BUDGET?"),
     ],
 )

@@ -18,6 +18,7 @@ from devloop.api import (
     UsageError,
     digest,
 )
+from devloop.engine.comments import parse_comment
 from devloop.records.agent_state import AgentState
 from devloop.records.progress import Progress
 from devloop.records.units import Unit, Units
@@ -70,6 +71,13 @@ async def test_on_a_bug_s_own_thread_the_bug_need_not_be_named():
         ("agent time 20m", "agent_wallclock_ms", 1_200_000),
         ("agent-time 1.5 hours", "agent_wallclock_ms", 5_400_000),
         ("agent_wallclock_ms 900,000", "agent_wallclock_ms", 900_000),
+        ("agent time 1 hour 30 minutes", "agent_wallclock_ms", 5_400_000),
+        ("agent time to 1 hour, and 30 mins please", "agent_wallclock_ms", 5_400_000),
+        ("agent time 1h30m", "agent_wallclock_ms", 5_400_000),
+        ("agent time 90 min", "agent_wallclock_ms", 5_400_000),
+        ("agent time 1 hr\n30 minutes", "agent_wallclock_ms", 5_400_000),
+        ("tokens\n\n8M", "token_budget", 8_000_000),
+        ("integrator time 2 min 30 s", "integrator_wallclock_ms", 150_000),
         ("integrator time 90s", "integrator_wallclock_ms", 90_000),
     ],
 )
@@ -85,7 +93,10 @@ async def test_a_budget_is_set_in_the_forms_that_people_write(words, name, value
             for amount in ["", "many", "0", "-5", "+2M", ".5M", "1,5M", "1,500k", "8.000", "90s", "1e9", "9" * 5000]
         ),
         ("/budget retries 2.5", "whole number"),
-        ("/budget agent time 20", "with its unit"),
+        *(
+            (f"/budget agent time {time}", "with its unit")
+            for time in ["20", "1:30", "1h30", "1,5 h", "30m 1h", "5m 5m", "0s", "-5m", "an hour and a half", "一小时"]
+        ),
         ("/budget 8M", "tokens, retries, rounds, agent time, integrator time"),
         ("/resume api afresh", "restart_fresh"),
         ("/bug", "what went wrong"),
@@ -102,6 +113,46 @@ async def test_a_budget_is_set_in_the_forms_that_people_write(words, name, value
 async def test_a_mistake_is_answered_with_the_fix(text, advice):
     with pytest.raises(UsageError, match=advice):
         await say(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "/budget agent time about an hour and a half, or so",
+        "/budget tokens 8M because the design is larger than I thought",
+        "/budget tokens 八百万",
+        "/budget should be 8M",
+        "/budget needs more tokens",
+        "/budgte agent time 1 hour 30 minutes",
+        "/budgte tokens\n8M",
+        "/budget=8M",
+        "/budget/tokens 8M",
+        "/ budget tokens 8M",
+        "\\budget tokens 8M",
+        "`/budget tokens 8M`",
+    ],
+)
+def test_a_mistyped_budget_gets_an_answer_and_is_no_feedback(text):
+    comment = parse_comment(text, COMMANDS)
+    assert comment.feedback == ""
+    assert [command.name for command, _ in comment.calls] + [meant.name for _, meant in comment.near_misses] == [
+        "budget"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "feedback"),
+    [
+        ("/budget should return the total for 12 months", None),
+        ("/budget returns 500", None),
+        ("/budgets page crashes when I add a category", None),
+        ("`/budget`", None),
+        ("30 minutes", None),
+        ("/budget tokens 8M\nLinks expire after 30 minutes.", "Links expire after 30 minutes."),
+    ],
+)
+def test_words_about_the_software_stay_feedback(text, feedback):
+    assert parse_comment(text, COMMANDS).feedback == (feedback or text)
 
 
 async def test_the_budgets_are_listed_in_a_form_that_can_be_typed_back():

@@ -41,6 +41,23 @@ async def test_spending_stops_within_one_request_per_agent_and_goes_on_with_a_ne
     assert [unit.retries for unit in project.state.units.units] == [0, 0, 0]
 
 
+async def test_the_suggested_line_raises_a_budget_and_never_lowers_one(build):
+    project = await build(token_budget=100)
+    line = project.state.stop.suggestions[0].type
+
+    assert (await project.say(line)).state.project.token_budget == 2 * project.state.project.token_used
+    assert (await project.say(f"/budget tokens 1M\n{line}")).state.project.token_budget == 1_000_000
+
+
+@with_plugin(roles=[Troubled(ProductManager(), LATE, LATE)])
+async def test_longer_calls_are_longer_than_those_that_ran_out(build):
+    project = await build(agent_wallclock_ms=3_600_000)
+    line = project.state.stop.suggestions[0].type
+
+    assert (await project.say(line)).state.project.agent_wallclock_ms == 7_200_000
+    assert (await project.say(f"/budget agent time 5h\n{line}")).state.project.agent_wallclock_ms == 18_000_000
+
+
 async def test_the_daily_cap_is_shared_by_an_accounts_projects_and_lifts_at_midnight(wordy, parts, tmp_path, model):
     now = datetime(2026, 5, 13, 23, 59, tzinfo=UTC)
     capped = replace(parts, options=replace(parts.options, daily_token_cap=1), clock=lambda: now)
@@ -66,7 +83,7 @@ async def test_a_call_is_ended_by_its_wall_clock_and_the_second_in_a_row_blocks_
     await project.say("/pause\n/budget agent time 50ms\n/resume")
 
     assert project.moves(UNIT) == ["coding", "failed", "coding", "failed", "blocked"]
-    assert all(text in project.told for text in ("ran out of time", "/budget agent_wallclock_ms 30m"))
+    assert all(text in project.told for text in ("ran out of time", "/budget agent time at least 30m"))
     coder.let_go()
     assert (await project.say("/budget agent_wallclock_ms 30m\n/resume")).outcome == "shipped"
 

@@ -148,7 +148,7 @@ async def test_three_runs_out_of_time_block_until_the_budget_is_raised(build):
 
     assert (project.outcome, results(project)) == ("l2_blocked", [False] * 3)
     assert {result["category"] for result in project.events("triage.result")} == {"infra_flake"}
-    assert "/budget integrator_wallclock_ms 15m" in project.told
+    assert "/budget integrator time at least 15m" in project.told
 
     assert (await project.say("/budget integrator_wallclock_ms 15m\n/resume")).outcome == "shipped"
 

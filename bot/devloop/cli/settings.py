@@ -26,6 +26,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
+from devloop.records.amounts import COUNT_FORMS, DURATION_FORMS, parse_count, parse_duration
 from devloop.records.errors import UsageError
 from devloop.records.project import Budgets
 from devloop.store.redaction import protect
@@ -131,6 +132,22 @@ class Settings(BaseSettings):
     @classmethod
     def _split(cls, value: object) -> object:
         return [word.removeprefix("@") for word in value.replace(",", " ").split()] if isinstance(value, str) else value
+
+    @field_validator(
+        "retry_budget", "l2_budget", "token_budget", "daily_token_cap", "model_context_tokens", mode="before"
+    )
+    @classmethod
+    def _count(cls, value: object) -> object:
+        if isinstance(value, str) and (value := parse_count(value)) is None:
+            raise ValueError(f"write {COUNT_FORMS}, greater than 0")
+        return value
+
+    @field_validator("agent_wallclock_ms", "integrator_wallclock_ms", mode="before")
+    @classmethod
+    def _duration(cls, value: object) -> object:
+        if isinstance(value, str) and (value := parse_duration(value, bare_is_ms=True)) is None:
+            raise ValueError(f"write milliseconds or {DURATION_FORMS}, greater than 0")
+        return value
 
     @field_validator("data_dir", "cache_dir", "prompts_dir", "github_private_key_path")
     @classmethod

@@ -108,6 +108,12 @@ def _approve(step: Step, _: Approve, message: Message) -> None:
 
 
 def _set_budget(step: Step, action: SetBudget, message: Message) -> None:
+    if action.at_least and (present := getattr(step.state.project, action.name)) >= action.value:
+        reply(step, message, f"{action.name} stays at {present:,}, which is enough.", *_way_on(step))
+        return
+    if stop := step.state.stop:  # a stored stop may suggest an exact figure, which could now lower the budget
+        safe = [each for each in stop.suggestions if not each.type.startswith("/budget") or " at least " in each.type]
+        step.set_progress(stop=stop.but(suggestions=safe))
     step.set_project(**{action.name: action.value})
     step.set(units=step.state.units.but(l2_budget=step.state.project.l2_budget))
     for unit in step.state.units.units:

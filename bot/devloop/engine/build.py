@@ -41,7 +41,7 @@ async def report_stuck(shop: Workshop) -> None:
     blocked = [(unit, await most_telling_run(unit.id)) for unit in blocked_units(shop.state)]
     async with shop.store.step() as step:
         if blocked_units(step.state) == [unit for unit, _ in blocked]:  # else a /resume came meanwhile
-            block(step, stops.units_blocked(blocked, step.state.bugs.values()))
+            block(step, stops.units_blocked(blocked, step.state.bugs.values(), step.state.project))
 
 
 def _start_ready_units(shop: Workshop, running: dict[str, asyncio.Task[None]]) -> bool:

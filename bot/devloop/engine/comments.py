@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
 
-from devloop.api import Command
+from devloop.api import Command, one_line
 
 _COMMAND_LINE = re.compile(
     r"[\s\u200b]*(?:@(?P<addressee>[\w\[\]-]+)[,:]?\s+)?"
@@ -54,6 +54,10 @@ class _Line:
     def fits(self, command: Command) -> bool:
         if command.max_words is None:
             return True
+        if command.vocabulary and self.name == _key(command.name):
+            return not self.about_a_route or _is_only_arguments(self.rest, command)
+        if self.words and self.words[0].lower() in command.vocabulary and not self.about_a_route:
+            return True
         # A sentence in a script that has no spaces would otherwise pass for one word.
         plain = all(word.isascii() or word[0].isdigit() for word in self.words)
         return plain and len(self.words) <= command.max_words and not self.about_a_route
@@ -71,7 +75,35 @@ def parse_comment(text: str, commands: Sequence[Command]) -> ParsedComment:
     strays = {number for number, line in others.items() if _is_stray(line, missed.get(number), known)}
     said = _UNSEEN.sub("", _without(lines, taken | strays))
     near_misses = {lines[number].strip(): command for number, command in missed.items()}
-    return ParsedComment(calls, _without(lines, taken) if said else "", list(near_misses.items()))
+    parsed = ParsedComment(calls, _without(lines, taken) if said else "", list(near_misses.items()))
+    return _without_stray_arguments(parsed, commands)
+
+
+def parse_command(text: str, commands: Sequence[Command]) -> ParsedComment:
+    """Reads a text that is one command: all that follows its name is its arguments."""
+    name, _, arguments = text.removeprefix("/").partition(" ")
+    return ParsedComment([(command, arguments.strip()) for command in commands if command.name == name], "", [])
+
+
+def _without_stray_arguments(parsed: ParsedComment, commands: Sequence[Command]) -> ParsedComment:
+    """Takes back feedback that is only a command's arguments: broken onto a new line, or after a mangled name."""
+    for command in (command for command in commands if command.vocabulary):
+        misspelt = {typed for typed, meant in parsed.near_misses if meant is command}
+        rest = " ".join(line for line in parsed.feedback.split("\n") if line.strip() not in misspelt).strip()
+        if not (re.search(r"\d", rest) and _is_only_arguments(rest, command)):
+            continue
+        if misspelt or re.search(rf"(?i)[/／\\] ?{re.escape(command.name)}", rest):
+            return ParsedComment(parsed.calls, "", parsed.near_misses or [(one_line(rest, 100), command)])
+        for place, (called, arguments) in reversed(list(enumerate(parsed.calls))):
+            if called is command:
+                calls = [*parsed.calls[:place], (command, f"{arguments} {rest}"), *parsed.calls[place + 1 :]]
+                return ParsedComment(calls, "", parsed.near_misses)
+    return parsed
+
+
+def _is_only_arguments(text: str, command: Command) -> bool:
+    words = re.findall(r"[^\W\d_]+", unicodedata.normalize("NFKC", text).lower())
+    return command.vocabulary.issuperset(set(words) - {command.name})
 
 
 def _key(name: str) -> str:

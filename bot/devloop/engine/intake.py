@@ -7,7 +7,7 @@ import structlog
 
 from devloop.api import Command, Invocation
 from devloop.engine.actions import act, close, reopen, reply
-from devloop.engine.comments import parse_comment
+from devloop.engine.comments import parse_command, parse_comment
 from devloop.engine.drafts import draft_code
 from devloop.engine.merging import note_commits
 from devloop.engine.resuming import NothingToResume
@@ -25,6 +25,7 @@ log = structlog.get_logger()
 _HAPPENINGS = {"closed": close, "reopened": reopen, "merge": note_commits}
 _STEERING = Resume | Pause | Abandon | SignOff | Approve | SetBudget
 _OVERTAKEN = "This command arrived after a newer one, so it was dropped. Type it again if you still mean it."
+_MOVED_ON = "The project has moved on since you saw it, so nothing was done. Look at it again first."
 
 
 def halts(state: Snapshot, message: Message, actions: Sequence[Action]) -> bool:
@@ -38,8 +39,11 @@ async def actions_in(shop: Workshop, message: Message) -> list[Action]:
         return [GiveFeedback(text=message.text)]
     if message.kind in _HAPPENINGS:
         return []
+    if message.seen and message.seen != shop.state.as_seen:
+        return [_reply(_MOVED_ON)]
     commands = list(shop.parts.plugins.commands.values())
-    parsed = await asyncio.to_thread(parse_comment, message.text, commands)
+    parse = parse_command if message.kind == "command" else parse_comment
+    parsed = await asyncio.to_thread(parse, message.text, commands)
     # Feedback first, so that "use SQLite" and "/resume" in one comment resume with SQLite.
     actions: list[Action] = [GiveFeedback(text=parsed.feedback)] if parsed.feedback else []
     for command, arguments in parsed.calls:

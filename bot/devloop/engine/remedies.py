@@ -33,7 +33,7 @@ def apply_remedy(step: Step, remedy: Remedy, triage: Triage, failed: FailedRun) 
     repairs = _counted(step.state.progress.repairs, remedy, failed)
     step.set_progress(repairs=repairs)
     if why := _reason_to_stop(repairs, remedy, triage, failed):
-        block(step, stops.needs_a_person(why, triage, failed.report))
+        block(step, stops.needs_a_person(why, triage, failed.report, step.state.project))
     elif remedy == "redesign":
         step.set_progress(redesign=triage, redesign_for=failed.report)
     elif remedy == "repair":
@@ -50,7 +50,7 @@ def count_design_round(step: Step, triage: Triage, report: str, committed: Tree)
     if units.l2_rounds >= units.l2_budget:
         step.emit("project.exhausted", {"last_triage": triage.model_dump(mode="json")})
         headline = f"Stopped: the design has been patched {units.l2_rounds} times, which is its budget."
-        block(step, stops.needs_a_person(headline, triage, report, "l2_exhausted"))
+        block(step, stops.needs_a_person(headline, triage, report, step.state.project, "l2_exhausted"))
 
 
 def _counted(repairs: Repairs, remedy: Remedy, failed: FailedRun) -> Repairs:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from devloop.engine.meter import DailyCapReached
 from devloop.engine.verdicts import WHOLE_INTEGRATION, WHOLE_RUN
 from devloop.records.agent_state import AgentState
+from devloop.records.amounts import format_duration
 from devloop.records.bugs import Bug
 from devloop.records.design import Sdd
 from devloop.records.errors import AgentTimeout, BudgetSpent, EnvironmentFault, InvalidAnswer, ProviderError
@@ -20,7 +21,6 @@ from devloop.store import layout
 from devloop.store.git import GitError
 
 _COMMENT = ""
-_LONGER_CALLS = "/budget agent_wallclock_ms 30m"
 _UNIT_REASONS = {
     "test_red": "its tests still fail",
     "timeout": "the Coder ran out of time",
@@ -38,6 +38,19 @@ def _stop(
     suggestions = [Suggestion(type=words, effect=effect) for words, effect in next_steps.items()]
     notice = Notice(kind="blocked", headline=headline, lines=lines, log=trimmed(log, 20_000), suggestions=suggestions)
     return Stop(reason=reason, notice=notice)
+
+
+def _raising(budget: str, amount: object) -> str:
+    """Writes a command that stays harmless when it is copied after the budget was set higher."""
+    return f"/budget {budget} at least {amount}"
+
+
+def _longer_calls(project: Project) -> str:
+    return _raising("agent time", format_duration(max(30 * 60_000, 2 * project.agent_wallclock_ms)))
+
+
+def _longer_runs(project: Project) -> str:
+    return _raising("integrator time", format_duration(max(15 * 60_000, 2 * project.integrator_wallclock_ms)))
 
 
 def paused(by: str) -> Stop:
@@ -78,7 +91,7 @@ def approval(prd: Prd, sdd: Sdd) -> Stop:
     return _stop("approval", f"The plan for {prd.content.title} waits for your approval.", next_steps, lines)
 
 
-def units_blocked(blocked: Sequence[tuple[Unit, RunResult | None]], bugs: Iterable[Bug]) -> Stop:
+def units_blocked(blocked: Sequence[tuple[Unit, RunResult | None]], bugs: Iterable[Bug], project: Project) -> Stop:
     lines, logs = [], []
     for unit, run in blocked:
         attempts = "1 attempt" if unit.retries == 1 else f"{unit.retries} attempts"
@@ -96,16 +109,18 @@ def units_blocked(blocked: Sequence[tuple[Unit, RunResult | None]], bugs: Iterab
     if bug := next((bug for bug in waivable if (bug.unit_id, bug.test_name) in red), None):
         next_steps[f"/wontfix {bug.id} NOTE"] = f"waive {bug.test_name} first"
     if any(unit.reason == "timeout" for unit, _ in blocked):
-        next_steps[_LONGER_CALLS] = "allow longer calls first"
+        next_steps[_longer_calls(project)] = "allow longer calls first"
     names = ", ".join(unit.id for unit, _ in blocked)
     return _stop("unit_blocked", f"Stopped: {names} could not be made to pass.", next_steps, lines, "\n\n".join(logs))
 
 
-def needs_a_person(headline: str, triage: Triage, failures: str, reason: BlockedReason = "l2_blocked") -> Stop:
+def needs_a_person(
+    headline: str, triage: Triage, failures: str, project: Project, reason: BlockedReason = "l2_blocked"
+) -> Stop:
     lines = [f"Diagnosis ({triage.category}, confidence {triage.confidence:g}): {triage.root_cause}"]
     next_steps = {_COMMENT: "say what should happen", "/resume": "try again, with a fresh budget of rounds"}
     if triage.category == "infra_flake" and WHOLE_INTEGRATION in failures:
-        next_steps["/budget integrator_wallclock_ms 15m"] = "allow longer runs first"
+        next_steps[_longer_runs(project)] = "allow longer runs first"
     return _stop(reason, headline, next_steps, lines, failures)
 
 
@@ -136,14 +151,14 @@ def for_error(error: Exception, project: Project) -> Stop:
             return _stop("token_budget", f"Stopped: {error}.", next_steps)
         case BudgetSpent():
             doubled = 2 * max(project.token_budget, project.token_used)
-            next_steps = {f"/budget tokens {doubled}": "raise the budget", "/resume": "then go on"}
+            next_steps = {_raising("tokens", doubled): "raise the budget", "/resume": "go on, once it is raised"}
             return _stop("token_budget", f"Stopped: {error}.", next_steps)
         case ProviderError():
             return _stop("provider", "Stopped: the model could not be used.", once_fixed, [str(error)])
         case EnvironmentFault():
             return _stop("environment", "Stopped: this machine could not run the work.", once_fixed, log=str(error))
         case AgentTimeout():
-            next_steps = {_LONGER_CALLS: "allow longer calls", "/resume": "ask again"}
+            next_steps = {_longer_calls(project): "allow longer calls", "/resume": "ask again"}
             return _stop("invalid_answer", "Stopped: the model ran out of time twice.", next_steps, log=str(error))
         case InvalidAnswer():
             next_steps = {"/resume": "ask again", _COMMENT: "make the request clearer or smaller"}

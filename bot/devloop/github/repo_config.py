@@ -1,9 +1,7 @@
 """A repository's `.github/devloop.yml`. It is read as a tree of nodes, because those know their lines."""
 
 import difflib
-import re
 from collections.abc import Callable, Collection, Iterator
-from decimal import Decimal
 from typing import Any, get_args
 
 import yaml
@@ -12,6 +10,7 @@ from pydantic import Field
 from devloop.github.link import BugIssues
 from devloop.github.settings import Limits
 from devloop.records.agent_state import RoleName
+from devloop.records.amounts import DURATION_FORMS, parse_count, parse_duration
 from devloop.records.base import Maybe, Record
 from devloop.records.errors import UsageError
 from devloop.records.project import Budgets
@@ -22,7 +21,6 @@ MAX_BYTES = 16_000
 
 _MODEL_ROLES = [role for role in get_args(RoleName) if role != "integrator"]  # that one calls no model
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_AMOUNT = re.compile(r"(\d{1,15}|\d{1,3}(?:[,_ ]\d{3}){1,4})|(\d{1,9}(?:\.\d\d?)?) ?([km])", re.ASCII)
 
 
 class RepoConfig(Record):
@@ -118,17 +116,16 @@ def _budgets(node: yaml.Node, limits: Limits) -> Budgets:
 
 
 def _amount(node: yaml.Node, name: str, highest: int) -> int:
-    found = _AMOUNT.fullmatch(_text(node).lower())
-    is_time = name.endswith("_ms")  # where "5m" would be meant as minutes
-    if found is None or (found[3] and is_time):
-        example = "of milliseconds, such as 120000" if is_time else "such as 3, 500k, 2M or 2,000,000"
-        raise _Mistake(node, f"{name} takes a whole number {example}.")
-    amount = re.sub(r"\D", "", found[1]) if found[1] else Decimal(found[2]) * {"k": 10**3, "m": 10**6}[found[3]]
-    if not 0 < int(amount) <= highest:
+    is_time = name.endswith("_ms")
+    amount = parse_duration(_text(node), bare_is_ms=True) if is_time else parse_count(_text(node))
+    if amount is None:
+        forms = f"milliseconds or {DURATION_FORMS}" if is_time else "a whole number such as 3, 500k, 2M or 2,000,000"
+        raise _Mistake(node, f"{name} must be from 1 up, written as {forms}.")
+    if amount > highest:
         raise _Mistake(
             node, f"{name} must be from 1 to {highest:,}, which is the limit set by this DevLoop's operator."
         )
-    return int(amount)
+    return amount
 
 
 _READERS: dict[str, Callable[[yaml.Node, Limits], Any]] = {

@@ -35,6 +35,7 @@ class Approve(Record):
 class SetBudget(Record):
     name: BudgetName
     value: PositiveInt
+    at_least: bool = False  # a budget that is higher already is left as it is
 
 
 class ReportBug(Record):

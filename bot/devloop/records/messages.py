@@ -7,17 +7,26 @@ from pydantic import AwareDatetime, Field
 
 from devloop.records.base import Maybe, Record
 from devloop.records.errors import UsageError
+from devloop.records.project import ProjectStatus
 
 MAX_MESSAGE_CHARACTERS = 200_000
 
-MessageKind = Literal["requirement", "comment", "edit", "closed", "reopened", "merge"]
+MessageKind = Literal["requirement", "comment", "command", "edit", "closed", "reopened", "merge"]
+
+
+class Seen(Record):
+    """How a project stood when someone decided on a command."""
+
+    status: ProjectStatus
+    stop_id: Maybe[int] = Field(default=None, description="The `id` of its `stop`, if it had one")
+    shipped_tag: Maybe[str] = None
 
 
 class Message(Record):
     """An entry of the inbox. A second one with the same id is dropped.
 
-    An `edit` holds the whole requirement as it now stands. `closed` and `reopened` tell of the thread that the project
-    came from. A `merge` brings people's commits.
+    A `command` is one command, whatever its arguments hold. An `edit` holds the whole requirement as it now stands.
+    `closed` and `reopened` tell of the thread that the project came from. A `merge` brings people's commits.
     """
 
     id: str
@@ -27,6 +36,7 @@ class Message(Record):
     at: AwareDatetime
     bug_id: Maybe[str] = None  # if it was said on a bug's own thread
     commit: Maybe[str] = None  # of a merge: in the project's repository, sharing history with its main
+    seen: Maybe[Seen] = None  # of a command that must not act once the project stands otherwise
 
 
 class Suggestion(Record):

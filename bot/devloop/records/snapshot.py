@@ -6,7 +6,7 @@ from devloop.records.agent_state import AgentState
 from devloop.records.base import Maybe, Record
 from devloop.records.bugs import Bug
 from devloop.records.design import Sdd
-from devloop.records.messages import Notice
+from devloop.records.messages import Notice, Seen
 from devloop.records.prd import Prd
 from devloop.records.progress import Progress
 from devloop.records.project import BlockedReason, Project
@@ -30,6 +30,11 @@ class Snapshot(Record):
     def stop(self) -> Notice | None:
         """Why the project is blocked, and what to type next."""
         return self.progress.stop if self.project.status == "blocked" else None
+
+    @property
+    def as_seen(self) -> Seen:
+        stop_id = self.stop.id if self.stop else None
+        return Seen(status=self.project.status, stop_id=stop_id, shipped_tag=self.project.shipped_tag)
 
     @property
     def unsettled_stops(self) -> set[BlockedReason]:

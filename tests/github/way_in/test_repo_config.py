@@ -45,6 +45,12 @@ def test_a_file_is_read_however_it_was_saved(content):
     )
 
 
+@pytest.mark.parametrize("time", ["90000", "90s", "1 min 30 s", "1.5m"])
+def test_a_time_is_written_as_in_a_comment(time):
+    config = read_config(f"budgets:\n  agent_wallclock_ms: {time}".encode(), LIMITS)
+    assert config.budgets.agent_wallclock_ms == 90_000
+
+
 @pytest.mark.parametrize("text", ["", "# Nothing yet\n", "---\n", "label:\nmodels:\n"])
 def test_an_empty_file_changes_nothing(text):
     assert read_config(text.encode(), LIMITS) == RepoConfig()
@@ -67,7 +73,7 @@ def test_an_empty_file_changes_nothing(text):
         ("budgets:\n  l2_budget: 1\n  retry_budget: 5", "line 3: retry_budget must be from 1 to 4"),
         ("budgets:\n  token_budget: 0", "line 2: token_budget must be from 1"),
         ("budgets:\n  token_budget: 1.500", "line 2: .*whole number"),
-        ("budgets:\n  agent_wallclock_ms: 5m", "line 2: .*milliseconds"),
+        ("budgets:\n  agent_wallclock_ms: 1:30", "line 2: .*milliseconds"),
         ("models: &a {coder: *a}", "line 1: write one value"),
         ("label: \0", "UTF-8"),
         ("[" * 1500, "YAML"),

@@ -6,9 +6,9 @@ import uuid
 from pydantic import Field
 
 from devloop.engine.engine import Engine
-from devloop.records.base import Record, digest
+from devloop.records.base import Maybe, Record, digest
 from devloop.records.errors import UsageError
-from devloop.records.messages import Message, check_text
+from devloop.records.messages import Message, MessageKind, Seen, check_text
 from devloop.records.project import NewProject, Origin
 from devloop.records.snapshot import Snapshot
 from devloop.store.redaction import redact_text
@@ -30,6 +30,12 @@ class Repeatable(Record):
         max_length=255,
         description="Any text of your choice. A second request with it does nothing more, so a retry is safe",
     )
+
+
+class CommandCall(Record):
+    name: str = Field(description="Without the slash", examples=["status"])
+    arguments: str = ""
+    seen: Maybe[Seen] = Field(default=None, description="If the project no longer stands so, it only gets a reply")
 
 
 @operations.post(f"{API}/requirement", status=201)
@@ -60,16 +66,22 @@ async def send_message(engine: Engine, project: Opened, body: Comment, headers: 
     It is on disk when this answers. An answer to it comes as a notice whose `reply_to` is its id.
     """
     _check(body.text, "comment")
-    message_id = "api-" + (digest(headers.key).removeprefix("sha256:") if headers.key else uuid.uuid4().hex)
-    if not project.state.project.ended:
-        message = Message(id=message_id, kind="comment", author=_AUTHOR, text=body.text, at=engine.parts.clock())
-        await engine.send(project.id, message)
-    for place, stored in enumerate(await asyncio.to_thread(project.folder.messages)):
-        if stored.id == message_id:  # this one, or the first with its key, which may be what ended the project
-            _refuse_another_text(stored, body.text)
-            return _view(stored, place, project.state)
-    status = project.state.project.status
-    raise Refused("project_ended", f"{project.id} is {status}, so it takes no more messages. Start a new project.")
+    return await _deliver(engine, project, headers, "comment", body.text)
+
+
+@operations.post(f"{PROJECT}/commands", status=202)
+async def send_command(engine: Engine, project: Opened, body: CommandCall, headers: Repeatable) -> MessageView:
+    """Give a project one command. Nothing in its arguments becomes feedback or another command.
+
+    It is on disk when this answers. An answer to it comes as a notice whose `reply_to` is its id.
+    """
+    if body.name not in (known := engine.parts.plugins.commands):
+        raise invalid(("name", f"There is no such command. Use {', '.join(known)}"))
+    if body.arguments.strip() and known[body.name].max_words == 0:
+        raise invalid(("arguments", f"/{body.name} takes none"))
+    text = f"/{body.name} {body.arguments}".rstrip()
+    _check(text, "command", field="arguments")
+    return await _deliver(engine, project, headers, "command", text, body.seen)
 
 
 @operations.get(f"{PROJECT}/messages")
@@ -79,11 +91,26 @@ def list_messages(project: Opened, query: Paging) -> Page[MessageView]:
     return newest_first(range(len(messages)), query, lambda place: _view(messages[place], place, project.state))
 
 
-def _check(text: str, what: str) -> None:
+async def _deliver(
+    engine: Engine, project: Opened, headers: Repeatable, kind: MessageKind, text: str, seen: Seen | None = None
+) -> MessageView:
+    message_id = "api-" + (digest(headers.key).removeprefix("sha256:") if headers.key else uuid.uuid4().hex)
+    if not project.state.project.ended:
+        message = Message(id=message_id, kind=kind, author=_AUTHOR, text=text, at=engine.parts.clock(), seen=seen)
+        await engine.send(project.id, message)
+    for place, stored in enumerate(await asyncio.to_thread(project.folder.messages)):
+        if stored.id == message_id:  # this one, or the first with its key, which may be what ended the project
+            _refuse_another_text(stored, text)
+            return _view(stored, place, project.state)
+    status = project.state.project.status
+    raise Refused("project_ended", f"{project.id} is {status}, so it takes no more messages. Start a new project.")
+
+
+def _check(text: str, what: str, field: str = "text") -> None:
     try:
         check_text(text, what)
     except UsageError as error:
-        raise invalid(("text", str(error))) from None
+        raise invalid((field, str(error))) from None
 
 
 def _refuse_another_text(stored: Message, text: str) -> None:
