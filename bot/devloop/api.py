@@ -27,6 +27,7 @@ from devloop.records.actions import (
     ResumeChoice,
     SetBudget,
     SignOff,
+    Start,
 )
 from devloop.records.agent_state import CallKey, RoleName
 from devloop.records.amounts import (
@@ -54,7 +55,7 @@ from devloop.records.integration import Case, Observed, Playback, PlayedCase
 from devloop.records.jobs import CommandResult, Job, JobResult, Packages, Program, Service
 from devloop.records.logs import Event
 from devloop.records.messages import Message, Notice, Suggestion
-from devloop.records.prd import NoChange, Prd, PrdDraft, PrdRevision, Question
+from devloop.records.prd import Answer, Decline, NoChange, Prd, PrdDraft, PrdRevision, Question
 from devloop.records.project import BudgetName, Usage
 from devloop.records.runs import Bench, Outcome, Report
 from devloop.records.snapshot import Snapshot
@@ -82,6 +83,7 @@ __all__ = [
     "Abandon",
     "Action",
     "AgentTimeout",
+    "Answer",
     "Approve",
     "Ask",
     "Backend",
@@ -101,6 +103,7 @@ __all__ = [
     "CommandResult",
     "Context",
     "Conventions",
+    "Decline",
     "Design",
     "DesignPatch",
     "DesignTask",
@@ -161,6 +164,7 @@ __all__ = [
     "SignOff",
     "Snapshot",
     "Stack",
+    "Start",
     "Suggestion",
     "SuiteTask",
     "Tool",

@@ -10,7 +10,7 @@ import pytest
 
 from devloop.testing import greeter
 from devloop.testing.script import codes
-from devloop.testing.scripted import ModelReply
+from devloop.testing.scripted import ModelReply, ToolCall, reply
 from tests.support import shell
 
 
@@ -111,3 +111,15 @@ async def test_a_mistake_gets_one_line_and_starts_nothing(devloop, tmp_path, mod
     assert cause in refused.err
     assert not model.requests
     assert not (tmp_path / "data").exists()
+
+
+@pytest.mark.parametrize(("tool", "field", "code"), [("submit_answer", "reply", 0), ("submit_decline", "reason", 3)])
+async def test_run_prints_what_the_pm_says_in_place_of_a_build(devloop, script, tool, field, code):
+    script["pm/init"] = reply(ToolCall(tool, {field: "Port 80 needs root."}))
+
+    ran = await devloop("run", "Why can't I listen on port 80?")
+
+    assert (ran.code, ran.err) == (code, "")
+    assert "Port 80 needs root." in ran.out
+    assert f"devloop say {project_id(ran.out)} /start" in ran.out
+    assert not re.search("(?i)shipped|abandoned|Folder:", ran.out)

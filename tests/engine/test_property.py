@@ -24,6 +24,7 @@ WORTH_REACHING = {
     *("impl_bug", "contract_mismatch", "infra_flake", "AgentTimeout", "fixed verified"),
     *("blocked unit_blocked", "blocked l2_blocked", "blocked token_budget", "blocked question"),
     *("blocked paused", "blocked recovery", "blocked provider", "blocked invalid_answer"),
+    *("answered", "declined"),
 }
 
 

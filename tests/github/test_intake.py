@@ -225,7 +225,8 @@ async def test_closing_pauses_and_reopening_resumes_for_a_writer_or_the_author(g
         await until(lambda: site.projects()[0].at_work)
     await github.close(issue, by="reader")
 
-    assert [kind for kind, _ in await site.heard(issue)] == ["requirement", *["closed", "reopened"] * 2]
+    steering = [message.kind for message in await site.messages(issue) if message.addressed]
+    assert steering == ["requirement", *["closed", "reopened"] * 2]
 
 
 async def test_a_closing_that_arrives_after_the_reopening_pauses_nothing(github, repo, site):

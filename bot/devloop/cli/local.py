@@ -84,12 +84,13 @@ def _work(settings: Settings, parts: Parts, data_dir: Path | None, begin: _Begin
     project = DataDir(settings.data_dir).folder(begun[0]).project()
     say = SayCommand(project.id, data_dir)
     out.print(f"\nSpent so far: {usage_text(project.total_usage)}.")
-    out.print(where_it_is(project, say))
+    if not project.withdrawn:
+        out.print(where_it_is(project, say))
     if project.at_work:
         out.print(f"Interrupted; nothing is lost. Go on: {say('/resume')}")
     if not finished:
         return INTERRUPTED
-    return BLOCKED if project.at_work or project.status == "blocked" or trouble_of(project) else 0
+    return BLOCKED if project.at_work or project.status in ("blocked", "declined") or trouble_of(project) else 0
 
 
 def _report_delivery(folder: ProjectFolder, message: Message, say: SayCommand) -> None:

@@ -4,7 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from devloop.engine import bugs, stops
-from devloop.engine.moves import block, carry_on, change_unit, move_project, wake_for_feedback
+from devloop.engine.moves import (
+    block,
+    carry_on,
+    change_unit,
+    move_project,
+    pay_attention,
+    shelve_if_closed,
+    wake_for_feedback,
+)
 from devloop.engine.resuming import resume
 from devloop.engine.verdicts import WHOLE_INTEGRATION, WHOLE_RUN
 from devloop.records.actions import (
@@ -19,11 +27,13 @@ from devloop.records.actions import (
     Resume,
     SetBudget,
     SignOff,
+    Start,
 )
 from devloop.records.base import Tree
 from devloop.records.errors import IllegalTransition, UsageError
 from devloop.records.messages import Message, Notice, Suggestion
 from devloop.records.prd import Feedback
+from devloop.records.snapshot import Snapshot
 from devloop.store.step import Step
 
 # Of feedback that no PRD revision has taken up yet, and of bug reports with no case yet. Commands never wait.
@@ -36,6 +46,10 @@ def act(step: Step, action: Action, message: Message, drafts: dict[str, Tree]) -
     project = step.state.project
     if isinstance(action, Reply):
         step.notify(action.notice.but(reply_to=message.id))
+    elif isinstance(action, GiveFeedback) and not (action.addressed or step.state.listening):
+        _set_aside(step, action, message)
+    elif project.withdrawn and not isinstance(action, Start | GiveFeedback | SetBudget):
+        raise UsageError("Nothing was built, and DevLoop is not working on this. /start asks for a build.")
     elif isinstance(action, Resume):
         step.emit("project.resume_requested", {"by": message.author})
         resume(step, action, drafts)
@@ -51,13 +65,29 @@ def reply(step: Step, message: Message, headline: str, *suggestions: Suggestion)
 
 
 def close(step: Step, message: Message) -> None:
-    if _would_spend(step):
+    step.set_progress(closed=True)
+    if message.addressed and _would_spend(step):
         block(step, stops.closed(message.author))
+    shelve_if_closed(step)
 
 
 def reopen(step: Step, message: Message) -> None:
-    if (stop := step.state.stop) and stop.topic == "closed":
+    step.set_progress(closed=False)
+    if step.state.project.withdrawn:
+        return
+    pay_attention(step)
+    stop, has_commits = step.state.stop, step.state.project.status == "shipped" and step.state.progress.incoming
+    if has_commits or (message.addressed and stop and stop.topic == "closed"):
         carry_on(step)
+
+
+def calls_for_work(state: Snapshot, action: Action) -> bool:
+    """Whether the action brings DevLoop back to a project that it was not listening to."""
+    if isinstance(action, GiveFeedback):
+        return action.addressed
+    if isinstance(action, Resume | Approve):
+        return state.stop is not None
+    return isinstance(action, Start) or (isinstance(action, ReportBug) and state.sdd is not None)
 
 
 def _would_spend(step: Step) -> bool:
@@ -66,19 +96,35 @@ def _would_spend(step: Step) -> bool:
 
 def _give_feedback(step: Step, action: GiveFeedback, message: Message) -> None:
     _check_room(step, action.text)
-    feedback = Feedback(id=message.id, author=message.author, text=action.text, edit=message.kind == "edit")
-    step.set_progress(feedback=[*step.state.progress.feedback, feedback])
+    step.set_progress(feedback=[*step.state.progress.feedback, _feedback(action, message)])
     wake_for_feedback(step)
+
+
+def _set_aside(step: Step, action: GiveFeedback, message: Message) -> None:
+    if not step.state.project.ended:
+        _check_room(step, action.text)
+        step.set_progress(set_aside=[*step.state.progress.set_aside, _feedback(action, message)])
+
+
+def _feedback(action: GiveFeedback, message: Message) -> Feedback:
+    return Feedback(id=message.id, author=message.author, text=action.text, edit=message.kind == "edit")
 
 
 def _check_room(step: Step, text: str) -> None:
     progress = step.state.progress
-    waiting = [*(each.text for each in progress.feedback), *(step.state.bugs[bug].detail for bug in progress.reports)]
+    waiting = [each.text for each in (*progress.feedback, *progress.set_aside)]
+    waiting += [step.state.bugs[bug].detail for bug in progress.reports]
     if len(waiting) >= MAX_WAITING_MESSAGES or len(text) + sum(map(len, waiting)) > MAX_WAITING_CHARACTERS:
         raise UsageError(
             f"This was not taken: {len(waiting)} comments are waiting, and the limit is {MAX_WAITING_MESSAGES}, or "
             f"{MAX_WAITING_CHARACTERS:,} characters. Say it again once they are applied. Commands still work."
         )
+
+
+def _start(step: Step, _: Start, message: Message) -> None:
+    step.set_progress(must_build=step.state.prd is None)
+    if step.state.project.withdrawn:
+        carry_on(step)
 
 
 def _pause(step: Step, _: Pause, message: Message) -> None:
@@ -165,6 +211,7 @@ def _way_on(step: Step) -> list[Suggestion]:
 
 _HANDLERS: dict[type, Callable[[Step, Any, Message], None]] = {
     GiveFeedback: _give_feedback,
+    Start: _start,
     Pause: _pause,
     Abandon: _abandon,
     SignOff: _sign_off,

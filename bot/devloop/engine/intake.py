@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import structlog
 
 from devloop.api import Command, Invocation
-from devloop.engine.actions import act, close, reopen, reply
+from devloop.engine.actions import act, calls_for_work, close, reopen, reply
 from devloop.engine.comments import parse_command, parse_comment
 from devloop.engine.drafts import draft_code
 from devloop.engine.merging import note_commits
+from devloop.engine.moves import pay_attention, shelve_if_closed
 from devloop.engine.resuming import NothingToResume
 from devloop.engine.workshop import Workshop
 from devloop.records.actions import Abandon, Action, Approve, GiveFeedback, Pause, Reply, Resume, SetBudget, SignOff
@@ -22,7 +23,7 @@ from devloop.store.step import Step
 
 log = structlog.get_logger()
 
-_HAPPENINGS = {"closed": close, "reopened": reopen, "merge": note_commits}
+_HAPPENINGS = ("closed", "reopened", "merge")
 _STEERING = Resume | Pause | Abandon | SignOff | Approve | SetBudget
 _OVERTAKEN = "This command arrived after a newer one, so it was dropped. Type it again if you still mean it."
 _MOVED_ON = "The project has moved on since you saw it, so nothing was done. Look at it again first."
@@ -30,13 +31,13 @@ _MOVED_ON = "The project has moved on since you saw it, so nothing was done. Loo
 
 def halts(state: Snapshot, message: Message, actions: Sequence[Action]) -> bool:
     """Whether the running work must be stopped before the message is acted on."""
-    closing = message.kind == "closed" and not _is_overtaken(state, message)
+    closing = message.kind == "closed" and _steers(state, message)
     return not state.project.ended and (closing or any(isinstance(action, Pause | Abandon) for action in actions))
 
 
 async def actions_in(shop: Workshop, message: Message) -> list[Action]:
     if message.kind == "edit":
-        return [GiveFeedback(text=message.text)]
+        return [GiveFeedback(text=message.text, addressed=message.addressed)]
     if message.kind in _HAPPENINGS:
         return []
     if message.seen and message.seen != shop.state.as_seen:
@@ -44,8 +45,9 @@ async def actions_in(shop: Workshop, message: Message) -> list[Action]:
     commands = list(shop.parts.plugins.commands.values())
     parse = parse_command if message.kind == "command" else parse_comment
     parsed = await asyncio.to_thread(parse, message.text, commands)
+    addressed = message.addressed or bool(parsed.calls)
     # Feedback first, so that "use SQLite" and "/resume" in one comment resume with SQLite.
-    actions: list[Action] = [GiveFeedback(text=parsed.feedback)] if parsed.feedback else []
+    actions: list[Action] = [GiveFeedback(text=parsed.feedback, addressed=addressed)] if parsed.feedback else []
     for command, arguments in parsed.calls:
         actions.append(await _invoke(command, Invocation(arguments, message, shop.state, commands)))
     if _is_overtaken(shop.state, message):
@@ -85,13 +87,22 @@ async def _act_on(shop: Workshop, message: Message, actions: Sequence[Action]) -
             _apply(step, message, actions, drafts)
         elif message.kind == "merge":
             note_commits(step, message)
-        elif not _is_overtaken(step.state, message):
-            _HAPPENINGS[message.kind](step, message)
-            step.set_progress(steered_at=message.at)
+        else:
+            _open_or_close(step, message)
+
+
+def _open_or_close(step: Step, message: Message) -> None:
+    """The issue's state is always noted, even where it neither stops nor resumes the work."""
+    steers = _steers(step.state, message)
+    (close if message.kind == "closed" else reopen)(step, message.but(addressed=steers))
+    if steers:
+        step.set_progress(steered_at=message.at)
 
 
 def _apply(step: Step, message: Message, actions: Sequence[Action], drafts: dict[str, Tree]) -> None:
     was_blocked, waiting = step.state.stop is not None, len(step.state.progress.feedback)
+    if not step.state.listening and any(calls_for_work(step.state, action) for action in actions):
+        pay_attention(step)
     for action in actions:
         try:
             act(step, action, message, drafts)
@@ -105,6 +116,11 @@ def _apply(step: Step, message: Message, actions: Sequence[Action], drafts: dict
                 step.set_progress(steered_at=message.at)
     if step.state.stop and len(step.state.progress.feedback) > waiting:
         reply(step, message, "Noted. It is applied once the project goes on.", *step.state.stop.suggestions)
+    shelve_if_closed(step)
+
+
+def _steers(state: Snapshot, message: Message) -> bool:
+    return message.addressed and not _is_overtaken(state, message)
 
 
 def _is_overtaken(state: Snapshot, message: Message) -> bool:
@@ -130,7 +146,7 @@ def _reply(headline: str, *suggestions: Suggestion) -> Reply:
 async def _prepare(shop: Workshop, resumes: Sequence[Resume]) -> dict[str, Tree]:
     """The reading and the git work that a choice needs. Doing it twice is harmless."""
     choices = {action.choice for action in resumes}
-    if "reset_hard" in choices and shop.state.project.blocked_reason == "dirty_tree":
+    if "reset_hard" in choices and "dirty_tree" in shop.state.unsettled_stops:
         await shop.store.catch_up_git()  # or our own uncommitted files would be set aside too
         identity = {
             "GIT_AUTHOR_NAME": "human",
@@ -140,5 +156,5 @@ async def _prepare(shop: Workshop, resumes: Sequence[Resume]) -> dict[str, Tree]
         await shop.store.git.run(
             "stash", "push", "--include-untracked", "--message", "set aside by /resume", env=identity
         )
-    may_restart = "restart_fresh" in choices or (choices and shop.state.project.blocked_reason == "recovery")
+    may_restart = "restart_fresh" in choices or (choices and "recovery" in shop.state.unsettled_stops)
     return await draft_code(shop, shop.state.units.graph if may_restart else [])

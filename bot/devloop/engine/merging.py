@@ -28,7 +28,7 @@ def note_commits(step: Step, message: Message) -> None:
     if project.ended:
         return
     step.set_progress(incoming=message.commit)
-    if project.status == "shipped" or project.blocked_reason in _LIFTED_BY_COMMITS:
+    if step.state.listening and (project.status == "shipped" or project.blocked_reason in _LIFTED_BY_COMMITS):
         carry_on(step)
 
 

@@ -1,6 +1,6 @@
 """Changes of a project's or a unit's state, each with its event and its line in the timeline."""
 
-from devloop.engine import bugs
+from devloop.engine import bugs, stops
 from devloop.records.progress import Stop
 from devloop.records.project import BlockedReason, ProjectStatus
 from devloop.records.units import Unit, UnitStatus
@@ -30,8 +30,36 @@ def block(step: Step, stop: Stop) -> None:
     move_project(step, "blocked", stop.reason)
     step.set_progress(stop=step.notify(stop.notice))
     suggestion = "; ".join(f"{s.type or 'a comment'}: {s.effect}" for s in stop.notice.suggestions)
-    step.emit("human_intervention_needed", {"reason": stop.reason, "suggestion": suggestion})
+    if not step.state.progress.closed:
+        step.emit("human_intervention_needed", {"reason": stop.reason, "suggestion": suggestion})
     if stop.reason in _AWAITING_WORDS and step.state.progress.feedback:
+        wake_for_feedback(step)
+    shelve_if_closed(step)
+
+
+def return_to(step: Step, stop: Stop) -> None:
+    """Puts the project back in a stop that people have already been told of."""
+    move_project(step, "blocked", stop.reason)
+    step.set_progress(stop=stop.notice)
+
+
+def shelve_if_closed(step: Step) -> None:
+    """Turns a stop into a pause while the issue is closed, so that the project waits for nobody."""
+    reason, notice = step.state.project.blocked_reason, step.state.stop
+    if step.state.progress.closed and notice and reason and reason not in ("paused", "queued"):
+        step.set_progress(shelved=Stop(reason=reason, notice=notice))
+        return_to(step, Stop(reason="paused", notice=stops.shelved(notice)))
+
+
+def pay_attention(step: Step) -> None:
+    """Brings back the stop that was shelved, and takes the comments that were set aside as feedback."""
+    progress = step.state.progress
+    if step.state.project.ended:
+        return
+    step.set_progress(shelved=None, set_aside=[], feedback=[*progress.feedback, *progress.set_aside])
+    if progress.shelved:
+        return_to(step, progress.shelved)
+    if progress.set_aside:
         wake_for_feedback(step)
 
 

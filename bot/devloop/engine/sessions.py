@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from devloop.engine.engine import Engine
 from devloop.records.logs import Event
 
-_ENDS = ("shipped", "shipped-final", "abandoned")
+_ENDS = ("shipped", "shipped-final", "abandoned", "answered", "declined")
 
 
 @asynccontextmanager

@@ -5,19 +5,22 @@ import asyncio
 from devloop.engine import stops
 from devloop.engine.calls import answered
 from devloop.engine.context import Assignment
-from devloop.engine.moves import block, carry_on, free_unit, move_project
+from devloop.engine.moves import block, carry_on, free_unit, move_project, return_to, shelve_if_closed
 from devloop.engine.revisions import mark_conflict, write_prd
 from devloop.engine.schedule import blocked_units
 from devloop.engine.workshop import Workshop
 from devloop.records.base import Tree
-from devloop.records.messages import Notice
-from devloop.records.prd import Feedback, NoChange, Prd, PrdDraft, PrdRevision, Question
+from devloop.records.messages import Notice, Suggestion
+from devloop.records.prd import Answer, Decline, Feedback, NoChange, Prd, PrdDraft, PrdRevision, Question
 from devloop.records.prd_checks import draft_problems, revision_problems
 from devloop.records.progress import Repairs
 from devloop.records.snapshot import Snapshot
 from devloop.records.tasks import PrdTask
 from devloop.store import layout
 from devloop.store.step import Step
+
+_LEAVING = "Nothing is built. From now on DevLoop reads only commands and comments that mention it."
+_BUILD_AFTER_ALL = Suggestion(type="/start", effect="have it built after all, from everything that was said")
 
 
 async def specify(shop: Workshop) -> None:
@@ -34,6 +37,8 @@ async def specify(shop: Workshop) -> None:
         prd=prd,
         feedback=feedback,
         situation=_situation(shop.state),
+        earlier_answer=progress.answer,
+        must_build=progress.must_build,
     )
     site = await shop.read_folder(layout.PRD_SITE)
 
@@ -42,18 +47,58 @@ async def specify(shop: Workshop) -> None:
             return revision_problems(prd.but(feedback=[*prd.feedback, *feedback]), answer)
         return draft_problems(answer) if isinstance(answer, PrdDraft) else []
 
-    answers = (PrdRevision, NoChange, Question) if prd else (PrdDraft, Question)
+    answers = (PrdRevision, NoChange, Question) if prd else (PrdDraft, Question, Answer, Decline)
     async with answered(shop, Assignment("pm", task, answers, problems)) as (answer, step):
         step.set_progress(feedback=step.state.progress.feedback[len(taken) :], questioned=[], question=None)
+        step.set_progress(must_build=False)
         match answer:
+            case Answer() | Decline():
+                inbox = await asyncio.to_thread(shop.store.folder.messages)
+                _withdraw(step, answer, feedback, {message.id for message in inbox if message.addressed})
             case Question():
                 _ask(step, answer, feedback)
             case NoChange():
                 _change_nothing(step, answer, feedback[-1])
             case PrdRevision() if prd:
-                _revise(step, prd.revised(answer, feedback), site, answer.change)
+                revised = prd.revised(answer, feedback)
+                new_limits = [
+                    line for line in revised.content.scope.cannot_do if line not in prd.content.scope.cannot_do
+                ]
+                _reply(step, feedback, answer.reply, [*answer.added_to_scope.cannot_do, *new_limits])
+                _revise(step, revised, site, answer.change)
             case PrdDraft():
-                _revise(step, Prd(rev=1, content=answer, requirement=requirement, feedback=feedback), {}, answer.title)
+                first = Prd(rev=1, content=answer.but(reply=""), requirement=requirement, feedback=feedback)
+                _reply(step, feedback, answer.reply, answer.scope.cannot_do)
+                _revise(step, first, {}, answer.title)
+
+
+def _withdraw(step: Step, answer: Answer | Decline, read: list[Feedback], addressed: set[str]) -> None:
+    """Says why nothing is built, and keeps all that people said in case they ask for a build after all."""
+    is_answer = isinstance(answer, Answer)
+    words = answer.reply if isinstance(answer, Answer) else answer.reason
+    headline = "The PM's answer." if is_answer else "The PM has declined this."
+    notice = Notice(kind="reply", headline=headline, lines=[words], reply_to=read[-1].id if read else None)
+    step.log("pm-agent", "request_answered" if is_answer else "request_declined", words)
+    step.set_progress(questioned=read, answer=words)
+    progress = step.state.progress
+    if any(said.id in addressed for said in progress.feedback):  # it came during the call, and is owed its own answer
+        step.notify(notice)
+        return
+    step.set_progress(feedback=[], set_aside=[*progress.feedback, *progress.set_aside])
+    move_project(step, "answered" if is_answer else "declined")
+    step.notify(notice.but(lines=[words, _LEAVING], suggestions=[_BUILD_AFTER_ALL]))
+
+
+def _reply(step: Step, feedback: list[Feedback], reply: str, cannot_do: list[str]) -> None:
+    """Answers the parts of a request that the PRD does not take up, in the place where they were asked."""
+    said = feedback[-1].id if feedback else None
+    parts = {
+        "The PM's reply.": [reply] if reply.strip() else [],
+        "Part of the request can't be done here.": list(dict.fromkeys(cannot_do)),
+    }
+    for headline, lines in parts.items():
+        if lines:
+            step.notify(Notice(kind="reply" if said else "info", headline=headline, lines=lines, reply_to=said))
 
 
 def _ask(step: Step, question: Question, feedback: list[Feedback]) -> None:
@@ -71,21 +116,19 @@ def _change_nothing(step: Step, answer: NoChange, said: Feedback) -> None:
     notice = Notice(kind="reply", headline="The plan stays as it is.", lines=lines, reply_to=said.id)
     step.notify(notice.but(suggestions=stop.notice.suggestions) if stop else notice)
     if stop:
-        move_project(step, "blocked", stop.reason)
-        step.set_progress(stop=stop.notice, woken_from=None)
+        return_to(step, stop)
+        step.set_progress(woken_from=None)
+        shelve_if_closed(step)
     else:
         carry_on(step)
 
 
 def _revise(step: Step, prd: Prd, old_site: Tree, change: str) -> None:
-    told = step.state.prd.content.scope.cannot_do if step.state.prd else []
     write_prd(step, prd, old_site, change)
-    if cannot_do := [item for item in prd.content.scope.cannot_do if item not in told]:
-        step.notify(Notice(kind="info", headline="Part of the request can't be done here.", lines=cannot_do))
     # A new revision is a new goal: what failed under the old one is tried afresh.
     changes = [*step.state.progress.changes, change]
     step.set_progress(changes=changes, troubles=[], repairs=Repairs(), woken_from=None)
-    step.set_progress(redesign=None, redesign_for=None)
+    step.set_progress(redesign=None, redesign_for=None, answer=None)
     step.set(units=step.state.units.but(l2_rounds=0))
     for unit in blocked_units(step.state):
         free_unit(step, unit.id)

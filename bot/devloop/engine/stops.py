@@ -62,6 +62,12 @@ def closed(by: str) -> Stop:
     return stop.but(notice=stop.notice.but(topic="closed"))
 
 
+def shelved(stop: Notice) -> Notice:
+    """Says what a project whose issue is closed had stopped for. The same words still get it going."""
+    lines = ["Until then, DevLoop reads only commands and comments that mention it.", stop.headline, *stop.lines]
+    return stop.but(topic="closed", headline="On hold, because the issue is closed. Reopen it to go on.", lines=lines)
+
+
 def queued(place: int) -> Stop:
     lines = ["The server is working on as many projects as it may. This one goes on by itself."]
     return _stop("queued", f"Waiting in the queue, at place {place}.", {"/pause": "leave the queue"}, lines)

@@ -7,6 +7,7 @@ from devloop.github import message_ids
 from devloop.github.bug_plan import bug_writes
 from devloop.github.markdown import marked
 from devloop.github.notice_comment import notice_comment, render
+from devloop.github.posted import NO_LABEL
 from devloop.github.push_notices import push_refused
 from devloop.github.situation import Situation
 from devloop.github.standing import Standing
@@ -57,10 +58,10 @@ def _status(situation: Situation, *, has_news: bool) -> list[ShowStatus]:
 
 
 def _label(situation: Situation) -> list[SetLabel]:
-    posted, standing = situation.posted, situation.standing
-    if standing.label == posted.label and _LABEL not in posted.unsure:
+    posted, standing = situation.posted, situation.standing if situation.snapshot.listening else None
+    if (standing.label if standing else NO_LABEL) == posted.label and _LABEL not in posted.unsure:
         return []
-    return [SetLabel(_LABEL, standing, _urgency_of_move(posted.label, standing))]
+    return [SetLabel(_LABEL, standing, _urgency_of_move(posted.label, standing) if standing else Urgency.RESULT)]
 
 
 def _urgency_of_move(shown: str, standing: Standing) -> Urgency:
@@ -72,11 +73,18 @@ def _comments(situation: Situation) -> list[AddComment]:
     comments = []
     for notice in situation.notices:
         key = f"{project_id}:notice-{notice.id}"
-        if key not in posted.comments and (body := notice_comment(notice, situation)):
+        if key not in posted.comments and (body := notice_comment(_as_heard(notice, situation), situation)):
             comments.append(AddComment(key, marked(key, body), _place(notice)))
     if pushed.refusal and (key := f"{project_id}:refusal-{pushed.refusals}") not in posted.comments:
         comments.append(AddComment(key, marked(key, render(push_refused(pushed.refusal, pushed), project_id))))
     return comments
+
+
+def _as_heard(notice: Notice, situation: Situation) -> Notice:
+    """Suggests a mention in place of "any comment", where a plain comment would be set aside."""
+    if situation.snapshot.listening:
+        return notice
+    return notice.but(suggestions=[each.but(type=each.type or "@devloop TEXT") for each in notice.suggestions])
 
 
 def _place(notice: Notice) -> message_ids.Place | None:
@@ -85,7 +93,10 @@ def _place(notice: Notice) -> message_ids.Place | None:
 
 
 def _eyes(situation: Situation) -> list[AddEyes]:
-    said = [(message_ids.comment_id(each.id), message_ids.place(each.id)) for each in situation.messages]
+    snapshot = situation.snapshot
+    read = situation.messages[: snapshot.progress.messages_read]  # a closing may be among the others
+    heard = [each for each in read if each.addressed or snapshot.listening]
+    said = [(message_ids.comment_id(each.id), message_ids.place(each.id)) for each in heard]
     accepted = dict.fromkeys([(None, None), (situation.link.start_comment_id, None), *said])
     eyes = [AddEyes(message_ids.of("eyes", comment or "issue", place), comment, place) for comment, place in accepted]
     return [write for write in eyes if write.key not in situation.posted.eyes]

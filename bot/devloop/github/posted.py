@@ -14,6 +14,8 @@ from devloop.store.stopping import finish_in_thread
 
 BugState = Literal["open", "completed", "not_planned", "duplicate"]
 
+NO_LABEL = "none"
+
 
 class BugIssue(Record):
     """Recorded before it is opened, so that one whose opening went unheard is still found and closed."""
@@ -35,7 +37,7 @@ class Posted(Stored):
     comments: dict[str, int] = Field(default_factory=dict)  # ids by marker
     status: str = ""  # the digest of the status comment
     heading: str = ""  # the standing that it shows, as a label
-    label: str = ""
+    label: str = ""  # empty if it is not known
     eyes: list[str] = Field(default_factory=list)  # the keys of their writes
     checks: list[str] = Field(default_factory=list)  # likewise
     releases: dict[str, str] = Field(default_factory=dict)  # addresses by local tag

@@ -7,7 +7,7 @@ from devloop.records.snapshot import Snapshot
 
 
 class Standing(Enum):
-    """Each is a label, with its colour and description."""
+    """Each has a label, with its colour and description. An issue that DevLoop is not listening to shows none."""
 
     QUEUED = ("queued", "ededed", "DevLoop starts when another project makes room")
     PLANNING = ("planning", "c5def5", "DevLoop is writing the requirements and the design")
@@ -19,6 +19,7 @@ class Standing(Enum):
     SHIPPED = ("shipped", "0e8a16", "A tested tag has been pushed")
     SIGNED_OFF = ("signed off", "5319e7", "Accepted as final")
     ABANDONED = ("abandoned", "cccccc", "DevLoop has stopped for good")
+    WITHDRAWN = ("nothing to build", "cccccc", "DevLoop has answered or declined")
 
     def __init__(self, word: str, color: str, description: str) -> None:
         self.label = f"devloop: {word}"
@@ -41,6 +42,8 @@ def standing(snapshot: Snapshot, pushed: Pushed) -> Standing:
             return waits.get(project.blocked_reason or "", Standing.BLOCKED)
         case "abandoned":
             return Standing.ABANDONED
+        case "answered" | "declined":
+            return Standing.WITHDRAWN
     is_sealed = project.status == "shipped" or snapshot.progress.tags[-1] != project.shipped_tag
     if not (is_sealed and set(snapshot.progress.tags) <= set(pushed.tags)):
         return Standing.REFUSED if pushed.refusal else Standing.PUSHING

@@ -35,6 +35,7 @@ _HEADLINES = {
     Standing.SHIPPED: "Shipped",
     Standing.SIGNED_OFF: "Signed off",
     Standing.ABANDONED: "Abandoned",
+    Standing.WITHDRAWN: "Nothing to build",
 }
 _WHEN_BUILT = [
     Suggestion(type="", effect="ask for a change"),
@@ -50,13 +51,13 @@ def status_comment(situation: Situation) -> str:
         _now(situation),
         _push(situation),
         _result(situation),
-        _destination(situation),
+        "" if snapshot.project.withdrawn else _destination(situation),
         _unread(situation),
         _missing(situation),
         _units(snapshot),
         _open_bugs(situation),
         _links(situation),
-        next_steps(_WHEN_BUILT) if situation.standing is Standing.SHIPPED else "",
+        next_steps(_WHEN_BUILT) if situation.standing is Standing.SHIPPED and snapshot.listening else "",
         f"<sub>{_spending(snapshot.project)} · project `{snapshot.project.id}` · `/help` lists the commands</sub>",
     )
 

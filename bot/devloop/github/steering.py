@@ -3,11 +3,13 @@
 import asyncio
 from datetime import timedelta
 
+from devloop.engine.comments import parse_comment
 from devloop.engine.engine import Engine
 from devloop.github import inbound, message_ids, own_notices, thread_index
 from devloop.github.addresses import Addresses
 from devloop.github.client import Client
 from devloop.github.link import Link, Target
+from devloop.github.mentions import mentions
 from devloop.github.payloads import Comment, IssueEvent, Review
 from devloop.github.replies import reply
 from devloop.github.repo_api import RepoApi
@@ -30,6 +32,9 @@ class Steering:
             if event.action in ("closed", "reopened", "deleted"):
                 await self._open_or_shut(delivery_id, event, owned)
             elif message := await self._words(delivery_id, event, owned):
+                if owned.kind == "project":
+                    await self._catch_up_on_state(delivery_id, event, owned.project_id)
+                    message = message.but(addressed=await self._mentions_app(message))
                 await self.send(event, owned.project_id, message)
         except UsageError as error:
             await reply(self._client, event, own_notices.not_taken(str(error)))
@@ -48,6 +53,22 @@ class Steering:
         if author is None or author.is_bot:
             return False
         return author.id == event.sender.id or await self._api(event).may_write(author.login)
+
+    async def _mentions_app(self, message: Message) -> bool:
+        if message.kind != "comment":
+            return False
+        parsed = await asyncio.to_thread(parse_comment, message.text, self._engine.commands)
+        return await asyncio.to_thread(mentions, parsed.feedback, (await self._client.app()).slug)
+
+    async def _catch_up_on_state(self, delivery_id: str, event: IssueEvent, project_id: str) -> None:
+        """Tells the project of a closing or reopening that a comment has overtaken, as "Close with comment" does."""
+        progress = self._engine.snapshot(project_id).progress
+        inbox = await asyncio.to_thread(lambda: self._engine.data.folder(project_id).messages())
+        unread = [m.kind == "closed" for m in inbox[progress.messages_read :] if m.kind in ("closed", "reopened")]
+        is_closed = event.issue.state == "closed"
+        if is_closed != [progress.closed, *unread][-1] and await self._is_still_so(event):
+            happened = "closed" if is_closed else "reopened"
+            await self._engine.send(project_id, _happening(happened, delivery_id, event).but(addressed=False))
 
     async def _check_target(self, event: IssueEvent, link: Link) -> None:
         """Words end up there, and access and visibility can have changed since the start."""
@@ -125,18 +146,22 @@ class Steering:
             return
         if event.action == "deleted":
             await self._addresses.note(owned.project_id, issue_gone=True)
-        elif not await self._counts(event, owned.project_id):
+        elif not await self._is_still_so(event):
             return
-        message = _message(message_ids.of(event.action, delivery_id), event, f"The issue was {event.action}.")
-        kind = "reopened" if event.action == "reopened" else "closed"
-        await self._engine.send(owned.project_id, message.but(kind=kind))
+        steers = event.action == "deleted" or await self._steers(event, owned.project_id)
+        await self._engine.send(owned.project_id, _happening(event.action, delivery_id, event).but(addressed=steers))
 
-    async def _counts(self, event: IssueEvent, project_id: str) -> bool:
+    async def _is_still_so(self, event: IssueEvent) -> bool:
+        """Checks the issue's state, because the delivery that undoes this one may have come first."""
+        now = await self._api(event).issue(event.issue.number)
+        return now is not None and now.state == event.issue.state
+
+    async def _steers(self, event: IssueEvent, project_id: str) -> bool:
+        """Whether the closing or reopening also stops or resumes the work."""
         api, author = self._api(event), event.issue.user
-        if not ((author and author.id == event.sender.id) or await api.may_write(event.sender.login)):
+        if event.sender.is_bot:
             return False
-        now = await api.issue(event.issue.number)
-        if now is None or now.state != event.issue.state:  # the delivery that undoes it may have come first
+        if not ((author and author.id == event.sender.id) or await api.may_write(event.sender.login)):
             return False
         return event.action == "reopened" or not await self._is_closed_by_merge(event, project_id)
 
@@ -157,6 +182,11 @@ class Steering:
 
     def _api(self, event: IssueEvent) -> RepoApi:
         return RepoApi(self._client, Target.of(event))
+
+
+def _happening(action: str, delivery_id: str, event: IssueEvent) -> Message:
+    message = _message(message_ids.of(action, delivery_id), event, f"The issue was {action}.")
+    return message.but(kind="reopened" if action == "reopened" else "closed")
 
 
 def _message(message_id: str, event: IssueEvent, text: str) -> Message:

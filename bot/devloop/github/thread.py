@@ -8,7 +8,8 @@ from devloop.github.issue_api import IssueApi
 from devloop.github.link import Link
 from devloop.github.markdown import marker_key
 from devloop.github.message_ids import Place
-from devloop.github.posted import Logbook
+from devloop.github.posted import NO_LABEL, Logbook
+from devloop.github.repo_api import RepoApi
 from devloop.github.standing import Standing
 from devloop.github.writes import AddComment, AddEyes, SetLabel, ShowStatus, ThreadWrite, Urgency, urgency
 from devloop.records.base import digest
@@ -41,8 +42,8 @@ class Thread:
                     await book.note(status=digest(body), heading=standing.label, comments=comments)
             case SetLabel(key, standing):
                 async with book.editing(key):
-                    await self._set_label(api, standing)
-                    await book.note(label=standing.label)
+                    await (self._set_label(api, standing) if standing else self._remove_labels())
+                    await book.note(label=standing.label if standing else NO_LABEL)
             case AddEyes(key):
                 await self._add_eyes(write)
                 await book.note(eyes=[*book.posted.eyes, key])
@@ -73,6 +74,13 @@ class Thread:
         if comment_id := await find_comment(self._api, key):
             await self._api.edit_comment(comment_id, body)
         return comment_id or await self._api.add_comment(body)
+
+    async def _remove_labels(self) -> None:
+        """Looks at the issue, because a write that went unheard may have left another label than the one recorded."""
+        issue = await RepoApi(self._client, self._link.home).issue(self._link.issue_number)
+        for name in {each.label for each in Standing} & {label.name for label in (issue.labels if issue else [])}:
+            with unless_gone():
+                await self._api.remove_label(name)
 
     async def _set_label(self, api: IssueApi, standing: Standing) -> None:
         """Only the first write may give way: after it, the issue has two labels."""

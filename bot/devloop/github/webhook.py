@@ -114,4 +114,4 @@ def _matters(event: IssueEvent) -> bool:
         return event.comment.user is not None and event.comment.user.is_bot  # it may be the status comment
     if event.is_pull_request and not (event.issue.user and event.issue.user.is_bot):
         return False
-    return not event.sender.is_bot or event.action in ("transferred", "deleted", "unlocked")
+    return not event.sender.is_bot or event.action in ("closed", "reopened", "transferred", "deleted", "unlocked")

@@ -37,7 +37,7 @@ class ShowStatus(_Write):
 
 @dataclass(frozen=True)
 class SetLabel(_Write):
-    standing: Standing
+    standing: Standing | None  # None takes DevLoop's labels off
     urgency: Urgency
 
 

@@ -16,6 +16,10 @@ class Resume(Record):
     choice: Maybe[ResumeChoice] = None
 
 
+class Start(Record):
+    """Build after all, though the PM answered or declined."""
+
+
 class Pause(Record):
     pass
 
@@ -51,10 +55,11 @@ class CloseBug(Record):
 
 class GiveFeedback(Record):
     text: Text
+    addressed: bool = True  # if not, it is set aside while DevLoop is not listening
 
 
 class Reply(Record):
     notice: Notice
 
 
-Action = Resume | Pause | Abandon | SignOff | Approve | SetBudget | ReportBug | CloseBug | GiveFeedback | Reply
+Action = Start | Resume | Pause | Abandon | SignOff | Approve | SetBudget | ReportBug | CloseBug | GiveFeedback | Reply

@@ -27,6 +27,9 @@ class Message(Record):
 
     A `command` is one command, whatever its arguments hold. An `edit` holds the whole requirement as it now stands.
     `closed` and `reopened` tell of the thread that the project came from. A `merge` brings people's commits.
+
+    It is not `addressed` if it may be meant for other people: a comment on the issue that doesn't mention DevLoop, an
+    edit, or a closing that is no wish to stop the work.
     """
 
     id: str
@@ -34,6 +37,7 @@ class Message(Record):
     author: str
     text: str
     at: AwareDatetime
+    addressed: bool = True
     bug_id: Maybe[str] = None  # if it was said on a bug's own thread
     commit: Maybe[str] = None  # of a merge: in the project's repository, sharing history with its main
     seen: Maybe[Seen] = None  # of a command that must not act once the project stands otherwise

@@ -1,9 +1,20 @@
 """M-3: the PRD as data, and the PM's answers. The site and `PRD.md` are rendered from it."""
 
+from typing import Annotated
+
 from pydantic import Field
 
 from devloop.records.base import Maybe, Record, Text
 from devloop.records.errors import Rejected
+
+# It is said to the person, and is no chapter of the PRD.
+_Reply = Annotated[
+    str,
+    Field(
+        description="To the person: an answer to each part that asks something, or that you leave out",
+        exclude_if=lambda text: not text,
+    ),
+]
 
 
 class Persona(Record):
@@ -58,6 +69,7 @@ class PrdDraft(Record):
     features: list[Feature] = Field(min_length=1)
     flows: list[Flow] = Field(min_length=1)
     prototypes: list[Prototype] = Field(min_length=1)
+    reply: _Reply = ""
 
     @property
     def requirements(self) -> list[Requirement]:
@@ -93,10 +105,12 @@ class PrdRevision(Record):
     features: Maybe[list[Feature]] = Field(default=None, min_length=1)
     flows: Maybe[list[Flow]] = Field(default=None, min_length=1)
     prototypes: Maybe[list[Prototype]] = Field(default=None, min_length=1)
+    reply: _Reply = ""
 
     def applied_to(self, draft: PrdDraft) -> PrdDraft:
         """Raises Rejected."""
-        draft = draft.but(**{name: new for name, new in self if name in PrdDraft.model_fields and new is not None})
+        chapters = PrdDraft.model_fields.keys() - {"reply"}
+        draft = draft.but(**{name: new for name, new in self if name in chapters and new is not None})
         features = _amended(draft.features, self.amended_features, self.removed)
         scope = {
             name: list(
@@ -123,9 +137,22 @@ def _amended(features: list[Feature], amendments: list[Feature], removed: list[s
 
 
 class NoChange(Record):
-    """The comment changes nothing: thanks, chat, or a question about the project."""
+    """The comment changes nothing: thanks, chat, a question about the project, or a wish that can't be met."""
 
-    reply: str = Field(default="", description="The answer, if it asked something")
+    reply: str = Field(default="", description="An answer to each thing that it asked, or asked for")
+
+
+class Answer(Record):
+    """The person wants to know something, and wants no software. Nothing is built, and DevLoop leaves."""
+
+    reply: Text = Field(description="An answer to each question. Say what you don't know")
+
+
+class Decline(Record):
+    """It is no request for software (notes, chat, a task for people), or no part of it can be done here, or the person
+    no longer wants it. Nothing is built, and DevLoop leaves."""
+
+    reason: Text = Field(description="To the person, for each thing that was asked for")
 
 
 class Question(Record):

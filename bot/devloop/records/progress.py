@@ -51,6 +51,9 @@ class Progress(Record):
     feedback: list[Feedback] = Field(default_factory=list)  # waiting, oldest first
     questioned: list[Feedback] = Field(default_factory=list)  # read, but waiting for an answer
     question: Maybe[str] = None
+    set_aside: list[Feedback] = Field(default_factory=list)  # said while DevLoop was not listening, oldest first
+    answer: Maybe[str] = None  # what the PM last said in place of a PRD
+    must_build: bool = False  # a person has asked for a build after that answer
     changes: list[str] = Field(default_factory=list)  # PRD revisions that the design doesn't have yet
     reports: list[str] = Field(default_factory=list)  # ids of people's bugs that have no case yet
     troubles: list[Trouble] = Field(default_factory=list)
@@ -68,4 +71,6 @@ class Progress(Record):
     queued_at: Maybe[AwareDatetime] = None
     resumed_by_itself_at: Maybe[str] = None  # a digest of how far the work had come
     stop: Maybe[Notice] = None
+    closed: bool = False  # the issue that the project came from
+    shelved: Maybe[Stop] = None  # the stop that it goes back to when the issue is reopened
     woken_from: Maybe[Stop] = None  # where to go back to if the feedback that woke the project changes nothing

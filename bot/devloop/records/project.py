@@ -10,7 +10,9 @@ from devloop.records.base import Maybe, Record
 from devloop.records.errors import IllegalTransition
 
 ProjectId = Annotated[str, Field(pattern=r"^p-[a-z0-9]{6}$")]
-ProjectStatus = Literal["prd_drafting", "running", "blocked", "shipped", "shipped-final", "abandoned"]
+ProjectStatus = Literal[
+    "prd_drafting", "running", "blocked", "shipped", "shipped-final", "abandoned", "answered", "declined"
+]
 ProjectMode = Literal["sandbox", "linked-new", "linked-existing"]
 BlockedReason = Literal[
     "unit_blocked",
@@ -33,12 +35,14 @@ BlockedReason = Literal[
 BudgetName = Literal["retry_budget", "l2_budget", "token_budget", "agent_wallclock_ms", "integrator_wallclock_ms"]
 
 PROJECT_MOVES: dict[ProjectStatus, set[ProjectStatus]] = {
-    "prd_drafting": {"running", "blocked", "abandoned"},
+    "prd_drafting": {"running", "blocked", "abandoned", "answered", "declined"},
     "running": {"prd_drafting", "shipped", "blocked", "abandoned"},
     "blocked": {"prd_drafting", "running", "blocked", "abandoned"},
     "shipped": {"prd_drafting", "running", "shipped-final", "abandoned"},
     "shipped-final": set(),
     "abandoned": set(),
+    "answered": {"prd_drafting"},
+    "declined": {"prd_drafting"},
 }
 
 
@@ -103,6 +107,11 @@ class Project(Budgets):
     @property
     def ended(self) -> bool:
         return not PROJECT_MOVES[self.status]
+
+    @property
+    def withdrawn(self) -> bool:
+        """Whether the PM found nothing to build, so that DevLoop does nothing until it is asked again."""
+        return self.status in ("answered", "declined")
 
     @property
     def at_work(self) -> bool:

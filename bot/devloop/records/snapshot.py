@@ -38,9 +38,14 @@ class Snapshot(Record):
 
     @property
     def unsettled_stops(self) -> set[BlockedReason]:
-        """The stop that it is in, and the one that it goes back to if the comment that woke it changes nothing."""
-        earlier = self.progress.woken_from
-        return set(filter(None, [self.project.blocked_reason, earlier.reason if earlier else None]))
+        """The stop that it is in, and those that it may go back to: after a comment, or when its issue is reopened."""
+        earlier = [stop.reason for stop in (self.progress.woken_from, self.progress.shelved) if stop]
+        return set(filter(None, [self.project.blocked_reason, *earlier]))
+
+    @property
+    def listening(self) -> bool:
+        """Whether every comment counts as feedback. If not, only one that is addressed to DevLoop does."""
+        return not (self.progress.closed or self.project.withdrawn)
 
     def waived(self, unit_id: str | None) -> list[str]:
         """The unit's tests, or with no unit the integration cases, that a person chose not to fix."""

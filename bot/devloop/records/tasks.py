@@ -15,13 +15,18 @@ from devloop.records.triage import Triage
 
 
 class PrdTask(Record):
-    """`init` is answered by PrdDraft or Question; `incremental` by PrdRevision, NoChange or Question."""
+    """`init` is answered by PrdDraft, Question, Answer or Decline.
+
+    `incremental` is answered by PrdRevision, NoChange or Question.
+    """
 
     mode: Literal["init", "incremental"]
     requirement: str
     prd: Maybe[Prd] = None
     feedback: list[Feedback] = Field(default_factory=list)  # the newest last; those before it led to questions
     situation: str = ""  # how the project stands, for answering questions about it
+    earlier_answer: Maybe[str] = None  # init: what the PM said in place of a PRD, before it was asked again
+    must_build: bool = Field(default=False, exclude_if=lambda must: not must)  # init: a person overruled that answer
 
 
 class DesignTask(Record):

@@ -15,6 +15,7 @@ from devloop.api import (
     Resume,
     ResumeChoice,
     SignOff,
+    Start,
     UsageError,
 )
 
@@ -37,6 +38,8 @@ def _choice(word: str) -> ResumeChoice | None:
 
 
 async def _start(invocation: Invocation) -> Action:
+    if invocation.snapshot.project.withdrawn:
+        return Start()
     stop = invocation.snapshot.stop
     suggestions = stop.suggestions if stop else []
     return Reply(notice=Notice(kind="reply", headline="This project has already started.", suggestions=suggestions))
@@ -49,7 +52,7 @@ def _always(action: type[Pause | Abandon | SignOff | Approve]) -> Callable[[Invo
     return run
 
 
-START = Command("start", "/start", "Start a project that waits for someone with write access", _start)
+START = Command("start", "/start", "Start a project, or build after all what the PM answered or declined", _start)
 APPROVE = Command("approve", "/approve", "Accept the plan", _always(Approve))
 PAUSE = Command("pause", "/pause", "Stop spending now", _always(Pause))
 RESUME = Command("resume", "/resume [unit or role] [choice]", "Go on with what is blocked", _resume, max_words=2)

@@ -6,6 +6,7 @@ import subprocess
 import tarfile
 
 _ENDS = ("shipped-final", "abandoned")
+_WITHDRAWN = ("answered", "declined")
 _BUG_MOVES = {  # P-9, and `wontfix` from `fixing`
     None: {"open"},
     "open": {"fixing", "wontfix", "duplicate"},
@@ -17,15 +18,22 @@ _BUG_MOVES = {  # P-9, and `wontfix` from `fixing`
 
 def check_rest(root, witness):
     project, progress = _json(root / "project.json"), _json(root / "progress.json")
+    kinds = [message["kind"] for message in _lines(root / "inbox.ndjson")]
+    is_closed = [kind for kind in kinds if kind in ("closed", "reopened")][-1:] == ["closed"]
     assert not witness.faults, witness.faults
     _check_no_undue_stop(witness)
-    assert project["status"] in ("blocked", "shipped", *_ENDS), f"it rests while {project['status']}"
+    assert project["status"] in ("blocked", "shipped", *_ENDS, *_WITHDRAWN), f"it rests while {project['status']}"
     assert not witness.at_work, f"it rests while {witness.at_work} are at work"
     assert project["token_used"] == witness.tokens, "tokens were miscounted"
     assert [data["id"] for data in _events(witness, "message.received")] == witness.sent, "messages were misread"
-    _check_comments(root, witness, all_applied=project["status"] == "shipped")
+    _check_comments(root, witness, all_applied=project["status"] == "shipped" and not is_closed)
+    assert not is_closed or project.get("blocked_reason") in (None, "paused"), "a closed issue waits for a person"
+    if project["status"] in _WITHDRAWN:
+        assert not _git(root, "tag"), "it made a tag, though nothing was built"
+        assert not (root / "prd").exists(), "it left with a PRD written"
     if project["status"] == "blocked":
-        assert any(_tells(n, progress["stop"]) for n in _lines(root / "notices.ndjson")), "nobody was told of the stop"
+        stop = progress["shelved"]["notice"] if "shelved" in progress else progress["stop"]
+        assert any(_tells(n, stop) for n in _lines(root / "notices.ndjson")), "nobody was told of the stop"
         assert progress["stop"]["suggestions"], "the stop gives nothing to type"
     if project["status"] == "shipped":
         units = _json(root / "units.json")
@@ -63,12 +71,12 @@ def _check_no_undue_stop(witness):
 
 
 def _check_comments(root, witness, all_applied):
-    """A comment goes to the PM again only beside the answer to a question that it raised."""
+    """A comment goes to the PM again only if the PM asked, answered or declined in place of using it."""
     read, questioned, in_prd = [], [], []
     for feedback, answer in witness.pm_calls:
         assert feedback[: len(questioned)] == questioned, "a comment that raised a question was lost"
         read += feedback[len(questioned) :]
-        questioned = feedback if answer == "Question" else []
+        questioned = feedback if answer in ("Question", "Answer", "Decline") else []
         in_prd += feedback if answer in ("PrdDraft", "PrdRevision") else []
     written = list(witness.comments.items())
     assert read == (written if all_applied else written[: len(read)]), "comments were not applied once, in order"

@@ -1,6 +1,6 @@
 """Anything that a person might type, whether or not it applies."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 from devloop.api import ResumeChoice
@@ -13,10 +13,11 @@ class Remark:
     words: str = ""  # meant for the PM
     commands: str = ""
     kind: str = "comment"
+    addressed: bool = True
 
     @property
     def text(self):
-        return f"{self.words}\n\n{self.commands}".strip()
+        return f"{self.words}\n\n{self.commands}".strip() or f"The issue was {self.kind}."
 
 
 def comment(dice):
@@ -24,8 +25,12 @@ def comment(dice):
 
 
 def any_remark(dice, state):
+    if dice.chance(0.25 if state.progress.closed else 0.08):
+        return Remark(kind="reopened" if state.progress.closed else "closed", addressed=dice.chance(0.7))
+    if state.project.withdrawn and dice.chance(0.5):
+        return Remark(commands="/start")
     if dice.chance(0.35):
-        return comment(dice)
+        return replace(comment(dice), addressed=dice.chance(0.5))
     commands = "\n".join(_command(dice, state) for _ in range(dice.choice([1, 1, 1, 2])))
     words = comment(dice).words if dice.chance(0.15) else ""
     return Remark("" if _MISSPELT in commands else words, commands)

@@ -76,15 +76,18 @@ class Pm(_Role):
     name = "pm"
 
     def answer(self, task, _):
-        conduct = self.dice.conduct(task.mode, "writes", declines=4, asks=1, sees_conflict=0.5)
+        conduct = self.dice.conduct(task.mode, "writes", declines=4, asks=1, sees_conflict=0.5, answers=2)
+        reply = self.dice.choice(["", "The rest is so already."])
         if conduct in ("asks", "sees_conflict"):
             answer = api.Question(question="Which one?", conflict=conduct == "sees_conflict")
+        elif task.mode == "init" and conduct in ("declines", "answers") and not task.must_build:
+            answer = api.Answer(reply="Yes.") if conduct == "answers" else api.Decline(reason="It is no software.")
         elif task.mode == "init":
-            answer = greeter.PRD
+            answer = greeter.PRD.but(reply=reply)
         elif conduct == "declines":
             answer = api.NoChange()
         else:
-            answer = api.PrdRevision(change="It changes.", summary=f"Summary number {self.dice.serial()}.")
+            answer = api.PrdRevision(change="It changes.", summary=f"Summary number {self.dice.serial()}.", reply=reply)
         self.witness.pm_call = [(said.id, said.text) for said in task.feedback], type(answer).__name__
         return answer
 

@@ -105,6 +105,11 @@ class Run:
         await self._enter()
 
     async def _see_it_through(self):
+        await self._say(remarks.Remark(kind="reopened"))
+        await self._rest()
+        if self._engine.project(self._id).withdrawn:
+            await self._say(remarks.Remark(commands="/start"))
+            await self._rest()
         for count in range(_MAX_STOPS_WHEN_CALM):
             stop = self._engine.snapshot(self._id).stop
             if stop is None:
@@ -133,6 +138,7 @@ class Run:
 
     def _noted(self, remark):
         message = self._message(f"message-{self.dice.serial()}", remark.text, remark.kind)
+        message = message.but(addressed=remark.addressed)
         self.witness.sent.append(message.id)
         if remark.words:
             self.witness.comments[message.id] = remark.words

@@ -53,11 +53,11 @@ async def test_a_merge_that_closes_the_issue_does_not_pause_the_next_version(git
     await github.merge(pull, squash=True)
 
     assert issue.state == "closed"
-    assert "closed" not in [kind for kind, _ in await site.heard(issue)]
+    assert [message.addressed for message in await site.messages(issue) if message.kind == "closed"] == [False]
     github.clock.advance(600)
     await github.reopen(issue)
     await github.close(issue)
-    assert (await site.heard(issue))[-1][0] == "closed"
+    await until(lambda: site.projects()[0].blocked_reason == "paused")
 
 
 async def test_two_issues_of_one_moment_share_no_file_branch_or_tag(github, repo, site):

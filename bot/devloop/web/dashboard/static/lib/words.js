@@ -15,6 +15,8 @@ const PROJECT = {
   shipped: ["Shipped", "good"],
   "shipped-final": ["Signed off", "good"],
   abandoned: ["Abandoned", "idle"],
+  answered: ["Answered", "idle"],
+  declined: ["Declined", "idle"],
   unreadable: ["Unreadable", "bad"],
 };
 
@@ -82,6 +84,7 @@ export const DOCUMENTS = { prd: "PRD", sdd: "Design" };
 export const standing = (project) => BLOCKED[project.blocked_reason] ?? PROJECT[project.status];
 export const isAtWork = ({ status }) => status === "prd_drafting" || status === "running";
 export const hasEnded = ({ status }) => status === "shipped-final" || status === "abandoned";
+export const isWithdrawn = ({ status }) => status === "answered" || status === "declined";
 export const needsPerson = (project) => ["ask", "bad"].includes(standing(project)[1]);
 export const agentKey = ({ agent, unit_id }) => (unit_id ? `${agent}@${unit_id}` : agent);
 

@@ -1,7 +1,7 @@
 // A project's page: how it stands and what it needs on top, then one tab beside the conversation.
 
 import { h } from "../lib/dom.js";
-import { hasEnded, isAtWork, needsPerson, standing } from "../lib/words.js";
+import { hasEnded, isAtWork, isWithdrawn, needsPerson, standing } from "../lib/words.js";
 import { bugsTab } from "./bugs.js";
 import { commandButton, commandOutcome, confirmation } from "./commands.js";
 import { conversation } from "./conversation.js";
@@ -89,7 +89,8 @@ function heading(project, detail) {
       "div.actions",
       !hasEnded(detail) && h("button.when-stacked", { onclick: () => project.draft.begin("") }, "Comment"),
       isAtWork(detail) && commandButton(project, "/pause", "Pause"),
-      !hasEnded(detail) && commandButton(project, "/abandon", "Abandon…", "quiet"),
+      isWithdrawn(detail) && commandButton(project, "/start", "Build it after all"),
+      !hasEnded(detail) && !isWithdrawn(detail) && commandButton(project, "/abandon", "Abandon…", "quiet"),
     ),
   );
 }

@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { compact, cost, counted, isPriced, sum, tokens } from "../lib/format.js";
 import { redraw } from "../lib/screen.js";
-import { hasEnded, isAtWork, needsPerson, standing } from "../lib/words.js";
+import { hasEnded, isAtWork, isWithdrawn, needsPerson, standing } from "../lib/words.js";
 import { newProjectPage } from "./new-project.js";
 import { badge, budgetMeter, empty, loaded, when } from "./parts.js";
 
@@ -12,6 +12,7 @@ const GROUPS = {
   "At work": isAtWork,
   "On hold": (project) => project.status === "blocked" && !needsPerson(project),
   Shipped: (project) => project.status === "shipped",
+  "Nothing to build": isWithdrawn,
   Ended: hasEnded,
 };
 const MOST_ROWS = 200;
