@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from markdown_it import MarkdownIt
 
 from devloop.api import Command, one_line
+from devloop.engine.quoted_mail import Origin, lines_by_origin
 
 _COMMAND_LINE = re.compile(
     r"[\s\u200b]*(?:@(?P<addressee>[\w\[\]-]+)[,:]?\s+)?"
@@ -28,8 +29,9 @@ _MAX_SPELLING_CHECKS = 20  # each is slow, and a comment may be a pasted list of
 @dataclass(frozen=True)
 class ParsedComment:
     calls: list[tuple[Command, str]]  # each with its arguments
-    feedback: str  # the rest, word for word; empty if a reader would see nothing in it
+    feedback: str  # the rest, word for word, without quoted mail; empty if a reader would see nothing in it
     near_misses: list[tuple[str, Command]]  # what was typed, and the command that may have been meant
+    only_mail: bool = False  # all of it is quoted mail
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,10 @@ class _Line:
 
 
 def parse_comment(text: str, commands: Sequence[Command]) -> ParsedComment:
-    lines = re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))
+    every = lines_by_origin(text.removeprefix("\ufeff"))
+    lines, unsure = _without_mail(every)
     known = {_key(name): command for command in commands for name in (*command.aliases, command.name)}
-    shaped = _shaped_lines(lines, known)
+    shaped = {number: line for number, line in _shaped_lines(lines, known).items() if number not in unsure}
     called = {number: command for number, line in shaped.items() if (command := _called(line, known))}
     calls, taken = _calls(lines, shaped, called)
     others = {number: line for number, line in shaped.items() if number not in taken}
@@ -75,7 +78,8 @@ def parse_comment(text: str, commands: Sequence[Command]) -> ParsedComment:
     strays = {number for number, line in others.items() if _is_stray(line, missed.get(number), known)}
     said = _UNSEEN.sub("", _without(lines, taken | strays))
     near_misses = {lines[number].strip(): command for number, command in missed.items()}
-    parsed = ParsedComment(calls, _without(lines, taken) if said else "", list(near_misses.items()))
+    only_mail = len(lines) < len(every) and not "".join(lines).strip()
+    parsed = ParsedComment(calls, _without(lines, taken) if said else "", list(near_misses.items()), only_mail)
     return _without_stray_arguments(parsed, commands)
 
 
@@ -106,13 +110,22 @@ def _is_only_arguments(text: str, command: Command) -> bool:
     return command.vocabulary.issuperset(set(words) - {command.name})
 
 
+def _without_mail(every: list[tuple[str, Origin]]) -> tuple[list[str], set[int]]:
+    """Gives the lines that are not quoted mail, and the numbers of those that may be."""
+    kept = [(line, origin is Origin.UNSURE) for line, origin in every if origin is not Origin.MAIL]
+    # With the mail gone, nothing else would keep such a line from being a command when the feedback is read again.
+    was_cut = len(kept) < len(every)
+    lines = [f"> {line}" if was_cut and unsure and _COMMAND_LINE.match(line) else line for line, unsure in kept]
+    return lines, {number for number, (_, unsure) in enumerate(kept) if unsure}
+
+
 def _key(name: str) -> str:
     return re.sub(r"[-_ ]", "", unicodedata.normalize("NFKC", name).lower())
 
 
 def _shaped_lines(lines: list[str], known: dict[str, Command]) -> dict[int, _Line]:
     anywhere = {number: line for number, text in enumerate(lines) if (line := _shape(text, known))}
-    return {number: anywhere[number] for number in _open_lines(lines) if number in anywhere} if anywhere else {}
+    return {number: anywhere[number] for number in open_lines(lines) if number in anywhere} if anywhere else {}
 
 
 def _shape(text: str, known: dict[str, Command]) -> _Line | None:
@@ -164,7 +177,7 @@ def _without(lines: list[str], numbers: set[int]) -> str:
     return "\n".join(line for number, line in enumerate(lines) if number not in numbers).lstrip("\n").rstrip()
 
 
-def _open_lines(lines: list[str]) -> Iterator[int]:
+def open_lines(lines: list[str]) -> Iterator[int]:
     """The numbers of the lines that begin outside quotes, code and HTML."""
     # Only blocks are parsed: inline parsing drops the line numbers, and it is what takes long on odd input.
     parser = MarkdownIt("commonmark").disable(["inline", "reference"])

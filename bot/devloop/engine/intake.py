@@ -27,6 +27,7 @@ _HAPPENINGS = ("closed", "reopened", "merge")
 _STEERING = Resume | Pause | Abandon | SignOff | Approve | SetBudget
 _OVERTAKEN = "This command arrived after a newer one, so it was dropped. Type it again if you still mean it."
 _MOVED_ON = "The project has moved on since you saw it, so nothing was done. Look at it again first."
+_ONLY_MAIL = "This comment holds only quoted mail, which is not read. Write your answer above it, or as a new comment."
 
 
 def halts(state: Snapshot, message: Message, actions: Sequence[Action]) -> bool:
@@ -56,7 +57,7 @@ async def actions_in(shop: Workshop, message: Message) -> list[Action]:
         actions.append(
             _reply(f"There is no command {typed}.", Suggestion(type=f"/{command.name}", effect=command.help))
         )
-    return actions
+    return [_reply(_ONLY_MAIL)] if parsed.only_mail else actions
 
 
 async def take(shop: Workshop, message: Message, actions: Sequence[Action]) -> None:

@@ -3,17 +3,21 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from urllib.parse import urlsplit
 
 from markdown_it import MarkdownIt
-from markdown_it.token import Token
 
+from devloop.engine.comments import open_lines
+from devloop.engine.quoted_mail import Origin, lines_by_origin
 from devloop.github.payloads import Repo
 from devloop.records.errors import UsageError
 
-_KEY = r"[*_]{0,2}(?P<key>(?:(?:target|linked|github) )?repo(?:sitory)?|project)"
-_LINE = re.compile(rf"(?i)[\s\u200b\ufeff]*(?:[-*+] +)?{_KEY}[*_]{{0,2}} ?[:：][*_]{{0,2}}(?P<value>.*)")
-_HEADING = re.compile(rf"(?i){_KEY}(?: url)?[*_:]{{0,3}}(?: \(optional\))?")
+_LINE = re.compile(
+    r"(?i)[\s\u200b\ufeff]*[*_]{0,2}(?P<key>repo|project)[*_]{0,2}\s?[:：][*_]{0,2}(?P<value>[^|]*)"  # no table's row
+)
+_FIELD = re.compile(r"(?i)### (?P<key>repository|project)(?: \(optional\))?\s*")
+_QUOTED_MAIL = "Quoted mail, not the writer's own words:"
 _PUBLIC = re.compile(r"(?i)\(public\)")
 _MARKDOWN_LINK = re.compile(r"\[[^\[\]]*\]\(([^()]*)\)")
 _NAME = r"(?P<owner>[\w-]+)/(?P<name>(?!\.+(?:[/#]|$))[\w.-]+?)"
@@ -39,7 +43,7 @@ class NamedRepo:
 
 @dataclass(frozen=True)
 class Directives:
-    rest: str  # the text without them
+    rest: str  # the text without them, and with any pasted mail marked as a quotation
     repos: list[str]  # the values as typed
     projects: list[str]
 
@@ -62,13 +66,14 @@ class Directives:
 
 def read_directives(text: str) -> Directives:
     """`text` has no carriage returns."""
-    lines = text.split("\n")
-    found = [each for each in _candidates(lines) if _is_meant(each)]
+    owned = [line for section in _sections(text) for line in _mail_quoted(section)]
+    lines, theirs = [line for line, _ in owned], {number for number, (_, is_own) in enumerate(owned) if is_own}
+    found = [each for each in (*_lines(lines), *_fields(lines)) if each.lines.start in theirs and _is_meant(each)]
     taken = _with_their_gaps({number for each in found for number in each.lines}, lines)
     given = [each for each in found if _bare(each.value).lower() not in _BLANK]
     return Directives(
         rest="\n".join(line for number, line in enumerate(lines) if number not in taken).strip("\n"),
-        repos=[each.value for each in given if not each.is_project],
+        repos=list(dict.fromkeys(each.value for each in given if not each.is_project)),
         projects=[each.value for each in given if each.is_project],
     )
 
@@ -84,29 +89,50 @@ class _Candidate:
         return self.key.lower() == "project"
 
 
-def _candidates(lines: list[str]) -> Iterator[_Candidate]:
-    """Lines and form fields, outside code, quotes and HTML."""
-    tokens, quotes = MarkdownIt("commonmark").disable(["inline", "reference"]).parse("\n".join(lines)), 0
-    for index, token in enumerate(tokens):
-        quotes += token.nesting if token.tag == "blockquote" else 0
-        if token.type == "inline" and token.map and not quotes:
-            for number in range(*token.map):
-                if line := _LINE.fullmatch(lines[number]):
-                    yield _Candidate(line["key"], line["value"].strip(), range(number, number + 1))
-        elif token.type == "heading_open" and not quotes:
-            yield from _field(tokens[index : index + 5])
+def _field_starts(lines: list[str]) -> list[int]:
+    """Finds the labels of an issue form, whose body begins with one. In any other text a heading is a heading."""
+    tokens = MarkdownIt("commonmark").disable(["inline", "reference"]).parse("\n".join(lines))
+    starts = [t.map[0] for t in tokens if t.type == "heading_open" and t.tag == "h3" and t.level == 0 and t.map]
+    return starts if starts[:1] == [0] else []
 
 
-def _field(tokens: list[Token]) -> Iterator[_Candidate]:
-    if len(tokens) == 5 and tokens[3].type == "paragraph_open" and tokens[0].map and tokens[3].map:
-        label, value = _HEADING.fullmatch(tokens[1].content), tokens[4].content
-        if label and "\n" not in value:
-            line, lines = _LINE.fullmatch(value), range(tokens[0].map[0], tokens[3].map[1])
-            yield _Candidate((line or label)["key"], line["value"].strip() if line else value, lines)
+def _sections(text: str) -> list[str]:
+    """Splits a form into its fields, because a mail that is pasted into one ends there."""
+    lines = text.split("\n")
+    return ["\n".join(lines[start:end]) for start, end in pairwise([*(_field_starts(lines) or [0]), len(lines)])]
+
+
+def _mail_quoted(text: str) -> Iterator[tuple[str, bool]]:
+    """Gives each line, and whether it is surely the writer's. Mail is kept: no client puts it in an issue unasked."""
+    in_mail = False
+    for line, origin in lines_by_origin(text):
+        was_in_mail, in_mail = in_mail, origin is Origin.MAIL
+        if in_mail and not was_in_mail:
+            yield _QUOTED_MAIL, False
+        elif was_in_mail and not in_mail and line.strip():
+            yield "", False
+        yield (f"> {line}".rstrip() if in_mail else line), origin is Origin.WRITER
+
+
+def _lines(lines: list[str]) -> Iterator[_Candidate]:
+    for number in open_lines(lines):
+        if line := _LINE.fullmatch(lines[number]):
+            yield _Candidate(line["key"], line["value"].strip(), range(number, number + 1))
+
+
+def _fields(lines: list[str]) -> Iterator[_Candidate]:
+    for start, end in pairwise([*_field_starts(lines), len(lines)]):
+        answer = [number for number in range(start + 1, end) if lines[number].strip()]
+        if (label := _FIELD.fullmatch(lines[start])) and len(answer) == 1 and lines[answer[0]][0] != ">":
+            value = lines[answer[0]].strip()
+            line = _LINE.fullmatch(value)
+            yield _Candidate(
+                (line or label)["key"], line["value"].strip() if line else value, range(start, answer[0] + 1)
+            )
 
 
 def _is_meant(candidate: _Candidate) -> bool:
-    """A line such as "Project: a to-do app" or "Repository: keeps the users" is part of the requirement."""
+    """A line such as "Project: a to-do app" or "Repo: keeps the users" is part of the requirement."""
     words = _bare(candidate.value).split() if len(candidate.value) <= _LONGEST else []
     if not words:
         return False
@@ -136,7 +162,7 @@ def _named_repo(value: str, home: Repo) -> NamedRepo:
     if found is None:
         raise UsageError(
             f'"{value}" is not the name of a repository. Write it as in "repo: {home.owner.login}/{home.name}", '
-            "with nothing else on the line. If that line belongs to the requirement, put it in backticks."
+            "with nothing else on the line. If it belongs to the requirement, give it another label."
         )
     if not _is_at_home(found["host"], home):
         raise UsageError(f"{value} is not on this GitHub, and DevLoop can push nowhere else. Name one that is.")

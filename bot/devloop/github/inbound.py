@@ -6,9 +6,10 @@ from datetime import timedelta
 
 from devloop.api import Command
 from devloop.engine.comments import ParsedComment, parse_comment
+from devloop.engine.quoted_mail import without_quoted_mail
 from devloop.github.link import Link
 from devloop.github.payloads import IssueEvent, LineComment
-from devloop.github.requirement import joined, requirement, split, visible_text
+from devloop.github.requirement import directives, joined, requirement, same_words, split, visible_text
 from devloop.records.errors import UsageError
 from devloop.records.messages import Message
 from devloop.records.text import one_line
@@ -77,7 +78,7 @@ def carries_words(message: Message, commands: Sequence[Command]) -> bool:
 
 def review_text(body: str | None, notes: Sequence[LineComment]) -> str:
     """The body comes last, so that a command's note in it takes nothing else along."""
-    parts = [_quoted(f"On {_where(note)}:", note.body) for note in notes if note.body.strip()]
+    parts = [_quoted(f"On {_where(note)}:", without_quoted_mail(note.body)) for note in notes if note.body.strip()]
     return "\n\n".join([*parts, body or ""]).strip()
 
 
@@ -98,25 +99,35 @@ def _quoted(heading: str, text: str) -> str:
 
 def changes_what_is_read(event: IssueEvent) -> bool:
     title, body = event.changes.earlier(event.issue)
-    return requirement(title, body) != requirement(event.issue.title, event.issue.body)
+    return not same_words(requirement(title, body), requirement(event.issue.title, event.issue.body))
+
+
+def _changes_words(event: IssueEvent) -> bool:
+    """A `repo:` line counts here, because correcting it lets in an edit that was refused."""
+    before, after = event.changes.earlier(event.issue), (event.issue.title, event.issue.body)
+    return not same_words(*(joined(title, visible_text(body or "")) for title, body in (before, after)))
 
 
 def edited_requirement(event: IssueEvent, inbox: Sequence[Message], *, author_writes: bool) -> str | None:
-    """None if the edit changes nothing that a reader sees, or a later one has overtaken it. Raises UsageError."""
+    """None if the edit changes no words, or a later one has overtaken it. Raises UsageError."""
+    if not _changes_words(event):
+        return None
     versions = [message for message in inbox if message.kind in ("requirement", "edit")]
     if any(version.kind == "edit" and version.at > event.issue.updated_at for version in versions):
         return None
     text, accepted = requirement(event.issue.title, event.issue.body), versions[-1].text
     text = text if author_writes else _the_writers_part(event, text, accepted)
-    return None if text == accepted else text
+    return None if same_words(text, accepted) else text
 
 
 def _the_writers_part(event: IssueEvent, text: str, accepted: str) -> str:
-    """The issue's author may have changed it since it was accepted, and ticking a box is an edit of the whole body."""
+    """The issue's author may have changed it since it was accepted, and any edit is one of the whole body."""
     (title, body), (old_title, old_body) = split(text), split(accepted)
     if event.changes.body is None:
         body = old_body
-    elif _lines(body) & _lines(visible_text(event.changes.body.was or "")) - _lines(old_body):
+    elif not same_words(was := directives(event.changes.body.was).rest, old_body) and (
+        _lines(body) & _lines(was) - _lines(old_body)
+    ):
         raise UsageError(
             "The issue has lines that its author added after the project started, so this edit was left out. "
             "Say what you want changed in a comment."
@@ -125,4 +136,4 @@ def _the_writers_part(event: IssueEvent, text: str, accepted: str) -> str:
 
 
 def _lines(text: str) -> set[str]:
-    return {re.sub(r"\[[xX]\]", "[ ]", line).strip() for line in text.split("\n")} - {""}
+    return {re.sub(r"\[[xX]\]", "[ ]", line).lstrip("> ").strip() for line in text.split("\n")} - {""}

@@ -1,13 +1,17 @@
 """An issue's title and body as a requirement: what its reader sees, and nothing that was left blank."""
 
 import re
+from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from devloop.github.directives import Directives, read_directives
 
 _CODE_SPAN_OR_COMMENT = re.compile(r"(?<![`\\])(`+)(?!`)(?:(?!\n\n).)+?(?<!`)\1(?!`)|<!--", re.DOTALL)
 _UNANSWERED_FIELD = re.compile(r"^### .*\n\n_No response_[ \t]*(?:\n+|\Z)", re.MULTILINE)
+_BOX = re.compile(r"^\[[ xX]\](?=\s|$)")
+_WORD = re.compile(r"\w+|\S")
 
 
 def requirement(title: str, body: str | None) -> str:
@@ -29,9 +33,34 @@ def split(text: str) -> tuple[str, str]:
 
 
 def visible_text(body: str) -> str:
-    text = re.sub(r"\r\n?", "\n", body)
+    text = re.sub(r"\r\n?", "\n", body.removeprefix("\ufeff"))
     parts = (part if is_code else _tidied(part) for part, is_code in _blocks(text))
     return "".join(parts).lstrip("\n").rstrip()
+
+
+def same_words(one: str, other: str) -> bool:
+    """Says whether two texts differ at most in ticked boxes, white space and formatting. In code, all of it counts."""
+    return one == other or list(_words(one)) == list(_words(other))
+
+
+def _words(text: str) -> Iterator[str]:
+    tokens = MarkdownIt("commonmark").disable("reference").parse(text)
+    for index, token in enumerate(tokens):
+        if token.children:
+            if index > 1 and tokens[index - 2].type == "list_item_open":
+                token.children[0].content = _BOX.sub("", token.children[0].content)
+            yield from (word for child in token.children for word in _inline_words(child))
+        elif token.content:
+            yield token.content.rstrip("\n")
+        elif token.type == "ordered_list_open" and token.attrs:  # as in "404. Not found"
+            yield str(token.attrs["start"])
+
+
+def _inline_words(token: Token) -> list[str]:
+    if token.type == "code_inline":
+        return re.findall(r"\w+|\S|\s{2,}", token.content)
+    underscores = [token.markup] if token.markup == "__" else []  # as in __init__
+    return [*underscores, *map(str, token.attrs.values()), *_WORD.findall(token.content)]
 
 
 def _blocks(text: str) -> list[tuple[str, bool]]:

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from markdown_it import MarkdownIt
 
+from devloop.engine.quoted_mail import without_quoted_mail
 from devloop.records.messages import Message
 
 _EMBEDDED = re.compile(r"""(?i)<(?:img|video)\b[^<>]{0,500}?\bsrc\s*=\s*["']?([^\s"'>]+)""")
@@ -22,7 +23,9 @@ def unread(messages: Sequence[Message]) -> set[str]:
 @lru_cache(maxsize=256)  # the status comment is worked out again at each step of a build
 def _addresses(text: str) -> frozenset[str]:
     found = []
-    for token in (inner for block in MarkdownIt().parse(text) for inner in block.children or [block]):
+    for token in (
+        inner for block in MarkdownIt().parse(without_quoted_mail(text)) for inner in block.children or [block]
+    ):
         if token.type == "image":
             found.append(str(token.attrs["src"]))
         elif token.type in ("html_block", "html_inline"):

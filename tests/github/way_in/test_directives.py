@@ -13,6 +13,7 @@ HOME = Repo(
     clone_url="",
     default_branch="main",
 )
+MAIL = "From: Eve <eve@example.org>\nSent: Monday, January 4, 2027 10:02 AM\nSubject: A shop\n\n"
 
 
 @pytest.mark.parametrize(
@@ -20,12 +21,11 @@ HOME = Repo(
     [
         "repo: acme/shop.js",
         "Repo:acme/shop.js  ",
-        "REPOSITORY : acme / shop.js.",
+        "REPO : acme / shop.js.",
         "repo：acme/shop.js",
         "repo: `acme/shop.js`",
         "**Repo:** acme/shop.js",
-        "**Target repository**: acme/shop.js",
-        "- repo: @acme/shop.js",
+        "repo: @acme/shop.js",
         "repo: https://github.com/acme/shop.js/",
         "repo: <https://www.github.com/acme/shop.js.git>",
         "repo: github.com/acme/shop.js",
@@ -33,9 +33,6 @@ HOME = Repo(
         "repo: [the shop](https://github.com/acme/shop.js)",
         "repo: acme/shop.js <!-- owner/name -->",
         "repo: acme/shop.js\r\nrepo: Acme/Shop.js",
-        "### Repository\r\n\r\nacme/shop.js",
-        "### Repository (optional)\n\nrepo: acme/shop.js",
-        "## Repo\n`acme/shop.js`",
     ],
 )
 def test_a_repository_is_found_however_it_is_typed_and_is_no_part_of_the_requirement(typed):
@@ -46,8 +43,45 @@ def test_a_repository_is_found_however_it_is_typed_and_is_no_part_of_the_require
 
 
 @pytest.mark.parametrize(
+    "field", ["### Repository\r\n\r\nacme/shop.js", "### Repository (optional)\n\nrepo: `acme/shop.js`"]
+)
+@pytest.mark.parametrize("description", ["Sell things.", "## Goal\n\nSell things.", f"Sell things.\n\n{MAIL}Please."])
+def test_a_forms_field_names_the_repository(description, field):
+    found = directives(f"### Description\n\n{description}\n\n{field}\n\n### Notes\n\nKeep it small.")
+
+    assert str(found.repo(HOME)) == "acme/shop.js"
+    assert "acme/shop.js" not in found.rest
+    assert found.rest.endswith("\n\n### Notes\n\nKeep it small.")
+
+
+@pytest.mark.parametrize("line", ["repo: acme/legacy", "project: #3", "### Repository\n\nacme/legacy"])
+def test_pasted_mail_names_nothing_and_is_marked_as_a_quotation(line):
+    found = directives(f"repo: acme/shop\n\nBuild what Eve asks for.\n\n{MAIL}A shop.\n\n{line}")
+    own, _, mail = found.rest.partition("Quoted mail, not the writer's own words:\n")
+
+    assert (found.repos, found.projects, own.strip()) == (["acme/shop"], [], "Build what Eve asks for.")
+    assert "> A shop." in mail
+    assert all(line.startswith(">") for line in mail.split("\n"))
+
+
+@pytest.mark.parametrize(
     "body",
     [
+        "Stack:\n- Language: Python\n- Repository: SQLite",
+        "## Prior art\n\n- Repository: acme/legacy",
+        "* repo: acme/legacy",
+        "1. Prior art\n   repo: acme/legacy",
+        "- [ ] repo: acme/legacy",
+        "- Project: #3",
+        "Repository: SQLite",
+        "Prior art\n\n**Repository:** acme/legacy",
+        "What | Why\n--- | ---\nrepo: acme/legacy | too slow",
+        "## Repository\n\nacme/legacy",
+        "## Prior art\n\n### Repository\n\nacme/legacy",
+        "### Repository\n\nacme/legacy\n\nThat is the one to learn from.",
+        "### Repository\n\n> acme/legacy",
+        "A shop.\n\n### Project\n\n#3",
+        "<details>\n\nrepo: acme/legacy\n\n</details>",
         "```\nrepo: acme/shop\n```",
         "Configure it:\n\n    repo: acme/shop",
         "`repo: acme/shop`",
@@ -56,22 +90,22 @@ def test_a_repository_is_found_however_it_is_typed_and_is_no_part_of_the_require
         "> ### Repository\n>\n> acme/shop",
         "<details>\nrepo: acme/shop\n</details>",
         "Each repo: acme/shop is one.",
-        "Repository: keeps the users",
+        "Repo: keeps the users",
         "Project: 2048",
         "### Repository\n\nOne class for each table.",
         "### Project\n\nA shop",
     ],
 )
-def test_code_quotations_and_prose_stay_in_the_requirement(body):
+def test_lists_tables_headings_code_quotations_and_prose_stay_in_the_requirement(body):
     assert (directives(body).repo(HOME), directives(body).project(HOME)) == (None, None)
     assert requirement("T", body) == f"T\n\n{body}"
 
 
 @pytest.mark.parametrize("value", ["_No response_", "N/A", "none"])
 def test_a_field_left_blank_names_nothing(value):
-    found = directives(f"A shop.\n\n### Repository\n\n{value}")
+    found = directives(f"### Description\n\nA shop.\n\n### Repository\n\n{value}")
 
-    assert (found.repo(HOME), found.rest) == (None, "A shop.")
+    assert (found.repo(HOME), found.rest) == (None, "### Description\n\nA shop.")
 
 
 @pytest.mark.parametrize(
@@ -84,9 +118,9 @@ def test_a_field_left_blank_names_nothing(value):
     ],
 )
 def test_a_project_is_found_by_its_issue(typed):
-    found = directives(f"{typed}\n\nAdd paging.")
+    found = directives(f"{typed}\n\n### Wish\n\nAdd paging.")
 
-    assert (found.project(HOME), found.rest) == (12, "Add paging.")
+    assert (found.project(HOME), found.rest) == (12, "### Wish\n\nAdd paging.")
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ async def test_through_a_whole_build_no_model_sees_a_strangers_comments_or_edits
     await until(lambda: slow.hits)
     slow.end()
     await github.comment(issue, f"/bug {SLIPPED}", by="reader")
-    await github.edit_issue(issue, body=f"- [x] as-reviewed\n- [x] {SLIPPED}", by="writer")
+    await github.edit_issue(issue, body=f"- [x] as-reviewed\n- [x] {SLIPPED}\n- [ ] more", by="writer")
     await github.comment(issue, "from-a-writer", by="writer")
 
     assert (await site.settle(issue)).status == "shipped"
