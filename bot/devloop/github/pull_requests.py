@@ -79,8 +79,9 @@ def description(project: Project, link: Link, pushed: Pushed, tag: str) -> str:
     name, folder = pushed.remote_tag(tag), pushed.folder
     home = "" if link.target.repo_id == link.repo_id else f"{link.repo_owner}/{link.repo_name}"
     at = f"{pushed.page_url}/blob/{quote(name)}/{folder}"
+    title = inert(markdown.text(project.name, 200))  # inert even in code: a squash merge can make this a commit message
     return markdown.blocks(
-        f"DevLoop built this as asked in {home}#{link.issue_number}: {markdown.text(project.name, 200)}",
+        f"DevLoop built this as asked in {home}#{link.issue_number}: {title}",
         f"The last version that passed its unit and integration tests is [`{name}`]({pushed.page_url}/tree/"
         f"{quote(name)}/{folder}). Any commit after that tag is not tested as a whole yet. DevLoop writes only in "
         f"`{folder}/`. Start with the [README]({at}/README.md), the [requirements]({at}/PRD.md) or the "

@@ -3,6 +3,8 @@
 import re
 
 _WORD_JOINER = "\u2060"
+_IN_MAIL_ADDRESS = r"(?<=[0-9A-Za-z])@[\w-]+\.\w"
+_REFERENCE = re.compile(rf"(?!{_IN_MAIL_ADDRESS})@(?=\w)|(?i:#|\bGH-|/(?:issues|pull)/)(?=\d)")
 
 
 def one_line(text: str, limit: int) -> str:
@@ -26,7 +28,7 @@ def fenced(text: str, label: str = "") -> str:
 
 def inert(text: str) -> str:
     """Looks the same, but on a forge it mentions nobody and refers to (so closes) no issue."""
-    return re.sub(r"(?i)(@(?=\w)|#(?=\d)|\bGH-(?=\d)|/(?:issues|pull)/(?=\d))", rf"\1{_WORD_JOINER}", text)
+    return _REFERENCE.sub(rf"\g<0>{_WORD_JOINER}", text)
 
 
 def quotes(source: str, quotation: str) -> bool:
