@@ -1,6 +1,7 @@
 """A bug as an issue."""
 
 import json
+from collections.abc import Callable
 
 from pydantic import JsonValue
 
@@ -83,11 +84,11 @@ def _account(bug: Bug) -> str:
     if bug.source == "unit_test":
         failure = Failure.model_validate_json(bug.detail)
         what = f"{md.code(failure.test)} of `{bug.unit_id}` failed: {md.text(failure.hint, 1000)}"
-        return md.blocks(what, _log(failure.stack))
+        return md.blocks(what, _excerpt(failure.stack))
     if bug.source == "integration_test":
         return _failed_case(IntegrationFailure.model_validate_json(bug.detail))
     shown_by = f"The integration case {md.code(bug.test_name)} reproduced it." if bug.test_name else ""
-    return md.blocks("It was reported in these words:", _log(bug.detail), shown_by)
+    return md.blocks("It was reported in these words:", _excerpt(bug.detail, md.quotation), shown_by)
 
 
 def _failed_case(failure: IntegrationFailure) -> str:
@@ -96,8 +97,12 @@ def _failed_case(failure: IntegrationFailure) -> str:
     )
     return md.blocks(
         f"The integration case {md.code(failure.case)} failed {where}: {md.text(failure.mismatch, 1000)}",
-        _log(f"expected: {_json(failure.expected)}\ngot:      {_json(failure.got)}"),
-        *(["Meanwhile the program printed:", _log(failure.stderr_excerpt)] if failure.stderr_excerpt.strip() else []),
+        _excerpt(f"expected: {_json(failure.expected)}\ngot:      {_json(failure.got)}"),
+        *(
+            ["Meanwhile the program printed:", _excerpt(failure.stderr_excerpt)]
+            if failure.stderr_excerpt.strip()
+            else []
+        ),
     )
 
 
@@ -105,11 +110,11 @@ def _json(value: JsonValue) -> str:
     return trimmed(json.dumps(value, ensure_ascii=False), _LONGEST_TEXT // 3)
 
 
-def _log(text: str) -> str:
+def _excerpt(text: str, render: Callable[[str], str] = md.code_block) -> str:
     if not text.strip():
         return ""
     rest = "This is shortened. All of it is on the DevLoop server, in the project's `bugs.ndjson`."
-    return md.blocks(md.code_block(trimmed(text, _LONGEST_TEXT)), rest if len(text) > _LONGEST_TEXT else "")
+    return md.blocks(render(trimmed(text, _LONGEST_TEXT)), rest if len(text) > _LONGEST_TEXT else "")
 
 
 def _other_tests(bug: Bug, situation: Situation) -> str:

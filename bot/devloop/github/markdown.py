@@ -38,6 +38,10 @@ def paragraph(words: str) -> str:
     return blocks(*parts, _lines(lines[done:]))
 
 
+def quotation(words: str) -> str:
+    return re.sub(r"(?m)^", "> ", paragraph(words))
+
+
 def _lines(lines: Sequence[str]) -> str:
     return "\n".join(_line("".join(c if c.isprintable() else " " for c in line).strip()) for line in lines).strip()
 

@@ -46,6 +46,7 @@ CODE = ["ann@example.org", "@app.get('/a')", "color: #123456", "npm i @types/nod
         lambda code: markdown.table(["A"], [[markdown.text(f"Try | ``{code}``", 200)]], 1),
         lambda code: markdown.paragraph(f"Ask @ann:\n```sh\n{code}\n```\nas in #1."),
         lambda code: markdown.paragraph(f"1. Try:\n\n   ~~~\n   {code}\n   ~~~"),
+        lambda code: markdown.quotation(f"@ann gets\n```\n{code}\n```"),
         lambda code: markdown.paragraph(f"Try:\n\n    {code}"),
     ],
 )

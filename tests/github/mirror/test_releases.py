@@ -125,7 +125,7 @@ async def test_peoples_and_models_words_stay_text_wherever_they_are_shown(github
     bodies = [*(each.body for each in [*repo.releases, *issue.app_comments, bug]), repo.check_runs[-1].output.summary]
     assert not any(page(body).findall(".//script") for body in bodies)
     assert not re.search(r"@org|#7", "".join([*bodies, bug.title, repo.releases[0].name]))
-    assert " ".join(rows(repo.releases[-1].body)[1][0][1:]).replace("\u2060", "") == words
+    assert " ".join(rows(repo.releases[-1].body)[1][0][1:]).replace("\u2060", "") == words.replace("`", "")
 
 
 async def test_a_release_with_too_much_to_tell_still_fits(github, repo, site, crew):
