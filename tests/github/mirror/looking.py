@@ -16,6 +16,11 @@ def page(body):
     return lxml.html.fragment_fromstring(parser.render(body), create_parent=True)
 
 
+def prose(body):
+    """All but its code, in which GitHub finds no mention or reference."""
+    return " ".join(page(body).xpath(".//text()[not(ancestor::code)]"))
+
+
 def rows(body):
     """Of its tables, each cell as a list of words."""
     return [[" ".join(cell.itertext()).split() for cell in row] for row in page(body).iterfind(".//tbody/tr")]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from devloop.github import markdown
 from devloop.github.notice_comment import render
 from devloop.records.messages import Notice, Suggestion
-from tests.github.mirror.looking import page
+from tests.github.mirror.looking import page, prose
 
 AWKWARD = [
     "fixes #1", "@org/everyone", "{{7*7}}", "<script>", "<!--", "&#64;", "&amp;", "`", "```", "*", "_", "__init__",
@@ -27,10 +27,6 @@ def test_any_words_render_as_they_read(words):
     if "code" not in tags:
         assert seen.split() == words.split()
     assert [seen.count(word) for word in ("<script>", "在庫")] == [words.count(word) for word in ("<script>", "在庫")]
-
-
-def prose(body):
-    return " ".join(page(body).xpath(".//text()[not(ancestor::code)]"))
 
 
 CODE = ["ann@example.org", "@app.get('/a')", "color: #123456", "npm i @types/node", "a | b \\| <c> && *d*", "/pause"]

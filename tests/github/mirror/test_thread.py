@@ -10,7 +10,7 @@ from devloop.engine.workshop import Options
 from devloop.github.settings import Pace
 from devloop.records.project import Budgets
 from devloop.testing.script import codes
-from tests.github.mirror.looking import TAG, keys, say, says_shipped
+from tests.github.mirror.looking import TAG, keys, prose, say, says_shipped
 from tests.github.site import until
 
 with_the_real_roles = pytest.mark.parametrize("plugins", [[]], ids=["real roles"])
@@ -91,7 +91,7 @@ async def test_a_blocked_unit_is_shown_with_a_failure_that_fits(github, repo, si
     assert issue.labels == ["devloop: blocked"]
     assert "| `greet-be` | 🛑 blocked |" in status.body
     assert "失敗" in stop.body
-    assert "@org" not in stop.body
+    assert "@org" not in prose(stop.body)
     assert "- `/resume`" in stop.body
     assert "All of it" in stop.body
     assert "失敗" in repo.issues[1].body
