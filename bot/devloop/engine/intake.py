@@ -53,7 +53,8 @@ async def actions_in(shop: Workshop, message: Message) -> list[Action]:
         actions.append(await _invoke(command, Invocation(arguments, message, shop.state, commands)))
     if _is_overtaken(shop.state, message):
         actions = [_reply(_OVERTAKEN) if isinstance(action, _STEERING) else action for action in actions]
-    for typed, command in parsed.near_misses:
+    is_others_talk = parsed.feedback and not (addressed or shop.state.listening)
+    for typed, command in [] if is_others_talk else parsed.near_misses:
         actions.append(
             _reply(f"There is no command {typed}.", Suggestion(type=f"/{command.name}", effect=command.help))
         )

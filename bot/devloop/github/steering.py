@@ -37,7 +37,8 @@ class Steering:
                     message = message.but(addressed=await self._mentions_app(message))
                 await self.send(event, owned.project_id, message)
         except UsageError as error:
-            await reply(self._client, event, own_notices.not_taken(str(error)))
+            if await self._expects_an_answer(event, owned):
+                await reply(self._client, event, own_notices.not_taken(str(error)))
 
     async def send(self, event: IssueEvent, project_id: str, message: Message) -> None:
         """Raises UsageError."""
@@ -53,6 +54,17 @@ class Steering:
         if author is None or author.is_bot:
             return False
         return author.id == event.sender.id or await self._api(event).may_write(author.login)
+
+    async def _expects_an_answer(self, event: IssueEvent, owned: Owned) -> bool:
+        """Whether the words were meant for DevLoop, so that it has to say if it can't take them."""
+        if owned.kind != "project" or self._is_listening(event, owned.project_id):
+            return True
+        said = _message("", event, event.comment.body if event.comment else "")
+        parsed = await asyncio.to_thread(parse_comment, said.text, self._engine.commands)
+        return bool(parsed.calls) or await self._mentions_app(said)
+
+    def _is_listening(self, event: IssueEvent, project_id: str) -> bool:
+        return event.issue.state == "open" and not self._engine.project(project_id).withdrawn
 
     async def _mentions_app(self, message: Message) -> bool:
         if message.kind != "comment":
@@ -130,7 +142,7 @@ class Steering:
         named = after.repo(event.repository)
         if named and named.names(target.repo_owner, target.repo_name):
             await self._addresses.note(project_id, partly_public=named.public)
-        else:
+        elif self._is_listening(event, project_id):
             await reply(self._client, event, own_notices.target_stays(f"{target.repo_owner}/{target.repo_name}"))
 
     async def _reworded(self, delivery_id: str, event: IssueEvent) -> Message | None:

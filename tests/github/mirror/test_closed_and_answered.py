@@ -56,6 +56,8 @@ async def test_the_pm_speaks_once_and_leaves_until_a_build_is_asked_for(
     await github.comment(issue, "It is 8080.", by="writer")
     await github.edit_issue(issue, body="Solved.")
     await github.comment(issue, "> @devloop?\n\nThanks!")
+    await github.comment(issue, "Try this route:\n/stats")
+    await github.comment(issue, "A log with a \0 in it")
     await github.close(issue)
     await site.settle(issue)
     await github.reopen(issue)
