@@ -318,7 +318,7 @@ class Meter(Protocol):
         """Show what the agent says and does."""
 
     def waiting(self) -> AbstractContextManager[None]:
-        """Time spent inside (queueing, backing off) is not counted against the call's wall clock."""
+        """Time spent inside (queueing, backing off, a model's reply) is not counted against the call's wall clock."""
 
 
 class Journal(Protocol):
@@ -331,6 +331,10 @@ class Journal(Protocol):
         """With `usage`, this takes the place of `Meter.record`, so that a reply and its cost are stored as one."""
 
 
+async def _tell_nobody(cause: str | None) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class SessionSpec:
     call: CallKey
@@ -340,6 +344,9 @@ class SessionSpec:
     workspace: Workspace | None = None  # with one, the agent also gets a shell and file tools
     model: str | None = None  # `provider:name`, if the project chose another than the operator's for this role
     journal: Journal | None = None
+    silence_limit_s: float = 300  # a request is sent again once the provider has sent nothing for this long
+    # Shows people why the model is being waited for, until it is called with None.
+    report_outage: Callable[[str | None], Awaitable[None]] = _tell_nobody
 
 
 class Session(Protocol):

@@ -15,14 +15,15 @@ from devloop.agents.acp.relay import Relay
 from devloop.agents.builtin import BuiltinBackend
 from devloop.agents.choice import ModelChoice
 from devloop.agents.pacing import Pacing
+from devloop.agents.replies import CHAT, MESSAGES, RESPONSES, Reply
 from devloop.api import Ask, Done, ProviderError
 from devloop.shares import FairShare
 from devloop.testing.script import DONE
 from devloop.testing.scripted import ModelReply, reply
 from tests.acp.support import KEY, ask_once, no_problems, spec_for
 
-BOTH = pytest.mark.parametrize("api", [wire.MESSAGES, wire.CHAT], ids=["anthropic", "openai"])
-SONNET = ModelChoice("anthropic", "claude-sonnet-4-5", "", "")
+BOTH = pytest.mark.parametrize("api", [MESSAGES, CHAT], ids=["anthropic", "openai"])
+SONNET = ModelChoice("anthropic", "claude-sonnet-4-6", "", "")
 
 
 @pytest.fixture
@@ -48,7 +49,7 @@ def send(relay_for, spec):
     async def send(api, *, stream=True, **changes):
         relay = relay_for(api, **changes)
         try:
-            return await relay.reply(api, body_for(spec, stream=stream), {}, spec.meter)
+            return await relay.reply(api, body_for(spec, stream=stream), {}, spec)
         finally:
             await relay.close()
 
@@ -59,8 +60,15 @@ def body_for(spec, **more):
     return {"model": "dear", "messages": [{"role": "user", "content": spec.call.heading}], **more}
 
 
-def events(*data):
-    return "".join(f"data: {json.dumps(each)}\r\n\r\n" for each in data).encode()
+async def read(api, *events):
+    async def chunks():
+        for byte in "".join(f"data: {json.dumps(each, ensure_ascii=False)}\r\n\r\n" for each in events).encode():
+            yield bytes([byte])
+
+    answer = Reply(api, 0)
+    async for _ in answer.read(chunks()):
+        pass
+    return answer
 
 
 @BOTH
@@ -72,7 +80,7 @@ async def test_tokens_are_counted_as_the_server_reports_them(api, stream, send, 
 
 async def test_a_reply_without_usage_counts_at_its_estimate(send, spec, script):
     script["coder"] = ModelReply("word " * 80, reports_usage=False)
-    await send(wire.CHAT)
+    await send(CHAT)
     assert (spec.meter.usage.estimated_requests, spec.meter.usage.output_tokens) == (1, 100)
     assert spec.meter.usage.input_tokens > 20
 
@@ -120,7 +128,7 @@ async def test_a_request_waits_for_its_share_and_gives_it_back(spec, model):
     slots = FairShare(1)
     relay = Relay(model.choice(), Pacing(slots=slots))
     async with slots:
-        both = asyncio.gather(*(relay.reply(wire.CHAT, body_for(spec), {}, spec.meter) for _ in range(2)))
+        both = asyncio.gather(*(relay.reply(CHAT, body_for(spec), {}, spec) for _ in range(2)))
         await asyncio.sleep(0.1)
         assert model.requests == []
     await both
@@ -131,20 +139,20 @@ async def test_a_request_waits_for_its_share_and_gives_it_back(spec, model):
 async def test_an_empty_account_is_not_waited_for(send, script, waits):
     script["coder"] = ModelReply("You exceeded your quota", status=429, error_code="insufficient_quota")
     with pytest.raises(ProviderError, match="no credit left"):
-        await send(wire.CHAT)
+        await send(CHAT)
     assert waits == []
 
 
 async def test_a_server_that_is_down_costs_nothing(send, spec):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        with pytest.raises(ProviderError, match="can't be reached after 7 s"):
-            await send(wire.CHAT, base_url=f"http://127.0.0.1:{deaf.getsockname()[1]}/v1")
+        with pytest.raises(ProviderError, match=r"can't be reached after 7 s.*Connection refused.*127\.0\.0\.1"):
+            await send(CHAT, base_url=f"http://127.0.0.1:{deaf.getsockname()[1]}/v1")
     assert spec.meter.usage.requests == 0
 
 
 async def test_the_gateway_serves_only_its_token_its_paths_and_an_ask_that_is_running(relay_for, spec, model):
-    gateway, relay = Gateway("anthropic", lambda: False), relay_for(wire.MESSAGES)
+    gateway, relay = Gateway("anthropic", lambda: False), relay_for(MESSAGES)
     listener = socket.create_server(("127.0.0.1", 0))
     async with (
         gateway.serving(listener),
@@ -172,45 +180,46 @@ def test_nothing_is_asked_of_the_provider_but_a_reply():
     own = [{"name": "Bash"}, {"type": "function"}, {"type": "text_editor_20250728"}]
     theirs = [{"type": "web_search_20250305"}, {"type": "mcp"}, {"type": "code_execution_20250825"}]
     body = {"model": "dear", "stream": True, "tools": [*own, *theirs], "mcp_servers": [{}], "background": True}
-    assert wire.confined(wire.MESSAGES, body, "m") == {"model": "m", "stream": True, "tools": own}
-    assert wire.confined(wire.CHAT, {"stream": True, "tools": theirs}, "m") == {
+    assert wire.confined(MESSAGES, body, "m", takes_store=False) == {"model": "m", "stream": True, "tools": own}
+    assert wire.confined(CHAT, {"stream": True, "tools": theirs}, "m", takes_store=False) == {
         "model": "m",
         "stream": True,
         "stream_options": {"include_usage": True},
     }
 
 
-def test_anthropics_cached_tokens_are_input_and_priced():
+async def test_anthropics_cached_tokens_are_input_and_priced():
     start = {"input_tokens": 10, "cache_read_input_tokens": 1000, "cache_creation_input_tokens": 100}
-    stream = events(
+    answer = await read(
+        MESSAGES,
         {"type": "message_start", "message": {"usage": start | {"output_tokens": 1}}},
         {"type": "message_delta", "usage": {"output_tokens": 50, "input_tokens": None}},
         {"type": "message_stop"},
     )
-    usage = wire.Reply(wire.MESSAGES, stream).usage(SONNET, b"")
+    usage = answer.usage(SONNET)
     assert (usage.input_tokens, usage.cached_tokens, usage.output_tokens) == (1110, 1000, 50)
     assert usage.cost_usd == pytest.approx((10 * 3 + 1000 * 0.3 + 100 * 3.75 + 50 * 15) / 1e6)
 
 
-def test_a_streamed_response_of_openai_is_counted_at_its_end():
+async def test_a_streamed_response_of_openai_is_counted_at_its_end():
     counts = {"input_tokens": 900, "input_tokens_details": {"cached_tokens": 800}, "output_tokens": 7}
-    stream = events(
+    answer = await read(
+        RESPONSES,
         {"type": "response.created", "response": {"usage": None, "error": None}},
         {"type": "response.completed", "response": {"usage": counts, "error": None}},
     )
-    answer = wire.Reply(wire.RESPONSES, stream)
-    usage = answer.usage(replace(SONNET, provider="openai", name="gpt-5"), b"")
-    assert (answer.is_whole, answer.error) == (True, None)
+    usage = answer.usage(replace(SONNET, provider="openai", name="gpt-6.2-sol"))
+    assert (answer.is_whole, answer.failure(SONNET)) == (True, None)
     assert (usage.input_tokens, usage.cached_tokens, usage.output_tokens) == (900, 800, 7)
 
 
 @pytest.mark.parametrize(
-    ("event", "status"),
+    ("event", "kind"),
     [
-        ({"type": "error", "error": {"type": "overloaded_error"}}, 500),
-        ({"type": "response.failed", "response": {"error": {"code": "context_length_exceeded"}}}, 400),
-        ({"type": "error", "code": "insufficient_quota"}, 429),
+        ({"type": "error", "error": {"type": "overloaded_error"}}, "unavailable"),
+        ({"type": "response.failed", "response": {"error": {"code": "context_length_exceeded"}}}, "too_long"),
+        ({"type": "error", "code": "insufficient_quota"}, "no_credit"),
     ],
 )
-def test_an_error_in_a_stream_is_taken_for_what_it_is(event, status):
-    assert wire.status_in_stream(wire.Reply(wire.RESPONSES, events(event)).error) == status
+async def test_an_error_in_a_stream_is_taken_for_what_it_is(event, kind):
+    assert (await read(RESPONSES, event)).failure(SONNET).kind == kind

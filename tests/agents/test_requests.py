@@ -9,9 +9,8 @@ from dataclasses import replace
 import pytest
 from aiohttp import web
 
-from devloop.agents import providers
 from devloop.agents.builtin import BuiltinBackend
-from devloop.agents.choice import DEFAULT_MODELS
+from devloop.agents.choice import DEFAULT_MODELS, PROVIDER_URLS
 from devloop.api import Ask, BudgetSpent, Done, ProviderError
 from devloop.shares import FairShare
 from devloop.testing.model_server import ModelReply, ModelServer
@@ -123,6 +122,7 @@ async def test_a_server_that_is_down_is_waited_for_and_costs_nothing(agent):
         agent.choice = {"base_url": f"http://127.0.0.1:{deaf.getsockname()[1]}"}
         with pytest.raises(ProviderError, match="can't be reached after 20 s"):
             await agent.ask(FINISH)
+    assert f"at {agent.choice['base_url']} can't be reached: Connection refused" in agent.meter.shown
     assert agent.meter.usages == []
 
 
@@ -177,7 +177,7 @@ async def test_openai_itself_is_asked_through_its_responses_api(aiohttp_raw_serv
         seen.append((request.path, (await request.json())["tools"][0]["name"]))
         return web.json_response({"error": {"message": "No."}}, status=401)
 
-    monkeypatch.setattr(providers, "OPENAI_URL", str((await aiohttp_raw_server(refuse)).make_url("/v1")))
+    monkeypatch.setitem(PROVIDER_URLS, "openai", str((await aiohttp_raw_server(refuse)).make_url("/v1")))
     agent = Agent()
     agent.choice = {"base_url": None, "name": DEFAULT_MODELS["openai"]}
     with pytest.raises(ProviderError, match="OPENAI_API_KEY was refused"):

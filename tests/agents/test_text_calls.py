@@ -93,7 +93,6 @@ async def test_in_text_no_tool_is_sent_and_the_work_is_the_same(texting):
     ("written", "told"),
     [
         ('{"name": "edit_file", "arguments": {"title": "say "hi""}}', "Invalid JSON"),
-        ('{"name": "edit_file", "arguments": {"title": "\\ud83d"}}', "Invalid JSON"),
         ('{"name": "\\ud83d", "arguments": {}}', "no such tool"),
         ("<function=edit_file><parameter=title>a", "Invalid JSON"),
         ("edit it", "no such tool"),

@@ -6,7 +6,6 @@ tools run and what counts as a try.
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from pydantic import TypeAdapter
 from pydantic_ai.messages import ModelMessage, UserPromptPart
@@ -64,7 +63,7 @@ class BuiltinBackend:
         choice = choose(spec.call.role, spec.model, self._models, self._on_request)
         with spec.meter.waiting():
             connection = await connect(choice)
-        return _Session(spec, Requester(connection, spec.meter, self._pacing, self._dialect))
+        return _Session(spec, Requester(connection, spec, self._pacing, self._dialect))
 
 
 class _Session:
@@ -74,8 +73,7 @@ class _Session:
 
     def _take_on(self, spec: SessionSpec) -> None:
         connection = self._requester.connection
-        self._spec = spec
-        self._requester = replace(self._requester, meter=spec.meter)
+        self._spec = self._requester.spec = spec
         self._window = Window.of(connection.choice.context_tokens, connection.model.context_window)
         self._asks = 0
         # Up to the last accepted answer: an ask that fails leaves nothing half-said behind.

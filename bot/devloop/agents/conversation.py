@@ -24,7 +24,8 @@ from pydantic_ai.tools import ToolDefinition
 
 from devloop.agents.account import NOTES_WANTED, account
 from devloop.agents.replay import Place
-from devloop.agents.requester import Requester, TooLong, replayed
+from devloop.agents.requester import Requester, replayed
+from devloop.agents.sender import TooLong
 from devloop.agents.turn import Deed
 from devloop.agents.usage import estimated_tokens
 from devloop.agents.window import LEAST_FREE, Window

@@ -37,6 +37,6 @@ class Pacing:
 
     async def back_off(self, meter: Meter, delay_s: float, trouble: str) -> None:
         log.warning("model request failed", trouble=trouble, retry_in_s=delay_s)
-        await meter.stream(f"The model is unavailable. Trying again in {delay_s:g} s.\n")
+        await meter.stream(f"{trouble}\nTrying again in {delay_s:g} s.\n")
         with meter.waiting():
             await self.sleep(delay_s)

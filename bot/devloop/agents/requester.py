@@ -1,87 +1,87 @@
-"""Gets one reply from a model: queued, admitted, streamed, metered and, where waiting can help, tried again."""
+"""Gets the built-in agent one reply: worded for its model, shown as it streams, and kept in the journal."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
+from functools import partial
+from typing import cast
 
 from pydantic import TypeAdapter
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.exceptions import ModelAPIError
-from pydantic_ai.messages import ModelMessage, ModelResponse, PartDeltaEvent, PartStartEvent, TextPart, TextPartDelta
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelResponse,
+    PartDeltaEvent,
+    PartStartEvent,
+    TextPart,
+    TextPartDelta,
+    ToolCallPart,
+)
 from pydantic_ai.models import ModelRequestParameters, StreamedResponse
+from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from devloop.agents.dialect import Dialect, Wording
-from devloop.agents.failures import back_off_s, explain, is_too_long, refuses_tools, was_free
+from devloop.agents.mending import json_value, whole_escapes
 from devloop.agents.pacing import Pacing
-from devloop.agents.providers import Connection
+from devloop.agents.providers import ARRIVING, Connection
 from devloop.agents.replay import Place
+from devloop.agents.replies import Reply
+from devloop.agents.sender import BadRequest, Request, Sender, TooLong
 from devloop.agents.text_calls import OPENING_TAG
-from devloop.agents.usage import usage_of
-from devloop.api import Meter, ProviderError
+from devloop.agents.usage import estimated_tokens
+from devloop.api import ProviderError, SessionSpec
 
 _REPLY = TypeAdapter(ModelResponse)
-
-
-class TooLong(ProviderError):
-    """The model can't read this much. A shorter conversation may do."""
+_NOT_STORED = cast(ModelSettings, {"openai_store": False})  # its own type would import the SDK
 
 
 def replayed(place: Place) -> ModelResponse | None:
     return place.recall(_REPLY)
 
 
-@dataclass(frozen=True)
 class Requester:
-    connection: Connection
-    meter: Meter
-    pacing: Pacing
-    dialect: Dialect = field(default_factory=Dialect)
+    def __init__(self, connection: Connection, spec: SessionSpec, pacing: Pacing, dialect: Dialect) -> None:
+        self.connection = connection
+        self.spec = spec
+        self._sender = Sender(connection.choice, pacing)
+        self._dialect = dialect
 
     async def reply(
         self, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition], place: Place
     ) -> ModelResponse:
-        choice = self.connection.choice
-        reply = replayed(place) or await self._patiently(messages, tools, place)
-        self.dialect.learn(choice, reply)
+        """Raises TooLong where a shorter conversation may do."""
+        reply = replayed(place) or await self._ask(messages, tools, place)
+        self._dialect.learn(self.connection.choice, reply)
         return reply
 
-    async def _patiently(
+    async def _ask(
         self, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition], place: Place
     ) -> ModelResponse:
-        choice, waited_s, failures = self.connection.choice, 0.0, 0
-        while True:
-            wording = self.dialect.word(choice, messages, tools)
-            try:
-                async with self.pacing.turn(self.meter):
-                    return await self._metered(wording, place)
-            except ModelAPIError as error:
-                trouble = explain(error, choice, waited_s)
-                if is_too_long(error):
-                    raise TooLong(trouble) from None
-                if wording.tools and refuses_tools(error) and self.dialect.fall_back(choice):
-                    continue
-                failures += 1
-                if (delay_s := back_off_s(error, failures, self.pacing.patience_s - waited_s)) is None:
-                    raise ProviderError(trouble) from None  # the cause may quote the key
-            await self.pacing.back_off(self.meter, delay_s, trouble)
-            waited_s += delay_s
-
-    async def _metered(self, wording: Wording, place: Place) -> ModelResponse:
-        messages, tools = wording.messages, wording.tools
-        parameters = ModelRequestParameters(function_tools=list(tools))
-        choice, stream = self.connection.choice, None
+        wording = self._dialect.word(self.connection.choice, messages, tools)
+        size = estimated_tokens(wording.messages, wording.tools)
+        send, book = partial(self._send, wording), partial(place.keep, _REPLY)
+        request: Request[ModelResponse] = Request(self.connection.api, size, send, book)
         try:
-            request = model_request_stream(self.connection.model, messages, model_request_parameters=parameters)
-            async with request as stream:
-                await self._show(stream)
-            # What is kept is the reply as it was understood, so that a replay can't understand it otherwise.
-            reply = wording.understood(stream.get())
-        except BaseException as error:
-            if not (isinstance(error, ModelAPIError) and was_free(error)):
-                await self.meter.record(usage_of(choice, messages, tools, stream.get() if stream else None))
+            return await self._sender.reply(request, self.spec)
+        except TooLong:
             raise
-        await place.keep(_REPLY, reply, usage_of(choice, messages, tools, reply))
-        return reply
+        except BadRequest as refusal:
+            if not (wording.tools and refusal.is_about_tools and self._dialect.fall_back(self.connection.choice)):
+                raise ProviderError(str(refusal)) from None
+        return await self._ask(messages, tools, place)
+
+    async def _send(self, wording: Wording, arriving: Reply) -> ModelResponse:
+        ARRIVING.set(arriving)
+        async with model_request_stream(
+            self.connection.model,
+            wording.messages,
+            model_settings=_NOT_STORED if self._sender.takes_store else None,
+            model_request_parameters=ModelRequestParameters(function_tools=list(wording.tools)),
+        ) as stream:
+            await self._show(stream)
+        # What is kept is the reply as it was understood, so that a replay can't understand it otherwise.
+        reply = wording.understood(stream.get())
+        return replace(reply, parts=[_mended(part) if isinstance(part, ToolCallPart) else part for part in reply.parts])
 
     async def _show(self, stream: StreamedResponse) -> None:
         """In whole lines: each chunk becomes an event on disk. Calls written as text are shown when they run."""
@@ -96,6 +96,14 @@ class Requester:
                     calling = bool(tag)
                     lines, newline, unfinished = words.rpartition("\n")
                     if newline:
-                        await self.meter.stream(lines + newline)
+                        await self.spec.meter.stream(lines + newline)
         if unfinished:
-            await self.meter.stream(unfinished + "\n")
+            await self.spec.meter.stream(unfinished + "\n")
+
+
+def _mended(call: ToolCallPart) -> ToolCallPart:
+    """Its arguments may spell half a character, or be an object's JSON within a string."""
+    if not isinstance(call.args, str):
+        return call
+    inner = json_value(call.args)
+    return replace(call, args=whole_escapes(inner if isinstance(inner, str) and json_value(inner) else call.args))

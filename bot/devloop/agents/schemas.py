@@ -1,16 +1,20 @@
 """Records as a model sees them: the names of answers, compact schemas, and readable reasons for refusing."""
 
 import inspect
+import json
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from pydantic.alias_generators import to_snake
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
-from pydantic_core import core_schema
+from pydantic_core import ErrorDetails, core_schema
 
+from devloop.agents.mending import json_value, whole_escapes
 from devloop.records.base import Record
 from devloop.records.text import one_line
+
+RecordT = TypeVar("RecordT", bound=Record)
 
 SUBMIT = "submit_"
 _MAX_REASONS = 20
@@ -28,6 +32,38 @@ def description(answer: type[Record]) -> str:
 def compact_schema(record: type[Record]) -> dict[str, Any]:
     schema = record.model_json_schema(schema_generator=_Compact)
     return {key: value for key, value in schema.items() if key != "description"}  # the tool itself has it
+
+
+def read_arguments(record: type[RecordT], text: str) -> RecordT:
+    """Reads a tool call's arguments, taking a string of JSON where a list or an object is due.
+
+    Raises ValidationError.
+    """
+    while True:
+        try:
+            return record.model_validate_json(whole_escapes(text))
+        except ValidationError as error:
+            arguments = json_value(whole_escapes(text))
+            if not sum(_unquote(arguments, problem) for problem in error.errors()):
+                raise
+            text = json.dumps(arguments)
+
+
+def _unquote(arguments: Any, problem: ErrorDetails) -> bool:
+    """Puts a string's JSON in its place, if a string is the wrong type there. Says whether it did."""
+    given = problem["input"]
+    if not (problem["type"].endswith("_type") and isinstance(given, str)):
+        return False
+    if not isinstance(meant := json_value(given), list | dict):
+        return False
+    holder = arguments
+    for step in problem["loc"]:  # it also names the members of unions, which are no steps
+        if step in (holder if isinstance(holder, dict) else range(len(holder)) if isinstance(holder, list) else ()):
+            if holder[step] == given:
+                holder[step] = meant
+                return True
+            holder = holder[step]
+    return False
 
 
 def reasons(error: ValidationError) -> list[str]:

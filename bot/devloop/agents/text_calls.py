@@ -90,7 +90,7 @@ def with_calls_read(reply: ModelResponse, tools: Sequence[ToolDefinition]) -> Mo
         return reply
     words = text[: found[0][0]].strip()
     calls = [
-        ToolCallPart(one_line(name, 64) or "unreadable", _encodable(arguments), f"{_ID_PREFIX}{number}")
+        ToolCallPart(one_line(name, 64) or "unreadable", arguments, f"{_ID_PREFIX}{number}")
         for number, (_, (name, arguments)) in enumerate(found)
     ]
     return replace(reply, parts=[*([TextPart(words)] if words else []), *calls])
@@ -156,8 +156,3 @@ def _broken(written: str) -> Call:
     """It is passed on all the same, so that the model is told what is wrong with it."""
     name, arguments = _NAME.search(written), _ARGUMENTS.search(written)
     return name[1] if name else "", written[arguments.end() if arguments else 0 :].strip()
-
-
-def _encodable(text: str) -> str:
-    """JSON can spell half a surrogate pair, which no file or request can hold."""
-    return text.encode(errors="backslashreplace").decode()

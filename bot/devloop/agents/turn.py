@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_ai.messages import ModelRequestPart, ModelResponse, ToolCallPart, ToolReturnPart, UserPromptPart
 
 from devloop.agents.replay import Place
-from devloop.agents.schemas import SUBMIT, reasons, submit_name
+from devloop.agents.schemas import SUBMIT, read_arguments, reasons, submit_name
 from devloop.api import AnswerT, Ask, Meter, Rejected, Tool, one_line
 
 _CUT_OFF = "The reply was cut off at the output limit, so none of it was used. Send less at a time."
@@ -102,7 +102,7 @@ class Turn(Generic[AnswerT]):
         if (tool := tools.get(call.tool_name)) is None:
             raise Rejected(f"There is no such tool. There are: {', '.join([*tools, self._ways_to_answer])}.")
         try:
-            arguments = tool.arguments.model_validate_json(as_written(call))
+            arguments = read_arguments(tool.arguments, as_written(call))
         except ValidationError as error:
             raise Rejected("; ".join(reasons(error))) from error
         return await tool.run(arguments)
@@ -122,7 +122,7 @@ class Turn(Generic[AnswerT]):
         if kind is None or len(submits) > 1:
             return [f"Answer with one call of {self._ways_to_answer}."]
         try:
-            answer = kind.model_validate_json(as_written(submits[0]))
+            answer = read_arguments(kind, as_written(submits[0]))
         except ValidationError as error:
             return reasons(error)
         problems = await self.ask.problems(answer)

@@ -7,22 +7,25 @@ from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
 from devloop.agents.choice import ModelChoice
-from devloop.records.project import Usage
+from devloop.records.project import USUAL_CACHE_SHARE, Usage
 
 BYTES_PER_TOKEN = 4
+_THOUGHT_TOKENS_PER_S = 50  # a guess at hosted models' speed: they hide their thinking, and count it only at the end
 
 
 def usage_of(
-    choice: ModelChoice, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition], reply: ModelResponse | None
+    choice: ModelChoice, reported: RequestUsage, is_whole: bool, sent: int, written: int, thinking_s: float
 ) -> Usage:
-    """`reply` is as much as arrived."""
-    reported = reply.usage if reply else RequestUsage()
-    whole = reply is not None and reply.state == "complete" and reported.total_tokens > 0
-    counted = reported if whole else _estimate(reported, messages, tools, reply)
-    return priced(choice, counted, estimated=not whole)
-
-
-def priced(choice: ModelChoice, counted: RequestUsage, *, estimated: bool) -> Usage:
+    """Prices a request. `sent`, `written` and `thinking_s` stand in for the counts that the provider left out."""
+    is_estimated = not (is_whole and reported.total_tokens)
+    counted = reported
+    if is_estimated:
+        counted = RequestUsage(
+            input_tokens=reported.input_tokens or sent,
+            cache_read_tokens=reported.cache_read_tokens,
+            cache_write_tokens=reported.cache_write_tokens,
+            output_tokens=max(reported.output_tokens, written, int(thinking_s * _THOUGHT_TOKENS_PER_S)),
+        )
     cost = _cost(choice, counted)
     return Usage(
         requests=1,
@@ -31,27 +34,17 @@ def priced(choice: ModelChoice, counted: RequestUsage, *, estimated: bool) -> Us
         cached_tokens=counted.cache_read_tokens,
         cost_usd=cost or 0,
         unpriced_requests=int(cost is None),
-        estimated_requests=int(estimated),
-    )
+        estimated_requests=int(is_estimated),
+    ).with_cache_at(_cache_share(choice, counted))
 
 
 def estimated_tokens(messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition]) -> int:
     offered = (f"{tool.description} {tool.parameters_json_schema}" for tool in tools)
-    return _tokens("".join([*map(_text, messages), *offered]))
+    return tokens_in("".join([*map(_text, messages), *offered]))
 
 
-def _estimate(
-    reported: RequestUsage,
-    messages: Sequence[ModelMessage],
-    tools: Sequence[ToolDefinition],
-    reply: ModelResponse | None,
-) -> RequestUsage:
-    return RequestUsage(
-        input_tokens=reported.input_tokens or estimated_tokens(messages, tools),
-        cache_read_tokens=reported.cache_read_tokens,
-        cache_write_tokens=reported.cache_write_tokens,
-        output_tokens=max(reported.output_tokens, _tokens(_text(reply)) if reply else 0),
-    )
+def tokens_in(text: str) -> int:
+    return len(text.encode(errors="replace")) // BYTES_PER_TOKEN
 
 
 def _text(message: ModelMessage) -> str:
@@ -60,13 +53,20 @@ def _text(message: ModelMessage) -> str:
     )
 
 
-def _tokens(text: str) -> int:
-    return len(text.encode(errors="replace")) // BYTES_PER_TOKEN
+def _cache_share(choice: ModelChoice, counted: RequestUsage) -> float:
+    """Gives the price of a cached token as a share of a fresh one's, in a request of this size."""
+    if not counted.cache_read_tokens:
+        return 1
+    size = counted.input_tokens
+    fresh = _cost(choice, RequestUsage(input_tokens=size))
+    cached = _cost(choice, RequestUsage(input_tokens=size, cache_read_tokens=size))
+    return min(cached / fresh, 1) if fresh and cached is not None else USUAL_CACHE_SHARE
 
 
 def _cost(choice: ModelChoice, usage: RequestUsage) -> float | None:
+    url = choice.base_url and choice.address
     reply = ModelResponse(
-        parts=[], usage=usage, model_name=choice.name, provider_name=choice.provider, provider_url=choice.base_url
+        parts=[], usage=usage, model_name=choice.name, provider_name=choice.provider, provider_url=url
     )
     try:
         return float(reply.cost().total_price)

@@ -7,11 +7,13 @@ from pydantic_ai.messages import ModelRequest, ModelResponse
 from pydantic_ai.tools import ToolDefinition
 
 from devloop.agents.choice import ModelChoice
+from devloop.agents.dialect import Dialect
 from devloop.agents.pacing import Pacing
 from devloop.agents.providers import connect
 from devloop.agents.replay import Place
 from devloop.agents.requester import Requester
 from devloop.agents.text_calls import was_text
+from devloop.api import SessionSpec
 from devloop.cli.doctor_findings import Finding, failed, ok
 from devloop.records.agent_state import CallKey, RoleName
 from devloop.records.errors import ProviderError
@@ -56,10 +58,11 @@ async def check_model(choice: ModelChoice, role: RoleName) -> Finding:
 
 
 async def _ask(choice: ModelChoice, role: RoleName, tally: Tally) -> ModelResponse:
-    prompt = f"{CallKey(role=role, mode='doctor', ordinal=1).heading}\n\nCall the tool `ready`, and say nothing."
+    call = CallKey(role=role, mode="doctor", ordinal=1)
+    prompt = f"{call.heading}\n\nCall the tool `ready`, and say nothing."
     connection = await connect(choice)
     try:
-        requester = Requester(connection, tally, Pacing(patience_s=0))
+        requester = Requester(connection, SessionSpec(call, "", tally), Pacing(patience_s=0), Dialect())
         first = ModelRequest.user_text_prompt(prompt)
         if (reply := await requester.reply([first], [_TOOL], Place(None, tally))).tool_calls:
             return reply

@@ -31,11 +31,16 @@ def live_progress(engine: Engine, out: Console, how_to_say: Callable[[str, str],
         if event.name == "notice" and how_to_say:
             notice = Notice.model_validate(event.data)
             out.print("\n" + notice_text(notice, lambda words: how_to_say(event.project_id, words)))
-        elif line := _line(event):
+        elif line := _agent_line(event) or _project_line(event):
             minutes, seconds = divmod(int(time.monotonic() - began), 60)
-            out.print(Text.assemble((f"{minutes:2}:{seconds:02}  ", "dim"), (one_line(line[0], 200), line[1])))
+            out.print(
+                Text.assemble(
+                    (f"{minutes:2}:{seconds:02}  ", "dim"),
+                    (one_line(line[0], 400 if event.name == "agent.outage" else 200), line[1]),
+                )
+            )
         state = engine.snapshot(event.project_id)
-        at_work = [agent.label for agent in state.running_agents]
+        at_work = [agent.label + " (waiting for the model)" * bool(agent.outage) for agent in state.running_agents]
         at_work += [f"testing {unit.id}" for unit in state.units.units if unit.status == "testing"]
         status.update(Text(printable(" · ".join([*at_work, f"{state.project.token_used:,} tokens"]))))
 
@@ -44,16 +49,25 @@ def live_progress(engine: Engine, out: Console, how_to_say: Callable[[str, str],
         yield
 
 
-def _line(event: Event) -> Line | None:
+def _agent_line(event: Event) -> Line | None:
     data: dict[str, Any] = event.data
     match event.name:
-        case "project.created":
-            return f"Project {event.project_id}: {data['name']}", "bold"
         case "agent.todolist":
             unit = f" of {data['unit_id']}" if data["unit_id"] else ""
             return f"{ROLE_TITLES[data['agent']]}{unit}: {data['description']}", ""
         case "agent.error":
             return f"{ROLE_TITLES[data['agent']]} stopped: {data['message']}", "red"
+        case "agent.outage":
+            now = f"waiting. {data['cause']}" if data["cause"] else "no longer waiting for the model."
+            return f"{ROLE_TITLES[data['agent']]} is {now}", "yellow"
+    return None
+
+
+def _project_line(event: Event) -> Line | None:
+    data: dict[str, Any] = event.data
+    match event.name:
+        case "project.created":
+            return f"Project {event.project_id}: {data['name']}", "bold"
         case "prd.updated":
             return f"PRD revision {data['rev']}: {data['changeSummary']}", "cyan"
         case "sdd.updated":

@@ -73,6 +73,7 @@ def _details(state: Snapshot, has_owner: bool, say: SayCommand) -> Iterator[str]
     yield from (f"Bug {bug.id}: {bug.status}, {bug.title}" for bug in state.bugs.values() if bug.unresolved)
     if has_owner:
         yield from (f"At work: {agent.label}" for agent in state.running_agents)
+        yield from (f"Waiting: {cause}" for cause in state.outages)
     elif project.at_work:
         yield f"\nDevLoop was stopped in the middle of this project. Go on: {say('/resume')}"
     if state.stop:

@@ -17,7 +17,7 @@ from devloop.engine.meter import WallClock
 from devloop.engine.workshop import Workshop
 from devloop.records.agent_state import AgentError, AgentState, CallKey, agent_key
 from devloop.records.base import Record, digest
-from devloop.records.errors import AgentTimeout, BudgetSpent, EnvironmentFault, InvalidAnswer
+from devloop.records.errors import AgentTimeout, BudgetSpent, EnvironmentFault, InvalidAnswer, ProviderError
 from devloop.store import layout
 from devloop.store.step import Step
 
@@ -45,7 +45,7 @@ async def answered(shop: Workshop, assignment: Assignment) -> AsyncIterator[tupl
 
 
 def pause_agent(step: Step, agent: AgentState, kind: str) -> None:
-    step.put_agent(agent.but(status="paused", resume_token=secrets.token_urlsafe(16)))
+    step.put_agent(agent.but(status="paused", outage=None, resume_token=secrets.token_urlsafe(16)))
     step.log("system", kind, f"{agent.label} was interrupted", _ref(agent))
     step.emit("agent.paused", _about(agent))
 
@@ -104,7 +104,7 @@ class _Call:
         self._context.todos.close(step, "done")
         output = layout.call_snapshot(self._id, "out")
         agent = step.state.agents[self._key].but(
-            status="done", last_output_ref=output, session_id=self._context.session_id
+            status="done", outage=None, last_output_ref=output, session_id=self._context.session_id
         )
         step.write(output, answer.to_file())
         step.put_agent(agent)
@@ -122,12 +122,12 @@ class _Call:
         if isinstance(error, asyncio.CancelledError):
             pause_agent(step, agent, "agent_paused")
             return
-        if not isinstance(error, _INTERRUPTIONS):
+        if not (isinstance(error, _INTERRUPTIONS) or (isinstance(error, ProviderError) and error.is_resumable)):
             self._context.todos.close(step, "failed")
             forget_call(step, self._key)
         stack = "".join(traceback.format_tb(error.__traceback__))
         failure = AgentError(code=type(error).__name__, message=str(error), stack=stack)
-        step.put_agent(step.state.agents[self._key].but(status="error", error=failure))
+        step.put_agent(step.state.agents[self._key].but(status="error", error=failure, outage=None))
         if isinstance(error, ROLE_FAULTS):
             self._count(step)
         step.log("system", "agent_error", failure.message, _ref(agent))

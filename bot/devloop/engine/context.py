@@ -22,6 +22,8 @@ from devloop.store import layout
 from devloop.store.step import Step
 from devloop.store.stopping import finish_in_thread
 
+LEAST_SILENCE_LIMIT_S = 10.0  # otherwise it is half a call's time, so that one budget serves a slow model
+
 
 async def _no_problems(_: Any) -> Sequence[str]:
     return []
@@ -100,6 +102,8 @@ class CallContext:
             workspace=self.workspace,
             model=self._shop.state.project.models.get(self._call.role),
             journal=self._journal.section(str(self._asks)),
+            silence_limit_s=max(self._shop.state.project.agent_wallclock_ms / 2000, LEAST_SILENCE_LIMIT_S),
+            report_outage=self.meter.report_outage,
         )
         backend = parts.plugins.backends[parts.options.role_backends.get(self._call.role, parts.options.backend)]
         project_id = self._shop.state.project.id

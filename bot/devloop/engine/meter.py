@@ -8,7 +8,7 @@ from datetime import UTC
 from devloop.engine.workshop import Workshop
 from devloop.records.agent_state import CallKey, agent_key
 from devloop.records.errors import AgentTimeout, BudgetSpent
-from devloop.records.project import Usage
+from devloop.records.project import USUAL_CACHE_SHARE, Usage
 from devloop.records.text import trimmed
 from devloop.store.step import Step
 from devloop.store.stopping import uninterrupted
@@ -70,6 +70,8 @@ class CallMeter:
             raise DailyCapReached(f"this account has used {spent:,} tokens today, and its daily cap is {cap:,}")
 
     async def record(self, usage: Usage, besides: Callable[[Step], None] = lambda _: None) -> None:
+        if "discounted_tokens" not in usage.model_fields_set:  # a plugin's back end may know no prices
+            usage = usage.with_cache_at(USUAL_CACHE_SHARE)
         self.tokens += usage.tokens
         # What was spent must be counted, also if the call is being stopped.
         await uninterrupted(self._book(usage, besides))
@@ -78,6 +80,14 @@ class CallMeter:
         async with self._shop.store.step() as step:
             data = {"agent": self._call.role, "unit_id": self._call.unit_id, "chunk": trimmed(chunk, 4000)}
             step.emit("agent.stream", data)
+
+    async def report_outage(self, cause: str | None) -> None:
+        key = agent_key(self._call.role, self._call.unit_id)
+        if self._shop.state.agents[key].outage == cause:
+            return
+        async with self._shop.store.step() as step:
+            step.put_agent(step.state.agents[key].but(outage=cause))
+            step.emit("agent.outage", {"agent": self._call.role, "unit_id": self._call.unit_id, "cause": cause})
 
     async def _book(self, usage: Usage, besides: Callable[[Step], None]) -> None:
         key = agent_key(self._call.role, self._call.unit_id)

@@ -13,6 +13,7 @@ from devloop.records.units import Unit
 
 _MOST_UNITS = 60
 _MOST_BUGS = 10
+_MOST_OUTAGES = 3
 _MOST_EARLIER_RELEASES = 5
 _ROOM_PER_NOTICE = 20_000  # it may have to show a stop and a refused push at once
 _DOCUMENTS = {"PRD.md": "Requirements", "DESIGN.md": "Design"}
@@ -70,7 +71,10 @@ def _now(situation: Situation) -> str:
     if snapshot.project.ended:
         return "This project takes no more changes. For further work, open a new issue."
     if snapshot.project.at_work and (agents := snapshot.running_agents):
-        return "Now: " + markdown.text("; ".join(agent.label for agent in agents), 500)
+        waits = [f"⚠️ DevLoop is waiting, and keeps trying: {markdown.code(cause, 500)}" for cause in snapshot.outages]
+        return markdown.blocks(
+            *waits[:_MOST_OUTAGES], "Now: " + markdown.text("; ".join(agent.label for agent in agents), 500)
+        )
     return ""
 
 

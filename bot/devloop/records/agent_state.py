@@ -59,6 +59,7 @@ class AgentState(Record):
     started_at: AwareDatetime
     updated_at: AwareDatetime
     error: Maybe[AgentError] = None
+    outage: Maybe[str] = None  # why it is waiting for its model
 
     @property
     def key(self) -> str:

@@ -30,6 +30,10 @@ class AgentTimeout(Exception):
 class ProviderError(Exception):
     """The model can't be had, and waiting (where it could help) did not. Never a unit's fault."""
 
+    def __init__(self, *args: object, is_resumable: bool = False) -> None:
+        super().__init__(*args)
+        self.is_resumable = is_resumable  # the conversation was not the cause, so the call can go on from it
+
 
 class EnvironmentFault(Exception):
     """The package index or the sandbox failed. Never a unit's fault."""

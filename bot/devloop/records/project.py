@@ -56,6 +56,9 @@ class Budgets(Record):
     integrator_wallclock_ms: PositiveInt = 300_000
 
 
+USUAL_CACHE_SHARE = 0.1  # of a fresh token's price, where the model's prices are not known
+
+
 class Usage(Record):
     """What model requests took. `input_tokens` includes `cached_tokens`."""
 
@@ -63,13 +66,19 @@ class Usage(Record):
     input_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0
+    discounted_tokens: int = 0  # the part of `cached_tokens` that budgets leave out, for their lower price
     cost_usd: float = 0
     unpriced_requests: int = 0
     estimated_requests: int = 0
 
     @property
     def tokens(self) -> int:
-        return self.input_tokens + self.output_tokens
+        """What budgets count."""
+        return self.input_tokens + self.output_tokens - self.discounted_tokens
+
+    def with_cache_at(self, share: float) -> "Usage":
+        """Counts each cached token as this share of a token."""
+        return self.but(discounted_tokens=round(min(self.cached_tokens, self.input_tokens) * (1 - share)))
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage.model_validate({name: mine + getattr(other, name) for name, mine in self})

@@ -27,6 +27,11 @@ class Snapshot(Record):
         return [state for state in self.agents.values() if state.status == "running"]
 
     @property
+    def outages(self) -> list[str]:
+        """Why running agents are waiting for their models, each cause once."""
+        return list(dict.fromkeys(agent.outage for agent in self.running_agents if agent.outage))
+
+    @property
     def stop(self) -> Notice | None:
         """Why the project is blocked, and what to type next."""
         return self.progress.stop if self.project.status == "blocked" else None

@@ -8,6 +8,7 @@ import acp
 from acp import schema
 
 from devloop.agents.acp import guard
+from devloop.agents.mending import whole_characters
 from devloop.api import one_line
 
 _ENDED = ("completed", "failed")
@@ -77,7 +78,7 @@ class Client:
         return "".join(f"{line}\n" for line in lines)
 
     def _say(self, text: str) -> None:
-        self._lines.append(text)
+        self._lines.append(whole_characters(text))
         self.has_news.set()
 
     def _follow(self, update: schema.ToolCallStart | schema.ToolCallProgress) -> None:

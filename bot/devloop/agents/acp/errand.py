@@ -2,14 +2,17 @@
 
 import asyncio
 import contextvars
+import json
 from collections.abc import Coroutine, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 
-from devloop.agents.acp import wire
-from devloop.agents.acp.relay import BadRequest, Relay
-from devloop.agents.schemas import description, reasons, submit_name
+from devloop.agents.acp.relay import Relay
+from devloop.agents.mending import Json
+from devloop.agents.replies import Api
+from devloop.agents.schemas import description, read_arguments, reasons, submit_name
+from devloop.agents.sender import BadRequest
 from devloop.api import AgentTimeout, AnswerT, Ask, InvalidAnswer, Record, Rejected, SessionSpec, one_line
 
 T = TypeVar("T")
@@ -70,11 +73,11 @@ class Errand(Generic[AnswerT]):
         if self._strikes >= self._ask.tries:
             self.end(InvalidAnswer(problems))
 
-    async def request(self, api: wire.Api, body: wire.Json, headers: Mapping[str, str]) -> bytes:
+    async def request(self, api: Api, body: Json, headers: Mapping[str, str]) -> bytes:
         """Raises BadRequest or Over."""
         return await self.attend(self._request(api, body, headers))
 
-    async def use_tool(self, name: str, arguments: wire.Json) -> str:
+    async def use_tool(self, name: str, arguments: Json) -> str:
         """Raises Rejected or Over."""
         return await self.attend(self._use_tool(name, arguments))
 
@@ -99,7 +102,7 @@ class Errand(Generic[AnswerT]):
         if not task.cancelled() and isinstance(error := task.exception(), Exception) and _is_fatal(error):
             self.end(error)
 
-    async def _request(self, api: wire.Api, body: wire.Json, headers: Mapping[str, str]) -> bytes:
+    async def _request(self, api: Api, body: Json, headers: Mapping[str, str]) -> bytes:
         async with self._requesting:
             if self.ended.is_set():
                 raise Over
@@ -108,12 +111,12 @@ class Errand(Generic[AnswerT]):
             self.requests += 1
             self.bad_request = None
             try:
-                return await self._relay.reply(api, body, headers, self.spec.meter)
+                return await self._relay.reply(api, body, headers, self.spec)
             except BadRequest as refusal:
                 self.bad_request = refusal
                 raise
 
-    async def _use_tool(self, name: str, arguments: wire.Json) -> str:
+    async def _use_tool(self, name: str, arguments: Json) -> str:
         async with self._using_a_tool:
             if self.ended.is_set():
                 raise Over
@@ -122,14 +125,14 @@ class Errand(Generic[AnswerT]):
             if (tool := next((tool for tool in self.spec.tools if tool.name == name), None)) is None:
                 raise Rejected(f"There is no such tool. There are: {', '.join(each[0] for each in self.offered)}.")
             try:
-                given = tool.arguments.model_validate(arguments)
+                given = read_arguments(tool.arguments, json.dumps(arguments))
             except ValidationError as error:
                 raise Rejected("; ".join(reasons(error))) from error
             return await tool.run(given) or "Done."
 
-    async def _judge(self, kind: type[AnswerT], arguments: wire.Json) -> str:
+    async def _judge(self, kind: type[AnswerT], arguments: Json) -> str:
         try:
-            answer = kind.model_validate(arguments)
+            answer = read_arguments(kind, json.dumps(arguments))
         except ValidationError as error:
             problems: Sequence[str] = reasons(error)
         else:

@@ -14,9 +14,11 @@ from aiohttp.typedefs import Handler
 
 from devloop.agents.acp import wire
 from devloop.agents.acp.errand import Errand, Over
-from devloop.agents.acp.relay import BadRequest
 from devloop.agents.acp.tool_server import serve_tools
 from devloop.agents.choice import Provider
+from devloop.agents.mending import whole_escapes
+from devloop.agents.replies import APIS, Api, parsed
+from devloop.agents.sender import BadRequest
 
 TOOLS_PATH = "/mcp"
 KEEP_ALIVE_S = 10.0
@@ -34,7 +36,7 @@ class Gateway:
         self._app = web.Application(middlewares=[self._admit], client_max_size=_MAX_BODY)
         self._app.router.add_post(TOOLS_PATH, self._tools)
         self._app.router.add_post("/v1/messages/count_tokens", _count_tokens)
-        for api in (api for api in wire.APIS if api.provider == provider):
+        for api in (api for api in APIS if api.provider == provider):
             self._app.router.add_post(f"/v1{api.path}", partial(self._model, api))
 
     @asynccontextmanager
@@ -59,22 +61,23 @@ class Gateway:
     async def _tools(self, http: web.Request) -> web.StreamResponse:
         if self.errand is None:
             return _no_task()
-        return await _patiently(http, serve_tools(self.errand, http.headers, await http.read()), _JSON)
+        body = whole_escapes((await http.read()).decode(errors="replace")).encode()
+        return await _patiently(http, serve_tools(self.errand, http.headers, body), _JSON)
 
-    async def _model(self, api: wire.Api, http: web.Request) -> web.StreamResponse:
+    async def _model(self, api: Api, http: web.Request) -> web.StreamResponse:
         if (errand := self.errand) is None:
             return _no_task()
         if self._is_interrupted():  # an agent may get one more request out before it sees that its turn is over
             await asyncio.sleep(_TIME_TO_STOP_S)
             return _no_task()
-        if not (body := wire.parsed(await http.read())):
+        if not (body := parsed(await http.read())):
             return web.Response(status=400, body=_error("The body is not a JSON object."), content_type=_JSON)
 
         async def reply() -> tuple[int, bytes]:
             try:
                 return 200, await errand.request(api, body, http.headers)
             except BadRequest as refusal:
-                return 400, refusal.body
+                return 400, refusal.body.encode()
             except Over:
                 return 400, _error("The task is over.")
 
@@ -82,7 +85,7 @@ class Gateway:
 
 
 async def _count_tokens(http: web.Request) -> web.Response:
-    return web.json_response({"input_tokens": wire.estimated_tokens(await http.read())})
+    return web.json_response({"input_tokens": wire.estimated_tokens(parsed(await http.read()))})
 
 
 async def _patiently(http: web.Request, work: Coroutine[Any, Any, tuple[int, bytes]], kind: str) -> web.StreamResponse:

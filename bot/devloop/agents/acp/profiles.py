@@ -98,7 +98,9 @@ def _opencode_config(setup: Setup) -> dict[str, object]:
     provider = {
         "npm": f"@ai-sdk/{sdk}",
         "options": {"baseURL": f"{setup.url}/v1", "apiKey": setup.token, "timeout": False},
-        "models": {model.name: {"limit": _opencode_limits(model)}},
+        "models": {
+            model.name: {"limit": _opencode_limits(model), "options": {"store": False} if sdk == "openai" else {}}
+        },
     }
     # No grep or glob: they download a program. The shell has both.
     hands = {"bash": "ask", **dict.fromkeys(("read", "edit", "external_directory"), "allow")}

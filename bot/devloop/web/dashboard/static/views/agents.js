@@ -32,6 +32,7 @@ export function agentCall(project, agent, open) {
       ? [", ", h("span.unbroken", `step ${current_step + 1} of ${total_steps}`)]
       : "";
   const items = todolist?.items ?? [];
+  const doing = isRunning && agent.outage ? "Waiting for the model" : (items[current_step]?.description ?? agent.mode);
   const output = project.output.get(key);
   const hold = () => void (isRunning && project.held.add(key));
   const elapsed = (isRunning ? Date.now() : Date.parse(agent.updated_at)) - Date.parse(agent.started_at);
@@ -51,7 +52,7 @@ export function agentCall(project, agent, open) {
       h(
         "span.what",
         h("strong", agentName(agent), step),
-        h("span.faint", { dir: "auto" }, items[current_step]?.description ?? agent.mode),
+        h("span.faint", { dir: "auto" }, doing),
       ),
       h("span.faint.aside", duration(isRunning ? Math.max(1000, elapsed) : elapsed)),
     ),

@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { compact, cost, counted, isPriced } from "../lib/format.js";
 import { isAtWork, standing } from "../lib/words.js";
-import { budgetMeter, mark } from "./parts.js";
+import { budgetMeter, card, mark } from "./parts.js";
 
 const STAGES = ["Specify", "Design", "Build", "Integrate", "Ship"];
 
@@ -28,12 +28,18 @@ export function progress(project, detail) {
       h("span.note", notes[index]),
     );
   };
-  return h(
-    "section.card.progress",
-    { "aria-label": "Progress" },
-    h("ol.stages", STAGES.map(stage)),
-    spent(project, detail),
-  );
+  return [
+    h("section.card.progress", { "aria-label": "Progress" }, h("ol.stages", STAGES.map(stage)), spent(project, detail)),
+    outages(detail),
+  ];
+}
+
+/** Why agents are waiting for their models, each cause once. */
+function outages({ agents }) {
+  const causes = new Set(agents.filter((agent) => agent.status === "running").map((agent) => agent.outage));
+  const shown = (cause) => h("p.problem.typed", `DevLoop is waiting, and keeps trying. ${cause}`);
+  const waits = [...causes].filter(Boolean).map(shown);
+  return waits.length > 0 && card("Waiting for the model", null, h("div", { role: "alert" }, waits));
 }
 
 /** An index of STAGES, or its length once all are done. */

@@ -1,0 +1,28 @@
+import pytest
+
+from devloop.api import Question
+from devloop.cli.wiring import assemble
+from devloop.testing.scripted import ModelReply
+from tests.agents.outage import Outage
+from tests.github.site import until
+
+
+@pytest.fixture
+def outage():
+    return Outage()
+
+
+@pytest.fixture
+def parts(model, cache_dir, options, outage):
+    return assemble(outage.backend(model.choice()), cache_dir, options)
+
+
+async def test_the_status_comment_says_why_the_model_is_waited_for(github, repo, site, script, model, outage):
+    script["pm/init"] = [ModelReply("No `upstream` <b>", status=502), Question(question="Which word?")]
+    issue = await github.open_issue(repo, "A counter")
+    cause = f"{model.url} is unavailable (HTTP 502): No `upstream` <b> ``"
+    await until(lambda: issue.app_comments and cause in issue.app_comments[0].body)
+
+    outage.over.set()
+    await site.settle(issue)
+    assert "unavailable" not in issue.app_comments[0].body
