@@ -44,6 +44,56 @@ async def test_a_plan_is_asked_for_questioned_approved_and_signed_off(dashboard,
     assert [message.text for message in folder.messages()] == [words.REQUIREMENT, "Hi.", "/approve", "/sign-off"]
 
 
+async def test_every_field_outlives_a_reload_and_a_new_project_empties_its_form(dashboard, build, engine):
+    project, page = await build(require_approval=True), dashboard.page
+    fields = {
+        "#/": {"Filter projects": "word"},
+        f"#/p/{project.id}/spend": {"New budget: Tokens": "8M", "New budget: Agent time": "1h", "Feedback": "Hm"},
+        "#/new": {"What should be built?": words.REQUIREMENT, "Name": "Words"},
+    }
+    plan = page.get_by_label("Show me the plan")
+    await dashboard.open()
+    await page.get_by_role("link", name="New project").click()
+    await plan.check()
+
+    for place, values in reversed(fields.items()):
+        await page.goto(f"{dashboard.url}/{place}")
+        for label, value in values.items():
+            await page.get_by_label(label).fill(value)
+        await page.reload()
+        for label, value in values.items():
+            await expect(page.get_by_label(label)).to_have_value(value)
+    await page.get_by_role("link", name="New project").click()
+    await dashboard.press("Start building")
+
+    await expect(page.get_by_role("heading", level=1)).to_have_text("Words")
+    await expect(dashboard.state).to_have_text("Awaits approval")
+    await page.get_by_role("link", name="New project").click()
+    await expect(plan).not_to_be_checked()
+    for label in fields["#/new"]:
+        await expect(page.get_by_label(label)).to_have_value("")
+
+
+async def test_on_a_shipped_project_a_budget_is_no_feedback_and_only_the_version_seen_is_signed_off(
+    dashboard, build, script
+):
+    script["pm/incremental"], script["architect"] = words.revision("Be polite."), words.patch(readme="Polite.")
+    project, page = await build(), dashboard.page
+    await dashboard.open(project, "spend")
+    await page.get_by_label("New budget: Agent time").fill("1 hour 30 minutes")
+    await dashboard.press("Set Agent time")
+    await expect(dashboard.card("Budgets")).to_contain_text("1 h 30 min for each call")
+    assert len(project.calls("pm")) == 1
+
+    await dashboard.go("Overview")
+    await dashboard.press("Accept this version as final")
+    await project.say("Be polite.")
+    await dashboard.press("Sign off")
+
+    await expect(dashboard.card("Conversation")).to_contain_text("The project has moved on")
+    assert (project.outcome, len(project.tags)) == ("shipped", 2)
+
+
 async def test_a_first_project_from_elsewhere_leaves_the_form_to_the_one_who_is_writing(dashboard, build):
     page = dashboard.page
     await dashboard.open()
@@ -106,10 +156,11 @@ async def test_a_spent_budget_is_raised_and_a_bad_amount_is_explained(dashboard,
     await page.get_by_label("New budget: Tokens").fill("8M")
     await dashboard.press("Set Tokens")
     await expect(dashboard.card("Budgets")).to_contain_text("of 8,000,000 used")
-    await dashboard.press("Then go on")
+    await dashboard.press("Raise the budget")
 
     await expect(dashboard.state).to_have_text("Shipped")
     state = project.state.project
+    assert state.token_budget == 8_000_000
     for name, tokens in {"Coder": state.usage[f"coder@{UNIT}"].tokens, "In all": state.token_used}.items():
         row = dashboard.card("By role").get_by_role("row", name=name)
         await expect(row).to_contain_text(f"{name}{tokens:,}unknown")  # a model with no price is not shown as free
@@ -152,11 +203,13 @@ async def test_a_failed_case_is_shown_with_its_triage_and_its_bug_can_be_waived(
     await dashboard.card("Bugs").get_by_text(bug).click()
     await expect(page.get_by_role("figure").last).to_contain_text("psst")
     await dashboard.press("Won't fix")
-    await page.keyboard.type("A whisper will do.")
-    await dashboard.press("Send")
+    await page.keyboard.type("A whisper will do.\n/abandon")
+    await page.reload()
+    await page.get_by_role("dialog").get_by_role("button", name="Send").click()
 
     await expect(dashboard.card("Bugs")).to_contain_text(re.compile("Won't fix, by operator.*A whisper will do."))
-    assert project.state.bugs[bug].status == "wontfix"
+    assert (project.state.bugs[bug].status, project.state.project.ended) == ("wontfix", False)
+    await expect(page.locator("dialog")).to_have_count(0)
 
 
 async def test_a_comment_whose_answer_was_lost_is_kept_and_counts_once(dashboard, build):
@@ -173,6 +226,7 @@ async def test_a_comment_whose_answer_was_lost_is_kept_and_counts_once(dashboard
     await dashboard.press("Send")
     await expect(page.get_by_role("alert")).to_have_text("DevLoop can't be reached. Your text is kept.")
     assert len(project.folder.messages()) == 2
+    await page.reload()
     await dashboard.press("Send")
 
     await expect(dashboard.box).to_have_value("")

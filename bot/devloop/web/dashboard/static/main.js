@@ -2,6 +2,7 @@
 
 import { patch } from "./lib/dom.js";
 import { drawWith, redraw } from "./lib/screen.js";
+import { keepAcrossReloads } from "./lib/session.js";
 import { Project } from "./project.js";
 import { Projects } from "./projects.js";
 import { frame } from "./views/frame.js";
@@ -16,7 +17,10 @@ function watch(id) {
   if (!watched || watched.id !== id) {
     watched?.leaving.abort();
     const leaving = new AbortController();
-    watched = { id, leaving, subject: id ? new Project(id, leaving.signal) : new Projects(leaving.signal) };
+    const subject = id
+      ? new Project(id, leaving.signal)
+      : keepAcrossReloads(new Projects(leaving.signal), "filter", "filter");
+    watched = { id, leaving, subject };
   }
   return watched.subject;
 }

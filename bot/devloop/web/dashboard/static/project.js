@@ -1,9 +1,10 @@
 // One project, kept current. Its state is always the server's: an event only says which part to fetch again.
 
-import { get, post } from "./lib/api.js";
+import { get, post, postOnce } from "./lib/api.js";
 import { Draft } from "./lib/draft.js";
 import { List, Resource } from "./lib/resource.js";
 import { announce, redraw } from "./lib/screen.js";
+import { keepAcrossReloads } from "./lib/session.js";
 import { Stream } from "./lib/stream.js";
 import { agentKey } from "./lib/words.js";
 
@@ -29,10 +30,13 @@ export class Project {
   output = new Map();
   /** Agents whose panel the reader has touched. It stays when the call ends. */
   held = new Set();
-  /** Of the last button that was pressed: `{isSending}`, `{error}` or the message's `{id}`. */
+  /** Of the last button that was pressed: `{isSending}`, `{error}` or its messages' `{ids}`. */
   command = {};
-  /** The command that waits for a yes. */
+  /** The command that waits for a yes, as `{name, seen}`. */
   confirming;
+  /** The command whose text is being written, as `{name, arguments, title}`. */
+  writing;
+  #notes = new Map();
   #lists = new Map();
   #diffs = new Map();
   #heard = 0;
@@ -44,6 +48,7 @@ export class Project {
     this.id = id;
     this.#path = `projects/${encodeURIComponent(id)}`;
     this.draft = new Draft(id);
+    keepAcrossReloads(this, "writing", `writing-${id}`);
     this.stream = new Stream(`${this.#path}/stream`, this, signal);
     this.detail = new Resource(async () => {
       const detail = await get(this.#path);
@@ -73,17 +78,36 @@ export class Project {
   }
 
   async say(text) {
-    const message = await post(`${this.#path}/messages`, { text });
+    await postOnce(`${this.#path}/messages`, { text });
     this.list("messages").expire();
-    return message;
   }
 
-  async run(command) {
+  /** Sends commands, each `{name, arguments, seen}`, in order. Every press of a button counts. */
+  async run(...commands) {
     if (this.command.isSending) return;
     this.command = { isSending: true };
     redraw();
-    this.command = await this.say(command).catch((error) => ({ error: `${error.message} Try ${command} again.` }));
-    redraw();
+    try {
+      const ids = [];
+      for (const command of commands) ids.push((await post(`${this.#path}/commands`, command)).id);
+      this.command = { ids };
+    } catch (error) {
+      this.command = { error: `${error.message} Try again.` };
+    }
+    this.list("messages").expire();
+  }
+
+  /** The draft of a command's text. Each bug has its own. */
+  note(command) {
+    const name = `${this.id} ${command.name} ${command.arguments}`;
+    if (!this.#notes.has(name)) this.#notes.set(name, new Draft(name));
+    return this.#notes.get(name);
+  }
+
+  async sendNote(command, text) {
+    const values = { name: command.name, arguments: `${command.arguments} ${text}`.trim() };
+    this.command = { ids: [(await postOnce(`${this.#path}/commands`, values)).id] };
+    this.list("messages").expire();
   }
 
   connected() {

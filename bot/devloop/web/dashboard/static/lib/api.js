@@ -1,9 +1,9 @@
 // The REST API. Addresses are relative, and the cookie is the credential.
 
+import { keepAcrossReloads } from "./session.js";
+
 const PAGE_SIZE = 500;
 const PATIENCE_MS = 60_000;
-
-const unanswered = new Map();
 
 export class Refusal extends Error {
   /** `status` is 0 if no answer came. */
@@ -33,14 +33,21 @@ export async function get(path, query) {
   return (await request(path, query)).json().catch(unreachable);
 }
 
-/** If the same post got no answer last time, it may have arrived all the same. Its key keeps it from counting twice. */
-export async function post(path, values) {
+export async function post(path, values, headers = {}) {
   const body = JSON.stringify(values);
-  const key = unanswered.get(path + body) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
-  unanswered.set(path + body, key);
-  const options = { method: "POST", headers: { "Content-Type": "application/json", "Idempotency-Key": key }, body };
-  const answer = await (await request(path, {}, options)).json().catch(unreachable);
-  unanswered.delete(path + body);
+  const options = { method: "POST", headers: { "Content-Type": "application/json", ...headers }, body };
+  return (await request(path, {}, options)).json().catch(unreachable);
+}
+
+/** If the last post to `path` was the same and got no answer, it may have arrived. Its key keeps it from counting twice. */
+export async function postOnce(path, values) {
+  const last = keepAcrossReloads({}, "unanswered", `unanswered-${path}`);
+  const body = JSON.stringify(values);
+  if (last.unanswered?.body !== body) {
+    last.unanswered = { body, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  }
+  const answer = await post(path, values, { "Idempotency-Key": last.unanswered.key });
+  last.unanswered = undefined;
   return answer;
 }
 

@@ -31,9 +31,7 @@ export class Draft {
     };
   }
 
-  /** Puts the caret after `words`, on a line of their own below what is there. */
-  begin(words) {
-    if (words) this.#set([this.#field.value.trimEnd(), words].filter(Boolean).join("\n"));
+  focus() {
     this.#field.focus();
   }
 

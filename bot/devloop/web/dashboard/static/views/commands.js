@@ -1,43 +1,90 @@
-// Buttons that say a command, as a person would in a comment.
+// Buttons that give a command. They never go through a comment, where their text could be read as something else.
 
 import { h } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
 import { redraw } from "../lib/screen.js";
 
 const FINAL = {
-  "/abandon": [
+  abandon: [
     "Abandon this project?",
     "All work stops for good. What was committed is kept under the tag “abandoned”.",
     "Abandon",
   ],
-  "/sign-off": ["Sign off this version?", "It is tagged as final, and the project takes no more changes.", "Sign off"],
+  "sign-off": ["Sign off this version?", "It is tagged as final, and the project takes no more changes.", "Sign off"],
 };
-const PLACEHOLDER = /(?<= )(TEXT|NOTE)$/;
+const PLACEHOLDER = / (TEXT|NOTE)$/;
+// These mean the same whatever has happened since the page was drawn.
+const UNCONDITIONAL = ["pause", "abandon"];
 
 /** It is keyed by its command, so that a button under the focus never turns into another. */
-export function commandButton(project, command, label, style) {
+export function commandButton(project, line, label, style) {
+  const { status, stop, shipped_tag } = project.detail.last;
+  const [name, ...words] = line.replace(PLACEHOLDER, "").slice(1).split(" ");
+  const seen = UNCONDITIONAL.includes(name) ? undefined : { status, stop_id: stop?.id, shipped_tag };
+  const command = { name, arguments: words.join(" "), seen };
   const onclick = () => {
-    if (!command || PLACEHOLDER.test(command)) return project.draft.begin(command.replace(PLACEHOLDER, ""));
-    if (!(command in FINAL)) return project.run(command);
-    project.confirming = command;
+    if (!line) project.draft.focus();
+    else if (PLACEHOLDER.test(line)) project.writing = { ...command, title: label.replace(/…$/, "") };
+    else if (name in FINAL) project.confirming = command;
+    else if (name === "budget") project.run(command, { name: "resume", seen });
+    else project.run(command);
     redraw();
   };
-  const props = { key: command || "comment", class: style, type: "button", title: command || null, onclick };
+  const props = { key: line || "comment", class: style, type: "button", title: line || null, onclick };
   return h("button", { ...props, "aria-disabled": Boolean(project.command.isSending) }, label);
 }
 
 export function suggestionButtons(project, suggestions) {
   const button = ({ type, effect }, index) => {
-    const opensMore = !type || PLACEHOLDER.test(type) || type in FINAL;
-    return commandButton(project, type, sentence(effect) + (opensMore ? "…" : ""), index === 0 && "primary");
+    const opensMore = !type || PLACEHOLDER.test(type) || type.slice(1) in FINAL;
+    const ending = opensMore ? "…" : type.startsWith("/budget ") ? ", then go on" : "";
+    return commandButton(project, type, sentence(effect) + ending, index === 0 && "primary");
   };
   return h("div.actions", suggestions.map(button));
+}
+
+/** Asks for a bug's text or a note. */
+export function noteDialog(project) {
+  const command = project.writing;
+  if (!command) return null;
+  const draft = project.note(command);
+  const close = () => {
+    project.writing = undefined;
+    redraw();
+  };
+  const onsubmit = (event) => {
+    event.preventDefault();
+    const dialog = event.target.closest("dialog");
+    draft.submit((text) => project.sendNote(command, text).then(() => dialog.close()));
+  };
+  return h(
+    "dialog.card",
+    {
+      key: `note ${command.name} ${command.arguments}`,
+      "aria-labelledby": "note-title",
+      onclose: close,
+      drawn: (dialog, isNew) => isNew && dialog.showModal(),
+    },
+    h(
+      "form.stack",
+      { onsubmit },
+      h("h2", { id: "note-title" }, command.title),
+      h("label", { for: "note" }, command.arguments ? `Why? (${command.arguments})` : "What went wrong?"),
+      h("textarea", { id: "note", rows: 6, dir: "auto", required: true, ...draft.props }),
+      draft.error && h("p.problem", { role: "alert" }, draft.error),
+      h(
+        "div.actions",
+        h("button", { type: "button", onclick: ({ target }) => target.closest("dialog").close() }, "Cancel"),
+        h("button.primary", { "aria-disabled": draft.isSending }, "Send"),
+      ),
+    ),
+  );
 }
 
 export function confirmation(project) {
   const command = project.confirming;
   if (!command) return null;
-  const [question, effect, verb] = FINAL[command];
+  const [question, effect, verb] = FINAL[command.name];
   const onclose = (event) => {
     project.confirming = undefined;
     if (event.target.returnValue === "yes") project.run(command);
@@ -58,8 +105,8 @@ export function confirmation(project) {
 
 /** The conversation may be out of sight, and a button that seems to do nothing is pressed again. */
 export function commandOutcome(project) {
-  const { error, id } = project.command;
-  const reply = id && project.list("notices").value?.items.find((notice) => notice.reply_to === id);
+  const { error, ids } = project.command;
+  const reply = ids && project.list("notices").value?.items.find((notice) => ids.includes(notice.reply_to));
   const onclick = () => {
     project.command = {};
     redraw();

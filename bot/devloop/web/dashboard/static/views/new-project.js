@@ -1,7 +1,8 @@
 // The form that starts a project. It also stands in for a list that is empty.
 
-import { post } from "../lib/api.js";
+import { postOnce } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { keptField } from "../lib/session.js";
 
 const EXAMPLE =
   "A URL shortener.\n\nPOST /links takes a URL and answers with a short code. GET /r/{code} redirects to it.";
@@ -36,14 +37,18 @@ function form({ draft }) {
   const oninput = () => location.hash === "#/new" || history.replaceState(null, "", "#/new");
   const onsubmit = (event) => {
     event.preventDefault();
-    const { title, approval } = event.target.elements;
+    const fields = event.target;
+    const { title, approval } = fields.elements;
     draft.submit(async (text) => {
       // Left unticked, the operator's setting decides.
-      const project = await post("requirement", {
+      const project = await postOnce("requirement", {
         text,
         name: title.value.trim(),
         require_approval: approval.checked || undefined,
       });
+      const written = fields.elements.requirement.value; // they may have gone on typing
+      fields.reset();
+      fields.elements.requirement.value = written;
       location.hash = `#/p/${project.id}`;
     });
   };
@@ -61,11 +66,15 @@ function form({ draft }) {
       ...draft.props,
     }),
     h("label", { for: "title" }, "Name ", h("span.faint", "(by default the first line)")),
-    h("input", { id: "title", maxlength: 80, autocomplete: "off", dir: "auto" }),
+    h("input", { id: "title", maxlength: 80, autocomplete: "off", dir: "auto", ...keptField("name") }),
     draft.error && h("p.problem", { role: "alert" }, draft.error),
     h(
       "div.ends",
-      h("label.choice", h("input", { type: "checkbox", name: "approval" }), "Show me the plan before building"),
+      h(
+        "label.choice",
+        h("input", { type: "checkbox", name: "approval", ...keptField("approval") }),
+        "Show me the plan before building",
+      ),
       h("button.primary", { "aria-disabled": draft.isSending }, "Start building"),
     ),
   );

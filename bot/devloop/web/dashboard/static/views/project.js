@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { hasEnded, isAtWork, isWithdrawn, needsPerson, standing } from "../lib/words.js";
 import { bugsTab } from "./bugs.js";
-import { commandButton, commandOutcome, confirmation } from "./commands.js";
+import { commandButton, commandOutcome, confirmation, noteDialog } from "./commands.js";
 import { conversation } from "./conversation.js";
 import { decision } from "./decision.js";
 import { documentsTab } from "./documents.js";
@@ -63,6 +63,7 @@ export function projectPage(project, [path, ...place]) {
       ),
       commandOutcome(project),
       confirmation(project),
+      noteDialog(project),
     ),
   };
 }
@@ -87,7 +88,7 @@ function heading(project, detail) {
     ),
     h(
       "div.actions",
-      !hasEnded(detail) && h("button.when-stacked", { onclick: () => project.draft.begin("") }, "Comment"),
+      !hasEnded(detail) && h("button.when-stacked", { onclick: () => project.draft.focus() }, "Comment"),
       isAtWork(detail) && commandButton(project, "/pause", "Pause"),
       isWithdrawn(detail) && commandButton(project, "/start", "Build it after all"),
       !hasEnded(detail) && !isWithdrawn(detail) && commandButton(project, "/abandon", "Abandon…", "quiet"),

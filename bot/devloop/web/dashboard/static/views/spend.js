@@ -2,6 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { cost, counted, duration, sum, tokens, whole } from "../lib/format.js";
+import { keptField } from "../lib/session.js";
 import { ROLES, hasEnded } from "../lib/words.js";
 import { card, empty, meter, table } from "./parts.js";
 
@@ -84,7 +85,7 @@ function caveats({ unpriced_requests, estimated_requests }) {
 function budget(project, detail, [name, [title, describe, example]]) {
   const onsubmit = (event) => {
     event.preventDefault();
-    project.run(`/budget ${name} ${event.target.elements.amount.value}`);
+    project.run({ name: "budget", arguments: `${name} ${event.target.elements.amount.value}` });
   };
   const field = {
     name: "amount",
@@ -92,11 +93,13 @@ function budget(project, detail, [name, [title, describe, example]]) {
     autocomplete: "off",
     placeholder: `such as ${example}`,
     "aria-label": `New budget: ${title}`,
+    ...keptField(`${project.id} ${name}`),
   };
+  const button = { "aria-label": `Set ${title}`, "aria-disabled": Boolean(project.command.isSending) };
   return h(
     "form.row.line.budget",
     { onsubmit },
     h("span.what", h("strong", title), h("span.faint", describe(detail))),
-    !hasEnded(detail) && [h("input", field), h("button.small", { "aria-label": `Set ${title}` }, "Set")],
+    !hasEnded(detail) && [h("input", field), h("button.small", button, "Set")],
   );
 }

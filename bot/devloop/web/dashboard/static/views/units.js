@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { json, sentence } from "../lib/format.js";
-import { hasEnded, unitStanding } from "../lib/words.js";
+import { hasEnded, isAtWork, unitStanding } from "../lib/words.js";
 import { agentCall } from "./agents.js";
 import { commandButton } from "./commands.js";
 import { tally } from "./graph.js";
@@ -56,6 +56,7 @@ function unitPage(project, detail, unit) {
 
 function about(project, detail, { id, status, summary, depends_on, contract, acceptance, suite }) {
   const dependants = detail.units.filter((other) => other.depends_on.includes(id)).map((other) => other.id);
+  const resume = isAtWork(detail) ? "Resume this unit" : "Resume this unit and the project";
   const criterion = (each) => h("li", h("code", each.id), h("span", { dir: "auto" }, each.text));
   return h(
     "div.stack.padded",
@@ -74,6 +75,6 @@ function about(project, detail, { id, status, summary, depends_on, contract, acc
     folded("Contract", log(json(contract))),
     status === "blocked" &&
       !hasEnded(detail) &&
-      h("div.actions", commandButton(project, `/resume ${id}`, "Resume this unit", "primary")),
+      h("div.actions", commandButton(project, `/resume ${id}`, resume, "primary")),
   );
 }
