@@ -10,6 +10,7 @@ import time
 import jwt
 import pytest
 
+from devloop.cli.settings import load_settings
 from devloop.github.client import app_jwt
 from devloop.store import redaction
 from devloop.testing import greeter
@@ -132,6 +133,35 @@ async def test_a_run_in_which_everyone_echoes_them_leaks_none(tmp_path, model, s
 def test_other_text_is_stored_as_it_is(text):
     redaction.protect("not-needed", "")
     assert redaction.redact_text(text) == text
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "echo", "part"),
+    [
+        ("NPM_TOKEN", "npm_Zq81LmXw02PvRt7K", "401 for npm_Zq81LmXw02PvRt7K", "Zq81"),
+        ("NODE_AUTH_TOKEN", "Zq81LmXw02PvRt7K", "Bearer Zq81LmXw02PvRt7K", "Zq81"),
+        ("npm_config_registry", "https://ci:Zq81LmXw02PvRt7K@npm.invalid", "bad Zq81LmXw02PvRt7K", "Zq81"),
+        ("PIP_INDEX_URL", "https://ci:cat@index.invalid", "GET https://ci:cat@index.invalid/flask", "cat"),
+        ("DEVLOOP_GITHUB_WEBHOOK_SECRET", "Zq81LmXw", "is Zq81LmXw", "Zq81"),
+        ("OPENAI_API_KEY", "sk/Zq81+LmXw02PvRt7K", "?key=sk%2FZq81%2BLmXw02PvRt7K", "Zq81"),
+        ("UV_INDEX_A_PASSWORD", "Zq81LmXw02PvRt7K", "Basic YW5uOlpxODFMbVh3MDJQdlJ0N0s=", "bVh3MDJQ"),
+    ],
+)
+def test_a_short_or_encoded_secret_is_caught_as_are_npm_s(monkeypatch, tmp_path, name, value, echo, part):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(name, value)
+    load_settings()
+
+    assert part in echo
+    assert part not in redaction.redact_text(echo)
+
+
+@pytest.mark.parametrize("before", [b"", b"a", b"ab"])
+def test_base64_stays_base64(before):
+    redaction.protect(MODEL_KEY)
+    stored = redaction.redact(base64.b64encode(before + MODEL_KEY.encode() + b" and the rest"))
+
+    assert re.fullmatch(rb".{0,4}\[secret\] .{0,2} and the rest", base64.b64decode(stored, validate=True))
 
 
 def test_a_sample_jwt_in_a_requirement_is_kept():

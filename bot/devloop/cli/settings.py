@@ -10,7 +10,6 @@ from datetime import tzinfo
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from urllib.parse import unquote
 from zoneinfo import ZoneInfo, available_timezones
 
 import platformdirs
@@ -29,13 +28,15 @@ from pydantic_settings import (
 from devloop.records.amounts import COUNT_FORMS, DURATION_FORMS, parse_count, parse_duration
 from devloop.records.errors import UsageError
 from devloop.records.project import Budgets
-from devloop.store.redaction import protect
+from devloop.store.redaction import protect, protect_urls
 
 _FILE = Path("devloop.toml")
 _DEFAULTS = Budgets()
 _PROVIDERS_KEYS = ("anthropic_api_key", "openai_api_key")  # they go by the names that other programs know
-_ABOUT_THE_NETWORK = re.compile(r"(?i)(UV|PIP)_\w*(INDEX|FIND_LINKS)\w*|\w+_PROXY")
-_URL_CREDENTIALS = re.compile(r"://((?:[^/\s:]*:)?([^/\s]*))@")
+_ABOUT_THE_NETWORK = re.compile(
+    r"(?i)(UV|PIP)_\w*(INDEX|FIND_LINKS)\w*|\w+_PROXY|NPM_CONFIG_.+|NPM_TOKEN|NODE_AUTH_TOKEN"
+)
+_A_CREDENTIAL = re.compile(r"(?i).*(_PASSWORD|TOKEN|_AUTH)")
 
 
 class AgentSettings(BaseModel):
@@ -197,7 +198,9 @@ def variable(setting: str) -> str:
 def load_settings(**flags: Any) -> Settings:
     """From here on, the secrets among them are kept out of all that this process stores or logs."""
     settings = _read(flags)
-    protect(*_secrets(settings))
+    network = {name: value for name, value in os.environ.items() if _ABOUT_THE_NETWORK.fullmatch(name)}
+    protect(*_secrets(settings), *(value for name, value in network.items() if _A_CREDENTIAL.fullmatch(name)))
+    protect_urls(" ".join([*network.values(), settings.model_base_url or "", settings.github_api_url]))
     return settings
 
 
@@ -206,11 +209,6 @@ def _secrets(settings: Settings) -> Iterator[str]:
     if settings.github_private_key_path:
         with suppress(OSError, ValueError):  # a command that needs the key says what is wrong with it
             yield settings.github_private_key_path.read_text(encoding="utf-8-sig")
-    network = {name: value for name, value in os.environ.items() if _ABOUT_THE_NETWORK.fullmatch(name)}
-    yield from (value for name, value in network.items() if name.endswith("_PASSWORD"))
-    for urls in (*network.values(), settings.model_base_url or "", settings.github_api_url):
-        for both, password in _URL_CREDENTIALS.findall(urls):
-            yield from (both, password, unquote(password))
 
 
 def _read(flags: dict[str, Any]) -> Settings:
