@@ -3,10 +3,12 @@
 import asyncio
 import json
 import re
+import shutil
 import signal
 
 import pytest
 
+import devloop_plugins
 from devloop.cli.evaluate import conditions_of
 from devloop.cli.evaluate_text import report_text
 from devloop.cli.settings import Settings
@@ -111,6 +113,18 @@ def test_a_result_counts_only_under_the_conditions_that_bear_on_it(tmp_path, mon
     before, after = conditions().digests, conditions(**change).digests
 
     assert [builder for builder in before if before[builder] != after[builder]] == built_again
+
+
+def test_a_result_does_not_outlive_a_change_to_devloop_s_code(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    copy = shutil.copytree(devloop_plugins.__path__[0], tmp_path / "devloop_plugins")
+    before = conditions().digests
+    monkeypatch.setattr(devloop_plugins, "__path__", [str(copy)])
+    assert conditions().digests == before
+
+    (copy / "commands/bugs.py").write_text("# another version")
+
+    assert set(conditions().digests.values()).isdisjoint(before.values())
 
 
 def test_the_table_totals_only_what_both_have_a_score_for(tmp_path, monkeypatch):

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from rich.console import Console
 
+import devloop
+import devloop_plugins
 import devloop_prompts
 from devloop.cli.choices import choose_models
 from devloop.cli.evaluate_text import report_text
@@ -67,7 +69,7 @@ def conditions_of(settings: Settings, parts: Parts, builders: list[Builder]) -> 
     """A builder's digest leaves out what is only the other's, so that tuning the roles keeps the baseline's results."""
     choices, release = choose_models(settings), version("devloop-bot")
     plugins = [f"{each.kind} {each.name} {each.source}" for each in parts.plugins.registrations]
-    shared = [release, settings.budgets.to_line().decode(), settings.sandbox, *sorted(plugins)]
+    shared = [release, _code(), settings.budgets.to_line().decode(), settings.sandbox, *sorted(plugins)]
     backends = dict(parts.options.role_backends)
     agents = repr({role: (name, settings.agents.get(name)) for role, name in backends.items()})
     # A choice's repr has its address and its options, and not its key.
@@ -83,6 +85,13 @@ def conditions_of(settings: Settings, parts: Parts, builders: list[Builder]) -> 
         isolated=settings.sandbox != "none",
         digests={builder: digest(*shared, *own[builder]) for builder in builders},
     )
+
+
+def _code() -> str:
+    """Digests DevLoop's own files, which change between releases while the version's number stays."""
+    roots = [Path(package.__path__[0]) for package in (devloop, devloop_plugins)]
+    files = ((root, path) for root in roots for path in root.rglob("*") if path.suffix in (".py", ".mjs", ".md"))
+    return tree_digest({str(path.relative_to(root.parent)): path.read_bytes() for root, path in files})
 
 
 def _prompts(settings: Settings, counts: Callable[[str], bool]) -> str:
