@@ -10,7 +10,7 @@ default_events:
   - pull_request # DevLoop's pull request is merged or closed
   - pull_request_review # a review of it is feedback
   - push # people's own commits are merged and tested again
-  - repository # a repository is renamed, transferred or deleted
+  - repository # a repository is renamed, transferred, deleted, or made public or private
 
 # No `workflows`: without it, GitHub refuses a push by DevLoop that would change what your CI runs.
 default_permissions:

@@ -39,7 +39,7 @@ def halts(state: Snapshot, message: Message, actions: Sequence[Action]) -> bool:
 async def actions_in(shop: Workshop, message: Message) -> list[Action]:
     if message.kind == "edit":
         return [GiveFeedback(text=message.text, addressed=message.addressed)]
-    if message.kind in _HAPPENINGS:
+    if message.kind in _HAPPENINGS or message.kind == "visibility":
         return []
     if message.seen and message.seen != shop.state.as_seen:
         return [_reply(_MOVED_ON)]
@@ -85,7 +85,9 @@ async def _act_on(shop: Workshop, message: Message, actions: Sequence[Action]) -
     drafts = await _prepare(shop, [action for action in actions if isinstance(action, Resume)])
     async with shop.store.step() as step:
         _mark_read(step, message)
-        if message.kind not in _HAPPENINGS:
+        if message.kind == "visibility":
+            step.set_project(origin=step.state.project.origin.but(private=message.text == "private"))
+        elif message.kind not in _HAPPENINGS:
             _apply(step, message, actions, drafts)
         elif message.kind == "merge":
             note_commits(step, message)

@@ -1,7 +1,7 @@
 """Keeps each project's link true. A webhook is only the cue: GitHub is asked, so their order doesn't matter."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -26,11 +26,19 @@ def linked_projects(data: DataDir) -> Iterator[tuple[Project, Link]]:
 
 
 class Addresses:
-    def __init__(self, data: DataDir, client: Client, accounts: Sequence[str], on_move: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        data: DataDir,
+        client: Client,
+        accounts: Sequence[str],
+        on_move: Callable[[str], None],
+        on_visibility: Callable[[str, bool], Awaitable[None]],
+    ) -> None:
         self._data = data
         self._client = client
         self._accounts = accounts
         self._on_move = on_move
+        self._on_visibility = on_visibility
         self._saving = asyncio.Lock()
 
     async def serves(self, account: str) -> bool:
@@ -57,7 +65,17 @@ class Addresses:
         for project, link in await self.linked():
             if link.readdressed(found[0]) != link:
                 await self.change(project.id, lambda latest: latest.readdressed(found[0]))
+            await self._check_visibility(project, link, found[1])
         return found
+
+    async def _check_visibility(self, project: Project, link: Link, repo: Repo) -> None:
+        """A project is private while all its repositories are. That decides which of the roles' notes it shares."""
+        places = {place.repo_id: place for place in (link.home, link.target)}
+        if places.pop(repo.id, None) is None or project.ended or repo.private == project.origin.private:
+            return
+        others = [await self.locate(place.repo_owner, place.repo_name) for place in places.values() if repo.private]
+        if all(other and other[1].private for other in others):
+            await self._on_visibility(project.id, repo.private)
 
     async def refresh_account(self, login: str) -> None:
         """After a change to the App's installation there."""

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+import uuid
 from collections.abc import Mapping
 from datetime import datetime
 from functools import partial
@@ -28,6 +29,7 @@ from devloop.github.webhook import check_signature, identify, read_delivery
 from devloop.github.workers import Parked, Workers
 from devloop.records.errors import UsageError
 from devloop.records.logs import Event
+from devloop.records.messages import Message
 from devloop.store.stopping import finish_in_thread
 
 log = structlog.get_logger()
@@ -120,9 +122,16 @@ class GitHubBot:
         self._review: Workers[None] = Workers("review", self._look_at_all, pace)
         self._assemble_way_in(client)
 
+    async def _tell_visibility(self, project_id: str, private: bool) -> None:
+        text, now = "private" if private else "public", self._engine.parts.clock()
+        message = Message(id=f"visibility-{uuid.uuid4()}", kind="visibility", author="GitHub", text=text, at=now)
+        await self._engine.send(project_id, message)
+
     def _assemble_way_in(self, client: Client) -> None:
         data, pace = self._engine.data, self._pace
-        addresses = Addresses(data, client, self.settings.accounts, on_move=self._look_again)
+        addresses = Addresses(
+            data, client, self.settings.accounts, on_move=self._look_again, on_visibility=self._tell_visibility
+        )
         cues = Cues(
             self._mirror, self._look_again, self._publisher.remote_changed, lambda lane: self._intakes.wake(lane)
         )

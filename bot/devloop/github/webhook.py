@@ -21,7 +21,7 @@ _WANTED: dict[str, tuple[type[Event], set[str | None]]] = {
     "pull_request_review": (IssueEvent, {"submitted"}),
     "pull_request": (RepoEvent, {"closed", "reopened", "synchronize"}),
     "push": (RepoEvent, {None}),
-    "repository": (RepoEvent, {"renamed", "transferred", "unarchived"}),
+    "repository": (RepoEvent, {"renamed", "transferred", "unarchived", "publicized", "privatized"}),
     "installation": (InstallationEvent, {"created", "deleted", "suspend", "unsuspend", "new_permissions_accepted"}),
     "installation_repositories": (InstallationEvent, {"added"}),
 }

@@ -11,7 +11,7 @@ from devloop.records.project import ProjectStatus
 
 MAX_MESSAGE_CHARACTERS = 200_000
 
-MessageKind = Literal["requirement", "comment", "command", "edit", "closed", "reopened", "merge"]
+MessageKind = Literal["requirement", "comment", "command", "edit", "closed", "reopened", "merge", "visibility"]
 
 
 class Seen(Record):
@@ -27,6 +27,7 @@ class Message(Record):
 
     A `command` is one command, whatever its arguments hold. An `edit` holds the whole requirement as it now stands.
     `closed` and `reopened` tell of the thread that the project came from. A `merge` brings people's commits.
+    A `visibility` says that the project is now `private` or `public`.
 
     It is not `addressed` if it may be meant for other people: a comment on the issue that doesn't mention DevLoop, an
     edit, or a closing that is no wish to stop the work.

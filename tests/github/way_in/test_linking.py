@@ -1,6 +1,7 @@
 import pytest
 
 from devloop.github.link import Link
+from tests.github.site import until
 
 pytestmark = pytest.mark.usefixtures("held_build")
 
@@ -64,6 +65,25 @@ async def test_private_and_public_are_joined_only_on_purpose_and_count_as_public
     assert not (await site.project(issue)).origin.private
 
 
+async def test_a_project_is_private_only_while_all_its_repositories_are(github, site):
+    home, target = [await github.create_repo(name, private=True) for name in ("ideas", "counter")]
+    issue = await github.open_issue(home, "A counter", "repo: example/counter")
+
+    for repo, private, expected in [
+        (home, False, False),
+        (target, False, False),
+        (home, True, False),
+        (target, True, True),
+    ]:
+        await site.project(issue)
+        github.set_visibility(repo, private=private)
+        await github.webhooks.flush()
+        project = await site.project(issue)
+        folder = site.engine.data.folder(project.id)
+        await until(lambda folder=folder: folder.snapshot().progress.messages_read == len(folder.messages()))
+        assert folder.project().origin.private == expected
+
+
 async def test_once_the_target_is_made_public_words_wait_for_consent_but_commands_pass(github, site):
     home, target = [await github.create_repo(name, private=True) for name in ("ideas", "counter")]
     issue = await github.open_issue(home, "A counter", "repo: example/counter")
@@ -76,7 +96,12 @@ async def test_once_the_target_is_made_public_words_wait_for_consent_but_command
     await github.edit_issue(issue, body="repo: example/counter (public)")
     await github.comment(issue, "No secret")
 
-    assert [text for _, text in await site.heard(issue)] == ["A counter", "/status", "No secret"]
+    assert [text for kind, text in await site.heard(issue) if kind != "visibility"] == [
+        "A counter",
+        "/status",
+        "No secret",
+    ]
+    assert ("visibility", "public") in await site.heard(issue)
 
 
 async def test_changing_the_work_takes_write_access_to_the_target_too(github, repo, site):

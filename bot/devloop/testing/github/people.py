@@ -70,6 +70,11 @@ class People:
         repo.name = name
         self._forge.announce("repository", repo, repo.owner, action="renamed", changes=changes)
 
+    def set_visibility(self, repo: Repo, *, private: bool) -> None:
+        """This one doesn't wait for its webhook."""
+        repo.private = private
+        self._forge.announce("repository", repo, repo.owner, action="privatized" if private else "publicized")
+
     async def commit(
         self, repo: Repo, files: bare.Changes, *, branch: str = "", message: str = "Change files", by: str = ""
     ) -> str:

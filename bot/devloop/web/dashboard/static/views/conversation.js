@@ -11,6 +11,7 @@ const DEEDS = {
   closed: "closed the issue",
   reopened: "reopened the issue",
   merge: "pushed commits",
+  visibility: "says that the project is now",
 };
 
 export function conversation(project, detail) {
