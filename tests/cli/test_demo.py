@@ -49,6 +49,7 @@ async def test_its_links_open_the_dashboard_and_the_issue_and_another_project_do
         page = await browser.get((await shell.printed(running, "The dashboard: ")).split()[-1])
         assert "static/main.js" in await page.text()
         api, origin = page.url / "api/devloop", {"Origin": str(page.url.origin())}
+        browser.headers["X-DevLoop-Page-Key"] = page.url.query["key"]
         await browser.post(api / "requirement", json={"text": "Something else"}, headers=origin)
         issue = (await shell.printed(running, "The issue: ")).split()[-1]
 

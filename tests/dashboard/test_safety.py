@@ -80,7 +80,8 @@ async def test_another_site_can_neither_post_with_the_cookie_nor_read_nor_frame(
     api = f"{dashboard.url}/api/devloop/projects/{project.id}"
     messages, body = f"{api}/messages", json.dumps({"text": "/approve"})
     post = """([url, body, mode]) => fetch(url, {
-        method: "POST", body, mode, credentials: "include", headers: { "Content-Type": "application/json" },
+        method: "POST", body, mode, credentials: "include",
+        headers: { "Content-Type": "application/json", "X-DevLoop-Page-Key": localStorage["devloop-page-key"] },
     }).then(answer => answer.status, () => "refused")"""
     other = await context.new_page()
     await other.goto(other_site)

@@ -26,7 +26,10 @@ async def answer(api, method, path, **request):
 
 async def cookie_of(api):
     reply = await answer(api, "GET", api.access.link(""))
-    return {"Cookie": reply.headers["Set-Cookie"].partition(";")[0]}
+    return {
+        "Cookie": reply.headers["Set-Cookie"].partition(";")[0],
+        "X-DevLoop-Page-Key": URL(reply.headers["Location"]).query.get("key", ""),
+    }
 
 
 def test_a_token_is_made_once_for_its_owner_alone_and_kept_out_of_the_log(tmp_path):
@@ -89,11 +92,28 @@ async def test_the_link_and_the_form_give_a_cookie_that_scripts_cannot_read_and_
     assert (wrong.status, wrong.cookies, "not this DevLoop" in await wrong.text()) == (401, {}, True)
     for reply, is_secure in ((by_form, False), (by_link, True)):
         [cookie] = reply.cookies.values()
-        assert (reply.headers["Location"], cookie["httponly"], bool(cookie["secure"])) == ("/", True, is_secure)
+        assert (URL(reply.headers["Location"]).path, cookie["httponly"], bool(cookie["secure"])) == (
+            "/",
+            True,
+            is_secure,
+        )
         assert api.access.token not in cookie.value + api.access.link("")
         # A proxy in front may have a password of its own.
         headers = {"Cookie": f"other=1; {cookie.key}={cookie.value}", "Authorization": "Basic YTpi"}
         assert (await answer(api, "GET", "/", headers=headers)).status == 200
+
+
+async def test_the_cookie_which_a_program_on_another_port_receives_gives_it_no_control_and_no_list(api, past):
+    signed_in, project = await cookie_of(api), f"{PROJECTS}/{past.id}"
+    received = {"Cookie": signed_in["Cookie"], "Origin": api.url, "Sec-Fetch-Site": "same-origin"}
+    reads = [PROJECTS, project, f"{project}/messages", f"{project}/documents", "/api/devloop/stream", "/metrics"]
+
+    for headers in (received, received | {"X-DevLoop-Page-Key": signed_in["Cookie"].rpartition("-")[2]}):
+        for path in (f"{project}/messages", REQUIREMENT):
+            assert (await answer(api, "POST", path, json={"text": "/help"}, headers=headers)).status == 401
+        for path in reads:
+            assert (await answer(api, "GET", path, headers=headers)).status == 401
+    assert (await answer(api, "GET", project, headers=signed_in)).status == 200
 
 
 async def test_signing_out_takes_the_cookie_away(api):
@@ -122,7 +142,7 @@ async def test_a_cookie_outlives_a_restart_but_not_its_token(engine):
     api.access.file.unlink()
 
     async with serving(engine) as api:
-        renamed = {"Cookie": f"{api.access.cookie_name}={cookie['Cookie'].partition('=')[2]}"}
+        renamed = cookie | {"Cookie": f"{api.access.cookie_name}={cookie['Cookie'].partition('=')[2]}"}
         assert (await answer(api, "GET", PROJECTS, headers=renamed)).status == 401
 
 

@@ -63,6 +63,13 @@ class Access:
         is_ours = hmac.compare_digest(_encoded(signature), _encoded(self._sign(f"{purpose} {expiry}")))
         return is_ours and time.time() < int(expiry)
 
+    def page_key(self, cookie: str) -> str:
+        """Returns what the dashboard sends beside its cookie. Unlike the cookie, no other port of the host gets it."""
+        return self._sign(f"page {cookie}")
+
+    def is_page_key(self, cookie: str, offered: str) -> bool:
+        return hmac.compare_digest(_encoded(offered), _encoded(self.page_key(cookie)))
+
     def _sign(self, words: str) -> str:
         return hmac.new(_encoded(self.token), _encoded(words), "sha256").hexdigest()[:32]
 

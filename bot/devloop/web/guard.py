@@ -1,5 +1,6 @@
 """What stands before every route: the token, the check on other sites, and the headers that confine a page."""
 
+import re
 from urllib.parse import urlsplit
 
 from aiohttp import web
@@ -11,6 +12,8 @@ from devloop.web.errors import Refused
 ACCESS = web.AppKey("access", Access)
 
 _OPEN = {"/webhook", "/healthz", "/sign-in"}  # the first and the last check credentials of their own
+# A browser opens these by itself, so it can add no header. Only a document holds any data, and needs its project's id.
+_COOKIE_IS_ENOUGH = re.compile(r"/|/static/.*|/sign-out|/api/devloop/(openapi\.json|projects/\{pid}/documents/.+)")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; form-action 'self'; "
@@ -41,9 +44,12 @@ def _admit(request: web.Request, access: Access) -> None:
     if scheme.lower() == "bearer":  # any other scheme may be meant for a proxy in front
         if not access.is_token(offered):
             raise _unauthorized("That is not this DevLoop's token.")
-    elif access.honours("cookie", request.cookies.get(access.cookie_name, "")):
+    elif access.honours("cookie", cookie := request.cookies.get(access.cookie_name, "")):
         if request.method not in ("GET", "HEAD") and not _is_from_our_page(request):
             raise Refused("cross_site", "Only the dashboard may post with its cookie. Send the token instead.")
+        route, key = request.match_info.route.resource, request.headers.get("X-DevLoop-Page-Key", "")
+        if route and not _COOKIE_IS_ENOUGH.fullmatch(route.canonical) and not access.is_page_key(cookie, key):
+            raise _unauthorized("The cookie alone is not enough. Sign in again, or send `Authorization: Bearer TOKEN`.")
     elif request.path == "/" and "text/html" in request.headers.get("Accept", ""):
         raise web.HTTPSeeOther("/sign-in")
     else:

@@ -40,10 +40,12 @@ async def _sign_out(request: web.Request) -> web.Response:
 
 
 def _signed_in(request: web.Request) -> web.Response:
-    access, response = request.app[ACCESS], web.Response(status=303, headers={"Location": "/"})
+    access = request.app[ACCESS]
+    cookie = access.issue("cookie")
+    response = web.Response(status=303, headers={"Location": f"/?key={access.page_key(cookie)}"})
     response.set_cookie(
         access.cookie_name,
-        access.issue("cookie"),
+        cookie,
         max_age=int(LIFETIMES["cookie"].total_seconds()),
         httponly=True,
         samesite="Lax",  # with Strict, a link from another site would always lead to the form

@@ -1,5 +1,6 @@
 // From the address to a page: #/ and #/new, or #/p/{project}/{tab}/….
 
+import { signIn, takePageKey } from "./lib/api.js";
 import { patch } from "./lib/dom.js";
 import { drawWith, redraw } from "./lib/screen.js";
 import { keepAcrossReloads } from "./lib/session.js";
@@ -45,4 +46,5 @@ addEventListener("hashchange", () => {
 });
 addEventListener("resize", redraw);
 setInterval(() => document.hidden || redraw(), 1000); // for the clocks
-drawWith(draw);
+if (takePageKey()) drawWith(draw);
+else signIn();

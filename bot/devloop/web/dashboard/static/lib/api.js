@@ -1,9 +1,24 @@
-// The REST API. Addresses are relative, and the cookie is the credential.
+// The REST API. Addresses are relative, and the credential is the cookie together with the page key.
 
 import { keepAcrossReloads } from "./session.js";
 
 const PAGE_SIZE = 500;
 const PATIENCE_MS = 60_000;
+const PAGE_KEY = "devloop-page-key";
+
+/** Signing in leaves the key in the address. It moves to storage that, unlike a cookie, other ports can't see. */
+export function takePageKey() {
+  const key = new URLSearchParams(location.search).get("key");
+  if (key) {
+    localStorage.setItem(PAGE_KEY, key);
+    history.replaceState(null, "", location.pathname + location.hash);
+  }
+  return localStorage.getItem(PAGE_KEY) !== null;
+}
+
+export function signIn() {
+  location.replace(`sign-in${location.hash}`);
+}
 
 export class Refusal extends Error {
   /** `status` is 0 if no answer came. */
@@ -23,6 +38,7 @@ export async function request(path, query = {}, options = {}) {
     cache: "no-store",
     signal: AbortSignal.timeout(PATIENCE_MS),
     ...options,
+    headers: { ...options.headers, "X-DevLoop-Page-Key": localStorage.getItem(PAGE_KEY) },
   }).catch(unreachable);
   if (response.ok) return response;
   const failure = await response.json().catch(() => ({})); // a proxy's errors are not ours

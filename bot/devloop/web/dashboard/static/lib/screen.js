@@ -14,7 +14,7 @@ export function redraw() {
   // Not an animation frame: a hidden tab gets none, and its title must still say when a person is needed.
   setTimeout(() => {
     isDue = false;
-    draw();
+    draw?.();
   }, 20);
 }
 

@@ -1,5 +1,6 @@
 // What is around every page.
 
+import { signIn } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { redraw, spoken } from "../lib/screen.js";
 import { icon } from "./parts.js";
@@ -39,7 +40,7 @@ export function frame(stream, content) {
 function outage(state) {
   if (state === "lost") return h("aside.toast.outage", "DevLoop can't be reached. This is how things last stood.");
   if (state !== "signed-out") return null;
-  return h("aside.toast.outage", "You are signed out.", h("button", { onclick: () => location.reload() }, "Sign in"));
+  return h("aside.toast.outage", "You are signed out.", h("button", { onclick: signIn }, "Sign in"));
 }
 
 function themeButton() {
