@@ -8,6 +8,11 @@ export function drawWith(drawing) {
   draw();
 }
 
+/** For what takes the focus: keys that are pressed before it is drawn would be lost. */
+export function drawNow() {
+  draw();
+}
+
 export function redraw() {
   if (isDue) return;
   isDue = true;

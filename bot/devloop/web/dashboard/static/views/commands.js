@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
-import { redraw } from "../lib/screen.js";
+import { drawNow, redraw } from "../lib/screen.js";
 
 const FINAL = {
   abandon: [
@@ -28,7 +28,7 @@ export function commandButton(project, line, label, style) {
     else if (name in FINAL) project.confirming = command;
     else if (name === "budget") project.run(command, { name: "resume", seen });
     else project.run(command);
-    redraw();
+    drawNow();
   };
   const props = { key: line || "comment", class: style, type: "button", title: line || null, onclick };
   return h("button", { ...props, "aria-disabled": Boolean(project.command.isSending) }, label);
