@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from devloop.github.link import Link
@@ -65,9 +67,14 @@ async def test_private_and_public_are_joined_only_on_purpose_and_count_as_public
     assert not (await site.project(issue)).origin.private
 
 
+def has_read_all(engine, project_id):
+    return engine.snapshot(project_id).progress.messages_read == len(engine.data.folder(project_id).messages())
+
+
 async def test_a_project_is_private_only_while_all_its_repositories_are(github, site):
     home, target = [await github.create_repo(name, private=True) for name in ("ideas", "counter")]
     issue = await github.open_issue(home, "A counter", "repo: example/counter")
+    project = await site.project(issue)
 
     for repo, private, expected in [
         (home, False, False),
@@ -75,13 +82,11 @@ async def test_a_project_is_private_only_while_all_its_repositories_are(github, 
         (home, True, False),
         (target, True, True),
     ]:
-        await site.project(issue)
         github.set_visibility(repo, private=private)
         await github.webhooks.flush()
-        project = await site.project(issue)
-        folder = site.engine.data.folder(project.id)
-        await until(lambda folder=folder: folder.snapshot().progress.messages_read == len(folder.messages()))
-        assert folder.project().origin.private == expected
+        await site.bot.handed_over()
+        await until(partial(has_read_all, site.engine, project.id))
+        assert (await site.project(issue)).origin.private == expected
 
 
 async def test_once_the_target_is_made_public_words_wait_for_consent_but_commands_pass(github, site):
