@@ -1,6 +1,7 @@
 # Copy this to .github/ISSUE_TEMPLATE/devloop.yml in a repository that DevLoop is installed on.
 name: Build something
 description: Describe a piece of software for DevLoop to build.
+labels: [devloop] # create this label in the repository first, or GitHub leaves it off
 body:
   - type: markdown
     attributes:

@@ -164,7 +164,7 @@ async def test_nothing_is_spent_on_a_repository_that_the_app_cannot_read(github,
     assert site.projects() == []
 
 
-async def test_of_two_issues_in_the_same_moment_one_claims_the_repository(github, repo, site):
+async def test_two_issues_in_the_same_moment_get_a_project_each(github, repo, site):
     with github.losing_webhooks():
         await github.open_issue(repo, "One")
         await github.open_issue(repo, "Two")
@@ -173,7 +173,6 @@ async def test_of_two_issues_in_the_same_moment_one_claims_the_repository(github
     await asyncio.gather(*(site.bot.receive(github.webhooks.headers(d, body), body) for d, body in bodies))
 
     await site.bot.handed_over()
-    assert sorted(project.mode for project in site.projects()) == ["linked-existing", "linked-new"]
     assert sorted(Link.of(project).slug for project in site.projects()) == ["issue-1", "issue-2"]
 
 

@@ -89,6 +89,12 @@ class Bench:
             self.git("merge", "--no-ff", "--no-edit", offers[-1])
             await self.publish()
 
+    async def settle_and_ship(self, **options):
+        """As the engine does after people's commits. Only then does a default branch move."""
+        await self.settle(**options)
+        self.ship()
+        await self.settle()
+
     def is_exactly(self, local, remote):
         """Whether the project's files at a remote revision are those of a local one."""
         there = people.git(self.remote, "ls-tree", f"{remote}:{self.state.place.folder}").splitlines()

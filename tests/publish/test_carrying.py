@@ -71,7 +71,7 @@ async def test_a_commit_that_comes_between_fetch_and_push_is_merged_first(either
 
     monkeypatch.setattr(Remote, "push", overtaken)
     either.ship()
-    await either.settle()
+    await either.settle_and_ship()
 
     assert either.read("NOTES") == "Mine"
     assert either.is_exactly("main", state.branch)
@@ -99,16 +99,15 @@ async def test_the_second_project_of_an_empty_repository_waits_for_a_base_and_su
     with pytest.raises(Delayed, match="first commit on main"):
         await second.settle()
     assert refs(remote) == {}
-    await first.settle()
-    await second.settle()
     first.ship({"app.py": CODE})
     await first.settle()
+    await second.settle()
 
     ann.merge("devloop/issue-2", "merge")
     first.ship()
     await first.settle()
     ann.commit({"NOTES": "For the first"})
-    await first.settle()
+    await first.settle_and_ship()
     await second.settle()
 
     assert (len(first.offers), second.offers) == (1, [])
@@ -129,10 +128,26 @@ async def test_a_repository_that_gets_a_history_before_the_first_push_is_joined_
     assert project.is_exactly("main", TAG)
 
 
+async def test_of_two_projects_with_the_same_first_commit_only_the_first_to_ship_gets_the_root(bench, remote):
+    first, second = bench("linked-new"), bench("linked-new", "p-bbbbbb", slug="issue-2")
+    second.git("fetch", first.root, "main")
+    second.git("reset", "--hard", "FETCH_HEAD")
+    for project in (first, second):
+        await project.settle()
+
+    for project in (second, first):
+        project.ship({"app.py": project.project.id})
+        await project.settle()
+
+    assert second.is_exactly("main", "main")
+    assert first.is_exactly("main", BRANCH)
+
+
 async def test_a_repository_that_has_a_branch_called_devloop_takes_the_project_too(bench, ann, remote):
     ann.commit({"README.md": "Ours"})
     ann("push", "origin", "HEAD:refs/heads/devloop")
     project = bench("linked-existing")
+    project.ship()
 
     await project.settle()
 

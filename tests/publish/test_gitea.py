@@ -54,7 +54,7 @@ async def test_a_protected_branch_refuses_commit_and_tag_alike_until_the_rule_is
     assert (stop.value.cause, await tags(gitea)) == ("rule", {"shipped-v1-1"})
     await gitea.call("DELETE", f"{REPO}/branch_protections/main")
     await edit(gitea, "app.py", edited(1))
-    await project.settle()
+    await project.settle_and_ship()
     assert await text_at(gitea, "main", "app.py") == edited(1, 30)
     assert await text_at(gitea, "shipped-v2-1", "app.py") == edited(30)
 

@@ -81,6 +81,29 @@ async def test_a_repository_gets_a_branch_and_a_tag_that_runs_and_its_files_stay
     assert (folder / f"devloop-{pid}-greet-people" / "run").exists()
 
 
+async def test_a_repository_with_code_gets_no_tag_and_is_told_the_commit(devloop, tmp_path):  # noqa: F811
+    folder = people.init(tmp_path / "ours")
+    people.commit(folder, {"setup.py": ""})
+    git(folder, "tag", "--annotate", "--message", "Ours", "v1.0")
+
+    built = await devloop("run", "Greet people", "--into", folder)
+
+    pid = re.search(r"p-[a-z0-9]{6}", built.out)[0]
+    assert (built.code, set(people.refs(folder))) == (0, {"main", "v1.0", f"devloop/{pid}"})
+    assert await greeting(line_after("Run it: ", built), tmp_path) == "Hello, Ann"
+    git(folder, *shlex.split(line_after("Take it: ", built))[1:])
+    assert (folder / f"devloop-{pid}-greet-people" / "run").exists()
+    assert git(folder, "describe").startswith("v1.0-")
+
+
+@pytest.mark.parametrize(("name", "branch"), [("caf\udce9", "main"), ("ours", "caf\udce9")], ids=["folder", "branch"])
+async def test_a_name_that_is_not_utf8_is_refused(tmp_path, name, branch):
+    people.commit(people.init(tmp_path / name, f"--initial-branch={branch}"), {"a": "x"})
+
+    with pytest.raises(UsageError, match="not UTF-8"):
+        await into_folder.examine(tmp_path / name, tmp_path / "data")
+
+
 async def test_a_folder_with_files_and_no_history_is_refused_before_any_model_call(devloop, tmp_path, model):  # noqa: F811
     files.replace(tmp_path / "mine" / "notes", b"Mine")
 
@@ -140,7 +163,7 @@ class TestWithAnEngine:
 
         pid = await create(engine, tmp_path / "ours")
 
-        assert f"{pid}/shipped-v1-1" in people.refs(tmp_path / "ours")
+        assert git(tmp_path / "ours", "ls-tree", f"devloop/{pid}", f"devloop-{pid}-shop/run")
 
     async def test_a_server_merges_commits_and_leaves_a_checked_out_branch_alone(self, engine, tmp_path):
         folder = people.init(tmp_path / "ours")

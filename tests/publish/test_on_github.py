@@ -177,10 +177,12 @@ async def test_two_issues_at_once_in_an_empty_repository_share_nothing(github, s
     issues = [await github.open_issue(repo, "Shop") for _ in range(2)]
     await until(lambda: [project.status for project in site.projects()] == ["shipped"] * 2)
     outage.end()
-    by_mode = {(await settle(site, issue)).mode: issue for issue in issues}
-    first, slug = by_mode["linked-new"], f"issue-{by_mode['linked-existing'].number}"
+    for issue in issues:
+        await settle(site, issue)
+    slug = repo.pulls[0].head.removeprefix("devloop/")
+    [first] = [issue for issue in issues if slug != f"issue-{issue.number}"]
     assert set(await github.branches(repo)) == {"main", f"devloop/{slug}"}
-    assert set(await github.tags(repo)) == {"shipped-v1-1", f"{slug}/shipped-v1-1"}
+    assert set(await github.tags(repo)) == {"shipped-v1-1"}
 
     await github.merge(repo.pulls[0])
     assert (await settle(site, first)).shipped_tag == "shipped-v1-1"

@@ -32,7 +32,7 @@ async def test_nothing_is_pushed_until_their_commit_is_merged_and_then_both_side
     await either.publish()
     await either.publish()
     assert (refs(remote), len(either.offers)) == (before, 1)
-    await either.settle()
+    await either.settle_and_ship()
 
     assert either.read("app.py") == edited(1, 30)
     assert is_ancestor(remote, theirs, branch)
@@ -42,12 +42,12 @@ async def test_nothing_is_pushed_until_their_commit_is_merged_and_then_both_side
 
 
 async def test_a_persons_revert_is_not_laid_over(either, ann):
-    either.commit({"extra.py": "unwanted"})
+    either.ship({"extra.py": "unwanted"})
     await either.settle()
     ann.commit({there(either, "extra.py"): None}, either.state.branch)
     either.ship()
 
-    await either.settle()
+    await either.settle_and_ship()
 
     assert not (either.root / "extra.py").exists()
     assert either.is_exactly("main", either.state.branch)
@@ -191,7 +191,7 @@ async def test_commits_that_were_taken_off_come_back_only_on_a_persons_word(eith
     assert await stop_of(either) == "rewritten"
     assert (refs(remote)[branch], either.offers) == (theirs, [])
 
-    await either.settle(insist=True)
+    await either.settle_and_ship(insist=True)
     assert is_ancestor(remote, theirs, branch)
     assert either.read("NOTES") == "Mine"
     assert either.is_exactly("main", branch)
@@ -223,7 +223,10 @@ async def test_an_ended_project_gets_its_tags_and_leaves_peoples_branch_alone(ei
     either.commit({"app.py": edited(30)})
     either.end("abandoned")
 
-    assert await stop_of(either) == "ended"
+    if prefix:
+        assert await stop_of(either) == "ended"
+    else:
+        await either.settle()  # a default branch would not have moved anyway
     assert (refs(remote)[branch], either.offers) == (theirs, [])
     assert either.is_exactly("abandoned", f"{prefix}abandoned")
 
@@ -277,4 +280,6 @@ async def test_in_any_order_of_events_no_file_of_anyone_is_lost(guest, ann, remo
     assert written <= set(git(remote, "ls-tree", "--name-only", f"main:{FOLDER}").split())
     assert git(remote, "diff-tree", "--name-only", base, "main") == FOLDER
     assert guest.is_exactly("main", "main")
-    assert all(guest.is_exactly(tag, f"issue-1/{tag}") for tag in guest.git("tag").split())
+    assert all(guest.is_exactly(tag, commit) for tag, commit in guest.state.tags.items())
+    assert guest.project.shipped_tag in guest.state.tags
+    assert all(map(guest.state.is_done_with, guest.git("tag").split()))

@@ -11,6 +11,11 @@ from devloop.publish.lookout import Lookout
 from devloop.publish.remote import Remote, failure
 from devloop.testing.github import LocalGitHub
 
+REJECTED = " ! [remote rejected] a -> main"
+UNDECIDED = (
+    "Unable to determine if workflow can be created or updated due to timeout; `workflows` scope may be required."
+)
+
 
 @pytest.fixture
 async def proxy(monkeypatch):
@@ -61,6 +66,19 @@ async def test_this_machine_is_reached_directly(proxy, bench, tmp_path):
         ("fatal: unable to access 'u': The requested URL returned error: 403", "access"),
         ("fatal: unable to access 'u': The requested URL returned error: 429", Delayed),
         (" ! [remote rejected] a -> main (Internal Server Error)", Delayed),
+        (f"{REJECTED} ({UNDECIDED})", Delayed),
+        (f"{REJECTED} ({UNDECIDED})\n{REJECTED} (atomic transaction failed)", Delayed),
+        (f"remote: {UNDECIDED}\n{REJECTED} (hook declined)", Delayed),
+        (f"{REJECTED} (Internal Server Error)\n{REJECTED} (atomic transaction failed)", Delayed),
+        (f"{REJECTED} (atomic transaction failed)", Delayed),
+        (f"{REJECTED} (failed to update ref)\n{REJECTED} (atomic push failure)", Delayed),
+        (f"remote: check.sh: execution exceeded 5s timeout\n{REJECTED} (pre-receive hook declined)", Delayed),
+        (f"{REJECTED} (unable to migrate objects to permanent storage)", Delayed),
+        (
+            f"{REJECTED} (atomic transaction failed)\n{REJECTED} (push declined due to repository rule violations)",
+            "rule",
+        ),
+        (f'remote: Required status check "timeout" is expected.\n{REJECTED} (protected branch hook declined)', "rule"),
         (" ! [rejected]  a -> main (fetch first)", Overtaken),
         (" ! [remote rejected] a -> main (cannot lock ref 'refs/heads/main': is at b but expected c)", Overtaken),
     ],

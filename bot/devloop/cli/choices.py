@@ -28,7 +28,7 @@ def allowed_models(settings: Settings) -> list[ModelChoice]:
 
 def limits(settings: Settings) -> Limits:
     models = [str(choice) for choice in allowed_models(settings)]
-    return Limits(settings.budgets, models, settings.require_approval)
+    return Limits(settings.budgets, models, settings.require_approval, settings.start)
 
 
 def choose_app(settings: Settings) -> AppSettings | None:

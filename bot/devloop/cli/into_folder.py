@@ -1,5 +1,6 @@
 """The folder that `--into` names: what it is, and whether a project can go there."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -42,6 +43,10 @@ async def examine(into: Path, data_dir: Path) -> Folder:
         raise UsageError(f"Can't use {path}: {error.strerror}. {_CHOICES}") from None
     except GitError as error:
         raise UsageError(f"Git can't use {path}: {str(error).splitlines()[0]}") from None
+    try:
+        folder.to_file()
+    except ValueError:
+        raise UsageError(f"The name of {folder.path!a} or of its branch is not UTF-8. Rename it.") from None
     if folder.was_empty and data_dir.is_relative_to(path):
         raise UsageError(f"DevLoop's data folder would lie in {path}. Choose another --data-dir.")
     return folder
@@ -91,5 +96,5 @@ async def _check_kind(path: Path) -> None:
 async def _ask(path: Path, *args: str) -> str:
     """Empty if the answer is no."""
     with suppress(GitError):
-        return (await run_git("-C", str(path), *args)).decode(errors="replace").strip()
+        return os.fsdecode(await run_git("-C", str(path), *args)).strip("\n")
     return ""

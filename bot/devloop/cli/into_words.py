@@ -44,6 +44,8 @@ def where_it_is(project: Project, say: SayCommand) -> str:
         lines += _how_to_get(project, folder, published, is_current=trouble is None)
     elif published.head and published.place.folder and published.branch:
         lines += [f"The work so far is on the branch {published.branch}, in {published.place.folder}/."]
+    elif not (published.head or trouble):
+        lines += [f"Nothing has been put there yet. The documents are in {project.root_path}"]
     if trouble:
         lines += [notice_text(trouble, say), f"  Nothing is lost: the work is kept in {project.root_path}"]
     return "\n".join(lines)
@@ -51,16 +53,21 @@ def where_it_is(project: Project, say: SayCommand) -> str:
 
 def _how_to_get(project: Project, folder: Folder, published: Published, *, is_current: bool) -> list[str]:
     place, git = published.place, ["git", "-C", folder.path]
-    tag = f"{place.tag_prefix}{project.shipped_tag}"
+    version = project.shipped_tag or ""
+    kind, ref = (
+        ("commit", published.tags[version][:12])
+        if version in published.untagged
+        else ("tag", place.tag_prefix + version)
+    )
     if not place.folder and is_current and project.status in _SHIPPED:
         return [f"Run it: {shlex.quote(f'{folder.path}/run')}"]
-    beside = f"{folder.path.removesuffix('.git')}-{tag.replace('/', '-')}"
+    beside = f"{folder.path.removesuffix('.git')}-{(place.tag_prefix + version).replace('/', '-')}"
     run = shlex.quote(str(Path(beside, place.folder, "run")))
-    lines = [f"Run it: {shlex.join([*git, 'worktree', 'add', '--detach', beside, tag])} && {run}"]
+    lines = [f"Run it: {shlex.join([*git, 'worktree', 'add', '--detach', beside, ref])} && {run}"]
     if place.folder:
         branch = f" and the branch {published.branch}" if published.branch else ""
-        lines = [f"It is in {place.folder}/ of the tag {tag}{branch}. Your files were not touched.", *lines]
-        lines += [f"Take it: {shlex.join([*git, 'merge', tag])}"] if published.proposed or not is_current else []
+        lines = [f"It is in {place.folder}/ of the {kind} {ref}{branch}. Your files were not touched.", *lines]
+        lines += [f"Take it: {shlex.join([*git, 'merge', ref])}"] if published.proposed or not is_current else []
     return lines
 
 

@@ -112,6 +112,7 @@ class Settings(BaseSettings):
     integrator_wallclock_ms: PositiveInt = _DEFAULTS.integrator_wallclock_ms
     daily_token_cap: PositiveInt = 50_000_000
     require_approval: bool = False
+    start: Literal["always", "when_asked"] | None = None
     recovery: Literal["ask", "auto"] = "ask"
     max_active_projects: PositiveInt = 10
     max_model_requests: PositiveInt = 16

@@ -198,7 +198,7 @@ def _close_bug(step: Step, action: CloseBug, message: Message) -> None:
     if action.status == "duplicate":
         outcome = f"{bug.id} is closed as a duplicate of {action.duplicate_of}."
     else:
-        waiver = f" {bug.test_name} is waived, and the release will say so." if bug.test_name else ""
+        waiver = f" {bug.test_name} is waived, and each version's notes will say so." if bug.test_name else ""
         outcome = f"{bug.id} will not be fixed.{waiver}"
     reply(step, message, outcome, *_way_on(step))
 

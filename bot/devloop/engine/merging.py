@@ -1,5 +1,6 @@
 """People's commits: merged three-way and tested again, or a stop that names the files. Never overwritten."""
 
+import re
 from collections.abc import Collection, Mapping
 
 from devloop.engine import stops
@@ -20,6 +21,7 @@ from devloop.store.stopping import uninterrupted
 # Stops that a person may well be answering with a commit.
 _LIFTED_BY_COMMITS: set[BlockedReason | None] = {"conflict", "unit_blocked", "l2_blocked", "l2_exhausted"}
 _REGULAR_OR_GONE = ("100644", "100755", "000000")
+_NOT_UTF8 = re.compile(r"\\x[89a-f][0-9a-f]")  # as the store spells such a byte; no record could hold the name
 
 
 def note_commits(step: Step, message: Message) -> None:
@@ -60,6 +62,8 @@ def _refusals(modes: Mapping[str, str], unit_ids: Collection[str]) -> dict[str, 
     for path, mode in modes.items():
         if not is_for_people(path, unit_ids):
             refused[path] = "DevLoop writes this itself"
+        elif _NOT_UTF8.search(path):
+            refused[path] = "its name must be UTF-8"
         elif path.startswith("units/") and mode not in _REGULAR_OR_GONE:
             refused[path] = "a unit may hold only regular files"
     return refused

@@ -52,7 +52,7 @@ def _standing(bug: Bug, state: BugState, situation: Situation) -> str:
             f"**Closed by {md.text(move.by, 60)} as a duplicate of {_reference(bug.duplicate_of, situation)}:** {note}"
         )
     if move and bug.status == "wontfix":
-        waiver = "Its test is waived, and each release says so." if bug.test_name else ""
+        waiver = "Its test is waived, and each version's notes say so." if bug.test_name else ""
         return md.blocks(f"**Closed by {md.text(move.by, 60)}, and not fixed:** “{note}”", waiver)
     return _while_unsettled(bug, situation)
 
@@ -60,7 +60,7 @@ def _standing(bug: Bug, state: BugState, situation: Situation) -> str:
 def _while_unsettled(bug: Bug, situation: Situation) -> str:
     snapshot = situation.snapshot
     if snapshot.project.ended and bug.status != "verified":
-        return "**The project has ended, and no release has a fix for this.**"
+        return "**The project has ended, and no version has a fix for this.**"
     if bug.unresolved and bug.unit_id in situation.last_failures:
         return f"**DevLoop could not make `{bug.unit_id}` pass, and has stopped trying.** It needs your decision."
     if not bug.test_name and bug.id not in snapshot.progress.reports:
@@ -133,6 +133,6 @@ def _suggestions(bug: Bug, situation: Situation) -> list[Suggestion]:
             "/wontfix NOTE": "close it",
         }
     elif not bug.test_name.startswith("("):  # a whole run can't be waived
-        effects["/wontfix NOTE"] = "ship without this test passing; the release will say so"
+        effects["/wontfix NOTE"] = "ship without this test passing; its notes will say so"
     effects["/duplicate #N NOTE"] = "close it as the same bug as issue N"
     return [Suggestion(type=words, effect=effect) for words, effect in effects.items()]

@@ -7,7 +7,7 @@ from devloop.github.evidence import Evidence
 from devloop.github.writes import Loop
 from devloop.records.shipment import ProvenUnit
 
-_MAX_CHARACTERS = 65_535
+MAX_CHARACTERS = 65_535
 _NAMES = {"L1": "DevLoop L1: unit tests", "L2": "DevLoop L2: integration"}
 
 
@@ -26,7 +26,7 @@ def check(loop: Loop, evidence: Evidence) -> Check:
         passed, waived = md.counted(evidence.tests_passed, "test"), sum(len(unit.waived) for unit in shipment.units)
     else:
         passed, waived = md.counted(len(shipment.cases_passed), "case"), len(shipment.cases_waived)
-    summary = md.within(_MAX_CHARACTERS, lambda most: (_units if loop == "L1" else _cases)(evidence, most))
+    summary = md.within(MAX_CHARACTERS, lambda most: (_units if loop == "L1" else _cases)(evidence, most))
     title = f"{passed} passed" + (f", {waived} waived" if waived else "")
     return Check(_NAMES[loop], "neutral" if waived else "success", title, summary)
 
@@ -48,6 +48,6 @@ def _cases(evidence: Evidence, most: int) -> str:
     rows = [[md.code(case.id), md.text(", ".join(case.requirements), 200), results[case.id]] for case in cases]
     return md.blocks(
         f"DevLoop started a clean copy and played each case of `integration/spec.json` ({shipment.integration_run}).",
-        "It was also tried on data that the previous release wrote." if shipment.tried_on_old_data else "",
+        "It was also tried on data that the previous version wrote." if shipment.tried_on_old_data else "",
         md.table(["Case", "Requirements", "Result"], rows, most),
     )

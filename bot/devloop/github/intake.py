@@ -9,6 +9,7 @@ import structlog
 from devloop.engine.engine import Engine
 from devloop.github import inbound, own_notices, thread_index
 from devloop.github.addresses import Addresses
+from devloop.github.asking import Asking
 from devloop.github.client import Client
 from devloop.github.errors import LockedOut, Refused
 from devloop.github.link import Link, Target, origin_key
@@ -49,6 +50,7 @@ class Intake:
         self._pace = pace
         self._cues = cues
         self._steering = Steering(engine, client, addresses)
+        self._asking = Asking(engine, client, limits)
         self._starting = Starting(engine, client, addresses, self._steering, limits)
 
     async def drain(self, lane: str) -> None:
@@ -110,9 +112,9 @@ class Intake:
         if owned is None and await self._is_the_app(event.issue.user):
             owned = await self._await_record(event)
         elif owned is None and not event.is_pull_request:
-            if not await self._starting.is_asked_for(event):
+            if not await self._asking.may_ask(event):
                 return False
-            owned = await self._starting.start(event)
+            owned = await self._starting.start(event) if await self._asking.asks(event) else None
         if owned:
             await self._steer(delivery_id, event, owned)
         return True
@@ -122,7 +124,8 @@ class Intake:
         await finish_in_thread(thread_index.remember, self._data, *event.place, owned)
         if link.readdressed(Target.of(event)) != link:  # the news of a rename or an installation never came
             await self._addresses.refresh(Target.of(event))
-        await self._steering.forward(delivery_id, event, owned)
+        if not (_is_the_start(event, link, owned) and await self._asking.says_no_more(event)):
+            await self._steering.forward(delivery_id, event, owned)
         await self._release(event.place, link if owned.kind == "project" else Link.begun_by(event))
         self._cues.changed(owned.project_id)
 
@@ -170,3 +173,7 @@ class Intake:
         await finish_in_thread(thread_index.remember, self._data, repo.id, issue.number, owned)
         await self._release((repo.id, issue.number), Link.to(event))
         return True
+
+
+def _is_the_start(event: IssueEvent, link: Link, owned: Owned) -> bool:
+    return event.comment is not None and (owned.kind == "feedback" or event.comment.id == link.start_comment_id)

@@ -47,8 +47,8 @@ class Link(Record):
     issue_id: int
     issue_number: int
     slug: str = ""  # names its branch, folder and tags; it never changes, and no other project of the target has it
-    start_comment_id: Maybe[int] = None  # if it took a `/start`
-    asked_at: Maybe[AwareDatetime] = None  # if it took a `/start` or a label
+    start_comment_id: Maybe[int] = None  # if it took a `/start` or a mention in a comment
+    asked_at: Maybe[AwareDatetime] = None  # if that was after the issue was opened
     named_target: Maybe[Target] = None  # if the issue names another repository than its own
     partly_public: bool = False  # a writer has accepted that only one of the two repositories is private
     bug_issues: BugIssues = "notable"
@@ -72,7 +72,7 @@ class Link(Record):
     def begun_by(cls, event: IssueEvent) -> Self:
         if event.comment:
             return cls.to(event).but(start_comment_id=event.comment.id, asked_at=event.comment.created_at)
-        return cls.to(event).but(asked_at=event.issue.updated_at if event.action == "labeled" else None)
+        return cls.to(event).but(asked_at=event.issue.updated_at if event.action in ("labeled", "edited") else None)
 
     def readdressed(self, repo: Target) -> Self:
         """With that repository's new name and installation, if it is one of its own."""

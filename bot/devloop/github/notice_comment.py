@@ -17,13 +17,15 @@ _MOST_SUGGESTIONS = 30
 def notice_comment(notice: Notice, situation: Situation) -> str | None:
     """None while it may not be said, because its tag has not arrived."""
     project_id = situation.snapshot.project.id
-    if notice.tag is None:
+    if (tag := notice.tag) is None:
         return render(_as_seen_from_github(notice, situation), project_id)
-    return (
-        render(notice, project_id, _how_to_get(notice, notice.tag, situation))
-        if situation.arrived(notice.tag)
-        else None
-    )
+    if not situation.arrived(tag):
+        return None
+    if notice.kind == "ended" and tag in situation.pushed.untagged:  # the engine's words name the tag
+        notice = notice.but(
+            headline="Abandoned." if situation.snapshot.project.status == "abandoned" else "Signed off."
+        )
+    return render(notice, project_id, _how_to_get(notice, tag, situation))
 
 
 def _as_seen_from_github(notice: Notice, situation: Situation) -> Notice:
@@ -92,12 +94,22 @@ def _where_the_rest_is(notice: Notice, project_id: str | None) -> str:
 
 
 def _how_to_get(notice: Notice, tag: str, situation: Situation) -> str:
-    link = situation.tag_link(tag)
+    link, pushed = situation.tag_link(tag), situation.pushed
+    if pushed.ref(tag) is None:
+        what = "This version is not in the repository by itself" if pushed.head else "Nothing was pushed"
+        return f"{what}. The work is kept on the DevLoop server."
     if notice.kind != "shipped":
         return f"Browse {link}."
-    release = f"The release {link} shows what changed, and which tests prove each requirement. To run it:"
+    proof = "what changed, and which tests prove each requirement"
+    if tag in situation.posted.releases:
+        where = f"The release {link} shows {proof}. To run it:"
+    elif tag in pushed.untagged:
+        shown = "The pull request and the commit's check runs" if pushed.folder else "The commit's check runs"
+        where = f"It is the commit {link}, with no tag or release. {shown} show {proof}. To run it:"
+    else:
+        where = f"Browse {link}, or run it:"
     return markdown.blocks(
-        release if tag in situation.posted.releases else f"Browse {link}, or run it:",
-        fenced(f"{situation.pushed.checkout_commands(tag)}\n./run", "sh"),
+        where,
+        fenced(f"{pushed.checkout_commands(tag)}\n./run", "sh"),
         pull_request(situation) if tag == situation.snapshot.project.shipped_tag else "",
     )

@@ -35,6 +35,7 @@ class Repo(BaseModel):
     html_url: str
     clone_url: str
     default_branch: str
+    size: int = 0  # in kilobytes, and late to follow a push
 
 
 class Label(BaseModel):

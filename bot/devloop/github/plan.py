@@ -26,11 +26,11 @@ def status_key(situation: Situation) -> str:
 
 def release_writes(situation: Situation) -> list[Write]:
     tags = [tag for tag in situation.shipments if situation.arrived(tag) and tag not in situation.posted.releases]
-    return [AddRelease(f"release-{tag}", tag) for tag in tags]
+    return [AddRelease(f"release-{tag}", tag) for tag in tags if tag not in situation.pushed.untagged]
 
 
 def check_writes(situation: Situation) -> list[Write]:
-    tags = filter(situation.arrived, situation.shipments)
+    tags = [tag for tag in situation.shipments if situation.arrived(tag) and tag in situation.pushed.commits]
     checks = [AddCheck(f"{loop}-{tag}", tag, loop) for tag in tags for loop in get_args(Loop)]
     return [check for check in checks if check.key not in situation.posted.checks]
 

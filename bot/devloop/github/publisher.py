@@ -3,18 +3,21 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from devloop.engine.engine import Engine
 from devloop.github import thread_index
 from devloop.github.client import Client
 from devloop.github.errors import Refused, Unavailable
+from devloop.github.evidence import Evidence
 from devloop.github.issue_api import repo_path
 from devloop.github.link import Link
 from devloop.github.payloads import Repo
-from devloop.github.pull_requests import PullRequests
+from devloop.github.pull_requests import PullRequests, description
 from devloop.github.pushed import Pushed, Refusal
 from devloop.github.settings import Pace
+from devloop.github.situation import Situation
 from devloop.publish.errors import Delayed, Stopped
 from devloop.publish.lookout import Lookout
 from devloop.publish.publication import publish
@@ -80,7 +83,8 @@ class Publisher:
         tried = self._tried.get(project_id)
         if pushed.refusal:
             return tried is not None and tried.tags == work.tags
-        return not pushed.delay and (work == tried or (work.head, list(work.tags)) == (pushed.head, pushed.tags))
+        has_arrived = list(work.tags) == pushed.tags and (work.ended or work.head == pushed.head)
+        return not pushed.delay and (work == tried or has_arrived)
 
     async def _attempt(self, project: Project, before: Pushed, resumed: bool) -> None:
         link = await asyncio.to_thread(Link.current, project)
@@ -167,7 +171,8 @@ class _Attempt:
             names = await Repository(root).run("ls-tree", "--name-only", published.head)
             self.pushed = self.pushed.but(head=published.head, top_files=names.decode().splitlines())
         self.pushed = self.pushed.but(
-            tags=[tag for tag in self._engine.snapshot(self._project.id).progress.tags if tag in published.tags],
+            tags=list(filter(published.is_done_with, self._engine.snapshot(self._project.id).progress.tags)),
+            untagged=published.untagged,
             commits=published.tags,
             branch=published.branch or repo.default_branch,
             folder=published.place.folder,
@@ -178,11 +183,14 @@ class _Attempt:
         return published
 
     async def _propose(self, published: Published, repo: Repo) -> None:
-        project = self._engine.snapshot(self._project.id).project
-        if published.proposed is None or project.status == "abandoned":
+        snapshot = self._engine.snapshot(self._project.id)
+        project, folder = snapshot.project, self._engine.data.folder(self._project.id)
+        if (tag := published.proposed) is None or project.status == "abandoned":
             return
+        situation = replace(await asyncio.to_thread(Situation.read, snapshot, self._link, folder), pushed=self.pushed)
+        body = description(await Evidence.read(folder.root, situation.shipments[tag]), situation)
         try:
-            pull = await self._pulls.propose(project, self.pushed, published.proposed, repo.default_branch)
+            pull = await self._pulls.propose(project, self.pushed, tag, repo.default_branch, body)
         except Refused as refusal:
             raise Stopped("pull_request", str(refusal)) from None
         if pull != self.pushed.pull_request:

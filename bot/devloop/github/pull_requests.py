@@ -1,4 +1,4 @@
-"""A project's pull request: opened once its branch has a shipped tag, and kept current."""
+"""A project's pull request: opened once its branch has a shipped version, and kept current."""
 
 from urllib.parse import quote
 
@@ -6,14 +6,18 @@ from pydantic import AwareDatetime, BaseModel
 
 from devloop.github import markdown
 from devloop.github.client import Client
+from devloop.github.evidence import Evidence
 from devloop.github.issue_api import repo_path
 from devloop.github.link import Link
 from devloop.github.pushed import PullRequest, Pushed
+from devloop.github.release_notes import release_notes
+from devloop.github.situation import Situation
 from devloop.records.base import digest
 from devloop.records.project import Project
 from devloop.records.text import fenced, inert, one_line
 
 _MARKER = "pull-request"
+_ROOM_FOR_NOTES = 60_000  # of the body's 65,536 characters
 
 
 class _Pull(BaseModel):
@@ -48,12 +52,12 @@ class PullRequests:
         now = _Pull.model_validate(await self._client.get(self._installation, f"{self._url}/{pull.number}"))
         return now.record(pull.branch).but(tag=pull.tag)
 
-    async def propose(self, project: Project, pushed: Pushed, tag: str, base: str) -> PullRequest:
+    async def propose(self, project: Project, pushed: Pushed, tag: str, base: str, text: str) -> PullRequest:
         """One that a person closed stays closed, and only a newer version gets another."""
         pull = pushed.pull_request
         if pull and pull.branch == pushed.branch and pull.closed and (pull.tag == tag or pull.merged):
             return pull
-        body = markdown.marked(_MARKER, description(project, self._link, pushed, tag))
+        body = markdown.marked(_MARKER, text)
         if pull is None or pull.closed or pull.branch != pushed.branch:
             pull = await self._unrecorded(pushed, pull) or await self._open(project, pushed.branch, base, body)
         if pull.tag != tag and pull.text not in ("", digest(body)) and not pull.closed:
@@ -75,18 +79,27 @@ class PullRequests:
         return made.record(branch)
 
 
-def description(project: Project, link: Link, pushed: Pushed, tag: str) -> str:
-    name, folder = pushed.remote_tag(tag), pushed.folder
+def description(evidence: Evidence, situation: Situation) -> str:
+    """Describe the version. Where it gets no release, this says all that the release would have."""
+    link, pushed, tag = situation.link, situation.pushed, evidence.shipment.tag
     home = "" if link.target.repo_id == link.repo_id else f"{link.repo_owner}/{link.repo_name}"
-    at = f"{pushed.page_url}/blob/{quote(name)}/{folder}"
-    title = inert(markdown.text(project.name, 200))  # inert even in code: a squash merge can make this a commit message
+    # Inert even in code: a squash merge can make this a commit message.
+    name, ref = inert(markdown.text(situation.snapshot.project.name, 200)), pushed.ref(tag) or pushed.branch
+    if tag in pushed.untagged:
+        details = release_notes(evidence, situation, _ROOM_FOR_NOTES)
+    else:
+        details = markdown.blocks(
+            f"Start with the [README]({situation.url('blob', ref, 'README.md')}), the "
+            f"[requirements]({situation.url('blob', ref, 'PRD.md')}) or the "
+            f"[design]({situation.url('blob', ref, 'DESIGN.md')}), or run it:",
+            fenced(f"{pushed.checkout_commands(tag)}\n./run", "sh"),
+        )
     return markdown.blocks(
-        f"DevLoop built this as asked in {home}#{link.issue_number}: {title}",
-        f"The last version that passed its unit and integration tests is [`{name}`]({pushed.page_url}/tree/"
-        f"{quote(name)}/{folder}). Any commit after that tag is not tested as a whole yet. DevLoop writes only in "
-        f"`{folder}/`. Start with the [README]({at}/README.md), the [requirements]({at}/PRD.md) or the "
-        f"[design]({at}/DESIGN.md), or run it:",
-        fenced(f"{pushed.checkout_commands(tag)}\n./run", "sh"),
+        f"DevLoop built this as asked in {home}#{link.issue_number}: {name}",
+        f"The last version that passed its unit and integration tests is [`{pushed.short_ref(tag)}`]"
+        f"({situation.url('tree', ref)}). Any commit after it is not tested as a whole yet. DevLoop writes only in "
+        f"`{pushed.folder}/`.",
+        details,
         "- **To have something changed,** review this pull request, or comment here or on the issue.\n"
         "- **To change code yourself,** push to this branch. DevLoop merges your commits and tests again.\n"
         "- **To take it,** merge in any way. The issue stays open, and a later version gets a new pull request.",

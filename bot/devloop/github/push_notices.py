@@ -14,14 +14,15 @@ _ADVICE: dict[Cause, str] = ADVICE | {
     "access": "The App may not write to this repository. "
     "Check that it is installed here, with read and write access to Contents.",
     "moved": "The name of this project's repository now belongs to another repository. Give it its name back.",
-    "pull_request": "The branch and its tags have arrived, but GitHub refused the pull request, for the reason below. "
+    "pull_request": "The branch has arrived, but GitHub refused the pull request, for the reason below. "
     "Check that the App has write access to Pull requests, or open one yourself.",
 }
 
 
 def push_refused(refusal: Refusal, pushed: Pushed) -> Notice:
     if refusal.cause == "ended":
-        lines = [_ADVICE["ended"], *(f"The last tag is {pushed.remote_tag(tag)}." for tag in pushed.tags[-1:])]
+        last = [pushed.remote_tag(tag) for tag in pushed.tags[-1:] if tag not in pushed.untagged]
+        lines = [_ADVICE["ended"], *(f"The last tag is {tag}." for tag in last)]
         return Notice(kind="info", headline="The branch was left as it is", lines=lines, log=refusal.detail)
     return Notice(
         kind="blocked",

@@ -26,13 +26,14 @@ class PullRequest(Record):
 
 
 class Pushed(Stored):
-    """Tags go by their local names, and `remote_tag` gives the name in the repository."""
+    """Versions go by the names of their local tags, and `ref` gives what git calls one in the repository."""
 
     file = "pushed.json"
 
     head: Maybe[str] = None  # the local commit
-    tags: list[str] = Field(default_factory=list)
-    commits: dict[str, str] = Field(default_factory=dict)  # in the repository, by tag
+    tags: list[str] = Field(default_factory=list)  # of which no more is to be pushed
+    untagged: list[str] = Field(default_factory=list)  # those of them that get no tag and no release there
+    commits: dict[str, str] = Field(default_factory=dict)  # in the repository, by tag; an untagged one may have none
     top_files: list[str] = Field(default_factory=list)  # of the head, so that no link leads nowhere
     branch: str = ""  # where the project is to be seen: the base, once a pull request is merged
     folder: str = ""  # empty if the project has the repository's root
@@ -47,8 +48,22 @@ class Pushed(Stored):
     def remote_tag(self, tag: str) -> str:
         return self.tag_prefix + tag
 
+    def ref(self, tag: str) -> str | None:
+        """Give the version's tag in the repository, or else its commit, if it has one there."""
+        return self.commits.get(tag) if tag in self.untagged else self.remote_tag(tag)
+
+    def short_ref(self, tag: str) -> str:
+        ref = self.ref(tag)
+        return (ref[:7] if tag in self.untagged else ref) if ref else tag
+
     def checkout_commands(self, tag: str) -> str:
-        """They end in the project's folder."""
-        folder = f"./{self.clone_url.rpartition('/')[2].removesuffix('.git')}/{self.folder}".rstrip("/")
-        clone = ["git", "clone", "--branch", self.remote_tag(tag), self.clone_url]
-        return f"{shlex.join(clone)}\ncd {shlex.quote(folder)}"
+        """Give the commands that fetch a version and end in the project's folder."""
+        clone = f"./{self.clone_url.rpartition('/')[2].removesuffix('.git')}"
+        if tag in self.untagged:
+            # A clone lacks the commit once its branch is squashed and deleted, but the pull request keeps it.
+            git, commit = ["git", "-C", clone], self.commits[tag]
+            steps = [["git", "clone", self.clone_url], [*git, "fetch", "origin", commit]]
+            steps += [[*git, "switch", "--detach", commit]]
+        else:
+            steps = [["git", "clone", "--branch", self.remote_tag(tag), self.clone_url]]
+        return "\n".join(map(shlex.join, [*steps, ["cd", f"{clone}/{self.folder}".rstrip("/")]]))

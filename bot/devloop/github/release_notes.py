@@ -1,4 +1,7 @@
-"""The text of a release: how to run it, what changed, what is proven and what is not."""
+"""The text of a release: how to run it, what changed, what is proven and what is not.
+
+Where no release is made, the pull request and a check run carry it.
+"""
 
 from collections.abc import Iterator
 
@@ -16,20 +19,22 @@ def release_name(evidence: Evidence, situation: Situation) -> str:
     return f"{inert(one_line(evidence.prd.content.title, 120))} ({situation.pushed.remote_tag(evidence.shipment.tag)})"
 
 
-def release_notes(evidence: Evidence, situation: Situation) -> str:
+def release_notes(evidence: Evidence, situation: Situation, room: int = _MAX_CHARACTERS) -> str:
+    """Write the notes. Others' words are inert even in code, for a squash merge can make them a commit message."""
+
     def render(most: int) -> str:
         limits = list(_not_proven(evidence, situation))
         return md.blocks(
-            md.text(evidence.prd.content.summary, 1000),
+            inert(md.text(evidence.prd.content.summary, 1000)),
             _verdict(evidence, has_limits=bool(limits)),
             md.section("Run it", _running(evidence, situation)),
             md.section("What changed", _changes(evidence, situation, most)),
-            md.section("Not proven", md.bullets(limits, most)),
-            md.section("Requirements and their proof", _proof(evidence, most)),
+            md.section("Not proven", inert(md.bullets(limits, most))),
+            md.section("Requirements and their proof", inert(_proof(evidence, most))),
             _footer(evidence, situation),
         )
 
-    return md.within(_MAX_CHARACTERS, render)
+    return md.within(room, render)
 
 
 def _verdict(evidence: Evidence, *, has_limits: bool) -> str:
@@ -38,7 +43,7 @@ def _verdict(evidence: Evidence, *, has_limits: bool) -> str:
     return " ".join(
         [
             f"**DevLoop ran {tests} and {md.counted(cases, 'integration case')} on this code, and they passed.**",
-            *(["It was also tried on data that the previous release wrote."] if shipment.tried_on_old_data else []),
+            *(["It was also tried on data that the previous version wrote."] if shipment.tried_on_old_data else []),
             *(["See *Not proven* for what that leaves out."] if has_limits else []),
         ]
     )
@@ -67,7 +72,7 @@ def _changes(evidence: Evidence, situation: Situation, most: int) -> str:
     for bug in situation.snapshot.bugs.values():  # the others came and went between two releases
         if bug.source == "human" and shipment.integration_run in bug.fix_refs:
             items.append(f"Fixed: {md.text(bug.title, 120)}")
-    return md.blocks(f"Since {situation.tag_link(shipment.previous_tag)}:", md.bullets(items, most))
+    return md.blocks(f"Since {situation.tag_link(shipment.previous_tag)}:", inert(md.bullets(items, most)))
 
 
 def _proof(evidence: Evidence, most: int) -> str:
@@ -124,8 +129,8 @@ def _outside(evidence: Evidence) -> Iterator[str]:
 
 
 def _footer(evidence: Evidence, situation: Situation) -> str:
-    tag = situation.pushed.remote_tag(evidence.shipment.tag)
-    links = " · ".join(f"[{name}]({situation.url('blob', tag, path)})" for path, name in _DOCUMENTS.items())
+    ref = situation.pushed.ref(evidence.shipment.tag) or situation.pushed.branch
+    links = " · ".join(f"[{name}]({situation.url('blob', ref, path)})" for path, name in _DOCUMENTS.items())
     if situation.link.issue_gone:
         return links
     advice = "ask for a change in plain words, report a fault with `/bug TEXT`, or accept it with `/sign-off`."

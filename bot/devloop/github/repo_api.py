@@ -23,6 +23,12 @@ class RepoApi:
     async def is_empty(self) -> bool:
         return not await self._get("/branches?per_page=1")
 
+    async def top_names(self) -> list[str]:
+        """List the top of the default branch. A folder's name ends in a slash."""
+        if (entries := await self._find("/contents/")) is None:
+            await self.repo()  # raises if it only looks empty because the App can't see it
+        return [entry["name"] + "/" * (entry["type"] == "dir") for entry in entries or []]
+
     async def may_write(self, login: str) -> bool:
         """A webhook's `author_association` doesn't tell: a member may only read, and a writer may show as none."""
         if reply := await self._find(f"/collaborators/{segment(login)}/permission"):

@@ -1,14 +1,17 @@
 """A repository's `.github/devloop.yml`. It is read as a tree of nodes, because those know their lines."""
 
 import difflib
+from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from typing import Any, get_args
 
 import yaml
 from pydantic import Field
 
 from devloop.github.link import BugIssues
-from devloop.github.settings import Limits
+from devloop.github.settings import Limits, Start
+from devloop.publish.host import CONFIG_PATHS, MAX_CONFIG_BYTES, SWITCH
 from devloop.records.agent_state import RoleName
 from devloop.records.amounts import DURATION_FORMS, parse_count, parse_duration
 from devloop.records.base import Maybe, Record
@@ -16,15 +19,13 @@ from devloop.records.errors import UsageError
 from devloop.records.project import Budgets
 from devloop.records.text import one_line
 
-PATHS = (".github/devloop.yml", ".github/devloop.yaml")
-MAX_BYTES = 16_000
-
 _MODEL_ROLES = [role for role in get_args(RoleName) if role != "integrator"]  # that one calls no model
-_SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 class RepoConfig(Record):
     label: Maybe[str] = None
+    start: Maybe[Start] = None
+    tags: Maybe[bool] = None  # only checked here: each push reads it from the repository that it goes to
     require_approval: bool = False
     bug_issues: BugIssues = "notable"
     models: dict[RoleName, str] = Field(default_factory=dict)
@@ -36,10 +37,10 @@ class _Mistake(Exception):
         super().__init__(f"line {node.start_mark.line + 1}: {fix}")
 
 
-def read_config(content: bytes, limits: Limits, path: str = PATHS[0]) -> RepoConfig:
+def read_config(content: bytes, limits: Limits, path: str = CONFIG_PATHS[0]) -> RepoConfig:
     """Raises UsageError."""
-    if len(content) > MAX_BYTES:
-        raise UsageError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes. Shorten it.")
+    if len(content) > MAX_CONFIG_BYTES:
+        raise UsageError(f"{path} is larger than the limit of {MAX_CONFIG_BYTES:,} bytes. Shorten it.")
     try:
         settings = _entries(yaml.compose(content, yaml.SafeLoader), _READERS)
         return RepoConfig.model_validate({key: _READERS[key](node, limits) for key, node in settings})
@@ -50,6 +51,18 @@ def read_config(content: bytes, limits: Limits, path: str = PATHS[0]) -> RepoCon
         raise UsageError(f"{path}, {_not_yaml(error)}{hidden}") from None
     except (yaml.YAMLError, RecursionError):
         raise UsageError(f"{path} can't be read as YAML. Save it as plain UTF-8 text.") from None
+
+
+def read_triggers(content: bytes, limits: Limits) -> RepoConfig:
+    """Read `label` and `start`, even from a file with mistakes: they say whether anyone is to be told of those."""
+    with suppress(UsageError):
+        return read_config(content, limits)
+    sound: dict[str, Any] = {}
+    for line in content[:MAX_CONFIG_BYTES].removeprefix(BOM_UTF8).splitlines():
+        if line.startswith((b"label", b"start")):
+            with suppress(UsageError):
+                sound |= read_config(line, limits).model_dump(exclude_unset=True)
+    return RepoConfig.model_validate(sound)
 
 
 def _not_yaml(error: yaml.MarkedYAMLError) -> str:
@@ -93,7 +106,7 @@ def _one_of(node: yaml.Node, choices: Collection[str]) -> str:
 
 
 def _approval(node: yaml.Node, limits: Limits) -> bool:
-    wanted = _SWITCH[_one_of(node, _SWITCH)]
+    wanted = SWITCH[_one_of(node, SWITCH)]
     if limits.require_approval and not wanted:
         raise _Mistake(node, "this DevLoop's operator requires approval, so it can't be switched off. Remove the line.")
     return wanted
@@ -130,6 +143,8 @@ def _amount(node: yaml.Node, name: str, highest: int) -> int:
 
 _READERS: dict[str, Callable[[yaml.Node, Limits], Any]] = {
     "label": lambda node, _: _text(node),
+    "start": lambda node, _: _one_of(node, get_args(Start)),
+    "tags": lambda node, _: SWITCH[_one_of(node, SWITCH)],
     "require_approval": _approval,
     "bug_issues": lambda node, _: _one_of(node, get_args(BugIssues)),
     "models": _models,

@@ -3,10 +3,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import jwt
 
 from devloop.records.project import Budgets
+
+Start = Literal["always", "when_asked"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Limits:
     budgets: Budgets = field(default_factory=Budgets)  # it may only lower them
     models: Sequence[str] = ()  # it may choose among these, each as `provider:name`
     require_approval: bool = False  # it can't switch this off
+    start: Start | None = None  # it may say otherwise; with neither, what the repository holds decides
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from devloop.github.check_runs import check
+from devloop.github.check_runs import MAX_CHARACTERS, check
 from devloop.github.client import Client
 from devloop.github.errors import unless_gone
 from devloop.github.evidence import Evidence
@@ -54,14 +54,18 @@ class Shipper:
         return await self._client.send(self._installation, "POST", f"{self._repo}/releases", release)
 
     async def _create_check(self, write: AddCheck, commit: str, mark: str) -> None:
-        made = check(write.loop, await self._evidence(write.tag))
+        evidence = await self._evidence(write.tag)
+        made = check(write.loop, evidence)
+        output = {"title": made.title, "summary": made.summary}
+        if write.loop == "L2" and write.tag in self._situation.pushed.untagged:  # a pull request keeps only the latest
+            output["text"] = release_notes(evidence, self._situation, MAX_CHARACTERS)
         run = {
             "name": made.name,
             "head_sha": commit,
             "external_id": mark,
             "status": "completed",
             "conclusion": made.conclusion,
-            "output": {"title": made.title, "summary": made.summary},
+            "output": output,
         }
         await self._client.send(self._installation, "POST", f"{self._repo}/check-runs", run)
 

@@ -61,9 +61,9 @@ class Situation:
         )
 
     def tag_link(self, tag: str) -> str:
-        """To its release if it has one, or else to its files."""
-        name = self.pushed.remote_tag(tag)
-        return f"[{markdown.code(name)}]({self.posted.releases.get(tag) or self.url('tree', name)})"
+        """Link to a version's release if it has one, or else to its files if they are in the repository."""
+        name, ref = markdown.code(self.pushed.short_ref(tag)), self.pushed.ref(tag)
+        return f"[{name}]({self.posted.releases.get(tag) or self.url('tree', ref)})" if ref else name
 
     @property
     def issue_reference(self) -> str:

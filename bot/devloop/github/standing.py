@@ -16,7 +16,7 @@ class Standing(Enum):
     PAUSED = ("paused", "fbca04", "DevLoop waits for /resume")
     PUSHING = ("pushing", "bfd4f2", "DevLoop is pushing its work")
     REFUSED = ("push refused", "d93f0b", "DevLoop's work is ready, but could not be pushed")
-    SHIPPED = ("shipped", "0e8a16", "A tested tag has been pushed")
+    SHIPPED = ("shipped", "0e8a16", "A tested version has been pushed")
     SIGNED_OFF = ("signed off", "5319e7", "Accepted as final")
     ABANDONED = ("abandoned", "cccccc", "DevLoop has stopped for good")
     WITHDRAWN = ("nothing to build", "cccccc", "DevLoop has answered or declined")

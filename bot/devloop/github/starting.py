@@ -1,13 +1,13 @@
-"""An issue that has no project yet: whether it gets one, with which settings, and in which repository."""
+"""An issue that asks for a project: whether it gets one, with which settings, and in which repository."""
 
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from devloop.engine.comments import parse_comment
 from devloop.engine.engine import Engine
 from devloop.github import inbound, message_ids, own_notices, repo_config, thread_index
-from devloop.github.addresses import Addresses, linked_projects
+from devloop.github.addresses import Addresses
+from devloop.github.asking import has_label, settings_file
 from devloop.github.client import Client
 from devloop.github.directives import NamedRepo
 from devloop.github.errors import Refused
@@ -34,22 +34,14 @@ class Starting:
         self._addresses = addresses
         self._steering = steering
         self._limits = limits
-        self._claiming = asyncio.Lock()
-
-    async def is_asked_for(self, event: IssueEvent) -> bool:
-        if event.comment is None:
-            return event.action in ("opened", "labeled") and event.issue.state == "open"
-        parsed = await asyncio.to_thread(parse_comment, event.comment.body, self._engine.commands)
-        if not inbound.says_start(parsed) and inbound.misspells_start(parsed) and await self._writes(event):
-            await reply(self._client, event, own_notices.start_misspelt())
-        return inbound.says_start(parsed)
 
     async def start(self, event: IssueEvent) -> Owned | None:
         try:
             if await self._is_vouched_for(event):
                 with _needing_contents():
                     return await self._start(event)
-            await self._await_writer(event)
+            if event.comment is None:
+                await reply(self._client, event, own_notices.awaiting_start())
         except UsageError as error:
             await reply(self._client, event, own_notices.not_started(str(error)))
         return None
@@ -67,27 +59,15 @@ class Starting:
             raise UsageError("The issue changed just after your /start. Read it again.")
         return event.comment is not None
 
-    async def _await_writer(self, event: IssueEvent) -> None:
-        if event.comment:
-            return
-        try:
-            with _needing_contents():
-                config = await self._config(event)
-        except UsageError:  # the writer who starts it is told
-            config = RepoConfig()
-        if _concerns(event, config.label):
-            await reply(self._client, event, own_notices.awaiting_start())
-
     async def _start(self, event: IssueEvent) -> Owned | None:
         asked = await asyncio.to_thread(directives, event.issue.body)
         if asked.projects:
-            number = asked.project(event.repository) if event.action != "labeled" else None
+            number = asked.project(event.repository) if event.comment or event.action == "opened" else None
             return None if number is None else await self._pass_on(event, number)
-        config = await self._config(event)
-        if event.comment and not _has(event, config.label):
+        content, path = await settings_file(self._api(event))
+        config = await asyncio.to_thread(repo_config.read_config, content, self._limits, path)
+        if config.label and not has_label(event.issue, config.label):
             raise UsageError(f'In this repository DevLoop builds only issues with the label "{config.label}". Add it.')
-        if not _concerns(event, config.label):
-            return None
         link, private = await self._link(event, asked.repo(event.repository))
         project_id = await self._create(event, link.but(bug_issues=config.bug_issues), config, private)
         return Owned(project_id=project_id, kind="project")
@@ -104,12 +84,6 @@ class Starting:
         await self._steering.send(event, owned.project_id, message)
         await reply(self._client, event, own_notices.passed_on(number))
         return Owned(project_id=owned.project_id, kind="feedback")
-
-    async def _config(self, event: IssueEvent) -> RepoConfig:
-        for path in repo_config.PATHS:
-            if (content := await self._api(event).file(path)) is not None:
-                return await asyncio.to_thread(repo_config.read_config, content, self._limits, path)
-        return RepoConfig()
 
     async def _link(self, event: IssueEvent, named: NamedRepo | None) -> tuple[Link, bool]:
         """With whether the project is private: only if all of it is, or it would be given what private ones taught."""
@@ -139,23 +113,17 @@ class Starting:
     async def _create(self, event: IssueEvent, link: Link, config: RepoConfig, private: bool) -> str:
         text = await asyncio.to_thread(requirement, event.issue.title, event.issue.body)
         empty = await RepoApi(self._client, link.target).is_empty()
-        async with self._claiming:  # the project is itself the claim, so no crash can leave one without the other
-            is_free = empty and not await asyncio.to_thread(self._is_claimed, link.target.repo_id)
-            request = NewProject(
-                text=text,
-                owner=event.sender.login,
-                company_id=str(event.repository.owner.id),
-                mode="linked-new" if is_free else "linked-existing",
-                origin=link.origin(private=private),
-                budgets=config.budgets,
-                require_approval=config.require_approval or self._limits.require_approval or None,
-                models=config.models,
-            )
-            return (await self._engine.create(request)).id
-
-    def _is_claimed(self, repo_id: int) -> bool:
-        linked = linked_projects(self._engine.data)
-        return any(project.mode == "linked-new" and link.target.repo_id == repo_id for project, link in linked)
+        request = NewProject(
+            text=text,
+            owner=event.sender.login,
+            company_id=str(event.repository.owner.id),
+            mode="linked-new" if empty else "linked-existing",  # of several, the first to ship gets the root
+            origin=link.origin(private=private),
+            budgets=config.budgets,
+            require_approval=config.require_approval or self._limits.require_approval or None,
+            models=config.models,
+        )
+        return (await self._engine.create(request)).id
 
     def _api(self, event: IssueEvent) -> RepoApi:
         return RepoApi(self._client, Target.of(event))
@@ -170,14 +138,3 @@ def _needing_contents() -> Iterator[None]:
             raise
         fix = "Grant it write access to Contents."
         raise UsageError(f"GitHub won't let the App read the repository ({refusal}). {fix}") from None
-
-
-def _has(event: IssueEvent, label: str | None) -> bool:
-    return label is None or label.lower() in {each.name.lower() for each in event.issue.labels}
-
-
-def _concerns(event: IssueEvent, label: str | None) -> bool:
-    """Only the label that is required starts anything."""
-    if event.action != "labeled":
-        return _has(event, label)
-    return label is not None and event.label is not None and event.label.name.lower() == label.lower()

@@ -95,7 +95,10 @@ def _result(situation: Situation) -> str:
     if not tags:
         return ""
     earlier = ", ".join(situation.tag_link(tag) for tag in tags[-2 : -2 - _MOST_EARLIER_RELEASES : -1])
-    releases = f"Latest release: {situation.tag_link(tags[-1])}." + (f" Before it: {earlier}." if earlier else "")
+    latest = f"release: {situation.tag_link(tags[-1])}"
+    if tags[-1] in situation.pushed.untagged:
+        latest = f"version: {situation.tag_link(tags[-1])}. Branch: {markdown.code(situation.pushed.branch)}"
+    releases = f"Latest {latest}." + (f" Before it: {earlier}." if earlier else "")
     return markdown.blocks(releases, pull_request(situation))
 
 

@@ -180,7 +180,7 @@ class Steering:
     async def _is_closed_by_merge(self, event: IssueEvent, project_id: str) -> bool:
         """The payload doesn't say what closed it. Merging one version is no wish to stop the next."""
         project = self._engine.snapshot(project_id).project
-        if project.mode != "linked-existing" or project.shipped_tag is None:
+        if project.shipped_tag is None:
             return False
         found = await self._addresses.refresh((await self._addresses.link(project_id)).target)
         if found is None:

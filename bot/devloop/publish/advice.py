@@ -4,8 +4,8 @@ from devloop.publish.errors import Cause
 
 ADVICE: dict[Cause, str] = {
     "rule": "The repository refused the push, for the reason below.",
-    "checked_out": "The branch is checked out, and moving it would disturb files that may be in use. The tags have "
-    "arrived. Commit or put aside any changes there; if it is a devloop/ branch, switch to another.",
+    "checked_out": "The branch is checked out, and moving it would disturb files that may be in use. "
+    "Commit or put aside any changes there; if it is a devloop/ branch, switch to another.",
     "rewritten": "Someone took commits or the project's folder off the branch, and DevLoop doesn't bring them back "
     "unasked. On /resume it merges what is there now and pushes all that is missing on top, those commits included.",
     "unrelated": "The project's place in the repository now holds files that share no history with it, so they can't "
@@ -14,5 +14,6 @@ ADVICE: dict[Cause, str] = {
     "tag. Delete that tag, after keeping it under another name if you need it.",
     "no_base": "The branch that this project starts from is gone. Create it again.",
     "ended": "The project has ended, so people's newer commits are no longer merged and tested, and DevLoop never "
-    "overwrites them. Its own last commits are under its tags only; merge from there if you want them.",
+    "overwrites them. Its own last commits are kept in DevLoop's data folder, and under its tags if this repository "
+    "takes them.",
 }

@@ -15,7 +15,7 @@ from typing import Self
 from devloop.publish.errors import Delayed
 from devloop.shares import FairShare
 from devloop.store import files
-from devloop.store.git import GitError
+from devloop.store.git import GitError, readable
 from devloop.store.git_locks import clear_stale
 from devloop.store.stopping import finish_in_thread
 
@@ -48,7 +48,7 @@ async def _run(args: Sequence[str], stdin: bytes, env: Mapping[str, str] | None)
     finally:
         await _end(process)
     if process.returncode:
-        raise GitError(errors.decode(errors="replace").strip())
+        raise GitError(readable(errors).strip())
     return output
 
 
@@ -86,10 +86,8 @@ class Git:
     async def store(self, kind: str, content: bytes) -> str:
         return await self.text("hash-object", "-w", "-t", kind, "--stdin", stdin=content)
 
-    async def related(self, one: str, other: str) -> bool:
-        with suppress(GitError):
-            return bool(await self.run("merge-base", one, other))
-        return False
+    async def is_ancestor(self, ancestor: str, commit: str) -> bool:
+        return not await self.run("rev-list", "--max-count=1", f"{ancestor}^{{commit}}", "--not", commit)
 
 
 def read_refs(listing: str) -> dict[str, str]:

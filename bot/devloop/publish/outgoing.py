@@ -8,22 +8,26 @@ from devloop.publish.survey import Survey
 
 
 class Carrier:
-    """`start` is the remote commit to build on. People's changes in it are never laid over: see `_begin`."""
+    """`start` is the remote commit to build on, and `head` the local one to carry there, if any.
 
-    def __init__(self, survey: Survey, start: str | None) -> None:
+    People's changes in `start` are never laid over: see `_begin`.
+    """
+
+    def __init__(self, survey: Survey, start: str | None, head: str | None) -> None:
         self._survey = survey
         self._twins = survey.twins
         self._git, self._folder, self._local = survey.twins.git, survey.twins.folder, survey.twins.local
         self._start = start
+        self.head = head
         self._line = survey.ancestors(start)  # the remote commits that a tag may name
-        self.pending = self._local.since(self._twins.of(start), survey.work.head)
+        self.pending = self._local.since(self._twins.of(start), head) if head else []
 
     async def branch(self) -> str | None:
         """The new tip. It descends from the start only if the project has all that the start holds."""
-        head = self._survey.work.head
         if not self.pending:
             return self._start
-        if not self._folder and self._twins.of(self._start) == self._start and self._local.contains(head, self._start):
+        head = self.pending[-1]
+        if self._needs_no_copies() and self._local.contains(head, self._start):
             self._twins.known.update({commit: commit for commit in self.pending})
             self._line += self.pending
             return head
@@ -32,10 +36,22 @@ class Carrier:
     async def tagged_commit(self, local: str, tagged: Mapping[str, str]) -> str:
         """Two tags of one local commit name one remote commit. Call `branch` first."""
         twin = next((sha for sha in [*tagged.values(), *self._line] if self._twins.of(sha) == local), None)
-        if twin is None:  # it is on no branch, as after a squash
+        if twin is None and self._needs_no_copies():
+            twin = self._twins.known[local] = local
+        elif twin is None:  # it is on no branch, as after a squash
             assert self._start
             twin = await self._copy(local, [self._start], await objects.top_entries(self._git, self._start))
         return twin
+
+    def on_branch(self, local: str, *, moves: bool) -> str | None:
+        """Find a commit of the branch with exactly this one's files. Call `branch` first, and say if it is pushed."""
+        line = self._line if moves else self._survey.ancestors(self._start)
+        twins = {sha: twin for sha in line if (twin := self._twins.of(sha))}
+        same = [sha for sha, twin in twins.items() if self._local[twin].tree == self._local[local].tree]
+        return max(same, key=lambda sha: twins[sha] == local, default=None)
+
+    def _needs_no_copies(self) -> bool:
+        return not self._folder and self._twins.of(self._start) == self._start
 
     async def _copy_pending(self) -> str | None:
         tip = self._begin()

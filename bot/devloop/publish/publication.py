@@ -42,9 +42,13 @@ async def _attempt(engine: Engine, project_id: str, to: Destination, insist: boo
         root = Path(snapshot.project.root_path)
         state = await asyncio.to_thread(Published.load, root)
         publication = _Publication(engine, project_id, to, await Git.beside(root), state)
+        has_something_to_show = work.has_code or state.head is not None
+        if work.ended and not has_something_to_show:
+            await publication.leave_nothing(work)
+            return
         survey = await publication.take_in(work, insist)
         looked()
-        if work.ended or not survey.incoming:
+        if has_something_to_show and (work.ended or not survey.incoming):
             await publication.send(survey)
 
 
@@ -67,22 +71,27 @@ class _Publication:
             await merges.offer(self._engine, self._project.id, survey)
         return await self._leave_merged_branch(survey) if work.ended or not survey.incoming else survey
 
+    async def leave_nothing(self, work: Work) -> None:
+        await self._note(untagged=list(work.tags))
+
     async def send(self, survey: Survey) -> None:
         start = survey.tip or (survey.base if self._state.place.folder else None)
         if self._state.place.folder and start is None:
             raise Stopped("no_base", f"There is no branch {self._to.base}.")
-        carrier = Carrier(survey, start)
+        head = survey.work.head if self._state.place.folder else await _shipped_head(survey)
+        carrier = Carrier(survey, start, head)
         is_behind = self._is_behind(survey, carrier)
         is_held = is_behind and (bool(survey.incoming) or self._was_rewritten(survey))
         tip = await carrier.branch() if is_behind else start
-        tags = await plan_tags(survey, self._state, carrier)
         moves = await self._move_branch(survey, carrier, tip) if tip and is_behind and not is_held else {}
+        tags = await plan_tags(survey, self._state, carrier, moves=bool(moves))
         await self._note(twins=dict(survey.twins.known))  # before the push, which may arrive without our knowing
         await self._push(moves, tags)
         if is_held:
             raise Stopped("ended", f"People have changed {self._state.branch or self._to.base}.")
         if not survey.incoming:
-            await self._note_arrival(survey, tip, is_there=HEADS + self._state.branch in {*survey.refs, *moves})
+            is_there = HEADS + self._state.branch in {*survey.refs, *moves}
+            await self._note_arrival(survey, carrier.head, tip, is_there=is_there)
         if tags.taken:
             raise Stopped("tag_taken", "\n".join(tags.taken))
 
@@ -92,14 +101,14 @@ class _Publication:
         await remote.fetch(self._git, refs, [base])
         if not self._state.place.folder:
             await self._find_place(work, refs)
-        awaited = [self._state.place.tag_ref(tag) for tag in work.tags if tag not in self._state.tags]
+        awaited = [self._state.place.tag_ref(tag) for tag in work.tags if not self._state.is_done_with(tag)]
         await remote.fetch(self._git, refs, [HEADS + self._state.branch, *awaited])
         return refs
 
     async def _find_place(self, work: Work, refs: dict[str, str]) -> None:
         """A repository that was empty may have got a history of its own before the first push."""
         project, base = self._project, refs.get(HEADS + self._to.base)
-        if project.mode == "linked-new" and (self._state.head or not base or await self._git.related(base, work.head)):
+        if project.mode == "linked-new" and (self._state.head or not base or await self._began_here(base, work)):
             await self._note(branch=self._to.base)
         elif base:
             top = await objects.top_entries(self._git, base)
@@ -107,6 +116,13 @@ class _Publication:
             await self._note(place=place, branch="", first=None, tip=None, twins={})
         else:
             raise Delayed(f"Waiting for a first commit on {self._to.base}, to start a branch from.")
+
+    async def _began_here(self, base: str, work: Work) -> bool:
+        """Say whether the base came from a push whose answer was lost. Two projects can share their first commit."""
+        for ancestor, commit in [(base, work.head), *((tag, base) for tag in work.tags.values())]:
+            if await self._git.is_ancestor(ancestor, commit):
+                return True
+        return False
 
     async def _survey(self, work: Work, refs: dict[str, str]) -> Survey:
         state, git = self._state, self._git
@@ -151,8 +167,8 @@ class _Publication:
         state, work = self._state, survey.work
         if HEADS + state.branch in survey.refs:
             return bool(carrier.pending)
-        is_new = work.head != state.head or work.shipped_tag not in (None, *state.tags)
-        return is_new and bool(carrier.pending or survey.tip)
+        is_new = carrier.head != state.head or work.shipped_tag not in (None, *state.tags, *state.untagged)
+        return carrier.head is not None and is_new and bool(carrier.pending or survey.tip)
 
     async def _move_branch(self, survey: Survey, carrier: Carrier, tip: str) -> dict[str, str]:
         state = self._state
@@ -165,20 +181,31 @@ class _Publication:
             if moves or tags.refs:
                 await self._to.remote.push(self._git, moves | tags.refs)
         except Stopped as stop:
-            if stop.cause == "checked_out" and moves:
+            if stop.cause == "checked_out" and moves and tags.refs:
                 await self._push({}, tags)
             raise
-        await self._note(tags=self._state.tags | tags.commits)
+        await self._note(tags=self._state.tags | tags.commits, untagged=[*self._state.untagged, *tags.untagged])
 
-    async def _note_arrival(self, survey: Survey, tip: str | None, *, is_there: bool) -> None:
+    async def _note_arrival(self, survey: Survey, head: str | None, tip: str | None, *, is_there: bool) -> None:
         state, shipped = self._state, survey.work.shipped_tag
         local = survey.twins.of(state.tags.get(shipped or ""))
         is_open = state.place.folder and is_there and not survey.has(survey.base, local)
         await self._note(
-            head=survey.work.head, tip=tip if state.branch else None, proposed=shipped if is_open else None
+            head=head or state.head, tip=tip if state.branch else None, proposed=shipped if is_open else None
         )
 
     async def _note(self, **changes: Any) -> None:
         if (state := self._state.but(**changes)) != self._state:
             await finish_in_thread(state.save, self._root)
             self._state = state
+
+
+async def _shipped_head(survey: Survey) -> str | None:
+    """Give the local commit that a default branch may move to, which has exactly the files that last shipped."""
+    work, local = survey.work, survey.twins.local
+    if work.shipped_tag is None:
+        return None
+    shipped = await survey.commit_of(work.shipped_tag)
+    head = work.head if local[work.head].tree == local[shipped].tree else shipped
+    # People's commits that came after it are left on top, until a version that has them ships.
+    return head if local.contains(head, survey.twins.of(survey.tip)) else None

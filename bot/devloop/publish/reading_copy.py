@@ -85,7 +85,7 @@ def _split(blobs: Iterable[Blob], batch: bytes) -> Iterator[tuple[str, bytes]]:
 def _note(left_out: list[Blob]) -> Tree:
     lines = [f"Files that are not in this copy, because of their size, number or names: {len(left_out):,}", ""]
     lines += [blob.path for blob in left_out[:_MOST_LISTED]]
-    return {_LEFT_OUT: "\n".join([*lines, ""]).encode(errors="replace")} if left_out else {}
+    return {_LEFT_OUT: os.fsencode("\n".join([*lines, ""]))} if left_out else {}
 
 
 def _replace(copy: Path, tree: Tree) -> None:

@@ -21,10 +21,21 @@ _OVERTAKEN = re.compile(
     r"\[rejected\].*\((fetch first|non-fast-forward|already exists)\)|couldn't find remote ref"
     r"|cannot lock ref .*(but expected|reference already exists)"
 )
+# These come with words that would otherwise be read as a refusal.
+_PASSING = re.compile(
+    r"(?im)Unable to determine if workflow can be|secondary rate limit|rate limit exceeded"
+    r"|^remote: *(error: |fatal: )?(Internal Server Error|Service Unavailable|fatal error in commit_refs)"
+    r"|^remote: .*(execution exceeded \d+s timeout|try again later|Unable to create '.*\.lock')"
+)
+# Why the remote rejected a ref, where that is no rule: its own fault, or only that it rejected another ref of the push.
+_NO_RULE = (
+    r"failure\)|failed\)|atomic |unpacker error|failed to (update|lock|write)|unable to migrate|missing necessary"
+    r"|.*(timeout|timed out|Internal Server Error|Service Unavailable|Bad Gateway|commit_refs|try again)"
+)
 _CAUSES: dict[Cause, str] = {
     "workflows": r"(?i)without .workflows?. (permission|scope)",
     "checked_out": r"\[remote rejected\].*\((branch is currently checked out|Working directory|Could not update work)",
-    "rule": r"\[remote rejected\](?!.*\((Internal Server Error|failure|failed|unpacker error)\))",
+    "rule": rf"(?i)\[remote rejected\][^(\n]*\((?!{_NO_RULE})",
     # With a token that the remote doesn't take, git goes on to ask for a name.
     "access": r"could not read Username|Authentication failed|returned error: 40[13]|repository '.*' not found"
     r"|does not appear to be a git repository|dubious ownership",
@@ -93,6 +104,8 @@ def failure(printed: str) -> Delayed | Stopped:
     said = "\n".join(line.rstrip() for line in printed.splitlines() if not line.startswith("hint:"))
     if _OVERTAKEN.search(said):
         return Overtaken(said)
+    if _PASSING.search(said):
+        return Delayed(said)
     cause = next((cause for cause, pattern in _CAUSES.items() if re.search(pattern, said)), None)
     if cause == "checked_out":  # the rest is git's advice on settings, which are not the way out
         said = "\n".join(line for line in said.splitlines() if re.search(_CAUSES[cause], line))

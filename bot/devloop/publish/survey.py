@@ -1,5 +1,7 @@
 """One look at both repositories."""
 
+import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +17,7 @@ from devloop.records.snapshot import Snapshot
 from devloop.store.git import Repository
 
 _MAIN = f"{HEADS}main"
+_CODE = re.compile(rb"(?:^|\0)units/[^/\0]+/code/")
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Work:
     tags: Mapping[str, str]  # the tag objects, oldest first
     shipped_tag: str | None
     ended: bool
+    has_code: bool  # rather than only documents
 
     @classmethod
     async def of(cls, snapshot: Snapshot) -> Self | None:
@@ -40,10 +44,13 @@ class Work:
         project, root = snapshot.project, Path(snapshot.project.root_path)
         if not (root / ".git" / "HEAD").exists():
             return None
-        listing = await Repository(root).run("for-each-ref", "--format=%(objectname)%09%(refname)", _MAIN, TAGS)
-        if _MAIN not in (refs := read_refs(listing.decode(errors="replace"))):
+        git = Repository(root)
+        listing = await git.run("for-each-ref", "--format=%(objectname)%09%(refname)", _MAIN, TAGS)
+        if _MAIN not in (refs := read_refs(os.fsdecode(listing))):
             return None
-        return cls(refs[_MAIN], {t: refs[TAGS + t] for t in snapshot.progress.tags}, project.shipped_tag, project.ended)
+        head, tags = refs[_MAIN], {tag: refs[TAGS + tag] for tag in snapshot.progress.tags}
+        code = project.shipped_tag or _CODE.search(await git.run("ls-tree", "-r", "-z", "--name-only", head, "units"))
+        return cls(head, tags, project.shipped_tag, project.ended, has_code=bool(code))
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,10 @@ class Survey:
         """People's changes that the project doesn't have yet, as local commits."""
         twins = filter(None, map(self.twins.of, [self.tip, self.base]))
         return [twin for twin in twins if not self.twins.local.contains(self.work.head, twin)]
+
+    async def commit_of(self, tag: str) -> str:
+        """Give the local commit that a local tag names."""
+        return await self.twins.git.text("rev-parse", f"{self.work.tags[tag]}^{{commit}}")
 
     def ancestors(self, tip: str | None) -> list[str]:
         """With the tip itself, oldest first."""

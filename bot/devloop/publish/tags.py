@@ -1,9 +1,9 @@
-"""Which tags have to be pushed, which are there already, and which names are taken."""
+"""Which tags have to be pushed, which are there already, which stay at home, and which names are taken."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from devloop.publish import objects
+from devloop.publish import host, objects
 from devloop.publish.outgoing import Carrier
 from devloop.publish.place import TAGS
 from devloop.publish.state import Published
@@ -15,22 +15,30 @@ from devloop.store.git import GitError
 class Tags:
     refs: dict[str, str] = field(default_factory=dict)  # to push
     commits: dict[str, str] = field(default_factory=dict)  # by local tag, once those are pushed
+    untagged: list[str] = field(default_factory=list)
     taken: list[str] = field(default_factory=list)
 
 
-async def plan_tags(survey: Survey, state: Published, carrier: Carrier) -> Tags:
+async def plan_tags(survey: Survey, state: Published, carrier: Carrier, *, moves: bool) -> Tags:
+    """Plan the tags that are new. `moves` says whether the branch is pushed with them."""
     git, tags = survey.twins.git, Tags()
-    for tag in (tag for tag in survey.work.tags if tag not in state.tags):
-        original, ref = survey.work.tags[tag], state.place.tag_ref(tag)
-        local = await git.text("rev-parse", f"{original}^{{commit}}")
-        if ref not in survey.refs:
-            tags.commits[tag] = await carrier.tagged_commit(local, state.tags | tags.commits)
-            tags.refs[ref] = await objects.copy_tag(git, original, ref.removeprefix(TAGS), tags.commits[tag])
-        elif commit := await _if_same(survey, survey.refs[ref], local):
+    new = [tag for tag in survey.work.tags if not state.is_done_with(tag)]
+    are_welcome = bool(new) and await host.takes_tags(git, survey.base, state.place.folder)
+    for tag in new:
+        ref, local, known = state.place.tag_ref(tag), await survey.commit_of(tag), state.tags | tags.commits
+        if ref in survey.refs and (commit := await _if_same(survey, survey.refs[ref], local)):
             tags.commits[tag] = commit
             survey.twins.known.setdefault(commit, local)
-        else:
+        elif not are_welcome:
+            tags.untagged.append(tag)
+            earlier = next((sha for sha in known.values() if survey.twins.of(sha) == local), None)
+            if commit := earlier or carrier.on_branch(local, moves=moves):
+                tags.commits[tag] = commit
+        elif ref in survey.refs:
             tags.taken.append(ref.removeprefix(TAGS))
+        else:
+            commit = tags.commits[tag] = await carrier.tagged_commit(local, known)
+            tags.refs[ref] = await objects.copy_tag(git, survey.work.tags[tag], ref.removeprefix(TAGS), commit)
     return tags
 
 

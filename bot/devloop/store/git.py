@@ -40,6 +40,11 @@ class GitError(Exception):
     """Git failed. The message is what it printed."""
 
 
+def readable(output: bytes) -> str:
+    """Turn git's output into text that can be stored and shown, and in which different names stay different."""
+    return output.decode(errors="backslashreplace")
+
+
 class Repository:
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -67,7 +72,7 @@ class Repository:
     async def dirty_files(self) -> list[str]:
         await finish_in_thread(self._create)  # a kill may have come before the first commit
         status = await self.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-        return [entry[3:] for entry in status.decode(errors="replace").split("\0") if entry]
+        return [entry[3:] for entry in readable(status).split("\0") if entry]
 
     def _commit(self, paths: Sequence[str], subject: str, author: str) -> str | None:
         self._create()
@@ -116,5 +121,5 @@ class Repository:
         process = cast("subprocess.Popen[bytes]", running.proc)
         output, errors = process.communicate(stdin)
         if process.returncode:
-            raise GitError((errors or output).decode(errors="replace").strip())
+            raise GitError(readable(errors or output).strip())
         return output

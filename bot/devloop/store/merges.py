@@ -5,7 +5,7 @@ from collections.abc import Collection
 from fnmatch import fnmatchcase
 
 from devloop.store import layout
-from devloop.store.git import GitError, Repository
+from devloop.store.git import GitError, Repository, readable
 
 _GENERATED = ("README.md", "run", "test", "runtime", "prd", "PRD.md", "DESIGN.md", "integration", "units")
 _STATE = [line.strip("/") for line in layout.GITIGNORE.decode().splitlines() if re.fullmatch(r"/[^/]+/?", line)]
@@ -39,7 +39,7 @@ async def try_merge(git: Repository, commit: str) -> tuple[str, list[str]]:
     """The tree that a merge would give, and the files that conflict."""
     try:
         output = await git.run("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", "HEAD", commit)
-        listing = output.decode(errors="replace")
+        listing = readable(output)
     except GitError as error:  # a conflict is a failure too, but one that prints a tree
         if not re.match(r"[0-9a-f]{40,64}\0", listing := str(error)):
             raise
@@ -49,7 +49,7 @@ async def try_merge(git: Repository, commit: str) -> tuple[str, list[str]]:
 
 async def changes_to(git: Repository, tree: str) -> dict[str, str]:
     """Each path that differs from HEAD, with its new mode."""
-    fields = (await git.run("diff-tree", "-r", "-z", "--no-renames", "HEAD", tree)).decode(errors="replace").split("\0")
+    fields = readable(await git.run("diff-tree", "-r", "-z", "--no-renames", "HEAD", tree)).split("\0")
     return {path: change.split()[1] for change, path in zip(fields[:-1:2], fields[1::2], strict=True)}
 
 

@@ -26,7 +26,7 @@ def _standing(snapshot: Snapshot) -> Iterator[str]:
         yield f"Stopped: {snapshot.stop.headline}"
         yield from snapshot.stop.lines
     if snapshot.project.shipped_tag:
-        yield f"Latest tag: {snapshot.project.shipped_tag}"
+        yield f"Latest version: {snapshot.project.shipped_tag}"
     if snapshot.running_agents:
         yield f"At work: {', '.join(agent.label for agent in snapshot.running_agents)}"
     if snapshot.progress.feedback:

@@ -56,5 +56,7 @@ START = Command("start", "/start", "Start a project, or build after all what the
 APPROVE = Command("approve", "/approve", "Accept the plan", _always(Approve))
 PAUSE = Command("pause", "/pause", "Stop spending now", _always(Pause))
 RESUME = Command("resume", "/resume [unit or role] [choice]", "Go on with what is blocked", _resume, max_words=2)
-SIGN_OFF = Command("sign-off", "/sign-off", "End the project, and tag the shipped version as final", _always(SignOff))
+SIGN_OFF = Command(
+    "sign-off", "/sign-off", "End the project, and accept the shipped version as final", _always(SignOff)
+)
 ABANDON = Command("abandon", "/abandon", "End the project without finishing it", _always(Abandon))

@@ -140,8 +140,7 @@ async def test_progress_edits_wait_but_a_change_of_state_does_not(github, repo, 
 async def test_shipped_is_not_said_until_the_push_arrives(github, repo, site):
     fault = github.fail("receive-pack")
     issue = await github.open_issue(repo, "A counter")
-    await until(lambda: issue.labels == ["devloop: pushing"])
-    assert "keeps trying" in issue.comments[0].body
+    await until(lambda: issue.labels == ["devloop: pushing"] and "keeps trying" in issue.comments[0].body)
     assert not says_shipped(issue)
 
     fault.end()

@@ -68,7 +68,7 @@ async def test_two_issues_of_one_moment_share_no_file_branch_or_tag(github, repo
     await site.bot.caught_up()
 
     assert [project.status for project in projects] == ["shipped", "shipped"]
-    assert len(await github.tags(repo)) == 2
+    assert list(await github.tags(repo)) == ["shipped-v1-1"]
     first = await github.files(repo)
     await github.merge(repo.pulls[0])
     second = await github.files(repo)

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from devloop.store.git import readable
 from devloop.testing.github.world import NO_COMMIT
 
 Changes = Mapping[str, str | bytes | None]  # by path; None deletes
@@ -36,7 +37,7 @@ async def create(git_dir: Path, default_branch: str) -> None:
 async def ask(git_dir: Path, *args: str) -> str | None:
     """None if git says no."""
     try:
-        return (await git(git_dir, *args)).decode().strip()
+        return readable(await git(git_dir, *args)).strip("\n")
     except subprocess.CalledProcessError:
         return None
 
@@ -52,12 +53,12 @@ async def is_ancestor(git_dir: Path, older: str, newer: str) -> bool:
 async def refs(git_dir: Path, kind: str) -> dict[str, str]:
     """Object ids by short name. `kind` is `heads` or `tags`."""
     listing = await git(git_dir, "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", f"refs/{kind}")
-    return dict(line.split() for line in listing.decode().splitlines())
+    return dict(readable(line).split(" ") for line in listing.splitlines())
 
 
 async def all_refs(git_dir: Path) -> dict[str, str]:
     listing = await git(git_dir, "for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/tags")
-    return dict(line.split() for line in listing.decode().splitlines())
+    return dict(readable(line).split(" ") for line in listing.splitlines())
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ async def log(git_dir: Path, before: str, after: str) -> list[Commit]:
     span = after if before == NO_COMMIT else f"{before}..{after}"
     layout = "--format=%x01" + "".join(f"{field}%x02" for field in ("%H", "%T", "%an", "%ae", "%cI", "%B"))
     listing = await git(git_dir, "log", "--reverse", "-z", "--no-renames", "--name-status", layout, span)
-    return [_commit(record) for record in listing.decode(errors="replace").split("\x01")[1:]]
+    return [_commit(record) for record in readable(listing).split("\x01")[1:]]
 
 
 def _commit(record: str) -> Commit:
@@ -109,10 +110,11 @@ async def commit(git_dir: Path, branch: str, parent: str | None, files: Changes,
         content = text.encode() if isinstance(text, str) else text
         return b"data %d\n%b\n" % (len(content), content)
 
-    script = f"commit refs/heads/{branch}\ncommitter {by} <{by}@example.invalid> now\n".encode() + data(message)
+    script = os.fsencode(f"commit refs/heads/{branch}\ncommitter {by} <{by}@example.invalid> now\n") + data(message)
     script += f"from {parent}\n".encode() if parent else b""
     for path, text in files.items():
-        script += f"D {path}\n".encode() if text is None else f"M 100644 inline {path}\n".encode() + data(text)
+        quoted = b'"%b"' % b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
+        script += b"D %b\n" % quoted if text is None else b"M 100644 inline %b\n" % quoted + data(text)
     await git(git_dir, "fast-import", "--quiet", "--date-format=now", stdin=script)
 
 

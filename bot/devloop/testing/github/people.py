@@ -83,7 +83,8 @@ class People:
         async with pushing(self._forge, repo, by):
             tips = await bare.refs(git_dir, "heads")
             await bare.commit(git_dir, branch, tips.get(branch) or tips.get(repo.default_branch), files, message, by)
-            sha = (await bare.refs(git_dir, "heads"))[branch]
+            sha = await bare.resolve(git_dir, f"refs/heads/{branch}")
+        assert sha
         return await self._heard(sha)
 
     async def delete_branch(self, repo: Repo, branch: str, *, by: str = "") -> None:
