@@ -70,13 +70,23 @@ async def test_the_pm_speaks_once_and_leaves_until_a_build_is_asked_for(
     await say(site, issue, "/abandon")
 
     assert (await site.settle(issue)).status == status
-    assert await github.tags(repo) == {}
+    assert (await github.branches(repo), await github.tags(repo)) == ({}, {})
 
     await say(site, issue, summons)
 
     said = [*earlier, "It is 8080.", "Which port\n\nSolved.", "> @devloop?\n\nThanks!"]
     assert [text.lstrip("# ") for text in words(crew.tasks[-1])[: len(said)]] == said
     assert (crew.tasks[-1].earlier_answer, crew.tasks[-1].must_build) == ("Use port 80.", "/start" in summons)
+    assert labels(issue) == ["devloop: shipped"]
+
+
+async def test_an_answered_issue_does_not_keep_an_empty_repository_from_the_next(github, repo, site, crew):
+    crew.answers = [api.Answer(reply="Yes.")]
+    await site.settle(await github.open_issue(repo, "Is this on"))
+
+    issue = await github.open_issue(repo, "A greeter")
+
+    assert (await site.settle(issue)).mode == "linked-new"
     assert labels(issue) == ["devloop: shipped"]
 
 
