@@ -4,7 +4,7 @@ import statistics
 import time
 
 from benchmarks.rig import UNIT_IDS, Row, engine_with, layered, script_for
-from devloop.engine.bugs import open_bug
+from devloop.engine.rules.bugs import open_bug
 from devloop.testing.driver import Driver
 from tests.support import words
 

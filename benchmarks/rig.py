@@ -10,10 +10,10 @@ from itertools import pairwise, product
 from typing import get_args
 from unittest.mock import patch
 
-from devloop.agents.builtin import BuiltinBackend
+from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.cli.settings import load_settings
 from devloop.cli.wiring import assemble, running_engine
-from devloop.engine.workshop import Options
+from devloop.engine.services import Options
 from devloop.records.agent_state import RoleName
 from devloop.sandbox.process import Process
 from devloop.testing.model_server import ModelServer

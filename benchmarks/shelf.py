@@ -8,7 +8,7 @@ import aiohttp
 
 from benchmarks.bot import TOKEN, serving
 from benchmarks.rig import Row, engine_with, layered, script_for
-from devloop.engine.survey import SETTLED_AFTER_NS
+from devloop.engine.catalog_scan import SETTLED_AFTER_NS
 from devloop.store import layout
 from devloop.testing.driver import Driver
 from devloop.testing.github import LocalGitHub

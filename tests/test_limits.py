@@ -7,9 +7,9 @@ import aiohttp
 import pytest
 
 from devloop.agents.workspace_tools import PAGE_CHARACTERS
-from devloop.engine import actions
-from devloop.github.webhook import MAX_PAYLOAD_BYTES
-from devloop.records.design_checks import MAX_UNITS
+from devloop.engine.inbox import actions
+from devloop.github.inbound.webhook import MAX_PAYLOAD_BYTES
+from devloop.records.design.checks import MAX_UNITS
 from devloop.records.errors import UsageError
 from devloop.records.messages import MAX_MESSAGE_CHARACTERS
 from devloop.sandbox import process, trees

@@ -11,7 +11,7 @@ import jwt
 import pytest
 
 from devloop.cli.settings import load_settings
-from devloop.github.client import app_jwt
+from devloop.github.api.client import app_jwt
 from devloop.store import redaction
 from devloop.testing import greeter
 from devloop.testing.github import LocalGitHub

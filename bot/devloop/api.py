@@ -40,8 +40,16 @@ from devloop.records.amounts import (
 )
 from devloop.records.base import Record, Tree, digest, subtree, under
 from devloop.records.bugs import Bug
-from devloop.records.contract import Exports, HttpEndpoint, Runtime, Setting
-from devloop.records.design import Conventions, Design, DesignPatch, UnitDesign
+from devloop.records.design.model import (
+    Conventions,
+    Design,
+    DesignPatch,
+    Exports,
+    HttpEndpoint,
+    Runtime,
+    Setting,
+    UnitDesign,
+)
 from devloop.records.errors import (
     AgentTimeout,
     BudgetSpent,
@@ -51,11 +59,11 @@ from devloop.records.errors import (
     Rejected,
     UsageError,
 )
-from devloop.records.integration import Case, Observed, Playback, PlayedCase
+from devloop.records.integration.cases import Case, Observed, Playback, PlayedCase
 from devloop.records.jobs import CommandResult, Job, JobResult, Packages, Program, Service
 from devloop.records.logs import Event
 from devloop.records.messages import Message, Notice, Suggestion
-from devloop.records.prd import Answer, Decline, NoChange, Prd, PrdDraft, PrdRevision, Question
+from devloop.records.prd.model import Answer, Decline, NoChange, Prd, PrdDraft, PrdRevision, Question
 from devloop.records.project import BudgetName, Usage
 from devloop.records.runs import Bench, Outcome, Report
 from devloop.records.snapshot import Snapshot

@@ -3,7 +3,7 @@
 import asyncio
 from typing import get_args
 
-from devloop.agents.builtin import BuiltinBackend
+from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.api import RoleName
 
 

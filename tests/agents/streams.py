@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 import aiohttp
 from aiohttp import web
 
-from devloop.agents.acp.errand import Errand
 from devloop.agents.acp.gateway import Gateway
+from devloop.agents.acp.open_ask import OpenAsk
 from devloop.agents.acp.relay import Relay
-from devloop.agents.builtin import BuiltinBackend
-from devloop.agents.choice import ModelChoice
-from devloop.agents.pacing import Pacing
+from devloop.agents.builtin.agent import BuiltinBackend
+from devloop.agents.models.choice import ModelChoice
+from devloop.agents.models.pacing import Pacing
 from devloop.api import Ask, Done, SessionSpec
 from tests.agents.support import CALL, NotingMeter, no_problems
 
@@ -196,7 +196,7 @@ class Caller:
     @asynccontextmanager
     async def gateway(self):
         gateway, relay = Gateway(self.choice.provider, lambda: False), Relay(self.choice, Pacing(20, self.sleep))
-        gateway.errand = Errand(self.spec, self.ask, relay)
+        gateway.errand = OpenAsk(self.spec, self.ask, relay)
         listener = socket.create_server(("127.0.0.1", 0))
         url, headers = f"http://127.0.0.1:{listener.getsockname()[1]}", {"x-api-key": gateway.token}
         try:

@@ -3,7 +3,7 @@
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 
-from devloop.agents.builtin import BuiltinBackend
+from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.api import Ask, CallKey, Done, SessionSpec, Usage
 from devloop.testing.model_server import ModelServer
 from devloop.testing.scripted import reply, submit

@@ -5,16 +5,15 @@ from dataclasses import replace
 
 import pytest
 
-from devloop.agents.builtin import BuiltinBackend
+from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.cli.choices import choose_models
 from devloop.cli.settings import Settings
 from devloop.cli.wiring import assemble, running_engine
-from devloop.records.briefs import CITED, brief
-from devloop.records.changes import contract_changes
-from devloop.records.design import DesignPatch, Sdd
+from devloop.records.design.brief import CITED, brief, contract_changes
+from devloop.records.design.model import DesignPatch, Sdd
+from devloop.records.design.openapi import with_cited_schemas
 from devloop.records.jobs import Packages
-from devloop.records.openapi import with_cited_schemas
-from devloop.records.prd import Prd, PrdRevision, Requirement
+from devloop.records.prd.model import Prd, PrdRevision, Requirement
 from devloop.records.tasks import DesignTask
 from devloop.testing import greeter
 from devloop.testing.driver import Driver
@@ -80,9 +79,9 @@ async def test_a_project_ships_through_a_server_that_has_no_tool_calling(build_w
 
 
 async def test_an_answer_sent_with_red_tests_is_held_and_one_with_green_ends_the_call(build, script, model):
-    def hasty(**parts):
+    def hasty(**services):
         def answer(request):
-            return reply(*words.codes(then=ToolCall("run_tests", {}), **parts)(request).calls, words.DONE)
+            return reply(*words.codes(then=ToolCall("run_tests", {}), **services)(request).calls, words.DONE)
 
         return answer
 

@@ -7,7 +7,7 @@ import pytest
 from rich.console import Console
 
 from devloop.api import Question, Usage, hookimpl
-from devloop.cli.progress import live_progress
+from devloop.cli.output.progress import live_progress
 from devloop.cli.status import show_status
 from devloop.cli.wiring import assemble
 from devloop.testing.driver import Driver

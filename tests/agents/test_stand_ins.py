@@ -4,7 +4,7 @@ import pytest
 from pydantic_ai.direct import model_request
 from pydantic_ai.messages import ModelRequest
 
-from devloop.agents.providers import connect
+from devloop.agents.models.providers import connect
 from devloop.api import ProviderError
 from devloop.testing.model_server import ModelServer
 from devloop.testing.recording import Recording

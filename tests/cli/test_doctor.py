@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 from aiohttp import web
 
-from devloop.cli.doctor_app import check_app
-from devloop.cli.doctor_machine import check_folder, check_git, check_sandbox, check_secret_files
-from devloop.cli.doctor_model import check_model
+from devloop.cli.doctor.app import check_app
+from devloop.cli.doctor.machine import check_folder, check_git, check_sandbox, check_secret_files
+from devloop.cli.doctor.model import check_model
 from devloop.testing.github import LocalGitHub
 from devloop.testing.scripted import ModelReply, ToolCall, reply
 from tests.support import shell

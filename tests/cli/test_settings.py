@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from devloop.agents.choice import DEFAULT_MODELS
+from devloop.agents.models.choice import DEFAULT_MODELS
 from devloop.cli.choices import choose_models
 from devloop.cli.settings import load_settings
 from devloop.records.errors import UsageError

@@ -15,8 +15,8 @@ import yaml
 from dotenv import dotenv_values
 from yarl import URL
 
-from devloop.cli.setup_addresses import github_address, home_address, organization
-from devloop.cli.setup_files import with_values
+from devloop.cli.setup.addresses import github_address, home_address, organization
+from devloop.cli.setup.files import with_values
 from devloop.records.errors import UsageError
 from devloop.testing.github import LocalGitHub
 from tests.support import shell

@@ -9,13 +9,13 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import get_args
 
-from devloop.agents.builtin import BuiltinBackend
+from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.api import digest
 from devloop.cli.serve import listening
 from devloop.cli.wiring import assemble
 from devloop.engine.engine import Engine
 from devloop.engine.prompts import Prompts
-from devloop.engine.workshop import Options
+from devloop.engine.services import Options
 from devloop.github.bot import GitHubBot
 from devloop.github.settings import Pace
 from devloop.records.agent_state import RoleName, agent_key
@@ -86,8 +86,8 @@ class RememberingIntegrator(Integrator):
 def engine_for(data_dir, model, cache_dir):
     backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()))
     plugins = [Registers(stacks=[RememberingStack()], roles=[RememberingIntegrator()])]
-    parts = assemble(backend, cache_dir, Options(), plugins=plugins)
-    return Engine(DataDir(data_dir), replace(parts, prompts=_PROMPTS))
+    services = assemble(backend, cache_dir, Options(), plugins=plugins)
+    return Engine(DataDir(data_dir), replace(services, prompts=_PROMPTS))
 
 
 @asynccontextmanager

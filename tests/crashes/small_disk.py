@@ -5,7 +5,7 @@ import os
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from devloop.engine.room import LEAST_FREE
+from devloop.engine.disk_space import LEAST_FREE
 from tests.support import shell
 
 _SIZE = LEAST_FREE + 16 * 2**20

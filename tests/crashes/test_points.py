@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import pytest
 
-from devloop.engine.call_journal import CallJournal
-from devloop.github import thread
-from devloop.github.missed import Missed
+from devloop.engine.calls.journal import CallJournal
+from devloop.github.inbound.missed import Missed
+from devloop.github.mirror import thread
 from devloop.store import layout
 from tests.crashes import points
 

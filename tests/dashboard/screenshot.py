@@ -7,11 +7,11 @@ from typing import get_args
 
 from playwright.async_api import expect
 
-from devloop.agents.builtin import BuiltinBackend
+from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.cli.serve import listening
 from devloop.cli.settings import load_settings
 from devloop.cli.wiring import assemble, running_engine
-from devloop.engine.workshop import Options
+from devloop.engine.services import Options
 from devloop.records.agent_state import RoleName
 from devloop.testing.demo.story import RECORDING
 from devloop.testing.model_server import ModelServer

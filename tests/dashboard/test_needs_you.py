@@ -3,7 +3,7 @@
 import pytest
 from playwright.async_api import expect
 
-from devloop.records.prd import Question
+from devloop.records.prd.model import Question
 from devloop.testing.scripted import ToolCall, reply
 
 pytestmark = pytest.mark.extended

@@ -7,7 +7,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 from playwright.async_api import expect
 
-from devloop.records.prd import NoChange
+from devloop.records.prd.model import NoChange
 from devloop.testing import greeter
 from devloop.testing.driver import Driver
 from tests.dashboard.support import at_step_three

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from devloop.records.prd import Question
+from devloop.records.prd.model import Question
 from devloop.testing import greeter
 from tests.engine.parts import Held
 from tests.support import words

@@ -10,7 +10,7 @@ import yaml
 
 from devloop.cli.main import WRONG_USAGE
 from devloop.cli.settings import Settings, variable
-from devloop.github.manifest import Manifest
+from devloop.github.api.manifest import Manifest
 from tests.support import shell
 
 CHECKOUT = Path(__file__).parents[2]

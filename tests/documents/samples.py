@@ -1,7 +1,7 @@
 """A small product, as the PM and the Architect would describe it."""
 
-from devloop.records.design import Design, Sdd
-from devloop.records.prd import Feedback, Prd, PrdRevision
+from devloop.records.design.model import Design, Sdd
+from devloop.records.prd.model import Feedback, Prd, PrdRevision
 
 REQUIREMENT = """\
 A lending shelf for our office, on port 4100.

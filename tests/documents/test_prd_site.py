@@ -4,10 +4,10 @@ import tomllib
 import pytest
 from lxml import html as lxml_html
 
+from devloop.documents import html, prd_site
+from devloop.documents.prd_site import prd_diff, prd_site_problems, render_prd
 from devloop.records.logs import Diff
-from devloop.records.prd import Feedback
-from devloop.store.documents import html, prd_site
-from devloop.store.documents.prd_site import prd_diff, prd_site_problems, render_prd
+from devloop.records.prd.model import Feedback
 from tests.documents.samples import DRAFT, REQUIREMENT, prd, revised
 
 ORIGINAL = "prd/product/original-req.html"

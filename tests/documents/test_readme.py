@@ -1,6 +1,6 @@
 import pytest
 
-from devloop.store.documents.readme import render_readme
+from devloop.documents.readme import render_readme
 from tests.documents.samples import APP, BOOKS, design
 
 

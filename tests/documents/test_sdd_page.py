@@ -1,9 +1,9 @@
 import pytest
 from lxml import html as lxml_html
 
+from devloop.documents.sdd_page import contract_hashes, render_sdd, sdd_diff, sdd_problems
 from devloop.records.base import digest
 from devloop.records.logs import Diff
-from devloop.store.documents.sdd_page import contract_hashes, render_sdd, sdd_diff, sdd_problems
 from tests.documents.samples import ADD, APP, BOOKS, case, route, sdd, unit
 
 

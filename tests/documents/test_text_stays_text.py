@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from lxml import html as lxml_html
 from markdown_it import MarkdownIt
 
-from devloop.records.prd import Prd
-from devloop.store.documents import markdown as md
-from devloop.store.documents.prd_site import render_prd
-from devloop.store.documents.readme import render_readme
-from devloop.store.documents.sdd_page import contract_hashes, render_sdd, sdd_problems
+from devloop.documents import markdown as md
+from devloop.documents.prd_site import render_prd
+from devloop.documents.readme import render_readme
+from devloop.documents.sdd_page import contract_hashes, render_sdd, sdd_problems
+from devloop.records.prd.model import Prd
 from tests.documents.samples import APP, BOOKS, case, prd, route, sdd, step
 
 FORGE = MarkdownIt("js-default", {"html": True})

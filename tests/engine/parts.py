@@ -137,5 +137,5 @@ class Troubled:
         return await self._role.run(task, context)
 
 
-def with_plugin(**parts):
-    return pytest.mark.parametrize("extras", [Registers(**parts)], ids=["plugin"])
+def with_plugin(**services):
+    return pytest.mark.parametrize("extras", [Registers(**services)], ids=["plugin"])

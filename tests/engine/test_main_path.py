@@ -2,7 +2,7 @@
 
 import json
 
-from devloop.records.integration import IntegrationResult, IntegrationSpec
+from devloop.records.integration.cases import IntegrationResult, IntegrationSpec
 from devloop.records.runs import RunResult
 from devloop.testing import greeter
 from devloop.testing.driver import Driver

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from devloop.cli.wiring import running_engine
-from devloop.engine.workshop import Options
+from devloop.engine.services import Options
 from devloop.records.messages import Message
 from devloop.records.project import NewProject
 from devloop.testing import greeter
@@ -41,12 +41,12 @@ async def test_projects_past_the_cap_see_their_place_and_start_in_order(start, s
 
 
 @one_at_a_time
-async def test_the_queue_outlives_a_restart_in_its_order(wordy, script, parts, tmp_path):
+async def test_the_queue_outlives_a_restart_in_its_order(wordy, script, services, tmp_path):
     script["pm/init"] = [held := Held(), greeter.PRD]
-    async with running_engine(tmp_path, parts) as engine:
+    async with running_engine(tmp_path, services) as engine:
         projects = [await Driver.start(engine, words.REQUIREMENT) for _ in range(3)]
         await projects[2].until(lambda: held.asked and projects[2].outcome == "queued")
-    async with running_engine(tmp_path, parts) as engine:
+    async with running_engine(tmp_path, services) as engine:
         await engine.pick_up()
         await engine.at_rest()
 
@@ -55,12 +55,12 @@ async def test_the_queue_outlives_a_restart_in_its_order(wordy, script, parts, t
 
 
 @one_at_a_time
-async def test_a_project_that_comes_during_start_up_joins_the_end_of_the_queue(wordy, script, parts, tmp_path):
+async def test_a_project_that_comes_during_start_up_joins_the_end_of_the_queue(wordy, script, services, tmp_path):
     script["pm/init"] = [held := Held(), greeter.PRD]
-    async with running_engine(tmp_path, parts) as engine:
+    async with running_engine(tmp_path, services) as engine:
         _, waiting = [await Driver.start(engine, words.REQUIREMENT) for _ in range(2)]
         await waiting.until(lambda: held.asked and waiting.outcome == "queued")
-    async with running_engine(tmp_path, parts) as engine:
+    async with running_engine(tmp_path, services) as engine:
         await engine.restore_queue()
         newcomer = await Driver.build(engine, words.REQUIREMENT)
         assert newcomer.outcome == "queued"

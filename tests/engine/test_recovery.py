@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from devloop.cli.wiring import running_engine
-from devloop.engine.workshop import Options
+from devloop.engine.services import Options
 from devloop.records.agent_state import Todolist
 from devloop.testing.driver import Driver
 from devloop.testing.scripted import ToolCall, reply, shell, write
@@ -20,12 +20,12 @@ DRAFT = f"units/{UNIT}/draft"
 
 
 @pytest.fixture
-def life(wordy, parts, tmp_path):
+def life(wordy, services, tmp_path):
     """One life of the engine: it starts the project, or picks it up."""
 
     @asynccontextmanager
     async def live(later=timedelta()):
-        async with running_engine(tmp_path, replace(parts, clock=lambda: datetime.now(UTC) + later)) as engine:
+        async with running_engine(tmp_path, replace(services, clock=lambda: datetime.now(UTC) + later)) as engine:
             await engine.pick_up()
             known = engine.data.project_ids()
             yield Driver(engine, known[0]) if known else await Driver.start(engine, words.REQUIREMENT)

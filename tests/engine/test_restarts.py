@@ -13,14 +13,14 @@ CODE = f"units/{UNIT}/code/word_be.py"
 
 
 @pytest.fixture
-async def interrupted(wordy, script, parts, tmp_path):
+async def interrupted(wordy, script, services, tmp_path):
     """Its Coder had written one file when the engine was left."""
     waiting = Held()
     script["coder"] = [reply(write("half.py", "DONE = 0.5")), waiting, codes()]
-    async with running_engine(tmp_path, parts) as engine:
+    async with running_engine(tmp_path, services) as engine:
         project = await Driver.start(engine, words.REQUIREMENT)
         await project.until(lambda: waiting.asked and project.state.units[UNIT].suite)
-    async with running_engine(tmp_path, parts) as engine:
+    async with running_engine(tmp_path, services) as engine:
         await engine.pick_up()
         yield await Driver(engine, project.id).rest()
 
@@ -61,15 +61,15 @@ async def test_abort_blocks_the_interrupted_unit(interrupted):
     assert (await project.say("/resume")).outcome == "shipped"
 
 
-async def test_a_unit_that_passed_under_another_contract_goes_back_to_l1(wordy, script, integrator, parts, tmp_path):
+async def test_a_unit_that_passed_under_another_contract_goes_back_to_l1(wordy, script, integrator, services, tmp_path):
     integrator.mishaps = ["wrong"]
     script["bug-triager"] = words.diagnosis("spec_ambiguous")
-    async with running_engine(tmp_path, parts) as engine:
+    async with running_engine(tmp_path, services) as engine:
         project = await Driver.build(engine, words.REQUIREMENT)
     file, current = project.root / "units.json", project.state.units[UNIT].contract_hash
     file.write_text(file.read_text().replace(current, "sha256:" + "0" * 16))
 
-    async with running_engine(tmp_path, parts) as engine:
+    async with running_engine(tmp_path, services) as engine:
         project = await Driver(engine, project.id).say("/resume")
 
     assert (project.outcome, project.state.units[UNIT].contract_hash) == ("shipped", current)

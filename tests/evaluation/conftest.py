@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from devloop.cli.wiring import running_engine
-from devloop.engine.workshop import Options
+from devloop.engine.services import Options
 from devloop.evaluation.evaluation import Evaluation
 from devloop.evaluation.examiner import Examiner
 from devloop.evaluation.results import Conditions
@@ -20,13 +20,15 @@ def python_stack():
 
 
 @pytest.fixture
-def parts(parts, python_stack):
-    return replace(parts, plugins=replace(parts.plugins, stacks={**parts.plugins.stacks, "python": python_stack}))
+def services(services, python_stack):
+    return replace(
+        services, plugins=replace(services.plugins, stacks={**services.plugins.stacks, "python": python_stack})
+    )
 
 
 @pytest.fixture
-def examiner(parts, cache_dir):
-    return Examiner(parts.plugins.stacks, cache_dir)
+def examiner(services, cache_dir):
+    return Examiner(services.plugins.stacks, cache_dir)
 
 
 @pytest.fixture
@@ -41,7 +43,7 @@ def task(tmp_path):
 
 
 @pytest.fixture
-def evaluate(tmp_path, task, parts, examiner):
+def evaluate(tmp_path, task, services, examiner):
     """Runs the tasks as they now are on disk, and gives the report."""
 
     async def run(*builders, fresh=False, daily_token_cap=10**9, **budgets):
@@ -58,7 +60,7 @@ def evaluate(tmp_path, task, parts, examiner):
             tmp_path / "evals",
             load_tasks(task.parent),
             conditions,
-            replace(parts, options=options),
+            replace(services, options=options),
             examiner,
             running_engine,
             print,

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from devloop.cli.evaluate_text import report_text
+from devloop.cli.evaluate.text import report_text
 from devloop.evaluation.examiner import Examiner
-from devloop.records.design import DesignPatch
+from devloop.records.design.model import DesignPatch
 from devloop.records.errors import EnvironmentFault
-from devloop.records.prd import NoChange, PrdRevision, Question
+from devloop.records.prd.model import NoChange, PrdRevision, Question
 from devloop.testing import greeter
 from devloop.testing.script import DONE, codes
 from devloop.testing.scripted import ModelReply, ToolCall, reply, shell, write

@@ -9,10 +9,10 @@ import signal
 import pytest
 
 import devloop_plugins
-from devloop.cli.evaluate import conditions_of
-from devloop.cli.evaluate_text import report_text
+from devloop.cli.evaluate.command import conditions_of
+from devloop.cli.evaluate.text import report_text
 from devloop.cli.settings import Settings
-from devloop.cli.wiring import parts_for
+from devloop.cli.wiring import services_for
 from devloop.evaluation.results import Result, Score, TaskReport, report_of
 from devloop.records.project import Usage
 from devloop.testing.script import codes
@@ -31,7 +31,7 @@ def place(tmp_path, task, model, cache_dir):
 
 def conditions(**settings):
     settings = Settings(_env_file=None, **{"model": "openai:a", "model_base_url": "http://127.0.0.1:1"} | settings)
-    return conditions_of(settings, parts_for(settings), ["devloop", "baseline"])
+    return conditions_of(settings, services_for(settings), ["devloop", "baseline"])
 
 
 async def test_one_command_compares_both_through_a_kill_and_an_interrupt(task, place, script, model):

@@ -62,7 +62,7 @@ async def test_the_baseline_can_start_a_packages_own_program(evaluate, script):
     assert passed(await evaluate("baseline")) == [(None, None, 2)]
 
 
-def test_the_baseline_is_offered_no_stack_that_the_machine_lacks(parts, tmp_path, monkeypatch):
+def test_the_baseline_is_offered_no_stack_that_the_machine_lacks(services, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
 
-    assert list(Desk(tmp_path, parts).stacks) == ["python"]
+    assert list(Desk(tmp_path, services).stacks) == ["python"]

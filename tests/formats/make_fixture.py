@@ -10,9 +10,9 @@ import tempfile
 from pathlib import Path
 from typing import get_args
 
-from devloop.agents.builtin import BuiltinBackend
+from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.cli.wiring import assemble, running_engine
-from devloop.engine.workshop import Options
+from devloop.engine.services import Options
 from devloop.records.agent_state import RoleName
 from devloop.testing import greeter
 from devloop.testing.driver import Driver
@@ -61,8 +61,10 @@ async def make(folder):
     script = Script()
     script["architect/generate"], script["architect"], script["tester"] = words.design(), words.patch(), words.checks()
     async with ModelServer(script) as model, LocalGitHub(folder / "github") as github:
-        parts = assemble(BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice())), folder / "cache", Options())
-        async with running_engine(folder / "data", parts) as engine:
+        services = assemble(
+            BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice())), folder / "cache", Options()
+        )
+        async with running_engine(folder / "data", services) as engine:
             await shipped_twice_on_github(engine, github, script)
             await blocked(engine, script)
             await interrupted(engine, script)

@@ -31,12 +31,12 @@ def ids(data):
 
 
 @pytest.fixture
-async def engine(data, ids, parts, script):
+async def engine(data, ids, services, script):
     """Its clock goes on from when the data was written, so that the resume token holds."""
     script["architect"], script["coder"], script["tester"] = words.patch(), words.codes(), words.checks()
     script["pm/incremental"] = words.revision("Something else is different.")
     since = datetime.now(UTC) - data.folder(ids["Interrupted"]).project().updated_at
-    async with running_engine(data.path, replace(parts, clock=lambda: datetime.now(UTC) - since)) as engine:
+    async with running_engine(data.path, replace(services, clock=lambda: datetime.now(UTC) - since)) as engine:
         await engine.pick_up()
         yield engine
 

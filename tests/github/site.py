@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from aiohttp.test_utils import TestServer
 
+from devloop.github.api.link import origin_key
 from devloop.github.bot import GitHubBot
-from devloop.github.link import origin_key
 from devloop.github.settings import Pace
 from devloop.web.app import create_app
 

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from devloop.github.posted import Posted
-from devloop.github.spool import Spool
+from devloop.github.inbound.spool import Spool
+from devloop.github.state.posted import Posted
 from devloop.publish.state import Published
 from tests.github.site import until
 

@@ -17,14 +17,14 @@ def folder(tmp_path):
     return folder.parent
 
 
-async def test_a_file_replaces_its_prompt_and_may_include_the_built_in(folder, parts, model, tmp_path):
+async def test_a_file_replaces_its_prompt_and_may_include_the_built_in(folder, services, model, tmp_path):
     (folder / "style.md").write_text("Write British English.")
     (folder / "pm/system.md").write_bytes(
         b'\xef\xbb\xbf{% include "builtin/pm/system.md" %}\r\n\r\n{% include "style.md" %}'
     )
     (folder / "pm/.system.md.swp").write_bytes(b"\xff")
 
-    async with running_engine(tmp_path / "data", replace(parts, prompts=Prompts(folder))) as engine:
+    async with running_engine(tmp_path / "data", replace(services, prompts=Prompts(folder))) as engine:
         project = await Driver.build(engine, require_approval=True)
     listed = await shell.run(shell.DEVLOOP, "plugins", cwd=tmp_path, DEVLOOP_PROMPTS_DIR="prompts")
 
@@ -53,10 +53,10 @@ def test_a_file_that_would_be_ignored_or_fail_is_refused_at_the_start(folder, na
     assert cause in str(refusal.value)
 
 
-async def test_a_prompt_that_fails_when_it_is_used_stops_the_project_until_it_is_mended(folder, parts, tmp_path):
+async def test_a_prompt_that_fails_when_it_is_used_stops_the_project_until_it_is_mended(folder, services, tmp_path):
     (folder / "pm/init.md").write_text("{{ task.no_such_field }}")
 
-    async with running_engine(tmp_path / "data", replace(parts, prompts=Prompts(folder))) as engine:
+    async with running_engine(tmp_path / "data", replace(services, prompts=Prompts(folder))) as engine:
         project = await Driver.build(engine, require_approval=True)
 
         assert project.outcome == "environment"

@@ -9,9 +9,9 @@ from datetime import timedelta
 import aiohttp
 import pytest
 
-from devloop.cli import into_folder
-from devloop.cli.into import publishing
-from devloop.cli.into_words import trouble_of
+from devloop.cli.into.folder import examine, prepare
+from devloop.cli.into.publishing import publishing
+from devloop.cli.into.text import trouble_of
 from devloop.records.errors import UsageError
 from devloop.records.project import NewProject
 from devloop.store import files
@@ -101,7 +101,7 @@ async def test_a_name_that_is_not_utf8_is_refused(tmp_path, name, branch):
     people.commit(people.init(tmp_path / name, f"--initial-branch={branch}"), {"a": "x"})
 
     with pytest.raises(UsageError, match="not UTF-8"):
-        await into_folder.examine(tmp_path / name, tmp_path / "data")
+        await examine(tmp_path / name, tmp_path / "data")
 
 
 async def test_a_folder_with_files_and_no_history_is_refused_before_any_model_call(devloop, tmp_path, model):  # noqa: F811
@@ -132,12 +132,12 @@ async def test_any_other_folder_is_refused_with_its_cause(tmp_path, into, comman
     git(tmp_path / "ours", *command.split())
 
     with pytest.raises(UsageError, match=cause):
-        await into_folder.examine(tmp_path / into, tmp_path / "home" / "data")
+        await examine(tmp_path / into, tmp_path / "home" / "data")
 
 
 async def create(engine, path):
-    folder = await into_folder.examine(path, engine.data.path)
-    await into_folder.prepare(folder)
+    folder = await examine(path, engine.data.path)
+    await prepare(folder)
     async with publishing(engine) as folders:
         project = await engine.create(folder.link(NewProject(text="Shop", owner="ann")))
         await folders.at_rest()
@@ -196,8 +196,8 @@ class TestWithAnEngine:
             await until(lambda: "shipped-v1-2" in people.refs(tmp_path / "ours"))
 
     async def test_nothing_is_published_after_the_end(self, engine, tmp_path):
-        folder = await into_folder.examine(tmp_path / "ours", engine.data.path)
-        await into_folder.prepare(folder)
+        folder = await examine(tmp_path / "ours", engine.data.path)
+        await prepare(folder)
         async with publishing(engine) as folders:
             project = await engine.create(folder.link(NewProject(text="Shop", owner="ann")))
             await folders.at_rest()

@@ -9,9 +9,9 @@ import pytest
 from pydantic import ValidationError
 
 from devloop.records.agent_state import AgentState
-from devloop.records.contract import Contract
+from devloop.records.design.model import Contract
 from devloop.records.errors import IllegalTransition
-from devloop.records.integration import Case, IntegrationResult, IntegrationSpec
+from devloop.records.integration.cases import Case, IntegrationResult, IntegrationSpec
 from devloop.records.logs import ChangelogEntry, TimelineEntry
 from devloop.records.project import Project, ProjectStatus
 from devloop.records.runs import RunResult

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from devloop.api import Job, Program
-from devloop.sandbox import job, process, stage
+from devloop.sandbox import job, job_processes, process
 from devloop.sandbox.sandbox import Sandbox
 from devloop.sandbox.trees import write_tree
 
@@ -24,7 +24,7 @@ def scratch(tmp_path, monkeypatch):
         yield Path(folder)
 
 
-@pytest.mark.parametrize("writer", [job, stage], ids=["data", "program"])
+@pytest.mark.parametrize("writer", [job, job_processes], ids=["data", "program"])
 async def test_a_stop_while_files_are_written_leaves_none(writer, scratch, tmp_path, monkeypatch):
     began, ended = threading.Event(), threading.Event()
 

@@ -3,7 +3,7 @@
 from textwrap import dedent
 
 from devloop.api import Bench, Case, Design, Exports, UnitDesign, under
-from devloop.engine.release import scripts
+from devloop.engine.rules.release import scripts
 from devloop_plugins.stacks.node import NodeStack
 from devloop_plugins.stacks.python import PythonStack
 

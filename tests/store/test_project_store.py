@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from devloop.concurrency import uninterrupted
 from devloop.records.progress import Commit
 from devloop.store.git import GitError
 from devloop.store.project_store import ProjectStore
-from devloop.store.stopping import uninterrupted
 
 
 def git(store, *args):

@@ -5,9 +5,9 @@ A unit's suite calls `word()` and its integration case calls `loud()`, so code c
 
 import re
 
-from devloop.records.design import Design, DesignPatch, UnitDesign
-from devloop.records.integration import Case
-from devloop.records.prd import PrdRevision
+from devloop.records.design.model import Design, DesignPatch, UnitDesign
+from devloop.records.integration.cases import Case
+from devloop.records.prd.model import PrdRevision
 from devloop.records.triage import Diagnosis, ProposedPatch
 from devloop.testing.script import DONE
 from devloop.testing.scripted import reply, write
@@ -75,11 +75,11 @@ def suite(unit_id=UNIT, check="word() == 'hi'", **more):
     return "\n\n".join([f"from {_module(unit_id)} import loud, word\n", *tests])
 
 
-def codes(*first, then=DONE, **parts):
+def codes(*first, then=DONE, **services):
     """A Coder's reply. With no arguments, it meets the contract in its prompt."""
 
     def answer(request):
-        code = source(**{"word": repr(_word(request)), **parts})
+        code = source(**{"word": repr(_word(request)), **services})
         return reply(*first, write(f"{_module(request.call.unit_id)}.py", code), then)
 
     return answer

@@ -6,9 +6,9 @@ from typing import get_args
 
 import pytest
 
-from devloop.agents.builtin import BuiltinBackend
+from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.cli.wiring import assemble, running_engine
-from devloop.engine.workshop import Options
+from devloop.engine.services import Options
 from devloop.records.agent_state import RoleName
 from devloop.store.data_dir import DataDir
 from devloop.testing.driver import Driver
@@ -49,8 +49,8 @@ def data(tmp_path, lived):
 
 
 @pytest.fixture
-async def engine(data, parts):
-    async with running_engine(data.path, parts) as engine:
+async def engine(data, services):
+    async with running_engine(data.path, services) as engine:
         yield engine
 
 

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from devloop.cli.wiring import running_engine
+from devloop.engine import catalog_scan
 from devloop.engine import engine as engine_module
-from devloop.engine import survey
 from devloop.records.messages import Message
 from devloop.store import damage
 from devloop.testing.driver import Driver
@@ -17,14 +17,14 @@ IDS = [f"p-{number:06}" for number in range(1, 31)]
 
 
 @pytest.fixture
-async def crowd(data, parts, monkeypatch):
+async def crowd(data, services, monkeypatch):
     """Thirty finished projects, which an earlier start has seen."""
-    monkeypatch.setattr(survey, "SETTLED_AFTER_NS", 0)
+    monkeypatch.setattr(catalog_scan, "SETTLED_AFTER_NS", 0)
     [original] = data.folders()
     for number in range(1, 31):
         copy_project(original, number)
     shutil.rmtree(original.root)
-    async with running_engine(data.path, parts):
+    async with running_engine(data.path, services):
         return data
 
 
@@ -36,8 +36,8 @@ def opened(monkeypatch):
     return names
 
 
-async def test_a_start_and_a_scrape_open_no_finished_project_and_a_page_only_its_own(crowd, parts, opened):
-    async with running_engine(crowd.path, parts) as engine, serving(engine) as api:
+async def test_a_start_and_a_scrape_open_no_finished_project_and_a_page_only_its_own(crowd, services, opened):
+    async with running_engine(crowd.path, services) as engine, serving(engine) as api:
         await engine.pick_up()
         assert 'devloop_projects{status="shipped"} 30.0' in await api.get("/metrics")
         assert opened == set()
@@ -48,8 +48,8 @@ async def test_a_start_and_a_scrape_open_no_finished_project_and_a_page_only_its
         assert opened == set(IDS[-20:])
 
 
-async def test_pages_hold_each_project_once_while_they_change(crowd, parts):
-    async with running_engine(crowd.path, parts) as engine, serving(engine) as api:
+async def test_pages_hold_each_project_once_while_they_change(crowd, services):
+    async with running_engine(crowd.path, services) as engine, serving(engine) as api:
         first = await api.get(PROJECTS, status="shipped", limit=7)
         for project_id in (IDS[-7], IDS[3]):
             await Driver(engine, project_id).say("/abandon")
@@ -61,7 +61,7 @@ async def test_pages_hold_each_project_once_while_they_change(crowd, parts):
         assert [item["id"] for item in await api.all(PROJECTS, limit=10)] == IDS[::-1]
 
 
-async def test_what_happened_to_a_folder_while_nothing_ran_is_noticed(crowd, parts):
+async def test_what_happened_to_a_folder_while_nothing_ran_is_noticed(crowd, services):
     spoken_to, damaged, removed, copied = map(crowd.folder, IDS[:4])
     spoken_to.deliver(Message(id="m", kind="comment", author="ann", text="/status", at=datetime.now(UTC)))
     (damaged.root / "units.json").unlink()
@@ -69,7 +69,7 @@ async def test_what_happened_to_a_folder_while_nothing_ran_is_noticed(crowd, par
     added = copy_project(copied, 99)
     shutil.copytree(added, added.with_suffix(".bak"))
 
-    async with running_engine(crowd.path, parts) as engine, serving(engine) as api:
+    async with running_engine(crowd.path, services) as engine, serving(engine) as api:
         await engine.pick_up()
         await engine.at_rest()
 
@@ -81,24 +81,24 @@ async def test_what_happened_to_a_folder_while_nothing_ran_is_noticed(crowd, par
 
 
 @pytest.mark.parametrize("content", [None, b"", b'[["p-000001", 1', b'{"format": 2}'])
-async def test_the_cache_may_be_lost_or_damaged(crowd, parts, content):
+async def test_the_cache_may_be_lost_or_damaged(crowd, services, content):
     cache = crowd.path / "catalog.json"
     cache.unlink() if content is None else cache.write_bytes(content)
 
-    async with running_engine(crowd.path, parts) as engine:
+    async with running_engine(crowd.path, services) as engine:
         assert engine.catalog.count("shipped") == 30
 
 
-async def test_a_folder_that_has_only_just_changed_is_not_trusted_to_show_the_next_change(data, parts, monkeypatch):
-    monkeypatch.setattr(survey, "SETTLED_AFTER_NS", 10**15)
+async def test_a_folder_that_has_only_just_changed_is_not_trusted_to_show_the_next_change(data, services, monkeypatch):
+    monkeypatch.setattr(catalog_scan, "SETTLED_AFTER_NS", 10**15)
 
-    async with running_engine(data.path, parts) as engine:
+    async with running_engine(data.path, services) as engine:
         assert [entry.rested_ns for entry in engine.catalog] == [0]
 
 
-async def test_a_running_server_finds_folders_that_are_added_and_keeps_what_it_knows(crowd, parts, monkeypatch):
+async def test_a_running_server_finds_folders_that_are_added_and_keeps_what_it_knows(crowd, services, monkeypatch):
     monkeypatch.setattr(engine_module, "_SURVEY_GAP_S", 0.05)
-    async with running_engine(crowd.path, parts) as engine:
+    async with running_engine(crowd.path, services) as engine:
         await Driver(engine, IDS[0]).say("/abandon")
         copy_project(crowd.folder(IDS[1]), 99)
 

@@ -96,10 +96,10 @@ async def test_no_event_is_missed_or_repeated_by_readers_that_come_and_go_during
     assert once == logged(project)[: len(once)]
 
 
-async def test_ids_go_on_rising_after_a_restart(data, parts):
+async def test_ids_go_on_rising_after_a_restart(data, services):
     seen = []
     for _ in range(2):
-        async with running_engine(data.path, parts) as engine, serving(engine) as api:
+        async with running_engine(data.path, services) as engine, serving(engine) as api:
             project = Driver(engine, data.project_ids()[0])
             await project.say("/status")  # while nobody listens
             async with api.stream(path(project), {"Last-Event-ID": str(len(seen))}) as stream:

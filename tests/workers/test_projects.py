@@ -6,7 +6,7 @@ from typing import get_args
 
 import pytest
 
-from devloop.agents.builtin import BuiltinBackend
+from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.api import RoleName
 from devloop.cli.wiring import assemble
 from devloop.sandbox.sandbox import Sandbox
@@ -27,7 +27,7 @@ def patience():
 
 
 @pytest.fixture
-def parts(model, cache_dir, options, server, patience):
+def services(model, cache_dir, options, server, patience):
     backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()))
     return assemble(backend, cache_dir, options, remote=RemoteJobs(server, patience))
 
@@ -87,8 +87,8 @@ async def test_with_no_worker_a_project_stops_and_later_goes_on_with_no_retry_sp
     assert project.calls("coder") == [("implement", "greet-be")]
 
 
-async def test_the_integrators_clock_stands_still_while_its_job_waits(engine, parts, server, cache_dir):
-    sandbox, limit_s = Sandbox(parts.plugins.stacks, cache_dir), 20
+async def test_the_integrators_clock_stands_still_while_its_job_waits(engine, services, server, cache_dir):
+    sandbox, limit_s = Sandbox(services.plugins.stacks, cache_dir), 20
 
     async def run_job(job):
         if job.timeout_s == limit_s:

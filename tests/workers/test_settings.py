@@ -54,7 +54,7 @@ async def test_a_worker_with_no_address_says_what_to_set(tmp_path):
 
 _RUN_A_JOB = """
 import asyncio, sys
-import devloop.cli.main, devloop.cli.demo, devloop.cli.doctor, devloop.cli.local, devloop.cli.serve
+import devloop.cli.main, devloop.cli.demo, devloop.cli.doctor.command, devloop.cli.local, devloop.cli.serve
 from devloop.api import Job, Program
 from devloop.cli.settings import load_settings
 from devloop.cli.wiring import parts_for, running_engine

@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_snake
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import ErrorDetails, core_schema
 
-from devloop.agents.mending import json_value, whole_escapes
+from devloop.agents.models.mending import json_value, whole_escapes
 from devloop.records.base import Record
 from devloop.records.text import one_line
 

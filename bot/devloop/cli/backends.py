@@ -8,13 +8,13 @@ from pathlib import Path
 from devloop.agents.acp.backend import AcpBackend
 from devloop.agents.acp.profiles import PROFILES, Profile
 from devloop.agents.acp.programs import find
-from devloop.agents.builtin import BuiltinBackend
-from devloop.agents.pacing import Pacing
+from devloop.agents.builtin.agent import BuiltinBackend
+from devloop.agents.models.pacing import Pacing
 from devloop.api import Backend, EnvironmentFault, ProviderError, RoleName, Session, SessionSpec, UsageError
 from devloop.cli.choices import MODEL_ROLES, allowed_models, choose_models, setting_for
 from devloop.cli.settings import Settings, variable
+from devloop.concurrency import FairShare
 from devloop.sandbox.sandbox import Sandbox
-from devloop.shares import FairShare
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from typing import cast, get_args
 
-from devloop.agents.choice import DEFAULT_MODELS, ModelChoice, Provider
+from devloop.agents.models.choice import DEFAULT_MODELS, ModelChoice, Provider
 from devloop.cli.settings import Settings, variable
 from devloop.github.settings import AppSettings, Limits
 from devloop.records.agent_state import RoleName

@@ -9,15 +9,15 @@ from typing import get_args
 
 from rich.console import Console
 
-from devloop.agents.builtin import BuiltinBackend
+from devloop.agents.builtin.agent import BuiltinBackend
+from devloop.cli.output.progress import console, live_progress
+from devloop.cli.output.terminal import notice_text
 from devloop.cli.process import BLOCKED, INTERRUPTED, run_until_signal
-from devloop.cli.progress import console, live_progress
 from devloop.cli.serve import listening
 from devloop.cli.settings import Settings, load_settings
-from devloop.cli.terminal import notice_text
 from devloop.cli.wiring import assemble, running_engine
 from devloop.cli.worker import remote_jobs
-from devloop.engine.workshop import Options, Parts
+from devloop.engine.services import Options, Services
 from devloop.github.bot import GitHubBot
 from devloop.github.settings import Pace
 from devloop.records.agent_state import RoleName
@@ -42,7 +42,7 @@ def run_demo(data_dir: Path | None, port: int | None, *, stay: bool) -> int:
     async def demo() -> None:
         async with (
             ModelServer(Recording(RECORDING)) as model,
-            running_engine(settings.data_dir, await _parts(model, settings, out)) as engine,
+            running_engine(settings.data_dir, await _services(model, settings, out)) as engine,
             LocalGitHub(settings.data_dir / "local-github") as github,
             GitHubBot(github.app_settings(), engine, pace=Pace.quick()) as bot,
             listening(engine, bot, "127.0.0.1", settings.port) as url,
@@ -64,7 +64,7 @@ def run_demo(data_dir: Path | None, port: int | None, *, stay: bool) -> int:
     return 0 if outcome == [True] else BLOCKED if outcome else INTERRUPTED
 
 
-async def _parts(model: ModelServer, settings: Settings, out: Console) -> Parts:
+async def _services(model: ModelServer, settings: Settings, out: Console) -> Services:
     backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()))
     parts_with = partial(assemble, backend, settings.cache_dir, Options())
     try:

@@ -10,16 +10,16 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from devloop.cli import into_folder
-from devloop.cli.into import Folders, publishing
-from devloop.cli.into_words import trouble_of, where_it_is
+from devloop.cli.into.folder import examine, prepare
+from devloop.cli.into.publishing import Folders, publishing
+from devloop.cli.into.text import trouble_of, where_it_is
+from devloop.cli.output.progress import console, live_progress
+from devloop.cli.output.terminal import SayCommand, notice_text, usage_text
 from devloop.cli.process import BLOCKED, INTERRUPTED, run_until_signal
-from devloop.cli.progress import console, live_progress
 from devloop.cli.settings import Settings, load_settings
-from devloop.cli.terminal import SayCommand, notice_text, usage_text
-from devloop.cli.wiring import parts_for, running_engine
+from devloop.cli.wiring import running_engine, services_for
 from devloop.engine.engine import Engine
-from devloop.engine.workshop import Parts
+from devloop.engine.services import Services
 from devloop.records.errors import UsageError
 from devloop.records.messages import MAX_MESSAGE_CHARACTERS, Message, check_text
 from devloop.records.progress import Progress
@@ -36,14 +36,14 @@ _Begin = Callable[[Engine, Folders], Awaitable[str]]  # gives the project's id
 def run_project(text: str, file: Path | None, data_dir: Path | None, into: Path | None = None) -> int:
     request = NewProject(text=_requirement(text, file), owner=_person())
     settings = load_settings(data_dir=data_dir)
-    folder = asyncio.run(into_folder.examine(into, settings.data_dir)) if into else None
+    folder = asyncio.run(examine(into, settings.data_dir)) if into else None
 
     async def create(engine: Engine, _: Folders) -> str:
         if folder:
-            await into_folder.prepare(folder)
+            await prepare(folder)
         return (await engine.create(folder.link(request) if folder else request)).id
 
-    return _work(settings, parts_for(settings), data_dir, create)
+    return _work(settings, services_for(settings), data_dir, create)
 
 
 def say_to_project(project_id: str, text: str, data_dir: Path | None) -> int:
@@ -61,19 +61,19 @@ def say_to_project(project_id: str, text: str, data_dir: Path | None) -> int:
 
     if not data.has_owner():
         with suppress(DataDirBusy):
-            return _work(settings, parts_for(settings, model_needed=False), data_dir, send)
+            return _work(settings, services_for(settings, model_needed=False), data_dir, send)
     folder.deliver(message)
     data.ring(project_id)
     _report_delivery(folder, message, SayCommand(project_id, data_dir))
     return 0
 
 
-def _work(settings: Settings, parts: Parts, data_dir: Path | None, begin: _Begin) -> int:
+def _work(settings: Settings, services: Services, data_dir: Path | None, begin: _Begin) -> int:
     out = console()
     begun: list[str] = []
 
     async def work() -> None:
-        async with running_engine(settings.data_dir, parts) as engine, publishing(engine) as folders:
+        async with running_engine(settings.data_dir, services) as engine, publishing(engine) as folders:
             with live_progress(engine, out, lambda project_id, words: SayCommand(project_id, data_dir)(words)):
                 begun.append(await begin(engine, folders))
                 await folders.at_rest()

@@ -117,7 +117,7 @@ def setup(
     replace: Annotated[bool, typer.Option("--replace", help="Go on although an App is set up here.")] = False,
 ) -> None:
     """Register the GitHub App, and store its secrets in this folder."""
-    from devloop.cli.setup import run_setup
+    from devloop.cli.setup.command import run_setup
 
     with _mistakes_in_one_line():
         raise typer.Exit(run_setup(address, org, github, port, replace=replace))
@@ -126,7 +126,7 @@ def setup(
 @app.command()
 def doctor(data_dir: DataDir = None) -> None:
     """Check the set-up, and print each fix. Sends each model one tiny request. Exits with 1 if a check fails."""
-    from devloop.cli.doctor import run_doctor
+    from devloop.cli.doctor.command import run_doctor
 
     with _mistakes_in_one_line():
         raise typer.Exit(run_doctor(data_dir))
@@ -153,7 +153,7 @@ def evaluate(
     data_dir: DataDir = None,
 ) -> None:
     """Build each task in a folder, and score it by tests that no role sees."""
-    from devloop.cli.evaluate import run_evaluation
+    from devloop.cli.evaluate.command import run_evaluation
 
     with _mistakes_in_one_line():
         raise typer.Exit(run_evaluation(folder, task or [], data_dir, baseline=baseline, as_json=json, fresh=fresh))

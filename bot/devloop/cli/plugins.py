@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from importlib.resources import files
 
+from devloop.cli.output.terminal import columns, printable
 from devloop.cli.settings import load_settings
-from devloop.cli.terminal import columns, printable
-from devloop.cli.wiring import parts_for
+from devloop.cli.wiring import services_for
 from devloop.engine.plugins import Registration
 
 
 def list_plugins() -> None:
     settings = load_settings()
-    parts = parts_for(settings, model_needed=False)
+    parts = services_for(settings, model_needed=False)
     print(printable(columns([("KIND", "NAME", "FROM"), *_rows(parts.plugins.registrations)])))
     print(f"\nThe built-in prompts are in {files('devloop_prompts')}.")
     if settings.prompts_dir:

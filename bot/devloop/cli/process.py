@@ -7,7 +7,7 @@ from collections.abc import Coroutine
 from functools import cache
 from typing import Any
 
-from devloop.cli.log import LogFormat, configure_log
+from devloop.cli.output.log import LogFormat, configure_log
 
 # Exit codes
 BLOCKED = 3

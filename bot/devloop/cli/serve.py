@@ -12,11 +12,11 @@ from pathlib import Path
 from aiohttp import web
 
 from devloop.cli.choices import choose_app, limits
-from devloop.cli.into import publishing
-from devloop.cli.log import log_event
+from devloop.cli.into.publishing import publishing
+from devloop.cli.output.log import log_event
 from devloop.cli.process import run_until_signal
 from devloop.cli.settings import load_settings
-from devloop.cli.wiring import parts_for, running_engine
+from devloop.cli.wiring import running_engine, services_for
 from devloop.engine.engine import Engine
 from devloop.engine.housekeeping.housekeeper import Chore, Housekeeper
 from devloop.github.bot import GitHubBot
@@ -30,7 +30,7 @@ _PATIENCE_AT_THE_END_S = 2  # for requests under way
 def run_server(host: str | None, port: int | None, data_dir: Path | None) -> None:
     settings = load_settings(host=host, port=port, data_dir=data_dir)
     app = choose_app(settings)
-    parts = parts_for(settings)
+    parts = services_for(settings)
 
     async def serve() -> None:
         async with running_engine(settings.data_dir, parts) as engine:

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from devloop.cli.output.terminal import SayCommand, columns, notice_text, printable, usage_text
 from devloop.cli.settings import load_settings
-from devloop.cli.terminal import SayCommand, columns, notice_text, printable, usage_text
 from devloop.records.project import Project
 from devloop.records.snapshot import Snapshot
 from devloop.store.data_dir import DataDir
@@ -60,7 +60,7 @@ def _table(projects: list[Project], has_owner: bool) -> str:
 
 
 def _details(state: Snapshot, has_owner: bool, say: SayCommand) -> Iterator[str]:
-    from devloop.cli.into_words import where_it_is  # it brings in GitPython, which the list can do without
+    from devloop.cli.into.text import where_it_is  # it brings in GitPython, which the list can do without
 
     project = state.project
     yield f"{project.id}  {project.name}"

@@ -10,11 +10,10 @@ from devloop.api import Backend, hookimpl
 from devloop.cli.backends import built_in_backends, check_usable, role_backends
 from devloop.cli.settings import Settings
 from devloop.cli.worker import remote_jobs
-from devloop.engine.engine import Engine
+from devloop.engine.engine import Engine, closing_sessions
 from devloop.engine.plugins import load_plugins
 from devloop.engine.prompts import Prompts
-from devloop.engine.sessions import closing_sessions
-from devloop.engine.workshop import Options, Parts
+from devloop.engine.services import Options, Services
 from devloop.sandbox.sandbox import Remote, Sandbox
 from devloop.store.data_dir import DataDir
 from devloop_plugins import commands, roles, stacks, triage_policy
@@ -39,14 +38,14 @@ def assemble(
     remote: Remote | None = None,
     outside: Sequence[Backend] = (),
     max_jobs: int | None = None,
-) -> Parts:
+) -> Services:
     loaded = load_plugins([roles, stacks, triage_policy, commands, _Backends([backend, *outside])], plugins)
-    return Parts(
+    return Services(
         loaded, Sandbox(loaded.stacks, cache_dir, isolated=isolated, max_jobs=max_jobs, remote=remote), options
     )
 
 
-def parts_for(settings: Settings, *, model_needed: bool = True) -> Parts:
+def services_for(settings: Settings, *, model_needed: bool = True) -> Services:
     """`/status` or `/abandon` needs no model, so without `model_needed` a lack of one shows only if it is asked."""
     options = Options(
         settings.budgets,
@@ -57,7 +56,7 @@ def parts_for(settings: Settings, *, model_needed: bool = True) -> Parts:
     )
     builtin, *outside = built_in_backends(settings)
     isolated, remote = settings.sandbox != "none", remote_jobs(settings)
-    parts = assemble(
+    services = assemble(
         builtin,
         settings.cache_dir,
         options,
@@ -66,12 +65,12 @@ def parts_for(settings: Settings, *, model_needed: bool = True) -> Parts:
         outside=outside,
         max_jobs=settings.max_jobs,
     )
-    chosen = role_backends(settings, parts.plugins.backends)
+    chosen = role_backends(settings, services.plugins.backends)
     if model_needed:
         for role, name in chosen.items():
-            check_usable(parts.plugins.backends[name], role)
+            check_usable(services.plugins.backends[name], role)
     return replace(
-        parts,
+        services,
         options=replace(options, role_backends=chosen),
         prompts=Prompts(settings.prompts_dir),
         sessions=SessionPool(settings.max_agent_processes),
@@ -79,8 +78,8 @@ def parts_for(settings: Settings, *, model_needed: bool = True) -> Parts:
 
 
 @asynccontextmanager
-async def running_engine(data_dir: Path, parts: Parts) -> AsyncIterator[Engine]:
-    await parts.sandbox.check()
-    engine = Engine(DataDir(data_dir), parts)
+async def running_engine(data_dir: Path, services: Services) -> AsyncIterator[Engine]:
+    await services.sandbox.check()
+    engine = Engine(DataDir(data_dir), services)
     async with closing_sessions(engine), engine.running():
         yield engine

@@ -11,7 +11,7 @@ import structlog
 
 from devloop.cli.process import run_until_signal
 from devloop.cli.settings import Settings, load_settings, variable
-from devloop.engine.room import with_room
+from devloop.engine.disk_space import with_disk_space
 from devloop.records.errors import EnvironmentFault, UsageError
 from devloop.records.jobs import Job, JobResult
 from devloop.sandbox.sandbox import Sandbox
@@ -46,7 +46,7 @@ def run_worker(jobs: int | None) -> None:
     sandbox = _sandbox(settings, slots)
 
     async def run_job(job: Job) -> JobResult:
-        return await with_room(settings.cache_dir, sandbox.run_job(job))
+        return await with_disk_space(settings.cache_dir, sandbox.run_job(job))
 
     async def work() -> None:
         _warn_of_secrets(settings)

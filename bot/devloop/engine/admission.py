@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from datetime import datetime
 
-from devloop.engine import stops
-from devloop.engine.moves import move_project
+from devloop.engine.rules import stops
+from devloop.engine.rules.transitions import move_project
 from devloop.store.step import Step
 
 

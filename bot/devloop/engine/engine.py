@@ -9,11 +9,12 @@ from pathlib import Path
 import structlog
 
 from devloop.api import Command
+from devloop.concurrency import finish_in_thread, stop_all
 from devloop.engine.admission import Admission
+from devloop.engine.catalog_scan import has_work, survey
 from devloop.engine.listeners import Listeners
 from devloop.engine.runner import Runner
-from devloop.engine.survey import has_work, survey
-from devloop.engine.workshop import Account, Parts, Workshop
+from devloop.engine.services import Account, ProjectContext, Services
 from devloop.records.logs import Event
 from devloop.records.messages import Message, check_text
 from devloop.records.progress import Commit, Progress
@@ -29,7 +30,6 @@ from devloop.store.ledger import Ledger
 from devloop.store.memory import Memory
 from devloop.store.project_store import ProjectStore
 from devloop.store.redaction import redact_text
-from devloop.store.stopping import finish_in_thread, stop_all
 
 log = structlog.get_logger()
 
@@ -38,22 +38,22 @@ _SURVEY_GAP_S = 600
 
 
 class Engine:
-    def __init__(self, data: DataDir, parts: Parts) -> None:
+    def __init__(self, data: DataDir, services: Services) -> None:
         self.data = data
-        self.parts = parts
+        self.services = services
         self.catalog = Catalog()
         self._runners: dict[str, Runner] = {}
         self._last_used: dict[str, datetime] = {}
         self._lending, self._lent = asyncio.Lock(), set[str]()
         self._accounts: dict[str, Account] = {}
-        self._listeners = Listeners(list(parts.plugins.listeners.values()))
+        self._listeners = Listeners(list(services.plugins.listeners.values()))
         self._listeners.subscribe(self._update_catalog)
-        self._admission = Admission(parts.options.max_active_projects)
+        self._admission = Admission(services.options.max_active_projects)
         self._creating = asyncio.Lock()
 
     @property
     def commands(self) -> list[Command]:
-        return list(self.parts.plugins.commands.values())
+        return list(self.services.plugins.commands.values())
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator["Engine"]:
@@ -84,7 +84,7 @@ class Engine:
             await asyncio.to_thread(folder.deliver, first)
             runner = self._adopt(folder, state, interrupted=False)
             self._last_used[project.id] = project.created_at
-            async with runner.shop.store.step(first=True) as step:
+            async with runner.ctx.store.step(first=True) as step:
                 step.write(".gitignore", layout.GITIGNORE)
                 step.commit(Commit(kind="init", subject="init: a new project", author="devloop", paths=[".gitignore"]))
                 step.log("human", "project_created", f"{request.owner} created {project.name}")
@@ -95,7 +95,7 @@ class Engine:
     async def send(self, project_id: str, message: Message) -> bool:
         """The message is on disk when this returns. False if it had been sent before."""
         check_text(message.text, "comment")
-        is_new = await asyncio.to_thread(self._runner(project_id).shop.store.folder.deliver, message)
+        is_new = await asyncio.to_thread(self._runner(project_id).ctx.store.folder.deliver, message)
         self._runner(project_id).ring()
         return is_new
 
@@ -142,7 +142,7 @@ class Engine:
                     self._adopt(folder, state, interrupted=state.project.at_work)
             self._lent.add(project_id)
             try:
-                yield self._runners[project_id].shop.store
+                yield self._runners[project_id].ctx.store
             finally:
                 self._lent.discard(project_id)
                 if project_id not in self._last_used:
@@ -150,7 +150,7 @@ class Engine:
 
     def release_idle(self, idle: timedelta) -> list[str]:
         """Forget the projects that have rested for so long. They are read again when they are next spoken to."""
-        now = self.parts.clock()
+        now = self.services.clock()
         old = [key for key, at in self._last_used.items() if now - at >= idle and key not in self._lent]
         released = [project_id for project_id in old if _is_all_on_disk(self._runners[project_id])]
         for project_id in released:
@@ -165,11 +165,11 @@ class Engine:
             folder = self.data.folder(project_id)
             state = folder.check()
             self._adopt(folder, state, interrupted=state.project.at_work)
-        self._last_used[project_id] = self.parts.clock()
+        self._last_used[project_id] = self.services.clock()
         return self._runners[project_id]
 
     def _publish(self, event: Event) -> None:
-        self._last_used[event.project_id] = self.parts.clock()
+        self._last_used[event.project_id] = self.services.clock()
         self._listeners.publish(event)
 
     def _update_catalog(self, event: Event) -> None:
@@ -181,14 +181,14 @@ class Engine:
         if company_id not in self._accounts:
             company = self.data.company(company_id)
             self._accounts[company_id] = Account(Memory(company / "memory" / "devloop"), Ledger(company / "spend.json"))
-        store = ProjectStore(folder, state, self.parts.clock, self._publish)
-        shop = Workshop(store, self.parts, self._accounts[company_id])
-        runner = Runner(shop, self._listeners, self._admission, interrupted=interrupted)
+        store = ProjectStore(folder, state, self.services.clock, self._publish)
+        ctx = ProjectContext(store, self.services, self._accounts[company_id])
+        runner = Runner(ctx, self._listeners, self._admission, interrupted=interrupted)
         self._runners[state.project.id] = runner
         return runner
 
     def _first_state(self, request: NewProject, folder: ProjectFolder) -> Snapshot:
-        options, now = self.parts.options, self.parts.clock()
+        options, now = self.services.options, self.services.clock()
         project = Project(
             **dict(request.budgets or options.budgets),
             id=folder.root.name,
@@ -249,7 +249,7 @@ def _finish_step(root: Path) -> None:
 def _is_all_on_disk(runner: Runner) -> bool:
     """Not so while it works, has a place in the queue, or is in a stop that could not be stored."""
     project, is_busy = runner.state.project, runner.task and not runner.task.done()
-    has_unstored_stop = runner.state is not runner.shop.state
+    has_unstored_stop = runner.state is not runner.ctx.state
     return not (is_busy or project.at_work or project.blocked_reason == "queued" or has_unstored_stop)
 
 
@@ -259,3 +259,21 @@ def _contained(project_id: str, failure: str) -> Iterator[None]:
         yield
     except Exception as error:
         log.error(failure, project=project_id, cause=str(error), exc_info=not isinstance(error, OSError))
+
+
+_ENDS = ("shipped", "shipped-final", "abandoned", "answered", "declined")
+
+
+@asynccontextmanager
+async def closing_sessions(engine: Engine) -> AsyncIterator[None]:
+    """Enter it before the engine runs, so that it is left when no call is running."""
+
+    def on_event(event: Event) -> None:
+        if event.name == "project.state" and event.data["to"] in _ENDS:
+            engine.services.sessions.close_project(event.project_id)
+
+    engine.subscribe(on_event)
+    try:
+        yield
+    finally:
+        await engine.services.sessions.close()

@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager, suppress
 import structlog
 
 from devloop.api import Listener
+from devloop.concurrency import uninterrupted
 from devloop.records.logs import Event
-from devloop.store.stopping import uninterrupted
 
 log = structlog.get_logger()
 

@@ -1,11 +1,11 @@
 """P-8: a project that was at work when its last owner ended."""
 
-from devloop.engine import stops
-from devloop.engine.calls import pause_agent
-from devloop.engine.drafts import draft_code
-from devloop.engine.moves import block, carry_on, move_project
-from devloop.engine.resuming import restart_expired
-from devloop.engine.workshop import Workshop
+from devloop.engine.build.draft import draft_code
+from devloop.engine.calls.call import pause_agent
+from devloop.engine.inbox.resume import restart_expired
+from devloop.engine.rules import stops
+from devloop.engine.rules.transitions import block, move_project, unblock
+from devloop.engine.services import ProjectContext
 from devloop.records.base import Tree, digest
 from devloop.records.snapshot import Snapshot
 from devloop.store.step import Step
@@ -13,13 +13,13 @@ from devloop.store.step import Step
 _CHOICES = ["resume_from_step", "restart_fresh", "abort"]
 
 
-async def recover(shop: Workshop) -> None:
+async def recover(ctx: ProjectContext) -> None:
     """It waits for a person before it spends more, unless the operator has said otherwise."""
-    position = _position(shop.state)
+    position = _position(ctx.state)
     # Stopped twice at one point, it may itself be what brings the process down.
-    by_itself = shop.parts.options.recovery == "auto" and shop.state.progress.resumed_by_itself_at != position
-    drafts = await draft_code(shop, shop.state.units.graph if by_itself else [])
-    async with shop.store.step() as step:
+    by_itself = ctx.services.options.recovery == "auto" and ctx.state.progress.resumed_by_itself_at != position
+    drafts = await draft_code(ctx, ctx.state.units.graph if by_itself else [])
+    async with ctx.store.step() as step:
         pause_agents(step, "agent_paused_by_recovery")
         if by_itself:
             _go_on(step, position, drafts)
@@ -46,7 +46,7 @@ def _go_on(step: Step, position: str, drafts: dict[str, Tree]) -> None:
     restart_expired(step, drafts)
     step.set_progress(resumed_by_itself_at=position)
     step.log("system", "resumed_by_itself", "Going on after a restart")
-    carry_on(step)
+    unblock(step)
 
 
 def _position(state: Snapshot) -> str:

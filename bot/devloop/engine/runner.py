@@ -5,33 +5,32 @@ from collections.abc import Awaitable, Callable
 
 import structlog
 
-from devloop.engine import stops
+from devloop.concurrency import current_project, stop_all
 from devloop.engine.admission import Admission, wait_in_queue
-from devloop.engine.build import build, report_stuck
-from devloop.engine.design import design, seek_approval
-from devloop.engine.intake import actions_in, halts, take
-from devloop.engine.integrate import integrate
+from devloop.engine.build.loop import build, report_stuck
+from devloop.engine.disk_space import Reserve, ensure_disk_space
+from devloop.engine.inbox.reader import actions_in, halts, take
+from devloop.engine.inbox.resume import DIRTY_TREE_CHOICES
 from devloop.engine.listeners import Listeners
-from devloop.engine.merging import merge
-from devloop.engine.moves import block, carry_on
+from devloop.engine.phases.design import design, seek_approval
+from devloop.engine.phases.integrate import integrate
+from devloop.engine.phases.merge import merge
+from devloop.engine.phases.reproduce import reproduce
+from devloop.engine.phases.ship import rest, seal, ship
+from devloop.engine.phases.specify import specify
+from devloop.engine.phases.triage import triage
 from devloop.engine.recovery import pause_agents, recover
-from devloop.engine.reproduce import reproduce
-from devloop.engine.resuming import DIRTY_TREE_CHOICES
-from devloop.engine.room import Reserve, ensure_room
-from devloop.engine.schedule import Phase, next_phase
-from devloop.engine.shipping import rest, seal, ship
-from devloop.engine.specify import specify
-from devloop.engine.triage import triage
-from devloop.engine.workshop import Workshop
+from devloop.engine.rules import stops
+from devloop.engine.rules.schedule import Phase, next_phase
+from devloop.engine.rules.transitions import block, unblock
+from devloop.engine.services import ProjectContext
 from devloop.records.errors import AgentTimeout
 from devloop.records.snapshot import Snapshot
-from devloop.shares import current_project
 from devloop.store.step import Step
-from devloop.store.stopping import stop_all
 
 log = structlog.get_logger()
 
-_PHASES: dict[Phase, Callable[[Workshop], Awaitable[None]]] = {
+_PHASES: dict[Phase, Callable[[ProjectContext], Awaitable[None]]] = {
     "ship": ship,
     "merge": merge,
     "specify": specify,
@@ -52,30 +51,30 @@ _CLOSING: set[Phase] = {"seal", "rest", "ship"}  # neither a nearly full disk no
 
 
 class Runner:
-    def __init__(self, shop: Workshop, listeners: Listeners, admission: Admission, *, interrupted: bool) -> None:
-        self.shop = shop
+    def __init__(self, ctx: ProjectContext, listeners: Listeners, admission: Admission, *, interrupted: bool) -> None:
+        self.ctx = ctx
         self.task: asyncio.Task[None] | None = None
         self._listeners = listeners
         self._admission = admission
         self._interrupted = interrupted
         self._unstored: Exception | None = None  # what stopped the project, while the disk takes no record of it
-        self._reserve = Reserve(shop.store.folder.root)
+        self._reserve = Reserve(ctx.store.folder.root)
         self._bell = asyncio.Event()
         self._phase: asyncio.Task[None] | None = None
 
     @property
     def state(self) -> Snapshot:
-        return self._as_if_stored(self._unstored).state if self._unstored else self.shop.state
+        return self._as_if_stored(self._unstored).state if self._unstored else self.ctx.state
 
     def ring(self) -> None:
         self._bell.set()
         if not self._admission.is_closed and (self.task is None or self.task.done()):
-            self.task = asyncio.create_task(self._run(), name=self.shop.state.project.id)
+            self.task = asyncio.create_task(self._run(), name=self.ctx.state.project.id)
 
     async def _run(self) -> None:
         structlog.contextvars.clear_contextvars()  # it may have been rung from another project's call
-        structlog.contextvars.bind_contextvars(project=self.shop.state.project.id)
-        current_project.set(self.shop.state.project.id)
+        structlog.contextvars.bind_contextvars(project=self.ctx.state.project.id)
+        current_project.set(self.ctx.state.project.id)
         self._bell.clear()
         try:
             await self._catch_up()
@@ -91,15 +90,15 @@ class Runner:
         finally:
             self._reserve.release()
             await self._stop_phase()
-            if self.shop.state.project.blocked_reason != "queued":
-                self._admission.leave(self.shop.state.project.id)
+            if self.ctx.state.project.blocked_reason != "queued":
+                self._admission.leave(self.ctx.state.project.id)
 
     async def _catch_up(self) -> None:
         """Store the stop that the project is really in, so that the messages are answers to it."""
         if self._interrupted:
-            await recover(self.shop)
+            await recover(self.ctx)
         elif self._unstored:
-            async with self.shop.store.step() as step:
+            async with self.ctx.store.step() as step:
                 _note_error(step, self._unstored)
         self._interrupted, self._unstored = False, None
 
@@ -119,60 +118,60 @@ class Runner:
                 bell.cancel()
         elif not await self._admitted():
             return self._bell.is_set()
-        elif phase := next_phase(self.shop.state):
+        elif phase := next_phase(self.ctx.state):
             self._phase = asyncio.create_task(self._enter(phase))
         else:
             return False
         return True
 
     async def _admitted(self) -> bool:
-        project, progress = self.shop.state.project, self.shop.state.progress
+        project, progress = self.ctx.state.project, self.ctx.state.progress
         queued = project.blocked_reason == "queued"
         if not (queued or project.at_work):
             return True
-        since = progress.queued_at if queued and progress.queued_at else self.shop.parts.clock()
+        since = progress.queued_at if queued and progress.queued_at else self.ctx.services.clock()
         place = self._admission.enter(project.id, since, self.ring)
         if place or queued:
-            async with self.shop.store.step() as step:
+            async with self.ctx.store.step() as step:
                 if place:
                     wait_in_queue(step, place, since)
                 else:
-                    carry_on(step)
+                    unblock(step)
         return not place
 
     async def _read_inbox(self) -> None:
-        messages = await asyncio.to_thread(self.shop.store.folder.messages)
-        for message in messages[self.shop.state.progress.messages_read :]:
-            actions = await actions_in(self.shop, message)
-            if halts(self.shop.state, message, actions):
+        messages = await asyncio.to_thread(self.ctx.store.folder.messages)
+        for message in messages[self.ctx.state.progress.messages_read :]:
+            actions = await actions_in(self.ctx, message)
+            if halts(self.ctx.state, message, actions):
                 await self._stop_phase()
-            await take(self.shop, message, actions)
+            await take(self.ctx, message, actions)
 
     async def _enter(self, phase: Phase) -> None:
         if phase not in _CLOSING:
-            ensure_room(self.shop.store.folder.root)
+            ensure_disk_space(self.ctx.store.folder.root)
             self._reserve.hold()
         if phase in _ROUNDS:
-            read = self.shop.state.progress.messages_read
-            await self._listeners.before_round(self.shop.state.project.id)
-            if len(await asyncio.to_thread(self.shop.store.folder.messages)) > read:
+            read = self.ctx.state.progress.messages_read
+            await self._listeners.before_round(self.ctx.state.project.id)
+            if len(await asyncio.to_thread(self.ctx.store.folder.messages)) > read:
                 self._bell.set()  # what came may change which phase is due
                 return
         if phase not in _CLOSING and (edited := await self._edited_files()):
-            async with self.shop.store.step() as step:
+            async with self.ctx.store.step() as step:
                 step.emit("recovery_dirty_tree", {"files": edited[:100], "options": list(DIRTY_TREE_CHOICES)})
                 block(step, stops.dirty_tree(edited))
-        elif next_phase(self.shop.state) == phase:
+        elif next_phase(self.ctx.state) == phase:
             try:
-                await _PHASES[phase](self.shop)
+                await _PHASES[phase](self.ctx)
             except AgentTimeout:  # a role that has no unit to count it against gets one more try
-                if next_phase(self.shop.state) == phase:
-                    await _PHASES[phase](self.shop)
+                if next_phase(self.ctx.state) == phase:
+                    await _PHASES[phase](self.ctx)
 
     async def _edited_files(self) -> list[str]:
         """No agent can write in the project's root, so any change there that we did not queue is someone else's."""
-        ours = [path for commit in self.shop.state.progress.commits for path in commit.paths]
-        dirty = await self.shop.store.git.dirty_files()
+        ours = [path for commit in self.ctx.state.progress.commits for path in commit.paths]
+        dirty = await self.ctx.store.git.dirty_files()
         return [file for file in dirty if not any(f"{file}/".startswith(f"{path}/") for path in ours)]
 
     async def _stop_phase(self) -> None:
@@ -181,10 +180,10 @@ class Runner:
             await stop_all([phase])
 
     async def _stop_for(self, error: Exception) -> None:
-        if (reason := stops.for_error(error, self.shop.state.project).reason) in ("fatal", "storage"):
+        if (reason := stops.for_error(error, self.ctx.state.project).reason) in ("fatal", "storage"):
             log.error("the project stopped", cause=str(error), exc_info=reason == "fatal" and error)
         try:
-            async with self.shop.store.step() as step:
+            async with self.ctx.store.step() as step:
                 _note_error(step, error)
             self._interrupted, self._unstored = False, None
         except OSError as failure:
@@ -194,9 +193,9 @@ class Runner:
                 self._listeners.publish(event.but(id=0))  # it is in no log, so it takes no id from one that will be
 
     def _as_if_stored(self, error: Exception) -> Step:
-        step = Step(self.shop.state, self.shop.parts.clock())
+        step = Step(self.ctx.state, self.ctx.services.clock())
         _note_error(step, error)
-        step.set_progress(last_event_id=self.shop.state.progress.last_event_id)  # its events are in no log
+        step.set_progress(last_event_id=self.ctx.state.progress.last_event_id)  # its events are in no log
         return step
 
 

@@ -7,15 +7,22 @@ from itertools import count
 from pathlib import Path
 
 from devloop.api import Ask, SessionSpec
-from devloop.engine.meter import DailyCapReached
-from devloop.engine.workshop import Parts
+from devloop.engine.services import Services
 from devloop.evaluation.books import Books, Section
 from devloop.evaluation.desk import Desk
 from devloop.evaluation.results import Built, Stop
 from devloop.evaluation.tasks import Words
 from devloop.records.agent_state import CallKey
 from devloop.records.base import Record
-from devloop.records.errors import AgentTimeout, BudgetSpent, EnvironmentFault, InvalidAnswer, ProviderError, Rejected
+from devloop.records.errors import (
+    AgentTimeout,
+    BudgetSpent,
+    DailyCapReached,
+    EnvironmentFault,
+    InvalidAnswer,
+    ProviderError,
+    Rejected,
+)
 from devloop.records.text import one_line
 
 # By the names of a project's stops, each with whether the cause lies outside the builder. The first match counts.
@@ -36,9 +43,9 @@ class Finished(Record):
     summary: str
 
 
-async def build_alone(folder: Path, parts: Parts, words: Words, show: Callable[[str], None]) -> Built:
+async def build_alone(folder: Path, services: Services, words: Words, show: Callable[[str], None]) -> Built:
     """If it stops early, its files are scored as they stand."""
-    agent = _Agent(parts, words, Desk(folder, parts), Books(folder, parts, show))
+    agent = _Agent(services, words, Desk(folder, services), Books(folder, services, show))
     round_, stop, candidate = 1, None, None
     try:
         await agent.desk.prepare()
@@ -54,7 +61,7 @@ async def build_alone(folder: Path, parts: Parts, words: Words, show: Callable[[
 
 @dataclass(frozen=True)
 class _Agent:
-    parts: Parts
+    services: Services
     words: Words
     desk: Desk
     books: Books
@@ -63,7 +70,7 @@ class _Agent:
     async def finish(self, round_: int) -> None:
         """It gets as many calls as a Coder gets attempts. A call that ended in an earlier run is not made again."""
         failure = _ACCEPTED
-        for _ in range(self.parts.options.budgets.retry_budget):
+        for _ in range(self.services.options.budgets.retry_budget):
             ordinal = next(self.ordinals)
             if (ending := self.books.recall(f"{ordinal} ended")) is None:
                 await self.books.keep(f"{ordinal} ended", ending := await self._call(ordinal, round_, failure))
@@ -72,7 +79,7 @@ class _Agent:
         raise InvalidAnswer([failure])
 
     async def _call(self, ordinal: int, round_: int, failure: str) -> str:
-        prompts = self.parts.prompts
+        prompts = self.services.prompts
         prompt = prompts.render(
             "baseline/task",
             requirement=self.words.requirement,
@@ -88,7 +95,7 @@ class _Agent:
             workspace=self.desk,
             journal=Section(self.books, f"{ordinal}:"),
         )
-        session = await self.parts.plugins.backends["builtin"].open(spec)
+        session = await self.services.plugins.backends["builtin"].open(spec)
         try:
             await session.ask(Ask(prompt, [Finished], self._problems))
         except (InvalidAnswer, AgentTimeout) as error:

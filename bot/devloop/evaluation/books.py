@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from datetime import UTC
 from pathlib import Path
 
-from devloop.engine.meter import DailyCapReached
-from devloop.engine.workshop import Parts
+from devloop.concurrency import finish_in_thread
+from devloop.engine.services import Services
 from devloop.evaluation.attempt import LEDGER, parsed
 from devloop.records.base import Maybe, Record
-from devloop.records.errors import BudgetSpent
+from devloop.records.errors import BudgetSpent, DailyCapReached
 from devloop.records.project import Usage
 from devloop.store import files
 from devloop.store.ledger import Ledger
-from devloop.store.stopping import finish_in_thread
 
 _JOURNAL = "journal.ndjson"
 
@@ -34,10 +33,10 @@ def _entries(folder: Path) -> list[_Entry]:
 
 
 class Books:
-    def __init__(self, folder: Path, parts: Parts, show: Callable[[str], None]) -> None:
+    def __init__(self, folder: Path, services: Services, show: Callable[[str], None]) -> None:
         self._path = folder / _JOURNAL
         self._ledger = Ledger(folder / LEDGER)
-        self._parts = parts
+        self._services = services
         self._show = show
         self._kept: dict[str, str] = {}
         self.usage = Usage()
@@ -45,10 +44,10 @@ class Books:
             self._take(entry)
 
     async def admit(self) -> None:
-        options = self._parts.options
+        options = self._services.options
         if self.usage.tokens >= options.budgets.token_budget:
             raise BudgetSpent(f"{self.usage.tokens:,} of its {options.budgets.token_budget:,} tokens are used.")
-        if self._ledger.spent(self._parts.clock().astimezone(UTC).date()) >= options.daily_token_cap:
+        if self._ledger.spent(self._services.clock().astimezone(UTC).date()) >= options.daily_token_cap:
             raise DailyCapReached("The daily cap is reached.")
 
     async def record(self, usage: Usage) -> None:
@@ -74,7 +73,7 @@ class Books:
         files.append(self._path, entry.to_line())
         self._take(entry)
         if entry.usage:
-            self._ledger.add(self._parts.clock().astimezone(UTC).date(), entry.usage.tokens)
+            self._ledger.add(self._services.clock().astimezone(UTC).date(), entry.usage.tokens)
 
     def _take(self, entry: _Entry) -> None:
         self.usage += entry.usage or Usage()

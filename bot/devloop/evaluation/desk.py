@@ -8,8 +8,8 @@ from pathlib import Path
 from pydantic import Field
 
 from devloop.api import Child, Stack, Tool, Workspace
-from devloop.engine.room import with_room
-from devloop.engine.workshop import Parts
+from devloop.engine.disk_space import with_disk_space
+from devloop.engine.services import Services
 from devloop.evaluation.attempt import stored
 from devloop.evaluation.pinning import pin
 from devloop.evaluation.results import Candidate
@@ -30,10 +30,10 @@ class _Pinned(Record):
 
 
 class Desk:
-    def __init__(self, folder: Path, parts: Parts) -> None:
+    def __init__(self, folder: Path, services: Services) -> None:
         self.work = folder / "work"
-        self.stacks = {name: stack for name, stack in parts.plugins.stacks.items() if _runs_here(stack)}
-        self._parts = parts
+        self.stacks = {name: stack for name, stack in services.plugins.stacks.items() if _runs_here(stack)}
+        self._services = services
         # On disk, because a resumed call is told what its tools answered without running them again.
         self._path = folder / "packages.json"
         self._pinned = (stored(self._path, _Pinned) or _Pinned()).by_stack
@@ -49,7 +49,7 @@ class Desk:
         return Tool("use_packages", about, Wanted, self._use)
 
     async def run(self, command: str, *, stdin: bytes = b"", timeout_s: float = 120) -> CommandResult:
-        return await with_room(self.work, self._workspace.run(command, stdin=stdin, timeout_s=timeout_s))
+        return await with_disk_space(self.work, self._workspace.run(command, stdin=stdin, timeout_s=timeout_s))
 
     def spawn(
         self, argv: Sequence[str], *, folders: Sequence[Path], env: Callable[[int], Mapping[str, str]]
@@ -69,7 +69,7 @@ class Desk:
 
     @property
     def _workspace(self) -> Workspace:
-        return self._parts.sandbox.workspace(self.work, code={}, tests=None, packages=[*self._pinned.values()])
+        return self._services.sandbox.workspace(self.work, code={}, tests=None, packages=[*self._pinned.values()])
 
     async def _use(self, wanted: Wanted) -> str:
         if wanted.stack not in self.stacks:

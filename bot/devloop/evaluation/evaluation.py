@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from datetime import UTC
 from pathlib import Path
 
-from devloop.engine.comments import parse_comment
+from devloop.comments.parser import parse_comment
 from devloop.engine.engine import Engine
-from devloop.engine.workshop import Parts
+from devloop.engine.services import Services
 from devloop.evaluation.attempt import Attempt, short, stored
 from devloop.evaluation.baseline import build_alone
 from devloop.evaluation.books import spent_alone
@@ -32,9 +32,9 @@ class Evaluation:
     root: Path
     tasks: Sequence[Task]
     conditions: Conditions
-    parts: Parts
+    services: Services
     examiner: Examiner
-    open_engine: Callable[[Path, Parts], AbstractAsyncContextManager[Engine]]
+    open_engine: Callable[[Path, Services], AbstractAsyncContextManager[Engine]]
     show: Callable[[str], None]  # is given progress, which may hold a model's words
 
     async def run(self, *, fresh: bool = False) -> None:
@@ -42,7 +42,7 @@ class Evaluation:
         for task in self.tasks:
             self._check_feedback(task)
         with DataDir(self.root).owned():
-            await self.parts.sandbox.check()
+            await self.services.sandbox.check()
             exams = {task.name: await self._exam(task, fresh=fresh) for task in self.tasks}
             attempts = [attempt for task in self.tasks for attempt in self._attempts(task)]
             for attempt in attempts if fresh else []:
@@ -61,7 +61,7 @@ class Evaluation:
 
     def _check_feedback(self, task: Task) -> None:
         """DevLoop would obey a command, which to the baseline is mere text."""
-        commands = list(self.parts.plugins.commands.values())
+        commands = list(self.services.plugins.commands.values())
         for path, text in zip(task.feedback_files, task.words.feedback, strict=True):
             comment = parse_comment(text, commands)
             if comment.calls:
@@ -79,14 +79,14 @@ class Evaluation:
 
     async def _build(self, attempt: Attempt) -> Built:
         self.show(f"{_label(attempt)}: {'going on' if attempt.folder.exists() else 'building'}")
-        options, today = self.parts.options, self.parts.clock().astimezone(UTC).date()
+        options, today = self.services.options, self.services.clock().astimezone(UTC).date()
         cap = options.daily_token_cap - attempt.spent_by_others(today)
-        parts = replace(self.parts, options=replace(options, daily_token_cap=cap))
+        services = replace(self.services, options=replace(options, daily_token_cap=cap))
         async with attempt.building():
             if attempt.builder == "baseline":
-                built = await build_alone(attempt.folder, parts, attempt.task.words, self.show)
+                built = await build_alone(attempt.folder, services, attempt.task.words, self.show)
             else:
-                async with self.open_engine(attempt.folder, parts) as engine:
+                async with self.open_engine(attempt.folder, services) as engine:
                     built = await build_with_roles(engine, attempt.task.words)
         if built.stop and built.stop.outside and built.stop.reason == "token_budget":
             built = built.but(stop=built.stop.but(detail=_CAPPED))  # the builder knows only its share of the cap

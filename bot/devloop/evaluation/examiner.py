@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import cast
 
 from devloop.api import Stack, Toolchain
-from devloop.engine.room import with_room
+from devloop.engine.disk_space import with_disk_space
 from devloop.evaluation.junit import Outcomes, judged, outcomes_in
 from devloop.evaluation.pinning import pin
 from devloop.evaluation.results import Candidate, Score
@@ -79,7 +79,7 @@ class Examiner:
 
     async def _run(self, task: Task, tools: Packages, candidate: Candidate) -> JobResult:
         try:
-            return await with_room(self._cache_dir, self._sandbox.run_job(_job(task, tools, candidate)))
+            return await with_disk_space(self._cache_dir, self._sandbox.run_job(_job(task, tools, candidate)))
         except OSError as error:
             raise EnvironmentFault(str(error)) from error
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from devloop.engine.engine import Engine
 from devloop.evaluation.results import Built, Candidate, Stop
 from devloop.evaluation.tasks import Words
-from devloop.records.design import Sdd
+from devloop.records.design.model import Sdd
 from devloop.records.messages import Message
 from devloop.records.project import NewProject, Origin, Project, Usage
 from devloop.records.snapshot import Snapshot

@@ -12,25 +12,24 @@ from typing import Self
 import aiohttp
 import structlog
 
+from devloop.concurrency import finish_in_thread
 from devloop.engine.engine import Engine
-from devloop.github.addresses import Addresses
-from devloop.github.arrivals import Arrivals
-from devloop.github.client import Client, Clock
-from devloop.github.errors import Refused, Unavailable
-from devloop.github.intake import Cues, Intake
-from devloop.github.link import ORIGIN
-from devloop.github.missed import Missed
-from devloop.github.publisher import Publisher
-from devloop.github.reconciler import Reconciler
+from devloop.github.api.client import Client, Clock
+from devloop.github.api.errors import Refused, Unavailable
+from devloop.github.api.link import ORIGIN
+from devloop.github.api.retry_loop import Parked, RetryLoop
+from devloop.github.api.transport import Transport
+from devloop.github.inbound.dispatch import Callbacks, Dispatcher
+from devloop.github.inbound.link_keeper import LinkKeeper
+from devloop.github.inbound.missed import Missed
+from devloop.github.inbound.spool import Arrivals, Spool
+from devloop.github.inbound.webhook import check_signature, identify, read_delivery
+from devloop.github.mirror.reconciler import Reconciler
+from devloop.github.push.publisher import Publisher
 from devloop.github.settings import AppSettings, Limits, Pace
-from devloop.github.spool import Spool
-from devloop.github.transport import Transport
-from devloop.github.webhook import check_signature, identify, read_delivery
-from devloop.github.workers import Parked, Workers
 from devloop.records.errors import UsageError
 from devloop.records.logs import Event
 from devloop.records.messages import Message
-from devloop.store.stopping import finish_in_thread
 
 log = structlog.get_logger()
 
@@ -116,32 +115,32 @@ class GitHubBot:
     def _assemble(self, client: Client) -> None:
         engine, pace = self._engine, self._pace
         self._reconciler = Reconciler(engine, client, pace)
-        self._threads = Workers("thread", self._reconciler.reconcile, pace, pace.gather_s)
+        self._threads = RetryLoop("thread", self._reconciler.reconcile, pace, pace.gather_s)
         self._publisher = Publisher(engine, client, pace, self._threads.wake, lambda key: self._pushes.wake(key))
-        self._pushes: Workers[str] = Workers("push", self._publisher.publish, pace, pace.gather_s)
-        self._review: Workers[None] = Workers("review", self._look_at_all, pace)
+        self._pushes: RetryLoop[str] = RetryLoop("push", self._publisher.publish, pace, pace.gather_s)
+        self._review: RetryLoop[None] = RetryLoop("review", self._look_at_all, pace)
         self._assemble_way_in(client)
 
     async def _tell_visibility(self, project_id: str, private: bool) -> None:
-        text, now = "private" if private else "public", self._engine.parts.clock()
+        text, now = "private" if private else "public", self._engine.services.clock()
         message = Message(id=f"visibility-{uuid.uuid4()}", kind="visibility", author="GitHub", text=text, at=now)
         await self._engine.send(project_id, message)
 
     def _assemble_way_in(self, client: Client) -> None:
         data, pace = self._engine.data, self._pace
-        addresses = Addresses(
+        link_keeper = LinkKeeper(
             data, client, self.settings.accounts, on_move=self._look_again, on_visibility=self._tell_visibility
         )
-        cues = Cues(
+        callbacks = Callbacks(
             self._mirror, self._look_again, self._publisher.remote_changed, lambda lane: self._intakes.wake(lane)
         )
-        intake = Intake(self._engine, client, self._spool, addresses, self._limits, pace, cues)
-        self._intakes: Workers[str] = Workers("intake", intake.drain, pace)
-        self._sorting: Workers[None] = Workers(
+        intake = Dispatcher(self._engine, client, self._spool, link_keeper, self._limits, pace, callbacks)
+        self._intakes: RetryLoop[str] = RetryLoop("intake", intake.drain, pace)
+        self._sorting: RetryLoop[None] = RetryLoop(
             "arrivals", lambda _: self._arrivals.sort_into(self._spool, self._intakes.wake), pace
         )
         self._missed = Missed(client, self._spool, data.path / "github" / "checked.json", self._take)
-        self._sweeps: Workers[None] = Workers("sweep", self._sweep, pace)
+        self._sweeps: RetryLoop[None] = RetryLoop("sweep", self._sweep, pace)
 
     async def _take(self, delivery_id: str, name: str, body: bytes) -> None:
         read = partial(read_delivery, delivery_id, name, body)

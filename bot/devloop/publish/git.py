@@ -12,12 +12,11 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Self
 
+from devloop.concurrency import FairShare, finish_in_thread
 from devloop.publish.errors import Delayed
-from devloop.shares import FairShare
 from devloop.store import files
 from devloop.store.git import GitError, readable
 from devloop.store.git_locks import clear_stale
-from devloop.store.stopping import finish_in_thread
 
 _LONGEST_S = 900
 _GRACE_S = 2

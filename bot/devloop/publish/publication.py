@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from devloop.concurrency import finish_in_thread
 from devloop.engine.engine import Engine
 from devloop.publish import merges, objects, reading_copy
 from devloop.publish.errors import Delayed, Overtaken, Stopped
@@ -18,7 +19,6 @@ from devloop.publish.place import HEADS, next_branch, own_place
 from devloop.publish.state import Published
 from devloop.publish.survey import Destination, Survey, Work
 from devloop.publish.tags import Tags, plan_tags
-from devloop.store.stopping import finish_in_thread
 
 _RACES = 3
 

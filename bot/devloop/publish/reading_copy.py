@@ -9,11 +9,11 @@ from pathlib import Path
 
 import structlog
 
+from devloop.concurrency import finish_in_thread
 from devloop.publish.git import Git
 from devloop.publish.place import is_project_folder
 from devloop.records.base import Tree
 from devloop.store import files
-from devloop.store.stopping import finish_in_thread
 
 log = structlog.get_logger()
 

@@ -41,3 +41,7 @@ class EnvironmentFault(Exception):
 
 class BudgetSpent(Exception):
     """The project's token budget, or the account's daily cap, allows no further request."""
+
+
+class DailyCapReached(BudgetSpent):
+    """The account's cap is reached, which no command on one project can raise."""

@@ -5,9 +5,9 @@ from typing import Literal
 from pydantic import AwareDatetime, Field
 
 from devloop.records.base import Maybe, Record
-from devloop.records.design import DesignPatch
+from devloop.records.design.model import DesignPatch
 from devloop.records.messages import Notice
-from devloop.records.prd import Feedback
+from devloop.records.prd.model import Feedback
 from devloop.records.project import BlockedReason
 from devloop.records.triage import Triage
 
@@ -19,7 +19,7 @@ class Commit(Record):
     paths: list[str]
 
 
-class Trouble(Record):
+class PendingTriage(Record):
     """A failed run that waits for triage: an integration run, or a unit's run whose Coder blames another."""
 
     run_id: str
@@ -56,7 +56,7 @@ class Progress(Record):
     must_build: bool = False  # a person has asked for a build after that answer
     changes: list[str] = Field(default_factory=list)  # PRD revisions that the design doesn't have yet
     reports: list[str] = Field(default_factory=list)  # ids of people's bugs that have no case yet
-    troubles: list[Trouble] = Field(default_factory=list)
+    troubles: list[PendingTriage] = Field(default_factory=list)
     incoming: Maybe[str] = None  # people's commit that is not merged yet
     redesign: Maybe[Triage] = None
     redesign_for: Maybe[str] = None  # what failed, in words

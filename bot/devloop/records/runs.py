@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue
 
 from devloop.records.base import Maybe, Record
-from devloop.records.design import Design, UnitDesign
+from devloop.records.design.model import Design, UnitDesign
 from devloop.records.jobs import Packages
 
 RunId = Annotated[str, Field(pattern=r"^run-\d{8}-\d{4}$")]

@@ -5,9 +5,9 @@ from pydantic import Field
 from devloop.records.agent_state import AgentState
 from devloop.records.base import Maybe, Record
 from devloop.records.bugs import Bug
-from devloop.records.design import Sdd
+from devloop.records.design.model import Sdd
 from devloop.records.messages import Notice, Seen
-from devloop.records.prd import Prd
+from devloop.records.prd.model import Prd
 from devloop.records.progress import Progress
 from devloop.records.project import BlockedReason, Project
 from devloop.records.units import Units

@@ -5,11 +5,11 @@ from typing import Literal
 from pydantic import Field
 
 from devloop.records.base import Maybe, Record, Text
-from devloop.records.briefs import Brief, without_copied_shapes
-from devloop.records.design import Conventions, Design, Sdd, UnitDesign
-from devloop.records.integration import Case
+from devloop.records.design.brief import Brief, without_copied_shapes
+from devloop.records.design.model import Conventions, Design, Sdd, UnitDesign
+from devloop.records.integration.cases import Case
 from devloop.records.jobs import Packages
-from devloop.records.prd import Feedback, Prd
+from devloop.records.prd.model import Feedback, Prd
 from devloop.records.runs import RunResult
 from devloop.records.triage import Triage
 

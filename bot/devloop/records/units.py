@@ -5,9 +5,9 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from devloop.records.base import Digest, Maybe, Record
-from devloop.records.contract import UnitId
+from devloop.records.design.graph import Graph, graph_problems
+from devloop.records.design.model import UnitId
 from devloop.records.errors import IllegalTransition
-from devloop.records.graph import Graph, graph_problems
 
 UnitStatus = Literal["pending", "coding", "testing", "failed", "passed", "blocked"]
 
@@ -40,7 +40,7 @@ class Verdict(Record):
     contracts: Digest  # the conventions, and the dependencies' contracts
 
 
-class Errand(Record):
+class TesterJob(Record):
     """Something that the Tester must see to before the unit goes on."""
 
     mode: Literal["regression", "review", "strengthen", "dispute"]
@@ -66,7 +66,7 @@ class Unit(Record):
     blamed: bool = False
     rulings: list[str] = Field(default_factory=list)  # on its disputes
     evidence: Maybe[str] = None  # what triage found wrong with it
-    tester_due: Maybe[Errand] = None
+    tester_due: Maybe[TesterJob] = None
     written_for: dict[str, int] = Field(default_factory=dict)  # by role, the design's revision when it last handed in
 
     def moved(self, to: UnitStatus) -> "Unit":

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from devloop.records.errors import EnvironmentFault
+from devloop.sandbox.isolation import Isolation, Mounts
 from devloop.sandbox.process import ANNOUNCE, Launch, running
-from devloop.sandbox.walls import View, Walls
 
 MAX_MEMORY = 2 * 2**30
 MAX_AGENT_MEMORY = 8 * 2**30  # a JavaScript engine reserves far more than it uses, and with less can't compile
@@ -44,19 +44,28 @@ class Bubblewrap:
     def locate(self, inside: str, outside: Path) -> str:
         return inside
 
-    def launch(self, view: View, argv: Sequence[str], scratch: Path) -> Launch:
-        variables = [word for name, value in view.environment("/tmp").items() for word in ("--setenv", name, value)]
-        options = [*self._entrance(), *variables, *_system(), *_mounts(view), "--remount-ro", "/", "--chdir", view.cwd]
-        limits = [f"--data={MAX_AGENT_MEMORY if view.for_agent else MAX_MEMORY}", *_LIMITS]
+    def launch(self, mounts: Mounts, argv: Sequence[str], scratch: Path) -> Launch:
+        variables = [word for name, value in mounts.environment("/tmp").items() for word in ("--setenv", name, value)]
+        options = [
+            *self._entrance(),
+            *variables,
+            *_system(),
+            *_mounts(mounts),
+            "--remount-ro",
+            "/",
+            "--chdir",
+            mounts.cwd,
+        ]
+        limits = [f"--data={MAX_AGENT_MEMORY if mounts.for_agent else MAX_MEMORY}", *_LIMITS]
         program = [*ANNOUNCE, *argv]
-        if view.for_agent:  # if SIGTERM ended bubblewrap, all inside would be killed at once
+        if mounts.for_agent:  # if SIGTERM ended bubblewrap, all inside would be killed at once
             options = [_program("env"), "--ignore-signal=TERM", *options]
             program = ["env", "--default-signal=TERM", *program]
         # bubblewrap's own environment can be read from inside, at /proc/1/environ.
         return Launch([*options, "--", "prlimit", *limits, "--", *program], env={}, cwd=Path("/"))
 
     @asynccontextmanager
-    async def joined(self) -> AsyncIterator[Walls]:
+    async def joined(self) -> AsyncIterator[Isolation]:
         holder = [_program("bwrap"), "--unshare-user", "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/"]
         launch = Launch([*holder, *ANNOUNCE, "/bin/sh", "-c", "echo $$; read -r never"], env={}, cwd=Path("/"))
         async with running(launch, split_stderr=True) as process:
@@ -114,15 +123,15 @@ def _system() -> Iterator[str]:
     yield from ("--remount-ro", "/dev")
 
 
-def _mounts(view: View) -> Iterator[str]:
-    for toolchain in view.toolchains:
+def _mounts(mounts: Mounts) -> Iterator[str]:
+    for toolchain in mounts.toolchains:
         for folder in toolchain.folders:
             yield from ("--ro-bind", str(folder), str(folder))
         for folder in toolchain.hidden:
             yield from ("--tmpfs", str(folder), "--remount-ro", str(folder))
-    for inside, outside in view.readable.items():
+    for inside, outside in mounts.readable.items():
         yield from ("--ro-bind-try", str(outside), inside)
-    for inside, outside in view.writable.items():
+    for inside, outside in mounts.writable.items():
         yield from ("--bind", str(outside), inside)
 
 

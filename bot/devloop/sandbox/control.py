@@ -9,10 +9,10 @@ from typing import Literal
 
 from pydantic import Field, ValidationError
 
+from devloop.concurrency import uninterrupted
 from devloop.records.base import Record
+from devloop.sandbox.job_processes import BadRequest, JobProcesses
 from devloop.sandbox.process import MAX_OUTPUT
-from devloop.sandbox.stage import BadRequest, Stage
-from devloop.store.stopping import uninterrupted
 
 _MAX_COMMANDS = 8
 
@@ -27,8 +27,8 @@ class _Request(Record):
 
 
 class _Control:
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
+    def __init__(self, processes: JobProcesses) -> None:
+        self._stage = processes
         self._changing = asyncio.Lock()
         self._commands = asyncio.Semaphore(_MAX_COMMANDS)
         self._calls: set[asyncio.Task[None]] = set()
@@ -85,9 +85,9 @@ class _Control:
 
 
 @asynccontextmanager
-async def controlled(stage: Stage, socket: Path) -> AsyncIterator[None]:
+async def controlled(processes: JobProcesses, socket: Path) -> AsyncIterator[None]:
     """Afterwards nothing that the driver started is running, and a fault met on its behalf is raised."""
-    control = _Control(stage)
+    control = _Control(processes)
     server = await asyncio.start_unix_server(control.accept, socket, limit=MAX_OUTPUT)
     try:
         yield

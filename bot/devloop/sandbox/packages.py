@@ -10,12 +10,12 @@ from pathlib import Path
 from filelock import AsyncFileLock
 
 from devloop.api import Stack
+from devloop.concurrency import finish_in_thread
 from devloop.records.base import digest
 from devloop.records.errors import EnvironmentFault
 from devloop.records.jobs import Packages
 from devloop.sandbox.holds import held, unused
-from devloop.sandbox.walls import View, Walls
-from devloop.store.stopping import finish_in_thread
+from devloop.sandbox.isolation import Isolation, Mounts
 
 
 @dataclass(frozen=True)
@@ -24,14 +24,14 @@ class Installed:
     folder: Path
 
 
-def equipped(view: View, walls: Walls, installed: Sequence[Installed], code: Sequence[str]) -> View:
+def equipped(mounts: Mounts, isolation: Isolation, installed: Sequence[Installed], code: Sequence[str]) -> Mounts:
     """The view with these packages and their toolchains, and with the folders `code` importable."""
-    readable, toolchains = dict(view.readable), []
+    readable, toolchains = dict(mounts.readable), []
     for each in installed:
         inside = f"/packages/{each.stack.name}"
         readable[inside] = each.folder
-        toolchains.append(each.stack.toolchain(walls.locate(inside, each.folder), code))
-    return replace(view, readable=readable, toolchains=toolchains)
+        toolchains.append(each.stack.toolchain(isolation.locate(inside, each.folder), code))
+    return replace(mounts, readable=readable, toolchains=toolchains)
 
 
 class PackageCache:

@@ -11,9 +11,9 @@ from pathlib import Path
 from subprocess import PIPE, STDOUT
 from typing import cast
 
+from devloop.concurrency import uninterrupted
 from devloop.records.errors import EnvironmentFault
 from devloop.records.jobs import CommandResult
-from devloop.store.stopping import uninterrupted
 
 MAX_OUTPUT = 2**20
 _MAX_ARGUMENTS = 120_000  # Linux takes 128 KiB in one argument

@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Protocol
 
 from devloop.api import Stack, Workspace
+from devloop.concurrency import FairShare
 from devloop.records.errors import EnvironmentFault
 from devloop.records.jobs import Job, JobResult, Packages
 from devloop.sandbox import process
 from devloop.sandbox.bubblewrap import Bubblewrap, advice
+from devloop.sandbox.isolation import WORK, Isolation, Mounts, NoIsolation
 from devloop.sandbox.job import run_job
 from devloop.sandbox.packages import PackageCache
 from devloop.sandbox.scratch import drop_abandoned, scratch_folder
-from devloop.sandbox.walls import WORK, NoWalls, View, Walls
 from devloop.sandbox.workspace import LocalWorkspace
-from devloop.shares import FairShare
 
 PACKAGES_KEPT = timedelta(days=30)  # after their last use
 SCRATCH_KEPT = timedelta(hours=1)
@@ -45,7 +45,7 @@ class Sandbox:
         remote: Remote | None = None,
     ) -> None:
         self._remote = remote
-        self._walls: Walls = Bubblewrap() if isolated else NoWalls()
+        self._isolation: Isolation = Bubblewrap() if isolated else NoIsolation()
         self._cache = PackageCache(stacks, cache_dir.resolve() / "packages")
         self._slots = FairShare(max_jobs or (_MAX_REMOTE_JOBS if remote else _MAX_JOBS))
 
@@ -53,8 +53,8 @@ class Sandbox:
         """Raises EnvironmentFault, with the fix, if generated code can't be run here."""
         async with scratch_folder() as scratch:
             try:
-                async with self._walls.joined() as walls:
-                    await process.run(walls.launch(View({WORK: scratch}), ["true"], scratch), b"", 60)
+                async with self._isolation.joined() as isolation:
+                    await process.run(isolation.launch(Mounts({WORK: scratch}), ["true"], scratch), b"", 60)
             except EnvironmentFault as fault:
                 last_resort = 'To run generated code with no protection instead, set `sandbox = "none"`.'
                 raise EnvironmentFault(f"{fault}\n{advice(str(fault))}\n{last_resort}") from fault
@@ -70,7 +70,7 @@ class Sandbox:
         self, work: Path, *, code: Mapping[str, Path], tests: Path | None, packages: Sequence[Packages]
     ) -> Workspace:
         deps = {f"/deps/{unit}": folder.resolve() for unit, folder in code.items()}
-        return LocalWorkspace(self._walls, self._cache, work.resolve(), deps, tests and tests.resolve(), packages)
+        return LocalWorkspace(self._isolation, self._cache, work.resolve(), deps, tests and tests.resolve(), packages)
 
     @asynccontextmanager
     async def bare_workspace(self) -> AsyncIterator[Workspace]:
@@ -84,7 +84,7 @@ class Sandbox:
             async with self._slots:
                 return await self._remote.run_job(job)
         async with self._cache.using(job.packages) as installed, self._slots:
-            return await run_job(job, self._walls, installed)
+            return await run_job(job, self._isolation, installed)
 
     async def clean_up(self, now: datetime) -> None:
         """Nothing that any process is using is removed."""

@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from tempfile import gettempdir, mkdtemp
 
+from devloop.concurrency import uninterrupted
 from devloop.records.errors import EnvironmentFault
 from devloop.sandbox.holds import held, unused
 from devloop.sandbox.process import ANNOUNCE, Launch, run
-from devloop.store.stopping import uninterrupted
 
 _PREFIX = "devloop-job-"
 # Generated code may leave folders that are unwritable, or nested too deep for `shutil.rmtree`.

@@ -18,7 +18,7 @@ from devloop.store import files
 
 UNREADABLE = "unreadable"
 
-Place = tuple[int, str]  # in the order of creation
+Cursor = tuple[int, str]  # in the order of creation
 
 
 class Entry(NamedTuple):
@@ -37,7 +37,7 @@ class Entry(NamedTuple):
         return cls(project.id, created_us, project.status, project.blocked_reason, project.origin.kind, cost)
 
     @property
-    def place(self) -> Place:
+    def place(self) -> Cursor:
         return self.created_us, self.id
 
 
@@ -45,7 +45,7 @@ class Catalog:
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self._entries = {entry.id: entry for entry in entries}
         self.cost_usd = sum(entry.cost_usd for entry in self)
-        self._places: dict[str | None, list[Place]] = defaultdict(list)  # by status; under None, all
+        self._places: dict[str | None, list[Cursor]] = defaultdict(list)  # by status; under None, all
         for place in sorted(entry.place for entry in self):
             self._places[None].append(place)
             self._places[self._entries[place[1]].status].append(place)
@@ -65,7 +65,7 @@ class Catalog:
     def count(self, status: str | None = None) -> int:
         return len(self._places[status])
 
-    def newest(self, limit: int, *, before: Place | None = None, status: str | None = None) -> list[Entry]:
+    def newest(self, limit: int, *, before: Cursor | None = None, status: str | None = None) -> list[Entry]:
         places = self._places[status]
         end = bisect_left(places, before) if before else len(places)
         return [self._entries[project_id] for _, project_id in reversed(places[max(0, end - limit) : end])]

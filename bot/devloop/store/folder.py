@@ -8,10 +8,10 @@ from filelock import FileLock
 
 from devloop.records.agent_state import AgentState
 from devloop.records.bugs import Bug
-from devloop.records.design import Sdd
+from devloop.records.design.model import Sdd
 from devloop.records.logs import ChangelogEntry, Event, TimelineEntry
 from devloop.records.messages import Message, Notice
-from devloop.records.prd import Prd
+from devloop.records.prd.model import Prd
 from devloop.records.progress import Progress
 from devloop.records.project import Project
 from devloop.records.snapshot import Snapshot

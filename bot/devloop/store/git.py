@@ -12,9 +12,9 @@ from weakref import WeakValueDictionary
 
 import git
 
+from devloop.concurrency import finish_in_thread
 from devloop.records.base import Tree
 from devloop.store.git_locks import clear_stale
-from devloop.store.stopping import finish_in_thread
 
 _SETTINGS = (
     "core.hooksPath=/dev/null",

@@ -79,7 +79,7 @@ def draft_tests(unit_id: str) -> str:
     return f"units/{unit_id}/draft/tests"
 
 
-def tester_desk(unit_id: str) -> str:
+def tester_draft(unit_id: str) -> str:
     """Where the Tester works, so that a suite half written never counts."""
     return f"units/{unit_id}/draft/tester"
 

@@ -7,6 +7,7 @@ from datetime import datetime
 
 import structlog
 
+from devloop.concurrency import uninterrupted
 from devloop.records.logs import Event
 from devloop.records.progress import Commit
 from devloop.records.snapshot import Snapshot
@@ -14,7 +15,6 @@ from devloop.store import journal
 from devloop.store.folder import ProjectFolder
 from devloop.store.git import GitError, Repository
 from devloop.store.step import Step
-from devloop.store.stopping import uninterrupted
 
 log = structlog.get_logger()
 

@@ -9,10 +9,10 @@ from typing import get_args
 
 import pytest
 
-from devloop.agents.builtin import BuiltinBackend
+from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.cli.wiring import assemble, running_engine
 from devloop.engine.engine import Engine
-from devloop.engine.workshop import Options, Parts
+from devloop.engine.services import Options, Services
 from devloop.records.agent_state import RoleName
 from devloop.testing.model_server import ModelServer
 from devloop.testing.script import Script
@@ -48,7 +48,7 @@ def plugins() -> list[object]:
 
 
 @pytest.fixture
-def parts(model: ModelServer, cache_dir: Path, options: Options, plugins: list[object]) -> Parts:
+def services(model: ModelServer, cache_dir: Path, options: Options, plugins: list[object]) -> Services:
     async def no_wait(_: float) -> None:
         pass
 
@@ -57,6 +57,6 @@ def parts(model: ModelServer, cache_dir: Path, options: Options, plugins: list[o
 
 
 @pytest.fixture
-async def engine(tmp_path: Path, parts: Parts) -> AsyncIterator[Engine]:
-    async with running_engine(tmp_path / "data", parts) as engine:
+async def engine(tmp_path: Path, services: Services) -> AsyncIterator[Engine]:
+    async with running_engine(tmp_path / "data", services) as engine:
         yield engine

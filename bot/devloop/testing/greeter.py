@@ -1,7 +1,7 @@
 """A small project that ships: what each role would answer for it."""
 
-from devloop.records.design import Design
-from devloop.records.prd import PrdDraft
+from devloop.records.design.model import Design
+from devloop.records.prd.model import PrdDraft
 
 REQUIREMENT = "A service that greets people by name at GET /greet/{name}."
 

@@ -6,7 +6,7 @@ from typing import Self
 import structlog
 from aiohttp import web
 
-from devloop.agents.choice import ModelChoice, Provider
+from devloop.agents.models.choice import ModelChoice, Provider
 from devloop.testing.model_formats import AnthropicMessage, ChatCompletion, error_body, parse_request
 from devloop.testing.scripted import Answer, ModelReply, ModelRequest, ToolCall
 

@@ -19,7 +19,7 @@ from pathlib import Path
 import yaml
 from pydantic import Field, JsonValue, TypeAdapter, ValidationError
 
-from devloop.agents.account import NOTES_WANTED, replies_taken_out
+from devloop.agents.builtin.summary import NOTES_WANTED, replies_taken_out
 from devloop.records.agent_state import CallKey
 from devloop.records.base import Record
 from devloop.records.text import quotes

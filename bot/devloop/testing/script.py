@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Awaitable, Callable
 
 from devloop.records.base import Record
-from devloop.records.prd import NoChange
+from devloop.records.prd.model import NoChange
 from devloop.records.tasks import Done
 from devloop.testing import greeter
 from devloop.testing.scripted import ModelReply, ModelRequest, reply, submit, write

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from devloop.github.link import Link
+from devloop.github.api.link import Link
 from devloop.records.project import Project
 
 

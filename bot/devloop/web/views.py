@@ -4,17 +4,16 @@ from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import Field
 
+from devloop.documents.revisions import DocumentKind
 from devloop.records.agent_state import AgentState, Todolist
 from devloop.records.base import Maybe, Record
-from devloop.records.contract import Contract
-from devloop.records.design import Criterion
-from devloop.records.integration import IntegrationResult
+from devloop.records.design.model import Contract, Criterion
+from devloop.records.integration.cases import IntegrationResult
 from devloop.records.messages import MAX_MESSAGE_CHARACTERS, Message, Notice
 from devloop.records.project import Project, ProjectId, Usage
 from devloop.records.runs import RunResult
 from devloop.records.triage import Triage
 from devloop.records.units import Unit
-from devloop.store.revisions import DocumentKind
 
 ItemT = TypeVar("ItemT", bound=Record)
 

@@ -4,7 +4,7 @@ import structlog
 from aiohttp import web
 
 from devloop.github.bot import GitHubBot
-from devloop.github.webhook import MAX_PAYLOAD_BYTES, BadDelivery, BadSignature
+from devloop.github.inbound.webhook import MAX_PAYLOAD_BYTES, BadDelivery, BadSignature
 
 log = structlog.get_logger()
 

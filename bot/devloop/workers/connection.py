@@ -17,9 +17,9 @@ from temporalio.common import ActivityIDConflictPolicy, RetryPolicy
 from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig, TelemetryFilter
 from temporalio.service import RPCError, RPCStatusCode
 
+from devloop.concurrency import uninterrupted
 from devloop.records.errors import EnvironmentFault, UsageError
 from devloop.records.text import one_line
-from devloop.store.stopping import uninterrupted
 from devloop.workers.protocol import Setback
 from devloop.workers.server import Server
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import structlog
 
+from devloop.concurrency import stop_all, uninterrupted
 from devloop.records.errors import EnvironmentFault
 from devloop.records.jobs import Job, JobResult
-from devloop.store.stopping import stop_all, uninterrupted
 from devloop.workers.connection import AT_START_S, Connection
 from devloop.workers.parcels import Parcels, parcels_of
 from devloop.workers.protocol import RUN_JOB, Queues, Setback, own_version

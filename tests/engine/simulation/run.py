@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from devloop.api import Message, hookimpl
 from devloop.cli.wiring import assemble
 from devloop.engine.engine import Engine
-from devloop.engine.workshop import Options
+from devloop.engine.services import Options
 from devloop.records.project import Budgets, NewProject
 from devloop.store.data_dir import DataDir
 from tests.engine.simulation import oracle, remarks

@@ -6,7 +6,7 @@ from bisect import bisect_left
 import lxml.html
 from markdown_it import MarkdownIt
 
-from devloop.github.markdown import marker_key
+from devloop.github.api.markdown import marker_key
 
 TAG = "shipped-v1-1"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from devloop.engine.workshop import Options
+from devloop.engine.services import Options
 from devloop.records.project import Budgets
 from tests.github.mirror.looking import TAG, bug_issues, say
 

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from devloop.engine.workshop import Options
+from devloop.engine.services import Options
 from devloop.github.settings import Pace
 from devloop.testing.github import LocalGitHub
 from tests.github.mirror.looking import TAG, busiest, keys

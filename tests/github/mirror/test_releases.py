@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from devloop.engine.workshop import Options
+from devloop.engine.services import Options
 from devloop.records.messages import Message
 from devloop.records.project import Budgets
 from devloop.testing import greeter

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from devloop.engine.workshop import Options
+from devloop.engine.services import Options
 from devloop.github.settings import Pace
 from devloop.records.project import Budgets
 from devloop.testing.script import codes

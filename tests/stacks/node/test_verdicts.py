@@ -1,6 +1,6 @@
 import pytest
 
-from devloop.engine.verdicts import unit_failures
+from devloop.engine.rules.verdicts import unit_failures
 from devloop_plugins.stacks.node import NodeStack
 from tests.stacks import examples as in_python
 from tests.stacks.examples import NODE, STACK, bench, design, node_unit, results, unit, with_routes

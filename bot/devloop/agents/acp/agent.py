@@ -15,7 +15,7 @@ from devloop.agents.acp.client import Client
 from devloop.agents.acp.gateway import TOOLS_PATH, Gateway
 from devloop.agents.acp.profiles import TOOL_SERVER, Profile, Setup
 from devloop.agents.acp.programs import Installation
-from devloop.agents.choice import ModelChoice
+from devloop.agents.models.choice import ModelChoice
 from devloop.api import Child, EnvironmentFault, SessionSpec, Workspace, one_line
 
 PROTOCOL_VERSION = 1

@@ -10,8 +10,8 @@ from pathlib import Path
 from devloop.agents.acp.profiles import Profile
 from devloop.agents.acp.programs import find
 from devloop.agents.acp.relay import Relay
-from devloop.agents.choice import ModelChoice, choose
-from devloop.agents.pacing import Pacing
+from devloop.agents.models.choice import ModelChoice, choose
+from devloop.agents.models.pacing import Pacing
 from devloop.api import ProviderError, RoleName, Session, SessionSpec, Workspace
 
 

@@ -8,7 +8,7 @@ import acp
 from acp import schema
 
 from devloop.agents.acp import guard
-from devloop.agents.mending import whole_characters
+from devloop.agents.models.mending import whole_characters
 from devloop.api import one_line
 
 _ENDED = ("completed", "failed")

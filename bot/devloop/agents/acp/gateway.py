@@ -13,12 +13,12 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from devloop.agents.acp import wire
-from devloop.agents.acp.errand import Errand, Over
+from devloop.agents.acp.open_ask import OpenAsk, Over
 from devloop.agents.acp.tool_server import serve_tools
-from devloop.agents.choice import Provider
-from devloop.agents.mending import whole_escapes
-from devloop.agents.replies import APIS, Api, parsed
-from devloop.agents.sender import BadRequest
+from devloop.agents.models.choice import Provider
+from devloop.agents.models.mending import whole_escapes
+from devloop.agents.models.replies import APIS, Api, parsed
+from devloop.agents.models.sender import BadRequest
 
 TOOLS_PATH = "/mcp"
 KEEP_ALIVE_S = 10.0
@@ -32,7 +32,7 @@ class Gateway:
     def __init__(self, provider: Provider, is_interrupted: Callable[[], bool]) -> None:
         self._is_interrupted = is_interrupted
         self.token = f"devloop-{secrets.token_hex(16)}"
-        self.errand: Errand[Any] | None = None
+        self.open_ask: OpenAsk[Any] | None = None
         self._app = web.Application(middlewares=[self._admit], client_max_size=_MAX_BODY)
         self._app.router.add_post(TOOLS_PATH, self._tools)
         self._app.router.add_post("/v1/messages/count_tokens", _count_tokens)
@@ -59,13 +59,13 @@ class Gateway:
         return await handler(request)
 
     async def _tools(self, http: web.Request) -> web.StreamResponse:
-        if self.errand is None:
+        if self.open_ask is None:
             return _no_task()
         body = whole_escapes((await http.read()).decode(errors="replace")).encode()
-        return await _patiently(http, serve_tools(self.errand, http.headers, body), _JSON)
+        return await _patiently(http, serve_tools(self.open_ask, http.headers, body), _JSON)
 
     async def _model(self, api: Api, http: web.Request) -> web.StreamResponse:
-        if (errand := self.errand) is None:
+        if (open_ask := self.open_ask) is None:
             return _no_task()
         if self._is_interrupted():  # an agent may get one more request out before it sees that its turn is over
             await asyncio.sleep(_TIME_TO_STOP_S)
@@ -75,7 +75,7 @@ class Gateway:
 
         async def reply() -> tuple[int, bytes]:
             try:
-                return 200, await errand.request(api, body, http.headers)
+                return 200, await open_ask.request(api, body, http.headers)
             except BadRequest as refusal:
                 return 400, refusal.body.encode()
             except Over:

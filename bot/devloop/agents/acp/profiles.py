@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from string import Template
 
-from devloop.agents.choice import ModelChoice, Provider
+from devloop.agents.models.choice import ModelChoice, Provider
 
 TOOL_SERVER = "devloop"
 _A_DAY_MS = 86_400_000  # the engine keeps the wall clock, which stops while a request or a tool waits

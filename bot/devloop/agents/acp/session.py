@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from typing import Any
 
 from devloop.agents.acp.agent import BREAKDOWNS, Agent, last_words, started
-from devloop.agents.acp.errand import Errand, Over
+from devloop.agents.acp.open_ask import OpenAsk, Over
 from devloop.agents.acp.profiles import TOOL_SERVER, Profile
 from devloop.agents.acp.programs import Installation
 from devloop.agents.acp.relay import Relay
@@ -61,19 +61,19 @@ class AcpSession:
         await self._spec.meter.admit()  # no process is started for a project that can't pay
         with self._spec.meter.waiting():
             agent = self._agent = self._agent or await self._start()
-        errand = Errand(self._spec, ask, self._relay)
-        agent.gateway.errand = errand
+        open_ask = OpenAsk(self._spec, ask, self._relay)
+        agent.gateway.open_ask = open_ask
         try:
             with self._spec.meter.waiting():
                 conversation = await agent.new_conversation()
-            settled = await _see_through(agent, conversation, errand, _opening(agent, errand, ask.prompt))
+            settled = await _see_through(agent, conversation, open_ask, _opening(agent, open_ask, ask.prompt))
         finally:
-            agent.gateway.errand = None
-            await errand.wind_up()
+            agent.gateway.open_ask = None
+            await open_ask.wind_up()
         if not settled:
             with self._spec.meter.waiting():
                 await self._end_process()
-        return errand.answer()
+        return open_ask.answer()
 
     async def _start(self) -> Agent:
         workspace = self._spec.workspace or await self._process.enter_async_context(self._bare())
@@ -85,17 +85,17 @@ class AcpSession:
         await self._process.aclose()
 
 
-async def _see_through(agent: Agent, conversation: str, errand: Errand[Any], prompt: str) -> bool:
+async def _see_through(agent: Agent, conversation: str, open_ask: OpenAsk[Any], prompt: str) -> bool:
     """Until the errand ends. Whether the agent is then at rest, and fit for another."""
-    turns = asyncio.create_task(_take_turns(agent, conversation, errand, prompt))
-    shown = asyncio.create_task(_show(agent, errand))
+    turns = asyncio.create_task(_take_turns(agent, conversation, open_ask, prompt))
+    shown = asyncio.create_task(_show(agent, open_ask))
     try:
-        await errand.ended.wait()
-        await errand.wind_up()
+        await open_ask.ended.wait()
+        await open_ask.wind_up()
         agent.client.end_line()
         if rest := agent.client.unshown():
-            await errand.spec.meter.stream(rest)
-        with errand.spec.meter.waiting(), suppress(*BREAKDOWNS, TimeoutError):
+            await open_ask.spec.meter.stream(rest)
+        with open_ask.spec.meter.waiting(), suppress(*BREAKDOWNS, TimeoutError):
             async with asyncio.timeout(_SETTLE_S):
                 await agent.interrupt(conversation)  # its closing words would cost the whole conversation once more
                 await turns
@@ -109,23 +109,23 @@ async def _see_through(agent: Agent, conversation: str, errand: Errand[Any], pro
         agent.client.forget()
 
 
-async def _take_turns(agent: Agent, conversation: str, errand: Errand[Any], prompt: str) -> None:
+async def _take_turns(agent: Agent, conversation: str, open_ask: OpenAsk[Any], prompt: str) -> None:
     with suppress(Over):
-        while not errand.ended.is_set():
+        while not open_ask.ended.is_set():
             (failure,) = await asyncio.gather(agent.take_turn(conversation, prompt), return_exceptions=True)
-            prompt = await errand.attend(_after_turn(agent, errand, failure))
+            prompt = await open_ask.attend(_after_turn(agent, open_ask, failure))
 
 
-async def _after_turn(agent: Agent, errand: Errand[Any], failure: BaseException | None) -> str:
+async def _after_turn(agent: Agent, open_ask: OpenAsk[Any], failure: BaseException | None) -> str:
     """What to say to an agent that stopped with no answer. Some end a turn as usual after the provider's error."""
     agent.client.end_line()
     advice, agent.client.advice = agent.client.advice, None
     if advice and not isinstance(failure, ConnectionError):
-        await errand.spec.meter.stream("A command with inline JSON was refused.\n")
+        await open_ask.spec.meter.stream("A command with inline JSON was refused.\n")
         return advice
-    if errand.bad_request:
-        errand.end(errand.bad_request)
-    elif not errand.requests:
+    if open_ask.bad_request:
+        open_ask.end(open_ask.bad_request)
+    elif not open_ask.requests:
         cause = await last_words(agent.child, failure) if failure else "it ended its turn"
         raise EnvironmentFault(
             f"The agent {agent.profile.name} made no request to DevLoop's gateway: {cause}\n"
@@ -133,22 +133,22 @@ async def _after_turn(agent: Agent, errand: Errand[Any], failure: BaseException 
         )
     elif failure:
         raise InvalidAnswer([f"The agent {agent.profile.name} broke down: {await last_words(agent.child, failure)}"])
-    problem = f"The reply had no answer. Answer by calling {errand.ways_to_answer}."
-    if not errand.ended.is_set():
-        await errand.refuse([problem])
+    problem = f"The reply had no answer. Answer by calling {open_ask.ways_to_answer}."
+    if not open_ask.ended.is_set():
+        await open_ask.refuse([problem])
     return problem
 
 
-async def _show(agent: Agent, errand: Errand[Any]) -> None:
+async def _show(agent: Agent, open_ask: OpenAsk[Any]) -> None:
     with suppress(Over):
-        while await agent.client.has_news.wait() and not errand.ended.is_set():
-            await errand.attend(errand.spec.meter.stream(agent.client.unshown()))
+        while await agent.client.has_news.wait() and not open_ask.ended.is_set():
+            await open_ask.attend(open_ask.spec.meter.stream(agent.client.unshown()))
 
 
-def _opening(agent: Agent, errand: Errand[Any], prompt: str) -> str:
-    spec, paths = errand.spec, agent.child.paths
+def _opening(agent: Agent, open_ask: OpenAsk[Any], prompt: str) -> str:
+    spec, paths = open_ask.spec, agent.child.paths
     notes = [
-        f"DevLoop's tools are those of the MCP server `{TOOL_SERVER}`. End by calling {errand.ways_to_answer}: "
+        f"DevLoop's tools are those of the MCP server `{TOOL_SERVER}`. End by calling {open_ask.ways_to_answer}: "
         "nothing else that you say counts as an answer."
     ]
     if spec.workspace:

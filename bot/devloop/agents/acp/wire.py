@@ -3,9 +3,9 @@
 import json
 import re
 
-from devloop.agents.mending import Json, as_object
-from devloop.agents.replies import CHAT, RESPONSES, Api
-from devloop.agents.usage import tokens_in
+from devloop.agents.models.mending import Json, as_object
+from devloop.agents.models.replies import CHAT, RESPONSES, Api
+from devloop.agents.models.usage import tokens_in
 
 # Other tools run at the provider, where they would reach the web and be billed apart from tokens.
 _AGENTS_OWN_TOOL = re.compile(r"custom|function|namespace|local_shell|apply_patch|(bash|text_editor)_\d+")

@@ -8,13 +8,13 @@ from datetime import date, datetime, timedelta, tzinfo
 import structlog
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
+from devloop.concurrency import finish_in_thread
 from devloop.engine.engine import Engine
 from devloop.engine.housekeeping import tidying
 from devloop.engine.housekeeping.nights import HOUR, LastRun, latest_night
-from devloop.engine.resuming import expire_tokens
+from devloop.engine.inbox.resume import expire_tokens
 from devloop.records.snapshot import Snapshot
 from devloop.store import files
-from devloop.store.stopping import finish_in_thread
 
 log = structlog.get_logger()
 
@@ -34,7 +34,11 @@ class Housekeeper:
         self._compress_all = compress_all
         self._engine = engine
         self._zone = zone
-        self._chores = {"leftovers": self._drop_leftovers, "sandbox": engine.parts.sandbox.clean_up, **(chores or {})}
+        self._chores = {
+            "leftovers": self._drop_leftovers,
+            "sandbox": engine.services.sandbox.clean_up,
+            **(chores or {}),
+        }
         self._record = engine.data.path / "housekeeping.json"
         self._cleaning, self._on_round = asyncio.Lock(), asyncio.Lock()
 
@@ -57,7 +61,7 @@ class Housekeeper:
     async def clean_up(self) -> None:
         """Once for each night; missed nights are made up for by one run. A run that was cut short is not recorded."""
         async with self._cleaning:
-            now, failed = self._engine.parts.clock(), list[str]()
+            now, failed = self._engine.services.clock(), list[str]()
             if (night := latest_night(now, self._zone)) == await asyncio.to_thread(self._last_night):
                 return
             for project_id in await asyncio.to_thread(self._engine.data.project_ids):
@@ -66,14 +70,14 @@ class Housekeeper:
             for name, chore in self._chores.items():
                 with _contained(name, failed):
                     await chore(now)
-            run = LastRun(night=night, ended_at=self._engine.parts.clock(), failed=failed)
+            run = LastRun(night=night, ended_at=self._engine.services.clock(), failed=failed)
             await finish_in_thread(files.replace, self._record, run.to_file())
             log.info("cleaned up", night=str(night), failed=failed)
 
     async def make_round(self) -> None:
         async with self._on_round:
             self._engine.release_idle(IDLE_AFTER)
-            await self._engine.parts.sessions.sweep(self._engine.parts.clock() - IDLE_AFTER)
+            await self._engine.services.sessions.sweep(self._engine.services.clock() - IDLE_AFTER)
             for project_id in [each.id for each in self._engine.catalog if each.blocked_reason == "recovery"]:
                 with _contained(project_id, []):
                     async with self._engine.borrowed(project_id) as store, store.step() as step:
@@ -93,7 +97,7 @@ class Housekeeper:
             return store.state
 
     async def _run_hooks(self, state: Snapshot, failed: list[str]) -> None:
-        for name, hook in self._engine.parts.plugins.cleanups.items():
+        for name, hook in self._engine.services.plugins.cleanups.items():
             with _contained(f"{state.project.id} {name}", failed):
                 async with asyncio.timeout(HOOK_LIMIT_S):
                     await hook.clean_up(state)

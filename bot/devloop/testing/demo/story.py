@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Self
 
 from devloop.engine.engine import Engine
+from devloop.github.api.link import Link
 from devloop.github.bot import GitHubBot
-from devloop.github.link import Link
 from devloop.records.snapshot import Snapshot
 from devloop.testing.github import Issue, LocalGitHub, Repo
 from devloop.testing.recording import Recording

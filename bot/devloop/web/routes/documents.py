@@ -6,8 +6,8 @@ from typing import get_args
 from aiohttp import web
 from pydantic import Field
 
+from devloop.documents.revisions import AS_MARKDOWN, FRONT_PAGE, DocumentKind, latest_rev, rendered
 from devloop.records.base import Record, Tree
-from devloop.store.revisions import AS_MARKDOWN, FRONT_PAGE, DocumentKind, latest_rev, rendered
 from devloop.web.differences import hunks
 from devloop.web.errors import not_found
 from devloop.web.operations import PROJECT, Opened, Operations

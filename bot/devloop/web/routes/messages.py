@@ -75,7 +75,7 @@ async def send_command(engine: Engine, project: Opened, body: CommandCall, heade
 
     It is on disk when this answers. An answer to it comes as a notice whose `reply_to` is its id.
     """
-    if body.name not in (known := engine.parts.plugins.commands):
+    if body.name not in (known := engine.services.plugins.commands):
         raise invalid(("name", f"There is no such command. Use {', '.join(known)}"))
     if body.arguments.strip() and known[body.name].max_words == 0:
         raise invalid(("arguments", f"/{body.name} takes none"))
@@ -96,7 +96,7 @@ async def _deliver(
 ) -> MessageView:
     message_id = "api-" + (digest(headers.key).removeprefix("sha256:") if headers.key else uuid.uuid4().hex)
     if not project.state.project.ended:
-        message = Message(id=message_id, kind=kind, author=_AUTHOR, text=text, at=engine.parts.clock(), seen=seen)
+        message = Message(id=message_id, kind=kind, author=_AUTHOR, text=text, at=engine.services.clock(), seen=seen)
         await engine.send(project.id, message)
     for place, stored in enumerate(await asyncio.to_thread(project.folder.messages)):
         if stored.id == message_id:  # this one, or the first with its key, which may be what ended the project

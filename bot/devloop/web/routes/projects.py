@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from devloop.documents.revisions import latest_rev
 from devloop.engine.engine import Engine
 from devloop.github.bot import GitHubBot
 from devloop.records.agent_state import AgentState, Todolist
@@ -19,7 +20,6 @@ from devloop.store.catalog import UNREADABLE, Entry
 from devloop.store.damage import Unreadable
 from devloop.store.data_dir import NoSuchProject
 from devloop.store.folder import ProjectFolder
-from devloop.store.revisions import latest_rev
 from devloop.web.issues import issue_url
 from devloop.web.operations import API, PROJECT, Opened, Operations
 from devloop.web.paging import ABOUT_CURSOR, Limit

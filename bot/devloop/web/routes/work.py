@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from devloop.records.base import Record
 from devloop.records.bugs import Bug
-from devloop.records.contract import UnitId
+from devloop.records.design.model import UnitId
 from devloop.records.logs import ChangelogEntry, TimelineEntry
 from devloop.records.messages import Notice
 from devloop.records.triage import Triage

@@ -1,0 +1,1 @@
+"""`devloop doctor` and its checks."""

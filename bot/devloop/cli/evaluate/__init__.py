@@ -1,0 +1,1 @@
+"""`devloop eval` and its report."""

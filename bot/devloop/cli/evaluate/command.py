@@ -1,0 +1,101 @@
+"""`devloop eval`: scores the configured model on a folder of tasks."""
+
+import sys
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from rich.console import Console
+
+import devloop
+import devloop_plugins
+import devloop_prompts
+from devloop.cli.choices import choose_models
+from devloop.cli.evaluate.text import report_text
+from devloop.cli.output.progress import console, live_progress
+from devloop.cli.output.terminal import printable
+from devloop.cli.process import INTERRUPTED, run_until_signal
+from devloop.cli.settings import Settings, load_settings
+from devloop.cli.wiring import running_engine, services_for
+from devloop.engine.engine import Engine
+from devloop.engine.services import Services
+from devloop.evaluation.evaluation import Evaluation
+from devloop.evaluation.examiner import Examiner
+from devloop.evaluation.results import Builder, Conditions
+from devloop.evaluation.tasks import load_tasks
+from devloop.records.base import digest, tree_digest
+from devloop.store.files import read_folder
+from devloop.store.redaction import redact_text
+
+INCOMPLETE = 3
+
+
+def run_evaluation(
+    folder: Path, names: list[str], data_dir: Path | None, *, baseline: bool, as_json: bool, fresh: bool
+) -> int:
+    tasks = load_tasks(folder.expanduser(), names)
+    settings = load_settings(data_dir=data_dir)
+    services = services_for(settings)
+    conditions = conditions_of(settings, services, ["devloop", "baseline"] if baseline else ["devloop"])
+    progress = console(stderr=True)
+    evaluation = Evaluation(
+        root=settings.data_dir / "evals",
+        tasks=tasks,
+        conditions=conditions,
+        services=services,
+        examiner=Examiner(services.plugins.stacks, settings.cache_dir, isolated=conditions.isolated),
+        open_engine=partial(_watched_engine, progress),
+        show=lambda text: progress.print(printable(redact_text(text)).rstrip()),
+    )
+    finished = run_until_signal(evaluation.run(fresh=fresh))
+    report = evaluation.report()
+    print(report.model_dump_json(indent=2) if as_json else f"\n{report_text(report)}")
+    if not report.is_complete:
+        again = "Run this again without --fresh" if fresh else "Run this again"
+        print(f"\nNot all is scored. {again} to go on; nothing that is finished is built twice.", file=sys.stderr)
+    return INTERRUPTED if not finished else 0 if report.is_complete else INCOMPLETE
+
+
+@asynccontextmanager
+async def _watched_engine(out: Console, data_dir: Path, services: Services) -> AsyncIterator[Engine]:
+    async with running_engine(data_dir, services) as engine:
+        with live_progress(engine, out, None):
+            yield engine
+
+
+def conditions_of(settings: Settings, services: Services, builders: list[Builder]) -> Conditions:
+    """A builder's digest leaves out what is only the other's, so that tuning the roles keeps the baseline's results."""
+    choices, release = choose_models(settings), version("devloop-bot")
+    plugins = [f"{each.kind} {each.name} {each.source}" for each in services.plugins.registrations]
+    shared = [release, _code(), settings.budgets.to_line().decode(), settings.sandbox, *sorted(plugins)]
+    backends = dict(services.options.role_backends)
+    agents = repr({role: (name, settings.agents.get(name)) for role, name in backends.items()})
+    # A choice's repr has its address and its options, and not its key.
+    own: dict[Builder, list[str]] = {
+        "devloop": [repr(choices), agents, _prompts(settings, lambda path: not path.startswith("baseline/"))],
+        "baseline": [repr(choices["coder"]), _prompts(settings, lambda path: path.startswith("baseline/"))],
+    }
+    return Conditions(
+        version=release,
+        models={role: str(choice) for role, choice in choices.items()},
+        backends=backends,
+        budgets=settings.budgets,
+        isolated=settings.sandbox != "none",
+        digests={builder: digest(*shared, *own[builder]) for builder in builders},
+    )
+
+
+def _code() -> str:
+    """Digests DevLoop's own files, which change between releases while the version's number stays."""
+    roots = [Path(package.__path__[0]) for package in (devloop, devloop_plugins)]
+    files = ((root, path) for root in roots for path in root.rglob("*") if path.suffix in (".py", ".mjs", ".md"))
+    return tree_digest({str(path.relative_to(root.parent)): path.read_bytes() for root, path in files})
+
+
+def _prompts(settings: Settings, counts: Callable[[str], bool]) -> str:
+    in_use = dict(read_folder(Path(devloop_prompts.__file__).parent))
+    for path, text in read_folder(settings.prompts_dir).items() if settings.prompts_dir else ():
+        in_use[path] = in_use.get(path, b"") + text  # the operator's may include the one that it replaces
+    return tree_digest({path: text for path, text in in_use.items() if path.endswith((".md", ".txt")) and counts(path)})

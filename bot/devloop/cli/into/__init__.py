@@ -1,0 +1,1 @@
+"""`devloop run --into`, which delivers a project to a folder of this machine."""

@@ -1,0 +1,1 @@
+"""Writes to the terminal and to the log."""

@@ -1,0 +1,1 @@
+"""`devloop setup`, which registers the GitHub App."""

@@ -1,0 +1,1 @@
+"""Reads a comment: its commands, its feedback, and the mail that it quotes."""

@@ -1,0 +1,85 @@
+"""The release's `README.md`: the Architect's text, then what DevLoop knows for itself."""
+
+from collections.abc import Sequence
+
+from markdown_it import MarkdownIt
+
+from devloop.documents import markdown as md
+from devloop.records.design.model import Design, Runtime, Setting
+
+_LAYOUT = [
+    ["`units/<id>/`", "A unit's `contract.json`, `code/` and `tests/`"],
+    ["`integration/`", "The cases that the whole was tested with, and their results"],
+    ["[`PRD.md`](PRD.md), `prd/`", "What was asked for; open `prd/index.html` in a browser"],
+    ["[`DESIGN.md`](DESIGN.md), `sdd.html`", "The units and their contracts"],
+    ["`changelog.ndjson`", "Each revision of those documents"],
+]
+_WAIVED = "A person waived these tests, so this release is not known to pass them:"
+
+
+def render_readme(title: str, design: Design, needs: Sequence[str], waived: Sequence[str]) -> bytes:
+    return md.document(
+        [
+            *_introduction(title, md.contained(design.readme)),
+            "## Run",
+            *(["You need:", md.bullets(needs)] if needs else []),
+            *_running(design),
+            _settings(design),
+            "## Test",
+            md.block("./test", "sh"),
+            "This runs each unit's tests.",
+            *(["### Waived tests", _WAIVED, "\n".join(f"- {md.code(test)}" for test in waived)] if waived else []),
+            "## Layout",
+            md.table(["Path", "Holds"], _LAYOUT),
+            md.table(["Unit", "Does"], ([md.code(unit.id), md.inline(unit.summary)] for unit in design.units)),
+        ]
+    )
+
+
+def _introduction(title: str, text: str) -> list[str]:
+    """The text's own title is kept; a lesser heading that only repeats the title is dropped."""
+    tokens = MarkdownIt().parse(text)
+    if tokens and tokens[0].type == "heading_open" and tokens[0].map:
+        if tokens[0].tag == "h1":
+            return [text]
+        if tokens[1].content.casefold() == title.strip().casefold():
+            text = "\n".join(text.split("\n")[tokens[0].map[1] :]).lstrip("\n")
+    return [f"# {md.inline(title)}", text]
+
+
+def _running(design: Design) -> list[str]:
+    entry = design.unit(design.entry)
+    match entry.runtime.kind:
+        case "service":
+            health = f" It is up once {md.code(f'GET {entry.runtime.health}')} answers." if entry.runtime.health else ""
+            return [md.block("./run", "sh"), f"This installs the pinned packages and starts the service.{health}"]
+        case "command":
+            return [md.block("./run ARGUMENTS", "sh"), "This installs the pinned packages and runs the command."]
+        case _:
+            how = f"Import it as {md.code(entry.module)} in a script of your own, which this runs with its packages:"
+            return [f"This is a library, so there is nothing to start. {how}", md.block("./run SCRIPT", "sh")]
+
+
+def _settings(design: Design) -> str:
+    settings = _own_settings(design.unit(design.entry).runtime)
+    set_by_run = {setting.name for setting in settings}
+    settings += [
+        setting
+        for unit in design.units
+        for setting in unit.runtime.env
+        if setting.name not in set_by_run or (setting.name == "HOST" and setting.default)
+    ]
+    rows = {setting.name: _setting_row(setting) for setting in settings}
+    return md.table(["Environment variable", "Default", "Meaning"], rows.values()) if rows else ""
+
+
+def _own_settings(entry: Runtime) -> list[Setting]:
+    port = Setting(name="PORT", description="The port to listen on", default=str(entry.port or 8000))
+    host = Setting(name="HOST", description="The address to listen on", default="127.0.0.1")
+    data = Setting(name="DATA_DIR", description="Where data is kept; by default, beside `run`", default="data")
+    return {"service": [port, host, data], "command": [data]}.get(entry.kind, [])
+
+
+def _setting_row(setting: Setting) -> list[str]:
+    default = "none" if setting.default is None else md.code(setting.default) or "empty"
+    return [md.code(setting.name), default, md.inline(setting.description) + (" (a secret)" if setting.secret else "")]

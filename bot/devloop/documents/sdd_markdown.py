@@ -1,0 +1,64 @@
+"""`DESIGN.md`: the design for a forge, which shows no HTML but draws Mermaid."""
+
+from devloop.documents import markdown as md
+from devloop.documents.sdd_text import contract_text, convention_rows, step_details
+from devloop.records.design.model import Design, Sdd, UnitDesign
+from devloop.records.integration.cases import Case
+
+
+def sdd_markdown(sdd: Sdd, title: str) -> bytes:
+    design = sdd.design
+    conventions = [[md.inline(name), md.inline(text)] for name, text in convention_rows(design.conventions)]
+    loosened = [[md.code(each.case), md.inline(each.quote)] for each in sdd.loosened]
+    return md.document(
+        [
+            f"# {md.inline(title)}: design",
+            f"Revision {sdd.rev}, from [PRD](PRD.md) revision {sdd.prd_rev}. `./run` starts {md.code(design.entry)}.",
+            md.block(_graph(design), "mermaid"),
+            "## Conventions",
+            md.table(["Topic", "Convention"], conventions),
+            "## Units",
+            *(part for unit in design.units for part in _unit(unit)),
+            "## Integration cases",
+            *(part for case in design.cases for part in _case(case)),
+            *(["## Cases removed or loosened", md.table(["Case", "Allowed by"], loosened)] if loosened else []),
+        ]
+    )
+
+
+def _graph(design: Design) -> str:
+    """Nodes are numbered, since an id such as `end-be` begins with one of Mermaid's keywords."""
+    node = {unit.id: f"u{number}" for number, unit in enumerate(design.units, 1)}
+    nodes = [f'{node[unit.id]}["{unit.id}<br>{unit.runtime.kind}"]' for unit in design.units]
+    edges = [f"{node[unit.id]} --> {node[need]}" for unit in design.units for need in unit.depends_on if need in node]
+    return "\n  ".join(["flowchart TD", *nodes, *edges])
+
+
+def _unit(unit: UnitDesign) -> list[str]:
+    criteria = [[each.id, md.inline(each.text), md.inline(", ".join(each.requirements))] for each in unit.acceptance]
+    routes = [
+        [md.code(f"{each.method} {each.path}"), md.inline(", ".join(each.responses)), md.inline(each.description)]
+        for each in unit.exports.http
+    ]
+    return [
+        f"### {unit.id}",
+        md.inline(unit.summary),
+        f"Depends on {', '.join(map(md.code, unit.depends_on))}." if unit.depends_on else "",
+        md.table(["Route", "Statuses", "Rules"], routes) if routes else "",
+        md.table(["Criterion", "Behaviour", "Requirements"], criteria),
+        "<details><summary>Contract</summary>",
+        md.block(contract_text(unit), "json"),
+        "</details>",
+    ]
+
+
+def _case(case: Case) -> list[str]:
+    rows = [
+        [str(number), *(" ".join(map(md.code, lines)) for lines in step_details(step))]
+        for number, step in enumerate(case.steps, 1)
+    ]
+    return [
+        f"### {md.inline(case.id)}",
+        f"Proves {md.inline(', '.join(case.requirements))}." if case.requirements else "",
+        md.table(["Step", "Call", "Expects"], rows),
+    ]

@@ -1,0 +1,89 @@
+"""M-4: the design as `sdd.html` and `DESIGN.md`, and the contract hashes that are read from the page."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from markupsafe import Markup
+
+from devloop.documents import html
+from devloop.documents.changes import changes
+from devloop.documents.sdd_markdown import sdd_markdown
+from devloop.documents.sdd_text import contract_text, convention_rows, step_details
+from devloop.records.base import Tree, digest
+from devloop.records.design.graph import graph_problems
+from devloop.records.design.model import Sdd
+from devloop.records.logs import Diff
+
+
+def render_sdd(sdd: Sdd, title: str) -> Tree:
+    page = html.render(
+        "sdd.html",
+        sdd=sdd,
+        design=sdd.design,
+        title=title,
+        conventions=convention_rows(sdd.design.conventions),
+        contract_text=contract_text,
+        step_details=step_details,
+        style=Markup(html.asset("base.css") + "\n" + html.asset("sdd.css")),
+    )
+    if problems := sdd_problems(page):
+        raise ValueError("sdd.html breaks its own rules: " + "; ".join(problems))
+    return {"sdd.html": page, "DESIGN.md": sdd_markdown(sdd, title)}
+
+
+def sdd_problems(page: bytes) -> list[str]:
+    sections = _unit_sections(page)
+    if not sections:
+        return ["sdd.html has no unit section"]
+    counts = Counter(_unit(section) for section in sections)
+    return [
+        *(f"{unit} has {count} sections" for unit, count in counts.items() if count > 1),
+        *(f"{_unit(section)} lacks {part}" for section in sections for part in _missing_parts(section)),
+        *graph_problems({_unit(section): section.get("data-depends", "").split() for section in sections}),
+    ]
+
+
+def contract_hashes(page: bytes) -> dict[str, str]:
+    """By unit. A changed hash has the unit rebuilt, so a section's text holds the unit's own data and nothing else."""
+    return {_unit(section): _hash(section) for section in _unit_sections(page)}
+
+
+def sdd_diff(old_page: bytes | None, new_page: bytes) -> Diff:
+    old_page = old_page or b""
+    sections_added, sections_changed, sections_removed = changes(_sections(old_page), _sections(new_page))
+    units_added, units_changed, units_removed = changes(contract_hashes(old_page), contract_hashes(new_page))
+    return Diff(
+        sections_added=sections_added,
+        sections_changed=sections_changed,
+        sections_removed=sections_removed,
+        units_added=units_added,
+        units_changed=units_changed,
+        units_removed=units_removed,
+    )
+
+
+def _unit_sections(page: bytes) -> list[html.Element]:
+    return html.parse(page).findall(".//section[@data-unit]")
+
+
+def _unit(section: html.Element) -> str:
+    return section.get("data-unit", "")
+
+
+def _hash(section: html.Element) -> str:
+    return digest(*html.texts(section))
+
+
+def _sections(page: bytes) -> dict[str, str]:
+    return {f"#{section.get('id')}": _hash(section) for section in html.parse(page).iterfind(".//section[@id]")}
+
+
+def _missing_parts(section: html.Element) -> Iterator[str]:
+    parts = {
+        "a heading": "h3",
+        "a contract": ".//pre[@class='contract'][normalize-space()]",
+        "acceptance criteria": ".//ul[@class='acceptance']/li",
+        "data-depends": "@data-depends",
+        "data-derived-from, such as prd@rev1": "@data-derived-from[substring-after(., 'prd@rev') >= 1]",
+    }
+    return (part for part, query in parts.items() if not section.xpath(query))

@@ -1,0 +1,43 @@
+"""The parts of the design that read the same in HTML and in Markdown."""
+
+import json
+
+from pydantic import JsonValue
+
+from devloop.records.design.model import Conventions, UnitDesign
+from devloop.records.integration.cases import CaseStep
+
+
+def contract_text(unit: UnitDesign) -> str:
+    """This is hashed. Defaults are left out and shapes sorted, so that a new field or another order changes nothing."""
+    exports = unit.exports.model_dump(exclude_defaults=True)
+    for endpoint in exports.get("http", []):
+        endpoint.update({name: _sorted(endpoint[name]) for name in ("request", "responses") if name in endpoint})
+    contract = {"stack": unit.stack, "runtime": unit.runtime.model_dump(exclude_defaults=True), "exports": exports}
+    return json.dumps(contract, indent=2, ensure_ascii=False)
+
+
+def convention_rows(conventions: Conventions) -> list[tuple[str, str]]:
+    rows = [
+        ("Framework", conventions.framework),
+        ("Errors", conventions.errors),
+        ("Authentication", conventions.auth),
+        ("Storage", conventions.storage),
+        *((f"Packages ({stack})", ", ".join(names)) for stack, names in conventions.packages.items()),
+        *(("Note", note) for note in conventions.notes),
+    ]
+    return [(name, text) for name, text in rows if text]
+
+
+def step_details(step: CaseStep) -> tuple[list[str], list[str]]:
+    """What it sends, and what it expects."""
+    sent = [step.call, *(f"{name}: {value}" for name, value in (step.headers or {}).items()), *_shown(step.body)]
+    return sent, [str(step.expect.status), *_shown(step.expect.json_), *_shown(step.expect.stdout)]
+
+
+def _shown(value: JsonValue) -> list[str]:
+    return [] if value is None else [json.dumps(value, ensure_ascii=False)]
+
+
+def _sorted(value: JsonValue) -> object:
+    return json.loads(json.dumps(value, sort_keys=True))

@@ -1,0 +1,1 @@
+"""Calls a role, within the budgets, and stores what it answered."""

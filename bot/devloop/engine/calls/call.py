@@ -1,0 +1,145 @@
+"""P-8: the one wrapper that every role call passes through."""
+
+import asyncio
+import secrets
+import time
+import traceback
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import structlog
+
+from devloop.engine.calls.context import Assignment, CallContext
+from devloop.engine.calls.journal import forget_call
+from devloop.engine.calls.meter import WallClock
+from devloop.engine.calls.tools import source_of
+from devloop.engine.services import ProjectContext
+from devloop.records.agent_state import AgentError, AgentState, CallKey, agent_key
+from devloop.records.base import Record, digest
+from devloop.records.errors import AgentTimeout, BudgetSpent, EnvironmentFault, InvalidAnswer, ProviderError
+from devloop.store import layout
+from devloop.store.step import Step
+
+# What a role can be blamed for. Other errors leave its call to be made again, under the same ordinal.
+ROLE_FAULTS = (InvalidAnswer, AgentTimeout)
+# After these the conversation goes on. After others it might be the cause, as when it has outgrown the model.
+_INTERRUPTIONS = (BudgetSpent, EnvironmentFault, OSError)
+
+
+@asynccontextmanager
+async def call_role(ctx: ProjectContext, assignment: Assignment) -> AsyncIterator[tuple[Any, Step]]:
+    """Call a role. Gives its checked answer and the step that ends the call, so that both are stored as one."""
+    call = _Call(ctx, assignment)
+    try:
+        async with ctx.store.step() as step:
+            call.note_start(step)
+        answer = await call.run()
+        async with ctx.store.step() as step:
+            call.note_answer(step, answer)
+            yield answer, step
+    except (Exception, asyncio.CancelledError) as error:
+        async with ctx.store.step() as step:
+            call.note_error(step, error)
+        raise
+
+
+def pause_agent(step: Step, agent: AgentState, kind: str) -> None:
+    step.put_agent(agent.but(status="paused", outage=None, resume_token=secrets.token_urlsafe(16)))
+    step.log("system", kind, f"{agent.label} was interrupted", _ref(agent))
+    step.emit("agent.paused", _about(agent))
+
+
+class _Call:
+    def __init__(self, ctx: ProjectContext, assignment: Assignment) -> None:
+        project, role = ctx.state.project, assignment.role
+        self._shop = ctx
+        self._assignment = assignment
+        self._id = f"call-{secrets.token_hex(6)}"
+        self._key = agent_key(role, assignment.unit_id)
+        self._counter = f"{self._key}/{assignment.task.mode}"
+        self._ordinal = ctx.state.progress.calls.get(self._counter, 0) + 1
+        limit_ms = project.integrator_wallclock_ms if role == "integrator" else project.agent_wallclock_ms
+        self._clock = WallClock(limit_ms / 1000)
+        key = CallKey(role=role, mode=assignment.task.mode, unit_id=assignment.unit_id, ordinal=self._ordinal)
+        self._context = CallContext(ctx, assignment, key, self._clock)
+        self._began = time.monotonic()
+        # What the work itself changes (the draft, the units' states) doesn't make it another task.
+        self._digest = digest(key.heading, assignment.task.model_dump_json(exclude={"files", "situation"}))
+        earlier = ctx.state.agents.get(self._key)
+        self._resuming = earlier is not None and earlier.resumes == self._digest
+
+    async def run(self) -> Record:
+        role = self._shop.services.plugins.roles[self._assignment.role]
+        if self._resuming:
+            await self._context.take_up()
+        with structlog.contextvars.bound_contextvars(call=self._id, agent=self._key):
+            async with self._clock.running():
+                answer = await role.run(self._assignment.task, self._context)
+                await self._context.check(answer)
+        return answer
+
+    def note_start(self, step: Step) -> None:
+        agent = AgentState(
+            agent=self._assignment.role,
+            unit_id=self._assignment.unit_id,
+            mode=self._assignment.task.mode,
+            status="running",
+            call_id=self._id,
+            last_input_ref=layout.call_snapshot(self._id, "in"),
+            resumes=self._digest,
+            started_at=step.now,
+            updated_at=step.now,
+        )
+        step.write(agent.last_input_ref, self._assignment.task.to_file())
+        if not self._resuming:
+            forget_call(step, self._key)
+            step.remove(layout.todolist(self._key))
+            self._assignment.lay_out(step)
+        step.put_agent(agent)
+        step.log("system", "agent_started", f"{agent.agent} started (unit={agent.unit_id or '-'})", _ref(agent))
+        step.emit("agent.started", _about(agent))
+
+    def note_answer(self, step: Step, answer: Record) -> None:
+        self._context.todos.close(step, "done")
+        output = layout.call_snapshot(self._id, "out")
+        agent = step.state.agents[self._key].but(
+            status="done", outage=None, last_output_ref=output, session_id=self._context.session_id
+        )
+        step.write(output, answer.to_file())
+        step.put_agent(agent)
+        forget_call(step, self._key)
+        self._count(step)
+        duration_ms, tokens = round((time.monotonic() - self._began) * 1000), self._context.meter.tokens
+        summary = f"{agent.agent} done in {duration_ms}ms"
+        step.log(source_of(agent.agent), "agent_done", summary, _ref(agent), tokens=tokens)
+        step.emit("agent.done", _about(agent) | {"duration_ms": duration_ms, "tokens": tokens})
+
+    def note_error(self, step: Step, error: BaseException) -> None:
+        agent = step.state.agents.get(self._key)
+        if agent is None or agent.call_id != self._id or agent.status != "running":
+            return  # it was stopped before its start was stored, or after its end
+        if isinstance(error, asyncio.CancelledError):
+            pause_agent(step, agent, "agent_paused")
+            return
+        if not (isinstance(error, _INTERRUPTIONS) or (isinstance(error, ProviderError) and error.is_resumable)):
+            self._context.todos.close(step, "failed")
+            forget_call(step, self._key)
+        stack = "".join(traceback.format_tb(error.__traceback__))
+        failure = AgentError(code=type(error).__name__, message=str(error), stack=stack)
+        step.put_agent(step.state.agents[self._key].but(status="error", error=failure, outage=None))
+        if isinstance(error, ROLE_FAULTS):
+            self._count(step)
+        step.log("system", "agent_error", failure.message, _ref(agent))
+        step.emit("agent.error", _about(agent) | {"code": failure.code, "message": failure.message})
+
+    def _count(self, step: Step) -> None:
+        step.set_progress(calls=step.state.progress.calls | {self._counter: self._ordinal})
+
+
+def _about(agent: AgentState) -> dict[str, object]:
+    return {"agent": agent.agent, "unit_id": agent.unit_id, "mode": agent.mode, "call_id": agent.call_id}
+
+
+def _ref(agent: AgentState) -> str:
+    return f"agent/{agent.agent}/{agent.call_id}"

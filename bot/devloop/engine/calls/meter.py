@@ -1,0 +1,98 @@
+"""The budgets of one call: tokens before every request, and a wall clock that stops while it waits."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from datetime import UTC
+
+from devloop.concurrency import uninterrupted
+from devloop.engine.services import ProjectContext
+from devloop.records.agent_state import CallKey, agent_key
+from devloop.records.errors import AgentTimeout, BudgetSpent, DailyCapReached
+from devloop.records.project import USUAL_CACHE_SHARE, Usage
+from devloop.records.text import trimmed
+from devloop.store.step import Step
+
+
+class WallClock:
+    def __init__(self, limit_s: float) -> None:
+        self._limit_s = self._left_s = limit_s
+        self._timeout: asyncio.Timeout | None = None
+        self._waiters = 0
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        timeout = asyncio.timeout(self._limit_s)
+        try:
+            async with timeout as self._timeout:
+                yield
+        except TimeoutError:
+            if timeout.expired():
+                raise AgentTimeout(f"the call ran out of its {self._limit_s:g} seconds") from None
+            raise
+        finally:
+            self._timeout = None
+
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
+        self._count_waiter(+1)
+        try:
+            yield
+        finally:
+            self._count_waiter(-1)
+
+    def _count_waiter(self, change: int) -> None:
+        self._waiters += change
+        if self._timeout is None or self._timeout.expired():
+            return
+        now = asyncio.get_running_loop().time()
+        if (deadline := self._timeout.when()) is not None:
+            self._left_s = deadline - now
+        self._timeout.reschedule(None if self._waiters else now + self._left_s)
+
+
+class CallMeter:
+    def __init__(self, ctx: ProjectContext, call: CallKey, clock: WallClock) -> None:
+        self._shop = ctx
+        self._call = call
+        self.waiting = clock.stopped
+        self.tokens = 0
+
+    async def admit(self) -> None:
+        project, cap = self._shop.state.project, self._shop.services.options.daily_token_cap
+        if project.token_used >= project.token_budget:
+            raise BudgetSpent(f"{project.token_used:,} of the project's {project.token_budget:,} tokens are used")
+        if (spent := self._shop.account.ledger.spent(self._shop.services.clock().astimezone(UTC).date())) >= cap:
+            raise DailyCapReached(f"this account has used {spent:,} tokens today, and its daily cap is {cap:,}")
+
+    async def record(self, usage: Usage, besides: Callable[[Step], None] = lambda _: None) -> None:
+        if "discounted_tokens" not in usage.model_fields_set:  # a plugin's back end may know no prices
+            usage = usage.with_cache_at(USUAL_CACHE_SHARE)
+        self.tokens += usage.tokens
+        # What was spent must be counted, also if the call is being stopped.
+        await uninterrupted(self._book(usage, besides))
+
+    async def stream(self, chunk: str) -> None:
+        async with self._shop.store.step() as step:
+            data = {"agent": self._call.role, "unit_id": self._call.unit_id, "chunk": trimmed(chunk, 4000)}
+            step.emit("agent.stream", data)
+
+    async def report_outage(self, cause: str | None) -> None:
+        key = agent_key(self._call.role, self._call.unit_id)
+        if self._shop.state.agents[key].outage == cause:
+            return
+        async with self._shop.store.step() as step:
+            step.put_agent(step.state.agents[key].but(outage=cause))
+            step.emit("agent.outage", {"agent": self._call.role, "unit_id": self._call.unit_id, "cause": cause})
+
+    async def _book(self, usage: Usage, besides: Callable[[Step], None]) -> None:
+        key = agent_key(self._call.role, self._call.unit_id)
+        async with self._shop.store.step() as step:
+            besides(step)
+            project = step.state.project
+            total = project.usage.get(key, Usage()) + usage
+            step.set_project(token_used=project.token_used + usage.tokens, usage=project.usage | {key: total})
+            step.emit(
+                "project.usage", {"agent": key, "tokens": usage.tokens, "token_used": step.state.project.token_used}
+            )
+        await asyncio.to_thread(self._shop.account.ledger.add, step.now.astimezone(UTC).date(), usage.tokens)

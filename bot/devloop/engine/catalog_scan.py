@@ -1,0 +1,58 @@
+"""Looking over the data folder. A project that was at rest, and has not changed since, is not opened. It all blocks."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from devloop.engine.rules.schedule import next_phase
+from devloop.store import layout
+from devloop.store.catalog import Catalog, Entry, load_rested, save_rested
+from devloop.store.data_dir import DataDir, was_created
+from devloop.store.folder import ProjectFolder
+
+# File times are coarse, so a folder that changed more recently could change again and keep its time.
+SETTLED_AFTER_NS = 2 * 10**9
+
+
+def survey(data: DataDir, before_opening: Callable[[Path], None] = lambda _: None) -> Catalog:
+    cache, entries = data.path / "catalog.json", []
+    known = load_rested(cache)
+    for place in data.places():
+        changed_ns, entry = _last_change(place.path), known.get(place.name)
+        if entry and entry.rested_ns == changed_ns:
+            entries.append(entry)
+            continue
+        before_opening(root := Path(place))
+        if was_created(root):
+            entries.append(_examine(ProjectFolder(root), changed_ns))
+    if (rested := {entry.id: entry for entry in entries if entry.rested_ns}) != known:
+        save_rested(cache, rested.values())
+    return Catalog(entries)
+
+
+def has_work(folder: ProjectFolder) -> bool:
+    """Raises Unreadable."""
+    state = folder.check()
+    unread = len(folder.messages()) > state.progress.messages_read
+    return bool(unread or next_phase(state) or state.project.blocked_reason == "queued")
+
+
+def _examine(folder: ProjectFolder, changed_ns: int) -> Entry:
+    is_settled = time.time_ns() - changed_ns > SETTLED_AFTER_NS
+    entry = Entry(folder.root.name, created_us=changed_ns // 1000)
+    with suppress(Exception):  # it stays unreadable, and whoever next opens it is told why
+        found = Entry.of(folder.project())
+        entry = entry._replace(created_us=found.created_us, origin=found.origin)
+        is_at_rest = not has_work(folder) and not (folder.root / layout.STEP).exists()
+        entry = found._replace(id=entry.id, rested_ns=changed_ns if is_at_rest and is_settled else 0)
+    return entry
+
+
+def _last_change(root: str) -> int:
+    """Every step changes the folder itself. A message is added in place, and so may a person's edit be."""
+    try:
+        return max(os.stat(f"{root}/{name}").st_ctime_ns for name in (".", layout.INBOX, layout.PROJECT))  # noqa: PTH116
+    except OSError:
+        return 0

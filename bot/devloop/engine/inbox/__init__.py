@@ -1,0 +1,1 @@
+"""Reads what people said to a project, and carries out their commands."""

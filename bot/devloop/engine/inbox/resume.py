@@ -1,0 +1,117 @@
+"""`/resume`, with its choices."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+
+from devloop.engine.build.judge import give_up
+from devloop.engine.calls.journal import forget_call
+from devloop.engine.rules.revisions import archive_unit
+from devloop.engine.rules.transitions import free_unit, unblock
+from devloop.records.actions import Resume
+from devloop.records.agent_state import ROLE_TITLES, agent_key
+from devloop.records.base import Tree, under
+from devloop.records.errors import UsageError
+from devloop.records.progress import Commit, Repairs
+from devloop.records.snapshot import Snapshot
+from devloop.records.units import Unit
+from devloop.store import layout
+from devloop.store.step import Step
+
+RESUME_TOKEN_LIFE = timedelta(hours=24)
+DIRTY_TREE_CHOICES = ("commit_as_wip", "reset_hard", "manual_inspect")
+
+_NEEDS_OTHER_WORDS = {
+    "question": "The PM is waiting for an answer. Give it in a plain comment.",
+    "queued": "The project is in the queue, and goes on by itself.",
+    "approval": "The plan is waiting for /approve, or for a comment that changes it.",
+}
+
+
+class NothingToResume(UsageError):
+    """A mirror may still have something to try again."""
+
+
+def expire_tokens(step: Step) -> None:
+    """After a day, what a crash interrupted is started afresh instead."""
+    if step.state.project.blocked_reason != "recovery":
+        return
+    for agent in step.state.agents.values():
+        if agent.resume_token and step.now - agent.updated_at >= RESUME_TOKEN_LIFE:
+            forget_call(step, agent.key)
+            step.put_agent(agent.but(resumes=None, resume_token=None))  # still paused: that marks it as expired
+            step.log("system", "resume_token_expired", f"{agent.label} will start afresh")
+
+
+def restart_expired(step: Step, drafts: Mapping[str, Tree]) -> None:
+    expire_tokens(step)
+    for unit in step.state.units.units if step.state.project.blocked_reason == "recovery" else []:
+        coder = step.state.agents.get(agent_key("coder", unit.id))
+        if unit.status == "coding" and coder and coder.status == "paused" and not coder.resume_token:
+            _start_empty(step, unit.id, drafts)
+
+
+def resume(step: Step, action: Resume, drafts: Mapping[str, Tree]) -> None:
+    """`drafts` holds each unit's code as it stands, for `restart_fresh` to archive."""
+    units, reasons = _chosen_units(step.state, action), step.state.unsettled_stops
+    _check(step.state, action, units)
+    if action.choice == "restart_fresh":
+        _forget_calls(step, action.target)
+    if action.choice != "abort":
+        restart_expired(step, drafts)
+    for unit in (step.state.units[unit.id] for unit in units):
+        if action.choice == "restart_fresh" and action.target in (None, "coder", unit.id):
+            _start_empty(step, unit.id, drafts)
+        elif action.choice == "abort" and unit.status != "blocked":
+            give_up(step, unit.id, "aborted", "a person aborted the attempt")
+        elif action.choice != "abort" and unit.status == "blocked":
+            free_unit(step, unit.id)
+    if action.choice == "commit_as_wip":
+        step.commit(Commit(kind="wip", subject="wip: edits made in the project's folder", author="human", paths=["."]))
+    if reasons & {"l2_blocked", "l2_exhausted"}:
+        step.set_progress(repairs=Repairs())
+        step.set(units=step.state.units.but(l2_rounds=0))
+    step.set_progress(woken_from=None)
+    if step.state.stop:
+        unblock(step)
+
+
+def _forget_calls(step: Step, target: str | None) -> None:
+    for agent in step.state.agents.values():
+        if agent.status != "running" and target in (None, agent.agent, agent.unit_id):
+            forget_call(step, agent.key)
+
+
+def _start_empty(step: Step, unit_id: str, drafts: Mapping[str, Tree]) -> None:
+    archive_unit(step, unit_id, under("draft", drafts.get(unit_id, {})))
+    step.replace_folder(layout.draft_code(unit_id), {})
+    free_unit(step, unit_id, failed_runs=[], tester_due=None)
+    step.log("system", "draft_archived", f"{unit_id} starts again from nothing", f"unit/{unit_id}")
+
+
+def _chosen_units(state: Snapshot, action: Resume) -> list[Unit]:
+    # While the project is at work, a unit that is not blocked belongs to its running loop.
+    stopped = ("blocked",) if state.project.at_work else ("blocked", "coding", "testing", "failed")
+    units = [unit for unit in state.units.units if unit.status in stopped]
+    return (
+        units if action.target is None or action.target in ROLE_TITLES else [u for u in units if u.id == action.target]
+    )
+
+
+def _check(state: Snapshot, action: Resume, units: list[Unit]) -> None:
+    project, target = state.project, action.target
+    if project.ended or not (state.unsettled_stops or units):
+        raise NothingToResume(f"The build is not blocked: the project is {project.status}.")
+    if project.blocked_reason in _NEEDS_OTHER_WORDS:
+        raise UsageError(_NEEDS_OTHER_WORDS[project.blocked_reason])
+    if target and target not in ROLE_TITLES and not units:
+        if target in state.units.graph:
+            raise UsageError(f"{target} is not blocked: it is {state.units[target].status}.")
+        raise UsageError(
+            f"There is no unit or role {target}. The units are: {', '.join(state.units.graph) or 'none yet'}."
+        )
+    if action.choice in DIRTY_TREE_CHOICES and project.blocked_reason != "dirty_tree":
+        raise UsageError(f"{action.choice} applies only when files in the project's folder were edited.")
+    if action.choice == "manual_inspect":
+        raise UsageError("The project stays stopped while you look at its folder. Type /resume once it is clean.")
+    if action.choice == "abort" and not units:
+        raise UsageError("No unit was interrupted, so there is nothing to abort. /abandon ends the project.")

@@ -1,0 +1,1 @@
+"""The phases of a project, one to a module, but for `build`, which has its own package."""

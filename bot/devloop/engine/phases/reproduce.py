@@ -1,0 +1,66 @@
+"""A person's bug report: first a case that fails, then the fix."""
+
+from typing import cast
+
+from devloop.engine.calls.call import call_role
+from devloop.engine.calls.context import Assignment
+from devloop.engine.phases.design import DesignReview
+from devloop.engine.phases.integrate import export, play
+from devloop.engine.rules.revisions import write_design
+from devloop.engine.rules.transitions import move_project
+from devloop.engine.services import ProjectContext
+from devloop.records.bugs import Bug
+from devloop.records.design.model import DesignPatch
+from devloop.records.integration.cases import IntegrationFailure
+from devloop.records.messages import Notice, Suggestion
+from devloop.records.tasks import DesignTask
+
+
+async def reproduce(ctx: ProjectContext) -> None:
+    bug, build = ctx.state.bugs[ctx.state.progress.reports[0]], await export(ctx, "HEAD")
+    review = DesignReview(ctx, build.files)
+
+    async def problems(patch: DesignPatch) -> list[str]:
+        known = {case.id for case in build.design.cases}
+        if patch.removed_cases or patch.removed_units or known & {case.id for case in patch.cases}:
+            return ["Only add cases, with new ids. Remove nothing."]
+        return await review.problems(patch)
+
+    stored_for, patch = ctx.state.progress.reproduction or (None, None)
+    if patch is None or stored_for != f"{bug.id} {build.commit}" or await problems(patch):
+        task = DesignTask(mode="reproduce", prd=ctx.prd, sdd=ctx.sdd, report=bug.detail)
+        async with call_role(ctx, Assignment("architect", task, (DesignPatch,), problems)) as (answer, step):
+            step.set_progress(reproduction=(f"{bug.id} {build.commit}", answer))
+        patch = cast(DesignPatch, answer)
+    failures: list[IntegrationFailure] = []
+    if patch.cases:
+        result, _ = await play(ctx, build, patch.cases)
+        failures = [] if result.timed_out else result.failures
+    async with ctx.store.step() as step:
+        step.set_progress(
+            reports=[other for other in step.state.progress.reports if other != bug.id], reproduction=None
+        )
+        bug = step.state.bugs[bug.id]
+        if not bug.unresolved:
+            return  # it was closed meanwhile
+        if failures:
+            move_project(step, "running")
+            write_design(step, review.revision(patch, "human_bug"))
+            step.put_bug(bug.but(test_name=failures[0].case, affected_units=failures[0].involves))
+            step.log("system", "bug_reproduced", f"{failures[0].case}: {failures[0].mismatch}", bug.id)
+        else:
+            step.notify(_not_reproduced(bug, patch))
+
+
+def _not_reproduced(bug: Bug, patch: DesignPatch) -> Notice:
+    tried = [f"{step.call} → {step.expect.status}" for case in patch.cases for step in case.steps]
+    return Notice(
+        kind="reply",
+        headline=f"{bug.id} could not be reproduced, so nothing was changed.",
+        lines=[patch.summary, *(["These steps were played, and none was seen to fail:"] if tried else [])],
+        log="\n".join(tried),
+        suggestions=[
+            Suggestion(type="/bug TEXT", effect="give the exact calls, what you expected and what you got"),
+            Suggestion(type=f"/wontfix {bug.id} NOTE", effect="close it"),
+        ],
+    )

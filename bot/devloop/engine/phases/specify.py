@@ -1,0 +1,143 @@
+"""The PM's part: the first PRD, and L3, where each comment may make a revision."""
+
+import asyncio
+
+from devloop.engine.calls.call import call_role
+from devloop.engine.calls.context import Assignment
+from devloop.engine.rules import stops
+from devloop.engine.rules.revisions import mark_conflict, write_prd
+from devloop.engine.rules.schedule import blocked_units
+from devloop.engine.rules.transitions import block, free_unit, move_project, return_to, shelve_if_closed, unblock
+from devloop.engine.services import ProjectContext
+from devloop.records.base import Tree
+from devloop.records.messages import Notice, Suggestion
+from devloop.records.prd.checks import draft_problems, revision_problems
+from devloop.records.prd.model import Answer, Decline, Feedback, NoChange, Prd, PrdDraft, PrdRevision, Question
+from devloop.records.progress import Repairs
+from devloop.records.snapshot import Snapshot
+from devloop.records.tasks import PrdTask
+from devloop.store import layout
+from devloop.store.step import Step
+
+_LEAVING = "Nothing is built. From now on DevLoop reads only commands and comments that mention it."
+_BUILD_AFTER_ALL = Suggestion(type="/start", effect="have it built after all, from everything that was said")
+
+
+async def specify(ctx: ProjectContext) -> None:
+    async with ctx.store.step() as step:
+        move_project(step, "prd_drafting")
+    prd, progress = ctx.state.prd, ctx.state.progress
+    requirement = (await asyncio.to_thread(ctx.store.folder.messages))[0].text
+    # Before there is a PRD there is nothing to revise, so all that was said goes into the first one.
+    taken = progress.feedback[:1] if prd else progress.feedback
+    feedback = [*progress.questioned, *(said.but(asked=progress.question) for said in taken[:1]), *taken[1:]]
+    task = PrdTask(
+        mode="incremental" if prd else "init",
+        requirement=requirement,
+        prd=prd,
+        feedback=feedback,
+        situation=_situation(ctx.state),
+        earlier_answer=progress.answer,
+        must_build=progress.must_build,
+    )
+    site = await ctx.read_folder(layout.PRD_SITE)
+
+    async def problems(answer: object) -> list[str]:
+        if isinstance(answer, PrdRevision) and prd:
+            return revision_problems(prd.but(feedback=[*prd.feedback, *feedback]), answer)
+        return draft_problems(answer) if isinstance(answer, PrdDraft) else []
+
+    answers = (PrdRevision, NoChange, Question) if prd else (PrdDraft, Question, Answer, Decline)
+    async with call_role(ctx, Assignment("pm", task, answers, problems)) as (answer, step):
+        step.set_progress(feedback=step.state.progress.feedback[len(taken) :], questioned=[], question=None)
+        step.set_progress(must_build=False)
+        match answer:
+            case Answer() | Decline():
+                inbox = await asyncio.to_thread(ctx.store.folder.messages)
+                _withdraw(step, answer, feedback, {message.id for message in inbox if message.addressed})
+            case Question():
+                _ask(step, answer, feedback)
+            case NoChange():
+                _change_nothing(step, answer, feedback[-1])
+            case PrdRevision() if prd:
+                revised = prd.revised(answer, feedback)
+                new_limits = [
+                    line for line in revised.content.scope.cannot_do if line not in prd.content.scope.cannot_do
+                ]
+                _reply(step, feedback, answer.reply, [*answer.added_to_scope.cannot_do, *new_limits])
+                _revise(step, revised, site, answer.change)
+            case PrdDraft():
+                first = Prd(rev=1, content=answer.but(reply=""), requirement=requirement, feedback=feedback)
+                _reply(step, feedback, answer.reply, answer.scope.cannot_do)
+                _revise(step, first, {}, answer.title)
+
+
+def _withdraw(step: Step, answer: Answer | Decline, read: list[Feedback], addressed: set[str]) -> None:
+    """Says why nothing is built, and keeps all that people said in case they ask for a build after all."""
+    is_answer = isinstance(answer, Answer)
+    words = answer.reply if isinstance(answer, Answer) else answer.reason
+    headline = "The PM's answer." if is_answer else "The PM has declined this."
+    notice = Notice(kind="reply", headline=headline, lines=[words], reply_to=read[-1].id if read else None)
+    step.log("pm-agent", "request_answered" if is_answer else "request_declined", words)
+    step.set_progress(questioned=read, answer=words)
+    progress = step.state.progress
+    if any(said.id in addressed for said in progress.feedback):  # it came during the call, and is owed its own answer
+        step.notify(notice)
+        return
+    step.set_progress(feedback=[], set_aside=[*progress.feedback, *progress.set_aside])
+    move_project(step, "answered" if is_answer else "declined")
+    step.notify(notice.but(lines=[words, _LEAVING], suggestions=[_BUILD_AFTER_ALL]))
+
+
+def _reply(step: Step, feedback: list[Feedback], reply: str, cannot_do: list[str]) -> None:
+    """Answers the parts of a request that the PRD does not take up, in the place where they were asked."""
+    said = feedback[-1].id if feedback else None
+    parts = {
+        "The PM's reply.": [reply] if reply.strip() else [],
+        "Part of the request can't be done here.": list(dict.fromkeys(cannot_do)),
+    }
+    for headline, lines in parts.items():
+        if lines:
+            step.notify(Notice(kind="reply" if said else "info", headline=headline, lines=lines, reply_to=said))
+
+
+def _ask(step: Step, question: Question, feedback: list[Feedback]) -> None:
+    step.set_progress(questioned=feedback, question=question.question)
+    step.log("pm-agent", "question_asked", question.question)
+    mark_conflict(step, question.question if question.conflict else None)
+    block(step, stops.question(question))
+
+
+def _change_nothing(step: Step, answer: NoChange, said: Feedback) -> None:
+    mark_conflict(step, None)
+    step.log("pm-agent", "prd_unchanged", answer.reply or "The comment changes nothing.", said.id)
+    lines = [answer.reply] if answer.reply else []
+    stop = None if step.state.progress.feedback else step.state.progress.woken_from
+    notice = Notice(kind="reply", headline="The plan stays as it is.", lines=lines, reply_to=said.id)
+    step.notify(notice.but(suggestions=stop.notice.suggestions) if stop else notice)
+    if stop:
+        return_to(step, stop)
+        step.set_progress(woken_from=None)
+        shelve_if_closed(step)
+    else:
+        unblock(step)
+
+
+def _revise(step: Step, prd: Prd, old_site: Tree, change: str) -> None:
+    write_prd(step, prd, old_site, change)
+    # A new revision is a new goal: what failed under the old one is tried afresh.
+    changes = [*step.state.progress.changes, change]
+    step.set_progress(changes=changes, troubles=[], repairs=Repairs(), woken_from=None)
+    step.set_progress(redesign=None, redesign_for=None, answer=None)
+    step.set(units=step.state.units.but(l2_rounds=0))
+    for unit in blocked_units(step.state):
+        free_unit(step, unit.id)
+    unblock(step)
+
+
+def _situation(state: Snapshot) -> str:
+    lines = [f"Last shipped: {state.project.shipped_tag or 'nothing yet'}."]
+    lines += [f"Unit {unit.id}: {unit.status}." for unit in state.units.units]
+    if stop := state.progress.woken_from:
+        lines += [stop.notice.headline, *stop.notice.lines, stop.notice.log[:2000]]
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""The decisions and state changes that the phases share."""

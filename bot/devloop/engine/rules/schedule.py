@@ -1,0 +1,101 @@
+"""What to do next, decided from the stored state alone. That is why any stop can be resumed."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from devloop.records.base import digest
+from devloop.records.design.graph import build_order, chain_lengths, dependencies
+from devloop.records.snapshot import Snapshot
+from devloop.records.units import Unit, Units, Verdict
+
+Phase = Literal[
+    "ship",
+    "merge",
+    "specify",
+    "design",
+    "seek_approval",
+    "triage",
+    "build",
+    "report_stuck",
+    "reproduce",
+    "rest",
+    "integrate",
+    "seal",
+]
+
+
+def next_phase(state: Snapshot) -> Phase | None:
+    project, progress = state.project, state.progress
+    if project.ended:
+        return None if closing_tag(state) in progress.tags else "seal"
+    if not project.at_work:
+        return None
+    if progress.to_ship:
+        return "ship"
+    if progress.incoming:
+        return "merge"
+    if state.prd is None or progress.feedback:
+        return "specify"
+    if state.sdd is None or progress.changes or progress.redesign:
+        return "design"
+    due: dict[Phase, object] = {
+        "seek_approval": project.require_approval and progress.approved_rev < state.prd.rev,
+        "triage": progress.troubles,
+        "build": ready_units(state),
+        "report_stuck": blocked_units(state),
+        "reproduce": progress.reports,
+        "rest": release_tag(state) in progress.tags,
+    }
+    return next((phase for phase, reason in due.items() if reason), "integrate")
+
+
+def release_tag(state: Snapshot) -> str:
+    return f"shipped-v{state.units.prd_rev}-{state.units.sdd_rev}"
+
+
+def closing_tag(state: Snapshot) -> str:
+    return "abandoned" if state.project.status == "abandoned" else f"final-v{state.units.prd_rev}"
+
+
+def blocked_units(state: Snapshot) -> list[Unit]:
+    return [unit for unit in state.units.units if unit.status == "blocked"]
+
+
+def ready_units(state: Snapshot) -> list[str]:
+    """Units with work to do whose dependencies are settled, those with the longest chain behind them first."""
+    settled = settled_units(state)
+    waiting = {trouble.unit_id for trouble in state.progress.troubles}
+    ready = [
+        unit.id
+        for unit in state.units.units
+        if unit.id not in settled | waiting and unit.status != "blocked" and settled.issuperset(unit.depends_on)
+    ]
+    return sorted(ready, key=chain_lengths(state.units.graph).__getitem__, reverse=True)
+
+
+def settled_units(state: Snapshot) -> set[str]:
+    """Passed, by a verdict that saw what is there now."""
+    settled: set[str] = set()
+    for unit in map(state.units.__getitem__, build_order(state.units.graph)):
+        verdict = unit.verdict if unit.status == "passed" and settled.issuperset(unit.depends_on) else None
+        if verdict and verdict == verdict_for(state, unit.id, verdict.code, verdict.tests):
+            settled.add(unit.id)
+    return settled
+
+
+def verdict_for(state: Snapshot, unit_id: str, code: str, tests: str) -> Verdict:
+    """What a run of this code and these tests sees besides them, as things stand."""
+    assert state.sdd
+    needs = [state.units[need] for need in sorted(dependencies(state.units.graph, unit_id))]
+    packages = [pinned.to_line() for _, pinned in sorted(state.sdd.packages.items())]
+    return Verdict(
+        code=code,
+        tests=tests,
+        surroundings=digest(*packages, *(need.verdict.code for need in needs if need.verdict)),
+        contracts=digest(state.sdd.design.conventions.to_line(), *(need.contract_hash for need in needs)),
+    )
+
+
+def gate_open(units: Units, contract_hashes: Mapping[str, str]) -> bool:
+    """P-2's gate: every unit of the design has passed, under the contract that the design now holds."""
+    return contract_hashes == {unit.id: unit.contract_hash for unit in units.units if unit.status == "passed"}

@@ -1,0 +1,97 @@
+"""What the engine works with."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from devloop.agents.pool import SessionPool
+from devloop.engine.disk_space import with_disk_space
+from devloop.engine.plugins import Plugins
+from devloop.engine.prompts import Prompts
+from devloop.records.agent_state import RoleName
+from devloop.records.base import Record, Tree
+from devloop.records.design.model import Sdd
+from devloop.records.jobs import Job, JobResult
+from devloop.records.prd.model import Prd
+from devloop.records.project import Budgets
+from devloop.records.snapshot import Snapshot
+from devloop.sandbox.sandbox import Sandbox
+from devloop.store import files
+from devloop.store.ledger import Ledger
+from devloop.store.memory import Memory
+from devloop.store.project_store import ProjectStore
+
+RecordT = TypeVar("RecordT", bound=Record)
+
+
+@dataclass(frozen=True)
+class Options:
+    """The operator's choices."""
+
+    budgets: Budgets = field(default_factory=Budgets)
+    daily_token_cap: int = 50_000_000
+    require_approval: bool = False
+    max_active_projects: int | None = None
+    recovery: Literal["ask", "auto"] = "ask"
+    backend: str = "builtin"
+    triage_policy: str = "default"
+    role_backends: Mapping[RoleName, str] = field(default_factory=dict)  # for the roles that don't use `backend`
+
+
+@dataclass(frozen=True)
+class Services:
+    """Shared by all projects."""
+
+    plugins: Plugins
+    sandbox: Sandbox
+    options: Options = field(default_factory=Options)
+    prompts: Prompts = field(default_factory=Prompts)
+    clock: Callable[[], datetime] = lambda: datetime.now(UTC)
+    sessions: SessionPool = field(default_factory=SessionPool)
+
+
+@dataclass(frozen=True)
+class Account:
+    """Shared by the projects of one company."""
+
+    memory: Memory
+    ledger: Ledger
+
+
+@dataclass(frozen=True)
+class ProjectContext:
+    """One project, with all that is needed to work on it."""
+
+    store: ProjectStore
+    services: Services
+    account: Account
+    steered: asyncio.Event = field(default_factory=asyncio.Event)  # set when a message has been acted on
+
+    @property
+    def state(self) -> Snapshot:
+        return self.store.state
+
+    @property
+    def prd(self) -> Prd:
+        assert self.state.prd, "only the PM runs before there is a PRD"
+        return self.state.prd
+
+    @property
+    def sdd(self) -> Sdd:
+        assert self.state.sdd, "only the PM and the Architect run before there is a design"
+        return self.state.sdd
+
+    def path(self, relative: str) -> Path:
+        return self.store.folder.root / relative
+
+    async def run_job(self, job: Job) -> JobResult:
+        return await with_disk_space(self.store.folder.root, self.services.sandbox.run_job(job))
+
+    async def read(self, path: str, kind: type[RecordT]) -> RecordT:
+        return await asyncio.to_thread(self.store.folder.read, path, kind)
+
+    async def read_folder(self, folder: str) -> Tree:
+        return await asyncio.to_thread(files.read_folder, self.path(folder))

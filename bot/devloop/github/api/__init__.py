@@ -1,0 +1,1 @@
+"""Calls GitHub: credentials, pace, retries, payloads and Markdown."""

@@ -1,0 +1,171 @@
+"""Calls GitHub as the App: credentials, their renewal, and the pace of writes."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import jwt
+
+from devloop.github.api.errors import LockedOut, NotInstalled, Refused, Unavailable
+from devloop.github.api.pacer import Pacer
+from devloop.github.api.payloads import App, Token
+from devloop.github.api.transport import RateLimited, Transport, translated_errors
+from devloop.github.settings import AppSettings, Pace
+
+T = TypeVar("T")
+Clock = Callable[[], float]
+Method = Literal["POST", "PATCH", "DELETE"]
+
+_LONGEST_LIMIT_S = 3600
+_RENEW_BEFORE_S = 600  # a token must outlast the push that it is handed to
+_JWT_BACKDATED_S = 60
+_JWT_LIFETIME_S = 540  # GitHub allows 600, and its clock is not ours
+
+
+def app_jwt(settings: AppSettings, now: float) -> str:
+    claims = {"iss": settings.app_id, "iat": int(now) - _JWT_BACKDATED_S, "exp": int(now) + _JWT_LIFETIME_S}
+    return jwt.encode(claims, _parsed(settings.private_key), algorithm="RS256")
+
+
+@lru_cache(maxsize=4)
+def _parsed(private_key: str) -> Any:
+    """Checking a key takes far longer than signing with it, and each missed delivery needs a signature."""
+    return jwt.get_algorithm_by_name("RS256").prepare_key(private_key)
+
+
+class Client:
+    """Raises Unavailable or Refused. `ledger` is where recent writes are counted, so that a restart forgets none."""
+
+    def __init__(
+        self, api: Transport, settings: AppSettings, pace: Pace, clock: Clock, ledger: Path | None = None
+    ) -> None:
+        self.api = api
+        self.clock = clock
+        self._settings = settings
+        self._pace = pace
+        self._pacer = Pacer(pace, clock, ledger)
+        self._app: App | None = None
+        self._tokens: dict[int, Token] = {}
+        self._renewals: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._locked_out: dict[int, tuple[float, LockedOut]] = {}  # until when it is not asked again, and why
+        self._limited_until: dict[int | None, float] = {}  # by installation; None is the App itself
+        self._limits_in_a_row: dict[int | None, int] = defaultdict(int)
+
+    async def app(self) -> App:
+        if self._app is None:
+            self._app = App.model_validate(await self.as_app(lambda signed: self.api.getitem("/app", jwt=signed)))
+        return self._app
+
+    async def token(self, installation_id: int) -> str:
+        async with self._renewals[installation_id]:
+            held = self._tokens.get(installation_id)
+            if held is None or held.expires_at.timestamp() - self.clock() < _RENEW_BEFORE_S:
+                held = self._tokens[installation_id] = await self._new_token(installation_id)
+            return held.token
+
+    def forget_token(self, installation_id: int) -> None:
+        """The next call asks for a new one, even if the last request for one was refused."""
+        self._tokens.pop(installation_id, None)
+        self._locked_out.pop(installation_id, None)
+
+    async def get(self, installation_id: int, url: str) -> Any:
+        return await self.read(installation_id, lambda token: self.api.getitem(url, oauth_token=token))
+
+    async def pages(self, installation_id: int, url: str, key: str = "items") -> list[Any]:
+        """All the items of a list. `key` names them if each page is an object."""
+
+        async def read_all(token: str) -> list[Any]:
+            return [item async for item in self.api.getiter(url, oauth_token=token, iterable_key=key)]
+
+        return await self.read(installation_id, read_all)
+
+    async def send(
+        self, installation_id: int, method: Method, url: str, data: object = b"", *, can_wait: bool = False
+    ) -> Any:
+        """Every content write goes through here, and waits its turn. One that `can_wait` raises Postponed instead."""
+        request = {"POST": self.api.post, "PATCH": self.api.patch, "DELETE": self.api.delete}[method]
+
+        async def attempt() -> Any:
+            self._check_limit(installation_id)
+            await self.token(installation_id)  # no turn is spent on a write that can't be sent
+            async with self._pacer.turn(can_wait=can_wait):
+                return await self._as_installation(installation_id, lambda t: request(url, data=data, oauth_token=t))
+
+        return await self._with_second_chance(installation_id, attempt)
+
+    async def read(self, installation_id: int, call: Callable[[str], Awaitable[T]]) -> T:
+        """Make a call with a token."""
+        return await self._with_second_chance(installation_id, lambda: self._as_installation(installation_id, call))
+
+    async def as_app(self, call: Callable[[str], Awaitable[T]]) -> T:
+        """Make a call with the App's own JWT."""
+        try:
+            return await self._attempt(None, call, await asyncio.to_thread(app_jwt, self._settings, self.clock()))
+        except Refused as refusal:
+            if refusal.status in (403, 404):
+                raise NotInstalled(f"The App is not installed there, or is suspended ({refusal}).") from refusal
+            advice = "Check the App's id, its private key, and this machine's clock."
+            raise LockedOut(f"GitHub does not let the App in ({refusal}). {advice}") from refusal
+
+    async def _with_second_chance(self, installation_id: int, attempt: Callable[[], Awaitable[T]]) -> T:
+        """A token that we held may have been revoked, and lacks any permission that was granted after it."""
+        was_held = installation_id in self._tokens
+        try:
+            return await attempt()
+        except _BadToken:
+            pass
+        except Refused as refusal:
+            if not (was_held and refusal.status == 403):
+                raise
+        return await attempt()
+
+    async def _new_token(self, installation_id: int) -> Token:
+        until, why = self._locked_out.get(installation_id, (0, None))
+        if why and self.clock() < until:
+            raise type(why)(*why.args)
+        url = f"/app/installations/{installation_id}/access_tokens"
+        try:
+            return Token.model_validate(await self.as_app(lambda signed: self.api.post(url, data=b"", jwt=signed)))
+        except LockedOut as error:  # a running build would ask again at each of its steps
+            self._locked_out[installation_id] = self.clock() + self._pace.rate_limit_s, error
+            raise
+
+    async def _as_installation(self, installation_id: int, call: Callable[[str], Awaitable[T]]) -> T:
+        self._check_limit(installation_id)
+        try:
+            return await self._attempt(installation_id, call, await self.token(installation_id))
+        except Refused as refusal:
+            if refusal.status in (401, 403):
+                self.forget_token(installation_id)
+            if refusal.status == 401:
+                raise _BadToken("GitHub does not accept the App's token") from refusal
+            raise
+
+    async def _attempt(self, who: int | None, call: Callable[[str], Awaitable[T]], credential: str) -> T:
+        self._check_limit(who)
+        try:
+            with translated_errors():
+                return await call(credential)
+        except RateLimited as limit:
+            self._note_limit(who, limit)
+            raise
+
+    def _note_limit(self, who: int | None, limit: RateLimited) -> None:
+        """A limit that doesn't say how long it lasts is waited out for twice as long each time that it comes back."""
+        now, last = self.clock(), self._limited_until.get(who, 0)
+        if now >= last:  # otherwise this call was already on its way
+            is_back = now - last < self._pace.longest_retry_s
+            self._limits_in_a_row[who] = self._limits_in_a_row[who] + 1 if is_back else 0
+        unstated_s = min(self._pace.rate_limit_s * 2 ** min(self._limits_in_a_row[who], 16), _LONGEST_LIMIT_S)
+        self._limited_until[who] = max(last, limit.lifts_at(now, unstated_s))
+
+    def _check_limit(self, who: int | None) -> None:
+        if self.clock() < self._limited_until.get(who, 0):
+            raise Unavailable("Waiting for GitHub's rate limit to lift")
+
+
+class _BadToken(LockedOut):
+    pass

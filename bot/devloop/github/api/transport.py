@@ -1,0 +1,96 @@
+"""gidgethub over aiohttp, with safe redirects and two kinds of error."""
+
+import asyncio
+import ipaddress
+import urllib.request
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import aiohttp
+import gidgethub.abc
+from yarl import URL
+
+from devloop.github.api.errors import Refused, Unavailable
+
+API_VERSION = "2022-11-28"
+_MAX_REDIRECTS = 3
+
+
+class RateLimited(Unavailable):
+    def __init__(self, headers: Mapping[str, str]) -> None:
+        super().__init__("GitHub's rate limit was reached")
+        self._headers = headers
+
+    def lifts_at(self, now: float, default_s: float) -> float:
+        after, reset = self._headers.get("retry-after", ""), self._headers.get("x-ratelimit-reset", "")
+        if after.isdecimal():
+            return now + int(after)
+        if self._headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+            return max(int(reset), now + 1)  # our clock may be ahead of GitHub's
+        return now + default_s
+
+
+@contextmanager
+def translated_errors() -> Iterator[None]:
+    """Each becomes Unavailable or Refused."""
+    try:
+        yield
+    except gidgethub.BadRequest as error:
+        if error.status_code == 429 or (error.status_code == 403 and _is_rate_limit(error)):
+            raise RateLimited(error.headers) from error
+        raise Refused(int(error.status_code), str(error)) from error
+    except aiohttp.ClientHttpProxyError as error:  # its text would hold the proxy's password
+        raise Unavailable(f"The proxy answered {error.status}") from None
+    # A ValueError is a reply that isn't GitHub's: broken JSON, or a proxy's own status code.
+    except (gidgethub.HTTPException, aiohttp.ClientError, TimeoutError, ValueError) as error:
+        raise Unavailable(f"{type(error).__name__}: {error}") from error
+
+
+def _is_rate_limit(error: gidgethub.BadRequest) -> bool:
+    spent = error.headers.get("x-ratelimit-remaining") == "0"
+    return spent or "retry-after" in error.headers or "rate limit" in str(error).lower()
+
+
+def proxy_for(url: URL) -> str | None:
+    """By HTTPS_PROXY and NO_PROXY. aiohttp's `trust_env` would also send loopback there, and read ~/.netrc."""
+    host = url.host or ""
+    proxy = urllib.request.getproxies().get(url.scheme)
+    if not proxy or _is_loopback(host) or urllib.request.proxy_bypass(host):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class Transport(gidgethub.abc.GitHubAPI):
+    def __init__(self, session: aiohttp.ClientSession, api_url: str) -> None:
+        super().__init__("devloop", base_url=api_url)
+        self._session = session
+
+    async def _request(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes = b""
+    ) -> tuple[int, Mapping[str, str], bytes]:
+        """Follows redirects itself: aiohttp would turn a POST into a GET, which then looks like success."""
+        target, headers = URL(url), {**headers, "x-github-api-version": API_VERSION}
+        for _ in range(_MAX_REDIRECTS + 1):
+            if not self._is_ours(target):
+                raise Unavailable(f"GitHub pointed to {target.origin()}, which gets no token")
+            async with self._session.request(
+                method, target, headers=headers, data=body, allow_redirects=False, proxy=proxy_for(target)
+            ) as got:
+                if got.status not in (301, 302, 307, 308) or "location" not in got.headers:
+                    return got.status, got.headers, await got.read()
+                target = target.join(URL(got.headers["location"]))
+        raise Unavailable("GitHub redirected too often")
+
+    def _is_ours(self, url: URL) -> bool:
+        api = URL(self.base_url)
+        return (url.scheme, url.host, url.port) == (api.scheme, api.host, api.port)
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)

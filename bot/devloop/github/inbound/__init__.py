@@ -1,0 +1,1 @@
+"""Turns webhooks into new projects, and into messages for existing ones."""

@@ -1,0 +1,187 @@
+"""Works through a lane's deliveries in order, and finds out whose business each one is."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+import structlog
+
+from devloop.concurrency import finish_in_thread
+from devloop.engine.engine import Engine
+from devloop.github.api.client import Client
+from devloop.github.api.endpoints import RepoApi
+from devloop.github.api.errors import LockedOut, Refused
+from devloop.github.api.link import Link, Target, origin_key
+from devloop.github.api.payloads import Installation, InstallationEvent, Issue, IssueEvent, Repo, RepoEvent, User
+from devloop.github.inbound import comments, replies
+from devloop.github.inbound.link_keeper import LinkKeeper
+from devloop.github.inbound.replies import reply
+from devloop.github.inbound.spool import Spool
+from devloop.github.inbound.start import Starting
+from devloop.github.inbound.steer import Steering
+from devloop.github.inbound.triggers import Asking
+from devloop.github.inbound.webhook import Delivery, lane_of
+from devloop.github.settings import Limits, Pace
+from devloop.github.state import thread_index
+from devloop.github.state.thread_index import Owned
+
+log = structlog.get_logger()
+
+_LOOKS_FOR_OWN_THREAD = 5
+
+
+@dataclass(frozen=True)
+class Callbacks:
+    """How the intake wakes the rest of the bot."""
+
+    changed: Callable[[str], None]  # a project
+    disturbed: Callable[[str], None]  # a project, of which GitHub may no longer show what was put there
+    pushed_to: Callable[[str], Awaitable[None]]  # a project, whose target someone else has changed
+    released: Callable[[str], None]  # a lane
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        engine: Engine,
+        client: Client,
+        spool: Spool,
+        link_keeper: LinkKeeper,
+        limits: Limits,
+        pace: Pace,
+        callbacks: Callbacks,
+    ) -> None:
+        self._data = engine.data
+        self._client = client
+        self._spool = spool
+        self._link_keeper = link_keeper
+        self._pace = pace
+        self._callbacks = callbacks
+        self._steering = Steering(engine, client, link_keeper)
+        self._asking = Asking(engine, client, limits)
+        self._starting = Starting(engine, client, link_keeper, self._steering, limits)
+
+    async def drain(self, lane: str) -> None:
+        """If one fails it stays first in line."""
+        while waiting := await asyncio.to_thread(self._spool.next, lane):
+            path, delivery = waiting
+            await finish_in_thread(self._spool.finish if await self._handle(delivery) else self._spool.hold, path)
+
+    async def _handle(self, delivery: Delivery) -> bool:
+        """False if it has to be held until its issue has a project."""
+        event = delivery.event
+        if isinstance(event, InstallationEvent):
+            await self._installation_changed(event)
+        elif not await self._link_keeper.serves(event.repository.owner.login):
+            log.warning("github.account_not_served", account=event.repository.owner.login)
+        elif isinstance(event, RepoEvent):
+            await self._repository_changed(delivery.name, event)
+        else:
+            return await self._wherever_it_is_now(delivery.id, event)
+        return True
+
+    async def _installation_changed(self, event: InstallationEvent) -> None:
+        self._client.forget_token(event.installation.id)
+        if event.installation.account and (login := event.installation.account.get("login")):
+            await self._link_keeper.refresh_account(str(login))
+        for lane in await asyncio.to_thread(self._spool.lanes_waiting):
+            self._callbacks.released(lane)
+
+    async def _repository_changed(self, name: str, event: RepoEvent) -> None:
+        if await self._is_the_app(event.sender):
+            return
+        if name == "repository":
+            await self._link_keeper.refresh(Target.of(event))
+        for project, link in await self._link_keeper.linked():
+            if name == "repository" and link.repo_id == event.repository.id:
+                self._callbacks.disturbed(project.id)
+            if link.target.repo_id == event.repository.id:
+                await self._callbacks.pushed_to(project.id)
+
+    async def _wherever_it_is_now(self, delivery_id: str, event: IssueEvent) -> bool:
+        """While it waited, the App may have been installed anew, under another id."""
+        try:
+            return await self._on_thread(delivery_id, event)
+        except (LockedOut, Refused):
+            found = await self._link_keeper.refresh(Target.of(event))
+            if found is None or found[0] == Target.of(event):
+                raise
+        moved = {"installation": Installation(id=found[0].installation_id), "repository": found[1]}
+        return await self._on_thread(delivery_id, event.model_copy(update=moved))
+
+    async def _on_thread(self, delivery_id: str, event: IssueEvent) -> bool:
+        if move := event.transfer:
+            return await self._transfer(event, *move)
+        owned = await self._owner(event.repository, event.issue)
+        if event.action == "unlocked" or (event.comment and event.action == "deleted"):
+            if owned:
+                self._callbacks.disturbed(owned.project_id)
+            return True
+        if owned is None and await self._is_the_app(event.issue.user):
+            owned = await self._await_record(event)
+        elif owned is None and not event.is_pull_request:
+            if not await self._asking.may_ask(event):
+                return False
+            owned = await self._starting.start(event) if await self._asking.asks(event) else None
+        if owned:
+            await self._steer(delivery_id, event, owned)
+        return True
+
+    async def _steer(self, delivery_id: str, event: IssueEvent, owned: Owned) -> None:
+        link = await self._link_keeper.link(owned.project_id)
+        await finish_in_thread(thread_index.remember, self._data, *event.place, owned)
+        if link.readdressed(Target.of(event)) != link:  # the news of a rename or an installation never came
+            await self._link_keeper.refresh(Target.of(event))
+        if not (_is_the_start(event, link, owned) and await self._asking.says_no_more(event)):
+            await self._steering.forward(delivery_id, event, owned)
+        await self._release(event.place, link if owned.kind == "project" else Link.begun_by(event))
+        self._callbacks.changed(owned.project_id)
+
+    async def _release(self, place: tuple[int, int], start: Link) -> None:
+        def follows(held: Delivery) -> bool:
+            return isinstance(held.event, IssueEvent) and comments.follows(held.event, start)
+
+        await finish_in_thread(self._spool.release, lane_of(*place), follows)
+        self._callbacks.released(lane_of(*place))
+
+    async def _owner(self, repo: Repo, issue: Issue) -> Owned | None:
+        if owned := await asyncio.to_thread(thread_index.look_up, self._data, repo.id, issue.number):
+            return owned
+        # A crash can come between creating a project and recording its thread.
+        project_id = await asyncio.to_thread(self._data.find, origin_key(issue.id))
+        link = await self._link_keeper.link(project_id) if project_id else None
+        is_its_issue = link and (link.repo_id, link.issue_number) == (repo.id, issue.number)
+        return Owned(project_id=project_id, kind="project") if project_id and is_its_issue else None
+
+    async def _is_the_app(self, user: User | None) -> bool:
+        return user is not None and user.is_bot and user.login == (await self._client.app()).login
+
+    async def _await_record(self, event: IssueEvent) -> Owned | None:
+        """A bug issue or a pull request is on GitHub a moment before the mirror has recorded it."""
+        if not (event.comment or event.review):
+            return None
+        if not await RepoApi(self._client, Target.of(event)).may_write(event.sender.login):
+            return None
+        for look in range(_LOOKS_FOR_OWN_THREAD):
+            await self._pace.sleep(self._pace.first_retry_s * 2**look)
+            if owned := await self._owner(event.repository, event.issue):
+                return owned
+        await reply(self._client, event, replies.thread_unknown())
+        return None
+
+    async def _transfer(self, event: IssueEvent, old: tuple[Repo, Issue], new: tuple[Repo, Issue]) -> bool:
+        """Both repositories tell of it, in either order. The new one calls it `opened`, yet it starts nothing."""
+        if (owned := await self._owner(*old)) is None:
+            return event.action == "opened"
+        (repo, issue), home = new, Target.at(event.installation.id, new[0])
+        if owned.kind == "project":
+            await self._link_keeper.change(
+                owned.project_id, lambda link: link.moved_to(home, issue) if link.issue_id == old[1].id else link
+            )
+        await finish_in_thread(thread_index.remember, self._data, repo.id, issue.number, owned)
+        await self._release((repo.id, issue.number), Link.to(event))
+        return True
+
+
+def _is_the_start(event: IssueEvent, link: Link, owned: Owned) -> bool:
+    return event.comment is not None and (owned.kind == "feedback" or event.comment.id == link.start_comment_id)

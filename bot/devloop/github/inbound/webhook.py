@@ -1,0 +1,117 @@
+"""Checks a webhook's signature, and picks out the deliveries that concern DevLoop."""
+
+import hmac
+from collections.abc import Mapping
+
+import structlog
+from pydantic import BaseModel, Field, ValidationError
+
+from devloop.github.api.payloads import InstallationEvent, IssueEvent, RepoEvent
+from devloop.records.base import Record
+
+log = structlog.get_logger()
+
+MAX_PAYLOAD_BYTES = 25 * 2**20  # GitHub sends none larger
+
+Event = IssueEvent | RepoEvent | InstallationEvent
+
+_WANTED: dict[str, tuple[type[Event], set[str | None]]] = {
+    "issues": (IssueEvent, {"opened", "edited", "labeled", "closed", "reopened", "transferred", "deleted", "unlocked"}),
+    "issue_comment": (IssueEvent, {"created", "deleted"}),
+    "pull_request_review": (IssueEvent, {"submitted"}),
+    "pull_request": (RepoEvent, {"closed", "reopened", "synchronize"}),
+    "push": (RepoEvent, {None}),
+    "repository": (RepoEvent, {"renamed", "transferred", "unarchived", "publicized", "privatized"}),
+    "installation": (InstallationEvent, {"created", "deleted", "suspend", "unsuspend", "new_permissions_accepted"}),
+    "installation_repositories": (InstallationEvent, {"added"}),
+}
+
+
+class BadSignature(Exception):
+    """The request is not GitHub's, or the two sides have different secrets."""
+
+
+class BadDelivery(Exception):
+    """The request is signed, but is no webhook."""
+
+
+class Delivery(Record):
+    id: str
+    name: str
+    event: Event = Field(union_mode="left_to_right")
+
+    @property
+    def lane(self) -> str:
+        """Those of one lane are handled one after another."""
+        if isinstance(self.event, IssueEvent):
+            return lane_of(self.event.repository.id, self.event.issue.number)
+        if isinstance(self.event, RepoEvent):
+            return f"repository-{self.event.repository.id}"
+        return f"installation-{self.event.installation.id}"
+
+
+def lane_of(repo_id: int, number: int) -> str:
+    return f"thread-{repo_id}-{number}"
+
+
+class _Envelope(BaseModel):
+    action: str | None = None
+
+
+def check_signature(headers: Mapping[str, str], body: bytes, secret: str) -> None:
+    """gidgethub's check would also take SHA-1."""
+    given = headers.get("X-Hub-Signature-256", "")
+    expected = "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
+    if not (given.isascii() and hmac.compare_digest(given, expected)):
+        raise BadSignature("X-Hub-Signature-256 is missing, or was not made with this server's webhook secret.")
+
+
+def identify(headers: Mapping[str, str]) -> tuple[str, str]:
+    """The delivery's id, and the name of its event."""
+    name, delivery_id = headers.get("X-GitHub-Event"), headers.get("X-GitHub-Delivery")
+    if not (name and delivery_id and delivery_id.isascii()):
+        raise BadDelivery("X-GitHub-Event and X-GitHub-Delivery are needed.")
+    return delivery_id, name
+
+
+def is_wanted(name: str, action: str | None) -> bool:
+    return name in _WANTED and action in _WANTED[name][1]
+
+
+def read_delivery(delivery_id: str, name: str, body: bytes) -> Delivery | None:
+    """None if there is nothing to do about it."""
+    try:
+        if (event := _wanted_event(name, body)) is None:
+            return None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        if [each["loc"] for each in error.errors()] == [("installation",)]:
+            log.warning("webhook.not_the_apps", fix="Remove the repository's own webhook; the App has one.")
+            return None
+        where = ".".join(map(str, problem["loc"])) or "body"
+        raise BadDelivery(f"This is not a GitHub App's JSON payload. {where}: {problem['msg']}.") from None
+    if isinstance(event, IssueEvent):
+        if (name == "issue_comment", name == "pull_request_review") != (bool(event.comment), bool(event.review)):
+            raise BadDelivery("The payload is not of the event that X-GitHub-Event names.")
+        if not _matters(event):
+            return None
+    return Delivery(id=delivery_id, name=name, event=event)
+
+
+def _wanted_event(name: str, body: bytes) -> Event | None:
+    """Raises ValidationError, but not for the shape of an event that is of no use anyway."""
+    try:
+        event = _WANTED[name][0].model_validate_json(body)
+    except (KeyError, ValidationError):
+        if is_wanted(name, _Envelope.model_validate_json(body).action):
+            raise
+        return None
+    return event if is_wanted(name, event.action) else None
+
+
+def _matters(event: IssueEvent) -> bool:
+    if event.comment and event.action == "deleted":
+        return event.comment.user is not None and event.comment.user.is_bot  # it may be the status comment
+    if event.is_pull_request and not (event.issue.user and event.issue.user.is_bot):
+        return False
+    return not event.sender.is_bot or event.action in ("closed", "reopened", "transferred", "deleted", "unlocked")

@@ -1,0 +1,1 @@
+"""Keeps comments, labels, bug issues and releases in step with a project."""

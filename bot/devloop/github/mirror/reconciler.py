@@ -1,0 +1,224 @@
+"""Brings what GitHub shows of a project up to date, in rounds of writes, and decides what follows a failure."""
+
+import asyncio
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+
+import structlog
+
+from devloop.engine.engine import Engine
+from devloop.github.api.client import Client
+from devloop.github.api.endpoints import IssueApi, repo_path
+from devloop.github.api.errors import LockedOut, Refused, Unavailable
+from devloop.github.api.link import Link
+from devloop.github.api.pacer import Postponed
+from devloop.github.api.retry_loop import Parked
+from devloop.github.mirror.bug_issues import BugIssues
+from devloop.github.mirror.plan import STAGES, status_key
+from devloop.github.mirror.releases import Releases
+from devloop.github.mirror.thread import Thread, find_comment
+from devloop.github.settings import Pace
+from devloop.github.state.mirror_state import MirrorState
+from devloop.github.state.posted import PostedLog
+from devloop.github.state.writes import (
+    AddCheck,
+    AddRelease,
+    SetLabel,
+    ShowBug,
+    Urgency,
+    Write,
+    urgency,
+)
+from devloop.records.snapshot import Snapshot
+from devloop.records.text import one_line
+from devloop.store.data_dir import DataDir
+
+
+class Reconciler:
+    def __init__(self, engine: Engine, client: Client, pace: Pace) -> None:
+        self._engine = engine
+        self._client = client
+        self._pace = pace
+        self._slots = ProgressSlots(pace.progress_gap_s)
+        self._patience: dict[str, Patience] = defaultdict(Patience)
+
+    def look_again(self, project_id: str) -> None:
+        """At the next look, check that the status comment is still there, and try again what was refused."""
+        patience = self._patience[project_id]
+        patience.doubts += 1
+        patience.held_until.clear()
+
+    async def reconcile(self, project_id: str) -> float | None:
+        """Gives the seconds after which there is more to do. A look that finds nothing to do makes no call."""
+        if not (mirror_state := await asyncio.to_thread(self._read, self._engine.snapshot(project_id))):
+            return None
+        patience, book = (
+            self._patience[project_id],
+            PostedLog(self._engine.data.folder(project_id).root, mirror_state.posted),
+        )
+        patience.notice(mirror_state)
+        await _follow_transfer(mirror_state.link, book)
+        if doubts := patience.doubts:
+            await self._check_status(mirror_state, book)
+            patience.doubts -= doubts
+        this_round = Round(self._client, self._engine.data, self._pace, book, patience, self._slots)
+        for stage in STAGES:
+            mirror_state = replace(mirror_state, posted=book.posted)
+            for write in await asyncio.to_thread(stage, mirror_state):
+                if not await this_round.attempt(write, mirror_state):
+                    break
+        return this_round.outcome()
+
+    def _read(self, snapshot: Snapshot) -> MirrorState | None:
+        link = Link.current(snapshot.project)
+        return MirrorState.read(snapshot, link, self._engine.data.folder(snapshot.project.id)) if link else None
+
+    async def _check_status(self, mirror_state: MirrorState, book: PostedLog) -> None:
+        key = status_key(mirror_state)
+        if mirror_state.link.issue_gone or key not in book.posted.comments:
+            return
+        try:
+            found = await find_comment(IssueApi(self._client, mirror_state.link), key)
+        except Refused:
+            return  # it could not be put back either
+        if not found:
+            await book.note(status="", comments={k: v for k, v in book.posted.comments.items() if k != key})
+
+
+async def _follow_transfer(link: Link, book: PostedLog) -> None:
+    """Comments move with an issue, but a label only if the new repository has one of that name."""
+    if book.posted.issue_id != link.issue_id:
+        await book.note(issue_id=link.issue_id, label="", status="")
+
+
+_MISSING = {
+    AddRelease: "GitHub refused a release ({}). The App needs write access to Contents.",
+    AddCheck: "GitHub refused a check run ({}). The App needs write access to Checks.",
+    ShowBug: "GitHub refused a bug's issue ({}). The App needs write access to Issues.",
+    SetLabel: "GitHub refused the label ({}).",
+}
+
+log = structlog.get_logger()
+
+
+class ProgressSlots:
+    """Edits that only show progress take turns, so that their share of the hour lasts the hour."""
+
+    def __init__(self, gap_s: float) -> None:
+        self._gap_s = gap_s
+        self._last = -math.inf
+        self._booked: dict[str, float] = {}
+
+    def book(self, key: str, now: float) -> float:
+        """Gives the seconds until its turn."""
+        if key not in self._booked:
+            self._booked[key] = self._last = max(now, self._last + self._gap_s)
+        return self._booked[key] - now
+
+    def release(self, key: str) -> None:
+        self._booked.pop(key, None)
+
+
+@dataclass
+class Patience:
+    """What one round tells the next. It is not stored, so a restart tries everything once more."""
+
+    held_until: dict[str, float] = field(default_factory=dict)  # refused writes, by key
+    outage: bool = False
+    doubts: int = 0  # that the status comment is still there
+    _seen: tuple[Link, int] | None = None
+
+    def notice(self, mirror_state: MirrorState) -> None:
+        """A new address may cure a refusal, and whoever comments may have done so."""
+        if (seen := (mirror_state.link, len(mirror_state.messages))) != self._seen:
+            self._seen = seen
+            self.held_until.clear()
+
+
+class Round:
+    def __init__(
+        self, client: Client, data: DataDir, pace: Pace, book: PostedLog, patience: Patience, slots: ProgressSlots
+    ) -> None:
+        self._client = client
+        self._data = data
+        self._pace = pace
+        self._book = book
+        self._patience = patience
+        self._slots = slots
+        self._wrote = False
+        self._waits: list[float] = []
+        self._holds: list[float] = []
+        self._errors: list[Exception] = []
+
+    async def attempt(self, write: Write, mirror_state: MirrorState) -> bool:
+        """Whether to go on with its stage, whose writes keep their order. One that is refused holds up no other."""
+        if not self._is_due(write):
+            return True
+        try:
+            await self._perform(write, mirror_state)
+        except Postponed as postponed:
+            self._waits.append(postponed.seconds)
+        except Refused as refusal:
+            await self._hold(write, refusal)
+        except Exception as error:  # noqa: BLE001 - `outcome` raises it, once the other stages have had their turn
+            self._patience.outage |= isinstance(error, Unavailable)
+            self._errors.append(error)
+            return False
+        else:
+            await self._done(write)
+        return True
+
+    def outcome(self) -> float | None:
+        """As Workers take it. After a write there is another look, since one thing links to another."""
+        if self._wrote:
+            return self._pace.first_retry_s if self._errors else 0
+        passing = [e for e in self._errors if isinstance(e, Unavailable) and not isinstance(e, LockedOut)]
+        if passing or (self._errors and not self._waits):
+            raise (passing or self._errors)[0]
+        if self._holds and not self._waits:
+            raise Parked(min(self._holds))
+        return min(self._waits, default=None)
+
+    def _is_due(self, write: Write) -> bool:
+        now = self._client.clock()
+        if (held := self._patience.held_until.get(write.key, 0) - now) > 0:
+            self._holds.append(held)
+            return False
+        if urgency(write) is Urgency.PROGRESS and (wait := self._slots.book(write.key, now)) > 0:
+            self._waits.append(wait)
+            return False
+        return True
+
+    async def _perform(self, write: Write, mirror_state: MirrorState) -> None:
+        root = self._data.folder(mirror_state.snapshot.project.id).root
+        match write:
+            case AddRelease():
+                await Releases(self._client, mirror_state, root, self._book).release(write)
+            case AddCheck():
+                await Releases(self._client, mirror_state, root, self._book).check(write)
+            case ShowBug():
+                await self._probe(mirror_state.link)
+                await BugIssues(self._client, mirror_state, self._data, self._book).show(write)
+            case _:
+                await self._probe(mirror_state.link)
+                await Thread(self._client, mirror_state.link, self._book).perform(write)
+
+    async def _probe(self, link: Link) -> None:
+        """A failed write counts against the hour's 500, so it takes a read to find out that an outage is over."""
+        if self._patience.outage:
+            await self._client.get(link.installation_id, repo_path(link))
+            self._patience.outage = False
+
+    async def _hold(self, write: Write, refusal: Refused) -> None:
+        log.warning("github.refused", write=write.key, cause=str(refusal), again_in_s=self._pace.refused_s)
+        self._patience.held_until[write.key] = self._client.clock() + self._pace.refused_s
+        self._holds.append(self._pace.refused_s)
+        missing = _MISSING.get(type(write), "").format(one_line(str(refusal), 200))
+        self._wrote |= write.key not in self._book.posted.refused  # the status comment has to tell
+        await self._book.note(refused={**self._book.posted.refused, write.key: missing})
+
+    async def _done(self, write: Write) -> None:
+        self._wrote = True
+        self._slots.release(write.key)
+        await self._book.note(refused={key: why for key, why in self._book.posted.refused.items() if key != write.key})

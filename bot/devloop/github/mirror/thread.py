@@ -1,0 +1,92 @@
+"""Carries out the writes on a project's issue, so that repeating any of them is harmless."""
+
+from contextlib import suppress
+
+from devloop.github.api.client import Client
+from devloop.github.api.endpoints import IssueApi, RepoApi
+from devloop.github.api.errors import Refused, unless_gone
+from devloop.github.api.link import Link
+from devloop.github.api.markdown import marker_key
+from devloop.github.state.message_ids import IssueRef
+from devloop.github.state.mirror_state import StateLabel
+from devloop.github.state.posted import NO_LABEL, PostedLog
+from devloop.github.state.writes import AddComment, AddEyes, SetLabel, ShowStatus, ThreadWrite, Urgency, urgency
+from devloop.records.base import digest
+
+
+async def comment_once(api: IssueApi, key: str, body: str) -> int:
+    """Looks first, because an earlier try may have worked though we never heard so. Gives the comment's id."""
+    return await find_comment(api, key) or await api.add_comment(body)
+
+
+async def find_comment(api: IssueApi, key: str) -> int | None:
+    return next((comment.id for comment in await api.own_comments() if marker_key(comment.body) == key), None)
+
+
+class Thread:
+    def __init__(self, client: Client, link: Link, book: PostedLog) -> None:
+        self._client = client
+        self._link = link
+        self._book = book
+        self._api = IssueApi(client, link)
+
+    async def perform(self, write: ThreadWrite) -> None:
+        book, api = self._book, IssueApi(self._client, self._link, can_wait=urgency(write) is not Urgency.RESULT)
+        match write:
+            case AddComment(key):
+                await book.note(comments={**book.posted.comments, key: await self._comment(write)})
+            case ShowStatus(key, body, state_label):
+                async with book.editing(key):
+                    comments = {**book.posted.comments, key: await self._show_status(api, key, body)}
+                    await book.note(status=digest(body), heading=state_label.label, comments=comments)
+            case SetLabel(key, state_label):
+                async with book.editing(key):
+                    await (self._set_label(api, state_label) if state_label else self._remove_labels())
+                    await book.note(label=state_label.label if state_label else NO_LABEL)
+            case AddEyes(key):
+                await self._add_eyes(write)
+                await book.note(eyes=[*book.posted.eyes, key])
+
+    async def _add_eyes(self, write: AddEyes) -> None:
+        if link := self._elsewhere(write.place) if write.place else self._link:
+            with unless_gone():
+                await IssueApi(self._client, link, can_wait=True).add_eyes(write.comment_id)
+
+    async def _comment(self, write: AddComment) -> int:
+        if elsewhere := self._elsewhere(write.place):
+            with suppress(Refused):  # locked or deleted, so the project's own issue gets it
+                return await comment_once(IssueApi(self._client, elsewhere), write.key, write.body)
+        return await comment_once(self._api, write.key, write.body)
+
+    def _elsewhere(self, place: IssueRef | None) -> Link | None:
+        known = [self._link.home, self._link.target]
+        for repo in [*known, *(issue.repo for issue in self._book.posted.bugs.values())]:
+            if place and place[0] == repo.repo_id:
+                return self._link.but(**dict(repo), issue_number=place[1])
+        return None
+
+    async def _show_status(self, api: IssueApi, key: str, body: str) -> int:
+        if comment_id := self._book.posted.comments.get(key):
+            with unless_gone():
+                await api.edit_comment(comment_id, body)
+                return comment_id
+        if comment_id := await find_comment(self._api, key):
+            await self._api.edit_comment(comment_id, body)
+        return comment_id or await self._api.add_comment(body)
+
+    async def _remove_labels(self) -> None:
+        """Looks at the issue, because a write that went unheard may have left another label than the one recorded."""
+        issue = await RepoApi(self._client, self._link.home).issue(self._link.issue_number)
+        for name in {each.label for each in StateLabel} & {label.name for label in (issue.labels if issue else [])}:
+            with unless_gone():
+                await self._api.remove_label(name)
+
+    async def _set_label(self, api: IssueApi, state_label: StateLabel) -> None:
+        """Only the first write may give way: after it, the issue has two labels."""
+        others = {other.label for other in StateLabel} - {state_label.label}
+        for label in await api.add_label(state_label.label):
+            if label.name in others:
+                with unless_gone():
+                    await self._api.remove_label(label.name)
+            elif label.name == state_label.label and not label.description:  # GitHub has just made it, in grey
+                await self._api.describe_label(label.name, state_label.color, state_label.description)

@@ -1,0 +1,1 @@
+"""Pushes a project's commits, and keeps its pull request."""

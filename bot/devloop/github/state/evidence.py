@@ -1,0 +1,48 @@
+"""What a tag holds and what was proven of it, read from the tag itself: the project may have moved on since."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from devloop.records.design.model import Sdd
+from devloop.records.logs import ChangelogEntry
+from devloop.records.prd.model import Prd
+from devloop.records.shipment import Shipment
+from devloop.store import layout
+from devloop.store.git import Repository
+
+
+@dataclass(frozen=True)
+class Evidence:
+    shipment: Shipment
+    prd: Prd
+    sdd: Sdd
+    changes: list[ChangelogEntry]  # since the tag before it
+
+    @classmethod
+    async def read(cls, root: Path, shipment: Shipment) -> Self:
+        async def file(path: str, tag: str = shipment.tag) -> bytes:
+            return await Repository(root).run("cat-file", "blob", f"refs/tags/{tag}:{path}")
+
+        known = await file(layout.CHANGELOG, shipment.previous_tag) if shipment.previous_tag else b""
+        new = (await file(layout.CHANGELOG)).splitlines()[len(known.splitlines()) :]
+        prd, sdd = Prd.model_validate_json(await file(layout.PRD)), Sdd.model_validate_json(await file(layout.SDD))
+        return cls(shipment, prd, sdd, [ChangelogEntry.model_validate_json(line) for line in new])
+
+    def tests_of(self, requirement_id: str) -> dict[str, list[str]]:
+        """By unit, those that passed and were seen to be able to fail."""
+        found = {}
+        for unit in self.shipment.units:
+            criteria = [c for c in self.sdd.design.unit(unit.id).acceptance if requirement_id in c.requirements]
+            if tests := [test for criterion in criteria for test in unit.by_criterion.get(criterion.id, [])]:
+                found[unit.id] = list(dict.fromkeys(tests))
+        return found
+
+    def cases_of(self, requirement_id: str) -> list[str]:
+        """Those that passed."""
+        cases = [case.id for case in self.sdd.design.cases if requirement_id in case.requirements]
+        return [case for case in cases if case in self.shipment.cases_passed]
+
+    @property
+    def tests_passed(self) -> int:
+        return sum(len(unit.passed) for unit in self.shipment.units)

@@ -1,0 +1,1 @@
+"""Words what DevLoop posts on GitHub."""

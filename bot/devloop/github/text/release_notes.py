@@ -1,0 +1,141 @@
+"""The text of a release: how to run it, what changed, what is proven and what is not.
+
+Where no release is made, the pull request and a check run carry it.
+"""
+
+from collections.abc import Iterator
+
+from devloop.github.api import markdown as md
+from devloop.github.state.evidence import Evidence
+from devloop.github.state.mirror_state import MirrorState
+from devloop.records.prd.model import Requirement
+from devloop.records.text import fenced, inert, one_line
+
+_MAX_CHARACTERS = 125_000
+_DOCUMENTS = {"README.md": "README", "PRD.md": "Requirements", "DESIGN.md": "Design"}
+
+
+def release_name(evidence: Evidence, mirror_state: MirrorState) -> str:
+    return (
+        f"{inert(one_line(evidence.prd.content.title, 120))} ({mirror_state.pushed.remote_tag(evidence.shipment.tag)})"
+    )
+
+
+def release_notes(evidence: Evidence, mirror_state: MirrorState, room: int = _MAX_CHARACTERS) -> str:
+    """Write the notes. Others' words are inert even in code, for a squash merge can make them a commit message."""
+
+    def render(most: int) -> str:
+        limits = list(_not_proven(evidence, mirror_state))
+        return md.blocks(
+            inert(md.text(evidence.prd.content.summary, 1000)),
+            _verdict(evidence, has_limits=bool(limits)),
+            md.section("Run it", _running(evidence, mirror_state)),
+            md.section("What changed", _changes(evidence, mirror_state, most)),
+            md.section("Not proven", inert(md.bullets(limits, most))),
+            md.section("Requirements and their proof", inert(_proof(evidence, most))),
+            _footer(evidence, mirror_state),
+        )
+
+    return md.within(room, render)
+
+
+def _verdict(evidence: Evidence, *, has_limits: bool) -> str:
+    shipment = evidence.shipment
+    tests, cases = md.counted(evidence.tests_passed, "unit test"), len(shipment.cases_passed)
+    return " ".join(
+        [
+            f"**DevLoop ran {tests} and {md.counted(cases, 'integration case')} on this code, and they passed.**",
+            *(["It was also tried on data that the previous version wrote."] if shipment.tried_on_old_data else []),
+            *(["See *Not proven* for what that leaves out."] if has_limits else []),
+        ]
+    )
+
+
+def _running(evidence: Evidence, mirror_state: MirrorState) -> str:
+    design = evidence.sdd.design
+    entry = design.unit(design.entry)
+    start, effect = {
+        "service": ("\n./run", f"It listens on port {entry.runtime.port or 8000}, or on `PORT`."),
+        "command": ("\n./run ARGUMENTS", ""),
+        "library": ("", f"This is a library: import it as {md.code(entry.module)}."),
+    }[entry.runtime.kind]
+    unset = sorted({setting.name for unit in design.units for setting in unit.runtime.env if setting.default is None})
+    settings = f"These settings have no default, and the README explains them: {md.names(unset, 20)}." if unset else ""
+    commands = f"{mirror_state.pushed.checkout_commands(evidence.shipment.tag)}\n./test{start}"
+    return md.blocks(fenced(commands, "sh"), f"{effect} {settings}".strip())
+
+
+def _changes(evidence: Evidence, mirror_state: MirrorState, most: int) -> str:
+    shipment = evidence.shipment
+    if shipment.previous_tag is None:
+        return "This is the first version."
+    kinds = {"prd_rev": "Requirements", "sdd_rev": "Design"}
+    items = [f"{kinds[c.kind]}: {md.text(c.summary, 280)}" for c in evidence.changes if c.kind in kinds]
+    for bug in mirror_state.snapshot.bugs.values():  # the others came and went between two releases
+        if bug.source == "human" and shipment.integration_run in bug.fix_refs:
+            items.append(f"Fixed: {md.text(bug.title, 120)}")
+    return md.blocks(f"Since {mirror_state.tag_link(shipment.previous_tag)}:", inert(md.bullets(items, most)))
+
+
+def _proof(evidence: Evidence, most: int) -> str:
+    def row(requirement: Requirement) -> list[str]:
+        shown, by_unit = max(most // 10, 1), evidence.tests_of(requirement.id)
+        tests = [f"{unit}:<br>{md.names([_short(t) for t in tests], shown, '<br>')}" for unit, tests in by_unit.items()]
+        cases = md.names(evidence.cases_of(requirement.id), shown, "<br>")
+        return [f"**{requirement.id}** {md.text(requirement.text, 300)}", "<br>".join(tests) or "none", cases or "none"]
+
+    rows = [row(requirement) for requirement in evidence.prd.content.requirements]
+    return md.table(["Requirement", "Unit tests", "Integration cases"], rows, most * 5)
+
+
+def _short(test: str) -> str:
+    """Without its file, which would make the table too wide to read."""
+    return test.rpartition("::")[2]
+
+
+def _not_proven(evidence: Evidence, mirror_state: MirrorState) -> Iterator[str]:
+    for requirement in evidence.prd.content.requirements:
+        if not (evidence.tests_of(requirement.id) or evidence.cases_of(requirement.id)):
+            yield f"**No test proves {requirement.id}:** {md.text(requirement.text, 300)}"
+    yield from _waived(evidence, mirror_state)
+    for unit in evidence.shipment.units:
+        for test in unit.unproven:
+            yield f"**Never seen to fail:** {md.code(test)} of {unit.id} passes, but may check nothing."
+    for change in evidence.sdd.loosened:
+        yield f"**Removed or loosened:** case {md.code(change.case)}, as allowed by “{md.text(change.quote, 300)}”"
+    yield from _outside(evidence)
+    for wish in evidence.prd.content.scope.cannot_do:
+        yield f"**Asked for, but not done:** {md.text(wish, 300)}"
+
+
+def _waived(evidence: Evidence, mirror_state: MirrorState) -> Iterator[str]:
+    closed = [
+        bug for bug in mirror_state.snapshot.bugs.values() if bug.status == "wontfix"
+    ]  # which never changes again
+    moves = {(bug.unit_id, bug.test_name): bug.status_history[-1] for bug in closed}
+    shipment = evidence.shipment
+    tests: list[tuple[str | None, str]] = [(unit.id, test) for unit in shipment.units for test in unit.waived]
+    for unit_id, test in [*tests, *((None, case) for case in shipment.cases_waived)]:
+        move = moves.get((unit_id, test))
+        why = f" {md.text(move.by, 60)} said: “{md.text(move.note or '', 300)}”" if move else ""
+        yield f"**Waived:** {md.code(test)} of {unit_id or 'the integration cases'} is not known to pass.{why}"
+
+
+def _outside(evidence: Evidence) -> Iterator[str]:
+    """A design names an outside service only by the setting that holds its address."""
+    settings = {setting.name: setting for unit in evidence.sdd.design.units for setting in unit.runtime.env}
+    for name, setting in settings.items():
+        if {"URL", "URI", "ENDPOINT"} & set(name.split("_")):
+            yield (
+                f"**Tested at most against a stand-in:** the address in {md.code(name)} "
+                f"({md.text(setting.description, 200)}). Tests have no network."
+            )
+
+
+def _footer(evidence: Evidence, mirror_state: MirrorState) -> str:
+    ref = mirror_state.pushed.ref(evidence.shipment.tag) or mirror_state.pushed.branch
+    links = " · ".join(f"[{name}]({mirror_state.url('blob', ref, path)})" for path, name in _DOCUMENTS.items())
+    if mirror_state.link.issue_gone:
+        return links
+    advice = "ask for a change in plain words, report a fault with `/bug TEXT`, or accept it with `/sign-off`."
+    return md.blocks(links, f"In {mirror_state.issue_reference}, {advice}")

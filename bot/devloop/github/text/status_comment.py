@@ -1,0 +1,163 @@
+"""The one comment that is kept current."""
+
+from devloop.github.api import markdown
+from devloop.github.state.mirror_state import MirrorState, StateLabel
+from devloop.github.text.notice_comment import details, next_steps, pull_request, push_refused, unread
+from devloop.records.messages import Suggestion
+from devloop.records.project import Project
+from devloop.records.snapshot import Snapshot
+from devloop.records.units import Unit
+
+_MOST_UNITS = 60
+_MOST_BUGS = 10
+_MOST_OUTAGES = 3
+_MOST_EARLIER_RELEASES = 5
+_ROOM_PER_NOTICE = 20_000  # it may have to show a stop and a refused push at once
+_DOCUMENTS = {"PRD.md": "Requirements", "DESIGN.md": "Design"}
+_UNIT_STATES = {
+    "pending": "⏳ waiting",
+    "coding": "✏️ being written",
+    "testing": "🧪 being tested",
+    "failed": "❌ failed",
+    "passed": "✅ passed",
+    "blocked": "🛑 blocked",
+}
+_HEADLINES = {
+    StateLabel.QUEUED: "Queued",
+    StateLabel.PLANNING: "Planning",
+    StateLabel.BUILDING: "Building",
+    StateLabel.BLOCKED: "Stopped",
+    StateLabel.PAUSED: "Paused",
+    StateLabel.PUSHING: "Built and tested; pushing",
+    StateLabel.REFUSED: "Built and tested, but the push was refused",
+    StateLabel.SHIPPED: "Shipped",
+    StateLabel.SIGNED_OFF: "Signed off",
+    StateLabel.ABANDONED: "Abandoned",
+    StateLabel.WITHDRAWN: "Nothing to build",
+}
+_WHEN_BUILT = [
+    Suggestion(type="", effect="ask for a change"),
+    Suggestion(type="/bug TEXT", effect="report something that doesn't work"),
+    Suggestion(type="/sign-off", effect="accept this version as final"),
+]
+
+
+def status_comment(mirror_state: MirrorState) -> str:
+    snapshot = mirror_state.snapshot
+    return markdown.blocks(
+        f"### DevLoop: {_HEADLINES[mirror_state.state_label]}",
+        _now(mirror_state),
+        _push(mirror_state),
+        _result(mirror_state),
+        "" if snapshot.project.withdrawn else _destination(mirror_state),
+        _unread(mirror_state),
+        _missing(mirror_state),
+        _units(snapshot),
+        _open_bugs(mirror_state),
+        _links(mirror_state),
+        next_steps(_WHEN_BUILT) if mirror_state.state_label is StateLabel.SHIPPED and snapshot.listening else "",
+        f"<sub>{_spending(snapshot.project)} · project `{snapshot.project.id}` · `/help` lists the commands</sub>",
+    )
+
+
+def _now(mirror_state: MirrorState) -> str:
+    snapshot = mirror_state.snapshot
+    if stop := snapshot.stop:  # its log is in a comment of its own
+        headline = markdown.text(stop.headline.removeprefix("Stopped: "), 300)
+        return markdown.blocks(f"**{headline}**", details(stop.but(log=""), snapshot.project.id, room=_ROOM_PER_NOTICE))
+    if snapshot.project.ended:
+        return "This project takes no more changes. For further work, open a new issue."
+    if snapshot.project.at_work and (agents := snapshot.running_agents):
+        waits = [f"⚠️ DevLoop is waiting, and keeps trying: {markdown.code(cause, 500)}" for cause in snapshot.outages]
+        return markdown.blocks(
+            *waits[:_MOST_OUTAGES], "Now: " + markdown.text("; ".join(agent.label for agent in agents), 500)
+        )
+    return ""
+
+
+def _push(mirror_state: MirrorState) -> str:
+    project, pushed = mirror_state.snapshot.project, mirror_state.pushed
+    if pushed.refusal:
+        heading = "" if mirror_state.state_label is StateLabel.REFUSED else "**A push was refused.**"
+        return markdown.blocks(
+            heading, details(push_refused(pushed.refusal, pushed), project.id, room=_ROOM_PER_NOTICE)
+        )
+    if pushed.delay:
+        return f"The last push failed, and DevLoop keeps trying: {markdown.code(pushed.delay, 300)}"
+    return ""
+
+
+def _result(mirror_state: MirrorState) -> str:
+    tags = [tag for tag in mirror_state.shipments if mirror_state.arrived(tag)]
+    if not tags:
+        return ""
+    earlier = ", ".join(mirror_state.tag_link(tag) for tag in tags[-2 : -2 - _MOST_EARLIER_RELEASES : -1])
+    latest = f"release: {mirror_state.tag_link(tags[-1])}"
+    if tags[-1] in mirror_state.pushed.untagged:
+        latest = f"version: {mirror_state.tag_link(tags[-1])}. Branch: {markdown.code(mirror_state.pushed.branch)}"
+    releases = f"Latest {latest}." + (f" Before it: {earlier}." if earlier else "")
+    return markdown.blocks(releases, pull_request(mirror_state))
+
+
+def _destination(mirror_state: MirrorState) -> str:
+    """Only where that is not simply this repository's default branch."""
+    link, folder = mirror_state.link, mirror_state.pushed.folder
+    elsewhere = link.target.repo_id != link.repo_id
+    repo = f"`{link.target.repo_owner}/{link.target.repo_name}`" if elsewhere else "this repository"
+    if mirror_state.snapshot.project.mode == "linked-new" and not folder:
+        return f"The code goes to {repo}." if elsewhere else ""
+    where = f"the folder {markdown.code(folder)}" if folder else "a folder of its own"
+    return f"The code goes to {where} in {repo}, by pull request."
+
+
+def _unread(mirror_state: MirrorState) -> str:
+    if not (count := len(unread(mirror_state.messages))):
+        return ""
+    what = "1 image or attachment was" if count == 1 else f"{count} images or attachments were"
+    return f"⚠️ {what} not read: DevLoop reads only text. Describe what matters in a comment."
+
+
+def _missing(mirror_state: MirrorState) -> str:
+    causes = [markdown.text(cause, 400) for cause in dict.fromkeys(mirror_state.posted.refused.values()) if cause]
+    advice = "⚠️ Some things are missing here. DevLoop tries again from time to time, and when you type `/status`."
+    return markdown.blocks(advice, markdown.bullets(causes, 5)) if causes else ""
+
+
+def _open_bugs(mirror_state: MirrorState) -> str:
+    issues = [
+        issue for issue in mirror_state.posted.bugs.values() if issue.url and issue.state == "open" and not issue.gone
+    ]
+    links = [f"[issue {issue.number}]({issue.url})" for issue in issues[:_MOST_BUGS]]
+    rest = [f"{len(issues) - _MOST_BUGS} more"] if len(issues) > _MOST_BUGS else []
+    return f"Open bugs: {', '.join([*links, *rest])}." if issues else ""
+
+
+def _units(snapshot: Snapshot) -> str:
+    units = snapshot.units.units
+    if not units:
+        return ""
+    rows = [f"| `{unit.id}` | {_unit_state(unit, snapshot.project)} |" for unit in units[:_MOST_UNITS]]
+    rows += [f"| {len(units) - _MOST_UNITS} more | |"] if len(units) > _MOST_UNITS else []
+    passed = sum(unit.status == "passed" for unit in units)
+    return "\n".join([f"| Unit | {passed} of {len(units)} passed |", "|---|---|", *rows])
+
+
+def _unit_state(unit: Unit, project: Project) -> str:
+    if unit.status in ("coding", "testing") and not project.at_work:
+        return "⏸️ stopped"
+    retrying = unit.retries and unit.status not in ("passed", "blocked")
+    return _UNIT_STATES[unit.status] + (f" (attempt {unit.retries + 1} of {unit.retry_budget})" if retrying else "")
+
+
+def _links(mirror_state: MirrorState) -> str:
+    pushed = mirror_state.pushed
+    documents = [(path, name) for path, name in _DOCUMENTS.items() if path in pushed.top_files]
+    return " · ".join(f"[{name}]({mirror_state.url('blob', pushed.branch, path)})" for path, name in documents)
+
+
+def _spending(project: Project) -> str:
+    usage = project.total_usage
+    tokens = f"{project.token_used:,} of {project.token_budget:,} tokens"
+    if usage.requests == usage.unpriced_requests:
+        return f"{tokens}, cost unknown" if usage.requests else tokens
+    return f"{tokens}, {'at least' if usage.unpriced_requests else 'about'} ${usage.cost_usd:,.2f}"

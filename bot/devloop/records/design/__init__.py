@@ -1,0 +1,1 @@
+"""The design as data, the checks of the Architect's answers, and what other roles are shown of it."""

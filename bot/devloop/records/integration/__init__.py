@@ -1,0 +1,1 @@
+"""Integration cases, and whether a reply matches one."""

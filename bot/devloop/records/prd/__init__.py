@@ -1,0 +1,1 @@
+"""The requirements as data, and the checks of the PM's answers."""

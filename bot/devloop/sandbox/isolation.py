@@ -1,0 +1,73 @@
+"""What a process is shown, and the walls that keep the rest from it."""
+
+import os
+import socket
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from devloop.api import Toolchain
+from devloop.sandbox.process import ANNOUNCE, Launch
+
+WORK = "/work"
+
+
+@dataclass(frozen=True)
+class Mounts:
+    """This machine's folders, by the paths at which a sandbox has them."""
+
+    writable: Mapping[str, Path]
+    readable: Mapping[str, Path] = field(default_factory=dict)
+    toolchains: Sequence[Toolchain] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    cwd: str = WORK
+    for_agent: bool = False  # an agent's own program gets more memory, and can be asked to end by SIGTERM
+
+    def environment(self, scratch: str) -> dict[str, str]:
+        env = {"HOME": scratch, "TMPDIR": scratch, "LANG": "C.UTF-8", "TZ": "UTC", "USER": "sandbox"}
+        for toolchain in self.toolchains:
+            env |= toolchain.env
+        paths = [toolchain.env["PATH"] for toolchain in self.toolchains if "PATH" in toolchain.env]
+        return {**env, "PATH": os.pathsep.join([*paths, "/usr/bin", "/bin"]), **self.env}
+
+
+class Isolation(Protocol):
+    def locate(self, inside: str, outside: Path) -> str:
+        """The path by which a process reaches a folder of its view."""
+
+    def launch(self, mounts: Mounts, argv: Sequence[str], scratch: Path) -> Launch:
+        """`scratch` is a folder that stands in for a private /tmp where there can be none."""
+
+    def joined(self) -> AbstractAsyncContextManager["Isolation"]:
+        """Walls whose processes share one loopback."""
+
+    async def listen(self) -> socket.socket:
+        """A socket on the loopback of walls that are joined."""
+
+    def port(self, serial: int) -> int:
+        """A port for a service. Each start gets a new one, since the last may be in TIME_WAIT."""
+
+
+class NoIsolation:
+    """`sandbox = "none"`: an empty environment and a process group, and nothing more."""
+
+    def locate(self, inside: str, outside: Path) -> str:
+        return str(outside)
+
+    def launch(self, mounts: Mounts, argv: Sequence[str], scratch: Path) -> Launch:
+        return Launch(
+            [*ANNOUNCE, *argv], mounts.environment(str(scratch)), {**mounts.readable, **mounts.writable}[mounts.cwd]
+        )
+
+    @asynccontextmanager
+    async def joined(self) -> AsyncIterator[Isolation]:
+        yield self
+
+    async def listen(self) -> socket.socket:
+        return socket.create_server(("127.0.0.1", 0))
+
+    def port(self, serial: int) -> int:
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            return int(listener.getsockname()[1])

@@ -1,0 +1,214 @@
+"""Stops that are no unit's fault: each says why, loses nothing, and has a way out."""
+
+import asyncio
+import errno
+import json
+from types import SimpleNamespace
+
+import pytest
+from aiohttp import web
+
+from devloop.api import EnvironmentFault, Packages
+from devloop.store import files
+from devloop.testing import greeter
+from devloop.testing.scripted import ModelReply, ToolCall, reply, submit
+from devloop_plugins.roles.architect import Architect
+from devloop_plugins.stacks.python import PythonStack
+from tests.engine.parts import Held, RememberingStack, Troubled, requests, with_plugin
+from tests.support import words
+from tests.support.words import UNIT, codes
+
+FIRST_TRY = ["coding", "testing", "passed"]
+
+
+async def test_a_busy_provider_is_waited_for_and_a_refused_key_blocks_at_once(build, script, model):
+    script["pm/init"] = [ModelReply(status=429), ModelReply(status=529), greeter.PRD]
+    script["coder"] = [ModelReply(status=529), ModelReply(status=401), codes()]
+
+    project = await build()
+
+    assert (project.outcome, len(requests(model, "coder"))) == ("provider", 2)
+    assert "OPENAI_API_KEY" in project.told
+    assert ((await project.say("/resume")).outcome, project.moves(UNIT)) == ("shipped", FIRST_TRY)
+
+
+async def test_a_pm_answer_that_lacks_a_field_is_cut_off_or_is_prose_is_asked_again_then_blocks(build, script, model):
+    whole = submit(greeter.PRD)
+    lacking = ToolCall(whole.name, {name: value for name, value in whole.arguments.items() if name != "personas"})
+    script["pm/init"] = [reply(lacking), ModelReply(calls=[whole], cut_off=True), reply(text="A PRD."), greeter.PRD]
+
+    project = await build()
+
+    _, second, third = (request.latest for request in model.requests)
+    assert ("personas" in second, "cut off" in third) == (True, True)
+    assert (project.outcome, "The reply had no answer" in project.told) == ("invalid_answer", True)
+
+    await project.say("Keep it short.")
+
+    prd = project.state.prd
+    assert (project.outcome, prd.requirement) == ("shipped", words.REQUIREMENT)
+    assert [said.text for said in prd.feedback] == ["Keep it short."]
+
+
+async def test_a_design_that_calls_routes_that_no_contract_has_is_asked_again_then_blocks(build, script, model):
+    [case] = greeter.DESIGN.cases
+    astray = greeter.DESIGN.but(cases=[case.but(steps=[case.steps[0].but(call="GET /farewell")])])
+    script["architect/generate"] = [astray] * 3 + [words.design()]
+
+    project = await build()
+
+    assert "no contract exports GET /farewell" in model.requests[-1].latest
+    assert (project.outcome, "GET /farewell" in project.told) == ("invalid_answer", True)
+    assert (await project.say("/resume")).outcome == "shipped"
+
+
+@with_plugin(roles=[Troubled(Architect(), None, ZeroDivisionError("a plugin's bug"))])
+async def test_a_crash_is_fatal_is_not_retried_and_loses_no_feedback(build, script, logs):
+    script["pm/incremental"] = words.revision()
+    project = await (await build()).say("One thing.")
+
+    agent = json.loads((project.root / "agent-state/architect.json").read_text())
+    error = {"code": "ZeroDivisionError", "message": "a plugin's bug"}
+    assert (project.outcome, project.events("fatal")) == ("fatal", [error])
+    assert (agent["status"], agent["error"].items() >= error.items()) == ("error", True)
+    assert any(isinstance(entry.get("exc_info"), ZeroDivisionError) for entry in logs)
+    todolist = json.loads((project.root / "agent-state/architect-todo.json").read_text())
+    assert todolist["items"][0]["status"] == "failed"
+
+    script["pm/incremental"] = words.revision("Another.")
+    assert (await project.say("Another thing.")).outcome == "fatal"
+    await project.say("/resume")
+
+    assert project.tags == ["shipped-v1-1", "shipped-v3-2"]
+    assert project.state.prd.peoples_words == f"{words.REQUIREMENT}\nOne thing.\nAnother thing."
+
+
+@pytest.fixture
+def use_index(aiohttp_server, monkeypatch, tmp_path):
+    """Point the stack at an index of our own, which answers everything with one status."""
+
+    async def use(status):
+        async def answer(_):
+            return web.Response(status=status)
+
+        app = web.Application()
+        app.router.add_get("/{path:.*}", answer)
+        url = str((await aiohttp_server(app)).make_url("/simple"))
+        for name, value in {"DEFAULT_INDEX": url, "HTTP_RETRIES": "0", "NO_CONFIG": "1"}.items():
+            monkeypatch.setenv(f"UV_{name}", value)
+        return url
+
+    return use
+
+
+@with_plugin(stacks=[PythonStack(retry_pauses_s=())])
+async def test_an_index_that_is_down_is_named_and_spends_no_retry(build, use_index, monkeypatch):
+    url = await use_index(503)
+
+    project = await build()
+
+    assert (project.outcome, url in project.told) == ("environment", True)
+    monkeypatch.undo()
+    assert ((await project.say("/resume")).outcome, project.moves(UNIT)) == ("shipped", FIRST_TRY)
+
+
+@with_plugin(stacks=[PythonStack(retry_pauses_s=())])
+async def test_the_architect_is_told_of_a_package_that_does_not_exist(build, script, model, services, use_index):
+    await services.plugins.stacks["python"].resolve(words.design())
+    await use_index(404)
+    script["architect/generate"] = [words.design(packages=["imaginary"]), words.design()]
+
+    project = await build(require_approval=True)
+
+    assert project.outcome == "approval"
+    assert all(text in model.requests[-1].latest for text in ("can't be installed", "imaginary"))
+
+
+class StackThatCannotInstall(PythonStack):
+    async def resolve(self, design):
+        return Packages(stack=self.name, pins=["never-cached==1"])
+
+    async def install(self, packages, folder):
+        await asyncio.sleep(0.2)
+        raise EnvironmentFault("the index went away")
+
+
+async def runs_a_command(_, context):
+    await context.workspace.run("true")
+
+
+@with_plugin(
+    stacks=[StackThatCannotInstall()],
+    roles=[SimpleNamespace(name=name, run=runs_a_command) for name in ("coder", "tester")],
+)
+async def test_waiting_for_packages_is_not_an_agents_time(build):
+    project = await build(require_approval=True)
+
+    await project.say("/budget agent time 50ms\n/approve")
+
+    assert (project.outcome, "the index went away" in project.told) == ("environment", True)
+    assert "failed" not in project.moves(UNIT)
+
+
+class StackThatLosesItsSandbox(RememberingStack):
+    lost = False
+
+    async def test(self, bench, run_job):
+        if not self.lost:
+            self.lost = True
+            raise EnvironmentFault("bubblewrap could not start")
+        return await super().test(bench, run_job)
+
+
+@with_plugin(stacks=[StackThatLosesItsSandbox()])
+async def test_a_verdict_that_could_not_be_run_is_not_red_and_costs_no_further_request(build, model):
+    project = await build()
+    asked = len(model.requests)
+
+    assert (project.outcome, "bubblewrap could not start" in project.told) == ("environment", True)
+    await project.say("/resume")
+    assert (project.outcome, project.moves(UNIT), len(model.requests)) == ("shipped", FIRST_TRY, asked)
+
+
+async def test_a_failed_commit_is_a_warning_but_nothing_ships_until_it_is_made(start, script):
+    script["coder"] = coder = Held(codes())
+    project = await start()
+    await project.until(lambda: coder.asked)
+    lock = (project.root / ".git/index.lock").open("w")  # held, as by a git that is running
+    coder.let_go()
+    await project.rest()
+
+    assert (project.outcome, project.state.units[UNIT].status, project.tags) == ("storage", "passed", [])
+    assert "index.lock" in project.told
+    assert "git_commit_failed" in [entry.kind for entry in project.folder.timeline()]
+
+    lock.close()
+    assert (await project.say("/resume")).outcome == "shipped"
+    assert f"code({UNIT}): implement · attempt 1" in project.subjects
+
+
+async def test_a_full_disk_is_reported_although_the_stop_cannot_be_stored(start, script, engine, monkeypatch):
+    def disk_full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    heard = []
+    script["coder"] = coder = Held(codes())
+    project = await start()
+    await project.until(lambda: coder.asked)
+    engine.subscribe(heard.append)
+    monkeypatch.setattr(files, "replace", disk_full)
+    coder.let_go()
+    await project.rest()
+
+    state = engine.snapshot(project.id)
+    assert (state.project.blocked_reason, state.running_agents) == ("storage", [])
+    assert "No space left" in state.stop.log
+    assert [event.data["reason"] for event in heard if event.name == "human_intervention_needed"] == ["storage"]
+    await project.say("/status")
+    assert engine.snapshot(project.id).project.blocked_reason == "storage"
+
+    monkeypatch.undo()
+    await project.say("/resume")
+
+    assert (project.outcome, project.moves(UNIT)) == ("shipped", FIRST_TRY)
+    assert not any("not blocked" in notice.headline for notice in project.folder.notices())

@@ -1,0 +1,62 @@
+"""The real engine, store and git under arbitrary role results, comments, commands and restarts.
+
+The promises are in `simulation/oracle.py`. For a longer search, or to start at a seed that failed:
+
+    SIMULATION_RUNS=500 SIMULATION_SEED=1000 pytest tests/engine/test_simulation.py
+"""
+
+import os
+import shutil
+
+import pytest
+
+from tests.engine.simulation.reach import reached
+from tests.engine.simulation.run import simulate
+
+RUNS = int(os.environ.get("SIMULATION_RUNS", "10"))
+FIRST_SEED = int(os.environ.get("SIMULATION_SEED", "0"))
+SPARE_RUNS = 60  # a change to the engine sends each seed down another path, which may miss one of these states
+
+WORTH_REACHING = {
+    *("units in parallel", "meddling while a role is in flight", "a repeated message"),
+    *("a second release", "a removed unit", "architect patch", "architect reproduce"),
+    *("coder retry", "coder repair", "tester dispute", "tester strengthen", "tester regression"),
+    *("impl_bug", "contract_mismatch", "infra_flake", "AgentTimeout", "fixed verified"),
+    *("blocked unit_blocked", "blocked l2_blocked", "blocked token_budget", "blocked question"),
+    *("blocked paused", "blocked recovery", "blocked provider", "blocked invalid_answer"),
+    *("answered", "declined"),
+}
+
+
+@pytest.fixture(autouse=True)
+def _no_waiting_for_the_disk(monkeypatch):
+    """No run loses power, and each makes thousands of writes."""
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+
+
+def run(seed, folder):
+    try:
+        witness = simulate(seed, folder)
+    except Exception as error:
+        error.add_note(f"SIMULATION_SEED={seed} repeats this run. Its project is under {folder}.")
+        raise
+    shutil.rmtree(folder)
+    return witness
+
+
+@pytest.mark.timeout(15 * (RUNS + SPARE_RUNS))
+def test_the_engine_keeps_its_promises_whatever_roles_and_people_do(tmp_path):
+    unreached = set(WORTH_REACHING)
+    for count, seed in enumerate(range(FIRST_SEED, FIRST_SEED + RUNS + SPARE_RUNS), 1):
+        unreached -= reached(run(seed, tmp_path / f"seed-{seed}"))
+        if count >= RUNS and not unreached:
+            break
+
+    assert not unreached
+
+
+def test_a_seed_gives_the_same_run_again(tmp_path):
+    first, second = (run(FIRST_SEED, tmp_path / name) for name in ("first", "second"))
+
+    assert [event.name for event in first.events] == [event.name for event in second.events]
+    assert (first.comments, first.unit_runs, first.tokens) == (second.comments, second.unit_runs, second.tokens)
