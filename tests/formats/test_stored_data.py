@@ -73,9 +73,11 @@ async def test_a_shipped_project_repeats_nothing_on_github_and_takes_feedback(en
         assert (len(issue.comments), len(repo.issues), await github.tags(repo)) == before
 
         await github.comment(issue, "Say more.")
-        await site.settle(issue)
+        project = await site.settle(issue)
         await site.stop()
 
-        assert set(await github.tags(repo)) - set(before[2]) == {"issue-1/shipped-v3-3"}
+        assert await github.tags(repo) == before[2], "beside other files, the old tags stay and no more come"
+        assert project.shipped_tag == "shipped-v3-3"
+        assert (await github.branches(repo))["devloop/issue-1"] in repo.pulls[-1].body
     assert "Short words." in requests(model, "pm")[0].system
     assert not requests(model, "coder"), "no contract's hash has changed"
