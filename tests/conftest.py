@@ -1,7 +1,14 @@
+import gc
+import sys
+
 import structlog
 from hypothesis import settings
 
-pytest_plugins = ["devloop.testing.fixtures", "tests.conformance.watch"]
+# These two are here because they must come before the plugins' imports.
+sys.dont_write_bytecode = False  # or each run would compile the source and the tests again
+gc.set_threshold(50_000)
+
+pytest_plugins = ["devloop.testing.fixtures", "tests.conformance.watch", "tests.support.speed"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -1,6 +1,5 @@
 """A seeded sample of the points at which the scripted run can be stopped. `every_point.py` has them all."""
 
-import os
 import random
 import re
 from dataclasses import replace
@@ -16,11 +15,6 @@ from tests.crashes import points
 SHARE = 1 / 150
 A_DELIVERY_IS_STORED = r"rename data/github/deliveries/arrivals/"
 THE_END = "the end"
-
-
-@pytest.fixture(autouse=True)
-def _no_syncing(monkeypatch):
-    monkeypatch.setattr(os, "fsync", lambda _: None)
 
 
 @pytest.mark.timeout(900)

@@ -13,6 +13,11 @@ from devloop.store.project_store import ProjectStore
 NOW = datetime(2026, 5, 13, 7, 31, tzinfo=UTC)
 
 
+@pytest.fixture(autouse=True)
+def _really_syncing(syncing):
+    """Syncing is part of what the store does."""
+
+
 @pytest.fixture
 def data(tmp_path):
     return DataDir(tmp_path / "data")

@@ -23,7 +23,9 @@ class Ended:
 
 
 def environment(**extra):
-    kept = {k: v for k, v in os.environ.items() if k in ("PATH", "HOME") or k.upper().startswith(_FOR_INSTALLING)}
+    kept = {
+        k: v for k, v in os.environ.items() if k in ("PATH", "HOME", "TMPDIR") or k.upper().startswith(_FOR_INSTALLING)
+    }
     return kept | {"LANG": "C.UTF-8", "USER": "ann"} | {name: str(value) for name, value in extra.items()}
 
 

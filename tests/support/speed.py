@@ -1,0 +1,43 @@
+"""A pytest plugin that spares the tests work which none of them is about."""
+
+import gc
+import os
+import shutil
+import tempfile
+
+import pytest
+
+_MEMORY = "/dev/shm"
+_ROOM_NEEDED = 2 * 2**30
+_REAL_FSYNC = os.fsync
+
+
+def pytest_configure():
+    if "TMPDIR" not in os.environ and _is_usable(_MEMORY):
+        os.environ["TMPDIR"] = tempfile.tempdir = _MEMORY
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk through all that was imported
+
+
+def _is_usable(folder):
+    """A container's is often small, or forbids running programs."""
+    return (
+        os.access(folder, os.W_OK)
+        and shutil.disk_usage(folder).free >= _ROOM_NEEDED
+        and not os.statvfs(folder).f_flag & os.ST_NOEXEC
+    )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_syncing():
+    """No test cuts the power."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda _: None)
+        yield
+
+
+@pytest.fixture
+def syncing(monkeypatch):
+    monkeypatch.setattr(os, "fsync", _REAL_FSYNC)
