@@ -62,7 +62,7 @@ def serving(folder, github, model, **settings):
         "github_api_url": app.api_url,
     }
     env = {f"DEVLOOP_{name.upper()}": value for name, value in settings.items()}
-    return listening(shell.DEVLOOP, "serve", "--port", 0, cwd=folder, **env)
+    return listening(shell.INSTALLED, "serve", "--port", 0, cwd=folder, **env)
 
 
 class Sender:

@@ -15,7 +15,7 @@ async def measure(folder):
             await Driver.build(engine, words.REQUIREMENT)
     bare_s, rows = await _median_s(folder, sys.executable, "-c", "pass"), []
     for word in ("--help", "status"):
-        took_s = await _median_s(folder, shell.DEVLOOP, word)
+        took_s = await _median_s(folder, shell.INSTALLED, word)
         rows.append(
             Row(f"`devloop {word}`, s", took_s, at_most=0.5, detail=f"{took_s / bare_s:.0f} × `python -c pass`")
         )

@@ -82,7 +82,7 @@ class Demo:
 
     def _start(self):
         ours = {name: os.environ[name] for name in ("DEVLOOP_CACHE_DIR", "PYTHONPATH") if name in os.environ}
-        command = [shell.DEVLOOP, "demo", "--exit", "--data-dir", self._data]
+        command = [shell.INSTALLED, "demo", "--exit", "--data-dir", self._data]
         with (self.folder / "output").open("ab") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             return subprocess.Popen(

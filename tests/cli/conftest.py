@@ -15,7 +15,7 @@ def settings(tmp_path, model, cache_dir):
 
 @pytest.fixture
 def devloop(tmp_path, settings):
-    async def run(*words, stdin=b"", **env):
-        return await shell.run(shell.DEVLOOP, *words, cwd=tmp_path, stdin=stdin, **settings | env)
+    async def run(*words, stdin=b"", program=shell.DEVLOOP, **env):
+        return await shell.run(program, *words, cwd=tmp_path, stdin=stdin, **settings | env)
 
     return run

@@ -99,6 +99,7 @@ async def test_it_goes_on_after_failures_prints_each_fix_and_shows_no_secret(
 
     done = await devloop(
         "doctor",
+        program=shell.INSTALLED,  # GitPython looks for git when it is imported
         PATH=tmp_path / "no-programs",
         DEVLOOP_MODEL="openai:refusing",
         UV_DEFAULT_INDEX=f"http://ann:hunter2@{await answering(403)}",

@@ -137,7 +137,7 @@ async def test_an_existing_app_is_replaced_only_when_asked_and_then_nothing_is_l
 
 
 async def test_it_refuses_when_the_environment_would_hide_the_new_app(command, folder):
-    refused = await shell.run(*command, "--replace", cwd=folder, DEVLOOP_GITHUB_APP_ID=7)
+    refused = await shell.run(shell.INSTALLED, *command[1:], "--replace", cwd=folder, DEVLOOP_GITHUB_APP_ID=7)
 
     assert refused.code == 2
     assert "Unset DEVLOOP_GITHUB_APP_ID" in refused.err

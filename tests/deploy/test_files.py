@@ -77,7 +77,7 @@ def test_the_unit_has_no_option_that_is_known_to_stop_bubblewrap():
 async def test_the_units_command_ends_with_the_status_that_prevents_restarts_if_settings_are_missing(tmp_path):
     _, *words = shlex.split(UNIT["ExecStart"])
 
-    refused = await shell.run(shell.DEVLOOP, *words, cwd=tmp_path, DEVLOOP_DATA_DIR=tmp_path)
+    refused = await shell.run(shell.INSTALLED, *words, cwd=tmp_path, DEVLOOP_DATA_DIR=tmp_path)
 
     assert "No model is set" in refused.err
     assert refused.code == int(UNIT["RestartPreventExitStatus"]) == WRONG_USAGE

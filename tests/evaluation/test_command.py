@@ -84,7 +84,7 @@ async def test_one_command_compares_both_through_a_kill_and_an_interrupt(task, p
 async def test_a_malformed_task_is_one_line_and_exits_with_2(task, place):
     (task / "task.toml").write_text('kind = "service"\ntest = "true"')
 
-    ended = await shell.run(*EVAL, **place)
+    ended = await shell.run(shell.INSTALLED, *EVAL[1:], **place)
 
     assert (ended.code, ended.out, ended.err) == (2, "", "tasks/greeter/task.toml: `count` is missing.\n")
 

@@ -5,13 +5,16 @@ import os
 import signal
 import socket
 import sys
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import aiohttp
 
-DEVLOOP = str(Path(sys.executable).with_name("devloop"))
+from tests.support import forks
+
+INSTALLED = Path(sys.executable).with_name("devloop")  # for tests of starting up: it gets a new interpreter
+DEVLOOP = str(INSTALLED)  # as a command's first word, it is forked: see `forks.py`
 _FOR_INSTALLING = ("PIP_", "UV_", "SSL_", "REQUESTS_CA", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 
 
@@ -34,17 +37,25 @@ def path_without_devloop():
 
 
 @asynccontextmanager
-async def started(*argv, cwd, **env):
-    pipe = asyncio.subprocess.PIPE
-    process = await asyncio.create_subprocess_exec(
-        *map(str, argv), cwd=cwd, env=environment(**env), stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
-    )
-    try:
-        yield process
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        await process.wait()
+async def started(*argv, cwd, prepare=None, **env):
+    """Give the running process, and kill it afterwards. A fork of `devloop` first calls `prepare`."""
+    words, env, pipe = [*map(str, argv)], environment(**env), asyncio.subprocess.PIPE
+    with ExitStack() as cleanup:
+        if argv[0] == DEVLOOP:
+            process = await forks.start(words, cwd, env, prepare, cleanup)
+        else:
+            process = await asyncio.create_subprocess_exec(
+                *words, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+            )
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            if process.returncode is None:
+                with suppress(ProcessLookupError):
+                    process.send_signal(signal.SIGKILL)  # a fork may not have made its group yet
+            await process.wait()
 
 
 async def run(*argv, cwd, stdin=b"", **env):
@@ -75,4 +86,4 @@ async def until_serving(process, session, url):
         with suppress(aiohttp.ClientConnectionError):
             async with session.get(url):
                 return
-        await asyncio.sleep(0.1)
+        await asyncio.sleep(0.02)
