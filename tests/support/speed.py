@@ -17,6 +17,11 @@ def pytest_configure():
         os.environ["TMPDIR"] = tempfile.tempdir = _MEMORY
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    return len(os.sched_getaffinity(0)) * 3 // 2  # some tests wait more than they compute
+
+
 def pytest_collection_finish():
     gc.freeze()  # or each full collection would walk through all that was imported
 

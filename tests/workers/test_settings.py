@@ -57,11 +57,11 @@ import asyncio, sys
 import devloop.cli.main, devloop.cli.demo, devloop.cli.doctor.command, devloop.cli.local, devloop.cli.serve
 from devloop.api import Job, Program
 from devloop.cli.settings import load_settings
-from devloop.cli.wiring import parts_for, running_engine
+from devloop.cli.wiring import services_for, running_engine
 
 async def main():
     settings = load_settings()
-    parts = parts_for(settings, model_needed=False)
+    parts = services_for(settings, model_needed=False)
     if not settings.temporal_address:
         async with running_engine(settings.data_dir, parts):
             await parts.sandbox.run_job(Job(packages=[], driver=Program(argv=["true"]), timeout_s=60))
