@@ -10,7 +10,7 @@ from pathlib import Path
 
 import structlog
 
-NAMES = ["schedule", "attempts", "tokens", "webhooks", "crowd", "shelf", "growth", "commands"]
+NAMES = ["schedule", "attempts", "tokens", "webhooks", "crowd", "shelf", "growth", "commands", "trees"]
 
 
 def main(names):

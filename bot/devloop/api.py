@@ -121,6 +121,7 @@ __all__ = [
     "EnvironmentFault",
     "Event",
     "Exports",
+    "Files",
     "GiveFeedback",
     "Hooks",
     "HttpEndpoint",
@@ -208,6 +209,20 @@ RunJob = Callable[[Job], Awaitable[JobResult]]
 
 
 # Sandboxes and stacks
+
+
+class Files(Protocol):
+    """A commit's files, with those of its submodules. Contents are read only when asked for."""
+
+    @property
+    def paths(self) -> Sequence[str]:
+        """Every file and link, from the repository's top."""
+
+    async def read(self, path: str) -> bytes | None:
+        """Give a file's content, or None if there is no such file. Links are followed inside the repository.
+
+        Raises Rejected for a file of more than 32 MiB.
+        """
 
 
 class Shell(Protocol):

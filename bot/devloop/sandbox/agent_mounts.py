@@ -28,6 +28,7 @@ def for_an_agent(mounts: Mounts, isolation: Isolation, scratch: Path, env: Mappi
         {"BASH_ENV": isolation.locate(_SHELL_SETUP, setup), "SHLVL": "1", **env},
         cwd=START,
         for_agent=True,
+        overlays=mounts.overlays,
     )
 
 

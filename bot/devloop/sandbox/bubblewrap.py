@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import mkdtemp
 
 from devloop.records.errors import EnvironmentFault
 from devloop.sandbox.isolation import Isolation, Mounts
@@ -132,7 +133,13 @@ def _mounts(mounts: Mounts) -> Iterator[str]:
     for inside, outside in mounts.readable.items():
         yield from ("--ro-bind-try", str(outside), inside)
     for inside, outside in mounts.writable.items():
-        yield from ("--bind", str(outside), inside)
+        if overlay := mounts.overlays.get(inside):
+            for layer in overlay.lower:
+                yield from ("--overlay-src", str(layer))
+            # Mounting empties the work folder, so no two sandboxes may share one.
+            yield from ("--overlay", str(outside), mkdtemp(dir=overlay.work), inside)
+        else:
+            yield from ("--bind", str(outside), inside)
 
 
 def advice(failure: str, platform: str = sys.platform, root: Path = Path("/")) -> str:

@@ -20,6 +20,17 @@ async def held(path: Path) -> AsyncIterator[None]:
         yield
 
 
+@asynccontextmanager
+async def alone(path: Path) -> AsyncIterator[int]:
+    """Wait for the only hold on a file, which is made if need be. A process that inherits the descriptor shares it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch()
+    with _opened(path) as descriptor:
+        while not _lock(descriptor, fcntl.LOCK_EX):
+            await asyncio.sleep(_RETRY_S)
+        yield descriptor
+
+
 @contextmanager
 def unused(path: Path, since: float) -> Iterator[bool]:
     """Whether nobody holds it, or has used it since then. If so, nobody can begin to until the block ends."""

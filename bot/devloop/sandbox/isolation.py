@@ -15,6 +15,14 @@ WORK = "/work"
 
 
 @dataclass(frozen=True)
+class Overlay:
+    """Folders that show through a writable one, and are never changed."""
+
+    lower: Sequence[Path]  # from the bottom up
+    work: Path  # for the kernel's own files; on the writable folder's file system
+
+
+@dataclass(frozen=True)
 class Mounts:
     """This machine's folders, by the paths at which a sandbox has them."""
 
@@ -24,6 +32,7 @@ class Mounts:
     env: Mapping[str, str] = field(default_factory=dict)
     cwd: str = WORK
     for_agent: bool = False  # an agent's own program gets more memory, and can be asked to end by SIGTERM
+    overlays: Mapping[str, Overlay] = field(default_factory=dict)  # under some of the writable folders
 
     def environment(self, scratch: str) -> dict[str, str]:
         env = {"HOME": scratch, "TMPDIR": scratch, "LANG": "C.UTF-8", "TZ": "UTC", "USER": "sandbox"}
@@ -35,7 +44,7 @@ class Mounts:
 
 class Isolation(Protocol):
     def locate(self, inside: str, outside: Path) -> str:
-        """The path by which a process reaches a folder of its view."""
+        """The path by which a process reaches a folder of its mounts."""
 
     def launch(self, mounts: Mounts, argv: Sequence[str], scratch: Path) -> Launch:
         """`scratch` is a folder that stands in for a private /tmp where there can be none."""
@@ -57,6 +66,8 @@ class NoIsolation:
         return str(outside)
 
     def launch(self, mounts: Mounts, argv: Sequence[str], scratch: Path) -> Launch:
+        if mounts.overlays:
+            raise ValueError("An overlay can be mounted only in a sandbox.")
         return Launch(
             [*ANNOUNCE, *argv], mounts.environment(str(scratch)), {**mounts.readable, **mounts.writable}[mounts.cwd]
         )

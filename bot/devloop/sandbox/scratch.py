@@ -18,28 +18,30 @@ _REMOVE = 'rm -rf "$0" || { chmod -R u+rwx "$0"; rm -rf "$0"; }'
 
 
 @asynccontextmanager
-async def scratch_folder() -> AsyncIterator[Path]:
+async def scratch_folder(parent: Path | None = None) -> AsyncIterator[Path]:
     """A disk that fails meanwhile is the environment's fault."""
     try:
-        folder = Path(mkdtemp(prefix=_PREFIX)).resolve()
+        if parent:
+            parent.mkdir(parents=True, exist_ok=True)
+        folder = Path(mkdtemp(prefix=_PREFIX, dir=parent)).resolve()
         try:
             async with held(folder):
                 yield folder
         finally:
-            await uninterrupted(_remove(folder))
+            await uninterrupted(remove_folder(folder))
     except OSError as error:
         raise EnvironmentFault(f"The sandbox's files could not be prepared: {error}") from error
 
 
-async def drop_abandoned(since: float) -> None:
+async def drop_abandoned(since: float, parent: Path | None = None) -> None:
     """Those of a process that was killed."""
-    for folder in await asyncio.to_thread(list, Path(gettempdir()).glob(f"{_PREFIX}*")):
+    for folder in await asyncio.to_thread(list, Path(parent or gettempdir()).glob(f"{_PREFIX}*")):
         with suppress(OSError), unused(folder, since) as is_unused:  # it may be another user's, or have just gone
             if is_unused and folder.stat().st_uid == os.getuid():
-                await _remove(folder)
+                await remove_folder(folder)
 
 
-async def _remove(folder: Path) -> None:
+async def remove_folder(folder: Path) -> None:
     if not any(folder.iterdir()):
         folder.rmdir()
         return

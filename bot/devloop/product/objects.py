@@ -1,0 +1,310 @@
+"""The bare repository that holds every state of a product's code. All projects on one repository share it.
+
+Objects are only ever added, so reading and committing need no lock. Refs are written under one.
+"""
+
+import asyncio
+import os
+import posixpath
+import re
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from devloop.api import Files
+from devloop.concurrency import finish_in_thread, stop_all
+from devloop.git import Git, GitError, stoppable
+from devloop.product import fetching, plumbing, submodules
+from devloop.product.fetching import Base
+from devloop.product.plumbing import EMPTY_TREE, Entry
+from devloop.product.sources import Source
+from devloop.product.submodules import WholeTree
+from devloop.records.base import Record, digest
+from devloop.records.errors import Rejected
+from devloop.records.patch import SUBMODULE, File, Patch, shown
+from devloop.sandbox.holds import alone
+from devloop.store import files
+
+MAX_READ_BYTES = 32 * 2**20
+MAX_TEXT_BYTES = 2**20  # of a diff, or of a search's results
+_MAX_LINE = 400
+_WATCH_S = 0.1
+_KEPT = "refs/kept/"
+_OWN_TAGS = ("shipped-v*", "final-v*")
+_MATCH = re.compile(rb"[0-9a-f]{40}:([^\0]+)\0(\d+)\0([^\n]*)\n?")
+# Downloads always arrive as packs, which appear whole or not at all, and whose size can be watched.
+_CONFIG = b"[core]\n\trepositoryformatversion = 0\n\tbare = true\n\tquotePath = false\n[fetch]\n\tunpackLimit = 1\n"
+# These outrank the repository's own attributes, so that files are read and written byte for byte.
+_ATTRIBUTES = b"* -text -eol -ident -filter -working-tree-encoding -export-ignore -export-subst !diff !merge\n"
+
+
+class Conflict(Exception):
+    """Two commits can't be merged."""
+
+    def __init__(self, paths: Sequence[str], tree: str) -> None:
+        super().__init__(f"Both sides changed {', '.join(map(shown, paths))}.")
+        self.paths = paths
+        self.tree = tree  # the merge, with conflict markers
+
+
+@dataclass(frozen=True)
+class Match:
+    path: str
+    line: int
+    text: str
+
+
+class _LastFetch(Record):
+    serial: int = 0  # counts the fetches that began
+    ended: bool = False
+    base: Base | None = None
+
+
+class _BundleHeader(Record):
+    versions: dict[str, str | None]  # what `describe` gives for each commit, since no history comes along
+    submodules: list[str]
+
+
+class ObjectStore:
+    """It is created by the first write. Methods raise GitError when git fails."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self.git = Git(self.path, {"GIT_DIR": str(self.path)})
+
+    async def fetch(self, source: Source, revision: str = "HEAD") -> Base | None:
+        """Fetch a branch, tag or commit, with all tags and its submodules. None means that the source is empty.
+
+        Those who ask at once share one fetch, but nobody is given one that began before they asked.
+        As ever in git, a tag goes before a branch of the same name, so give a branch as `refs/heads/NAME`.
+        Raises UsageError if there is no such revision, or the repository is past a limit.
+        """
+        name = digest(os.fsencode(source.url), os.fsencode(revision)).removeprefix("sha256:")
+        memo = self.path / "fetches" / name
+        asked_at = _last_fetch(memo).serial
+        async with self._writing("fetch") as git:
+            if (last := _last_fetch(memo)).ended and last.serial > asked_at:
+                return last.base
+            work = asyncio.create_task(stoppable(self._fetch, git, source, revision, memo))
+            try:
+                while not (await asyncio.wait([work], timeout=_WATCH_S))[0]:
+                    fetching.check_download(self.path)
+            finally:
+                await stop_all([work])
+                self._remove(["objects/pack/tmp_*"])
+            return work.result()
+
+    async def has(self, commit: str) -> bool:
+        with suppress(GitError):
+            await self.git.run("cat-file", "-e", "--end-of-options", f"{commit}^{{commit}}")
+            return True
+        return False
+
+    async def whole_tree(self, commit: str) -> WholeTree:
+        return await stoppable(submodules.whole_tree, self.git, commit)
+
+    async def files(self, commit: str) -> Files:
+        return await stoppable(_CommitFiles, self.git, (await self.whole_tree(commit)).id)
+
+    async def search(
+        self, commit: str, pattern: str, *, paths: Sequence[str] = (), ignore_case: bool = False, limit: int = 200
+    ) -> list[Match]:
+        """Find the first lines of text files that match a regular expression, under `paths`, which may be globs.
+
+        Raises Rejected if the expression or a path is not valid.
+        """
+        if "\0" in "".join([pattern, *paths]):
+            raise Rejected("A search can't hold a NUL character.")
+        tree = (await self.whole_tree(commit)).id
+        options = ["-I", "-z", "--line-number", "--perl-regexp", *(["--ignore-case"] if ignore_case else [])]
+        git = replace(self.git, timeout_s=60).with_env({"LC_ALL": "C.UTF-8"})
+        try:
+            args = ("grep", *options, "-e", pattern, tree, "--", *paths)
+            output = await stoppable(git.call, *args, max_bytes=MAX_TEXT_BYTES)
+        except GitError as error:
+            if error.exit_code == 1:
+                return []
+            raise Rejected(f"The search failed: {error}") from None
+        found = _MATCH.findall(output)[:limit]
+        return [Match(os.fsdecode(p), int(n), text.decode(errors="replace")[:_MAX_LINE]) for p, n, text in found]
+
+    async def diff(self, old: str, new: str) -> Patch:
+        changed = await stoppable(lambda: dict(plumbing.differences(self.git, old, new)))
+        written = {path: File(blob=entry.id, mode=entry.mode) for path, entry in changed.items() if entry}
+        return Patch(written=written, removed=[path for path, entry in changed.items() if not entry])
+
+    async def diff_text(self, old: str, new: str, paths: Sequence[str] = ()) -> str:
+        """Give a unified diff, for reading. One that is too long is cut, and says so."""
+        args = ("--literal-pathspecs", "diff-tree", "--patch", "--find-renames", "--end-of-options", old, new)
+        output = await stoppable(self.git.call, *args, "--", *paths, max_bytes=MAX_TEXT_BYTES + 1)
+        cut = "\n[The rest of the diff is left out.]\n" if len(output) > MAX_TEXT_BYTES else ""
+        return output[:MAX_TEXT_BYTES].decode(errors="replace") + cut
+
+    async def add_blob(self, content: bytes) -> str:
+        """Store a file's content, and give the id by which a patch names it."""
+        await self._create()
+        return await self.git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=content)
+
+    async def commit(
+        self, parent: str | None, patch: Patch, message: str, author: str, *, when: datetime | None = None
+    ) -> str:
+        """Commit a patch. `author` is a role, or `Name <address>`. With `when`, a repeat gives the same commit."""
+        await self._create()
+        written = {path: Entry(file.mode, file.blob) for path, file in patch.written.items()}
+        tree = await stoppable(plumbing.edited_tree, self.git, parent or EMPTY_TREE, written, patch.removed)
+        return await self._commit_tree(tree, [parent] if parent else [], message, author, when)
+
+    async def merge(self, ours: str, theirs: str, message: str, author: str, *, when: datetime | None = None) -> str:
+        """Merge two commits three-way. If one holds the other already, it is the result. Raises Conflict."""
+        match (await self.git.text("merge-base", "--independent", "--end-of-options", ours, theirs)).split():
+            case [newer]:
+                return newer
+        return await self._commit_tree(await self._merged_tree(ours, theirs), [ours, theirs], message, author, when)
+
+    async def rebase(self, patch: Patch, old: str, new: str) -> Patch:
+        """Turn a patch to `old` into one to `new`, three-way, however the two are related. Raises Conflict."""
+        ours = await self.commit(old, patch, "The patch", "devloop")
+        theirs = await self._commit_tree(f"{new}^{{tree}}", [old], "The new base", "devloop", None)
+        return await self.diff(new, await self._merged_tree(ours, theirs))
+
+    async def keep(self, ref: str, commit: str) -> None:
+        """Give a commit a name, such as `PID/head`. These names are apart from the repository's branches and tags."""
+        async with self._writing("keep") as git:
+            await finish_in_thread(self._remove, [f"{_KEPT}**/*.lock"])
+            await git.run("update-ref", _KEPT + ref, f"{commit}^{{commit}}")
+
+    async def kept(self, ref: str) -> str | None:
+        await self._create()
+        with suppress(GitError):
+            return await self.git.text("show-ref", "--verify", "--hash", _KEPT + ref)
+        return None
+
+    async def describe(self, commit: str) -> str | None:
+        """Name a commit after the nearest version tag, as in `v1.2-3-gabc1234`. DevLoop's own tags don't count."""
+        options = ["--tags", "--long", "--match=*[0-9]*", *(f"--exclude={tag}" for tag in _OWN_TAGS)]
+        with suppress(GitError):
+            return await self.git.text("describe", *options, "--end-of-options", commit)
+        bundled = self.path / "versions" / commit
+        return bundled.read_text() if bundled.is_file() else None
+
+    async def bundle(self, commits: Sequence[str], file: Path, *, have: Sequence[str] = ()) -> None:
+        """Write what another store needs for trees of these commits: no history, and nothing of those that it has."""
+        inner = {each.commit for commit in commits for each in (await self.whole_tree(commit)).submodules}
+        known = {each.commit for commit in have for each in (await self.whole_tree(commit)).submodules}
+        versions = {commit: await self.describe(commit) for commit in commits}
+        header = _BundleHeader(versions=versions, submodules=sorted(inner - known))
+        wanted = [*commits, *header.submodules]
+        lines = [*(f"--shallow {each}" for each in wanted), *wanted, *(f"^{each}^{{tree}}" for each in have), ""]
+
+        def write() -> None:
+            with file.open("wb") as out:
+                out.write(header.to_line())
+                args = ("pack-objects", "--revs", "--quiet", "--stdout")
+                out.writelines(self.git.stream(*args, stdin="\n".join(lines).encode()))
+
+        await stoppable(write)
+
+    async def unbundle(self, file: Path) -> None:
+        """Take in what `bundle` wrote. Such a store is for checkouts: it has no history to fetch onto or merge with."""
+
+        def read(git: Git) -> None:
+            self._remove(["objects/pack/tmp_*", f"{submodules.REFS}*.lock"])
+            with file.open("rb", buffering=0) as bundle:
+                header = _BundleHeader.model_validate_json(bundle.readline())
+                for commit, version in header.versions.items():
+                    if version:
+                        files.replace(self.path / "versions" / commit, version.encode(), verbatim=True)
+                git.call("index-pack", "--stdin", stdin=bundle)
+            refs = "".join(f"update {submodules.REFS}{commit} {commit}\n" for commit in header.submodules)
+            git.call("update-ref", "--stdin", stdin=refs.encode())
+
+        async with self._writing("fetch") as git:
+            await stoppable(read, git)
+
+    def _fetch(self, git: Git, source: Source, revision: str, memo: Path) -> Base | None:
+        last = _last_fetch(memo)
+        began = last.but(serial=last.serial + 1, ended=False)
+        files.replace(memo, began.to_line())
+        self._remove(
+            ["*.lock", "objects/pack/tmp_*", *(f"refs/{k}/**/*.lock" for k in ("tags", "fetched", "submodules"))]
+        )
+        base, known = None, last.base
+        if commit := fetching.fetch_commit(git, self.path, source, revision, f"refs/fetched/{memo.name}"):
+            is_whole = known and known.commit == commit and not known.missing_submodules
+            base = known if is_whole else fetching.complete(git, source, commit)
+        files.replace(memo, began.but(ended=True, base=base).to_line())
+        return base
+
+    async def _merged_tree(self, ours: str, theirs: str) -> str:
+        options = ("--write-tree", "--name-only", "--no-messages", "-z")
+        try:
+            return (await self.git.text("merge-tree", *options, ours, theirs)).rstrip("\0")
+        except GitError as error:
+            if error.exit_code != 1 or not error.output:
+                raise
+            tree, *paths = filter(None, os.fsdecode(error.output).split("\0"))
+            raise Conflict(paths, tree) from None
+
+    async def _commit_tree(
+        self, tree: str, parents: Sequence[str], message: str, author: str, when: datetime | None
+    ) -> str:
+        name, _, address = author.removesuffix(">").partition(" <")
+        env = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": address or f"{name}@devloop.invalid"}
+        if when:
+            env |= dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"@{int(when.timestamp())} +0000")
+        text = (message.replace("\0", "").rstrip("\n") + "\n").encode(errors="replace")
+        options = [word for parent in parents for word in ("-p", parent)]
+        return await self.git.with_env(env).text("commit-tree", *options, tree, stdin=text)
+
+    @asynccontextmanager
+    async def _writing(self, what: str) -> AsyncIterator[Git]:
+        """Take one of the store's locks. Git inherits it, so any lock file of git's that is found under it is stale."""
+        await self._create()
+        async with alone(self.path / f"{what}.flock") as lock:
+            yield replace(self.git, locks=[lock])
+
+    def _remove(self, patterns: Sequence[str]) -> None:
+        for path in [path for pattern in patterns for path in self.path.glob(pattern)]:
+            path.unlink(missing_ok=True)
+
+    async def _create(self) -> None:
+        """Lay out a bare repository. Unlike `git init`, this can be killed, and done by many at once."""
+
+        def lay_out() -> None:
+            for folder in ("objects", "refs"):
+                files.make_folder(self.path / folder)
+            parts = {"config": _CONFIG, "info/attributes": _ATTRIBUTES, "HEAD": b"ref: refs/heads/main\n"}
+            files.replace_all([(self.path / name, content, 0o644) for name, content in parts.items()])
+
+        if not (self.path / "HEAD").exists():
+            async with alone(Path(f"{self.path}.flock")):
+                if not (self.path / "HEAD").exists():
+                    await finish_in_thread(lay_out)
+
+
+class _CommitFiles:
+    """Holds a commit's paths. Contents are read when asked for."""
+
+    def __init__(self, git: Git, tree: str) -> None:
+        self._git, self._tree = git, tree
+        listing = git.entries("ls-tree", "-r", "-z", tree)
+        self.paths = [line.partition("\t")[2] for line in listing if not line.startswith(SUBMODULE)]
+
+    async def read(self, path: str) -> bytes | None:
+        path = posixpath.normpath(path)
+        if "\0" in path or path.split("/")[0] in ("", ".", ".."):
+            return None
+        if not (found := await stoppable(plumbing.find_blob, self._git, self._tree, path)):
+            return None
+        blob, size = found
+        if size > MAX_READ_BYTES:
+            raise Rejected(f"{shown(path)} is larger than {MAX_READ_BYTES // 2**20} MiB, which is too large to read.")
+        return await self._git.run("cat-file", "blob", blob)
+
+
+def _last_fetch(memo: Path) -> _LastFetch:
+    with suppress(FileNotFoundError, ValueError):  # it only saves work
+        return _LastFetch.model_validate_json(memo.read_bytes())
+    return _LastFetch()

@@ -1,0 +1,119 @@
+"""Git's objects, read and written with no working tree. Every function blocks."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from devloop.git import Batch, Git, GitError
+from devloop.records.patch import FOLDER, SUBMODULE, shown
+
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+_NOTHING = "0" * 40
+_TREE_ENTRY = re.compile(rb"(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
+_FOUND = re.compile(r"([0-9a-f]{40}) (\w+) (\d+)")
+
+
+class Entry(NamedTuple):
+    mode: str
+    id: str
+
+
+class Reader:
+    """Reads any number of objects through one git process."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+
+    def size(self, object_id: str) -> int:
+        return self._ask("info", object_id)
+
+    def content(self, object_id: str) -> bytes:
+        return self._batch.read(self._ask("contents", object_id) + 1)[:-1]
+
+    def folder(self, entry: Entry | None) -> dict[str, Entry]:
+        """List a folder by name. Anything else has no entries."""
+        found = _TREE_ENTRY.findall(self.content(entry.id)) if entry and entry.mode == FOLDER else []
+        return {os.fsdecode(name): Entry(mode.decode().zfill(6), raw.hex()) for mode, name, raw in found}
+
+    def _ask(self, command: str, object_id: str) -> int:
+        self._batch.ask(f"{command} {object_id}\n".encode())
+        if found := _FOUND.fullmatch(self._batch.read_until(b"\n").decode()):
+            return int(found[3])
+        raise GitError(f"The object store lacks {object_id}.")
+
+
+@contextmanager
+def reading(git: Git) -> Iterator[Reader]:
+    with git.batch("cat-file", "--batch-command") as batch:
+        yield Reader(batch)
+
+
+def find_blob(git: Git, tree: str, path: str) -> tuple[str, int] | None:
+    """Give a file's id and size. Links are followed while they stay inside the tree."""
+    answer = git.line("cat-file", "--batch-check", "--follow-symlinks", "-z", stdin=os.fsencode(f"{tree}:{path}\0"))
+    found = _FOUND.fullmatch(answer)
+    return (found[1], int(found[3])) if found and found[2] == "blob" else None
+
+
+def differences(git: Git, old: str, new: str, *options: str) -> Iterator[tuple[str, Entry | None]]:
+    """Yield each path that differs, with what is there now."""
+    fields = git.entries("diff-tree", "-r", "-z", "--no-renames", *options, "--end-of-options", old, new, "--")
+    for change, path in zip(fields, fields, strict=True):
+        _, mode, _, object_id, status = change.split()
+        yield path, None if status == "D" else Entry(mode, object_id)
+
+
+def edited_tree(git: Git, tree: str, written: Mapping[str, Entry], removed: Iterable[str]) -> str:
+    """Make the tree that has these changes. A written file takes the place of whatever is in its way."""
+    with _index(git) as indexed:
+        indexed.call("read-tree", "--end-of-options", tree)
+        _update(indexed, written, removed)
+        return indexed.line("write-tree")
+
+
+def grafted_tree(git: Git, tree: str, path: str, folder: str) -> str:
+    """Make the tree that has `folder` in place of what is at this path, reading only the folders on the way there."""
+    name, _, rest = path.partition("/")
+    entries = {line.partition("\t")[2]: line for line in git.entries("ls-tree", "-z", tree)}
+    inner = grafted_tree(git, entries[name].split()[2], rest, folder) if rest else folder
+    entries[name] = f"{FOLDER} tree {inner}\t{name}"
+    return git.line("mktree", "-z", stdin=os.fsencode("\0".join([*entries.values(), ""])))
+
+
+def check_out(git: Git, tree: str, folder: Path) -> None:
+    """Write a tree's files, byte for byte, into a folder that no sandbox has had."""
+    with _index(git) as indexed:
+        indexed.call("read-tree", tree)
+        indexed.call(f"--work-tree={folder}", "checkout-index", "--all", "--force")
+
+
+def check_out_files(git: Git, files: Mapping[str, Entry], folder: Path) -> None:
+    """Write these files, replacing whatever is in their way. Git follows no link while it does."""
+    if files:
+        with _index(git) as indexed:
+            _update(indexed, files, ())
+            indexed.call(f"--work-tree={folder}", "checkout-index", "--all", "--force")
+
+
+def submodule_commit(git: Git, commit: str, path: str) -> str | None:
+    listing = git.line("--literal-pathspecs", "ls-tree", "-z", commit, "--", path)
+    return listing.split()[2] if listing.startswith(SUBMODULE) else None
+
+
+def _update(indexed: Git, written: Mapping[str, Entry], removed: Iterable[str]) -> None:
+    lines = [f"0 {_NOTHING}\t{path}\0" for path in removed]
+    lines += [f"{entry.mode} {entry.id}\t{path}\0" for path, entry in written.items()]
+    added = indexed.line("update-index", "--verbose", "-z", "--index-info", stdin=os.fsencode("".join(lines)))
+    if added != "\n".join(f"add '{path}'" for path in written):  # git skips a path that it dislikes, and exits with 0
+        refused = [shown(path) for path in written if f"add '{path}'" not in added]
+        raise GitError(f"Git refuses these paths: {', '.join(refused)}")
+
+
+@contextmanager
+def _index(git: Git) -> Iterator[Git]:
+    with tempfile.TemporaryDirectory(prefix="devloop-job-") as folder:
+        yield git.with_env({"GIT_INDEX_FILE": f"{folder}/index"})
