@@ -181,7 +181,7 @@ async def stoppable(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) 
     return running.result()
 
 
-def readable(output: bytes) -> str:
+def readable(output: bytes | bytearray) -> str:
     """Turn git's output into text that can be stored and shown, and in which different names stay different."""
     return output.decode(errors="backslashreplace")
 

@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from devloop.store.git import GitError, Repository
+from devloop.git import GitError
+from devloop.store.git import Repository
 
 ODD_NAMES = ["a b.py", "-rf", ":(top)x", "*", "[id].js", "在庫 📦.txt", 'q"uote', "line\nbreak", "x" * 255]
 

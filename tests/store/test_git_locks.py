@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
+from devloop.git import GitError
 from devloop.store import git_locks
-from devloop.store.git import GitError
 from tests.store.test_git import commit, git, repo
 
 __all__ = ["repo"]

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 import pytest
 
 from devloop.concurrency import uninterrupted
+from devloop.git import GitError
 from devloop.records.progress import Commit
-from devloop.store.git import GitError
 from devloop.store.project_store import ProjectStore
 
 

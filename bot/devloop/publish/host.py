@@ -6,9 +6,9 @@ from contextlib import suppress
 
 import yaml
 
+from devloop.git import GitError
 from devloop.publish import objects
 from devloop.publish.git import Git
-from devloop.store.git import GitError
 
 CONFIG_PATHS = (".github/devloop.yml", ".github/devloop.yaml")
 MAX_CONFIG_BYTES = 16_000

@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
+from devloop.git import GitError
 from devloop.publish.git import Git
 from devloop.publish.place import is_project_folder
-from devloop.store.git import GitError
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _KEPT_HEADERS = (b"author ", b"committer ", b"encoding ")  # a signature would no longer hold

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
+from devloop.git import GitError
 from devloop.publish.errors import Cause, Delayed, Overtaken, Stopped
 from devloop.publish.git import Git, read_refs
-from devloop.store.git import GitError
 
 _CERTIFICATES = ("GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
 _PROXIES = ("HTTPS_PROXY", "https_proxy", "http_proxy", "NO_PROXY", "no_proxy")

@@ -3,12 +3,12 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from devloop.git import GitError
 from devloop.publish import host, objects
 from devloop.publish.outgoing import Carrier
 from devloop.publish.place import TAGS
 from devloop.publish.state import Published
 from devloop.publish.survey import Survey
-from devloop.store.git import GitError
 
 
 @dataclass(frozen=True)

@@ -1,53 +1,26 @@
-"""A project's repository. GitPython only runs the commands, in a thread, one at a time."""
+"""A project's repository. Its commands run one at a time, and a stop waits for the one that is running."""
 
 import io
 import os
-import subprocess
 import tarfile
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import cast
 from weakref import WeakValueDictionary
 
-import git
-
 from devloop.concurrency import finish_in_thread
+from devloop.git import Git, readable
 from devloop.records.base import Tree
 from devloop.store.git_locks import clear_stale
 
-_SETTINGS = (
-    "core.hooksPath=/dev/null",
-    "core.excludesFile=/dev/null",  # this and the next are read from the operator's home even with no configuration
-    "core.attributesFile=/dev/null",
-    "core.fsmonitor=false",
-    "core.fsync=committed",
-    "gc.auto=0",
-)
-_ENVIRONMENT = {
-    "GIT_CONFIG_GLOBAL": os.devnull,
-    "GIT_CONFIG_NOSYSTEM": "1",
-    "GIT_ATTR_NOSYSTEM": "1",
-    "GIT_TERMINAL_PROMPT": "0",
-    "GIT_LITERAL_PATHSPECS": "1",
-    "GIT_COMMITTER_NAME": "DevLoop",
-    "GIT_COMMITTER_EMAIL": "devloop@devloop.invalid",
-}
 _locks: "WeakValueDictionary[Path, threading.Lock]" = WeakValueDictionary()
-
-
-class GitError(Exception):
-    """Git failed. The message is what it printed."""
-
-
-def readable(output: bytes) -> str:
-    """Turn git's output into text that can be stored and shown, and in which different names stay different."""
-    return output.decode(errors="backslashreplace")
 
 
 class Repository:
     def __init__(self, root: Path) -> None:
         self.root = root
+        # The ceiling keeps git from adopting a repository that the data folder happens to lie in.
+        self._git = Git(root, {"GIT_LITERAL_PATHSPECS": "1", "GIT_CEILING_DIRECTORIES": str(root.parent)})
         self._lock = _locks.setdefault(root, threading.Lock())
 
     async def run(self, *args: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> bytes:
@@ -110,16 +83,4 @@ class Repository:
                 self._execute(["init", "--quiet", "--template=", "--initial-branch=main"])
 
     def _execute(self, args: Sequence[str], env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> bytes:
-        # The ceiling keeps git from adopting a repository that the data folder happens to lie in.
-        wanted = {**_ENVIRONMENT, "GIT_CEILING_DIRECTORIES": str(self.root.parent), **(env or {})}
-        # GitPython hands on our whole environment, in which GIT_DIR and its kin would redirect the command.
-        inherited = {name for name in os.environ if name.startswith("GIT_") and not name.startswith("GIT_SSL_")}
-        unset = [f"--unset={name}" for name in inherited - wanted.keys()]
-        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-        command = ["env", *unset, "git", *settings, *args]
-        running = git.Git(self.root).execute(command, istream=subprocess.PIPE, as_process=True, env=wanted)
-        process = cast("subprocess.Popen[bytes]", running.proc)
-        output, errors = process.communicate(stdin)
-        if process.returncode:
-            raise GitError(readable(errors or output).strip())
-        return output
+        return self._git.with_env(env or {}).call(*args, stdin=stdin or b"")

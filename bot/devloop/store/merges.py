@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 
+from devloop.git import GitError, readable
 from devloop.store import layout
-from devloop.store.git import GitError, Repository, readable
+from devloop.store.git import Repository
 
 _GENERATED = ("README.md", "run", "test", "runtime", "prd", "PRD.md", "DESIGN.md", "integration", "units")
 _STATE = [line.strip("/") for line in layout.GITIGNORE.decode().splitlines() if re.fullmatch(r"/[^/]+/?", line)]
@@ -39,11 +40,10 @@ async def try_merge(git: Repository, commit: str) -> tuple[str, list[str]]:
     """The tree that a merge would give, and the files that conflict."""
     try:
         output = await git.run("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", "HEAD", commit)
-        listing = readable(output)
     except GitError as error:  # a conflict is a failure too, but one that prints a tree
-        if not re.match(r"[0-9a-f]{40,64}\0", listing := str(error)):
+        if not (output := error.output):
             raise
-    tree, *conflicts = filter(None, listing.split("\0"))
+    tree, *conflicts = filter(None, readable(output).split("\0"))
     return tree, conflicts
 
 

@@ -8,12 +8,13 @@ from datetime import datetime
 import structlog
 
 from devloop.concurrency import uninterrupted
+from devloop.git import GitError
 from devloop.records.logs import Event
 from devloop.records.progress import Commit
 from devloop.records.snapshot import Snapshot
 from devloop.store import journal
 from devloop.store.folder import ProjectFolder
-from devloop.store.git import GitError, Repository
+from devloop.store.git import Repository
 from devloop.store.step import Step
 
 log = structlog.get_logger()

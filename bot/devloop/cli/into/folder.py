@@ -5,12 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from devloop.git import GitError
 from devloop.publish.git import run_git
 from devloop.publish.place import HEADS
 from devloop.records.base import Record
 from devloop.records.errors import UsageError
 from devloop.records.project import NewProject, Origin, Project
-from devloop.store.git import GitError
 
 ORIGIN = "folder"
 _CHOICES = "Name an empty or missing folder, or the top of a git repository that has commits."

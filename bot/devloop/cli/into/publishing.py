@@ -11,6 +11,7 @@ from devloop.cli.into.folder import ORIGIN, Folder
 from devloop.cli.into.text import save_trouble, trouble_notice, trouble_of
 from devloop.concurrency import finish_in_thread, stop_all
 from devloop.engine.engine import Engine
+from devloop.git import GitError
 from devloop.publish.errors import Delayed, Stopped
 from devloop.publish.lookout import Lookout
 from devloop.publish.publication import publish
@@ -19,7 +20,6 @@ from devloop.publish.survey import Destination
 from devloop.records.logs import Event
 from devloop.records.messages import Notice
 from devloop.store.data_dir import NoSuchProject
-from devloop.store.git import GitError
 
 log = structlog.get_logger()
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from devloop.engine.rules.verdicts import WHOLE_INTEGRATION, WHOLE_RUN
+from devloop.git import GitError
 from devloop.records.agent_state import AgentState
 from devloop.records.amounts import format_duration
 from devloop.records.bugs import Bug
@@ -24,7 +25,6 @@ from devloop.records.text import trimmed
 from devloop.records.triage import Triage
 from devloop.records.units import Unit
 from devloop.store import layout
-from devloop.store.git import GitError
 
 _COMMENT = ""
 _UNIT_REASONS = {

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from devloop.concurrency import finish_in_thread
 from devloop.engine.engine import Engine
+from devloop.git import GitError
 from devloop.github.api.client import Client
 from devloop.github.api.endpoints import repo_path
 from devloop.github.api.errors import Refused, Unavailable
@@ -27,7 +28,7 @@ from devloop.publish.state import Published
 from devloop.publish.survey import Destination, Work
 from devloop.records.project import Project
 from devloop.store import files
-from devloop.store.git import GitError, Repository
+from devloop.store.git import Repository
 
 _LOOK_OWED = "mirror/look-owed"
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from devloop.store.git import readable
+from devloop.git import readable
 from devloop.testing.github.world import NO_COMMIT
 
 Changes = Mapping[str, str | bytes | None]  # by path; None deletes
