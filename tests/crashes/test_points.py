@@ -13,7 +13,7 @@ from devloop.store import layout
 from tests.crashes import points
 
 SHARE = 1 / 150
-A_DELIVERY_IS_STORED = r"rename data/github/deliveries/arrivals/"
+A_DELIVERY_IS_STORED = r"rename data/github/deliveries/lanes/"
 THE_END = "the end"
 
 

@@ -29,7 +29,7 @@ async def context():
 @pytest.fixture
 async def dashboard(wordy, engine, context):
     async with listening(engine, None, "127.0.0.1", 0) as url:
-        dashboard = Dashboard(await context.new_page(), url, Access.of(engine.data))
+        dashboard = Dashboard(await context.new_page(), url, Access.of(engine.data_path))
         yield dashboard
         await dashboard.page.close()
     assert dashboard.misdeeds == []

@@ -38,7 +38,7 @@ async def main(data_dir):
             browser() as chromium,
         ):
             page = await chromium.new_page(viewport={"width": 1200, "height": 1030})
-            dashboard = Dashboard(page, url, Access.of(engine.data))
+            dashboard = Dashboard(page, url, Access.of(engine.data_path))
             await dashboard.open()
             await page.get_by_label("What should be built?").fill(Recording(RECORDING).requirement)
             await dashboard.press("Start building")

@@ -47,7 +47,7 @@ async def test_it_follows_a_project_through_a_block_feedback_and_a_kill(
     page.on("load", loads.append)
 
     async with serve() as server:
-        dashboard = Dashboard(page, f"http://127.0.0.1:{port}", Access.of(data))
+        dashboard = Dashboard(page, f"http://127.0.0.1:{port}", Access.of(data.path))
         await dashboard.open()
         await page.get_by_label("What should be built?").fill(words.REQUIREMENT)
         await dashboard.press("Start building")

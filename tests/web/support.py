@@ -69,7 +69,7 @@ class Stream:
 
 @asynccontextmanager
 async def serving(engine):
-    access = Access.of(engine.data)
+    access = Access.of(engine.data_path)
     async with (
         listening(engine, None, "127.0.0.1", 0) as url,
         aiohttp.ClientSession(url, headers={"Authorization": f"Bearer {access.token}"}) as http,

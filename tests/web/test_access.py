@@ -35,26 +35,29 @@ async def cookie_of(api):
 def test_a_token_is_made_once_for_its_owner_alone_and_kept_out_of_the_log(tmp_path):
     data = DataDir(tmp_path / "one")
 
-    made = Access.of(data)
+    made = Access.of(data.path)
 
     assert (made.file.stat().st_mode & 0o777, made.file.read_text()) == (0o600, f"{made.token}\n")
-    assert Access.of(data).token == made.token != Access.of(DataDir(tmp_path / "other")).token
+    assert Access.of(data.path).token == made.token != Access.of(tmp_path / "other").token
     assert for_log(f"Bearer {made.token}") == "Bearer [secret]"
 
 
 def test_a_token_that_is_set_needs_no_file_and_a_blank_one_lets_nobody_in(tmp_path):
     data = DataDir(tmp_path)
-    assert (Access.of(data, SecretStr(" my-own-token-1\n")).token, list(tmp_path.iterdir())) == ("my-own-token-1", [])
+    assert (Access.of(data.path, SecretStr(" my-own-token-1\n")).token, list(tmp_path.iterdir())) == (
+        "my-own-token-1",
+        [],
+    )
 
     (tmp_path / "api-token").write_text("\n")
-    assert not Access.of(data, SecretStr(" ")).is_token("")
+    assert not Access.of(data.path, SecretStr(" ")).is_token("")
 
     (tmp_path / "api-token").write_text("\ufeffsaved-by-an-editor\r\n")
-    assert Access.of(data).is_token("saved-by-an-editor")
+    assert Access.of(data.path).is_token("saved-by-an-editor")
 
     (tmp_path / "api-token").write_text("in another encoding", encoding="utf-16")
     with pytest.raises(UsageError, match="api-token"):
-        Access.of(data)
+        Access.of(data.path)
 
 
 async def test_every_route_but_the_webhook_and_the_health_check_refuses_all_but_the_token(api, engine, past):

@@ -49,7 +49,7 @@ def run_demo(data_dir: Path | None, port: int | None, *, stay: bool) -> int:
         ):
             github.webhooks.url = f"{url}/webhook"
             # Of the demo's own token: its output may be a log, and DEVLOOP_API_TOKEN may open a real server.
-            dashboard = f"The dashboard: {Access.of(engine.data).link(url)}"
+            dashboard = f"The dashboard: {Access.of(engine.data_path).link(url)}"
             out.print(dashboard)
             story = Story(Plot.of_the_demo(), github, bot, engine, lambda line: out.print(f"\n{line}", style="bold"))
             with live_progress(engine, out, None):

@@ -43,7 +43,7 @@ def run_server(host: str | None, port: int | None, data_dir: Path | None) -> Non
             publishing(engine, watch_gap_s=10),
             GitHubBot(app, engine, limits=limits(settings)) if app else nullcontext() as bot,
             listening(
-                engine, bot, settings.host, settings.port, access := Access.of(engine.data, settings.api_token)
+                engine, bot, settings.host, settings.port, access := Access.of(engine.data_path, settings.api_token)
             ) as url,
             Housekeeper(engine, settings.zone, _chores(bot), compress_all=settings.compress_old_runs).scheduled(),
         ):

@@ -23,7 +23,7 @@ from devloop.records.snapshot import Snapshot
 from devloop.records.text import one_line
 from devloop.records.units import Units
 from devloop.store import journal, layout
-from devloop.store.catalog import Catalog
+from devloop.store.catalog import Catalog, Cursor, Entry
 from devloop.store.data_dir import DataDir
 from devloop.store.folder import ProjectFolder
 from devloop.store.ledger import Ledger
@@ -38,6 +38,8 @@ _SURVEY_GAP_S = 600
 
 
 class Engine:
+    """Runs all the projects of one data folder. `devloop.projects.Projects` describes what others may ask of it."""
+
     def __init__(self, data: DataDir, services: Services) -> None:
         self.data = data
         self.services = services
@@ -52,8 +54,15 @@ class Engine:
         self._creating = asyncio.Lock()
 
     @property
+    def data_path(self) -> Path:
+        return self.data.path
+
+    @property
     def commands(self) -> list[Command]:
         return list(self.services.plugins.commands.values())
+
+    def now(self) -> datetime:
+        return self.services.clock()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator["Engine"]:
@@ -93,7 +102,6 @@ class Engine:
         return project
 
     async def send(self, project_id: str, message: Message) -> bool:
-        """The message is on disk when this returns. False if it had been sent before."""
         check_text(message.text, "comment")
         is_new = await asyncio.to_thread(self._runner(project_id).ctx.store.folder.deliver, message)
         self._runner(project_id).ring()
@@ -104,19 +112,35 @@ class Engine:
         return runner.state if runner else self.data.folder(project_id).snapshot()
 
     def project(self, project_id: str) -> Project:
-        """Far cheaper than a snapshot."""
         runner = self._runners.get(project_id)
         return runner.state.project if runner else self.data.folder(project_id).project()
+
+    def folder(self, project_id: str) -> ProjectFolder:
+        return self.data.folder(project_id)
+
+    def find(self, origin_key: str) -> str | None:
+        return self.data.find(origin_key)
+
+    def ids(self) -> list[str]:
+        return self.data.project_ids()
+
+    def newest(self, limit: int, *, before: Cursor | None = None, status: str | None = None) -> list[Entry]:
+        return self.catalog.newest(limit, before=before, status=status)
+
+    def count(self, status: str | None = None) -> int:
+        return self.catalog.count(status)
+
+    def cost_usd(self) -> float:
+        return self.catalog.cost_usd
 
     def subscribe(self, callback: Callable[[Event], None]) -> None:
         self._listeners.subscribe(callback)
 
-    def before_each_round(self, lookout: Callable[[str], Awaitable[None]]) -> None:
-        """It is given the project's id. What it sends to the inbox is read before the round begins."""
-        self._listeners.add_lookout(lookout)
+    def before_each_round(self, hook: Callable[[str], Awaitable[None]]) -> None:
+        self._listeners.add_round_hook(hook)
 
     async def restore_queue(self) -> None:
-        """Give queued projects their places back, and wake none. It goes before any way in opens."""
+        """Give queued projects their places back, and wake none. Call it before any message can arrive."""
         self._line_up(await self._left_with_work())
 
     async def pick_up(self) -> None:

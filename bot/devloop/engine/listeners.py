@@ -1,4 +1,4 @@
-"""Telling others of events and of coming rounds. None of them can harm a project, or hold it up for long."""
+"""Tells listeners of events and of coming rounds. No listener can harm a project, or hold it up for long."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -12,23 +12,23 @@ from devloop.records.logs import Event
 
 log = structlog.get_logger()
 
-_PATIENCE_S = 10
+_TIMEOUT_S = 10
 
 
 class Listeners:
     def __init__(self, plugins: Sequence[Listener]) -> None:
         self._queues = [(listener, asyncio.Queue[Event]()) for listener in plugins]
         self._callbacks: list[Callable[[Event], None]] = [queue.put_nowait for _, queue in self._queues]
-        self._lookouts: list[Callable[[str], Awaitable[None]]] = []
+        self._round_hooks: list[Callable[[str], Awaitable[None]]] = []
 
-    def add_lookout(self, lookout: Callable[[str], Awaitable[None]]) -> None:
-        self._lookouts.append(lookout)
+    def add_round_hook(self, hook: Callable[[str], Awaitable[None]]) -> None:
+        self._round_hooks.append(hook)
 
     async def before_round(self, project_id: str) -> None:
-        for lookout in self._lookouts:
+        for hook in self._round_hooks:
             try:
-                async with asyncio.timeout(_PATIENCE_S):
-                    await lookout(project_id)
+                async with asyncio.timeout(_TIMEOUT_S):
+                    await hook(project_id)
             except Exception:
                 log.exception("a look for people's commits failed")
 
@@ -52,7 +52,7 @@ class Listeners:
 
     async def _finish(self, feeds: Sequence[asyncio.Task[None]]) -> None:
         with suppress(TimeoutError):
-            async with asyncio.timeout(_PATIENCE_S):
+            async with asyncio.timeout(_TIMEOUT_S):
                 await asyncio.gather(*(queue.join() for _, queue in self._queues))
         for feed in feeds:
             feed.cancel()
@@ -62,7 +62,7 @@ async def _feed(listener: Listener, queue: asyncio.Queue[Event]) -> None:
     while True:
         event = await queue.get()
         try:
-            async with asyncio.timeout(_PATIENCE_S):
+            async with asyncio.timeout(_TIMEOUT_S):
                 await listener.on_event(event)
         except Exception:
             log.exception("a listener failed", listener=listener.name, event_name=event.name)

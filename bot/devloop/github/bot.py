@@ -5,6 +5,7 @@ import math
 import time
 import uuid
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from functools import partial
 from typing import Self
@@ -12,21 +13,21 @@ from typing import Self
 import aiohttp
 import structlog
 
-from devloop.concurrency import finish_in_thread
-from devloop.engine.engine import Engine
+from devloop.concurrency import finish_in_thread, uninterrupted
 from devloop.github.api.client import Client, Clock
 from devloop.github.api.errors import Refused, Unavailable
 from devloop.github.api.link import ORIGIN
-from devloop.github.api.retry_loop import Parked, RetryLoop
+from devloop.github.api.retry_loop import RetryLater, RetryLoop
 from devloop.github.api.transport import Transport
 from devloop.github.inbound.dispatch import Callbacks, Dispatcher
 from devloop.github.inbound.link_keeper import LinkKeeper
 from devloop.github.inbound.missed import Missed
-from devloop.github.inbound.spool import Arrivals, Spool
-from devloop.github.inbound.webhook import check_signature, identify, read_delivery
+from devloop.github.inbound.spool import Spool
+from devloop.github.inbound.webhook import Delivery, check_signature, identify, read_delivery
 from devloop.github.mirror.reconciler import Reconciler
 from devloop.github.push.publisher import Publisher
 from devloop.github.settings import AppSettings, Limits, Pace
+from devloop.projects import Projects
 from devloop.records.errors import UsageError
 from devloop.records.logs import Event
 from devloop.records.messages import Message
@@ -43,46 +44,43 @@ class GitHubBot:
     def __init__(
         self,
         settings: AppSettings,
-        engine: Engine,
+        engine: Projects,
         *,
         limits: Limits | None = None,
         pace: Pace | None = None,
         clock: Clock = time.time,
     ) -> None:
         self.settings = settings
-        self._engine = engine
+        self._projects = engine
         self._limits = limits or Limits()
         self._pace = pace or Pace()
         self._clock = clock
-        self._deliveries = engine.data.path / "github" / "deliveries"
-        self._spool = Spool(self._deliveries)
+        self._folder = engine.data_path / "github"
+        self._spool = Spool(self._folder / "deliveries")
 
     async def __aenter__(self) -> Self:
         await asyncio.to_thread(_check, self.settings)
-        self._arrivals = await asyncio.to_thread(Arrivals, self._deliveries / "arrivals", self._sort_arrivals)
+        await finish_in_thread(self._spool.migrate_arrivals)
+        # One thread keeps deliveries in order, and no answer to GitHub waits behind git.
+        self._spool_thread = ThreadPoolExecutor(1)
         self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=self._pace.timeout_s))
-        self._assemble(
-            Client(
-                Transport(self._session, self.settings.api_url),
-                self.settings,
-                self._pace,
-                self._clock,
-                self._engine.data.path / "github" / "writes.json",
-            )
-        )
-        self._engine.subscribe(self._on_event)
-        self._engine.before_each_round(self._publisher.before_round)
+        transport = Transport(self._session, self.settings.api_url)
+        client = Client(transport, self.settings, self._pace, self._clock, self._folder / "writes.json")
+        self._assemble_outbound(client)
+        self._assemble_inbound(client)
+        self._projects.subscribe(self._on_event)
+        self._projects.before_each_round(self._publisher.before_round)
         self._may_have_missed = await asyncio.to_thread(self._missed.begin)
-        for lane in await asyncio.to_thread(self._spool.lanes_waiting):
-            self._intakes.wake(lane)
-        for chore in (self._sorting, self._sweeps, self._review):
-            chore.wake(None)
+        for queue in await asyncio.to_thread(self._spool.queues_waiting):
+            self._dispatches.wake(queue)
+        self._sweeps.wake(None)
+        self._review.wake(None)
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        all_workers = (self._review, self._sweeps, self._sorting, self._intakes, self._pushes, self._threads)
-        await asyncio.gather(*(workers.close() for workers in all_workers))
-        await self._arrivals.close()
+        loops = (self._review, self._sweeps, self._dispatches, self._pushes, self._threads)
+        await asyncio.gather(*(loop.close() for loop in loops))
+        await finish_in_thread(self._spool_thread.shutdown)
         await self._session.close()
 
     async def receive(self, headers: Mapping[str, str], body: bytes) -> None:
@@ -96,76 +94,71 @@ class GitHubBot:
 
     async def handed_over(self) -> None:
         """Wait until every delivery so far has reached the engine, or has been held or dropped."""
-        while busy := self._busy_on_the_way_in():
+        while busy := self._busy_inbound():
             await asyncio.wait(busy)
 
     async def caught_up(self, project_id: str | None = None) -> None:
         """Wait until GitHub shows all there now is to show of a project, or of all. It doesn't wait for the engine."""
         while busy := [
-            *self._busy_on_the_way_in(),
+            *self._busy_inbound(),
             *self._review.busy(),
             *self._pushes.busy(project_id),
             *self._threads.busy(project_id),
         ]:
             await asyncio.wait(busy)
 
-    def _busy_on_the_way_in(self) -> list[asyncio.Task[None]]:
-        return [*self._sweeps.busy(), *self._sorting.busy(), *self._intakes.busy()]
+    def _busy_inbound(self) -> list[asyncio.Task[None]]:
+        return [*self._sweeps.busy(), *self._dispatches.busy()]
 
-    def _assemble(self, client: Client) -> None:
-        engine, pace = self._engine, self._pace
-        self._reconciler = Reconciler(engine, client, pace)
+    def _assemble_outbound(self, client: Client) -> None:
+        projects, pace = self._projects, self._pace
+        self._reconciler = Reconciler(projects, client, pace)
         self._threads = RetryLoop("thread", self._reconciler.reconcile, pace, pace.gather_s)
-        self._publisher = Publisher(engine, client, pace, self._threads.wake, lambda key: self._pushes.wake(key))
+        self._publisher = Publisher(projects, client, pace, self._threads.wake, lambda key: self._pushes.wake(key))
         self._pushes: RetryLoop[str] = RetryLoop("push", self._publisher.publish, pace, pace.gather_s)
         self._review: RetryLoop[None] = RetryLoop("review", self._look_at_all, pace)
-        self._assemble_way_in(client)
 
-    async def _tell_visibility(self, project_id: str, private: bool) -> None:
-        text, now = "private" if private else "public", self._engine.services.clock()
-        message = Message(id=f"visibility-{uuid.uuid4()}", kind="visibility", author="GitHub", text=text, at=now)
-        await self._engine.send(project_id, message)
-
-    def _assemble_way_in(self, client: Client) -> None:
-        data, pace = self._engine.data, self._pace
+    def _assemble_inbound(self, client: Client) -> None:
+        projects, pace = self._projects, self._pace
         link_keeper = LinkKeeper(
-            data, client, self.settings.accounts, on_move=self._look_again, on_visibility=self._tell_visibility
+            projects, client, self.settings.accounts, on_move=self._look_again, on_visibility=self._tell_visibility
         )
         callbacks = Callbacks(
-            self._mirror, self._look_again, self._publisher.remote_changed, lambda lane: self._intakes.wake(lane)
+            self._mirror, self._look_again, self._publisher.remote_changed, lambda queue: self._dispatches.wake(queue)
         )
-        intake = Dispatcher(self._engine, client, self._spool, link_keeper, self._limits, pace, callbacks)
-        self._intakes: RetryLoop[str] = RetryLoop("intake", intake.drain, pace)
-        self._sorting: RetryLoop[None] = RetryLoop(
-            "arrivals", lambda _: self._arrivals.sort_into(self._spool, self._intakes.wake), pace
-        )
-        self._missed = Missed(client, self._spool, data.path / "github" / "checked.json", self._take)
+        dispatcher = Dispatcher(projects, client, self._spool, link_keeper, self._limits, pace, callbacks)
+        self._dispatches: RetryLoop[str] = RetryLoop("intake", dispatcher.drain, pace)
+        self._missed = Missed(client, self._spool, self._folder / "checked.json", self._take)
         self._sweeps: RetryLoop[None] = RetryLoop("sweep", self._sweep, pace)
+
+    async def _tell_visibility(self, project_id: str, private: bool) -> None:
+        text, now = "private" if private else "public", self._projects.now()
+        message = Message(id=f"visibility-{uuid.uuid4()}", kind="visibility", author="GitHub", text=text, at=now)
+        await self._projects.send(project_id, message)
 
     async def _take(self, delivery_id: str, name: str, body: bytes) -> None:
         read = partial(read_delivery, delivery_id, name, body)
         if delivery := read() if len(body) <= _READ_AT_ONCE_BYTES else await asyncio.to_thread(read):
-            await self._arrivals.add(delivery)
+            await uninterrupted(self._store(delivery))  # what is stored must be handled, even if the caller has gone
         self._missed.saw(delivery_id)
 
-    def _sort_arrivals(self) -> None:
-        self._sorting.wake(None)
+    async def _store(self, delivery: Delivery) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._spool_thread, self._spool.add, delivery)
+        self._dispatches.wake(delivery.queue)
 
     async def _sweep(self, _: None) -> None:
         """Nobody waits for it to succeed: what it can't fetch now, it fetches next time."""
-        if sorting := self._sorting.busy():  # until then the spool doesn't know all that has arrived
-            await asyncio.wait(sorting)
         if self._may_have_missed:
             try:
                 await self._missed.fetch()
             except (Unavailable, Refused) as error:
                 log.warning("github.deliveries_not_listed", cause=str(error))
         self._may_have_missed = True
-        raise Parked(self._pace.sweep_gap_s)
+        raise RetryLater(self._pace.sweep_gap_s)
 
     async def _look_at_all(self, _: None) -> None:
         """An earlier run may have left any mirror behind, but most likely that of a project that changed late."""
-        linked = [entry for entry in self._engine.catalog if entry.origin == ORIGIN]
+        linked = [entry for entry in self._projects.newest(self._projects.count()) if entry.origin == ORIGIN]
         for place, entry in enumerate(sorted(linked, key=lambda entry: -(entry.rested_ns or math.inf))):
             if place >= _FIRST_LOOKS:
                 await asyncio.sleep(1 / _LOOKS_PER_S)

@@ -4,16 +4,16 @@ import asyncio
 from datetime import UTC, datetime
 from pathlib import Path
 
-from devloop.engine.engine import Engine
+from devloop.projects import Projects
 from devloop.publish.survey import Survey
 from devloop.records.messages import Message
 from devloop.records.text import inert, one_line
 from devloop.store.git import Repository
 
 
-async def offer(engine: Engine, project_id: str, survey: Survey) -> None:
+async def offer(engine: Projects, project_id: str, survey: Survey) -> None:
     """One line of commits at a time, because the engine merges only the newest that it is told of."""
-    folder = await asyncio.to_thread(engine.data.folder, project_id)
+    folder = await asyncio.to_thread(engine.folder, project_id)
     offered = [message.commit for message in await asyncio.to_thread(folder.messages) if message.kind == "merge"]
     commit = _to_offer(survey, offered[-1] if offered else None)
     if commit is None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from devloop.concurrency import finish_in_thread
-from devloop.engine.engine import Engine
+from devloop.projects import Projects
 from devloop.publish import merges, objects, reading_copy
 from devloop.publish.errors import Delayed, Overtaken, Stopped
 from devloop.publish.git import Git
@@ -24,7 +24,12 @@ _RACES = 3
 
 
 async def publish(
-    engine: Engine, project_id: str, to: Destination, *, insist: bool = False, looked: Callable[[], None] = lambda: None
+    engine: Projects,
+    project_id: str,
+    to: Destination,
+    *,
+    insist: bool = False,
+    looked: Callable[[], None] = lambda: None,
 ) -> None:
     """Raises Delayed or Stopped; either way `Published` says what has arrived. One call at a time for a project.
 
@@ -36,7 +41,9 @@ async def publish(
     return await _attempt(engine, project_id, to, insist, looked)
 
 
-async def _attempt(engine: Engine, project_id: str, to: Destination, insist: bool, looked: Callable[[], None]) -> None:
+async def _attempt(
+    engine: Projects, project_id: str, to: Destination, insist: bool, looked: Callable[[], None]
+) -> None:
     snapshot = await asyncio.to_thread(engine.snapshot, project_id)
     if work := await Work.of(snapshot):
         root = Path(snapshot.project.root_path)
@@ -53,7 +60,7 @@ async def _attempt(engine: Engine, project_id: str, to: Destination, insist: boo
 
 
 class _Publication:
-    def __init__(self, engine: Engine, project_id: str, to: Destination, git: Git, state: Published) -> None:
+    def __init__(self, engine: Projects, project_id: str, to: Destination, git: Git, state: Published) -> None:
         self._engine = engine
         self._project = engine.snapshot(project_id).project
         self._root = Path(self._project.root_path)

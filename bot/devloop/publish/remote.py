@@ -1,7 +1,6 @@
 """The other repository: over HTTP with a token, or a folder of this machine."""
 
 import base64
-import ipaddress
 import os
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -13,6 +12,7 @@ from urllib.parse import urlsplit
 from devloop.git import GitError
 from devloop.publish.errors import Cause, Delayed, Overtaken, Stopped
 from devloop.publish.git import Git, read_refs
+from devloop.records.hosts import is_loopback
 
 _CERTIFICATES = ("GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
 _PROXIES = ("HTTPS_PROXY", "https_proxy", "http_proxy", "NO_PROXY", "no_proxy")
@@ -60,7 +60,7 @@ class Remote:
             "http.lowSpeedLimit": "1",
             "http.lowSpeedTime": str(max(1, round(stall_s))),
         }
-        inherited = _CERTIFICATES if _is_loopback(url) else _CERTIFICATES + _PROXIES
+        inherited = _CERTIFICATES if is_loopback(urlsplit(url).hostname or "") else _CERTIFICATES + _PROXIES
         env = {name: os.environ[name] for name in inherited if name in os.environ}
         for index, (key, value) in enumerate(settings.items()):
             env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
@@ -110,11 +110,3 @@ def failure(printed: str) -> Delayed | Stopped:
     if cause == "checked_out":  # the rest is git's advice on settings, which are not the way out
         said = "\n".join(line for line in said.splitlines() if re.search(_CAUSES[cause], line))
     return Stopped(cause, said) if cause else Delayed(said)
-
-
-def _is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -1,4 +1,4 @@
-"""What people say to a project, and what it says back."""
+"""Holds what people say to a project, and what it says back."""
 
 import re
 from typing import Literal
@@ -15,7 +15,7 @@ MessageKind = Literal["requirement", "comment", "command", "edit", "closed", "re
 
 
 class Seen(Record):
-    """How a project stood when someone decided on a command."""
+    """Records how a project stood when someone decided on a command."""
 
     status: ProjectStatus
     stop_id: Maybe[int] = Field(default=None, description="The `id` of its `stop`, if it had one")
@@ -23,7 +23,7 @@ class Seen(Record):
 
 
 class Message(Record):
-    """An entry of the inbox. A second one with the same id is dropped.
+    """A message is an entry of the inbox. A second one with the same id is dropped.
 
     A `command` is one command, whatever its arguments hold. An `edit` holds the whole requirement as it now stands.
     `closed` and `reopened` tell of the thread that the project came from. A `merge` brings people's commits.
@@ -40,6 +40,8 @@ class Message(Record):
     at: AwareDatetime
     addressed: bool = True
     bug_id: Maybe[str] = None  # if it was said on a bug's own thread
+    bug_references: Maybe[dict[str, str]] = None  # bug ids, by what the text calls them, such as `#12`
+    handled_commands: Maybe[list[str]] = None  # names of those in the text that the sender has carried out itself
     commit: Maybe[str] = None  # of a merge: in the project's repository, sharing history with its main
     seen: Maybe[Seen] = None  # of a command that must not act once the project stands otherwise
 
@@ -50,7 +52,7 @@ class Suggestion(Record):
 
 
 class Notice(Record):
-    """Something for a person to read or decide. Every field is plain text, and may hold a model's words."""
+    """A notice is for a person to read or decide on. Every field is plain text, and may hold a model's words."""
 
     id: int = 0  # rises within a project, from 1; set when it is stored
     at: Maybe[AwareDatetime] = None  # likewise

@@ -11,7 +11,6 @@ from pydantic import SecretStr
 
 from devloop.records.errors import UsageError
 from devloop.store import files
-from devloop.store.data_dir import DataDir
 from devloop.store.redaction import protect
 
 Purpose = Literal["link", "cookie"]
@@ -28,11 +27,11 @@ class Access:
         protect(token)
 
     @classmethod
-    def of(cls, data: DataDir, configured: SecretStr | None = None) -> Self:
+    def of(cls, data_path: Path, configured: SecretStr | None = None) -> Self:
         """The token that is set, or else the data folder's own, which is made if there is none."""
         if configured and (token := configured.get_secret_value().strip()):
             return cls(token)
-        file = data.path / "api-token"
+        file = data_path / "api-token"
         try:
             token = file.read_text(encoding="utf-8-sig").strip() if file.exists() else ""
             if not token:

@@ -8,8 +8,8 @@ import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from devloop.engine.engine import Engine
 from devloop.github.bot import GitHubBot
+from devloop.projects import Projects
 from devloop.store.data_dir import PROJECT_ID
 from devloop.web import dashboard, metrics, sign_in
 from devloop.web.access import Access
@@ -18,7 +18,7 @@ from devloop.web.errors import explain_errors
 from devloop.web.guard import ACCESS, add_headers, require_token
 from devloop.web.metrics import METRICS, Metrics
 from devloop.web.openapi import Json, describe
-from devloop.web.operations import API, BOT, ENGINE
+from devloop.web.operations import API, BOT, PROJECTS
 from devloop.web.routes import documents, messages, projects, streams, work
 from devloop.web.webhook import webhook_route
 
@@ -29,11 +29,11 @@ OPERATIONS = [each for part in (projects, messages, work, documents, streams, me
 _BEGAN = web.RequestKey("began", float)
 
 
-def create_app(engine: Engine, bot: GitHubBot | None, access: Access | None = None) -> web.Application:
+def create_app(engine: Projects, bot: GitHubBot | None, access: Access | None = None) -> web.Application:
     """Without `access`, the token is the data folder's own."""
     app = web.Application(middlewares=[_note_start, explain_errors, require_token])
-    app[ENGINE], app[BOT] = engine, bot
-    app[ACCESS] = access or Access.of(engine.data)
+    app[PROJECTS], app[BOT] = engine, bot
+    app[ACCESS] = access or Access.of(engine.data_path)
     app[streams.BROKER] = broker = Broker()
     app[METRICS] = Metrics(engine, broker)
     engine.subscribe(broker.publish)

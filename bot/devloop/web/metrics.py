@@ -10,7 +10,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.exposition import choose_encoder
 from prometheus_client.registry import Collector
 
-from devloop.engine.engine import Engine
+from devloop.projects import Projects
 from devloop.records.agent_state import RoleName
 from devloop.records.logs import Event
 from devloop.records.project import BlockedReason, ProjectStatus
@@ -29,8 +29,8 @@ _METHODS = ("GET", "POST", "HEAD")
 class Metrics(Collector):
     """Counters begin with the process. Gauges are of the whole data folder."""
 
-    def __init__(self, engine: Engine, broker: Broker) -> None:
-        self._engine = engine
+    def __init__(self, projects: Projects, broker: Broker) -> None:
+        self._projects = projects
         self._broker = broker
         self.registry = registry = CollectorRegistry()
         self._tokens = Counter("devloop_tokens", "Tokens used", ["role"], registry=registry)
@@ -78,13 +78,15 @@ class Metrics(Collector):
         self._request_seconds.labels(route).observe(seconds)
 
     def collect(self) -> Iterator[Metric]:
-        catalog = self._engine.catalog
-        statuses = {status: catalog.count(status) for status in (*get_args(ProjectStatus), UNREADABLE)}
-        waiting = Tally(entry.blocked_reason for entry in catalog.newest(statuses["blocked"], status="blocked"))
+        projects = self._projects
+        statuses = {status: projects.count(status) for status in (*get_args(ProjectStatus), UNREADABLE)}
+        waiting = Tally(entry.blocked_reason for entry in projects.newest(statuses["blocked"], status="blocked"))
         reasons = {reason: waiting[reason] for reason in get_args(BlockedReason)}
         yield _gauges("devloop_projects", "Projects", "status", statuses)
         yield _gauges("devloop_blocked_projects", "Projects that are blocked", "reason", reasons)
-        yield GaugeMetricFamily("devloop_cost_usd", "Spent by all projects, where a price is known", catalog.cost_usd)
+        yield GaugeMetricFamily(
+            "devloop_cost_usd", "Spent by all projects, where a price is known", projects.cost_usd()
+        )
         yield GaugeMetricFamily("devloop_stream_readers", "Open event streams", len(self._broker))
 
 

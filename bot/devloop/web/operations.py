@@ -1,6 +1,6 @@
 """A route is a typed function. Both its parsing and its OpenAPI description follow from its signature.
 
-It asks for what it needs by its parameters' names: `request`, `engine`, `bot`, `project`, and the records `path`,
+It asks for what it needs by its parameters' names: `request`, `projects`, `bot`, `project`, and the records `path`,
 `query`, `headers` and `body`. It returns a record or a response. Unless it is async, it runs in a thread.
 """
 
@@ -13,8 +13,8 @@ from typing import Any, TypeVar, get_type_hints
 
 from aiohttp import web
 
-from devloop.engine.engine import Engine
 from devloop.github.bot import GitHubBot
+from devloop.projects import Projects
 from devloop.records.base import Record
 from devloop.records.snapshot import Snapshot
 from devloop.store.data_dir import NoSuchProject
@@ -26,7 +26,7 @@ FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 API = "/api/devloop"
 PROJECT = f"{API}/projects/{{pid}}"
-ENGINE = web.AppKey("engine", Engine)
+PROJECTS = web.AppKey("projects", Projects)
 BOT = web.AppKey[GitHubBot | None]("bot")
 
 PARAMETERS = {"path": inputs.path_of, "query": inputs.query_of, "headers": inputs.headers_of}
@@ -65,11 +65,11 @@ class Operation:
         return web.json_response(body=answer.to_line(), status=self.status) if isinstance(answer, Record) else answer
 
     async def _arguments(self, request: web.Request) -> dict[str, object]:
-        engine = request.app[ENGINE]
-        at_hand: dict[str, object] = {"request": request, "engine": engine, "bot": request.app[BOT]}
+        projects = request.app[PROJECTS]
+        at_hand: dict[str, object] = {"request": request, "projects": projects, "bot": request.app[BOT]}
         arguments = {name: value for name, value in at_hand.items() if name in self.types}
         if "project" in self.types:
-            arguments["project"] = await asyncio.to_thread(_open, engine, request.match_info["pid"])
+            arguments["project"] = await asyncio.to_thread(_open, projects, request.match_info["pid"])
         if "body" in self.types:
             arguments["body"] = await inputs.body_of(request, self.types["body"])
         return arguments | {
@@ -92,8 +92,8 @@ class Operations(list[Operation]):
         return add
 
 
-def _open(engine: Engine, project_id: str) -> Opened:
+def _open(projects: Projects, project_id: str) -> Opened:
     try:
-        return Opened(project_id, engine.snapshot(project_id), engine.data.folder(project_id))
+        return Opened(project_id, projects.snapshot(project_id), projects.folder(project_id))
     except NoSuchProject:
         raise not_found(f"project {project_id}. {API}/projects lists them") from None

@@ -4,7 +4,7 @@ import re
 
 from devloop.api import Action, CloseBug, Command, Invocation, ReportBug, UsageError
 
-_REFERENCE = re.compile(r"(?i)(?:of\s+)?`?(bug-\d[\w-]*|#\d+)`?[,:.]?\s*", re.ASCII)
+_REFERENCE = re.compile(r"(?i)(?:of\s+)?`?(bug-\d[\w-]*|#\d+|https?://\S+?/issues/\d+\b)`?[,:.]?\s*", re.ASCII)
 
 
 async def _bug(invocation: Invocation) -> Action:
@@ -36,11 +36,14 @@ async def _duplicate(invocation: Invocation) -> Action:
 
 
 def _leading_bugs(invocation: Invocation, at_most: int) -> tuple[list[str], str]:
-    """The bugs that the arguments begin with, and the note that follows."""
+    """Split the arguments into the bugs that they begin with, and the note that follows."""
     bug_ids: list[str] = []
     note = invocation.arguments
     while len(bug_ids) < at_most and (match := _REFERENCE.match(note)):
-        if (bug_id := match[1].lower()) not in invocation.snapshot.bugs:
+        bug_id = (invocation.message.bug_references or {}).get(match[1], match[1].lower())
+        if "://" in bug_id:  # a link to anything but a bug is part of the note
+            break
+        if bug_id not in invocation.snapshot.bugs:
             raise UsageError(f"{bug_id} is not one of this project's bugs. /status lists the open ones with their ids.")
         bug_ids.append(bug_id)
         note = note[match.end() :]

@@ -34,8 +34,12 @@ async def test_anyone_elses_issue_waits_for_a_writers_start(github, repo, site, 
 
     start = await github.comment(issue, "/start\r\nUse port 9000.", by="writer")
 
-    assert await site.heard(issue) == [("requirement", "A counter\n\nSecond draft"), ("comment", "Use port 9000.")]
+    assert await site.heard(issue) == [("requirement", "A counter\n\nSecond draft"), ("comment", start.body)]
     await until(lambda: start.reactions == ["eyes"])
+    project_id = await site.project_id(issue)
+    await until(lambda: site.engine.snapshot(project_id).progress.messages_read == 2)
+    assert [each.text for each in site.engine.snapshot(project_id).progress.feedback] == ["Use port 9000."]
+    assert not [notice for notice in site.engine.folder(project_id).notices() if "already" in notice.headline]
 
 
 async def test_a_misspelt_start_gets_a_suggestion(github, repo, site):

@@ -138,7 +138,8 @@ async def test_an_issue_that_names_a_project_is_feedback_to_it_and_so_are_its_co
     await github.comment(wish, "Or a million.", by="stranger")
     await github.close(wish)
 
-    assert [text for _, text in await site.heard(issue)][1:] == ["Feedback:\n> Paging\n>\n> /abandon", "Ten to a page."]
+    passed_on = [(message.text, message.handled_commands) for message in (await site.messages(issue))[1:]]
+    assert passed_on == [("Feedback:\n> Paging\n>\n> /abandon", None), ("/start\nTen to a page.", ["start"])]
     assert "project of issue 1" in (await site.replies(wish))[-1]
     assert len(site.projects()) == 1
 

@@ -10,11 +10,11 @@ def test_lanes_can_be_listed_while_others_empty(tmp_path):
     for number in range(100):
         event = InstallationEvent(installation=Installation(id=number))
         spool.add(Delivery(id=str(number), name="installation", event=event))
-    paths = [spool.next(lane)[0] for lane in spool.lanes_waiting()]
+    paths = [spool.next(queue)[0] for queue in spool.queues_waiting()]
 
     with ThreadPoolExecutor(1) as thread:
         finished = [thread.submit(spool.finish, path) for path in paths]
         while not finished[-1].done():
-            spool.lanes_waiting()
+            spool.queues_waiting()
 
-    assert spool.lanes_waiting() == set()
+    assert spool.queues_waiting() == set()

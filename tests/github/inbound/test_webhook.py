@@ -6,6 +6,7 @@ import pytest
 
 from devloop.github.bot import GitHubBot
 from devloop.github.inbound.spool import Spool
+from devloop.github.inbound.webhook import identify, read_delivery
 from devloop.github.settings import AppSettings
 from devloop.records.errors import UsageError
 from devloop.web.app import create_app
@@ -91,24 +92,42 @@ async def test_settings_that_cannot_work_are_refused_at_the_start(github, engine
             await GitHubBot(settings, engine).__aenter__()
 
 
-async def test_a_flood_is_stored_in_groups_and_what_was_answered_outlives_the_bot(github, repo, site, monkeypatch):
-    issue = await github.open_issue(repo, "A counter")
-    await site.bot.handed_over()
+async def flood_of_wishes(github, issue):
+    """Twenty comments whose deliveries have not been sent, each with its body."""
     with github.losing_webhooks():
         for number in range(20):
             await github.comment(issue, f"Wish {number}")
     flood = [(each, json.dumps(each.payload).encode()) for each in github.webhooks.deliveries]
-    flood = [(each, body) for each, body in flood if b'"Wish ' in body]  # the bot's own comments come in between
-    arrivals = site.engine.data.path / "github/deliveries/arrivals"
+    github.fail("/hook/deliveries")
+    return [(each, body) for each, body in flood if b'"Wish ' in body]  # the bot's own comments come in between
+
+
+async def test_a_flood_keeps_its_order_and_what_was_answered_outlives_the_bot(github, repo, site, monkeypatch):
+    issue = await github.open_issue(repo, "A counter")
+    await site.bot.handed_over()
+    flood = await flood_of_wishes(github, issue)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Spool, "add", lambda *_: (arrivals / "missing").stat())
+        patch.setattr(Spool, "next", lambda *_: None)
         await asyncio.gather(*(site.bot.receive(github.webhooks.headers(*each), each[1]) for each in flood))
         await site.stop()
-    assert len(list(arrivals.iterdir())) == 1
-    (arrivals / "000000000000.ndjson").write_text("damaged")
-    github.fail("/hook/deliveries")
     await site.restart()
 
     assert [text for _, text in (await site.heard(issue))[1:]] == [f"Wish {number}" for number in range(20)]
-    assert [path.name for path in arrivals.iterdir()] == ["000000000000.damaged"]
+
+
+async def test_deliveries_that_an_earlier_release_left_unsorted_are_handled_once_and_in_order(github, repo, site):
+    issue = await github.open_issue(repo, "A counter")
+    await site.bot.handed_over()
+    flood = await flood_of_wishes(github, issue)
+    lines = [read_delivery(*identify(github.webhooks.headers(*each)), each[1]).to_line() for each in flood]
+    arrivals = site.engine.data_path / "github/deliveries/arrivals"
+    await site.stop()
+    arrivals.mkdir()
+    (arrivals / "000000000001.ndjson").write_bytes(b"".join([b"damaged\n", *lines[:12]]))
+    (arrivals / "000000000002.ndjson").write_bytes(b"".join(lines[10:]))
+
+    await site.restart()
+
+    assert [text for _, text in (await site.heard(issue))[1:]] == [f"Wish {number}" for number in range(20)]
+    assert [path.name for path in arrivals.iterdir()] == ["000000000001.damaged"]

@@ -46,10 +46,11 @@ async def actions_in(ctx: ProjectContext, message: Message) -> list[Action]:
     commands = list(ctx.services.plugins.commands.values())
     parse = parse_command if message.kind == "command" else parse_comment
     parsed = await asyncio.to_thread(parse, message.text, commands)
-    addressed = message.addressed or bool(parsed.calls)
+    calls = [call for call in parsed.calls if call[0].name not in (message.handled_commands or ())]
+    addressed = message.addressed or bool(calls)
     # Feedback first, so that "use SQLite" and "/resume" in one comment resume with SQLite.
     actions: list[Action] = [GiveFeedback(text=parsed.feedback, addressed=addressed)] if parsed.feedback else []
-    for command, arguments in parsed.calls:
+    for command, arguments in calls:
         actions.append(await _invoke(command, Invocation(arguments, message, ctx.state, commands)))
     if _is_overtaken(ctx.state, message):
         actions = [_reply(_OVERTAKEN) if isinstance(action, _STEERING) else action for action in actions]

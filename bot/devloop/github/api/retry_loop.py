@@ -15,7 +15,7 @@ K = TypeVar("K")
 log = structlog.get_logger()
 
 
-class Parked(Exception):
+class RetryLater(Exception):
     """All that can be done is done. What is left needs a person, and is worth another try after so many seconds."""
 
     def __init__(self, seconds: float) -> None:
@@ -70,8 +70,8 @@ class RetryLoop(Generic[K]):
         """Whether the worker stays busy."""
         try:
             again = await self._work(key)
-        except Parked as parked:
-            self._wake_after(key, parked.seconds)
+        except RetryLater as later:
+            self._wake_after(key, later.seconds)
             return False
         except Exception as error:
             if self._closed:  # it has taken the cancellation's place

@@ -1,7 +1,6 @@
 """gidgethub over aiohttp, with safe redirects and two kinds of error."""
 
 import asyncio
-import ipaddress
 import urllib.request
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ import gidgethub.abc
 from yarl import URL
 
 from devloop.github.api.errors import Refused, Unavailable
+from devloop.records.hosts import is_loopback
 
 API_VERSION = "2022-11-28"
 _MAX_REDIRECTS = 3
@@ -55,16 +55,9 @@ def proxy_for(url: URL) -> str | None:
     """By HTTPS_PROXY and NO_PROXY. aiohttp's `trust_env` would also send loopback there, and read ~/.netrc."""
     host = url.host or ""
     proxy = urllib.request.getproxies().get(url.scheme)
-    if not proxy or _is_loopback(host) or urllib.request.proxy_bypass(host):
+    if not proxy or is_loopback(host) or urllib.request.proxy_bypass(host):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 class Transport(gidgethub.abc.GitHubAPI):

@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 
-from devloop.api import Command
-from devloop.comments.parser import ParsedComment, parse_comment
+from devloop.comments.parser import ParsedComment
 from devloop.comments.quoted_mail import without_quoted_mail
 from devloop.github.api.link import Link
 from devloop.github.api.payloads import IssueEvent, LineComment
@@ -14,19 +13,16 @@ from devloop.records.errors import UsageError
 from devloop.records.messages import Message
 from devloop.records.text import one_line
 
-_START = "start"
-_ABOUT_BUGS = ("wontfix", "duplicate")
+START = "start"
 _STAMPS_APART = timedelta(seconds=1)  # a comment's, and the one that it leaves on its issue
-
-_Calls = Sequence[tuple[Command, str]]
 
 
 def says_start(parsed: ParsedComment) -> bool:
-    return any(command.name == _START for command, _ in parsed.calls)
+    return any(command.name == START for command, _ in parsed.calls)
 
 
 def misspells_start(parsed: ParsedComment) -> bool:
-    return any(command.name == _START for _, command in parsed.near_misses)
+    return any(command.name == START for _, command in parsed.near_misses)
 
 
 def changed_after_start(event: IssueEvent) -> bool:
@@ -43,36 +39,18 @@ def follows(event: IssueEvent, start: Link) -> bool:
     return (event.comment.created_at if event.comment else event.issue.updated_at) > start.asked_at
 
 
-def beside_start(text: str, commands: Sequence[Command]) -> str:
-    """The comment without its `/start`, which the engine would answer with "already started"."""
-    parsed = parse_comment(text, commands)
-    others = [(command, words) for command, words in parsed.calls if command.name != _START]
-    return _comment(parsed.feedback, others) if says_start(parsed) else text
+def is_only_start(parsed: ParsedComment) -> bool:
+    return not parsed.feedback and all(command.name == START for command, _ in parsed.calls)
 
 
-def with_bug_ids(text: str, commands: Sequence[Command], repo_url: str, bug_of: Callable[[int], str | None]) -> str:
-    """The engine knows bugs by their ids, and people by the numbers of their issues."""
-    reference = rf"(?:#|{re.escape(repo_url)}/issues/)(\d{{1,9}})\b"
-    leading = re.compile(rf"(?i)^(?:(?:of\s+)?`?{reference}`?[,:.]?\s*){{1,2}}")
-
-    def translated(found: re.Match[str]) -> str:
-        return re.sub(reference, lambda one: bug_of(int(one[1])) or one[0], found[0])
-
-    parsed = parse_comment(text, commands)
-    calls = [(c, leading.sub(translated, words) if c.name in _ABOUT_BUGS else words) for c, words in parsed.calls]
-    return text if calls == parsed.calls else _comment(parsed.feedback, calls)
+def bug_references(text: str, repo_url: str, bug_of: Callable[[int], str | None]) -> dict[str, str]:
+    """Map each reference to a bug's issue, as it is written, to the id by which the engine knows that bug."""
+    numbers = dict(re.findall(rf"((?:#|{re.escape(repo_url)}/issues/)(\d{{1,9}}))\b", text))
+    return {written: bug_id for written, number in numbers.items() if (bug_id := bug_of(int(number)))}
 
 
-def _comment(feedback: str, calls: _Calls) -> str:
-    lines = [(command, f"/{command.name} {words}".strip()) for command, words in calls]
-    plain = [line for command, line in lines if command.max_words is not None]
-    with_notes = [line for command, line in lines if command.max_words is None]  # a note would swallow the feedback
-    return "\n\n".join(filter(None, [*plain, feedback, *with_notes]))
-
-
-def carries_words(message: Message, commands: Sequence[Command]) -> bool:
-    """Whether any of it can end up in the documents or the code."""
-    parsed = parse_comment(message.text, commands)
+def carries_words(message: Message, parsed: ParsedComment) -> bool:
+    """Say whether any of a message can end up in the documents or the code."""
     return message.kind == "edit" or bool(parsed.feedback) or any(c.max_words is None for c, _ in parsed.calls)
 
 

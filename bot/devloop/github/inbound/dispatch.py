@@ -1,4 +1,4 @@
-"""Works through a lane's deliveries in order, and finds out whose business each one is."""
+"""Works through a queue's deliveries in order, and finds out whose business each one is."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import structlog
 
 from devloop.concurrency import finish_in_thread
-from devloop.engine.engine import Engine
 from devloop.github.api.client import Client
 from devloop.github.api.endpoints import RepoApi
 from devloop.github.api.errors import LockedOut, Refused
@@ -17,13 +16,14 @@ from devloop.github.inbound import comments, replies
 from devloop.github.inbound.link_keeper import LinkKeeper
 from devloop.github.inbound.replies import reply
 from devloop.github.inbound.spool import Spool
-from devloop.github.inbound.start import Starting
-from devloop.github.inbound.steer import Steering
-from devloop.github.inbound.triggers import Asking
-from devloop.github.inbound.webhook import Delivery, lane_of
+from devloop.github.inbound.start import ProjectStarter
+from devloop.github.inbound.steer import Forwarder, is_start_comment
+from devloop.github.inbound.triggers import Triggers
+from devloop.github.inbound.webhook import Delivery, queue_of
 from devloop.github.settings import Limits, Pace
 from devloop.github.state import thread_index
 from devloop.github.state.thread_index import Owned
+from devloop.projects import Projects
 
 log = structlog.get_logger()
 
@@ -37,13 +37,13 @@ class Callbacks:
     changed: Callable[[str], None]  # a project
     disturbed: Callable[[str], None]  # a project, of which GitHub may no longer show what was put there
     pushed_to: Callable[[str], Awaitable[None]]  # a project, whose target someone else has changed
-    released: Callable[[str], None]  # a lane
+    released: Callable[[str], None]  # a queue
 
 
 class Dispatcher:
     def __init__(
         self,
-        engine: Engine,
+        projects: Projects,
         client: Client,
         spool: Spool,
         link_keeper: LinkKeeper,
@@ -51,19 +51,19 @@ class Dispatcher:
         pace: Pace,
         callbacks: Callbacks,
     ) -> None:
-        self._data = engine.data
+        self._projects = projects
         self._client = client
         self._spool = spool
         self._link_keeper = link_keeper
         self._pace = pace
         self._callbacks = callbacks
-        self._steering = Steering(engine, client, link_keeper)
-        self._asking = Asking(engine, client, limits)
-        self._starting = Starting(engine, client, link_keeper, self._steering, limits)
+        self._forwarder = Forwarder(projects, client, link_keeper)
+        self._triggers = Triggers(projects, client, limits)
+        self._starter = ProjectStarter(projects, client, link_keeper, self._forwarder, limits)
 
-    async def drain(self, lane: str) -> None:
+    async def drain(self, queue: str) -> None:
         """If one fails it stays first in line."""
-        while waiting := await asyncio.to_thread(self._spool.next, lane):
+        while waiting := await asyncio.to_thread(self._spool.next, queue):
             path, delivery = waiting
             await finish_in_thread(self._spool.finish if await self._handle(delivery) else self._spool.hold, path)
 
@@ -84,8 +84,8 @@ class Dispatcher:
         self._client.forget_token(event.installation.id)
         if event.installation.account and (login := event.installation.account.get("login")):
             await self._link_keeper.refresh_account(str(login))
-        for lane in await asyncio.to_thread(self._spool.lanes_waiting):
-            self._callbacks.released(lane)
+        for queue in await asyncio.to_thread(self._spool.queues_waiting):
+            self._callbacks.released(queue)
 
     async def _repository_changed(self, name: str, event: RepoEvent) -> None:
         if await self._is_the_app(event.sender):
@@ -120,20 +120,20 @@ class Dispatcher:
         if owned is None and await self._is_the_app(event.issue.user):
             owned = await self._await_record(event)
         elif owned is None and not event.is_pull_request:
-            if not await self._asking.may_ask(event):
+            if not await self._triggers.may_ask(event):
                 return False
-            owned = await self._starting.start(event) if await self._asking.asks(event) else None
+            owned = await self._starter.start(event) if await self._triggers.asks(event) else None
         if owned:
             await self._steer(delivery_id, event, owned)
         return True
 
     async def _steer(self, delivery_id: str, event: IssueEvent, owned: Owned) -> None:
         link = await self._link_keeper.link(owned.project_id)
-        await finish_in_thread(thread_index.remember, self._data, *event.place, owned)
+        await finish_in_thread(thread_index.remember, self._projects.data_path, *event.place, owned)
         if link.readdressed(Target.of(event)) != link:  # the news of a rename or an installation never came
             await self._link_keeper.refresh(Target.of(event))
-        if not (_is_the_start(event, link, owned) and await self._asking.says_no_more(event)):
-            await self._steering.forward(delivery_id, event, owned)
+        if not (is_start_comment(event, link, owned) and await self._triggers.says_no_more(event)):
+            await self._forwarder.forward(delivery_id, event, owned)
         await self._release(event.place, link if owned.kind == "project" else Link.begun_by(event))
         self._callbacks.changed(owned.project_id)
 
@@ -141,14 +141,14 @@ class Dispatcher:
         def follows(held: Delivery) -> bool:
             return isinstance(held.event, IssueEvent) and comments.follows(held.event, start)
 
-        await finish_in_thread(self._spool.release, lane_of(*place), follows)
-        self._callbacks.released(lane_of(*place))
+        await finish_in_thread(self._spool.release, queue_of(*place), follows)
+        self._callbacks.released(queue_of(*place))
 
     async def _owner(self, repo: Repo, issue: Issue) -> Owned | None:
-        if owned := await asyncio.to_thread(thread_index.look_up, self._data, repo.id, issue.number):
+        if owned := await asyncio.to_thread(thread_index.look_up, self._projects.data_path, repo.id, issue.number):
             return owned
         # A crash can come between creating a project and recording its thread.
-        project_id = await asyncio.to_thread(self._data.find, origin_key(issue.id))
+        project_id = await asyncio.to_thread(self._projects.find, origin_key(issue.id))
         link = await self._link_keeper.link(project_id) if project_id else None
         is_its_issue = link and (link.repo_id, link.issue_number) == (repo.id, issue.number)
         return Owned(project_id=project_id, kind="project") if project_id and is_its_issue else None
@@ -178,10 +178,6 @@ class Dispatcher:
             await self._link_keeper.change(
                 owned.project_id, lambda link: link.moved_to(home, issue) if link.issue_id == old[1].id else link
             )
-        await finish_in_thread(thread_index.remember, self._data, repo.id, issue.number, owned)
+        await finish_in_thread(thread_index.remember, self._projects.data_path, repo.id, issue.number, owned)
         await self._release((repo.id, issue.number), Link.to(event))
         return True
-
-
-def _is_the_start(event: IssueEvent, link: Link, owned: Owned) -> bool:
-    return event.comment is not None and (owned.kind == "feedback" or event.comment.id == link.start_comment_id)

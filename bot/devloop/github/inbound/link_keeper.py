@@ -12,15 +12,15 @@ from devloop.github.api.errors import NotInstalled
 from devloop.github.api.link import Link, Target
 from devloop.github.api.payloads import Installation, Repo
 from devloop.github.settings import served_accounts
+from devloop.projects import Projects
 from devloop.records.project import Project
-from devloop.store.data_dir import DataDir
 
 
-def linked_projects(data: DataDir) -> Iterator[tuple[Project, Link]]:
+def linked_projects(projects: Projects) -> Iterator[tuple[Project, Link]]:
     """It blocks."""
-    for project_id in data.project_ids():
+    for project_id in projects.ids():
         with suppress(OSError, ValueError):  # one damaged project must not hold up all others
-            project = data.folder(project_id).project()
+            project = projects.folder(project_id).project()
             if link := Link.current(project):
                 yield project, link
 
@@ -28,13 +28,13 @@ def linked_projects(data: DataDir) -> Iterator[tuple[Project, Link]]:
 class LinkKeeper:
     def __init__(
         self,
-        data: DataDir,
+        projects: Projects,
         client: Client,
         accounts: Sequence[str],
         on_move: Callable[[str], None],
         on_visibility: Callable[[str, bool], Awaitable[None]],
     ) -> None:
-        self._data = data
+        self._projects = projects
         self._client = client
         self._accounts = accounts
         self._on_move = on_move
@@ -98,10 +98,10 @@ class LinkKeeper:
         await self.change(project_id, lambda link: link.but(**changes))
 
     async def linked(self) -> list[tuple[Project, Link]]:
-        return await asyncio.to_thread(lambda: list(linked_projects(self._data)))
+        return await asyncio.to_thread(lambda: list(linked_projects(self._projects)))
 
     def _read(self, project_id: str) -> tuple[Project, Link]:
-        project = self._data.folder(project_id).project()
+        project = self._projects.folder(project_id).project()
         if (link := Link.current(project)) is None:
             raise ValueError(f"{project_id} did not come from GitHub")
         return project, link

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from devloop.engine.engine import Engine
 from devloop.github.api.client import Client
 from devloop.github.api.endpoints import RepoApi
 from devloop.github.api.errors import Refused
@@ -15,24 +14,25 @@ from devloop.github.inbound.issue_text import NamedRepo, directives, requirement
 from devloop.github.inbound.link_keeper import LinkKeeper
 from devloop.github.inbound.replies import reply
 from devloop.github.inbound.repo_config import RepoConfig
-from devloop.github.inbound.steer import Steering
+from devloop.github.inbound.steer import Forwarder
 from devloop.github.inbound.triggers import has_label, settings_file
 from devloop.github.settings import Limits
 from devloop.github.state import message_ids, thread_index
 from devloop.github.state.thread_index import Owned
+from devloop.projects import Projects
 from devloop.records.errors import UsageError
 from devloop.records.messages import Message
 from devloop.records.project import NewProject
 
 
-class Starting:
+class ProjectStarter:
     def __init__(
-        self, engine: Engine, client: Client, link_keeper: LinkKeeper, steering: Steering, limits: Limits
+        self, projects: Projects, client: Client, link_keeper: LinkKeeper, forwarder: Forwarder, limits: Limits
     ) -> None:
-        self._engine = engine
+        self._projects = projects
         self._client = client
         self._link_keeper = link_keeper
-        self._steering = steering
+        self._forwarder = forwarder
         self._limits = limits
 
     async def start(self, event: IssueEvent) -> Owned | None:
@@ -53,7 +53,7 @@ class Starting:
         """A writer's label on another's issue is not enough: labels are put on unread."""
         if not await self._writes(event):
             return False
-        if await self._steering.author_writes(event):
+        if await self._forwarder.author_writes(event):
             return True
         if comments.changed_after_start(event):
             raise UsageError("The issue changed just after your /start. Read it again.")
@@ -73,7 +73,7 @@ class Starting:
         return Owned(project_id=project_id, kind="project")
 
     async def _pass_on(self, event: IssueEvent, number: int) -> Owned:
-        owned = await asyncio.to_thread(thread_index.look_up, self._engine.data, event.repository.id, number)
+        owned = await asyncio.to_thread(thread_index.look_up, self._projects.data_path, event.repository.id, number)
         if owned is None:
             raise UsageError(f'Issue {number} has no DevLoop project. Correct the line "project: #{number}".')
         text = await asyncio.to_thread(comments.feedback_text, event)
@@ -81,7 +81,8 @@ class Starting:
         message = Message(
             id=message_id, kind="comment", author=event.sender.login, text=text, at=event.issue.updated_at
         )
-        await self._steering.send(event, owned.project_id, message)
+        await self._forwarder.check_target(event, owned.project_id)
+        await self._projects.send(owned.project_id, message)
         await reply(self._client, event, replies.passed_on(number))
         return Owned(project_id=owned.project_id, kind="feedback")
 
@@ -123,7 +124,7 @@ class Starting:
             require_approval=config.require_approval or self._limits.require_approval or None,
             models=config.models,
         )
-        return (await self._engine.create(request)).id
+        return (await self._projects.create(request)).id
 
     def _api(self, event: IssueEvent) -> RepoApi:
         return RepoApi(self._client, Target.of(event))

@@ -3,8 +3,7 @@
 import asyncio
 from datetime import timedelta
 
-from devloop.comments.parser import parse_comment
-from devloop.engine.engine import Engine
+from devloop.comments.parser import ParsedComment, parse_comment
 from devloop.github.api.client import Client
 from devloop.github.api.endpoints import RepoApi
 from devloop.github.api.link import Link, Target
@@ -16,15 +15,16 @@ from devloop.github.inbound.mentions import mentions
 from devloop.github.inbound.replies import reply
 from devloop.github.state import message_ids, thread_index
 from devloop.github.state.thread_index import Owned
+from devloop.projects import Projects
 from devloop.records.errors import UsageError
 from devloop.records.messages import Message
 
 _CLOSES_WITHIN = timedelta(minutes=1)  # of the merge that closes it
 
 
-class Steering:
-    def __init__(self, engine: Engine, client: Client, link_keeper: LinkKeeper) -> None:
-        self._engine = engine
+class Forwarder:
+    def __init__(self, projects: Projects, client: Client, link_keeper: LinkKeeper) -> None:
+        self._projects = projects
         self._client = client
         self._link_keeper = link_keeper
 
@@ -33,21 +33,26 @@ class Steering:
             if event.action in ("closed", "reopened", "deleted"):
                 await self._open_or_shut(delivery_id, event, owned)
             elif message := await self._words(delivery_id, event, owned):
-                if owned.kind == "project":
-                    await self._catch_up_on_state(delivery_id, event, owned.project_id)
-                    message = message.but(addressed=await self._mentions_app(message))
-                await self.send(event, owned.project_id, message)
+                await self._send(delivery_id, event, owned, message)
         except UsageError as error:
             if await self._expects_an_answer(event, owned):
                 await reply(self._client, event, replies.not_taken(str(error)))
 
-    async def send(self, event: IssueEvent, project_id: str, message: Message) -> None:
-        """Raises UsageError."""
+    async def check_target(self, event: IssueEvent, project_id: str) -> None:
+        """Raise UsageError if the sender's words may not go to the repository where the project is built.
+
+        Access and visibility can have changed since the start.
+        """
         link = await self._link_keeper.link(project_id)
-        is_elsewhere = event.repository.id != link.target.repo_id
-        if is_elsewhere and await asyncio.to_thread(comments.carries_words, message, self._engine.commands):
-            await self._check_target(event, link)
-        await self._engine.send(project_id, message)
+        if event.repository.id == link.target.repo_id:
+            return
+        found, name = await self._link_keeper.refresh(link.target), f"{link.target.repo_owner}/{link.target.repo_name}"
+        if found is None:
+            raise UsageError(f"The App can't reach {name}, where this project is built. Install it, and say it again.")
+        if not await RepoApi(self._client, found[0]).may_write(event.sender.login):
+            raise UsageError(f"This project is built in {name}, so changing it takes write access there too.")
+        if found[1].private != event.repository.private and not link.partly_public:
+            raise UsageError(f"{replies.partly_public(event.repository, found[1])} Then say it again.")
 
     async def author_writes(self, event: IssueEvent) -> bool:
         """Given that the sender does."""
@@ -56,42 +61,45 @@ class Steering:
             return False
         return author.id == event.sender.id or await self._api(event).may_write(author.login)
 
+    async def _send(self, delivery_id: str, event: IssueEvent, owned: Owned, message: Message) -> None:
+        parsed = await asyncio.to_thread(parse_comment, message.text, self._projects.commands)
+        if comments.says_start(parsed) and is_start_comment(
+            event, await self._link_keeper.link(owned.project_id), owned
+        ):
+            if comments.is_only_start(parsed):
+                return
+            message = message.but(handled_commands=[comments.START])  # or it would be told "already started"
+        if owned.kind == "project":
+            await self._catch_up_on_state(delivery_id, event, owned.project_id)
+            message = message.but(addressed=message.kind == "comment" and await self._mentions_app(parsed))
+        if comments.carries_words(message, parsed):
+            await self.check_target(event, owned.project_id)
+        await self._projects.send(owned.project_id, message)
+
     async def _expects_an_answer(self, event: IssueEvent, owned: Owned) -> bool:
         """Whether the words were meant for DevLoop, so that it has to say if it can't take them."""
         if owned.kind != "project" or self._is_listening(event, owned.project_id):
             return True
-        said = _message("", event, event.comment.body if event.comment else "")
-        parsed = await asyncio.to_thread(parse_comment, said.text, self._engine.commands)
-        return bool(parsed.calls) or await self._mentions_app(said)
+        parsed = await asyncio.to_thread(
+            parse_comment, event.comment.body if event.comment else "", self._projects.commands
+        )
+        return bool(parsed.calls) or await self._mentions_app(parsed)
 
     def _is_listening(self, event: IssueEvent, project_id: str) -> bool:
-        return event.issue.state == "open" and not self._engine.project(project_id).withdrawn
+        return event.issue.state == "open" and not self._projects.project(project_id).withdrawn
 
-    async def _mentions_app(self, message: Message) -> bool:
-        if message.kind != "comment":
-            return False
-        parsed = await asyncio.to_thread(parse_comment, message.text, self._engine.commands)
+    async def _mentions_app(self, parsed: ParsedComment) -> bool:
         return await asyncio.to_thread(mentions, parsed.feedback, (await self._client.app()).slug)
 
     async def _catch_up_on_state(self, delivery_id: str, event: IssueEvent, project_id: str) -> None:
         """Tells the project of a closing or reopening that a comment has overtaken, as "Close with comment" does."""
-        progress = self._engine.snapshot(project_id).progress
-        inbox = await asyncio.to_thread(lambda: self._engine.data.folder(project_id).messages())
+        progress = self._projects.snapshot(project_id).progress
+        inbox = await asyncio.to_thread(lambda: self._projects.folder(project_id).messages())
         unread = [m.kind == "closed" for m in inbox[progress.messages_read :] if m.kind in ("closed", "reopened")]
         is_closed = event.issue.state == "closed"
         if is_closed != [progress.closed, *unread][-1] and await self._is_still_so(event):
             happened = "closed" if is_closed else "reopened"
-            await self._engine.send(project_id, _happening(happened, delivery_id, event).but(addressed=False))
-
-    async def _check_target(self, event: IssueEvent, link: Link) -> None:
-        """Words end up there, and access and visibility can have changed since the start."""
-        found, name = await self._link_keeper.refresh(link.target), f"{link.target.repo_owner}/{link.target.repo_name}"
-        if found is None:
-            raise UsageError(f"The App can't reach {name}, where this project is built. Install it, and say it again.")
-        if not await RepoApi(self._client, found[0]).may_write(event.sender.login):
-            raise UsageError(f"This project is built in {name}, so changing it takes write access there too.")
-        if found[1].private != event.repository.private and not link.partly_public:
-            raise UsageError(f"{replies.partly_public(event.repository, found[1])} Then say it again.")
+            await self._projects.send(project_id, _happening(happened, delivery_id, event).but(addressed=False))
 
     async def _words(self, delivery_id: str, event: IssueEvent, owned: Owned) -> Message | None:
         has_words = event.comment or event.review or event.action == "edited"
@@ -106,17 +114,16 @@ class Steering:
         return await self._reworded(delivery_id, event) if owned.kind == "feedback" else None
 
     async def _comment(self, event: IssueEvent, comment: Comment, owned: Owned) -> Message | None:
-        text, commands, link = comment.body, self._engine.commands, await self._link_keeper.link(owned.project_id)
-        if owned.kind == "feedback" or comment.id == link.start_comment_id:
-            text = await asyncio.to_thread(comments.beside_start, text, commands)
-
         def bug_of(number: int) -> str | None:
-            other = thread_index.look_up(self._engine.data, event.repository.id, number)
+            other = thread_index.look_up(self._projects.data_path, event.repository.id, number)
             return other.bug_id if other and other.project_id == owned.project_id else None
 
-        text = await asyncio.to_thread(comments.with_bug_ids, text, commands, event.repository.html_url, bug_of)
+        text = comment.body
+        references = await asyncio.to_thread(comments.bug_references, text, event.repository.html_url, bug_of)
         message_id = message_ids.of_comment(comment.id, None if owned.kind == "project" else event.place)
-        message = _message(message_id, event, text).but(at=comment.created_at, bug_id=owned.bug_id)
+        message = _message(message_id, event, text).but(
+            at=comment.created_at, bug_id=owned.bug_id, bug_references=references or None
+        )
         return message if text.strip() else None
 
     async def _review(self, event: IssueEvent, review: Review) -> Message | None:
@@ -130,7 +137,7 @@ class Steering:
         if link.asked_at and event.issue.updated_at < link.asked_at:
             return None
         await self._follow_repo_line(event, project_id, link.target)
-        inbox = await asyncio.to_thread(lambda: self._engine.data.folder(project_id).messages())
+        inbox = await asyncio.to_thread(lambda: self._projects.folder(project_id).messages())
         trusted = await self.author_writes(event)
         text = await asyncio.to_thread(comments.edited_requirement, event, inbox, author_writes=trusted)
         return _message(message_ids.of("edit", delivery_id), event, text).but(kind="edit") if text else None
@@ -162,7 +169,7 @@ class Steering:
         elif not await self._is_still_so(event):
             return
         steers = event.action == "deleted" or await self._steers(event, owned.project_id)
-        await self._engine.send(owned.project_id, _happening(event.action, delivery_id, event).but(addressed=steers))
+        await self._projects.send(owned.project_id, _happening(event.action, delivery_id, event).but(addressed=steers))
 
     async def _is_still_so(self, event: IssueEvent) -> bool:
         """Checks the issue's state, because the delivery that undoes this one may have come first."""
@@ -180,7 +187,7 @@ class Steering:
 
     async def _is_closed_by_merge(self, event: IssueEvent, project_id: str) -> bool:
         """The payload doesn't say what closed it. Merging one version is no wish to stop the next."""
-        project = self._engine.snapshot(project_id).project
+        project = self._projects.snapshot(project_id).project
         if project.shipped_tag is None:
             return False
         found = await self._link_keeper.refresh((await self._link_keeper.link(project_id)).target)
@@ -188,13 +195,20 @@ class Steering:
             return False
         for pull in await RepoApi(self._client, found[0]).lately_closed_pulls():
             if pull.merged_at and abs(event.issue.updated_at - pull.merged_at) <= _CLOSES_WITHIN:
-                owned = await asyncio.to_thread(thread_index.look_up, self._engine.data, found[1].id, pull.number)
+                owned = await asyncio.to_thread(
+                    thread_index.look_up, self._projects.data_path, found[1].id, pull.number
+                )
                 if owned and owned.project_id == project_id:
                     return True
         return False
 
     def _api(self, event: IssueEvent) -> RepoApi:
         return RepoApi(self._client, Target.of(event))
+
+
+def is_start_comment(event: IssueEvent, link: Link, owned: Owned) -> bool:
+    """Say whether this may be the comment that tied its thread to the project."""
+    return event.comment is not None and (owned.kind == "feedback" or event.comment.id == link.start_comment_id)
 
 
 def _happening(action: str, delivery_id: str, event: IssueEvent) -> Message:

@@ -4,7 +4,6 @@ import asyncio
 from pathlib import Path
 
 from devloop.comments.parser import ParsedComment, parse_comment
-from devloop.engine.engine import Engine
 from devloop.github.api.client import Client
 from devloop.github.api.endpoints import RepoApi
 from devloop.github.api.errors import Refused
@@ -17,6 +16,7 @@ from devloop.github.inbound.mentions import is_only_a_call, mentions
 from devloop.github.inbound.replies import reply
 from devloop.github.inbound.repo_config import RepoConfig, read_triggers
 from devloop.github.settings import Limits
+from devloop.projects import Projects
 from devloop.publish.host import CONFIG_PATHS, has_code
 from devloop.publish.state import Published
 from devloop.records.errors import UsageError
@@ -24,9 +24,9 @@ from devloop.records.errors import UsageError
 _LABEL = "devloop"
 
 
-class Asking:
-    def __init__(self, engine: Engine, client: Client, limits: Limits) -> None:
-        self._engine = engine
+class Triggers:
+    def __init__(self, projects: Projects, client: Client, limits: Limits) -> None:
+        self._projects = projects
         self._client = client
         self._limits = limits
 
@@ -45,7 +45,7 @@ class Asking:
         """Say whether it asks for a project, given that it may."""
         if event.action not in ("opened", "labeled"):
             return True
-        triggers = await self._triggers(event)
+        triggers = await self._trigger_settings(event)
         label = triggers.label or _LABEL
         if event.action == "labeled":
             return event.label is not None and event.label.name.lower() == label.lower()
@@ -61,7 +61,7 @@ class Asking:
         return event.comment is not None and is_only_a_call(event.comment.body, (await self._client.app()).slug)
 
     async def _comment_asks(self, event: IssueEvent, text: str) -> bool:
-        parsed = await asyncio.to_thread(parse_comment, text, self._engine.commands)
+        parsed = await asyncio.to_thread(parse_comment, text, self._projects.commands)
         if comments.says_start(parsed):
             return True
         if comments.misspells_start(parsed):
@@ -75,7 +75,7 @@ class Asking:
         """Among other people's work, `/restart` or `/stats` is more likely another bot's command than a slip."""
         if any(sorted(typed.lower().split()[0]) == sorted("/start") for typed, _ in parsed.near_misses):
             return True
-        return await self._needs_no_asking(event, await self._triggers(event))
+        return await self._needs_no_asking(event, await self._trigger_settings(event))
 
     async def _issue_mentions(self, title: str, body: str | None) -> bool:
         return await self._mentions(await asyncio.to_thread(requirement, title, body))
@@ -103,11 +103,11 @@ class Asking:
         return await asyncio.to_thread(self._began_with_a_project, event.repository.id)
 
     def _began_with_a_project(self, repo_id: int) -> bool:
-        linked = linked_projects(self._engine.data)
+        linked = linked_projects(self._projects)
         states = (Published.load(Path(project.root_path)) for project, link in linked if link.target.repo_id == repo_id)
         return any(state.head and not state.place.folder for state in states)
 
-    async def _triggers(self, event: IssueEvent) -> RepoConfig:
+    async def _trigger_settings(self, event: IssueEvent) -> RepoConfig:
         """Read what starts a project here. What is wrong with the file is told only to someone who asks for one."""
         try:
             content, _ = await settings_file(self._api(event))

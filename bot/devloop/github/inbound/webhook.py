@@ -41,16 +41,16 @@ class Delivery(Record):
     event: Event = Field(union_mode="left_to_right")
 
     @property
-    def lane(self) -> str:
-        """Those of one lane are handled one after another."""
+    def queue(self) -> str:
+        """Those of one queue are handled one after another."""
         if isinstance(self.event, IssueEvent):
-            return lane_of(self.event.repository.id, self.event.issue.number)
+            return queue_of(self.event.repository.id, self.event.issue.number)
         if isinstance(self.event, RepoEvent):
             return f"repository-{self.event.repository.id}"
         return f"installation-{self.event.installation.id}"
 
 
-def lane_of(repo_id: int, number: int) -> str:
+def queue_of(repo_id: int, number: int) -> str:
     return f"thread-{repo_id}-{number}"
 
 

@@ -15,8 +15,8 @@ from devloop.github.state import thread_index
 from devloop.github.state.mirror_state import MirrorState
 from devloop.github.state.posted import BugIssue, PostedLog
 from devloop.github.state.writes import ShowBug
+from devloop.projects import Projects
 from devloop.records.base import digest
-from devloop.store.data_dir import DataDir
 
 _CLOCKS_DIFFER_BY = timedelta(days=1)  # at most
 
@@ -24,15 +24,15 @@ log = structlog.get_logger()
 
 
 class BugIssues:
-    def __init__(self, client: Client, mirror_state: MirrorState, data: DataDir, book: PostedLog) -> None:
+    def __init__(self, client: Client, mirror: MirrorState, projects: Projects, posted_log: PostedLog) -> None:
         self._client = client
-        self._situation = mirror_state
-        self._data = data
-        self._book = book
-        self._home = mirror_state.link.home
+        self._mirror = mirror
+        self._projects = projects
+        self._posted_log = posted_log
+        self._home = mirror.link.home
 
     async def show(self, write: ShowBug) -> None:
-        issue = self._book.posted.bugs.get(write.bug_id) or await self._note(write, BugIssue(repo=self._home))
+        issue = self._posted_log.posted.bugs.get(write.bug_id) or await self._note(write, BugIssue(repo=self._home))
         if issue.repo.repo_id == self._home.repo_id:  # its name or installation may have changed
             issue = issue.but(repo=self._home)
         if issue.number is None:
@@ -47,12 +47,12 @@ class BugIssues:
         opened = await self._find(write, repo) or await self._client.send(
             repo.installation_id, "POST", f"{repo_path(repo)}/issues", content
         )
-        owned = thread_index.Owned(project_id=self._situation.snapshot.project.id, kind="bug", bug_id=write.bug_id)
-        await finish_in_thread(thread_index.remember, self._data, repo.repo_id, opened["number"], owned)
+        owned = thread_index.Owned(project_id=self._mirror.snapshot.project.id, kind="bug", bug_id=write.bug_id)
+        await finish_in_thread(thread_index.remember, self._projects.data_path, repo.repo_id, opened["number"], owned)
         return issue.but(id=opened["id"], number=opened["number"], url=opened["html_url"], body=digest(opened["body"]))
 
     async def _find(self, write: ShowBug, repo: Target) -> Any:
-        since = self._situation.snapshot.bugs[write.bug_id].discovered_at.astimezone(UTC) - _CLOCKS_DIFFER_BY
+        since = self._mirror.snapshot.bugs[write.bug_id].discovered_at.astimezone(UTC) - _CLOCKS_DIFFER_BY
         url = f"{repo_path(repo)}/issues?state=all&per_page=100&since={since:%Y-%m-%dT%H:%M:%SZ}"
         login = (await self._client.app()).login
         issues = await self._client.pages(repo.installation_id, url)
@@ -60,14 +60,14 @@ class BugIssues:
         return next((issue for issue in ours if marker_key(issue.get("body") or "") == write.key), None)
 
     async def _attach(self, issue: BugIssue) -> None:
-        url = f"{repo_path(self._home)}/issues/{self._situation.link.issue_number}/sub_issues"
+        url = f"{repo_path(self._home)}/issues/{self._mirror.link.issue_number}/sub_issues"
         try:
             await self._client.send(self._home.installation_id, "POST", url, {"sub_issue_id": issue.id})
         except Refused as refusal:  # it is one already, the parent has 100, or the server has none; its body links it
             log.info("github.not_a_sub_issue", issue=issue.number, cause=str(refusal))
 
     async def _update(self, write: ShowBug, issue: BugIssue) -> None:
-        unsure = write.key in self._book.posted.unsure
+        unsure = write.key in self._posted_log.posted.unsure
         changes = {"body": write.body} if unsure or digest(write.body) != issue.body else {}
         if unsure or write.state != issue.state:  # otherwise one that a person closed stays closed
             is_open = write.state == "open"
@@ -76,7 +76,7 @@ class BugIssues:
                 "state_reason": "reopened" if is_open else write.state,
             }
         if changes:
-            async with self._book.editing(write.key):
+            async with self._posted_log.editing(write.key):
                 gone = not await self._edit(issue, changes)
                 await self._note(write, issue.but(body=digest(write.body), state=write.state, gone=gone))
 
@@ -92,5 +92,5 @@ class BugIssues:
         return True
 
     async def _note(self, write: ShowBug, issue: BugIssue) -> BugIssue:
-        await self._book.note(bugs={**self._book.posted.bugs, write.bug_id: issue})
+        await self._posted_log.note(bugs={**self._posted_log.posted.bugs, write.bug_id: issue})
         return issue

@@ -30,17 +30,15 @@ from devloop.records.messages import Notice
 _MOST_PER_RUN = 5  # a release that doesn't start fails every case, for one cause
 
 
-def bug_writes(mirror_state: MirrorState) -> list[ShowBug]:
-    posted, wanted = mirror_state.posted, {bug.id for bug in _wanted(mirror_state)}
-    writes = [
-        _write(bug, mirror_state) for bug in mirror_state.snapshot.bugs.values() if bug.id in {*wanted, *posted.bugs}
-    ]
+def bug_writes(mirror: MirrorState) -> list[ShowBug]:
+    posted, wanted = mirror.posted, {bug.id for bug in _wanted(mirror)}
+    writes = [_write(bug, mirror) for bug in mirror.snapshot.bugs.values() if bug.id in {*wanted, *posted.bugs}]
     return [w for w in writes if _differs(w, posted.bugs.get(w.bug_id), unsure=w.key in posted.unsure)]
 
 
-def _write(bug: Bug, mirror_state: MirrorState) -> ShowBug:
-    key, state = f"{mirror_state.snapshot.project.id}:{bug.id}", _state(bug, mirror_state)
-    return ShowBug(key, bug.id, bug_title(bug), marked(key, bug_body(bug, state, mirror_state)), state)
+def _write(bug: Bug, mirror: MirrorState) -> ShowBug:
+    key, state = f"{mirror.snapshot.project.id}:{bug.id}", _state(bug, mirror)
+    return ShowBug(key, bug.id, bug_title(bug), marked(key, bug_body(bug, state, mirror)), state)
 
 
 def _differs(write: ShowBug, issue: BugIssue | None, *, unsure: bool) -> bool:
@@ -51,23 +49,23 @@ def _differs(write: ShowBug, issue: BugIssue | None, *, unsure: bool) -> bool:
     )
 
 
-def _state(bug: Bug, mirror_state: MirrorState) -> BugState:
+def _state(bug: Bug, mirror: MirrorState) -> BugState:
     """Fixed is not yet verified, and a fix that has not been pushed is of no use to anyone."""
     if bug.status == "duplicate":
         return "duplicate"
     if bug.status == "verified":
-        return "completed" if mirror_state.arrived(fixed_in(bug, mirror_state)) else "open"
-    return "not_planned" if bug.status == "wontfix" or mirror_state.snapshot.project.status == "abandoned" else "open"
+        return "completed" if mirror.arrived(fixed_in(bug, mirror)) else "open"
+    return "not_planned" if bug.status == "wontfix" or mirror.snapshot.project.status == "abandoned" else "open"
 
 
-def _wanted(mirror_state: MirrorState) -> list[Bug]:
-    bugs = list(mirror_state.snapshot.bugs.values())
-    if mirror_state.link.issue_gone or mirror_state.link.bug_issues == "none":
+def _wanted(mirror: MirrorState) -> list[Bug]:
+    bugs = list(mirror.snapshot.bugs.values())
+    if mirror.link.issue_gone or mirror.link.bug_issues == "none":
         return []
-    if mirror_state.link.bug_issues == "all":
+    if mirror.link.bug_issues == "all":
         return bugs
     reports = [bug for bug in bugs if bug.source == "human"]
-    return [*reports, *_first_of_each_run(bugs), *_one_for_each_blocked_unit(mirror_state)]
+    return [*reports, *_first_of_each_run(bugs), *_one_for_each_blocked_unit(mirror)]
 
 
 def _first_of_each_run(bugs: list[Bug]) -> list[Bug]:
@@ -78,12 +76,12 @@ def _first_of_each_run(bugs: list[Bug]) -> list[Bug]:
     return [bug for found in by_run.values() for bug in found[:_MOST_PER_RUN]]
 
 
-def _one_for_each_blocked_unit(mirror_state: MirrorState) -> list[Bug]:
+def _one_for_each_blocked_unit(mirror: MirrorState) -> list[Bug]:
     """Its issue lists the other tests that fail."""
     chosen = []
-    for unit_id in mirror_state.last_failures:
-        failing = mirror_state.still_failing(unit_id)
-        if not any(bug.id in mirror_state.posted.bugs for bug in failing):
+    for unit_id in mirror.last_failures:
+        failing = mirror.still_failing(unit_id)
+        if not any(bug.id in mirror.posted.bugs for bug in failing):
             chosen += failing[:1]
     return chosen
 
@@ -92,47 +90,45 @@ _LABEL = "label"
 _PASSING = ["", *(state_label.label for state_label in StateLabel if state_label.passes)]
 
 
-def status_key(mirror_state: MirrorState) -> str:
-    return f"{mirror_state.snapshot.project.id}:status"
+def status_key(mirror: MirrorState) -> str:
+    return f"{mirror.snapshot.project.id}:status"
 
 
-def release_writes(mirror_state: MirrorState) -> list[Write]:
-    tags = [
-        tag for tag in mirror_state.shipments if mirror_state.arrived(tag) and tag not in mirror_state.posted.releases
-    ]
-    return [AddRelease(f"release-{tag}", tag) for tag in tags if tag not in mirror_state.pushed.untagged]
+def release_writes(mirror: MirrorState) -> list[Write]:
+    tags = [tag for tag in mirror.shipments if mirror.arrived(tag) and tag not in mirror.posted.releases]
+    return [AddRelease(f"release-{tag}", tag) for tag in tags if tag not in mirror.pushed.untagged]
 
 
-def check_writes(mirror_state: MirrorState) -> list[Write]:
-    tags = [tag for tag in mirror_state.shipments if mirror_state.arrived(tag) and tag in mirror_state.pushed.commits]
+def check_writes(mirror: MirrorState) -> list[Write]:
+    tags = [tag for tag in mirror.shipments if mirror.arrived(tag) and tag in mirror.pushed.commits]
     checks = [AddCheck(f"{loop}-{tag}", tag, loop) for tag in tags for loop in get_args(Loop)]
-    return [check for check in checks if check.key not in mirror_state.posted.checks]
+    return [check for check in checks if check.key not in mirror.posted.checks]
 
 
-def thread_writes(mirror_state: MirrorState) -> list[Write]:
+def thread_writes(mirror: MirrorState) -> list[Write]:
     """The status comes first, so that it heads the thread and is never older than a comment below it."""
-    if mirror_state.link.issue_gone:
+    if mirror.link.issue_gone:
         return []
-    comments = _comments(mirror_state)
-    has_news = any(comment.key not in mirror_state.posted.refused for comment in comments)
-    return [*_status(mirror_state, has_news=has_news), *comments, *_label(mirror_state), *_eyes(mirror_state)]
+    comments = _comments(mirror)
+    has_news = any(comment.key not in mirror.posted.refused for comment in comments)
+    return [*_status(mirror, has_news=has_news), *comments, *_label(mirror), *_eyes(mirror)]
 
 
 # Each is planned once the one before it is done, so that the thread can link to a release.
 STAGES: Sequence[Callable[[MirrorState], Sequence[Write]]] = (release_writes, thread_writes, bug_writes, check_writes)
 
 
-def _status(mirror_state: MirrorState, *, has_news: bool) -> list[ShowStatus]:
-    key, posted, state_label = status_key(mirror_state), mirror_state.posted, mirror_state.state_label
-    body = marked(key, status_comment(mirror_state))
+def _status(mirror: MirrorState, *, has_news: bool) -> list[ShowStatus]:
+    key, posted, state_label = status_key(mirror), mirror.posted, mirror.label
+    body = marked(key, status_comment(mirror))
     if digest(body) == posted.status and key not in posted.unsure:
         return []
     urgency = Urgency.PROGRESS if state_label.label == posted.heading else _urgency_of_move(posted.heading, state_label)
     return [ShowStatus(key, body, state_label, Urgency.RESULT if has_news or not posted.status else urgency)]
 
 
-def _label(mirror_state: MirrorState) -> list[SetLabel]:
-    posted, state_label = mirror_state.posted, mirror_state.state_label if mirror_state.snapshot.listening else None
+def _label(mirror: MirrorState) -> list[SetLabel]:
+    posted, state_label = mirror.posted, mirror.label if mirror.snapshot.listening else None
     if (state_label.label if state_label else NO_LABEL) == posted.label and _LABEL not in posted.unsure:
         return []
     return [
@@ -144,21 +140,21 @@ def _urgency_of_move(shown: str, state_label: StateLabel) -> Urgency:
     return Urgency.COURTESY if state_label.passes and shown in _PASSING else Urgency.RESULT
 
 
-def _comments(mirror_state: MirrorState) -> list[AddComment]:
-    project_id, pushed, posted = mirror_state.snapshot.project.id, mirror_state.pushed, mirror_state.posted
+def _comments(mirror: MirrorState) -> list[AddComment]:
+    project_id, pushed, posted = mirror.snapshot.project.id, mirror.pushed, mirror.posted
     comments = []
-    for notice in mirror_state.notices:
+    for notice in mirror.notices:
         key = f"{project_id}:notice-{notice.id}"
-        if key not in posted.comments and (body := notice_comment(_as_heard(notice, mirror_state), mirror_state)):
+        if key not in posted.comments and (body := notice_comment(_as_heard(notice, mirror), mirror)):
             comments.append(AddComment(key, marked(key, body), _place(notice)))
     if pushed.refusal and (key := f"{project_id}:refusal-{pushed.refusals}") not in posted.comments:
         comments.append(AddComment(key, marked(key, render(push_refused(pushed.refusal, pushed), project_id))))
     return comments
 
 
-def _as_heard(notice: Notice, mirror_state: MirrorState) -> Notice:
+def _as_heard(notice: Notice, mirror: MirrorState) -> Notice:
     """Suggests a mention in place of "any comment", where a plain comment would be set aside."""
-    if mirror_state.snapshot.listening:
+    if mirror.snapshot.listening:
         return notice
     return notice.but(suggestions=[each.but(type=each.type or "@devloop TEXT") for each in notice.suggestions])
 
@@ -168,11 +164,11 @@ def _place(notice: Notice) -> message_ids.IssueRef | None:
     return message_ids.place(notice.reply_to) if notice.kind == "reply" and notice.reply_to else None
 
 
-def _eyes(mirror_state: MirrorState) -> list[AddEyes]:
-    snapshot = mirror_state.snapshot
-    read = mirror_state.messages[: snapshot.progress.messages_read]  # a closing may be among the others
+def _eyes(mirror: MirrorState) -> list[AddEyes]:
+    snapshot = mirror.snapshot
+    read = mirror.messages[: snapshot.progress.messages_read]  # a closing may be among the others
     heard = [each for each in read if each.addressed or snapshot.listening]
     said = [(message_ids.comment_id(each.id), message_ids.place(each.id)) for each in heard]
-    accepted = dict.fromkeys([(None, None), (mirror_state.link.start_comment_id, None), *said])
+    accepted = dict.fromkeys([(None, None), (mirror.link.start_comment_id, None), *said])
     eyes = [AddEyes(message_ids.of("eyes", comment or "issue", place), comment, place) for comment, place in accepted]
-    return [write for write in eyes if write.key not in mirror_state.posted.eyes]
+    return [write for write in eyes if write.key not in mirror.posted.eyes]

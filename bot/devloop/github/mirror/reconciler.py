@@ -7,13 +7,12 @@ from dataclasses import dataclass, field, replace
 
 import structlog
 
-from devloop.engine.engine import Engine
 from devloop.github.api.client import Client
 from devloop.github.api.endpoints import IssueApi, repo_path
 from devloop.github.api.errors import LockedOut, Refused, Unavailable
 from devloop.github.api.link import Link
 from devloop.github.api.pacer import Postponed
-from devloop.github.api.retry_loop import Parked
+from devloop.github.api.retry_loop import RetryLater
 from devloop.github.mirror.bug_issues import BugIssues
 from devloop.github.mirror.plan import STAGES, status_key
 from devloop.github.mirror.releases import Releases
@@ -30,66 +29,66 @@ from devloop.github.state.writes import (
     Write,
     urgency,
 )
+from devloop.projects import Projects
 from devloop.records.snapshot import Snapshot
 from devloop.records.text import one_line
-from devloop.store.data_dir import DataDir
 
 
 class Reconciler:
-    def __init__(self, engine: Engine, client: Client, pace: Pace) -> None:
-        self._engine = engine
+    def __init__(self, projects: Projects, client: Client, pace: Pace) -> None:
+        self._projects = projects
         self._client = client
         self._pace = pace
         self._slots = ProgressSlots(pace.progress_gap_s)
-        self._patience: dict[str, Patience] = defaultdict(Patience)
+        self._retries: dict[str, RetryState] = defaultdict(RetryState)
 
     def look_again(self, project_id: str) -> None:
         """At the next look, check that the status comment is still there, and try again what was refused."""
-        patience = self._patience[project_id]
-        patience.doubts += 1
-        patience.held_until.clear()
+        retries = self._retries[project_id]
+        retries.doubts += 1
+        retries.held_until.clear()
 
     async def reconcile(self, project_id: str) -> float | None:
         """Gives the seconds after which there is more to do. A look that finds nothing to do makes no call."""
-        if not (mirror_state := await asyncio.to_thread(self._read, self._engine.snapshot(project_id))):
+        if not (mirror := await asyncio.to_thread(self._read, self._projects.snapshot(project_id))):
             return None
-        patience, book = (
-            self._patience[project_id],
-            PostedLog(self._engine.data.folder(project_id).root, mirror_state.posted),
+        retries, posted_log = (
+            self._retries[project_id],
+            PostedLog(self._projects.folder(project_id).root, mirror.posted),
         )
-        patience.notice(mirror_state)
-        await _follow_transfer(mirror_state.link, book)
-        if doubts := patience.doubts:
-            await self._check_status(mirror_state, book)
-            patience.doubts -= doubts
-        this_round = Round(self._client, self._engine.data, self._pace, book, patience, self._slots)
+        retries.notice(mirror)
+        await _follow_transfer(mirror.link, posted_log)
+        if doubts := retries.doubts:
+            await self._check_status(mirror, posted_log)
+            retries.doubts -= doubts
+        this_round = Round(self._client, self._projects, self._pace, posted_log, retries, self._slots)
         for stage in STAGES:
-            mirror_state = replace(mirror_state, posted=book.posted)
-            for write in await asyncio.to_thread(stage, mirror_state):
-                if not await this_round.attempt(write, mirror_state):
+            mirror = replace(mirror, posted=posted_log.posted)
+            for write in await asyncio.to_thread(stage, mirror):
+                if not await this_round.attempt(write, mirror):
                     break
         return this_round.outcome()
 
     def _read(self, snapshot: Snapshot) -> MirrorState | None:
         link = Link.current(snapshot.project)
-        return MirrorState.read(snapshot, link, self._engine.data.folder(snapshot.project.id)) if link else None
+        return MirrorState.read(snapshot, link, self._projects.folder(snapshot.project.id)) if link else None
 
-    async def _check_status(self, mirror_state: MirrorState, book: PostedLog) -> None:
-        key = status_key(mirror_state)
-        if mirror_state.link.issue_gone or key not in book.posted.comments:
+    async def _check_status(self, mirror: MirrorState, posted_log: PostedLog) -> None:
+        key = status_key(mirror)
+        if mirror.link.issue_gone or key not in posted_log.posted.comments:
             return
         try:
-            found = await find_comment(IssueApi(self._client, mirror_state.link), key)
+            found = await find_comment(IssueApi(self._client, mirror.link), key)
         except Refused:
             return  # it could not be put back either
         if not found:
-            await book.note(status="", comments={k: v for k, v in book.posted.comments.items() if k != key})
+            await posted_log.note(status="", comments={k: v for k, v in posted_log.posted.comments.items() if k != key})
 
 
-async def _follow_transfer(link: Link, book: PostedLog) -> None:
+async def _follow_transfer(link: Link, posted_log: PostedLog) -> None:
     """Comments move with an issue, but a label only if the new repository has one of that name."""
-    if book.posted.issue_id != link.issue_id:
-        await book.note(issue_id=link.issue_id, label="", status="")
+    if posted_log.posted.issue_id != link.issue_id:
+        await posted_log.note(issue_id=link.issue_id, label="", status="")
 
 
 _MISSING = {
@@ -121,7 +120,7 @@ class ProgressSlots:
 
 
 @dataclass
-class Patience:
+class RetryState:
     """What one round tells the next. It is not stored, so a restart tries everything once more."""
 
     held_until: dict[str, float] = field(default_factory=dict)  # refused writes, by key
@@ -129,40 +128,46 @@ class Patience:
     doubts: int = 0  # that the status comment is still there
     _seen: tuple[Link, int] | None = None
 
-    def notice(self, mirror_state: MirrorState) -> None:
+    def notice(self, mirror: MirrorState) -> None:
         """A new address may cure a refusal, and whoever comments may have done so."""
-        if (seen := (mirror_state.link, len(mirror_state.messages))) != self._seen:
+        if (seen := (mirror.link, len(mirror.messages))) != self._seen:
             self._seen = seen
             self.held_until.clear()
 
 
 class Round:
     def __init__(
-        self, client: Client, data: DataDir, pace: Pace, book: PostedLog, patience: Patience, slots: ProgressSlots
+        self,
+        client: Client,
+        projects: Projects,
+        pace: Pace,
+        posted_log: PostedLog,
+        retries: RetryState,
+        slots: ProgressSlots,
     ) -> None:
         self._client = client
-        self._data = data
+        self._projects = projects
         self._pace = pace
-        self._book = book
-        self._patience = patience
+        self._posted_log = posted_log
+        self._retries = retries
         self._slots = slots
         self._wrote = False
         self._waits: list[float] = []
         self._holds: list[float] = []
         self._errors: list[Exception] = []
 
-    async def attempt(self, write: Write, mirror_state: MirrorState) -> bool:
+    async def attempt(self, write: Write, mirror: MirrorState) -> bool:
         """Whether to go on with its stage, whose writes keep their order. One that is refused holds up no other."""
         if not self._is_due(write):
             return True
         try:
-            await self._perform(write, mirror_state)
+            await self._perform(write, mirror)
         except Postponed as postponed:
             self._waits.append(postponed.seconds)
         except Refused as refusal:
             await self._hold(write, refusal)
         except Exception as error:  # noqa: BLE001 - `outcome` raises it, once the other stages have had their turn
-            self._patience.outage |= isinstance(error, Unavailable)
+            self._retries.outage |= isinstance(error, Unavailable)
             self._errors.append(error)
             return False
         else:
@@ -177,12 +182,12 @@ class Round:
         if passing or (self._errors and not self._waits):
             raise (passing or self._errors)[0]
         if self._holds and not self._waits:
-            raise Parked(min(self._holds))
+            raise RetryLater(min(self._holds))
         return min(self._waits, default=None)
 
     def _is_due(self, write: Write) -> bool:
         now = self._client.clock()
-        if (held := self._patience.held_until.get(write.key, 0) - now) > 0:
+        if (held := self._retries.held_until.get(write.key, 0) - now) > 0:
             self._holds.append(held)
             return False
         if urgency(write) is Urgency.PROGRESS and (wait := self._slots.book(write.key, now)) > 0:
@@ -190,35 +195,37 @@ class Round:
             return False
         return True
 
-    async def _perform(self, write: Write, mirror_state: MirrorState) -> None:
-        root = self._data.folder(mirror_state.snapshot.project.id).root
+    async def _perform(self, write: Write, mirror: MirrorState) -> None:
+        root = self._projects.folder(mirror.snapshot.project.id).root
         match write:
             case AddRelease():
-                await Releases(self._client, mirror_state, root, self._book).release(write)
+                await Releases(self._client, mirror, root, self._posted_log).release(write)
             case AddCheck():
-                await Releases(self._client, mirror_state, root, self._book).check(write)
+                await Releases(self._client, mirror, root, self._posted_log).check(write)
             case ShowBug():
-                await self._probe(mirror_state.link)
-                await BugIssues(self._client, mirror_state, self._data, self._book).show(write)
+                await self._probe(mirror.link)
+                await BugIssues(self._client, mirror, self._projects, self._posted_log).show(write)
             case _:
-                await self._probe(mirror_state.link)
-                await Thread(self._client, mirror_state.link, self._book).perform(write)
+                await self._probe(mirror.link)
+                await Thread(self._client, mirror.link, self._posted_log).perform(write)
 
     async def _probe(self, link: Link) -> None:
         """A failed write counts against the hour's 500, so it takes a read to find out that an outage is over."""
-        if self._patience.outage:
+        if self._retries.outage:
             await self._client.get(link.installation_id, repo_path(link))
-            self._patience.outage = False
+            self._retries.outage = False
 
     async def _hold(self, write: Write, refusal: Refused) -> None:
         log.warning("github.refused", write=write.key, cause=str(refusal), again_in_s=self._pace.refused_s)
-        self._patience.held_until[write.key] = self._client.clock() + self._pace.refused_s
+        self._retries.held_until[write.key] = self._client.clock() + self._pace.refused_s
         self._holds.append(self._pace.refused_s)
         missing = _MISSING.get(type(write), "").format(one_line(str(refusal), 200))
-        self._wrote |= write.key not in self._book.posted.refused  # the status comment has to tell
-        await self._book.note(refused={**self._book.posted.refused, write.key: missing})
+        self._wrote |= write.key not in self._posted_log.posted.refused  # the status comment has to tell
+        await self._posted_log.note(refused={**self._posted_log.posted.refused, write.key: missing})
 
     async def _done(self, write: Write) -> None:
         self._wrote = True
         self._slots.release(write.key)
-        await self._book.note(refused={key: why for key, why in self._book.posted.refused.items() if key != write.key})
+        await self._posted_log.note(
+            refused={key: why for key, why in self._posted_log.posted.refused.items() if key != write.key}
+        )

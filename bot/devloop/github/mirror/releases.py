@@ -15,40 +15,40 @@ from devloop.github.text.release_notes import release_name, release_notes
 
 
 class Releases:
-    def __init__(self, client: Client, mirror_state: MirrorState, root: Path, book: PostedLog) -> None:
+    def __init__(self, client: Client, mirror: MirrorState, root: Path, posted_log: PostedLog) -> None:
         self._client = client
-        self._situation = mirror_state
+        self._mirror = mirror
         self._root = root
-        self._book = book
-        self._installation = mirror_state.link.target.installation_id
-        self._repo = repo_path(mirror_state.link.target)
+        self._posted_log = posted_log
+        self._installation = mirror.link.target.installation_id
+        self._repo = repo_path(mirror.link.target)
 
     async def release(self, write: AddRelease) -> None:
         release = await self._find_release(write.tag) or await self._create_release(write.tag)
-        await self._book.note(releases={**self._book.posted.releases, write.tag: release["html_url"]})
+        await self._posted_log.note(releases={**self._posted_log.posted.releases, write.tag: release["html_url"]})
 
     async def check(self, write: AddCheck) -> None:
-        commit, mark = self._situation.pushed.commits[write.tag], f"{self._situation.snapshot.project.id}:{write.key}"
+        commit, mark = self._mirror.pushed.commits[write.tag], f"{self._mirror.snapshot.project.id}:{write.key}"
         url = f"{self._repo}/commits/{commit}/check-runs?filter=all&per_page=100"
         if mark not in [run["external_id"] for run in await self._client.pages(self._installation, url, "check_runs")]:
             await self._create_check(write, commit, mark)
-        await self._book.note(checks=[*self._book.posted.checks, write.key])
+        await self._posted_log.note(checks=[*self._posted_log.posted.checks, write.key])
 
     async def _find_release(self, tag: str) -> Any:
-        url = f"{self._repo}/releases/tags/{segment(self._situation.pushed.remote_tag(tag))}"
+        url = f"{self._repo}/releases/tags/{segment(self._mirror.pushed.remote_tag(tag))}"
         with unless_gone():
             return await self._client.get(self._installation, url)
         return None
 
     async def _create_release(self, tag: str) -> Any:
-        mirror_state, evidence = self._situation, await self._evidence(tag)
+        mirror, evidence = self._mirror, await self._evidence(tag)
         # In a repository that is not the project's own, "latest" is its owners' to give.
-        is_latest = not mirror_state.pushed.folder and tag == list(mirror_state.shipments)[-1]
+        is_latest = not mirror.pushed.folder and tag == list(mirror.shipments)[-1]
         release = {
-            "tag_name": mirror_state.pushed.remote_tag(tag),
-            "target_commitish": mirror_state.pushed.commits[tag],  # a tag that was deleted meanwhile is made from it
-            "name": release_name(evidence, mirror_state),
-            "body": release_notes(evidence, mirror_state),
+            "tag_name": mirror.pushed.remote_tag(tag),
+            "target_commitish": mirror.pushed.commits[tag],  # a tag that was deleted meanwhile is made from it
+            "name": release_name(evidence, mirror),
+            "body": release_notes(evidence, mirror),
             "make_latest": "true" if is_latest else "false",
         }
         return await self._client.send(self._installation, "POST", f"{self._repo}/releases", release)
@@ -57,8 +57,8 @@ class Releases:
         evidence = await self._evidence(write.tag)
         made = check(write.loop, evidence)
         output = {"title": made.title, "summary": made.summary}
-        if write.loop == "L2" and write.tag in self._situation.pushed.untagged:  # a pull request keeps only the latest
-            output["text"] = release_notes(evidence, self._situation, MAX_CHARACTERS)
+        if write.loop == "L2" and write.tag in self._mirror.pushed.untagged:  # a pull request keeps only the latest
+            output["text"] = release_notes(evidence, self._mirror, MAX_CHARACTERS)
         run = {
             "name": made.name,
             "head_sha": commit,
@@ -70,4 +70,4 @@ class Releases:
         await self._client.send(self._installation, "POST", f"{self._repo}/check-runs", run)
 
     async def _evidence(self, tag: str) -> Evidence:
-        return await Evidence.read(self._root, self._situation.shipments[tag])
+        return await Evidence.read(self._root, self._mirror.shipments[tag])

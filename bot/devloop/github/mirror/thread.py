@@ -24,28 +24,31 @@ async def find_comment(api: IssueApi, key: str) -> int | None:
 
 
 class Thread:
-    def __init__(self, client: Client, link: Link, book: PostedLog) -> None:
+    def __init__(self, client: Client, link: Link, posted_log: PostedLog) -> None:
         self._client = client
         self._link = link
-        self._book = book
+        self._posted_log = posted_log
         self._api = IssueApi(client, link)
 
     async def perform(self, write: ThreadWrite) -> None:
-        book, api = self._book, IssueApi(self._client, self._link, can_wait=urgency(write) is not Urgency.RESULT)
+        posted_log, api = (
+            self._posted_log,
+            IssueApi(self._client, self._link, can_wait=urgency(write) is not Urgency.RESULT),
+        )
         match write:
             case AddComment(key):
-                await book.note(comments={**book.posted.comments, key: await self._comment(write)})
+                await posted_log.note(comments={**posted_log.posted.comments, key: await self._comment(write)})
             case ShowStatus(key, body, state_label):
-                async with book.editing(key):
-                    comments = {**book.posted.comments, key: await self._show_status(api, key, body)}
-                    await book.note(status=digest(body), heading=state_label.label, comments=comments)
+                async with posted_log.editing(key):
+                    comments = {**posted_log.posted.comments, key: await self._show_status(api, key, body)}
+                    await posted_log.note(status=digest(body), heading=state_label.label, comments=comments)
             case SetLabel(key, state_label):
-                async with book.editing(key):
+                async with posted_log.editing(key):
                     await (self._set_label(api, state_label) if state_label else self._remove_labels())
-                    await book.note(label=state_label.label if state_label else NO_LABEL)
+                    await posted_log.note(label=state_label.label if state_label else NO_LABEL)
             case AddEyes(key):
                 await self._add_eyes(write)
-                await book.note(eyes=[*book.posted.eyes, key])
+                await posted_log.note(eyes=[*posted_log.posted.eyes, key])
 
     async def _add_eyes(self, write: AddEyes) -> None:
         if link := self._elsewhere(write.place) if write.place else self._link:
@@ -60,13 +63,13 @@ class Thread:
 
     def _elsewhere(self, place: IssueRef | None) -> Link | None:
         known = [self._link.home, self._link.target]
-        for repo in [*known, *(issue.repo for issue in self._book.posted.bugs.values())]:
+        for repo in [*known, *(issue.repo for issue in self._posted_log.posted.bugs.values())]:
             if place and place[0] == repo.repo_id:
                 return self._link.but(**dict(repo), issue_number=place[1])
         return None
 
     async def _show_status(self, api: IssueApi, key: str, body: str) -> int:
-        if comment_id := self._book.posted.comments.get(key):
+        if comment_id := self._posted_log.posted.comments.get(key):
             with unless_gone():
                 await api.edit_comment(comment_id, body)
                 return comment_id

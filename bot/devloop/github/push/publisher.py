@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from devloop.concurrency import finish_in_thread
-from devloop.engine.engine import Engine
 from devloop.git import GitError
 from devloop.github.api.client import Client
 from devloop.github.api.endpoints import repo_path
@@ -20,6 +19,7 @@ from devloop.github.state import thread_index
 from devloop.github.state.evidence import Evidence
 from devloop.github.state.mirror_state import MirrorState
 from devloop.github.state.pushed import Pushed, Refusal
+from devloop.projects import Projects
 from devloop.publish.errors import Delayed, Stopped
 from devloop.publish.lookout import Lookout
 from devloop.publish.publication import publish
@@ -38,12 +38,12 @@ Notify = Callable[[str], None]
 class Publisher:
     """`wake` must lead to a call of `publish`, one at a time for a project."""
 
-    def __init__(self, engine: Engine, client: Client, pace: Pace, on_change: Notify, wake: Notify) -> None:
-        self._engine = engine
+    def __init__(self, projects: Projects, client: Client, pace: Pace, on_change: Notify, wake: Notify) -> None:
+        self._projects = projects
         self._client = client
         self._pace = pace
         self._on_change = on_change
-        self._lookout = Lookout(wake)
+        self._remote_checks = Lookout(wake)
         self._tried: dict[str, Work] = {}  # in memory, so a restart tries once more what has not arrived
         self._resumed: set[str] = set()
 
@@ -52,22 +52,22 @@ class Publisher:
 
     async def remote_changed(self, project_id: str) -> None:
         """Someone has pushed to its repository, or changed a pull request there."""
-        root = self._engine.data.folder(project_id).root
+        root = self._projects.folder(project_id).root
         await finish_in_thread(files.replace, root / _LOOK_OWED, b"")
-        self._lookout.ask(project_id)
+        self._remote_checks.ask(project_id)
 
     async def before_round(self, project_id: str) -> None:
-        if _is_linked(self._engine.snapshot(project_id).project):
-            await self._lookout.before_round(project_id)
+        if _is_linked(self._projects.snapshot(project_id).project):
+            await self._remote_checks.before_round(project_id)
 
     async def publish(self, project_id: str) -> None:
         """With nothing to push and no reason to look, it makes no call."""
-        snapshot = self._engine.snapshot(project_id)
+        snapshot = self._projects.snapshot(project_id)
         project, root = snapshot.project, Path(snapshot.project.root_path)
         if not _is_linked(project) or not (work := await Work.of(snapshot)):
             return
         before, resumed = await asyncio.to_thread(Pushed.load, root), project_id in self._resumed
-        is_asked = resumed or self._lookout.is_asked(project_id) or (root / _LOOK_OWED).exists()
+        is_asked = resumed or self._remote_checks.is_asked(project_id) or (root / _LOOK_OWED).exists()
         if not is_asked and self._is_settled(project_id, work, before):
             return
         self._resumed.discard(project_id)
@@ -77,7 +77,7 @@ class Publisher:
             self._resumed |= {project_id} if resumed else set()
             raise
         self._tried[project_id] = work
-        if not self._lookout.is_asked(project_id):
+        if not self._remote_checks.is_asked(project_id):
             (root / _LOOK_OWED).unlink(missing_ok=True)
 
     def _is_settled(self, project_id: str, work: Work, pushed: Pushed) -> bool:
@@ -90,9 +90,9 @@ class Publisher:
     async def _attempt(self, project: Project, before: Pushed, resumed: bool) -> None:
         link = await asyncio.to_thread(Link.current, project)
         assert link
-        attempt = _Attempt(self._engine, self._client, self._pace, project, link, before)
+        attempt = _Attempt(self._projects, self._client, self._pace, project, link, before)
         try:
-            with self._lookout.attempt(project.id) as looked:
+            with self._remote_checks.attempt(project.id) as looked:
                 await attempt.run(resumed, looked)
         except (Delayed, Unavailable, GitError) as error:
             await self._record(project, before, attempt.pushed.but(delay=str(error)))
@@ -113,9 +113,9 @@ class _Attempt:
     """`pushed` says what has arrived, however `run` ends."""
 
     def __init__(
-        self, engine: Engine, client: Client, pace: Pace, project: Project, link: Link, pushed: Pushed
+        self, projects: Projects, client: Client, pace: Pace, project: Project, link: Link, pushed: Pushed
     ) -> None:
-        self._engine = engine
+        self._projects = projects
         self._client = client
         self._pace = pace
         self._project = project
@@ -133,7 +133,9 @@ class _Attempt:
         except Stopped as stop:
             # A new token has the permissions that were granted since.
             self._client.forget_token(self._link.target.installation_id)
-            held = [tag for tag in self._engine.snapshot(self._project.id).progress.tags if tag not in self.pushed.tags]
+            held = [
+                tag for tag in self._projects.snapshot(self._project.id).progress.tags if tag not in self.pushed.tags
+            ]
             self.pushed = self.pushed.but(refusal=Refusal(cause=stop.cause, detail=str(stop), tags=held))
 
     async def _repo(self) -> Repo:
@@ -163,7 +165,7 @@ class _Attempt:
         token, pull = await self._client.token(self._link.target.installation_id), self.pushed.pull_request
         remote = Remote.over_http(repo.clone_url, token, self._pace.timeout_s)
         to = Destination(remote, repo.default_branch, self._link.slug, pull.branch if pull and pull.merged else "")
-        await publish(self._engine, self._project.id, to, insist=resumed, looked=looked)
+        await publish(self._projects, self._project.id, to, insist=resumed, looked=looked)
 
     async def _note_arrivals(self, repo: Repo) -> Published:
         root = Path(self._project.root_path)
@@ -172,7 +174,7 @@ class _Attempt:
             names = await Repository(root).run("ls-tree", "--name-only", published.head)
             self.pushed = self.pushed.but(head=published.head, top_files=names.decode().splitlines())
         self.pushed = self.pushed.but(
-            tags=list(filter(published.is_done_with, self._engine.snapshot(self._project.id).progress.tags)),
+            tags=list(filter(published.is_done_with, self._projects.snapshot(self._project.id).progress.tags)),
             untagged=published.untagged,
             commits=published.tags,
             branch=published.branch or repo.default_branch,
@@ -184,21 +186,19 @@ class _Attempt:
         return published
 
     async def _propose(self, published: Published, repo: Repo) -> None:
-        snapshot = self._engine.snapshot(self._project.id)
-        project, folder = snapshot.project, self._engine.data.folder(self._project.id)
+        snapshot = self._projects.snapshot(self._project.id)
+        project, folder = snapshot.project, self._projects.folder(self._project.id)
         if (tag := published.proposed) is None or project.status == "abandoned":
             return
-        mirror_state = replace(
-            await asyncio.to_thread(MirrorState.read, snapshot, self._link, folder), pushed=self.pushed
-        )
-        body = description(await Evidence.read(folder.root, mirror_state.shipments[tag]), mirror_state)
+        mirror = replace(await asyncio.to_thread(MirrorState.read, snapshot, self._link, folder), pushed=self.pushed)
+        body = description(await Evidence.read(folder.root, mirror.shipments[tag]), mirror)
         try:
             pull = await self._pulls.propose(project, self.pushed, tag, repo.default_branch, body)
         except Refused as refusal:
             raise Stopped("pull_request", str(refusal)) from None
         if pull != self.pushed.pull_request:
             owned = thread_index.Owned(project_id=project.id, kind="pull_request")
-            await finish_in_thread(thread_index.remember, self._engine.data, repo.id, pull.number, owned)
+            await finish_in_thread(thread_index.remember, self._projects.data_path, repo.id, pull.number, owned)
             self.pushed = self.pushed.but(pull_request=pull)
 
 

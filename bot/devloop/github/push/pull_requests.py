@@ -79,25 +79,25 @@ class PullRequests:
         return made.record(branch)
 
 
-def description(evidence: Evidence, mirror_state: MirrorState) -> str:
+def description(evidence: Evidence, mirror: MirrorState) -> str:
     """Describe the version. Where it gets no release, this says all that the release would have."""
-    link, pushed, tag = mirror_state.link, mirror_state.pushed, evidence.shipment.tag
+    link, pushed, tag = mirror.link, mirror.pushed, evidence.shipment.tag
     home = "" if link.target.repo_id == link.repo_id else f"{link.repo_owner}/{link.repo_name}"
     # Inert even in code: a squash merge can make this a commit message.
-    name, ref = inert(markdown.text(mirror_state.snapshot.project.name, 200)), pushed.ref(tag) or pushed.branch
+    name, ref = inert(markdown.text(mirror.snapshot.project.name, 200)), pushed.ref(tag) or pushed.branch
     if tag in pushed.untagged:
-        details = release_notes(evidence, mirror_state, _ROOM_FOR_NOTES)
+        details = release_notes(evidence, mirror, _ROOM_FOR_NOTES)
     else:
         details = markdown.blocks(
-            f"Start with the [README]({mirror_state.url('blob', ref, 'README.md')}), the "
-            f"[requirements]({mirror_state.url('blob', ref, 'PRD.md')}) or the "
-            f"[design]({mirror_state.url('blob', ref, 'DESIGN.md')}), or run it:",
+            f"Start with the [README]({mirror.url('blob', ref, 'README.md')}), the "
+            f"[requirements]({mirror.url('blob', ref, 'PRD.md')}) or the "
+            f"[design]({mirror.url('blob', ref, 'DESIGN.md')}), or run it:",
             fenced(f"{pushed.checkout_commands(tag)}\n./run", "sh"),
         )
     return markdown.blocks(
         f"DevLoop built this as asked in {home}#{link.issue_number}: {name}",
         f"The last version that passed its unit and integration tests is [`{pushed.short_ref(tag)}`]"
-        f"({mirror_state.url('tree', ref)}). Any commit after it is not tested as a whole yet. DevLoop writes only in "
+        f"({mirror.url('tree', ref)}). Any commit after it is not tested as a whole yet. DevLoop writes only in "
         f"`{pushed.folder}/`.",
         details,
         "- **To have something changed,** review this pull request, or comment here or on the issue.\n"

@@ -88,7 +88,7 @@ class MirrorState:
         return cls(snapshot, link, *mirrored, notices, folder.messages(), *proof)
 
     @property
-    def state_label(self) -> StateLabel:
+    def label(self) -> StateLabel:
         return state_label(self.snapshot, self.pushed)
 
     def arrived(self, tag: str | None) -> bool:

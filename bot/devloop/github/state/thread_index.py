@@ -5,7 +5,6 @@ from typing import Literal
 
 from devloop.records.base import Maybe, Record
 from devloop.store import files
-from devloop.store.data_dir import DataDir
 
 
 class Owned(Record):
@@ -14,14 +13,14 @@ class Owned(Record):
     bug_id: Maybe[str] = None
 
 
-def remember(data: DataDir, repo_id: int, number: int, owned: Owned) -> None:
-    files.replace(_path(data, repo_id, number), owned.to_file())
+def remember(data_path: Path, repo_id: int, number: int, owned: Owned) -> None:
+    files.replace(_path(data_path, repo_id, number), owned.to_file())
 
 
-def look_up(data: DataDir, repo_id: int, number: int) -> Owned | None:
-    path = _path(data, repo_id, number)
+def look_up(data_path: Path, repo_id: int, number: int) -> Owned | None:
+    path = _path(data_path, repo_id, number)
     return Owned.model_validate_json(path.read_bytes()) if path.exists() else None
 
 
-def _path(data: DataDir, repo_id: int, number: int) -> Path:
-    return data.path / "github" / "threads" / f"{repo_id}-{number}.json"
+def _path(data_path: Path, repo_id: int, number: int) -> Path:
+    return data_path / "github" / "threads" / f"{repo_id}-{number}.json"

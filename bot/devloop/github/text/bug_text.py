@@ -23,49 +23,49 @@ def bug_title(bug: Bug) -> str:
     return inert(one_line(bug.title, 120))
 
 
-def fixed_in(bug: Bug, mirror_state: MirrorState) -> str | None:
+def fixed_in(bug: Bug, mirror: MirrorState) -> str | None:
     """The tag whose integration run last verified it."""
-    tags = [tag for tag, shipment in mirror_state.shipments.items() if shipment.integration_run in bug.fix_refs]
+    tags = [tag for tag, shipment in mirror.shipments.items() if shipment.integration_run in bug.fix_refs]
     return tags[-1] if tags else None
 
 
-def bug_body(bug: Bug, state: BugState, mirror_state: MirrorState) -> str:
-    is_open = state == "open" and bug.unresolved and not mirror_state.snapshot.project.ended
+def bug_body(bug: Bug, state: BugState, mirror: MirrorState) -> str:
+    is_open = state == "open" and bug.unresolved and not mirror.snapshot.project.ended
     return md.blocks(
-        _standing(bug, state, mirror_state),
+        _standing(bug, state, mirror),
         _why_reopened(bug) if state == "open" else "",
-        md.section("What went wrong", _account(bug), _other_tests(bug, mirror_state)),
-        next_steps(_suggestions(bug, mirror_state), "What you can type here") if is_open else "",
-        f"<sub>`{bug.id}` · part of {mirror_state.issue_reference}</sub>",
+        md.section("What went wrong", _account(bug), _other_tests(bug, mirror)),
+        next_steps(_suggestions(bug, mirror), "What you can type here") if is_open else "",
+        f"<sub>`{bug.id}` · part of {mirror.issue_reference}</sub>",
     )
 
 
-def _standing(bug: Bug, state: BugState, mirror_state: MirrorState) -> str:
+def _standing(bug: Bug, state: BugState, mirror: MirrorState) -> str:
     move = bug.status_history[-1] if bug.status_history else None
     note = md.text(move.note or "", 500) if move else ""
     if state == "completed":
         outcome, proof = ("Closed with", note) if note else ("Resolved in", "The test that showed it now passes.")
-        advice = f"If it comes back, type `/bug TEXT` in {mirror_state.issue_reference}."
-        return f"**{outcome} {mirror_state.tag_link(fixed_in(bug, mirror_state) or '')}.** {proof} {advice}"
+        advice = f"If it comes back, type `/bug TEXT` in {mirror.issue_reference}."
+        return f"**{outcome} {mirror.tag_link(fixed_in(bug, mirror) or '')}.** {proof} {advice}"
     if move and bug.status == "duplicate":
-        original = _reference(bug.duplicate_of, mirror_state)
+        original = _reference(bug.duplicate_of, mirror)
         return f"**Closed by {md.text(move.by, 60)} as a duplicate of {original}:** {note}"
     if move and bug.status == "wontfix":
         waiver = "Its test is waived, and each version's notes say so." if bug.test_name else ""
         return md.blocks(f"**Closed by {md.text(move.by, 60)}, and not fixed:** “{note}”", waiver)
-    return _while_unsettled(bug, mirror_state)
+    return _while_unsettled(bug, mirror)
 
 
-def _while_unsettled(bug: Bug, mirror_state: MirrorState) -> str:
-    snapshot = mirror_state.snapshot
+def _while_unsettled(bug: Bug, mirror: MirrorState) -> str:
+    snapshot = mirror.snapshot
     if snapshot.project.ended and bug.status != "verified":
         return "**The project has ended, and no version has a fix for this.**"
-    if bug.unresolved and bug.unit_id in mirror_state.last_failures:
+    if bug.unresolved and bug.unit_id in mirror.last_failures:
         return f"**DevLoop could not make `{bug.unit_id}` pass, and has stopped trying.** It needs your decision."
     if not bug.test_name and bug.id not in snapshot.progress.reports:
         return "**DevLoop could not reproduce this, so nothing was changed.**"
     if snapshot.stop:
-        return f"**The project has stopped.** {mirror_state.issue_reference} says why, and what to type."
+        return f"**The project has stopped.** {mirror.issue_reference} says why, and what to type."
     return "**DevLoop is working on this; you need do nothing.** It closes this issue once a tested fix is pushed."
 
 
@@ -74,8 +74,8 @@ def _why_reopened(bug: Bug) -> str:
     return f"**It came back after it was fixed.** {md.text(moves[-1].note or '', 1000)}" if moves else ""
 
 
-def _reference(bug_id: str | None, mirror_state: MirrorState) -> str:
-    issue = mirror_state.posted.bugs.get(bug_id or "")
+def _reference(bug_id: str | None, mirror: MirrorState) -> str:
+    issue = mirror.posted.bugs.get(bug_id or "")
     return issue.url if issue and issue.url else f"`{bug_id}`"
 
 
@@ -116,15 +116,15 @@ def _excerpt(text: str, render: Callable[[str], str] = md.code_block) -> str:
     return md.blocks(render(trimmed(text, _LONGEST_TEXT)), rest if len(text) > _LONGEST_TEXT else "")
 
 
-def _other_tests(bug: Bug, mirror_state: MirrorState) -> str:
-    failing = mirror_state.still_failing(bug.unit_id) if bug.unresolved else []
+def _other_tests(bug: Bug, mirror: MirrorState) -> str:
+    failing = mirror.still_failing(bug.unit_id) if bug.unresolved else []
     others = [f"{md.code(other.test_name or '')} (`{other.id}`)" for other in failing if other.id != bug.id]
     return md.blocks("These tests of the unit fail too:", md.bullets(others, _MOST_OTHER_TESTS)) if others else ""
 
 
-def _suggestions(bug: Bug, mirror_state: MirrorState) -> list[Suggestion]:
+def _suggestions(bug: Bug, mirror: MirrorState) -> list[Suggestion]:
     effects = {"": "give a hint, or change what is asked"}
-    if bug.unit_id in mirror_state.last_failures:
+    if bug.unit_id in mirror.last_failures:
         effects[f"/resume {bug.unit_id}"] = "try again, with a fresh budget of retries"
     if not bug.test_name:
         effects = {

@@ -22,34 +22,32 @@ _LONGEST_LOG = 8_000
 _MOST_SUGGESTIONS = 30
 
 
-def notice_comment(notice: Notice, mirror_state: MirrorState) -> str | None:
+def notice_comment(notice: Notice, mirror: MirrorState) -> str | None:
     """None while it may not be said, because its tag has not arrived."""
-    project_id = mirror_state.snapshot.project.id
+    project_id = mirror.snapshot.project.id
     if (tag := notice.tag) is None:
-        return render(_as_seen_from_github(notice, mirror_state), project_id)
-    if not mirror_state.arrived(tag):
+        return render(_as_seen_from_github(notice, mirror), project_id)
+    if not mirror.arrived(tag):
         return None
-    if notice.kind == "ended" and tag in mirror_state.pushed.untagged:  # the engine's words name the tag
-        notice = notice.but(
-            headline="Abandoned." if mirror_state.snapshot.project.status == "abandoned" else "Signed off."
-        )
-    return render(notice, project_id, _how_to_get(notice, tag, mirror_state))
+    if notice.kind == "ended" and tag in mirror.pushed.untagged:  # the engine's words name the tag
+        notice = notice.but(headline="Abandoned." if mirror.snapshot.project.status == "abandoned" else "Signed off.")
+    return render(notice, project_id, _how_to_get(notice, tag, mirror))
 
 
-def _as_seen_from_github(notice: Notice, mirror_state: MirrorState) -> Notice:
+def _as_seen_from_github(notice: Notice, mirror: MirrorState) -> Notice:
     """The engine knows nothing of pushes: to it a project is shipped once tagged, and a refused push blocks nothing."""
-    pushed = mirror_state.pushed
-    was_stuck = pushed.refusal or pushed.delay or mirror_state.posted.heading == StateLabel.REFUSED.label
+    pushed = mirror.pushed
+    was_stuck = pushed.refusal or pushed.delay or mirror.posted.heading == StateLabel.REFUSED.label
     if notice.topic == "nothing_to_resume" and was_stuck:
         return notice.but(headline="Trying the push again.", lines=[], suggestions=[])
-    if notice.topic == "status" and mirror_state.state_label in (StateLabel.PUSHING, StateLabel.REFUSED):
+    if notice.topic == "status" and mirror.label in (StateLabel.PUSHING, StateLabel.REFUSED):
         again = push_refused(pushed.refusal, pushed).suggestions if pushed.refusal else []
         return notice.but(headline="Built and tested, but not pushed yet.", suggestions=again)
     return notice
 
 
-def pull_request(mirror_state: MirrorState) -> str:
-    if not (pull := mirror_state.pushed.pull_request):
+def pull_request(mirror: MirrorState) -> str:
+    if not (pull := mirror.pushed.pull_request):
         return ""
     link = f"[pull request {pull.number}]({pull.url})"
     if pull.merged:
@@ -101,15 +99,15 @@ def _where_the_rest_is(notice: Notice, project_id: str | None) -> str:
     return f"This is shortened. All of it is on the DevLoop server, in `{file}` of project `{project_id}`."
 
 
-def _how_to_get(notice: Notice, tag: str, mirror_state: MirrorState) -> str:
-    link, pushed = mirror_state.tag_link(tag), mirror_state.pushed
+def _how_to_get(notice: Notice, tag: str, mirror: MirrorState) -> str:
+    link, pushed = mirror.tag_link(tag), mirror.pushed
     if pushed.ref(tag) is None:
         what = "This version is not in the repository by itself" if pushed.head else "Nothing was pushed"
         return f"{what}. The work is kept on the DevLoop server."
     if notice.kind != "shipped":
         return f"Browse {link}."
     proof = "what changed, and which tests prove each requirement"
-    if tag in mirror_state.posted.releases:
+    if tag in mirror.posted.releases:
         where = f"The release {link} shows {proof}. To run it:"
     elif tag in pushed.untagged:
         shown = "The pull request and the commit's check runs" if pushed.folder else "The commit's check runs"
@@ -119,7 +117,7 @@ def _how_to_get(notice: Notice, tag: str, mirror_state: MirrorState) -> str:
     return markdown.blocks(
         where,
         fenced(f"{pushed.checkout_commands(tag)}\n./run", "sh"),
-        pull_request(mirror_state) if tag == mirror_state.snapshot.project.shipped_tag else "",
+        pull_request(mirror) if tag == mirror.snapshot.project.shipped_tag else "",
     )
 
 
@@ -165,11 +163,11 @@ def unread(messages: Sequence[Message]) -> set[str]:
     """Their addresses. One that an edit has taken out of the requirement no longer counts."""
     versions = [message for message in messages if message.kind in ("requirement", "edit")]
     comments = [message for message in messages if message.kind == "comment"]
-    return {address for message in [*versions[-1:], *comments] for address in _link_keeper(message.text)}
+    return {address for message in [*versions[-1:], *comments] for address in _addresses(message.text)}
 
 
 @lru_cache(maxsize=256)  # the status comment is worked out again at each step of a build
-def _link_keeper(text: str) -> frozenset[str]:
+def _addresses(text: str) -> frozenset[str]:
     found = []
     for token in (
         inner for block in MarkdownIt().parse(without_quoted_mail(text)) for inner in block.children or [block]

@@ -15,25 +15,23 @@ _MAX_CHARACTERS = 125_000
 _DOCUMENTS = {"README.md": "README", "PRD.md": "Requirements", "DESIGN.md": "Design"}
 
 
-def release_name(evidence: Evidence, mirror_state: MirrorState) -> str:
-    return (
-        f"{inert(one_line(evidence.prd.content.title, 120))} ({mirror_state.pushed.remote_tag(evidence.shipment.tag)})"
-    )
+def release_name(evidence: Evidence, mirror: MirrorState) -> str:
+    return f"{inert(one_line(evidence.prd.content.title, 120))} ({mirror.pushed.remote_tag(evidence.shipment.tag)})"
 
 
-def release_notes(evidence: Evidence, mirror_state: MirrorState, room: int = _MAX_CHARACTERS) -> str:
+def release_notes(evidence: Evidence, mirror: MirrorState, room: int = _MAX_CHARACTERS) -> str:
     """Write the notes. Others' words are inert even in code, for a squash merge can make them a commit message."""
 
     def render(most: int) -> str:
-        limits = list(_not_proven(evidence, mirror_state))
+        limits = list(_not_proven(evidence, mirror))
         return md.blocks(
             inert(md.text(evidence.prd.content.summary, 1000)),
             _verdict(evidence, has_limits=bool(limits)),
-            md.section("Run it", _running(evidence, mirror_state)),
-            md.section("What changed", _changes(evidence, mirror_state, most)),
+            md.section("Run it", _running(evidence, mirror)),
+            md.section("What changed", _changes(evidence, mirror, most)),
             md.section("Not proven", inert(md.bullets(limits, most))),
             md.section("Requirements and their proof", inert(_proof(evidence, most))),
-            _footer(evidence, mirror_state),
+            _footer(evidence, mirror),
         )
 
     return md.within(room, render)
@@ -51,7 +49,7 @@ def _verdict(evidence: Evidence, *, has_limits: bool) -> str:
     )
 
 
-def _running(evidence: Evidence, mirror_state: MirrorState) -> str:
+def _running(evidence: Evidence, mirror: MirrorState) -> str:
     design = evidence.sdd.design
     entry = design.unit(design.entry)
     start, effect = {
@@ -61,20 +59,20 @@ def _running(evidence: Evidence, mirror_state: MirrorState) -> str:
     }[entry.runtime.kind]
     unset = sorted({setting.name for unit in design.units for setting in unit.runtime.env if setting.default is None})
     settings = f"These settings have no default, and the README explains them: {md.names(unset, 20)}." if unset else ""
-    commands = f"{mirror_state.pushed.checkout_commands(evidence.shipment.tag)}\n./test{start}"
+    commands = f"{mirror.pushed.checkout_commands(evidence.shipment.tag)}\n./test{start}"
     return md.blocks(fenced(commands, "sh"), f"{effect} {settings}".strip())
 
 
-def _changes(evidence: Evidence, mirror_state: MirrorState, most: int) -> str:
+def _changes(evidence: Evidence, mirror: MirrorState, most: int) -> str:
     shipment = evidence.shipment
     if shipment.previous_tag is None:
         return "This is the first version."
     kinds = {"prd_rev": "Requirements", "sdd_rev": "Design"}
     items = [f"{kinds[c.kind]}: {md.text(c.summary, 280)}" for c in evidence.changes if c.kind in kinds]
-    for bug in mirror_state.snapshot.bugs.values():  # the others came and went between two releases
+    for bug in mirror.snapshot.bugs.values():  # the others came and went between two releases
         if bug.source == "human" and shipment.integration_run in bug.fix_refs:
             items.append(f"Fixed: {md.text(bug.title, 120)}")
-    return md.blocks(f"Since {mirror_state.tag_link(shipment.previous_tag)}:", inert(md.bullets(items, most)))
+    return md.blocks(f"Since {mirror.tag_link(shipment.previous_tag)}:", inert(md.bullets(items, most)))
 
 
 def _proof(evidence: Evidence, most: int) -> str:
@@ -93,11 +91,11 @@ def _short(test: str) -> str:
     return test.rpartition("::")[2]
 
 
-def _not_proven(evidence: Evidence, mirror_state: MirrorState) -> Iterator[str]:
+def _not_proven(evidence: Evidence, mirror: MirrorState) -> Iterator[str]:
     for requirement in evidence.prd.content.requirements:
         if not (evidence.tests_of(requirement.id) or evidence.cases_of(requirement.id)):
             yield f"**No test proves {requirement.id}:** {md.text(requirement.text, 300)}"
-    yield from _waived(evidence, mirror_state)
+    yield from _waived(evidence, mirror)
     for unit in evidence.shipment.units:
         for test in unit.unproven:
             yield f"**Never seen to fail:** {md.code(test)} of {unit.id} passes, but may check nothing."
@@ -108,10 +106,8 @@ def _not_proven(evidence: Evidence, mirror_state: MirrorState) -> Iterator[str]:
         yield f"**Asked for, but not done:** {md.text(wish, 300)}"
 
 
-def _waived(evidence: Evidence, mirror_state: MirrorState) -> Iterator[str]:
-    closed = [
-        bug for bug in mirror_state.snapshot.bugs.values() if bug.status == "wontfix"
-    ]  # which never changes again
+def _waived(evidence: Evidence, mirror: MirrorState) -> Iterator[str]:
+    closed = [bug for bug in mirror.snapshot.bugs.values() if bug.status == "wontfix"]  # which never changes again
     moves = {(bug.unit_id, bug.test_name): bug.status_history[-1] for bug in closed}
     shipment = evidence.shipment
     tests: list[tuple[str | None, str]] = [(unit.id, test) for unit in shipment.units for test in unit.waived]
@@ -132,10 +128,10 @@ def _outside(evidence: Evidence) -> Iterator[str]:
             )
 
 
-def _footer(evidence: Evidence, mirror_state: MirrorState) -> str:
-    ref = mirror_state.pushed.ref(evidence.shipment.tag) or mirror_state.pushed.branch
-    links = " · ".join(f"[{name}]({mirror_state.url('blob', ref, path)})" for path, name in _DOCUMENTS.items())
-    if mirror_state.link.issue_gone:
+def _footer(evidence: Evidence, mirror: MirrorState) -> str:
+    ref = mirror.pushed.ref(evidence.shipment.tag) or mirror.pushed.branch
+    links = " · ".join(f"[{name}]({mirror.url('blob', ref, path)})" for path, name in _DOCUMENTS.items())
+    if mirror.link.issue_gone:
         return links
     advice = "ask for a change in plain words, report a fault with `/bug TEXT`, or accept it with `/sign-off`."
-    return md.blocks(links, f"In {mirror_state.issue_reference}, {advice}")
+    return md.blocks(links, f"In {mirror.issue_reference}, {advice}")

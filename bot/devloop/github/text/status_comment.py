@@ -42,26 +42,26 @@ _WHEN_BUILT = [
 ]
 
 
-def status_comment(mirror_state: MirrorState) -> str:
-    snapshot = mirror_state.snapshot
+def status_comment(mirror: MirrorState) -> str:
+    snapshot = mirror.snapshot
     return markdown.blocks(
-        f"### DevLoop: {_HEADLINES[mirror_state.state_label]}",
-        _now(mirror_state),
-        _push(mirror_state),
-        _result(mirror_state),
-        "" if snapshot.project.withdrawn else _destination(mirror_state),
-        _unread(mirror_state),
-        _missing(mirror_state),
+        f"### DevLoop: {_HEADLINES[mirror.label]}",
+        _now(mirror),
+        _push(mirror),
+        _result(mirror),
+        "" if snapshot.project.withdrawn else _destination(mirror),
+        _unread(mirror),
+        _missing(mirror),
         _units(snapshot),
-        _open_bugs(mirror_state),
-        _links(mirror_state),
-        next_steps(_WHEN_BUILT) if mirror_state.state_label is StateLabel.SHIPPED and snapshot.listening else "",
+        _open_bugs(mirror),
+        _links(mirror),
+        next_steps(_WHEN_BUILT) if mirror.label is StateLabel.SHIPPED and snapshot.listening else "",
         f"<sub>{_spending(snapshot.project)} · project `{snapshot.project.id}` · `/help` lists the commands</sub>",
     )
 
 
-def _now(mirror_state: MirrorState) -> str:
-    snapshot = mirror_state.snapshot
+def _now(mirror: MirrorState) -> str:
+    snapshot = mirror.snapshot
     if stop := snapshot.stop:  # its log is in a comment of its own
         headline = markdown.text(stop.headline.removeprefix("Stopped: "), 300)
         return markdown.blocks(f"**{headline}**", details(stop.but(log=""), snapshot.project.id, room=_ROOM_PER_NOTICE))
@@ -75,10 +75,10 @@ def _now(mirror_state: MirrorState) -> str:
     return ""
 
 
-def _push(mirror_state: MirrorState) -> str:
-    project, pushed = mirror_state.snapshot.project, mirror_state.pushed
+def _push(mirror: MirrorState) -> str:
+    project, pushed = mirror.snapshot.project, mirror.pushed
     if pushed.refusal:
-        heading = "" if mirror_state.state_label is StateLabel.REFUSED else "**A push was refused.**"
+        heading = "" if mirror.label is StateLabel.REFUSED else "**A push was refused.**"
         return markdown.blocks(
             heading, details(push_refused(pushed.refusal, pushed), project.id, room=_ROOM_PER_NOTICE)
         )
@@ -87,46 +87,44 @@ def _push(mirror_state: MirrorState) -> str:
     return ""
 
 
-def _result(mirror_state: MirrorState) -> str:
-    tags = [tag for tag in mirror_state.shipments if mirror_state.arrived(tag)]
+def _result(mirror: MirrorState) -> str:
+    tags = [tag for tag in mirror.shipments if mirror.arrived(tag)]
     if not tags:
         return ""
-    earlier = ", ".join(mirror_state.tag_link(tag) for tag in tags[-2 : -2 - _MOST_EARLIER_RELEASES : -1])
-    latest = f"release: {mirror_state.tag_link(tags[-1])}"
-    if tags[-1] in mirror_state.pushed.untagged:
-        latest = f"version: {mirror_state.tag_link(tags[-1])}. Branch: {markdown.code(mirror_state.pushed.branch)}"
+    earlier = ", ".join(mirror.tag_link(tag) for tag in tags[-2 : -2 - _MOST_EARLIER_RELEASES : -1])
+    latest = f"release: {mirror.tag_link(tags[-1])}"
+    if tags[-1] in mirror.pushed.untagged:
+        latest = f"version: {mirror.tag_link(tags[-1])}. Branch: {markdown.code(mirror.pushed.branch)}"
     releases = f"Latest {latest}." + (f" Before it: {earlier}." if earlier else "")
-    return markdown.blocks(releases, pull_request(mirror_state))
+    return markdown.blocks(releases, pull_request(mirror))
 
 
-def _destination(mirror_state: MirrorState) -> str:
+def _destination(mirror: MirrorState) -> str:
     """Only where that is not simply this repository's default branch."""
-    link, folder = mirror_state.link, mirror_state.pushed.folder
+    link, folder = mirror.link, mirror.pushed.folder
     elsewhere = link.target.repo_id != link.repo_id
     repo = f"`{link.target.repo_owner}/{link.target.repo_name}`" if elsewhere else "this repository"
-    if mirror_state.snapshot.project.mode == "linked-new" and not folder:
+    if mirror.snapshot.project.mode == "linked-new" and not folder:
         return f"The code goes to {repo}." if elsewhere else ""
     where = f"the folder {markdown.code(folder)}" if folder else "a folder of its own"
     return f"The code goes to {where} in {repo}, by pull request."
 
 
-def _unread(mirror_state: MirrorState) -> str:
-    if not (count := len(unread(mirror_state.messages))):
+def _unread(mirror: MirrorState) -> str:
+    if not (count := len(unread(mirror.messages))):
         return ""
     what = "1 image or attachment was" if count == 1 else f"{count} images or attachments were"
     return f"⚠️ {what} not read: DevLoop reads only text. Describe what matters in a comment."
 
 
-def _missing(mirror_state: MirrorState) -> str:
-    causes = [markdown.text(cause, 400) for cause in dict.fromkeys(mirror_state.posted.refused.values()) if cause]
+def _missing(mirror: MirrorState) -> str:
+    causes = [markdown.text(cause, 400) for cause in dict.fromkeys(mirror.posted.refused.values()) if cause]
     advice = "⚠️ Some things are missing here. DevLoop tries again from time to time, and when you type `/status`."
     return markdown.blocks(advice, markdown.bullets(causes, 5)) if causes else ""
 
 
-def _open_bugs(mirror_state: MirrorState) -> str:
-    issues = [
-        issue for issue in mirror_state.posted.bugs.values() if issue.url and issue.state == "open" and not issue.gone
-    ]
+def _open_bugs(mirror: MirrorState) -> str:
+    issues = [issue for issue in mirror.posted.bugs.values() if issue.url and issue.state == "open" and not issue.gone]
     links = [f"[issue {issue.number}]({issue.url})" for issue in issues[:_MOST_BUGS]]
     rest = [f"{len(issues) - _MOST_BUGS} more"] if len(issues) > _MOST_BUGS else []
     return f"Open bugs: {', '.join([*links, *rest])}." if issues else ""
@@ -149,10 +147,10 @@ def _unit_state(unit: Unit, project: Project) -> str:
     return _UNIT_STATES[unit.status] + (f" (attempt {unit.retries + 1} of {unit.retry_budget})" if retrying else "")
 
 
-def _links(mirror_state: MirrorState) -> str:
-    pushed = mirror_state.pushed
+def _links(mirror: MirrorState) -> str:
+    pushed = mirror.pushed
     documents = [(path, name) for path, name in _DOCUMENTS.items() if path in pushed.top_files]
-    return " · ".join(f"[{name}]({mirror_state.url('blob', pushed.branch, path)})" for path, name in documents)
+    return " · ".join(f"[{name}]({mirror.url('blob', pushed.branch, path)})" for path, name in documents)
 
 
 def _spending(project: Project) -> str:

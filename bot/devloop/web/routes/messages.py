@@ -5,7 +5,7 @@ import uuid
 
 from pydantic import Field
 
-from devloop.engine.engine import Engine
+from devloop.projects import Projects
 from devloop.records.base import Maybe, Record, digest
 from devloop.records.errors import UsageError
 from devloop.records.messages import Message, MessageKind, Seen, check_text
@@ -39,7 +39,7 @@ class CommandCall(Record):
 
 
 @operations.post(f"{API}/requirement", status=201)
-async def create_project(engine: Engine, body: Requirement, headers: Repeatable) -> ProjectDetail:
+async def create_project(projects: Projects, body: Requirement, headers: Repeatable) -> ProjectDetail:
     """Start a project.
 
     It is on disk when this answers, and the work has begun.
@@ -49,39 +49,39 @@ async def create_project(engine: Engine, body: Requirement, headers: Repeatable)
     request = NewProject(
         text=body.text, name=body.name.strip(), owner=_AUTHOR, origin=origin, require_approval=body.require_approval
     )
-    project = await engine.create(request)
+    project = await projects.create(request)
 
     def describe() -> ProjectDetail:
-        folder = engine.data.folder(project.id)
+        folder = projects.folder(project.id)
         _refuse_another_text(folder.messages()[0], body.text)
-        return detail_of(engine.snapshot(project.id), folder)
+        return detail_of(projects.snapshot(project.id), folder)
 
     return await asyncio.to_thread(describe)
 
 
 @operations.post(f"{PROJECT}/messages", status=202)
-async def send_message(engine: Engine, project: Opened, body: Comment, headers: Repeatable) -> MessageView:
+async def send_message(projects: Projects, project: Opened, body: Comment, headers: Repeatable) -> MessageView:
     """Say something to a project: feedback, commands, or both.
 
     It is on disk when this answers. An answer to it comes as a notice whose `reply_to` is its id.
     """
     _check(body.text, "comment")
-    return await _deliver(engine, project, headers, "comment", body.text)
+    return await _deliver(projects, project, headers, "comment", body.text)
 
 
 @operations.post(f"{PROJECT}/commands", status=202)
-async def send_command(engine: Engine, project: Opened, body: CommandCall, headers: Repeatable) -> MessageView:
+async def send_command(projects: Projects, project: Opened, body: CommandCall, headers: Repeatable) -> MessageView:
     """Give a project one command. Nothing in its arguments becomes feedback or another command.
 
     It is on disk when this answers. An answer to it comes as a notice whose `reply_to` is its id.
     """
-    if body.name not in (known := engine.services.plugins.commands):
+    if body.name not in (known := {command.name: command for command in projects.commands}):
         raise invalid(("name", f"There is no such command. Use {', '.join(known)}"))
     if body.arguments.strip() and known[body.name].max_words == 0:
         raise invalid(("arguments", f"/{body.name} takes none"))
     text = f"/{body.name} {body.arguments}".rstrip()
     _check(text, "command", field="arguments")
-    return await _deliver(engine, project, headers, "command", text, body.seen)
+    return await _deliver(projects, project, headers, "command", text, body.seen)
 
 
 @operations.get(f"{PROJECT}/messages")
@@ -92,12 +92,12 @@ def list_messages(project: Opened, query: Paging) -> Page[MessageView]:
 
 
 async def _deliver(
-    engine: Engine, project: Opened, headers: Repeatable, kind: MessageKind, text: str, seen: Seen | None = None
+    projects: Projects, project: Opened, headers: Repeatable, kind: MessageKind, text: str, seen: Seen | None = None
 ) -> MessageView:
     message_id = "api-" + (digest(headers.key).removeprefix("sha256:") if headers.key else uuid.uuid4().hex)
     if not project.state.project.ended:
-        message = Message(id=message_id, kind=kind, author=_AUTHOR, text=text, at=engine.services.clock(), seen=seen)
-        await engine.send(project.id, message)
+        message = Message(id=message_id, kind=kind, author=_AUTHOR, text=text, at=projects.now(), seen=seen)
+        await projects.send(project.id, message)
     for place, stored in enumerate(await asyncio.to_thread(project.folder.messages)):
         if stored.id == message_id:  # this one, or the first with its key, which may be what ended the project
             _refuse_another_text(stored, text)

@@ -9,8 +9,8 @@ from typing import Literal
 from pydantic import Field
 
 from devloop.documents.revisions import latest_rev
-from devloop.engine.engine import Engine
 from devloop.github.bot import GitHubBot
+from devloop.projects import Projects
 from devloop.records.agent_state import AgentState, Todolist
 from devloop.records.base import Record
 from devloop.records.project import Project, ProjectStatus, Usage
@@ -35,14 +35,14 @@ class Listing(Record):
 
 
 @operations.get(f"{API}/projects")
-async def list_projects(engine: Engine, query: Listing) -> ProjectPage:
+async def list_projects(projects: Projects, query: Listing) -> ProjectPage:
     """The projects, newest first."""
     created_us, _, project_id = (query.cursor or "").partition(".")
     before = (int(created_us), project_id) if query.cursor else None
-    found = engine.catalog.newest(query.limit + 1, before=before, status=query.status)
-    entries, total = found[: query.limit], engine.catalog.count(query.status)
+    found = projects.newest(query.limit + 1, before=before, status=query.status)
+    entries, total = found[: query.limit], projects.count(query.status)
     return ProjectPage(
-        items=await asyncio.to_thread(lambda: list(_summaries(engine, entries))),
+        items=await asyncio.to_thread(lambda: list(_summaries(projects, entries))),
         total=total,
         next_cursor=f"{entries[-1].created_us}.{entries[-1].id}" if len(found) > query.limit else None,
     )
@@ -74,12 +74,12 @@ def detail_of(state: Snapshot, folder: ProjectFolder, issue: str | None = None) 
     )
 
 
-def _summaries(engine: Engine, entries: Sequence[Entry]) -> Iterator[ProjectSummary | UnreadableProject]:
+def _summaries(projects: Projects, entries: Sequence[Entry]) -> Iterator[ProjectSummary | UnreadableProject]:
     for entry in entries:
         try:
             if entry.status == UNREADABLE:
-                engine.data.folder(entry.id).check()  # which says why
-            yield ProjectSummary.of(engine.project(entry.id))
+                projects.folder(entry.id).check()  # which says why
+            yield ProjectSummary.of(projects.project(entry.id))
         except NoSuchProject:
             continue  # someone has removed its folder
         except OSError as error:

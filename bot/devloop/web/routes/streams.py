@@ -10,7 +10,7 @@ import structlog
 from aiohttp import web
 from pydantic import Field, JsonValue
 
-from devloop.engine.engine import Engine
+from devloop.projects import Projects
 from devloop.records.base import Record
 from devloop.records.logs import Event
 from devloop.store import layout
@@ -43,7 +43,7 @@ class Reconnection(Record):
 
 @operations.get(f"{PROJECT}/stream", media_types=_EVENTS)
 async def stream_project(
-    request: web.Request, engine: Engine, project: Opened, query: Replay, headers: Reconnection
+    request: web.Request, projects: Projects, project: Opened, query: Replay, headers: Reconnection
 ) -> web.StreamResponse:
     """A project's events.
 
@@ -51,7 +51,7 @@ async def stream_project(
     """
     asked = query.after if headers.last_id is None else headers.last_id
     with request.app[BROKER].subscribed(project.id, request.transport) as reader:
-        state = await asyncio.to_thread(engine.snapshot, project.id)  # again, so that no event falls in between
+        state = await asyncio.to_thread(projects.snapshot, project.id)  # again, so that no event falls in between
         reader.latest_id = max(reader.latest_id, state.progress.last_event_id)
         after = project.state.progress.last_event_id if asked is None else asked
         return await _serve(request, reader, _Place(project, after))

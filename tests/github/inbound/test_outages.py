@@ -1,9 +1,7 @@
 import asyncio
 import re
-import time
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from unittest.mock import Mock
 
 import pytest
 from aiohttp import web
@@ -59,16 +57,10 @@ async def test_what_came_while_it_was_down_is_fetched_in_order_and_only_once(git
 
 
 async def test_what_was_stored_just_before_a_stop_is_not_fetched(github, repo, site, monkeypatch):
-    add = Spool.add
-
-    def add_slowly(*arguments):
-        time.sleep(0.3)
-        add(*arguments)
-
-    monkeypatch.setattr(Spool, "add", Mock(side_effect=OSError))
-    issue = await github.open_issue(repo, "A greeter")
-    await site.stop()
-    monkeypatch.setattr(Spool, "add", add_slowly)
+    with monkeypatch.context() as patch:
+        patch.setattr(Spool, "next", lambda *_: None)
+        issue = await github.open_issue(repo, "A greeter")
+        await site.stop()
 
     await site.restart()
 
