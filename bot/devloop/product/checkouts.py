@@ -176,7 +176,7 @@ class Checkouts:
         async def check_out(folder: Path) -> None:
             await stoppable(plumbing.check_out, store.git, base.id, folder)
 
-        checkout = await stack.enter_async_context(self._checkouts.using(f"{base.id}-{_boot_id()}", check_out))
+        checkout = await stack.enter_async_context(self._checkouts.using(f"{base.id}-{boot_id()}", check_out))
         lower = [additions.resolve(), checkout] if additions else [checkout]
         if tree.id != base.id:
             (difference := scratch / "difference").mkdir()
@@ -262,7 +262,7 @@ async def _write_state(home: Path, state: _State) -> _State:
     return state
 
 
-def _boot_id() -> str:
+def boot_id() -> str:
     """Tell this start of the machine from others. Checkouts are not synced, so none is trusted after a power cut."""
     with suppress(OSError):
         return Path("/proc/sys/kernel/random/boot_id").read_text()[:8]

@@ -62,7 +62,7 @@ def write_copy(git: Git, base: str, tree: str, additions: Path | None, folder: P
     """Fill a folder with what the overlay of these would show. It blocks."""
     plumbing.check_out(git, tree, folder)
     if additions:
-        _copy_missing(additions, folder)
+        copy_missing(additions, folder)
         for path in _difference(git, base, tree)[1] if base != tree else ():
             files.remove(folder / path)
 
@@ -102,13 +102,13 @@ def _make_whiteout(path: Path) -> None:
     os.mknod(path, stat.S_IFCHR, 0)
 
 
-def _copy_missing(source: Path, target: Path) -> None:
+def copy_missing(source: Path, target: Path) -> None:
     """Copy what the target lacks. What it has stays, and no link on either side is followed."""
     for path in source.iterdir():
         copy, is_folder = target / path.name, stat.S_ISDIR(path.lstat().st_mode)
         if os.path.lexists(copy):
             if is_folder and stat.S_ISDIR(copy.lstat().st_mode):
-                _copy_missing(path, copy)
+                copy_missing(path, copy)
         elif is_folder:
             shutil.copytree(path, copy, symlinks=True, copy_function=_copy_file)
         else:

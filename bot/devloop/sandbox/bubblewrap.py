@@ -30,7 +30,7 @@ _ISOLATION = (
     *("--unshare-all", "--unshare-user", "--disable-userns", "--die-with-parent"),
     *("--cap-drop", "ALL", "--hostname", "localhost", "--clearenv"),
 )
-_LIMITS = (f"--fsize={MAX_FILE_SIZE}", f"--nproc={MAX_PROCESSES}", "--core=0")
+_LIMITS = (f"--nproc={MAX_PROCESSES}", "--core=0")
 # A socket belongs to the network that it was made in, whichever process holds it later.
 _HAND_OVER_A_SOCKET = """import socket
 with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -58,6 +58,9 @@ class Bubblewrap:
             mounts.cwd,
         ]
         limits = [f"--data={MAX_AGENT_MEMORY if mounts.for_agent else MAX_MEMORY}", *_LIMITS]
+        limits.append(f"--fsize={mounts.max_file_size or MAX_FILE_SIZE}")
+        if mounts.uid is not None:
+            options += ["--uid", str(mounts.uid), "--gid", str(mounts.uid)]
         program = [*ANNOUNCE, *argv]
         if mounts.for_agent:  # if SIGTERM ended bubblewrap, all inside would be killed at once
             options = [_program("env"), "--ignore-signal=TERM", *options]

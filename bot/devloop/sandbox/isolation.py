@@ -33,6 +33,8 @@ class Mounts:
     cwd: str = WORK
     for_agent: bool = False  # an agent's own program gets more memory, and can be asked to end by SIGTERM
     overlays: Mapping[str, Overlay] = field(default_factory=dict)  # under some of the writable folders
+    uid: int | None = None  # the user that it appears to be, for a server that refuses root
+    max_file_size: int | None = None  # in place of the usual limit
 
     def environment(self, scratch: str) -> dict[str, str]:
         env = {"HOME": scratch, "TMPDIR": scratch, "LANG": "C.UTF-8", "TZ": "UTC", "USER": "sandbox"}

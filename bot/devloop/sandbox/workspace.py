@@ -5,6 +5,7 @@ import shutil
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from devloop.api import Child
@@ -20,6 +21,39 @@ _MOUNT_POINT = re.compile(r"""(?<![^\s'"=:<>(;|&])/(?:work|deps|tests)(?![\w.-])
 
 
 @dataclass(frozen=True)
+class MountedWorkspace:
+    """A workspace on folders that are ready. To spawn a program, its isolation must be joined."""
+
+    isolation: Isolation
+    mounts: Callable[[], Mounts]  # asked for each sandbox
+
+    async def run(self, command: str, *, stdin: bytes = b"", timeout_s: float = 120) -> CommandResult:
+        if problem := process.argument_problem([command]):
+            return CommandResult(exit_code=126, output=problem)
+        async with scratch_folder() as scratch:
+            mounts = self.mounts()
+            if isinstance(self.isolation, NoIsolation):
+                command = _without_mounts(command, mounts, scratch)
+            shell = shutil.which("bash", path="/usr/bin:/bin") or "/bin/sh"
+            return await process.run(self.isolation.launch(mounts, [shell, "-c", command], scratch), stdin, timeout_s)
+
+    @asynccontextmanager
+    async def spawn(
+        self, argv: Sequence[str], *, folders: Sequence[Path], env: Callable[[int], Mapping[str, str]]
+    ) -> AsyncIterator[Child]:
+        async with scratch_folder() as scratch:
+            isolation, mounts = self.isolation, self.mounts()
+            shown = {**mounts.writable, **mounts.readable}
+            paths = {inside: isolation.locate(inside, real) for inside, real in shown.items()}
+            with await isolation.listen() as listener:
+                mounts = for_an_agent(mounts, isolation, scratch, env(listener.getsockname()[1]))
+                mounts, argv = with_program(mounts, isolation, argv, folders)
+                async with conversing(isolation.launch(mounts, argv, scratch)) as (stdin, stdout, program):
+                    cwd = isolation.locate(START, mounts.readable[START])
+                    yield Child(stdin, stdout, lambda: str(program.stderr), listener, cwd, paths)
+
+
+@dataclass(frozen=True)
 class LocalWorkspace:
     isolation: Isolation
     cache: PackageCache
@@ -29,15 +63,9 @@ class LocalWorkspace:
     packages: Sequence[Packages]
 
     async def run(self, command: str, *, stdin: bytes = b"", timeout_s: float = 120) -> CommandResult:
-        if problem := process.argument_problem([command]):
-            return CommandResult(exit_code=126, output=problem)
         async with scratch_folder() as scratch, self.cache.using(self.packages) as installed:
-            reopen(self.work)
-            mounts = self._mounts(scratch, installed)
-            if isinstance(self.isolation, NoIsolation):
-                command = _without_mounts(command, mounts, scratch)
-            shell = shutil.which("bash", path="/usr/bin:/bin") or "/bin/sh"
-            return await process.run(self.isolation.launch(mounts, [shell, "-c", command], scratch), stdin, timeout_s)
+            workspace = MountedWorkspace(self.isolation, partial(self._mounts, scratch, installed))
+            return await workspace.run(command, stdin=stdin, timeout_s=timeout_s)
 
     @asynccontextmanager
     async def spawn(
@@ -48,20 +76,12 @@ class LocalWorkspace:
             self.cache.using(self.packages) as installed,
             self.isolation.joined() as isolation,
         ):
-            reopen(self.work)
-            mounts = self._mounts(scratch, installed)
-            paths = {
-                inside: isolation.locate(inside, real)
-                for inside, real in {**mounts.writable, **mounts.readable}.items()
-            }
-            with await isolation.listen() as listener:
-                mounts = for_an_agent(mounts, isolation, scratch, env(listener.getsockname()[1]))
-                mounts, argv = with_program(mounts, isolation, argv, folders)
-                async with conversing(isolation.launch(mounts, argv, scratch)) as (stdin, stdout, program):
-                    cwd = isolation.locate(START, mounts.readable[START])
-                    yield Child(stdin, stdout, lambda: str(program.stderr), listener, cwd, paths)
+            workspace = MountedWorkspace(isolation, partial(self._mounts, scratch, installed))
+            async with workspace.spawn(argv, folders=folders, env=env) as child:
+                yield child
 
     def _mounts(self, scratch: Path, installed: Sequence[Installed]) -> Mounts:
+        reopen(self.work)
         readable = {**self.code, **({"/tests": self.tests} if self.tests else {})}
         env = {
             "DATA_DIR": self.isolation.locate("/tmp", scratch),
@@ -77,6 +97,6 @@ def _without_mounts(command: str, mounts: Mounts, scratch: Path) -> str:
     """Agents are told of /work, /deps and /tests. Where nothing is mounted, point those words at links."""
     for inside, outside in {**mounts.writable, **mounts.readable}.items():
         link = scratch / inside.lstrip("/")
-        link.parent.mkdir(exist_ok=True)
+        link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(outside)
     return _MOUNT_POINT.sub(lambda match: f"{scratch}{match[0]}", command)
