@@ -65,6 +65,7 @@ from devloop.records.logs import Event
 from devloop.records.messages import Message, Notice, Suggestion
 from devloop.records.prd.model import Answer, Decline, NoChange, Prd, PrdDraft, PrdRevision, Question
 from devloop.records.project import BudgetName, Usage
+from devloop.records.recipe import Environment
 from devloop.records.runs import Bench, Outcome, Report
 from devloop.records.snapshot import Snapshot
 from devloop.records.tasks import (
@@ -118,6 +119,7 @@ __all__ = [
     "Diagnosis",
     "Dispute",
     "Done",
+    "Environment",
     "EnvironmentFault",
     "Event",
     "Exports",
@@ -132,6 +134,7 @@ __all__ = [
     "JobResult",
     "Journal",
     "Listener",
+    "Machine",
     "Message",
     "Meter",
     "NoChange",
@@ -149,6 +152,7 @@ __all__ = [
     "Program",
     "ProviderError",
     "Question",
+    "RecipeRule",
     "Record",
     "Rejected",
     "Release",
@@ -306,6 +310,35 @@ class Stack(Protocol):
 
     def release(self, design: Design, packages: Packages, waived: Mapping[str, Sequence[str]]) -> Release:
         """`waived` holds, by unit, the tests that `./test` leaves out."""
+
+
+# Recipes
+
+
+@dataclass(frozen=True)
+class Machine:
+    """The toolchains that a recipe's commands find on their PATH. `uv` is always there."""
+
+    pythons: Sequence[str]  # such as "3.12", which runs as `python3.12`; the first is also `python`
+    node: str | None = None  # such as "20.19.0"
+    go: str | None = None  # such as "1.24.1"
+
+
+class RecipeRule(Protocol):
+    """Knows from a repository's files how one ecosystem's projects are installed and tested."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def programs(self) -> Tree:
+        """Scripts by name, such as a converter of reports. Every recipe finds them on its PATH, in `$TOOLS/bin`."""
+
+    async def propose(self, files: Files, machine: Machine) -> Sequence[Environment]:
+        """Returns environments for each root that it recognises. Of those with one root, the best comes first.
+
+        It runs nothing. Raises EnvironmentFault, with the command that installs it, if the machine lacks the toolchain.
+        """
 
 
 # Agents
@@ -494,6 +527,9 @@ class Hooks(Protocol):
 
     @_hookspec
     def devloop_stacks(self) -> Sequence[Stack]: ...
+
+    @_hookspec
+    def devloop_recipe_rules(self) -> Sequence[RecipeRule]: ...
 
     @_hookspec
     def devloop_triage_policies(self) -> Sequence[TriagePolicy]: ...

@@ -111,3 +111,12 @@ def test_a_compatible_server_is_never_sent_another_providers_key():
 def test_an_unclear_choice_of_model_says_what_to_set(given, cause):
     with pytest.raises(UsageError, match=cause):
         choose_models(load_settings(**given))
+
+
+def test_an_installs_hosts_may_be_pasted_as_addresses_but_not_with_a_path(monkeypatch):
+    monkeypatch.setenv("DEVLOOP_INSTALL_HOSTS", "https://Git.Example.com/, *.example.org:8443")
+    assert load_settings().install_hosts == ["git.example.com", "*.example.org:8443"]
+
+    monkeypatch.setenv("DEVLOOP_INSTALL_HOSTS", "git.example.com/acme")
+    with pytest.raises(UsageError, match="whole hosts with no path"):
+        load_settings()

@@ -80,6 +80,9 @@ class Settings(BaseSettings):
     log_format: Literal["text", "json"] = "text"
     prompts_dir: Path | None = None
     sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
+    install_hosts: Annotated[list[str], NoDecode] = Field(default_factory=list)
+    install_max_minutes: float = Field(default=20, gt=0, allow_inf_nan=False)
+    install_max_gb: float = Field(default=10, gt=0, allow_inf_nan=False)
     timezone: str | None = None
     compress_old_runs: bool = False
 
@@ -130,7 +133,7 @@ class Settings(BaseSettings):
     github_api_url: str = Field(default="https://api.github.com", pattern=r"^https?://\S+$")
     github_accounts: Annotated[list[str], NoDecode] = Field(default_factory=list)
 
-    @field_validator("github_accounts", "allowed_models", mode="before")
+    @field_validator("github_accounts", "allowed_models", "install_hosts", mode="before")
     @classmethod
     def _split(cls, value: object) -> object:
         return [word.removeprefix("@") for word in value.replace(",", " ").split()] if isinstance(value, str) else value
@@ -155,6 +158,15 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().resolve()
+
+    @field_validator("install_hosts")
+    @classmethod
+    def _hosts(cls, typed: list[str]) -> list[str]:
+        """Takes a pasted address for its host."""
+        hosts = [re.sub(r"^\w+://|/$", "", each.lower()) for each in typed]
+        if not all(re.fullmatch(r"[a-z0-9*_.-]+(:\d+)?", host) for host in hosts):
+            raise ValueError("write whole hosts with no path or login, such as git.example.com or *.example.com:8443")
+        return hosts
 
     @field_validator("timezone")
     @classmethod

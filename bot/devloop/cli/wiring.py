@@ -14,9 +14,11 @@ from devloop.engine.engine import Engine, closing_sessions
 from devloop.engine.plugins import load_plugins
 from devloop.engine.prompts import Prompts
 from devloop.engine.services import Options, Services
+from devloop.environments.environments import Environments
+from devloop.environments.install import InstallPolicy
 from devloop.sandbox.sandbox import Remote, Sandbox
 from devloop.store.data_dir import DataDir
-from devloop_plugins import commands, roles, stacks, triage_policy
+from devloop_plugins import commands, recipes, roles, stacks, triage_policy
 
 
 class _Backends:
@@ -38,11 +40,13 @@ def assemble(
     remote: Remote | None = None,
     outside: Sequence[Backend] = (),
     max_jobs: int | None = None,
+    install_policy: InstallPolicy | None = None,
 ) -> Services:
-    loaded = load_plugins([roles, stacks, triage_policy, commands, _Backends([backend, *outside])], plugins)
-    return Services(
-        loaded, Sandbox(loaded.stacks, cache_dir, isolated=isolated, max_jobs=max_jobs, remote=remote), options
-    )
+    loaded = load_plugins([roles, stacks, recipes, triage_policy, commands, _Backends([backend, *outside])], plugins)
+    sandbox = Sandbox(loaded.stacks, cache_dir, isolated=isolated, max_jobs=max_jobs, remote=remote)
+    rules = list(loaded.recipe_rules.values())
+    environments = Environments(cache_dir, rules, isolated=isolated, policy=install_policy, max_jobs=max_jobs)
+    return Services(loaded, sandbox, environments, options)
 
 
 def services_for(settings: Settings, *, model_needed: bool = True) -> Services:
@@ -64,6 +68,7 @@ def services_for(settings: Settings, *, model_needed: bool = True) -> Services:
         remote=remote,
         outside=outside,
         max_jobs=settings.max_jobs,
+        install_policy=InstallPolicy(settings.install_hosts, settings.install_max_minutes, settings.install_max_gb),
     )
     chosen = role_backends(settings, services.plugins.backends)
     if model_needed:

@@ -8,7 +8,19 @@ from typing import Any, get_args
 
 import pluggy
 
-from devloop.api import Backend, Cleanup, Command, Hooks, Listener, Role, RoleName, Stack, TriagePolicy, UsageError
+from devloop.api import (
+    Backend,
+    Cleanup,
+    Command,
+    Hooks,
+    Listener,
+    RecipeRule,
+    Role,
+    RoleName,
+    Stack,
+    TriagePolicy,
+    UsageError,
+)
 
 BUILT_IN = "built in"
 _KINDS = [hook.removeprefix("devloop_") for hook in vars(Hooks) if hook.startswith("devloop_")]
@@ -27,6 +39,7 @@ class Plugins:
     roles: Mapping[str, Role[Any]]
     backends: Mapping[str, Backend]
     stacks: Mapping[str, Stack]
+    recipe_rules: Mapping[str, RecipeRule]
     triage_policies: Mapping[str, TriagePolicy]
     commands: Mapping[str, Command]
     listeners: Mapping[str, Listener]

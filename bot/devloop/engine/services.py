@@ -11,6 +11,7 @@ from devloop.agents.pool import SessionPool
 from devloop.engine.disk_space import with_disk_space
 from devloop.engine.plugins import Plugins
 from devloop.engine.prompts import Prompts
+from devloop.environments.environments import Environments
 from devloop.records.agent_state import RoleName
 from devloop.records.base import Record, Tree
 from devloop.records.design.model import Sdd
@@ -47,6 +48,7 @@ class Services:
 
     plugins: Plugins
     sandbox: Sandbox
+    environments: Environments
     options: Options = field(default_factory=Options)
     prompts: Prompts = field(default_factory=Prompts)
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)

@@ -9,9 +9,8 @@ import yaml
 from devloop.git import GitError
 from devloop.publish import objects
 from devloop.publish.git import Git
+from devloop.records.recipe import CONFIG_PATHS, MAX_CONFIG_BYTES
 
-CONFIG_PATHS = (".github/devloop.yml", ".github/devloop.yaml")
-MAX_CONFIG_BYTES = 16_000
 SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 # The ending is held to those of prose, because `license.py` is code.

@@ -150,3 +150,7 @@ async def test_a_label_is_no_start_unless_writers_wrote_and_labelled(github, rep
 
     assert ["/start" in reply for reply in await site.replies(issue)] == [True]
     assert site.projects() == []
+
+
+def test_a_recipe_is_left_for_whoever_reads_the_base_commit():
+    assert read_config(b"environment:\n  test: pytest\nlabel: bot", LIMITS) == RepoConfig(label="bot")

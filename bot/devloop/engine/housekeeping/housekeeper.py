@@ -37,6 +37,7 @@ class Housekeeper:
         self._chores = {
             "leftovers": self._drop_leftovers,
             "sandbox": engine.services.sandbox.clean_up,
+            "environments": engine.services.environments.clean_up,
             **(chores or {}),
         }
         self._record = engine.data.path / "housekeeping.json"

@@ -11,14 +11,16 @@ from pydantic import Field
 
 from devloop.github.api.link import BugIssues
 from devloop.github.settings import Limits, Start
-from devloop.publish.host import CONFIG_PATHS, MAX_CONFIG_BYTES, SWITCH
+from devloop.publish.host import SWITCH
 from devloop.records.agent_state import RoleName
 from devloop.records.amounts import DURATION_FORMS, parse_count, parse_duration
 from devloop.records.base import Maybe, Record
 from devloop.records.errors import UsageError
 from devloop.records.project import Budgets
+from devloop.records.recipe import CONFIG_PATHS, MAX_CONFIG_BYTES
 from devloop.records.text import one_line
 
+_RECIPE = "environment"  # read from the base commit, by devloop.environments
 _MODEL_ROLES = [role for role in get_args(RoleName) if role != "integrator"]  # that one calls no model
 
 
@@ -42,8 +44,8 @@ def read_config(content: bytes, limits: Limits, path: str = CONFIG_PATHS[0]) -> 
     if len(content) > MAX_CONFIG_BYTES:
         raise UsageError(f"{path} is larger than the limit of {MAX_CONFIG_BYTES:,} bytes. Shorten it.")
     try:
-        settings = _entries(yaml.compose(content, yaml.SafeLoader), _READERS)
-        return RepoConfig.model_validate({key: _READERS[key](node, limits) for key, node in settings})
+        settings = _entries(yaml.compose(content, yaml.SafeLoader), [*_READERS, _RECIPE])
+        return RepoConfig.model_validate({key: _READERS[key](node, limits) for key, node in settings if key != _RECIPE})
     except _Mistake as mistake:
         raise UsageError(f"{path}, {mistake}") from None
     except yaml.MarkedYAMLError as error:

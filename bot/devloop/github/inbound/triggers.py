@@ -17,9 +17,10 @@ from devloop.github.inbound.replies import reply
 from devloop.github.inbound.repo_config import RepoConfig, read_triggers
 from devloop.github.settings import Limits
 from devloop.projects import Projects
-from devloop.publish.host import CONFIG_PATHS, has_code
+from devloop.publish.host import has_code
 from devloop.publish.state import Published
 from devloop.records.errors import UsageError
+from devloop.records.recipe import CONFIG_PATHS
 
 _LABEL = "devloop"
 

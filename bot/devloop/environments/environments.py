@@ -1,0 +1,228 @@
+"""The way into this package: recipes to try, runs of a recipe, and agents' workspaces, over one cache of installs."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import partial
+from pathlib import Path
+
+from devloop.api import Files, RecipeRule, Workspace
+from devloop.concurrency import FairShare, finish_in_thread, uninterrupted
+from devloop.environments.finding import find_recipes
+from devloop.environments.install import InstallPolicy, install
+from devloop.environments.installed import ADDITIONS, HOME, RECORD, Installed, holds_for, relocate
+from devloop.environments.network.registries import read_registries
+from devloop.environments.running import run_checks
+from devloop.environments.services import server_folder, serving
+from devloop.environments.shell import RecipeShell
+from devloop.environments.toolchains import Toolchains, find_toolchains
+from devloop.environments.versions import takes_version_from_tags, version_variables
+from devloop.product.checkouts import Checkout, Checkouts, Draft, boot_id
+from devloop.product.layers import copy_missing
+from devloop.product.objects import ObjectStore
+from devloop.records.base import digest, tree_digest
+from devloop.records.checks import CheckJob, CheckResult
+from devloop.records.errors import EnvironmentFault, Rejected
+from devloop.records.recipe import Recipe
+from devloop.sandbox.bubblewrap import Bubblewrap
+from devloop.sandbox.folder_cache import FolderCache
+from devloop.sandbox.isolation import Isolation, Mounts, NoIsolation, Overlay
+from devloop.sandbox.sandbox import SCRATCH_KEPT
+from devloop.sandbox.scratch import drop_abandoned, remove_folder, scratch_folder
+from devloop.sandbox.workspace import MountedWorkspace
+
+ENVIRONMENTS_KEPT = timedelta(days=7)  # after their last use
+
+_REMEMBERED = 256
+_OFFLINE = {"UV_OFFLINE": "1", "UV_NO_SYNC": "1", "GOPROXY": "off", "npm_config_offline": "true"}
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    """An environment that is asked for, with all that decides what its install does."""
+
+    store: ObjectStore
+    recipe: Recipe
+    base: str
+    commit: str
+    toolchains: Toolchains
+    versions: Mapping[str, str]
+    source: str  # the commit to install on: the base, unless the other has changed a manifest
+    key: str
+
+
+class Environments:
+    """Installs and runs recipes. Its methods raise InstallFailed, and EnvironmentFault if the machine is at fault."""
+
+    def __init__(
+        self,
+        cache_dir: Path,
+        rules: Sequence[RecipeRule] = (),
+        *,
+        isolated: bool = True,
+        policy: InstallPolicy | None = None,
+        max_jobs: int | None = None,
+        environ: Mapping[str, str] = os.environ,
+    ) -> None:
+        self.checkouts = Checkouts(cache_dir, overlays=isolated)
+        self._folder = cache_dir.resolve() / "environments"
+        self._cache = FolderCache(self._folder)
+        self._rules = rules
+        self._programs = {name: script for rule in rules for name, script in rule.programs.items()}
+        self._isolation: Isolation = Bubblewrap() if isolated else NoIsolation()
+        self._policy = policy or InstallPolicy()
+        self._slots = FairShare(max_jobs or max(2, os.cpu_count() or 1))
+        self._environ = environ
+        self._toolchains: Toolchains | None = None
+        self._manifests: dict[tuple[str, str], tuple[str, bool]] = {}
+
+    async def candidates(self, store: ObjectStore, commit: str) -> list[Recipe]:
+        """Returns the recipes to try, best first. Raises UsageError for a mistake in a written one."""
+        self._toolchains = None  # the operator may have installed what was missing
+        return await find_recipes(await store.files(commit), self._rules, (await self._find_toolchains()).machine)
+
+    async def run(self, store: ObjectStore, job: CheckJob) -> CheckResult:
+        """Runs a job on a throwaway tree, after installing if need be."""
+        wanted = await self._want(store, job.recipe, job.base, job.commit)
+        async with (
+            self._installed(wanted) as folder,
+            self._slots,
+            self.checkouts.fresh(store, job.commit, base=job.base, additions=folder / ADDITIONS) as checkout,
+            self._shell(wanted, folder, checkout) as shell,
+        ):
+            return await run_checks(shell, job)
+
+    @asynccontextmanager
+    async def workspace(
+        self, store: ObjectStore, recipe: Recipe, *, base: str, commit: str, home: Path
+    ) -> AsyncIterator[tuple[Workspace, Draft]]:
+        """Opens the draft of `commit` that is kept in `home`, with a shell on it. Its services end with the block."""
+        wanted = await self._want(store, recipe, base, commit)
+        services = list(dict.fromkeys(name for each in recipe.environments for name in each.services))
+        async with (
+            self._installed(wanted) as folder,
+            self.checkouts.draft(store, commit, home, base=base, additions=folder / ADDITIONS) as draft,
+            self._shell(wanted, folder, draft) as shell,
+            serving(services, shell.isolation) as variables,
+        ):
+            extra = Mounts({}, env={**variables, "JUNIT_XML": f"{shell.temporary_path}/junit.xml"})
+            yield MountedWorkspace(shell.isolation, partial(shell.mounts, recipe.environments, extra)), draft
+
+    async def clean_up(self, now: datetime) -> None:
+        """Drops the environments and checkouts that nobody has used lately."""
+        await self.checkouts.clean_up(now)
+        await drop_abandoned((now - SCRATCH_KEPT).timestamp(), self._folder)
+        await asyncio.to_thread(self._cache.drop_unused, (now - ENVIRONMENTS_KEPT).timestamp())
+
+    async def _find_toolchains(self) -> Toolchains:
+        if self._toolchains is None or not all(path.exists() for path in self._toolchains.programs.values()):
+            self._toolchains = await asyncio.to_thread(find_toolchains, self._environ)
+        return self._toolchains
+
+    async def _want(self, store: ObjectStore, recipe: Recipe, base: str, commit: str) -> _Wanted:
+        for name in (name for each in recipe.environments for name in each.services):
+            server_folder(name)  # a missing server is named before time is spent on installing
+        source = base
+        if commit != base:
+            changed = await store.diff(base, commit)
+            source = commit if any(map(recipe.is_manifest, [*changed.written, *changed.removed])) else base
+        manifests, uses_tags = await self._read_manifests(store, recipe, source)
+        described = await store.describe(base) if uses_tags else None
+        toolchains = await self._find_toolchains()
+        key = digest(
+            *(os.fsencode(store.path), manifests, toolchains.identity(), tree_digest(self._programs)),
+            repr([(each.root, each.install, bool(each.build)) for each in recipe.environments]),
+            *((described or "").rsplit("-", 2)[0], type(self._isolation).__name__),
+            boot_id(),  # an install is not synced, so none is trusted after a power cut
+        )
+        versions = version_variables(described) if uses_tags else {}
+        return _Wanted(store, recipe, base, commit, toolchains, versions, source, key.removeprefix("sha256:"))
+
+    async def _read_manifests(self, store: ObjectStore, recipe: Recipe, commit: str) -> tuple[str, bool]:
+        """Returns a digest of a commit's manifests, and whether they take the version from tags."""
+        if (known := self._manifests.get(asked := (commit, recipe.model_dump_json()))) is None:
+            files = await store.files(commit)
+            paths = await asyncio.to_thread(list, filter(recipe.is_manifest, files.paths))
+            contents = [await _file_digest(files, path) or commit for path in paths]
+            if len(self._manifests) >= _REMEMBERED:
+                self._manifests.clear()
+            known = self._manifests[asked] = digest(*contents), await takes_version_from_tags(files, recipe)
+        return known
+
+    @asynccontextmanager
+    async def _installed(self, wanted: _Wanted) -> AsyncIterator[Path]:
+        """Yields the folder of an environment that suits the commit. The first with its key says which that is."""
+        name, source = wanted.key, wanted.source
+        async with AsyncExitStack() as holds:
+            while True:
+                try:
+                    fill = partial(self._fill, wanted, source)
+                    folder = await holds.enter_async_context(self._cache.using(name, fill))
+                    installed = _read_record(folder)
+                except OSError as error:
+                    raise EnvironmentFault(f"Nothing can be installed in {self._folder}: {error}") from error
+                if installed.suits(wanted.base, wanted.commit):
+                    break
+                if installed.holds_for == "base" and name == wanted.key:
+                    name = f"{wanted.key}-base-{wanted.base}"
+                else:
+                    name, source = f"{wanted.key}-commit-{wanted.commit}", wanted.commit
+            yield folder
+
+    async def _fill(self, wanted: _Wanted, source: str, folder: Path) -> None:
+        try:
+            await self._install(wanted, source, folder)
+        except BaseException:
+            self._toolchains = None
+            await uninterrupted(remove_folder(folder))
+            raise
+
+    async def _install(self, wanted: _Wanted, source: str, folder: Path) -> None:
+        registries = await asyncio.to_thread(read_registries, self._environ, wanted.toolchains)
+        async with (
+            self._slots,
+            self.checkouts.fresh(wanted.store, source, base=wanted.base) as checkout,
+            scratch_folder(self._folder) as scratch,
+            self._isolation.joined() as isolation,
+        ):
+            shell = RecipeShell(isolation, wanted.toolchains, checkout, scratch, folder / HOME, None, wanted.versions)
+            await install(shell, wanted.recipe, self._programs, registries, self._policy)
+            await checkout.save_additions(folder / ADDITIONS)
+        lasts = await asyncio.to_thread(holds_for, folder / ADDITIONS, shell.tree_path, wanted.recipe)
+        places = {ADDITIONS: shell.tree_path, HOME: shell.home_path} if isinstance(isolation, NoIsolation) else {}
+        record = Installed(base=wanted.base, commit=source, holds_for=lasts, places=places)
+        (folder / RECORD).write_bytes(record.to_file())
+
+    @asynccontextmanager
+    async def _shell(self, wanted: _Wanted, folder: Path, checkout: Checkout) -> AsyncIterator[RecipeShell]:
+        """Yields a shell on a tree, with a throwaway layer over the HOME that the install left."""
+        async with scratch_folder(self._folder) as scratch, self._isolation.joined() as isolation:
+            home = scratch / HOME
+            overlay = Overlay([folder / HOME], scratch) if await self.checkouts.has_overlays(self._folder) else None
+            if not overlay:
+                await finish_in_thread(_copy_home, folder, home, checkout.folder)
+            variables = {**_OFFLINE, **wanted.versions}
+            yield RecipeShell(isolation, wanted.toolchains, checkout, scratch, home, overlay, variables)
+
+
+async def _file_digest(files: Files, path: str) -> str | None:
+    """Returns None for a file that is too large to read."""
+    with suppress(Rejected):
+        return digest(os.fsencode(path), await files.read(path) or b"")
+    return None
+
+
+def _read_record(folder: Path) -> Installed:
+    return Installed.model_validate_json((folder / RECORD).read_bytes())
+
+
+def _copy_home(folder: Path, home: Path, tree: Path) -> None:
+    home.mkdir()
+    copy_missing(folder / HOME, home)
+    if places := _read_record(folder).places:
+        moves = {places[ADDITIONS]: str(tree), places[HOME]: str(home)}
+        relocate(folder / ADDITIONS, tree, moves)
+        relocate(folder / HOME, home, moves)

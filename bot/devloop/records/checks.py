@@ -1,0 +1,42 @@
+"""One run of a recipe on one commit. It is plain data, so it can run on another machine."""
+
+from pydantic import Field
+
+from devloop.records.base import Record
+from devloop.records.jobs import CommandResult
+from devloop.records.recipe import Recipe
+
+
+class CheckJob(Record):
+    """Asks for the build, the tests and the checks of every root, on a throwaway tree of `commit`.
+
+    The environment is the one installed at `base`, unless `commit` has other manifests.
+    """
+
+    base: str
+    commit: str
+    recipe: Recipe
+    only: list[str] = Field(default_factory=list)  # test files, from the repository's top; a root with none is left out
+    with_checks: bool = True
+    env: dict[str, str] = Field(default_factory=dict)  # more variables for the test commands
+    timeout_s: float = 1800  # for each command; installing and queueing don't count
+
+
+class RootResult(Record):
+    """What one root's commands did. After a failed build nothing runs, and `test` and `checks` repeat its result."""
+
+    root: str
+    build: CommandResult | None = None
+    test: CommandResult
+    junit: bytes | None = None  # what the test command left at $JUNIT_XML
+    checks: dict[str, CommandResult] = Field(default_factory=dict)  # by command
+
+
+class CheckResult(Record):
+    """What a `CheckJob` did, in the recipe's order."""
+
+    roots: list[RootResult]
+
+
+class InstallFailed(Exception):
+    """A recipe's install failed, or passed a limit, on this commit. The message has the command and its output."""

@@ -1,0 +1,113 @@
+"""The recipe: how a repository is installed, tested and started."""
+
+import posixpath
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any, Literal
+
+import yaml
+from pathspec import GitIgnoreSpec
+from pydantic import Field, field_validator
+
+from devloop.records.base import Maybe, Record, Text
+
+ServiceName = Literal["postgres", "redis"]
+
+CONFIG_PATHS = (".github/devloop.yml", ".github/devloop.yaml")
+MAX_CONFIG_BYTES = 16_000
+
+USUAL_TESTS = (
+    *("test/", "tests/", "__tests__/", "testdata/", "__snapshots__/"),
+    *("test_*.py", "tests.py", "conftest.py", "*_test.*", "*.test.*", "*.spec.*", "*_spec.*", "test.js"),
+)
+USUAL_MANIFESTS = (
+    *("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "Pipfile", ".python-version", "uv.toml"),
+    *("*requirements*.txt", "*requirements*.in", "**/requirements/*.txt", "*constraints*.txt", "pylock*.toml"),
+    *("package.json", "package-lock.json", "npm-shrinkwrap.json", "pnpm-*.yaml", ".npmrc", ".yarnrc*"),
+    *("go.mod", "go.sum", "go.work", "Cargo.toml", "Gemfile", "composer.json", "pom.xml", "*.lock"),
+)
+
+
+class Environment(Record):
+    """How one folder of a repository is installed, tested and started.
+
+    Commands are shell, run in `root`. Patterns are written as in a `.gitignore` that lies in `root`.
+    """
+
+    root: str = "."
+    install: str = ""  # the only step with a network
+    build: str = ""  # before each run
+    test: Text  # writes a report to $JUNIT_XML, and may keep to $TEST_FILES
+    checks: list[Text] = Field(default_factory=list)
+    tests: list[Text] = Field(default_factory=list)  # the Tester's files; USUAL_TESTS if empty
+    manifests: list[Text] = Field(default_factory=list)  # what `install` reads, besides USUAL_MANIFESTS
+    services: list[ServiceName] = Field(default_factory=list)
+    start: Maybe[str] = None
+
+    @field_validator("root")
+    @classmethod
+    def _normalise_root(cls, root: str) -> str:
+        root = posixpath.normpath(root)
+        if root.split("/")[0] in ("", "..") or not root.isprintable():
+            raise ValueError("root must be a folder inside the repository, such as backend or packages/api")
+        return root
+
+    def relative(self, path: str) -> str | None:
+        """Returns a path of the repository as it is seen from the root, or None if it lies outside."""
+        if self.root == ".":
+            return path
+        return path.removeprefix(f"{self.root}/") if path.startswith(f"{self.root}/") else None
+
+    def is_test(self, path: str) -> bool:
+        """Tells whether a path of the repository is one of this root's test files."""
+        return self._matches(path, self.tests or USUAL_TESTS)
+
+    def is_manifest(self, path: str) -> bool:
+        """Tells whether a change to a path of the repository calls for installing again.
+
+        The usual manifests count wherever they are, since a root may install its neighbours or use its parent's lock.
+        """
+        return _spec(USUAL_MANIFESTS).match_file(path) or self._matches(path, self.manifests)
+
+    def _matches(self, path: str, patterns: Sequence[str]) -> bool:
+        relative = self.relative(path)
+        return relative is not None and _spec(tuple(patterns)).match_file(relative)
+
+
+class Recipe(Record):
+    """The environments of a repository, one for each root, and where they came from."""
+
+    environments: list[Environment] = Field(min_length=1)
+    source: Literal["written", "rules", "model"]
+
+    @field_validator("environments")
+    @classmethod
+    def _refuse_repeated_roots(cls, environments: list[Environment]) -> list[Environment]:
+        if len({each.root for each in environments}) < len(environments):
+            raise ValueError("two environments have the same root")
+        return environments
+
+    def is_test(self, path: str) -> bool:
+        """Tells whether a path is a test file of any root."""
+        return any(each.is_test(path) for each in self.environments)
+
+    def is_manifest(self, path: str) -> bool:
+        """Tells whether a change to a path calls for installing again."""
+        return any(each.is_manifest(path) for each in self.environments)
+
+    def test_files(self, environment: Environment, paths: Iterable[str]) -> list[str]:
+        """Returns the paths whose nearest root is this environment's, as they are seen from there."""
+        inner = [each for each in self.environments if each.root != "." and environment.relative(each.root)]
+        own = (path for path in paths if not any(each.relative(path) for each in inner))
+        return [relative for path in own if (relative := environment.relative(path))]
+
+    def to_yaml(self) -> str:
+        """Returns the block that pins this recipe in `.github/devloop.yml`."""
+        blocks = [each.model_dump(exclude_defaults=True) for each in self.environments]
+        pinned: Any = blocks[0] if len(blocks) == 1 else blocks
+        return yaml.safe_dump({"environment": pinned}, sort_keys=False, allow_unicode=True, width=10**6)
+
+
+@lru_cache(maxsize=256)
+def _spec(patterns: tuple[str, ...]) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(patterns)

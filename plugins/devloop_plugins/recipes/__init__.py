@@ -1,0 +1,11 @@
+"""Recipe rules: how a repository's own files say that it is installed and tested."""
+
+from collections.abc import Sequence
+
+from devloop.api import RecipeRule, hookimpl
+from devloop_plugins.recipes.python import PythonRule
+
+
+@hookimpl
+def devloop_recipe_rules() -> Sequence[RecipeRule]:
+    return [PythonRule()]
