@@ -57,9 +57,10 @@ async def test_credentials_go_to_the_index_and_not_to_where_it_keeps_its_files(s
     authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(tls)
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    store, store_saw = await server({"/blob": "wheel", "/secret": "secret"})
+    store, store_saw = await server({"/blob": "wheel", "/secret": "secret"}, ssl=tls)
+    plain, plain_saw = await server({"/": "secret"})
     pages = {"/simple/tiny/": f'<a href="../../f/{WHEEL}#sha256=0">{WHEEL}</a>', f"/f/{WHEEL}": store / "blob"}
-    index, index_saw = await server(pages, ssl=tls)
+    index, index_saw = await server({**pages, "/simple/away": plain}, ssl=tls)
     registries = Registries(python=[Registry(index / "simple", "Basic ours")], certificates=[str(tmp_path / "ca.pem")])
     proxy = Proxy(registries, [])
     async with client_of(proxy) as fetch:
@@ -67,9 +68,10 @@ async def test_credentials_go_to_the_index_and_not_to_where_it_keeps_its_files(s
         assert await fetch(f"https://files.test/packages/ab/cd/{'0' * 60}/{WHEEL}") == (200, "wheel")
         assert (await fetch(store / "secret"))[0] == 403
         assert (await fetch(index / "simple/tiny/", "POST"))[0] == 403
+        assert (await fetch(index / "simple/away"))[0] == 403
     assert {authorization for _, authorization in index_saw} == {"Basic ours"}
-    assert store_saw == [("/blob", None)] * 2
-    assert (proxy.blocked, proxy.failures) == ({f"127.0.0.1:{store.port}"}, [])
+    assert (store_saw, plain_saw) == ([("/blob", None)] * 2, [])
+    assert (proxy.blocked, proxy.failures) == ({f"127.0.0.1:{each.port}" for each in (store, plain)}, [])
 
 
 async def test_a_file_host_is_learned_from_the_index(server):

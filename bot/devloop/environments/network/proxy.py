@@ -163,7 +163,9 @@ class Proxy:
             if "Location" in upstream.headers and way.is_registry:
                 target = way.url.join(URL(upstream.headers["Location"], encoded=True))
                 follow = Route(target, way.authorization if _is_same_resource(way.url, target) else None)
-                self._redirects[_place(target)] = follow
+                # A registry may redirect wherever it is asked to, and this machine's own services speak plain HTTP.
+                if target.scheme in ("https", way.url.scheme):
+                    self._redirects[_place(target)] = follow
                 response.headers["Location"] = str(target)
             await response.prepare(request)
             try:
