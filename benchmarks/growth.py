@@ -5,6 +5,7 @@ import time
 
 from benchmarks.rig import UNIT_IDS, Row, engine_with, layered, script_for
 from devloop.engine.rules.bugs import open_bug
+from devloop.records.events import AgentStream
 from devloop.testing.driver import Driver
 from tests.support import words
 
@@ -29,7 +30,7 @@ def _row(measure, few_s, many_s):
 
 
 def _add_event(step):
-    step.emit("agent.stream", {"agent": "coder", "unit_id": None, "chunk": "One more line.\n"})
+    step.emit(AgentStream("coder", None, "One more line.\n"))
 
 
 def _add_bug(step):

@@ -9,12 +9,12 @@ import pytest
 from devloop.api import Hooks
 from devloop.cli.main import app
 from devloop.cli.settings import Settings, variable
+from devloop.records import events
 from devloop.records.project import BlockedReason
 from devloop_plugins.commands import devloop_commands
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-SOURCE = "".join(path.read_text() for path in ROOT.glob("bot/devloop/**/*.py"))
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ SOURCE = "".join(path.read_text() for path in ROOT.glob("bot/devloop/**/*.py"))
         ("commands.md", [f"/{command.name}" for command in devloop_commands()]),
         ("loops.md", get_args(BlockedReason)),
         ("plugins.md", [name for name in vars(Hooks) if name.startswith("devloop_")]),
-        ("architecture.md", re.findall(r'\.emit\(\s*"([\w.]+)"', SOURCE)),
+        ("architecture.md", sorted(events.NAMES)),
     ],
     ids=["settings", "subcommands", "commands", "stops", "hooks", "events"],
 )

@@ -1,7 +1,8 @@
 import pytest
 from lxml import html as lxml_html
 
-from devloop.documents.sdd_page import contract_hashes, render_sdd, sdd_diff, sdd_problems
+from devloop.documents.contract_hashes import contract_hashes
+from devloop.documents.sdd_page import render_sdd, sdd_diff, sdd_problems
 from devloop.records.base import digest
 from devloop.records.logs import Diff
 from tests.documents.samples import ADD, APP, BOOKS, case, route, sdd, unit
@@ -11,8 +12,16 @@ def page(rev=1, title="Shelf", **changes):
     return render_sdd(sdd(rev, **changes), title)["sdd.html"]
 
 
+def hashes(rev=1, **changes):
+    return contract_hashes(sdd(rev, **changes).design)
+
+
+def diff(old, new):
+    return sdd_diff(old.design, new.design, *(render_sdd(each, "Shelf")["sdd.html"] for each in (old, new)))
+
+
 def books_hash(**changes):
-    return contract_hashes(page(units=[BOOKS | changes, APP, unit("a-db"), unit("b-db")]))["books-be"]
+    return hashes(units=[BOOKS | changes, APP, unit("a-db"), unit("b-db")])["books-be"]
 
 
 def test_each_unit_has_a_section_with_its_dependencies_and_origin():
@@ -27,7 +36,11 @@ def test_each_unit_has_a_section_with_its_dependencies_and_origin():
 
 def test_hashes_never_change_between_versions_of_devloop():
     """If this fails, an upgrade would rebuild every unit of every project."""
-    assert contract_hashes(page()) == {"books-be": "sha256:72ad1e2bcea9c89b", "app-be": "sha256:969c4c9e00a136df"}
+    assert hashes() == {"books-be": "sha256:72ad1e2bcea9c89b", "app-be": "sha256:969c4c9e00a136df"}
+
+
+def test_line_ends_and_white_space_around_a_text_change_no_hash():
+    assert books_hash(summary=" One.\r\nTwo.\n") == books_hash(summary="One.\nTwo.") != books_hash()
 
 
 def test_a_hash_is_made_of_the_units_own_data_alone():
@@ -50,24 +63,21 @@ def test_a_hash_is_made_of_the_units_own_data_alone():
     ],
 )
 def test_any_change_to_a_unit_changes_its_hash_and_no_other(change):
-    before, after = contract_hashes(page()), contract_hashes(page(units=[BOOKS | change, APP, unit("a-db")]))
+    before, after = hashes(), hashes(units=[BOOKS | change, APP, unit("a-db")])
     assert [name for name in before if before[name] != after[name]] == ["books-be"]
 
 
 def test_what_changes_no_work_changes_no_hash():
-    assert contract_hashes(page(7, "Renamed", units=[APP, BOOKS], cases=[case(ADD)])) == contract_hashes(page())
-    assert contract_hashes(page().replace(b"<b>", b"\n <i><b>").replace(b"</b>", b"</b></i>")) == contract_hashes(
-        page()
-    )
+    assert hashes(7, units=[APP, BOOKS], cases=[case(ADD)]) == hashes()
     assert books_hash(depends_on=["a-db", "b-db"]) == books_hash(depends_on=["b-db", "a-db"])
     assert books_hash(exports={"http": [route("POST /books", 422, 201), BOOKS["exports"]["http"][1]]}) == books_hash()
     assert books_hash(acceptance=[BOOKS["acceptance"][0] | {"requirements": ["R7"]}]) == books_hash()
 
 
 def test_the_diff_names_units_and_sections():
-    old = page(units=[BOOKS, APP, unit("fines-be")])
-    new = page(2, units=[BOOKS | {"summary": "New."}, APP, unit("loans-be")], cases=[case(ADD)])
-    assert sdd_diff(old, new) == Diff(
+    old = sdd(units=[BOOKS, APP, unit("fines-be")])
+    new = sdd(2, units=[BOOKS | {"summary": "New."}, APP, unit("loans-be")], cases=[case(ADD)])
+    assert diff(old, new) == Diff(
         sections_added=["#loans-be"],
         sections_changed=["#books-be", "#case:lend", "#overview"],
         sections_removed=["#fines-be"],
@@ -75,8 +85,8 @@ def test_the_diff_names_units_and_sections():
         units_changed=["books-be"],
         units_removed=["fines-be"],
     )
-    assert sdd_diff(page(1), page(2)) == Diff()
-    assert sdd_diff(None, page()).units_added == ["app-be", "books-be"]
+    assert diff(sdd(1), sdd(2)) == Diff()
+    assert sdd_diff(None, sdd().design, None, page()).units_added == ["app-be", "books-be"]
 
 
 @pytest.mark.parametrize(

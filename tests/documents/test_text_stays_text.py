@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 from lxml import html as lxml_html
 from markdown_it import MarkdownIt
 
+from devloop.documents import html
 from devloop.documents import markdown as md
 from devloop.documents.prd_site import render_prd
 from devloop.documents.readme import render_readme
-from devloop.documents.sdd_page import contract_hashes, render_sdd, sdd_problems
+from devloop.documents.sdd_page import render_sdd, sdd_problems
 from devloop.records.prd.model import Prd
 from tests.documents.samples import APP, BOOKS, case, prd, route, sdd, step
 
@@ -127,7 +128,7 @@ TEXTS = st.lists(
 def test_no_text_makes_rendering_fail(text):
     page = documents(text, text)["sdd.html"]
     assert sdd_problems(page) == []
-    assert list(contract_hashes(page)) == ["books-be", "app-be"]
+    assert html.parse(page).xpath("//section/@data-unit") == ["books-be", "app-be"]
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)

@@ -57,11 +57,11 @@ async def test_a_stop_during_start_up_waits_for_the_step_that_is_being_finished(
 
 async def test_no_bell_is_taken_from_the_next_owner(services, tmp_path, monkeypatch):
     data = DataDir(tmp_path / "own")
-    monkeypatch.setattr(data, "take_rings", take_rings := Slow(data))
+    monkeypatch.setattr(data, "take_wake_requests", take_wake_requests := Slow(data))
 
-    await stop_during(take_rings, Engine(data, services))
+    await stop_during(take_wake_requests, Engine(data, services))
 
-    assert take_rings.owned_to_the_end
+    assert take_wake_requests.owned_to_the_end
 
 
 @pytest.mark.parametrize("write", ["record", "recall"])  # a recall counts a hit

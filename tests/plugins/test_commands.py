@@ -184,7 +184,7 @@ async def test_status_says_why_it_stopped_and_what_was_spent():
     }
     way_out = [Suggestion(type="/resume api", effect="Try again")]
     unit = Unit(
-        id="api-be", type="be", depends_on=[], contract_hash=digest(""), status="blocked", retries=5, reason="red"
+        id="api-be", type="be", depends_on=[], contract_hash=digest(""), status="blocked", retries=5, reason="test_red"
     )
     call = {"call_id": "c", "last_input_ref": "in", "started_at": NOW, "updated_at": NOW}
     state = snapshot(status="blocked", blocked_reason="unit_blocked", token_used=6500, usage=usage).but(

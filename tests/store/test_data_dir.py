@@ -46,7 +46,12 @@ def test_an_owner_that_fails_lets_go(data):
 
 
 def test_a_new_data_folder_is_private_and_asking_about_it_creates_nothing(data):
-    assert (data.has_owner(), data.project_ids(), data.take_rings(), data.path.exists()) == (False, [], [], False)
+    assert (data.has_owner(), data.project_ids(), data.take_wake_requests(), data.path.exists()) == (
+        False,
+        [],
+        [],
+        False,
+    )
 
     with data.owned():
         assert data.path.stat().st_mode & 0o777 == 0o700
@@ -87,15 +92,15 @@ def test_a_project_whose_first_step_never_began_does_not_exist(data):
 
 def test_a_bell_that_cannot_be_removed_is_still_heard(data):
     (data.path / "bells" / "p-aaaaaa").mkdir(parents=True)
-    assert data.take_rings() == ["p-aaaaaa"]
+    assert data.take_wake_requests() == ["p-aaaaaa"]
 
 
-def test_rings_are_taken_once(data):
+def test_wake_requests_are_taken_once(data):
     for project_id in ("p-aaaaaa", "p-bbbbbb", "p-aaaaaa"):
-        data.ring(project_id)
+        data.request_wake(project_id)
 
-    assert sorted(data.take_rings()) == ["p-aaaaaa", "p-bbbbbb"]
-    assert data.take_rings() == []
+    assert sorted(data.take_wake_requests()) == ["p-aaaaaa", "p-bbbbbb"]
+    assert data.take_wake_requests() == []
 
 
 def test_the_days_spending_adds_up_over_threads_and_restarts_and_begins_again_next_day(tmp_path):

@@ -12,6 +12,7 @@ from devloop.records.messages import Message
 from devloop.store import journal
 from devloop.store.folder import ProjectFolder
 from devloop.store.step import Step
+from tests.support.events import any_event
 
 AT = datetime(2026, 5, 13, tzinfo=UTC)
 SENDER = """
@@ -110,7 +111,9 @@ def test_a_summary_that_fits_is_kept_whole(store):
 @example(text="\n\nid: 99\nevent: project.shipped\ndata: {}\n\n")
 @example(text="a file name that is not UTF-8: \\\udcff")
 def test_an_event_is_read_back_as_it_was_for_any_text(store, text):
-    [event] = written(store, lambda step: step.emit("agent.stream", {"chunk": text, "more": [{"text": text}]})).events
+    [event] = written(
+        store, lambda step: step.emit(any_event("agent.stream", {"chunk": text, "more": [{"text": text}]}))
+    ).events
 
     assert store.folder.events(after=event.id - 1) == [event]
 

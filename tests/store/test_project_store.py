@@ -10,6 +10,7 @@ from devloop.concurrency import uninterrupted
 from devloop.git import GitError
 from devloop.records.progress import Commit
 from devloop.store.project_store import ProjectStore
+from tests.support.events import any_event
 
 
 def git(store, *args):
@@ -26,7 +27,7 @@ async def count(store):
     async with store.step() as step:
         await asyncio.sleep(0)
         step.set_project(token_used=step.state.project.token_used + 1)
-        step.emit("counted", {})
+        step.emit(any_event("counted", {}))
 
 
 async def fail_halfway(store):
@@ -37,7 +38,7 @@ async def fail_halfway(store):
         async with store.step() as step:
             step.write_tree({"first": b"1", "second": b"2"})
             step.set_project(token_used=10)
-            step.emit("interrupted", {})
+            step.emit(any_event("interrupted", {}))
     return obstacle
 
 
@@ -55,7 +56,7 @@ async def test_a_step_whose_block_raises_leaves_no_trace(store, published):
     with pytest.raises(ZeroDivisionError):  # noqa: PT012
         async with store.step() as step:
             step.write("file", b"")
-            step.emit("never", {})
+            step.emit(any_event("never", {}))
             step.set_project(token_used=1 // 0)
 
     assert store.state == before == store.folder.snapshot()

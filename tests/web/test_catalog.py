@@ -97,7 +97,7 @@ async def test_a_folder_that_has_only_just_changed_is_not_trusted_to_show_the_ne
 
 
 async def test_a_running_server_finds_folders_that_are_added_and_keeps_what_it_knows(crowd, services, monkeypatch):
-    monkeypatch.setattr(engine_module, "_SURVEY_GAP_S", 0.05)
+    monkeypatch.setattr(engine_module, "_SCAN_GAP_S", 0.05)
     async with running_engine(crowd.path, services) as engine:
         await Driver(engine, IDS[0]).say("/abandon")
         copy_project(crowd.folder(IDS[1]), 99)

@@ -6,6 +6,7 @@ from devloop.records.project import Usage
 from devloop.testing import greeter
 from devloop.testing.driver import Driver
 from devloop.testing.scripted import ModelReply
+from tests.support.events import any_event
 from tests.web.support import PROJECTS
 
 
@@ -44,7 +45,7 @@ async def test_the_cost_is_that_of_all_projects_as_they_now_stand(api, engine, p
     for cost in (0.25, 1.5):
         async with engine.borrowed(past.id) as store, store.step() as step:
             step.set_project(usage={"pm": Usage(cost_usd=cost), "architect": Usage(cost_usd=1)})
-            step.emit("project.usage", {"agent": "pm", "tokens": 0})
+            step.emit(any_event("project.usage", {"agent": "pm", "tokens": 0}))
 
     assert (await scrape(api))["devloop_cost_usd",] == 2.5
 

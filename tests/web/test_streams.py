@@ -16,6 +16,7 @@ from devloop.store import journal
 from devloop.testing.driver import Driver
 from devloop.web import broker
 from devloop.web.routes import streams
+from tests.support.events import any_event
 from tests.web.support import PROJECTS, REQUIREMENT, Stream, serving
 
 # Events of 50 kB: more than the kernel holds for a reader that takes nothing.
@@ -34,7 +35,7 @@ async def emit(project, count=1, name="agent.stream", size=1):
     """Gives the last id."""
     async with project.engine.borrowed(project.id) as store, store.step() as step:
         for _ in range(count):
-            step.emit(name, {"chunk": "x" * size})
+            step.emit(any_event(name, {"chunk": "x" * size}))
     return step.events[-1].id
 
 

@@ -63,7 +63,7 @@ def say_to_project(project_id: str, text: str, data_dir: Path | None) -> int:
         with suppress(DataDirBusy):
             return _work(settings, services_for(settings, model_needed=False), data_dir, send)
     folder.deliver(message)
-    data.ring(project_id)
+    data.request_wake(project_id)
     _report_delivery(folder, message, SayCommand(project_id, data_dir))
     return 0
 

@@ -1,4 +1,4 @@
-"""M-4: the design as `sdd.html` and `DESIGN.md`, and the contract hashes that are read from the page."""
+"""The design as `sdd.html` and `DESIGN.md`."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,11 +7,12 @@ from markupsafe import Markup
 
 from devloop.documents import html
 from devloop.documents.changes import changes
+from devloop.documents.contract_hashes import contract_hashes
 from devloop.documents.sdd_markdown import sdd_markdown
 from devloop.documents.sdd_text import contract_text, convention_rows, step_details
-from devloop.records.base import Tree, digest
+from devloop.records.base import Tree
 from devloop.records.design.graph import graph_problems
-from devloop.records.design.model import Sdd
+from devloop.records.design.model import Design, Sdd
 from devloop.records.logs import Diff
 
 
@@ -43,15 +44,11 @@ def sdd_problems(page: bytes) -> list[str]:
     ]
 
 
-def contract_hashes(page: bytes) -> dict[str, str]:
-    """By unit. A changed hash has the unit rebuilt, so a section's text holds the unit's own data and nothing else."""
-    return {_unit(section): _hash(section) for section in _unit_sections(page)}
-
-
-def sdd_diff(old_page: bytes | None, new_page: bytes) -> Diff:
+def sdd_diff(old: Design | None, new: Design, old_page: bytes | None, new_page: bytes) -> Diff:
+    """Names the units whose contracts differ between two designs, and the sections that differ between their pages."""
     old_page = old_page or b""
     sections_added, sections_changed, sections_removed = changes(_sections(old_page), _sections(new_page))
-    units_added, units_changed, units_removed = changes(contract_hashes(old_page), contract_hashes(new_page))
+    units_added, units_changed, units_removed = changes(contract_hashes(old) if old else {}, contract_hashes(new))
     return Diff(
         sections_added=sections_added,
         sections_changed=sections_changed,
@@ -70,12 +67,8 @@ def _unit(section: html.Element) -> str:
     return section.get("data-unit", "")
 
 
-def _hash(section: html.Element) -> str:
-    return digest(*html.texts(section))
-
-
-def _sections(page: bytes) -> dict[str, str]:
-    return {f"#{section.get('id')}": _hash(section) for section in html.parse(page).iterfind(".//section[@id]")}
+def _sections(page: bytes) -> dict[str, list[str]]:
+    return {f"#{section.get('id')}": html.texts(section) for section in html.parse(page).iterfind(".//section[@id]")}
 
 
 def _missing_parts(section: html.Element) -> Iterator[str]:

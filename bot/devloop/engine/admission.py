@@ -5,6 +5,7 @@ from datetime import datetime
 
 from devloop.engine.rules import stops
 from devloop.engine.rules.transitions import move_project
+from devloop.records import events
 from devloop.store.step import Step
 
 
@@ -51,4 +52,4 @@ def wait_in_queue(step: Step, place: int, since: datetime) -> None:
         step.set_progress(stop=notice.but(id=told.id))
     else:
         return
-    step.emit("project.queue", {"place": place})
+    step.emit(events.ProjectQueue(place))

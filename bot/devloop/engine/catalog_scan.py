@@ -16,15 +16,15 @@ from devloop.store.folder import ProjectFolder
 SETTLED_AFTER_NS = 2 * 10**9
 
 
-def survey(data: DataDir, before_opening: Callable[[Path], None] = lambda _: None) -> Catalog:
+def scan_catalog(data: DataDir, before_opening: Callable[[Path], None] = lambda _: None) -> Catalog:
     cache, entries = data.path / "catalog.json", []
     known = load_rested(cache)
-    for place in data.places():
-        changed_ns, entry = _last_change(place.path), known.get(place.name)
+    for found in data.scan():
+        changed_ns, entry = _last_change(found.path), known.get(found.name)
         if entry and entry.rested_ns == changed_ns:
             entries.append(entry)
             continue
-        before_opening(root := Path(place))
+        before_opening(root := Path(found))
         if was_created(root):
             entries.append(_examine(ProjectFolder(root), changed_ns))
     if (rested := {entry.id: entry for entry in entries if entry.rested_ns}) != known:

@@ -11,10 +11,11 @@ import structlog
 from devloop.api import Command
 from devloop.concurrency import finish_in_thread, stop_all
 from devloop.engine.admission import Admission
-from devloop.engine.catalog_scan import has_work, survey
+from devloop.engine.catalog_scan import has_work, scan_catalog
 from devloop.engine.listeners import Listeners
 from devloop.engine.runner import Runner
 from devloop.engine.services import Account, ProjectContext, Services
+from devloop.records import events
 from devloop.records.logs import Event
 from devloop.records.messages import Message, check_text
 from devloop.records.progress import Commit, Progress
@@ -33,8 +34,8 @@ from devloop.store.redaction import redact_text
 
 log = structlog.get_logger()
 
-_BELL_INTERVAL_S = 0.25
-_SURVEY_GAP_S = 600
+_WAKE_INTERVAL_S = 0.25
+_SCAN_GAP_S = 600
 
 
 class Engine:
@@ -68,9 +69,9 @@ class Engine:
     async def running(self) -> AsyncIterator["Engine"]:
         """Own the data folder. On the way out, running agents are paused and their sandboxes ended."""
         with self.data.owned():
-            self.catalog = await finish_in_thread(survey, self.data, _finish_step)
+            self.catalog = await finish_in_thread(scan_catalog, self.data, _finish_step)
             async with self._listeners.running():
-                watches = [asyncio.create_task(self._answer_bells()), asyncio.create_task(self._survey_again())]
+                watches = [asyncio.create_task(self._wake_on_request()), asyncio.create_task(self._scan_again())]
                 try:
                     yield self
                 finally:
@@ -97,14 +98,14 @@ class Engine:
                 step.write(".gitignore", layout.GITIGNORE)
                 step.commit(Commit(kind="init", subject="init: a new project", author="devloop", paths=[".gitignore"]))
                 step.log("human", "project_created", f"{request.owner} created {project.name}")
-                step.emit("project.created", {"name": project.name, "owner": project.owner})
-        runner.ring()
+                step.emit(events.ProjectCreated(name=project.name, owner=project.owner))
+        runner.wake()
         return project
 
     async def send(self, project_id: str, message: Message) -> bool:
         check_text(message.text, "comment")
         is_new = await asyncio.to_thread(self._runner(project_id).ctx.store.folder.deliver, message)
-        self._runner(project_id).ring()
+        self._runner(project_id).wake()
         return is_new
 
     def snapshot(self, project_id: str) -> Snapshot:
@@ -147,13 +148,13 @@ class Engine:
         """Look at every project that an earlier owner left with work to do or messages to read."""
         self._line_up(runners := await self._left_with_work())
         for runner in runners:
-            runner.ring()
+            runner.wake()
 
     async def at_rest(self, project_id: str | None = None) -> None:
         """Wait until the project, or every project, has nothing more to do by itself. One in the queue is at rest."""
         while tasks := [task for task in self._tasks() if project_id in (None, task.get_name())]:
             await asyncio.wait(tasks)
-            await asyncio.sleep(0)  # a runner that stopped on an error rings itself if a message came meanwhile
+            await asyncio.sleep(0)  # a runner that stopped on an error wakes itself if a message came meanwhile
 
     @asynccontextmanager
     async def borrowed(self, project_id: str) -> AsyncIterator[ProjectStore]:
@@ -237,7 +238,7 @@ class Engine:
     def _line_up(self, runners: list[Runner]) -> None:
         for runner in runners:
             if runner.state.project.blocked_reason == "queued" and (since := runner.state.progress.queued_at):
-                self._admission.line_up(runner.state.project.id, since, runner.ring)
+                self._admission.line_up(runner.state.project.id, since, runner.wake)
 
     def _with_work(self, project_ids: list[str]) -> list[str]:
         found = []
@@ -247,22 +248,22 @@ class Engine:
                     found.append(project_id)
         return found
 
-    async def _survey_again(self) -> None:
+    async def _scan_again(self) -> None:
         """It notices folders that someone added or removed, and spares the next start what has come to rest since."""
         while True:
-            await asyncio.sleep(_SURVEY_GAP_S)
-            self.catalog = await finish_in_thread(survey, self.data)
+            await asyncio.sleep(_SCAN_GAP_S)
+            self.catalog = await finish_in_thread(scan_catalog, self.data)
             for project_id in self._last_used:  # they may have moved on meanwhile
                 if (runner := self._runners.get(project_id)) and runner.state.progress.last_event_id:  # it was created
                     self.catalog.note(runner.state.project)
 
-    async def _answer_bells(self) -> None:
-        """`devloop say` in another process puts its message in the inbox itself, and rings."""
+    async def _wake_on_request(self) -> None:
+        """`devloop say` in another process puts its message in the inbox itself, and asks for this."""
         while True:
-            for project_id in await finish_in_thread(self.data.take_rings):
+            for project_id in await finish_in_thread(self.data.take_wake_requests):
                 with _contained(project_id, "a project could not be woken"):
-                    self._runner(project_id).ring()
-            await asyncio.sleep(_BELL_INTERVAL_S)
+                    self._runner(project_id).wake()
+            await asyncio.sleep(_WAKE_INTERVAL_S)
 
 
 def _finish_step(root: Path) -> None:

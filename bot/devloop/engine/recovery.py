@@ -6,6 +6,7 @@ from devloop.engine.inbox.resume import restart_expired
 from devloop.engine.rules import stops
 from devloop.engine.rules.transitions import block, move_project, unblock
 from devloop.engine.services import ProjectContext
+from devloop.records import events
 from devloop.records.base import Tree, digest
 from devloop.records.snapshot import Snapshot
 from devloop.store.step import Step
@@ -17,7 +18,7 @@ async def recover(ctx: ProjectContext) -> None:
     """It waits for a person before it spends more, unless the operator has said otherwise."""
     position = _position(ctx.state)
     # Stopped twice at one point, it may itself be what brings the process down.
-    by_itself = ctx.services.options.recovery == "auto" and ctx.state.progress.resumed_by_itself_at != position
+    by_itself = ctx.options.recovery == "auto" and ctx.state.progress.resumed_by_itself_at != position
     drafts = await draft_code(ctx, ctx.state.units.graph if by_itself else [])
     async with ctx.store.step() as step:
         pause_agents(step, "agent_paused_by_recovery")
@@ -36,8 +37,9 @@ def pause_agents(step: Step, kind: str) -> None:
 def _ask(step: Step) -> None:
     interrupted = [agent for agent in step.state.agents.values() if agent.status == "paused"]
     for agent in interrupted:
-        where = {"call_id": agent.call_id, "last_step": agent.current_step, "total": agent.total_steps}
-        step.emit("resume_decision_needed", {"agent": agent.key, **where, "options": _CHOICES})
+        step.emit(
+            events.ResumeDecisionNeeded(agent.key, agent.call_id, agent.current_step, agent.total_steps, _CHOICES)
+        )
     block(step, stops.recovery(interrupted))
 
 

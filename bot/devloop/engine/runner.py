@@ -9,14 +9,14 @@ from devloop.concurrency import current_project, stop_all
 from devloop.engine.admission import Admission, wait_in_queue
 from devloop.engine.build.loop import build, report_stuck
 from devloop.engine.disk_space import Reserve, ensure_disk_space
-from devloop.engine.inbox.reader import actions_in, halts, take
+from devloop.engine.inbox.reader import actions_in, handle_message, interrupts_work
 from devloop.engine.inbox.resume import DIRTY_TREE_CHOICES
 from devloop.engine.listeners import Listeners
 from devloop.engine.phases.design import design, seek_approval
 from devloop.engine.phases.integrate import integrate
 from devloop.engine.phases.merge import merge
 from devloop.engine.phases.reproduce import reproduce
-from devloop.engine.phases.ship import rest, seal, ship
+from devloop.engine.phases.ship import settle, ship, tag_final
 from devloop.engine.phases.specify import specify
 from devloop.engine.phases.triage import triage
 from devloop.engine.recovery import pause_agents, recover
@@ -24,6 +24,7 @@ from devloop.engine.rules import stops
 from devloop.engine.rules.schedule import Phase, next_phase
 from devloop.engine.rules.transitions import block, unblock
 from devloop.engine.services import ProjectContext
+from devloop.records import events
 from devloop.records.errors import AgentTimeout
 from devloop.records.snapshot import Snapshot
 from devloop.store.step import Step
@@ -40,14 +41,14 @@ _PHASES: dict[Phase, Callable[[ProjectContext], Awaitable[None]]] = {
     "build": build,
     "report_stuck": report_stuck,
     "reproduce": reproduce,
-    "rest": rest,
+    "settle": settle,
     "integrate": integrate,
-    "seal": seal,
+    "tag_final": tag_final,
 }
 
 
 _ROUNDS: set[Phase] = {"merge", "design", "build", "integrate"}  # people's commits are looked for before each
-_CLOSING: set[Phase] = {"seal", "rest", "ship"}  # neither a nearly full disk nor an edited folder holds these up
+_CLOSING: set[Phase] = {"tag_final", "settle", "ship"}  # neither a nearly full disk nor an edited folder holds these up
 
 
 class Runner:
@@ -59,23 +60,23 @@ class Runner:
         self._interrupted = interrupted
         self._unstored: Exception | None = None  # what stopped the project, while the disk takes no record of it
         self._reserve = Reserve(ctx.store.folder.root)
-        self._bell = asyncio.Event()
+        self._woken = asyncio.Event()
         self._phase: asyncio.Task[None] | None = None
 
     @property
     def state(self) -> Snapshot:
         return self._as_if_stored(self._unstored).state if self._unstored else self.ctx.state
 
-    def ring(self) -> None:
-        self._bell.set()
+    def wake(self) -> None:
+        self._woken.set()
         if not self._admission.is_closed and (self.task is None or self.task.done()):
             self.task = asyncio.create_task(self._run(), name=self.ctx.state.project.id)
 
     async def _run(self) -> None:
-        structlog.contextvars.clear_contextvars()  # it may have been rung from another project's call
+        structlog.contextvars.clear_contextvars()  # it may have been woken from another project's call
         structlog.contextvars.bind_contextvars(project=self.ctx.state.project.id)
         current_project.set(self.ctx.state.project.id)
-        self._bell.clear()
+        self._woken.clear()
         try:
             await self._catch_up()
             await self._read_inbox()
@@ -85,8 +86,8 @@ class Runner:
             await self._stop_phase()
             self._reserve.release()
             await self._stop_for(error)
-            if self._bell.is_set():
-                asyncio.get_running_loop().call_soon(self.ring)
+            if self._woken.is_set():
+                asyncio.get_running_loop().call_soon(self.wake)
         finally:
             self._reserve.release()
             await self._stop_phase()
@@ -104,20 +105,20 @@ class Runner:
 
     async def _turn(self) -> bool:
         """False once the project is at rest."""
-        if self._bell.is_set():
-            self._bell.clear()
+        if self._woken.is_set():
+            self._woken.clear()
             await self._read_inbox()
         elif self._phase and self._phase.done():
             ended, self._phase = self._phase, None
             ended.result()
         elif self._phase:
-            bell = asyncio.create_task(self._bell.wait())
+            woken = asyncio.create_task(self._woken.wait())
             try:
-                await asyncio.wait([self._phase, bell], return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.wait([self._phase, woken], return_when=asyncio.FIRST_COMPLETED)
             finally:
-                bell.cancel()
+                woken.cancel()
         elif not await self._admitted():
-            return self._bell.is_set()
+            return self._woken.is_set()
         elif phase := next_phase(self.ctx.state):
             self._phase = asyncio.create_task(self._enter(phase))
         else:
@@ -129,8 +130,8 @@ class Runner:
         queued = project.blocked_reason == "queued"
         if not (queued or project.at_work):
             return True
-        since = progress.queued_at if queued and progress.queued_at else self.ctx.services.clock()
-        place = self._admission.enter(project.id, since, self.ring)
+        since = progress.queued_at if queued and progress.queued_at else self.ctx.store.clock()
+        place = self._admission.enter(project.id, since, self.wake)
         if place or queued:
             async with self.ctx.store.step() as step:
                 if place:
@@ -140,12 +141,12 @@ class Runner:
         return not place
 
     async def _read_inbox(self) -> None:
-        messages = await asyncio.to_thread(self.ctx.store.folder.messages)
+        messages = await self.ctx.messages()
         for message in messages[self.ctx.state.progress.messages_read :]:
             actions = await actions_in(self.ctx, message)
-            if halts(self.ctx.state, message, actions):
+            if interrupts_work(self.ctx.state, message, actions):
                 await self._stop_phase()
-            await take(self.ctx, message, actions)
+            await handle_message(self.ctx, message, actions)
 
     async def _enter(self, phase: Phase) -> None:
         if phase not in _CLOSING:
@@ -154,12 +155,12 @@ class Runner:
         if phase in _ROUNDS:
             read = self.ctx.state.progress.messages_read
             await self._listeners.before_round(self.ctx.state.project.id)
-            if len(await asyncio.to_thread(self.ctx.store.folder.messages)) > read:
-                self._bell.set()  # what came may change which phase is due
+            if len(await self.ctx.messages()) > read:
+                self._woken.set()  # what came may change which phase is due
                 return
         if phase not in _CLOSING and (edited := await self._edited_files()):
             async with self.ctx.store.step() as step:
-                step.emit("recovery_dirty_tree", {"files": edited[:100], "options": list(DIRTY_TREE_CHOICES)})
+                step.emit(events.DirtyTree(files=edited[:100], options=list(DIRTY_TREE_CHOICES)))
                 block(step, stops.dirty_tree(edited))
         elif next_phase(self.ctx.state) == phase:
             try:
@@ -171,7 +172,7 @@ class Runner:
     async def _edited_files(self) -> list[str]:
         """No agent can write in the project's root, so any change there that we did not queue is someone else's."""
         ours = [path for commit in self.ctx.state.progress.commits for path in commit.paths]
-        dirty = await self.ctx.store.git.dirty_files()
+        dirty = await self.ctx.git.dirty_files()
         return [file for file in dirty if not any(f"{file}/".startswith(f"{path}/") for path in ours)]
 
     async def _stop_phase(self) -> None:
@@ -193,7 +194,7 @@ class Runner:
                 self._listeners.publish(event.but(id=0))  # it is in no log, so it takes no id from one that will be
 
     def _as_if_stored(self, error: Exception) -> Step:
-        step = Step(self.ctx.state, self.ctx.services.clock())
+        step = Step(self.ctx.state, self.ctx.store.clock())
         _note_error(step, error)
         step.set_progress(last_event_id=self.ctx.state.progress.last_event_id)  # its events are in no log
         return step
@@ -203,7 +204,7 @@ def _note_error(step: Step, error: Exception) -> None:
     stop = stops.for_error(error, step.state.project)
     pause_agents(step, "agent_paused")
     if stop.reason == "fatal":
-        step.emit("fatal", {"code": type(error).__name__, "message": str(error)})
+        step.emit(events.Fatal(code=type(error).__name__, message=str(error)))
     if step.state.project.at_work:
         block(step, stop)
     else:

@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from devloop.agents.pool import SessionPool
+from devloop.api import Backend, Command, Role, Stack, TriagePolicy
 from devloop.engine.disk_space import with_disk_space
 from devloop.engine.plugins import Plugins
 from devloop.engine.prompts import Prompts
@@ -16,11 +17,13 @@ from devloop.records.agent_state import RoleName
 from devloop.records.base import Record, Tree
 from devloop.records.design.model import Sdd
 from devloop.records.jobs import Job, JobResult
+from devloop.records.messages import Message
 from devloop.records.prd.model import Prd
 from devloop.records.project import Budgets
 from devloop.records.snapshot import Snapshot
 from devloop.sandbox.sandbox import Sandbox
 from devloop.store import files
+from devloop.store.git import Repository
 from devloop.store.ledger import Ledger
 from devloop.store.memory import Memory
 from devloop.store.project_store import ProjectStore
@@ -86,14 +89,54 @@ class ProjectContext:
         assert self.state.sdd, "only the PM and the Architect run before there is a design"
         return self.state.sdd
 
+    @property
+    def git(self) -> Repository:
+        return self.store.git
+
+    @property
+    def options(self) -> Options:
+        return self.services.options
+
+    @property
+    def prompts(self) -> Prompts:
+        return self.services.prompts
+
+    @property
+    def sandbox(self) -> Sandbox:
+        return self.services.sandbox
+
+    @property
+    def commands(self) -> list[Command]:
+        return list(self.services.plugins.commands.values())
+
+    @property
+    def policy(self) -> TriagePolicy:
+        return self.services.plugins.triage_policies[self.options.triage_policy]
+
+    @property
+    def stacks(self) -> Mapping[str, Stack]:
+        return self.services.plugins.stacks
+
+    def stack(self, name: str) -> Stack:
+        return self.stacks[name]
+
+    def role(self, name: RoleName) -> Role[Any]:
+        return self.services.plugins.roles[name]
+
+    def backend(self, role: RoleName) -> Backend:
+        return self.services.plugins.backends[self.options.role_backends.get(role, self.options.backend)]
+
     def path(self, relative: str) -> Path:
         return self.store.folder.root / relative
 
     async def run_job(self, job: Job) -> JobResult:
-        return await with_disk_space(self.store.folder.root, self.services.sandbox.run_job(job))
+        return await with_disk_space(self.store.folder.root, self.sandbox.run_job(job))
 
     async def read(self, path: str, kind: type[RecordT]) -> RecordT:
         return await asyncio.to_thread(self.store.folder.read, path, kind)
+
+    async def messages(self) -> list[Message]:
+        return await asyncio.to_thread(self.store.folder.messages)
 
     async def read_folder(self, folder: str) -> Tree:
         return await asyncio.to_thread(files.read_folder, self.path(folder))

@@ -201,7 +201,7 @@ async def _prepare_draft(store: ObjectStore, home: Path, wanted: _State, tree: W
     state, carried = wanted, tree
     if old:
         commit, conflicts = await _carry(store, home, old, wanted.commit)
-        state = wanted.but(generation=old.generation + 1, keep=old.keep, conflicts=conflicts)
+        state = wanted.but(generation=old.generation + 1, keep=old.keep, conflicts=list(conflicts))
         carried = await store.whole_tree(commit)
     if (generation := _generation(home, state)).exists():
         await remove_folder(generation)

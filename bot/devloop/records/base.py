@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Mapping
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Protocol, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
 T = TypeVar("T")
+RecordT_co = TypeVar("RecordT_co", covariant=True)
 
 # The specification's optional fields are absent from a file, not null.
 Maybe = Annotated[T | None, Field(exclude_if=lambda value: value is None)]
@@ -15,6 +16,10 @@ Digest = Annotated[str, Field(pattern=r"^sha256:[a-f0-9]{16}$")]
 
 # Regular files by relative POSIX path.
 Tree = Mapping[str, bytes]
+
+
+class FieldOf(Protocol[RecordT_co]):
+    """Marks `**keywords` that are fields of a record. `tools/mypy_fields.py` checks their names and types."""
 
 
 class Record(BaseModel):
@@ -28,7 +33,7 @@ class Record(BaseModel):
         defer_build=True,
     )
 
-    def but(self, **changes: Any) -> Self:
+    def but(self, **changes: FieldOf[Self]) -> Self:
         """A copy with some fields changed. Unlike `model_copy`, it is validated."""
         return self.model_validate({**self.__dict__, **changes})
 

@@ -41,36 +41,56 @@ class Stop(Record):
     notice: Notice
 
 
-class Progress(Record):
+class Cursors(Record):
+    """How far the project has come in its logs, calls, runs and tags."""
+
     messages_read: int = 0
     last_event_id: int = 0
     last_notice_id: int = 0
     calls: dict[str, int] = Field(default_factory=dict)  # ended calls, by agent key and mode
     runs: dict[str, int] = Field(default_factory=dict)  # today's, by the start of their ids
+    tags: list[str] = Field(default_factory=list)  # made so far, oldest first
+    approved_rev: int = 0  # of the PRD
+    steered_at: Maybe[AwareDatetime] = None  # when the last command that took effect was written
+
+
+class Conversation(Record):
+    """What people have said that no PRD revision holds yet, and what the PM has said back."""
 
     feedback: list[Feedback] = Field(default_factory=list)  # waiting, oldest first
+    set_aside: list[Feedback] = Field(default_factory=list)  # said while DevLoop was not listening, oldest first
     questioned: list[Feedback] = Field(default_factory=list)  # read, but waiting for an answer
     question: Maybe[str] = None
-    set_aside: list[Feedback] = Field(default_factory=list)  # said while DevLoop was not listening, oldest first
     answer: Maybe[str] = None  # what the PM last said in place of a PRD
     must_build: bool = False  # a person has asked for a build after that answer
+
+
+class Backlog(Record):
+    """The work that is due between a PRD revision and its tag."""
+
     changes: list[str] = Field(default_factory=list)  # PRD revisions that the design doesn't have yet
-    reports: list[str] = Field(default_factory=list)  # ids of people's bugs that have no case yet
-    troubles: list[PendingTriage] = Field(default_factory=list)
-    incoming: Maybe[str] = None  # people's commit that is not merged yet
-    redesign: Maybe[Triage] = None
+    redesign: Maybe[Triage] = None  # the diagnosis that the Architect must patch the design for
     redesign_for: Maybe[str] = None  # what failed, in words
+    reports: list[str] = Field(default_factory=list)  # ids of people's bugs that have no case yet
     reproduction: Maybe[tuple[str, DesignPatch]] = None  # a bug and commit, with its cases that are not played yet
+    to_triage: list[PendingTriage] = Field(default_factory=list, alias="troubles")
+    repairs: Repairs = Repairs()
+    incoming: Maybe[str] = None  # people's commit that is not merged yet
+    commits: list[Commit] = Field(default_factory=list)  # written to the tree, not yet to git
     unshipped: list[str] = Field(default_factory=list)  # what each design revision since the last tag changed
     to_ship: Maybe[str] = None  # the integration run that passed
-    repairs: Repairs = Repairs()
-    approved_rev: int = 0  # of the PRD
-    commits: list[Commit] = Field(default_factory=list)  # written to the tree, not yet to git
-    tags: list[str] = Field(default_factory=list)  # made so far, oldest first
-    steered_at: Maybe[AwareDatetime] = None  # when the last command that took effect was written
+
+
+class Waiting(Record):
+    """Why the project is stopped, and the stops that it may go back to."""
+
+    stop: Maybe[Notice] = None
     queued_at: Maybe[AwareDatetime] = None
     resumed_by_itself_at: Maybe[str] = None  # a digest of how far the work had come
-    stop: Maybe[Notice] = None
     closed: bool = False  # the issue that the project came from
     shelved: Maybe[Stop] = None  # the stop that it goes back to when the issue is reopened
     woken_from: Maybe[Stop] = None  # where to go back to if the feedback that woke the project changes nothing
+
+
+class Progress(Waiting, Backlog, Conversation, Cursors):
+    """All four groups of fields, which `progress.json` holds side by side."""

@@ -10,6 +10,7 @@ from devloop.records.design.model import UnitId
 from devloop.records.errors import IllegalTransition
 
 UnitStatus = Literal["pending", "coding", "testing", "failed", "passed", "blocked"]
+FailureReason = Literal["test_red", "timeout", "coder_error", "blame", "tester_error", "weak_tests", "aborted"]
 
 UNIT_MOVES: dict[UnitStatus, set[UnitStatus]] = {
     "pending": {"coding"},
@@ -36,7 +37,7 @@ class Verdict(Record):
 
     code: Digest
     tests: Digest
-    surroundings: Digest  # packages, and the dependencies' code
+    dependencies: Digest = Field(alias="surroundings")  # packages, and the dependencies' code
     contracts: Digest  # the conventions, and the dependencies' contracts
 
 
@@ -59,14 +60,14 @@ class Unit(Record):
 
     suite: Maybe[Suite] = None
     verdict: Maybe[Verdict] = None
-    reason: Maybe[str] = None  # why it failed or is blocked
+    reason: Maybe[FailureReason] = None  # why it failed or is blocked
     failed_runs: list[str] = Field(default_factory=list)  # since it was last green
     timeouts: int = 0  # in a row
     disputes: int = 0
     blamed: bool = False
     rulings: list[str] = Field(default_factory=list)  # on its disputes
     evidence: Maybe[str] = None  # what triage found wrong with it
-    tester_due: Maybe[TesterJob] = None
+    tester_job: Maybe[TesterJob] = Field(default=None, alias="tester_due")
     written_for: dict[str, int] = Field(default_factory=dict)  # by role, the design's revision when it last handed in
 
     def moved(self, to: UnitStatus) -> "Unit":

@@ -16,6 +16,7 @@ from devloop.store import files, layout
 from devloop.store.folder import ProjectFolder
 
 PROJECT_ID = re.compile(r"p-[a-z0-9]{6}")
+_WAKE_REQUESTS = "bells"
 
 
 class DataDirBusy(UsageError):
@@ -57,17 +58,17 @@ class DataDir:
     def company(self, company_id: str) -> Path:
         return self.path / "companies" / company_id
 
-    def places(self) -> Iterator[os.DirEntry[str]]:
+    def scan(self) -> Iterator[os.DirEntry[str]]:
         """Every project folder, those whose first step has not ended included. Paths would cost ten times as much."""
-        for shelf in self._shelves():
-            with suppress(OSError), os.scandir(shelf) as entries:
+        for parent in self._project_parents():
+            with suppress(OSError), os.scandir(parent) as entries:
                 yield from (entry for entry in entries if PROJECT_ID.fullmatch(entry.name))
 
     def project_ids(self) -> list[str]:
         return [folder.root.name for folder in self.folders()]
 
     def folders(self) -> list[ProjectFolder]:
-        roots = map(Path, sorted(place.path for place in self.places()))
+        roots = map(Path, sorted(entry.path for entry in self.scan()))
         return [ProjectFolder(root) for root in roots if was_created(root)]
 
     def folder(self, project_id: str) -> ProjectFolder:
@@ -82,29 +83,30 @@ class DataDir:
     def new_folder(self, company_id: str, origin_key: str | None) -> ProjectFolder:
         while True:
             project_id = "p-" + "".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(6))
-            if not any((shelf / project_id).exists() for shelf in self._shelves()):
+            if not any((parent / project_id).exists() for parent in self._project_parents()):
                 break
         if origin_key:
             files.replace(self._claim(origin_key), project_id.encode())
         return ProjectFolder(self.company(company_id) / "projects" / project_id)
 
-    def ring(self, project_id: str) -> None:
-        """Tell the owner, which is another process, that a project has a message."""
-        files.replace(self.path / "bells" / project_id, b"")
+    def request_wake(self, project_id: str) -> None:
+        """Tells the owner, which is another process, that a project has a message."""
+        files.replace(self.path / _WAKE_REQUESTS / project_id, b"")
 
-    def take_rings(self) -> list[str]:
-        bells = list(self.path.glob("bells/p-*"))
-        for bell in bells:
-            with suppress(OSError):  # then it rings on, which costs a look and loses no message
-                bell.unlink()
-        return [bell.name for bell in bells]
+    def take_wake_requests(self) -> list[str]:
+        """Returns the ids of the projects that other processes have asked to wake, and forgets them."""
+        requests = list(self.path.glob(f"{_WAKE_REQUESTS}/p-*"))
+        for request in requests:
+            with suppress(OSError):  # then it is taken again, which costs a look and loses no message
+                request.unlink()
+        return [request.name for request in requests]
 
     def _root(self, project_id: str) -> Path | None:
         if not PROJECT_ID.fullmatch(project_id):
             return None
-        return next(filter(was_created, (shelf / project_id for shelf in self._shelves())), None)
+        return next(filter(was_created, (parent / project_id for parent in self._project_parents())), None)
 
-    def _shelves(self) -> Iterator[Path]:
+    def _project_parents(self) -> Iterator[Path]:
         return (company / "projects" for company in self.path.glob("companies/*"))
 
     def _claim(self, origin_key: str) -> Path:

@@ -1,7 +1,7 @@
 """Reading one project's files, and adding to its inbox. Any process may do both."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from filelock import FileLock
@@ -27,6 +27,7 @@ class ProjectFolder:
     """What can't be read raises Unreadable."""
 
     root: Path
+    _parsed_inbox: dict[bytes, Message] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def read(self, path: str, kind: type[RecordT]) -> RecordT:
         return damage.parsed(self.root, path, self.inside(path).read_bytes(), kind)
@@ -72,7 +73,12 @@ class ProjectFolder:
         return state
 
     def messages(self) -> list[Message]:
-        return self._log(layout.INBOX, Message)
+        """Reads the inbox as it is on disk now. Only the lines that this object has not seen before are parsed."""
+        lines = files.read_lines(self.inside(layout.INBOX))
+        for number, line in enumerate(lines, start=1):
+            if line not in self._parsed_inbox:
+                self._parsed_inbox[line] = damage.parsed(self.root, f"{layout.INBOX}, line {number}", line, Message)
+        return [self._parsed_inbox[line] for line in lines]
 
     def deliver(self, message: Message) -> bool:
         """Put a message in the inbox, durably. False if it is there already."""

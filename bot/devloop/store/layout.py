@@ -12,7 +12,7 @@ STREAM = "stream.log"
 STREAM_MARKS = "history/stream-marks.json"
 ARCHIVED = ".archived"
 AGENTS = "agent-state"
-SURROUNDINGS = "mirror/repository"  # a copy of the repository that the project is added to
+REPOSITORY_COPY = "mirror/repository"  # a copy of the repository that the project is added to
 
 PRD_SITE = "prd"
 PRD = "prd/prd.json"

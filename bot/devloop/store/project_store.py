@@ -9,6 +9,7 @@ import structlog
 
 from devloop.concurrency import uninterrupted
 from devloop.git import GitError
+from devloop.records.events import EventData, GitCommitted
 from devloop.records.logs import Event
 from devloop.records.progress import Commit
 from devloop.records.snapshot import Snapshot
@@ -27,9 +28,10 @@ class ProjectStore:
         self.folder = folder
         self.state = state
         self.git = Repository(folder.root)
-        self._clock = clock
+        self.clock = clock
         self._publish = publish
         self._lock = asyncio.Lock()
+        self._deferred: list[EventData] = []
         self._interrupted = journal.is_unfinished(folder.root)
 
     @asynccontextmanager
@@ -37,10 +39,17 @@ class ProjectStore:
         """All of the step happens or, if the block raises, none of it. Events go out once it is on disk."""
         async with self._lock:
             await self._repair()
-            step = Step(self.state, self._clock())
+            step = Step(self.state, self.clock())
+            for event in (deferred := list(self._deferred)):
+                step.emit(event)
             yield step
+            del self._deferred[: len(deferred)]
             queued = len(step.state.progress.commits) > len(self.state.progress.commits)
             await uninterrupted(self._apply(step, None if first else self.state, then_commit=queued))
+
+    def emit_with_next_step(self, event: EventData) -> None:
+        """Keeps an event that is not worth a write of its own. It goes ahead of the next step's events."""
+        self._deferred.append(event)
 
     @asynccontextmanager
     async def between_steps(self) -> AsyncIterator[None]:
@@ -91,7 +100,7 @@ class ProjectStore:
         while self.state.progress.commits:
             commit, *later = self.state.progress.commits
             sha = await self.git.commit(commit.paths, commit.subject, commit.author)
-            step = Step(self.state, self._clock())
+            step = Step(self.state, self.clock())
             step.set_progress(commits=later)
             if sha:
                 _report(step, commit, sha)
@@ -99,11 +108,11 @@ class ProjectStore:
 
     async def _warn(self, error: GitError) -> None:
         log.warning("commit failed", project=self.state.project.id, error=str(error))
-        step = Step(self.state, self._clock())
+        step = Step(self.state, self.clock())
         step.log("system", "git_commit_failed", str(error))
         await self._apply(step, self.state)
 
 
 def _report(step: Step, commit: Commit, sha: str) -> None:
     step.log("system", "git_committed", commit.subject, sha[:7])
-    step.emit("git.committed", {"sha": sha, "kind": commit.kind, "summary": commit.subject})
+    step.emit(GitCommitted(sha=sha, kind=commit.kind, summary=commit.subject))

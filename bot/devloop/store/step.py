@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 from datetime import datetime
-from typing import Any
 
 from pydantic import JsonValue
 
 from devloop.records.agent_state import AgentState
-from devloop.records.base import Record, Tree, under
+from devloop.records.base import FieldOf, Record, Tree, under
 from devloop.records.bugs import Bug
+from devloop.records.events import EventData, NoticeGiven
 from devloop.records.logs import Event, Source, TimelineEntry
 from devloop.records.messages import Notice
-from devloop.records.progress import Commit
+from devloop.records.progress import Commit, Progress
+from devloop.records.project import Project
 from devloop.records.snapshot import Snapshot
 from devloop.records.text import inert, one_line
 from devloop.records.units import Unit
@@ -32,13 +33,13 @@ class Step:
         self._executable: list[str] = []
         self._appended: dict[str, bytes] = defaultdict(bytes)
 
-    def set(self, **parts: Any) -> None:
+    def set(self, **parts: FieldOf[Snapshot]) -> None:
         self.state = self.state.model_copy(update=parts)
 
-    def set_project(self, **changes: Any) -> None:
+    def set_project(self, **changes: FieldOf[Project]) -> None:
         self.set(project=self.state.project.but(**changes, updated_at=self.now))
 
-    def set_progress(self, **changes: Any) -> None:
+    def set_progress(self, **changes: FieldOf[Progress]) -> None:
         self.set(progress=self.state.progress.but(**changes))
 
     def put_unit(self, unit: Unit) -> None:
@@ -73,8 +74,9 @@ class Step:
     def append(self, log: str, entry: Record) -> None:
         self._appended[log] += entry.to_line()
 
-    def emit(self, name: str, data: dict[str, Any]) -> None:
-        event = Event(project_id=self.state.project.id, id=self.state.progress.last_event_id + 1, name=name, data=data)
+    def emit(self, what: EventData) -> None:
+        event_id = self.state.progress.last_event_id + 1
+        event = Event(project_id=self.state.project.id, id=event_id, name=what.event_name, data=what.data)
         self.set_progress(last_event_id=event.id)
         self.events.append(event)
         self._appended[layout.STREAM] += event_frame(event)
@@ -94,7 +96,7 @@ class Step:
         notice = notice.but(id=self.state.progress.last_notice_id + 1, at=self.now)
         self.set_progress(last_notice_id=notice.id)
         self.append(layout.NOTICES, notice)
-        self.emit("notice", notice.model_dump(mode="json"))
+        self.emit(NoticeGiven(notice))
         return notice
 
     def commit(self, commit: Commit) -> None:

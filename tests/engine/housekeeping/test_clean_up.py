@@ -17,6 +17,7 @@ from devloop.store import files, journal, layout
 from devloop.store.merges import is_for_people
 from devloop.testing.driver import Driver
 from tests.github.conftest import github, repo, site
+from tests.support.events import any_event
 
 __all__ = ["github", "repo", "site"]
 
@@ -81,7 +82,7 @@ async def test_an_unfinished_step_is_finished_before_its_log_is_trimmed(engine, 
         patch.setattr(files, "append", disk_full)
         with pytest.raises(OSError, match="No space"):
             async with engine.borrowed(project.id) as store, store.step() as step:
-                step.emit("late", {})
+                step.emit(any_event("late", {}))
 
     await days_later(7)
 

@@ -7,7 +7,7 @@ from typing import get_args
 import pytest
 from pydantic import ValidationError
 
-from devloop.engine.rules.schedule import gate_open, ready_units
+from devloop.engine.rules.schedule import gate_open, next_move, ready_units
 from devloop.engine.rules.verdicts import unit_failures
 from devloop.records.base import digest
 from devloop.records.bugs import Bug, BugStatus
@@ -16,7 +16,7 @@ from devloop.records.progress import Progress
 from devloop.records.project import Project, ProjectStatus
 from devloop.records.runs import Outcome, Report
 from devloop.records.snapshot import Snapshot
-from devloop.records.units import Unit, Units, UnitStatus
+from devloop.records.units import Suite, Unit, Units, UnitStatus
 
 NOW = datetime(2026, 5, 13, tzinfo=UTC)
 HASH = digest("a contract")
@@ -117,6 +117,33 @@ def test_units_that_form_no_dag_are_refused(members, problem):
 )
 def test_the_gate_opens_when_every_unit_has_passed_under_its_present_contract(status, hashes, is_open):
     assert gate_open(units(unit(status=status)), hashes) is is_open
+
+
+CURRENT, OUTDATED = Suite(contract_hash=HASH, tests=["a"]), Suite(contract_hash=digest("an older one"), tests=["a"])
+REVIEW = {"mode": "review", "concern": "It fails."}
+
+
+@pytest.mark.parametrize(
+    ("status", "fields", "move"),
+    [
+        ("pending", {}, "begin_attempt"),
+        ("pending", {"suite": OUTDATED, "retry_budget": 1}, "begin_attempt"),
+        ("pending", {"suite": CURRENT, "tester_job": REVIEW}, "update_suite"),
+        ("coding", {}, "code"),
+        ("coding", {"suite": CURRENT, "tester_job": REVIEW}, "code"),
+        ("testing", {}, "update_suite"),
+        ("testing", {"suite": OUTDATED}, "update_suite"),
+        ("testing", {"suite": CURRENT, "tester_job": REVIEW}, "update_suite"),
+        ("testing", {"suite": CURRENT}, "judge"),
+        ("failed", {"retries": 3, "timeouts": 1}, "begin_attempt"),
+        ("failed", {"retries": 4}, "block"),
+        ("failed", {"timeouts": 2}, "block"),
+        ("failed", {"retries": 4, "tester_job": REVIEW}, "update_suite"),
+        ("passed", {"suite": CURRENT}, "judge_again"),
+    ],
+)
+def test_a_units_next_move_follows_from_its_record(status, fields, move):
+    assert next_move(unit(status=status, **fields)) == move
 
 
 def test_the_unit_with_the_longest_chain_behind_it_starts_first():

@@ -10,7 +10,7 @@ from devloop.publish.git import run_git
 from devloop.publish.place import HEADS
 from devloop.records.base import Record
 from devloop.records.errors import UsageError
-from devloop.records.project import NewProject, Origin, Project
+from devloop.records.project import NewProject, Origin, Project, ProjectMode
 
 ORIGIN = "folder"
 _CHOICES = "Name an empty or missing folder, or the top of a git repository that has commits."
@@ -28,7 +28,7 @@ class Folder(Record):
         return cls.model_validate(project.origin.details) if project.origin.kind == ORIGIN else None
 
     def link(self, request: NewProject) -> NewProject:
-        mode = "linked-new" if self.was_empty else "linked-existing"
+        mode: ProjectMode = "linked-new" if self.was_empty else "linked-existing"
         return request.but(mode=mode, origin=Origin(kind=ORIGIN, details=self.model_dump()))
 
 

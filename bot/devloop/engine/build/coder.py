@@ -7,7 +7,7 @@ from devloop.api import Tool
 from devloop.engine.build.draft import Draft, brief_for, note_hand_in
 from devloop.engine.build.judge import fail
 from devloop.engine.calls.call import ROLE_FAULTS, call_role
-from devloop.engine.calls.context import Assignment
+from devloop.engine.calls.context import Assignment, refuse_if
 from devloop.engine.rules.transitions import move_unit
 from devloop.engine.rules.verdicts import describe, unit_failures
 from devloop.records.base import Record, Tree, tree_digest
@@ -15,17 +15,21 @@ from devloop.records.errors import AgentTimeout, Rejected
 from devloop.records.progress import PendingTriage
 from devloop.records.tasks import Blame, CodeTask, Dispute, Done
 from devloop.records.text import quotes
-from devloop.records.units import TesterJob
+from devloop.records.units import FailureReason, TesterJob
 from devloop.store.step import Step
 
 MAX_DISPUTES = 2
+
+CoderAnswer = Done | Dispute | Blame
 
 
 class NoArguments(Record):
     pass
 
 
-class Attempt:
+class CoderCall:
+    """Asks the Coder for one attempt at a unit, and stores its answer."""
+
     def __init__(self, draft: Draft, suite_ready: asyncio.Task[None]) -> None:
         self._draft = draft
         self._suite_ready = suite_ready
@@ -34,17 +38,17 @@ class Attempt:
     async def make(self) -> None:
         draft, task = self._draft, await self._task()
         run_tests = Tool("run_tests", "Run the Tester's suite.", NoArguments, self._run_tests)
-        offered: dict[type[Record], bool] = {Done: True, Dispute: task.may_dispute, Blame: task.may_blame}
+        offered: dict[type[CoderAnswer], bool] = {Done: True, Dispute: task.may_dispute, Blame: task.may_blame}
         answers = tuple(answer for answer, allowed in offered.items() if allowed)
         assignment = Assignment(
-            "coder", task, answers, self._problems, draft.unit_id, draft.coder_workspace(), [run_tests]
+            "coder", task, answers, self._check, draft.unit_id, draft.coder_workspace(), [run_tests]
         )
         try:
             async with call_role(draft.ctx, assignment) as (answer, step):
-                self._take(step, answer)
+                self._store_answer(step, answer)
         except ROLE_FAULTS as fault:
             async with draft.ctx.store.step() as step:
-                reason = "timeout" if isinstance(fault, AgentTimeout) else "coder_error"
+                reason: FailureReason = "timeout" if isinstance(fault, AgentTimeout) else "coder_error"
                 fail(step, draft.unit_id, reason, "the attempt ended without code to test", str(fault))
 
     async def _task(self) -> CodeTask:
@@ -74,7 +78,11 @@ class Attempt:
             raise Rejected(f"Red. The suite is in /tests.\n\n{describe(failures)}")
         return f"All {len(expected)} tests pass."
 
-    async def _problems(self, answer: Done | Dispute | Blame) -> list[str]:
+    async def _check(self, answer: CoderAnswer) -> CoderAnswer:
+        refuse_if(await self._problems(answer))
+        return answer
+
+    async def _problems(self, answer: CoderAnswer) -> list[str]:
         if isinstance(answer, Blame):
             culprits = ["contract", *(need.id for need in self._draft.dependencies)]
             return [] if answer.culprit in culprits else [f"`culprit` must be one of: {', '.join(culprits)}."]
@@ -99,15 +107,14 @@ class Attempt:
         brief = await brief_for(draft, "coder")
         terms = [draft.design, *draft.dependencies, draft.ctx.sdd.design.conventions]
         shown = [
-            draft.ctx.services.prompts.as_json(term)
-            for term in (*terms, brief.contract, *brief.dependencies, brief.conventions)
+            draft.ctx.prompts.as_json(term) for term in (*terms, brief.contract, *brief.dependencies, brief.conventions)
         ]
         sources = [*shown, *(text.replace('\\"', '"') for text in shown), draft.ctx.prd.peoples_words]
         if not any(quotes(source, dispute.quote) for source in sources):
             problems.append("`quote` must be exact words of a contract, the conventions or the requirement.")
         return problems
 
-    def _take(self, step: Step, answer: Done | Dispute | Blame) -> None:
+    def _store_answer(self, step: Step, answer: CoderAnswer) -> None:
         unit = step.state.units[self._draft.unit_id]
         if not isinstance(answer, Blame):
             note_hand_in(step, self._draft, "coder")
@@ -119,9 +126,9 @@ class Attempt:
                 concern = f"The Coder disputes {answer.test}, quoting: {answer.quote}\nIts reason: {answer.reason}"
                 step.log("coder", "test_disputed", concern, f"unit/{unit.id}")
                 job = TesterJob(mode="dispute", concern=concern)
-                move_unit(step, unit.id, "testing", timeouts=0, disputes=unit.disputes + 1, tester_due=job)
+                move_unit(step, unit.id, "testing", timeouts=0, disputes=unit.disputes + 1, tester_job=job)
             case Blame():
                 run_id = fail(step, unit.id, "blame", f"the Coder blames {answer.culprit}", answer.reason)
                 step.set_progress(
-                    troubles=[*step.state.progress.troubles, PendingTriage(run_id=run_id, unit_id=unit.id)]
+                    to_triage=[*step.state.progress.to_triage, PendingTriage(run_id=run_id, unit_id=unit.id)]
                 )

@@ -42,7 +42,7 @@ class Draft:
 
     @property
     def stack(self) -> Stack:
-        return self.ctx.services.plugins.stacks[self.design.stack]
+        return self.ctx.stack(self.design.stack)
 
     async def open(self) -> None:
         """Work starts from what was last green."""
@@ -69,7 +69,7 @@ class Draft:
         return [await self.ctx.read(layout.result(run, self.unit_id), RunResult) for run in self.unit.failed_runs]
 
     def coder_workspace(self) -> Workspace:
-        return self.ctx.services.sandbox.workspace(
+        return self.ctx.sandbox.workspace(
             self.ctx.path(layout.draft_code(self.unit_id)),
             code={need.id: self.ctx.path(layout.code(need.id)) for need in self.dependencies},
             tests=self.ctx.path(layout.draft_tests(self.unit_id)),
@@ -78,7 +78,7 @@ class Draft:
 
     def tester_workspace(self) -> Workspace:
         tester_draft = self.ctx.path(layout.tester_draft(self.unit_id))
-        return self.ctx.services.sandbox.workspace(
+        return self.ctx.sandbox.workspace(
             tester_draft, code={}, tests=None, packages=list(self.ctx.sdd.packages.values())
         )
 
@@ -112,9 +112,7 @@ class Draft:
         guide = self.stack.guide(role, self.design)
         if role != "coder":
             return guide
-        notes = self.ctx.services.prompts.render(
-            "shared/dependencies", unit=self.design, dependencies=self.dependencies
-        )
+        notes = self.ctx.prompts.render("shared/dependencies", unit=self.design, dependencies=self.dependencies)
         return f"{guide}\n{notes}".strip()
 
 

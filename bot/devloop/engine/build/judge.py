@@ -9,12 +9,13 @@ from devloop.engine.rules.revisions import archive_unit, committed_files
 from devloop.engine.rules.schedule import verdict_for
 from devloop.engine.rules.transitions import change_unit, move_unit, next_run_id
 from devloop.engine.rules.verdicts import describe, run_failure, uncovered, unit_failures
-from devloop.records.base import Tree, subtree, tree_digest, under
+from devloop.records import events
+from devloop.records.base import FieldOf, Tree, subtree, tree_digest, under
 from devloop.records.errors import Rejected
 from devloop.records.progress import Commit
 from devloop.records.runs import Bench, Failure, RunResult, Summary
 from devloop.records.text import trimmed
-from devloop.records.units import Suite, TesterJob
+from devloop.records.units import FailureReason, Suite, TesterJob, Unit
 from devloop.store import layout
 from devloop.store.step import Step
 
@@ -23,7 +24,7 @@ HISTORY_KEPT = 5
 
 
 @dataclass(frozen=True)
-class Run:
+class UnitRun:
     failures: list[Failure]
     bench: Bench | None = None  # None if there was nothing to test
     total: int = 0
@@ -48,7 +49,7 @@ async def judge(draft: Draft) -> None:
     try:
         run = await _run(draft, await draft.code(), await draft.tests())
     except Rejected as rejection:
-        run = Run([run_failure("its files can't be used", str(rejection))])
+        run = UnitRun([run_failure("its files can't be used", str(rejection))])
     newly_proven = not run.failures and not suite.proven
     suite = await _proven(draft, run, suite)
     async with draft.ctx.store.step() as step:
@@ -69,7 +70,7 @@ async def judge_again(draft: Draft) -> None:
     try:
         run = await _run(draft, code, tests)
     except Rejected as rejection:
-        run = Run([run_failure("its files can't be used", str(rejection))])
+        run = UnitRun([run_failure("its files can't be used", str(rejection))])
     suite = unit.suite and await _proven(draft, run, unit.suite)
     async with ctx.store.step() as step:
         result = _store(step, unit.id, run)
@@ -82,20 +83,20 @@ async def judge_again(draft: Draft) -> None:
         # If a contract that the tests were written against has changed, they may be what is out of date.
         outdated = run.bench is None or (unit.verdict and unit.verdict.contracts != verdict.contracts)
         review = TesterJob(mode="review", concern=describe(run.failures)) if outdated else None
-        move_unit(step, unit.id, "pending", tester_due=review)
+        move_unit(step, unit.id, "pending", tester_job=review)
 
 
-def fail(step: Step, unit_id: str, reason: str, hint: str, detail: str) -> str:
+def fail(step: Step, unit_id: str, reason: FailureReason, hint: str, detail: str) -> str:
     """End an attempt that never came to a verdict. Gives the id of the run that records it."""
     unit = step.state.units[unit_id]
     by_coder = reason in ("timeout", "coder_error", "blame")
-    result = _store(step, unit_id, Run([run_failure(hint, detail)]), by_coder=by_coder)
+    result = _store(step, unit_id, UnitRun([run_failure(hint, detail)]), by_coder=by_coder)
     timeouts = unit.timeouts + 1 if reason == "timeout" else 0
     move_unit(step, unit_id, "failed", reason=reason, timeouts=timeouts, blamed=unit.blamed or reason == "blame")
     return result.run_id
 
 
-def give_up(step: Step, unit_id: str, reason: str, hint: str, detail: str = "") -> None:
+def give_up(step: Step, unit_id: str, reason: FailureReason, hint: str, detail: str = "") -> None:
     """Block a unit for something that another attempt by the Coder would not cure."""
     if step.state.units[unit_id].status == "pending":
         move_unit(step, unit_id, "coding")
@@ -104,13 +105,12 @@ def give_up(step: Step, unit_id: str, reason: str, hint: str, detail: str = "") 
     block_unit(step, unit_id, reason=reason)
 
 
-def block_unit(step: Step, unit_id: str, **changes: object) -> None:
+def block_unit(step: Step, unit_id: str, **changes: FieldOf[Unit]) -> None:
     move_unit(step, unit_id, "blocked", **changes)
-    suggestion = f"/resume {unit_id}"
-    step.emit("human_intervention_needed", {"reason": "unit_blocked", "unit_id": unit_id, "suggestion": suggestion})
+    step.emit(events.UnitInterventionNeeded(reason="unit_blocked", suggestion=f"/resume {unit_id}", unit_id=unit_id))
 
 
-async def _run(draft: Draft, code: Tree, tests: Tree) -> Run:
+async def _run(draft: Draft, code: Tree, tests: Tree) -> UnitRun:
     began = time.monotonic()
     bench, expected = await draft.bench(code, tests), draft.stack.list_tests(tests)
     report = await draft.test(bench)
@@ -118,7 +118,7 @@ async def _run(draft: Draft, code: Tree, tests: Tree) -> Run:
     results = [(outcome.test, outcome.result == "passed") for outcome in report.outcomes]
     history = await draft.failed_runs()
     unchanged = failures and history and history[-1].code == tree_digest(code)
-    return Run(
+    return UnitRun(
         failures,
         bench,
         total=len(expected),
@@ -129,7 +129,7 @@ async def _run(draft: Draft, code: Tree, tests: Tree) -> Run:
     )
 
 
-async def _proven(draft: Draft, run: Run, suite: Suite) -> Suite:
+async def _proven(draft: Draft, run: UnitRun, suite: Suite) -> Suite:
     """Spoiling a test's last reply shows something only once the test gets that far, so this waits for green."""
     if suite.proven or run.failures or not run.bench:
         return suite
@@ -139,7 +139,7 @@ async def _proven(draft: Draft, run: Run, suite: Suite) -> Suite:
     return suite.but(tests=draft.stack.list_tests(run.tests), proven=True, unproven=unproven)
 
 
-def _store(step: Step, unit_id: str, run: Run, *, by_coder: bool = False) -> RunResult:
+def _store(step: Step, unit_id: str, run: UnitRun, *, by_coder: bool = False) -> RunResult:
     unit = step.state.units[unit_id]
     result = RunResult(
         run_id=next_run_id(step, "run"),
@@ -160,29 +160,28 @@ def _store(step: Step, unit_id: str, run: Run, *, by_coder: bool = False) -> Run
     failed_runs = [] if result.ok else [*unit.failed_runs, result.run_id][-HISTORY_KEPT:]
     change_unit(step, unit_id, last_run=result.run_id, failed_runs=failed_runs)
     first = f"{run.failures[0].test}: {run.failures[0].hint}" if run.failures else None
-    counts = {"passed": run.passed, "total": run.total, "first_failure": first}
-    step.emit("unit.result", {"unit_id": unit_id, "run_id": result.run_id, "ok": result.ok, **counts})
+    step.emit(events.UnitTested(unit_id, result.run_id, result.ok, run.passed, run.total, first_failure=first))
     step.log(
         result.agent, "unit_tested", first or f"{run.passed}/{run.total} passed", layout.run(result.run_id, unit_id)
     )
     return result
 
 
-def _weigh_survivors(step: Step, draft: Draft, run: Run, suite: Suite) -> None:
+def _weigh_survivors(step: Step, draft: Draft, run: UnitRun, suite: Suite) -> None:
     names = "\n".join(suite.unproven)
     step.log("system", "tests_survived", f"These tests could not be made to fail: {names}", f"unit/{draft.unit_id}")
     job = TesterJob(mode="strengthen", concern=names)
     if suite.sent_back < MAX_SENT_BACK:
         sent_back = suite.but(proven=False, unproven=[], sent_back=suite.sent_back + 1)
-        change_unit(step, draft.unit_id, suite=sent_back, tester_due=job)
+        change_unit(step, draft.unit_id, suite=sent_back, tester_job=job)
     elif bare := uncovered(draft.design, [test for test in suite.tests if test not in suite.unproven]):
-        change_unit(step, draft.unit_id, suite=suite.but(proven=False, unproven=[], sent_back=1), tester_due=job)
+        change_unit(step, draft.unit_id, suite=suite.but(proven=False, unproven=[], sent_back=1), tester_job=job)
         give_up(step, draft.unit_id, "weak_tests", f"no test of {', '.join(bare)} can fail", names)
     else:
         _pass(step, draft.unit_id, run, suite)
 
 
-def _pass(step: Step, unit_id: str, run: Run, suite: Suite) -> None:
+def _pass(step: Step, unit_id: str, run: UnitRun, suite: Suite) -> None:
     """The files that ran, not those now in the draft, are the ones that are committed."""
     retrying = bool(step.state.units[unit_id].failed_runs or step.state.units[unit_id].evidence)
     result = _store(step, unit_id, run)

@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Iterable
 
 from devloop.concurrency import stop_all
-from devloop.engine.build.coder import Attempt
+from devloop.engine.build.coder import CoderCall
 from devloop.engine.build.draft import Draft
 from devloop.engine.build.judge import block_unit, give_up, judge, judge_again
-from devloop.engine.build.tester import NoSuite, suite_is_current, update_suite
+from devloop.engine.build.tester import NoSuite, update_suite
 from devloop.engine.rules import stops
-from devloop.engine.rules.schedule import blocked_units, ready_units
+from devloop.engine.rules.schedule import blocked_units, next_move, ready_units
 from devloop.engine.rules.transitions import block, move_unit
 from devloop.engine.services import ProjectContext
 from devloop.records.errors import BudgetSpent
@@ -61,8 +61,8 @@ async def _until_change(ctx: ProjectContext, tasks: Iterable[asyncio.Task[None]]
 
 
 async def _work_on(draft: Draft) -> None:
-    if draft.unit.status == "passed":
-        await judge_again(draft)
+    if next_move(draft.unit) == "judge_again":  # it tests the committed files, and needs no draft
+        await _advance(draft)
         return
     await draft.open()
     try:
@@ -74,27 +74,29 @@ async def _work_on(draft: Draft) -> None:
 
 
 async def _advance(draft: Draft) -> None:
-    """One move of P-1, from wherever the unit stands."""
-    unit = draft.unit
-    if unit.status == "coding":
-        await _code_beside_tester(draft)
-    elif unit.tester_due or (unit.status == "testing" and not suite_is_current(unit)):
-        await update_suite(draft)
-    elif unit.status == "testing":
-        await judge(draft)
-    else:
-        async with draft.ctx.store.step() as step:
-            if unit.status == "pending" or step.state.units[unit.id].may_retry:
-                move_unit(step, unit.id, "coding")
-            else:
-                block_unit(step, unit.id)
+    """Makes the unit's next move."""
+    match next_move(draft.unit):
+        case "code":
+            await _code_beside_tester(draft)
+        case "update_suite":
+            await update_suite(draft)
+        case "judge":
+            await judge(draft)
+        case "judge_again":
+            await judge_again(draft)
+        case "begin_attempt" | "block":
+            async with draft.ctx.store.step() as step:
+                if next_move(draft.unit) == "block":  # asked again, since /budget may have come meanwhile
+                    block_unit(step, draft.unit_id)
+                else:
+                    move_unit(step, draft.unit_id, "coding")
 
 
 async def _code_beside_tester(draft: Draft) -> None:
     tester = asyncio.create_task(update_suite(draft))
     try:
         try:
-            await Attempt(draft, tester).make()
+            await CoderCall(draft, tester).make()
         except BudgetSpent:
             await asyncio.wait([tester])
             raise

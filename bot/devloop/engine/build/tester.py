@@ -2,14 +2,15 @@
 
 from devloop.engine.build.draft import Draft, brief_for, note_hand_in
 from devloop.engine.calls.call import ROLE_FAULTS, call_role
-from devloop.engine.calls.context import Assignment
+from devloop.engine.calls.context import Assignment, refuse_if
+from devloop.engine.rules.schedule import needs_tester, suite_is_current
 from devloop.engine.rules.transitions import change_unit, move_unit
 from devloop.engine.rules.verdicts import uncovered
 from devloop.records.base import Tree
 from devloop.records.design.brief import Brief
 from devloop.records.errors import AgentTimeout
 from devloop.records.tasks import Done, Ruling, SuiteTask
-from devloop.records.units import Suite, Unit
+from devloop.records.units import Suite
 from devloop.store import layout
 from devloop.store.step import Step
 
@@ -18,14 +19,10 @@ class NoSuite(Exception):
     """The Tester could not deliver, so the unit can't be judged."""
 
 
-def suite_is_current(unit: Unit) -> bool:
-    return unit.suite is not None and unit.suite.contract_hash == unit.contract_hash
-
-
 async def update_suite(draft: Draft) -> None:
     """Have the Tester do whatever is due. Raises NoSuite."""
     timeouts = 0
-    while draft.unit.tester_due or not suite_is_current(draft.unit):
+    while needs_tester(draft.unit):
         call = _TesterCall(draft, await draft.tests(), await brief_for(draft, "tester"))
         try:
             await call.make()
@@ -40,9 +37,9 @@ async def update_suite(draft: Draft) -> None:
 class _TesterCall:
     def __init__(self, draft: Draft, before: Tree, brief: Brief) -> None:
         unit = draft.unit
-        job = unit.tester_due if suite_is_current(unit) else None
+        job = unit.tester_job if suite_is_current(unit) else None
         self._draft = draft
-        self._before = self._after = before
+        self._before = before
         self.task = SuiteTask(
             **draft.briefing("tester", before),
             brief=brief,
@@ -52,47 +49,51 @@ class _TesterCall:
 
     async def make(self) -> None:
         ctx, unit_id = self._draft.ctx, self._draft.unit_id
+        answers: list[type[Done | Ruling]] = [Ruling if self.task.mode == "dispute" else Done]
         assignment = Assignment(
             "tester",
             self.task,
-            (Ruling if self.task.mode == "dispute" else Done,),
-            self._problems,
+            answers,
+            self._check,
             unit_id,
             self._draft.tester_workspace(),
             tries=2 if self.task.mode == "regression" else 3,
-            lay_out=lambda step: step.replace_folder(layout.tester_draft(unit_id), self._before),
+            fill_workspace=lambda step: step.replace_folder(layout.tester_draft(unit_id), self._before),
         )
-        async with call_role(ctx, assignment) as (answer, step):
+        async with call_role(ctx, assignment) as ((answer, files), step):
             if isinstance(answer, Ruling):
                 self._note_ruling(step, answer)
-            self._accept(step)
+            self._accept(step, files)
             note_hand_in(step, self._draft, "tester")
 
     async def give_up(self, fault: Exception) -> None:
         """The suite that was there stands."""
         async with self._draft.ctx.store.step() as step:
             step.log("system", f"tester_{self.task.mode}_failed", str(fault), f"unit/{self._draft.unit_id}")
-            self._after = self._before
-            self._accept(step)
+            self._accept(step, self._before)
 
-    async def _problems(self, answer: Done | Ruling) -> list[str]:
+    async def _check(self, answer: Done | Ruling) -> tuple[Done | Ruling, Tree]:
+        """Returns the answer, with the files that are the suite from now on."""
         if isinstance(answer, Ruling) and not answer.test_was_wrong:
-            self._after = self._before
-            return []
-        self._after = await self._draft.tester_draft()
-        tests = self._draft.stack.list_tests(self._after)
+            return answer, self._before
+        files = await self._draft.tester_draft()
+        refuse_if(await self._problems(answer, files))
+        return answer, files
+
+    async def _problems(self, answer: Done | Ruling, files: Tree) -> list[str]:
+        tests = self._draft.stack.list_tests(files)
         if missing := uncovered(self._draft.design, tests):
             example = f"test_{missing[0].lower()}_…"
             return [f"No test covers {', '.join(missing)}. A test's name holds its criterion, as in {example}."]
-        if isinstance(answer, Ruling) and self._after == self._before:
+        if isinstance(answer, Ruling) and files == self._before:
             return ["You ruled that the test was wrong, but no file has changed."]
-        return await self._regression_problems(tests) if self.task.mode == "regression" else []
+        return await self._regression_problems(files, tests) if self.task.mode == "regression" else []
 
-    async def _regression_problems(self, tests: list[str]) -> list[str]:
+    async def _regression_problems(self, files: Tree, tests: list[str]) -> list[str]:
         earlier = self._draft.stack.list_tests(self._before)
         if dropped := [test for test in earlier if test not in tests]:
             return [f"Keep the tests that were there. Missing: {', '.join(dropped)}."]
-        report = await self._draft.test(await self._draft.bench(await self._draft.code(), self._after))
+        report = await self._draft.test(await self._draft.bench(await self._draft.code(), files))
         if any(outcome.result == "failed" and outcome.test not in earlier for outcome in report.outcomes):
             return []
         return ["No new test fails on the present code, so none of them shows the bug."]
@@ -103,16 +104,16 @@ class _TesterCall:
         change_unit(step, unit.id, rulings=[*unit.rulings, f"{self.task.concern}\n{outcome}: {ruling.reason}"])
         step.log("tester", "dispute_ruled", f"{outcome}: {ruling.reason}", f"unit/{unit.id}")
 
-    def _accept(self, step: Step) -> None:
+    def _accept(self, step: Step, files: Tree) -> None:
         unit, mode = step.state.units[self._draft.unit_id], self.task.mode
-        changed, suite = self._after != self._before, unit.suite
+        changed, suite = files != self._before, unit.suite
         if changed or mode in ("write", "revise"):
             sent_back = suite.sent_back if suite and mode == "strengthen" else 0
-            tests = self._draft.stack.list_tests(self._after)
+            tests = self._draft.stack.list_tests(files)
             suite = Suite(contract_hash=unit.contract_hash, tests=tests, sent_back=sent_back)
-            step.replace_folder(layout.draft_tests(unit.id), self._after)
+            step.replace_folder(layout.draft_tests(unit.id), files)
         step.remove(layout.tester_draft(unit.id))
-        change_unit(step, unit.id, suite=suite, tester_due=unit.tester_due if mode in ("write", "revise") else None)
+        change_unit(step, unit.id, suite=suite, tester_job=unit.tester_job if mode in ("write", "revise") else None)
         if unit.status == "pending" and (mode == "strengthen" or (mode == "review" and changed)):
             # The tests were the trouble, so the code gets a verdict before any Coder is paid.
             move_unit(step, unit.id, "coding")

@@ -6,16 +6,18 @@ import time
 import traceback
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Generic
 
 import structlog
 
-from devloop.engine.calls.context import Assignment, CallContext
+from devloop.api import AnswerT
+from devloop.engine.calls.context import AcceptedT, Assignment, CallContext
 from devloop.engine.calls.journal import forget_call
 from devloop.engine.calls.meter import WallClock
 from devloop.engine.calls.tools import source_of
 from devloop.engine.services import ProjectContext
-from devloop.records.agent_state import AgentError, AgentState, CallKey, agent_key
+from devloop.records import events
+from devloop.records.agent_state import AgentError, AgentState, CallKey, RoleName, agent_key
 from devloop.records.base import Record, digest
 from devloop.records.errors import AgentTimeout, BudgetSpent, EnvironmentFault, InvalidAnswer, ProviderError
 from devloop.store import layout
@@ -28,16 +30,18 @@ _INTERRUPTIONS = (BudgetSpent, EnvironmentFault, OSError)
 
 
 @asynccontextmanager
-async def call_role(ctx: ProjectContext, assignment: Assignment) -> AsyncIterator[tuple[Any, Step]]:
-    """Call a role. Gives its checked answer and the step that ends the call, so that both are stored as one."""
+async def call_role(
+    ctx: ProjectContext, assignment: Assignment[AnswerT, AcceptedT]
+) -> AsyncIterator[tuple[AcceptedT, Step]]:
+    """Calls a role, and yields what the check accepted with the step that ends the call, to be stored as one."""
     call = _Call(ctx, assignment)
     try:
         async with ctx.store.step() as step:
             call.note_start(step)
-        answer = await call.run()
+        answer, accepted = await call.run()
         async with ctx.store.step() as step:
             call.note_answer(step, answer)
-            yield answer, step
+            yield accepted, step
     except (Exception, asyncio.CancelledError) as error:
         async with ctx.store.step() as step:
             call.note_error(step, error)
@@ -47,13 +51,13 @@ async def call_role(ctx: ProjectContext, assignment: Assignment) -> AsyncIterato
 def pause_agent(step: Step, agent: AgentState, kind: str) -> None:
     step.put_agent(agent.but(status="paused", outage=None, resume_token=secrets.token_urlsafe(16)))
     step.log("system", kind, f"{agent.label} was interrupted", _ref(agent))
-    step.emit("agent.paused", _about(agent))
+    step.emit(events.AgentPaused(*_about(agent)))
 
 
-class _Call:
-    def __init__(self, ctx: ProjectContext, assignment: Assignment) -> None:
+class _Call(Generic[AnswerT, AcceptedT]):
+    def __init__(self, ctx: ProjectContext, assignment: Assignment[AnswerT, AcceptedT]) -> None:
         project, role = ctx.state.project, assignment.role
-        self._shop = ctx
+        self._ctx = ctx
         self._assignment = assignment
         self._id = f"call-{secrets.token_hex(6)}"
         self._key = agent_key(role, assignment.unit_id)
@@ -69,15 +73,14 @@ class _Call:
         earlier = ctx.state.agents.get(self._key)
         self._resuming = earlier is not None and earlier.resumes == self._digest
 
-    async def run(self) -> Record:
-        role = self._shop.services.plugins.roles[self._assignment.role]
+    async def run(self) -> tuple[Record, AcceptedT]:
+        role = self._ctx.role(self._assignment.role)
         if self._resuming:
-            await self._context.take_up()
+            await self._context.restore()
         with structlog.contextvars.bound_contextvars(call=self._id, agent=self._key):
-            async with self._clock.running():
+            async with self._context.meter.streaming(), self._clock.running():
                 answer = await role.run(self._assignment.task, self._context)
-                await self._context.check(answer)
-        return answer
+                return answer, await self._context.accept(answer)
 
     def note_start(self, step: Step) -> None:
         agent = AgentState(
@@ -95,10 +98,10 @@ class _Call:
         if not self._resuming:
             forget_call(step, self._key)
             step.remove(layout.todolist(self._key))
-            self._assignment.lay_out(step)
+            self._assignment.fill_workspace(step)
         step.put_agent(agent)
         step.log("system", "agent_started", f"{agent.agent} started (unit={agent.unit_id or '-'})", _ref(agent))
-        step.emit("agent.started", _about(agent))
+        step.emit(events.AgentStarted(*_about(agent)))
 
     def note_answer(self, step: Step, answer: Record) -> None:
         self._context.todos.close(step, "done")
@@ -113,7 +116,7 @@ class _Call:
         duration_ms, tokens = round((time.monotonic() - self._began) * 1000), self._context.meter.tokens
         summary = f"{agent.agent} done in {duration_ms}ms"
         step.log(source_of(agent.agent), "agent_done", summary, _ref(agent), tokens=tokens)
-        step.emit("agent.done", _about(agent) | {"duration_ms": duration_ms, "tokens": tokens})
+        step.emit(events.AgentDone(*_about(agent), duration_ms=duration_ms, tokens=tokens))
 
     def note_error(self, step: Step, error: BaseException) -> None:
         agent = step.state.agents.get(self._key)
@@ -131,14 +134,15 @@ class _Call:
         if isinstance(error, ROLE_FAULTS):
             self._count(step)
         step.log("system", "agent_error", failure.message, _ref(agent))
-        step.emit("agent.error", _about(agent) | {"code": failure.code, "message": failure.message})
+        step.emit(events.AgentFailed(*_about(agent), code=failure.code, message=failure.message))
 
     def _count(self, step: Step) -> None:
         step.set_progress(calls=step.state.progress.calls | {self._counter: self._ordinal})
 
 
-def _about(agent: AgentState) -> dict[str, object]:
-    return {"agent": agent.agent, "unit_id": agent.unit_id, "mode": agent.mode, "call_id": agent.call_id}
+def _about(agent: AgentState) -> tuple[RoleName, str | None, str, str]:
+    """Gives the fields that every event of a call begins with."""
+    return agent.agent, agent.unit_id, agent.mode, agent.call_id
 
 
 def _ref(agent: AgentState) -> str:

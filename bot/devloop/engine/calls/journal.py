@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from devloop.engine.calls.meter import CallMeter
-from devloop.engine.services import ProjectContext
 from devloop.records.base import Record
 from devloop.records.project import Usage
 from devloop.store import files, layout
+from devloop.store.project_store import ProjectStore
 from devloop.store.step import Step
 
 
@@ -19,7 +19,7 @@ class Entry(Record):
 
 @dataclass(frozen=True)
 class CallJournal:
-    ctx: ProjectContext
+    store: ProjectStore
     meter: CallMeter
     agent_key: str
     earlier: Mapping[str, str]
@@ -38,7 +38,7 @@ class CallJournal:
         if usage:
             await self.meter.record(usage, add)
         else:
-            async with self.ctx.store.step() as step:
+            async with self.store.step() as step:
                 add(step)
 
 

@@ -2,16 +2,20 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from datetime import UTC
 
-from devloop.concurrency import uninterrupted
-from devloop.engine.services import ProjectContext
+from devloop.concurrency import stop_all, uninterrupted
+from devloop.records import events
 from devloop.records.agent_state import CallKey, agent_key
 from devloop.records.errors import AgentTimeout, BudgetSpent, DailyCapReached
 from devloop.records.project import USUAL_CACHE_SHARE, Usage
 from devloop.records.text import trimmed
+from devloop.store.ledger import Ledger
+from devloop.store.project_store import ProjectStore
 from devloop.store.step import Step
+
+STREAM_DELAY_S = 0.25  # the longest that streamed text waits to be stored and shown
 
 
 class WallClock:
@@ -52,17 +56,22 @@ class WallClock:
 
 
 class CallMeter:
-    def __init__(self, ctx: ProjectContext, call: CallKey, clock: WallClock) -> None:
-        self._shop = ctx
+    """Counts what one call spends, and passes on what it says."""
+
+    def __init__(self, store: ProjectStore, ledger: Ledger, daily_cap: int, call: CallKey, clock: WallClock) -> None:
+        self._store = store
+        self._ledger = ledger
+        self._daily_cap = daily_cap
+        self._has_text = asyncio.Event()
         self._call = call
         self.waiting = clock.stopped
         self.tokens = 0
 
     async def admit(self) -> None:
-        project, cap = self._shop.state.project, self._shop.services.options.daily_token_cap
+        project, cap = self._store.state.project, self._daily_cap
         if project.token_used >= project.token_budget:
             raise BudgetSpent(f"{project.token_used:,} of the project's {project.token_budget:,} tokens are used")
-        if (spent := self._shop.account.ledger.spent(self._shop.services.clock().astimezone(UTC).date())) >= cap:
+        if (spent := self._ledger.spent(self._store.clock().astimezone(UTC).date())) >= cap:
             raise DailyCapReached(f"this account has used {spent:,} tokens today, and its daily cap is {cap:,}")
 
     async def record(self, usage: Usage, besides: Callable[[Step], None] = lambda _: None) -> None:
@@ -73,26 +82,40 @@ class CallMeter:
         await uninterrupted(self._book(usage, besides))
 
     async def stream(self, chunk: str) -> None:
-        async with self._shop.store.step() as step:
-            data = {"agent": self._call.role, "unit_id": self._call.unit_id, "chunk": trimmed(chunk, 4000)}
-            step.emit("agent.stream", data)
+        self._store.emit_with_next_step(events.AgentStream(self._call.role, self._call.unit_id, trimmed(chunk, 4000)))
+        self._has_text.set()
+
+    @asynccontextmanager
+    async def streaming(self) -> AsyncIterator[None]:
+        """Stores streamed text in batches while the call runs. The step that ends the call takes the rest."""
+        flusher = asyncio.create_task(self._flush_text())
+        try:
+            yield
+        finally:
+            await stop_all([flusher])
 
     async def report_outage(self, cause: str | None) -> None:
         key = agent_key(self._call.role, self._call.unit_id)
-        if self._shop.state.agents[key].outage == cause:
+        if self._store.state.agents[key].outage == cause:
             return
-        async with self._shop.store.step() as step:
+        async with self._store.step() as step:
             step.put_agent(step.state.agents[key].but(outage=cause))
-            step.emit("agent.outage", {"agent": self._call.role, "unit_id": self._call.unit_id, "cause": cause})
+            step.emit(events.AgentOutage(self._call.role, self._call.unit_id, cause))
+
+    async def _flush_text(self) -> None:
+        while await self._has_text.wait():
+            await asyncio.sleep(STREAM_DELAY_S)
+            self._has_text.clear()
+            with suppress(OSError):  # the call's next step says what is wrong with the disk
+                async with self._store.step():
+                    pass
 
     async def _book(self, usage: Usage, besides: Callable[[Step], None]) -> None:
         key = agent_key(self._call.role, self._call.unit_id)
-        async with self._shop.store.step() as step:
+        async with self._store.step() as step:
             besides(step)
             project = step.state.project
             total = project.usage.get(key, Usage()) + usage
             step.set_project(token_used=project.token_used + usage.tokens, usage=project.usage | {key: total})
-            step.emit(
-                "project.usage", {"agent": key, "tokens": usage.tokens, "token_used": step.state.project.token_used}
-            )
-        await asyncio.to_thread(self._shop.account.ledger.add, step.now.astimezone(UTC).date(), usage.tokens)
+            step.emit(events.ProjectUsage(agent=key, tokens=usage.tokens, token_used=step.state.project.token_used))
+        await asyncio.to_thread(self._ledger.add, step.now.astimezone(UTC).date(), usage.tokens)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from devloop.records.agent_state import TodoItem, Todolist, TodoStatus
 from devloop.records.errors import Rejected
+from devloop.records.events import TodolistWritten, TodoStep
 from devloop.records.text import one_line
 from devloop.store import layout
 from devloop.store.step import Step
@@ -13,20 +14,20 @@ class Todos:
     def __init__(self, key: str) -> None:
         self._key = key
         self.items: list[TodoItem] = []
-        self._taken_up = False
+        self._restored = False
 
     @property
     def current(self) -> int:
         unfinished = (index for index, item in enumerate(self.items) if item.status in ("todo", "doing"))
         return next(unfinished, max(len(self.items) - 1, 0))
 
-    def take_up(self, todolist: Todolist) -> None:
-        self.items, self._taken_up = list(todolist.items), True
+    def restore(self, todolist: Todolist) -> None:
+        self.items, self._restored = list(todolist.items), True
 
     def plan(self, step: Step, descriptions: Sequence[str]) -> None:
         """A role's own plan. A list that was taken up is further on."""
-        if self._taken_up:
-            self._taken_up = False
+        if self._restored:
+            self._restored = False
             self._announce(step)
         else:
             self.write(step, descriptions)
@@ -40,7 +41,8 @@ class Todos:
         self._announce(step)
 
     def _announce(self, step: Step) -> None:
-        step.emit("agent.todolist", self._save(step) | {"items": [item.description for item in self.items]})
+        at, items = self._save(step), [item.description for item in self.items]
+        step.emit(TodolistWritten(at.agent, at.unit_id, at.current_step, at.total_steps, at.description, items))
 
     def update(self, step: Step, item_id: str, status: TodoStatus, output_ref: str | None = None) -> None:
         ids = [item.id for item in self.items]
@@ -49,7 +51,7 @@ class Todos:
         self._mark(step, ids.index(item_id), status, output_ref)
         if status == "done" and self.items[self.current].status == "todo":
             self._mark(step, self.current, "doing")
-        step.emit("agent.step", self._save(step))
+        step.emit(self._save(step))
 
     def advance(self, step: Step) -> None:
         if self.items and self.items[self.current].status == "doing":
@@ -59,7 +61,7 @@ class Todos:
         """The call has ended, so no further item is begun."""
         if self.items and self.items[self.current].status == "doing":
             self._mark(step, self.current, status)
-            step.emit("agent.step", self._save(step))
+            step.emit(self._save(step))
 
     def _mark(self, step: Step, index: int, status: TodoStatus, output_ref: str | None = None) -> None:
         item = self.items[index]
@@ -70,7 +72,7 @@ class Todos:
             output_ref=output_ref or item.output_ref,
         )
 
-    def _save(self, step: Step) -> dict[str, object]:
+    def _save(self, step: Step) -> TodoStep:
         agent = step.state.agents[self._key]
         current = self.items[self.current]
         todolist = Todolist(
@@ -83,10 +85,4 @@ class Todos:
         )
         step.write(layout.todolist(self._key), todolist.to_file())
         step.put_agent(agent.but(current_step=self.current, total_steps=len(self.items)))
-        return {
-            "agent": agent.agent,
-            "unit_id": agent.unit_id,
-            "current_step": self.current,
-            "total_steps": len(self.items),
-            "description": current.description,
-        }
+        return TodoStep(agent.agent, agent.unit_id, self.current, len(self.items), current.description)

@@ -11,11 +11,13 @@ from pydantic import Field
 from devloop.api import Tool
 from devloop.concurrency import finish_in_thread
 from devloop.engine.calls.todos import Todos
-from devloop.engine.services import ProjectContext
+from devloop.records import events
 from devloop.records.agent_state import CallKey, RoleName, TodoStatus, agent_key
 from devloop.records.base import Record
 from devloop.records.errors import Rejected
 from devloop.records.logs import Source
+from devloop.store.memory import Memory
+from devloop.store.project_store import ProjectStore
 
 
 class Lesson(Record):
@@ -48,42 +50,42 @@ def source_of(role: RoleName) -> Source:
     return "pm-agent" if role == "pm" else role
 
 
-def agent_tools(ctx: ProjectContext, call: CallKey, todos: Todos) -> list[Tool]:
+def agent_tools(store: ProjectStore, memory: Memory, call: CallKey, todos: Todos) -> list[Tool]:
     async def record_memory(lesson: Lesson) -> str:
-        project = ctx.state.project
+        project = store.state.project
         await finish_in_thread(
-            ctx.account.memory.record,
+            memory.record,
             call.role,
             lesson.topic,
             lesson.content,
             lesson.relevance,
             project_id=project.id,
             private=project.origin.private,
-            now=ctx.services.clock(),
+            now=store.clock(),
         )
         return "ok"
 
     async def write_todolist(plan: Plan) -> str:
-        async with ctx.store.step() as step:
+        async with store.step() as step:
             todos.write(step, plan.items)
         return ", ".join(item.id for item in todos.items)
 
     async def update_todo_item(update: ItemUpdate) -> str:
-        async with ctx.store.step() as step:
+        async with store.step() as step:
             todos.update(step, update.id, update.status, update.output_ref)
         return "ok"
 
     async def update_runtime_state(position: Position) -> str:
         if position.current_step >= len(todos.items):
             raise Rejected(f"The to-do list has {len(todos.items)} steps, counted from 0.")
-        async with ctx.store.step() as step:
+        async with store.step() as step:
             agent = step.state.agents[agent_key(call.role, call.unit_id)].but(current_step=position.current_step)
             step.put_agent(agent)
-            step.emit("agent.step", agent.model_dump(include={"agent", "unit_id", "current_step", "total_steps"}))
+            step.emit(events.AgentStep(agent.agent, agent.unit_id, agent.current_step, agent.total_steps))
         return "ok"
 
     async def timeline_append(note: Note) -> str:
-        async with ctx.store.step() as step:
+        async with store.step() as step:
             step.log(source_of(call.role), note.kind, note.summary, note.ref or None, said_by_agent=True)
         return "ok"
 

@@ -38,7 +38,7 @@ def mark_archived(folder: ProjectFolder, state: Snapshot, now: datetime) -> None
 
 
 def compress_runs(folder: ProjectFolder, state: Snapshot, now: datetime) -> None:
-    awaiting_triage = {trouble.run_id for trouble in state.progress.troubles}
+    awaiting_triage = {pending.run_id for pending in state.progress.to_triage}
     for runs in (layout.run("*"), layout.run("*", "*")):
         for output in list(folder.root.glob(f"{runs}/stdout.txt")):
             if output.parent.name not in awaiting_triage and now - _written(output) >= COMPRESS_AFTER:

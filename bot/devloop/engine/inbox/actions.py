@@ -9,12 +9,13 @@ from devloop.engine.rules.transitions import (
     block,
     change_unit,
     move_project,
-    pay_attention,
+    resume_listening,
     shelve_if_closed,
     unblock,
     wake_for_feedback,
 )
 from devloop.engine.rules.verdicts import WHOLE_INTEGRATION, WHOLE_RUN
+from devloop.records import events
 from devloop.records.actions import (
     Abandon,
     Action,
@@ -51,7 +52,7 @@ def act(step: Step, action: Action, message: Message, drafts: dict[str, Tree]) -
     elif project.withdrawn and not isinstance(action, Start | GiveFeedback | SetBudget):
         raise UsageError("Nothing was built, and DevLoop is not working on this. /start asks for a build.")
     elif isinstance(action, Resume):
-        step.emit("project.resume_requested", {"by": message.author})
+        step.emit(events.ResumeRequested(by=message.author))
         resume(step, action, drafts)
     elif project.ended:
         ended = "abandoned" if project.status == "abandoned" else "signed off"
@@ -75,7 +76,7 @@ def reopen(step: Step, message: Message) -> None:
     step.set_progress(closed=False)
     if step.state.project.withdrawn:
         return
-    pay_attention(step)
+    resume_listening(step)
     stop, has_commits = step.state.stop, step.state.project.status == "shipped" and step.state.progress.incoming
     if has_commits or (message.addressed and stop and stop.topic == "closed"):
         unblock(step)
@@ -95,14 +96,14 @@ def _would_spend(step: Step) -> bool:
 
 
 def _give_feedback(step: Step, action: GiveFeedback, message: Message) -> None:
-    _check_room(step, action.text)
+    _check_backlog(step, action.text)
     step.set_progress(feedback=[*step.state.progress.feedback, _feedback(action, message)])
     wake_for_feedback(step)
 
 
 def _set_aside(step: Step, action: GiveFeedback, message: Message) -> None:
     if not step.state.project.ended:
-        _check_room(step, action.text)
+        _check_backlog(step, action.text)
         step.set_progress(set_aside=[*step.state.progress.set_aside, _feedback(action, message)])
 
 
@@ -110,7 +111,7 @@ def _feedback(action: GiveFeedback, message: Message) -> Feedback:
     return Feedback(id=message.id, author=message.author, text=action.text, edit=message.kind == "edit")
 
 
-def _check_room(step: Step, text: str) -> None:
+def _check_backlog(step: Step, text: str) -> None:
     progress = step.state.progress
     waiting = [each.text for each in (*progress.feedback, *progress.set_aside)]
     waiting += [step.state.bugs[bug].detail for bug in progress.reports]
@@ -155,7 +156,7 @@ def _approve(step: Step, _: Approve, message: Message) -> None:
 
 def _set_budget(step: Step, action: SetBudget, message: Message) -> None:
     if action.at_least and (present := getattr(step.state.project, action.name)) >= action.value:
-        reply(step, message, f"{action.name} stays at {present:,}, which is enough.", *_way_on(step))
+        reply(step, message, f"{action.name} stays at {present:,}, which is enough.", *_resume_hint(step))
         return
     if stop := step.state.stop:  # a stored stop may suggest an exact figure, which could now lower the budget
         safe = [each for each in stop.suggestions if not each.type.startswith("/budget") or " at least " in each.type]
@@ -164,13 +165,13 @@ def _set_budget(step: Step, action: SetBudget, message: Message) -> None:
     step.set(units=step.state.units.but(l2_budget=step.state.project.l2_budget))
     for unit in step.state.units.units:
         change_unit(step, unit.id, retry_budget=step.state.project.retry_budget)
-    reply(step, message, f"{action.name} is now {action.value:,}.", *_way_on(step))
+    reply(step, message, f"{action.name} is now {action.value:,}.", *_resume_hint(step))
 
 
 def _report_bug(step: Step, action: ReportBug, message: Message) -> None:
     if not step.state.sdd:
         raise UsageError("Nothing has been built yet. To change the plan, write a plain comment.")
-    _check_room(step, action.text)
+    _check_backlog(step, action.text)
     bug = bugs.open_bug(step, source="human", title=action.text, detail=action.text, affected_units=[])
     step.set_progress(reports=[*step.state.progress.reports, bug.id])
     if step.state.project.status == "shipped":
@@ -200,10 +201,10 @@ def _close_bug(step: Step, action: CloseBug, message: Message) -> None:
     else:
         waiver = f" {bug.test_name} is waived, and each version's notes will say so." if bug.test_name else ""
         outcome = f"{bug.id} will not be fixed.{waiver}"
-    reply(step, message, outcome, *_way_on(step))
+    reply(step, message, outcome, *_resume_hint(step))
 
 
-def _way_on(step: Step) -> list[Suggestion]:
+def _resume_hint(step: Step) -> list[Suggestion]:
     stop = step.state.stop
     resumable = stop and any(suggestion.type == "/resume" for suggestion in stop.suggestions)
     return [Suggestion(type="/resume", effect="go on")] if resumable else []

@@ -11,8 +11,9 @@ from devloop.engine.build.draft import draft_code
 from devloop.engine.inbox.actions import act, calls_for_work, close, reopen, reply
 from devloop.engine.inbox.resume import NothingToResume
 from devloop.engine.phases.merge import note_commits
-from devloop.engine.rules.transitions import pay_attention, shelve_if_closed
+from devloop.engine.rules.transitions import resume_listening, shelve_if_closed
 from devloop.engine.services import ProjectContext
+from devloop.records import events
 from devloop.records.actions import Abandon, Action, Approve, GiveFeedback, Pause, Reply, Resume, SetBudget, SignOff
 from devloop.records.base import Tree
 from devloop.records.errors import UsageError
@@ -23,14 +24,14 @@ from devloop.store.step import Step
 
 log = structlog.get_logger()
 
-_HAPPENINGS = ("closed", "reopened", "merge")
+_NOTIFICATIONS = ("closed", "reopened", "merge")
 _STEERING = Resume | Pause | Abandon | SignOff | Approve | SetBudget
 _OVERTAKEN = "This command arrived after a newer one, so it was dropped. Type it again if you still mean it."
 _MOVED_ON = "The project has moved on since you saw it, so nothing was done. Look at it again first."
 _ONLY_MAIL = "This comment holds only quoted mail, which is not read. Write your answer above it, or as a new comment."
 
 
-def halts(state: Snapshot, message: Message, actions: Sequence[Action]) -> bool:
+def interrupts_work(state: Snapshot, message: Message, actions: Sequence[Action]) -> bool:
     """Whether the running work must be stopped before the message is acted on."""
     closing = message.kind == "closed" and _steers(state, message)
     return not state.project.ended and (closing or any(isinstance(action, Pause | Abandon) for action in actions))
@@ -39,11 +40,11 @@ def halts(state: Snapshot, message: Message, actions: Sequence[Action]) -> bool:
 async def actions_in(ctx: ProjectContext, message: Message) -> list[Action]:
     if message.kind == "edit":
         return [GiveFeedback(text=message.text, addressed=message.addressed)]
-    if message.kind in _HAPPENINGS or message.kind == "visibility":
+    if message.kind in _NOTIFICATIONS or message.kind == "visibility":
         return []
     if message.seen and message.seen != ctx.state.as_seen:
         return [_reply(_MOVED_ON)]
-    commands = list(ctx.services.plugins.commands.values())
+    commands = ctx.commands
     parse = parse_command if message.kind == "command" else parse_comment
     parsed = await asyncio.to_thread(parse, message.text, commands)
     calls = [call for call in parsed.calls if call[0].name not in (message.handled_commands or ())]
@@ -62,7 +63,7 @@ async def actions_in(ctx: ProjectContext, message: Message) -> list[Action]:
     return [_reply(_ONLY_MAIL)] if parsed.only_mail else actions
 
 
-async def take(ctx: ProjectContext, message: Message, actions: Sequence[Action]) -> None:
+async def handle_message(ctx: ProjectContext, message: Message, actions: Sequence[Action]) -> None:
     try:
         await _act_on(ctx, message, actions)
     except OSError:
@@ -79,7 +80,7 @@ async def take(ctx: ProjectContext, message: Message, actions: Sequence[Action])
 def _mark_read(step: Step, message: Message) -> None:
     step.set_progress(messages_read=step.state.progress.messages_read + 1)
     step.log("human", "message_received", f"{message.author}: {message.text}", message.id)
-    step.emit("message.received", {"id": message.id, "author": message.author})
+    step.emit(events.MessageReceived(id=message.id, author=message.author))
 
 
 async def _act_on(ctx: ProjectContext, message: Message, actions: Sequence[Action]) -> None:
@@ -88,7 +89,7 @@ async def _act_on(ctx: ProjectContext, message: Message, actions: Sequence[Actio
         _mark_read(step, message)
         if message.kind == "visibility":
             step.set_project(origin=step.state.project.origin.but(private=message.text == "private"))
-        elif message.kind not in _HAPPENINGS:
+        elif message.kind not in _NOTIFICATIONS:
             _apply(step, message, actions, drafts)
         elif message.kind == "merge":
             note_commits(step, message)
@@ -107,7 +108,7 @@ def _open_or_close(step: Step, message: Message) -> None:
 def _apply(step: Step, message: Message, actions: Sequence[Action], drafts: dict[str, Tree]) -> None:
     was_blocked, waiting = step.state.stop is not None, len(step.state.progress.feedback)
     if not step.state.listening and any(calls_for_work(step.state, action) for action in actions):
-        pay_attention(step)
+        resume_listening(step)
     for action in actions:
         try:
             act(step, action, message, drafts)
@@ -158,8 +159,6 @@ async def _prepare(ctx: ProjectContext, resumes: Sequence[Resume]) -> dict[str, 
             "GIT_AUTHOR_EMAIL": "human@devloop.invalid",
             "GIT_LITERAL_PATHSPECS": "0",
         }
-        await ctx.store.git.run(
-            "stash", "push", "--include-untracked", "--message", "set aside by /resume", env=identity
-        )
+        await ctx.git.run("stash", "push", "--include-untracked", "--message", "set aside by /resume", env=identity)
     may_restart = "restart_fresh" in choices or (choices and "recovery" in ctx.state.unsettled_stops)
     return await draft_code(ctx, ctx.state.units.graph if may_restart else [])

@@ -20,7 +20,7 @@ from devloop.store.step import Step
 RESUME_TOKEN_LIFE = timedelta(hours=24)
 DIRTY_TREE_CHOICES = ("commit_as_wip", "reset_hard", "manual_inspect")
 
-_NEEDS_OTHER_WORDS = {
+_NOT_LIFTED_BY_RESUME = {
     "question": "The PM is waiting for an answer. Give it in a plain comment.",
     "queued": "The project is in the queue, and goes on by itself.",
     "approval": "The plan is waiting for /approve, or for a comment that changes it.",
@@ -84,7 +84,7 @@ def _forget_calls(step: Step, target: str | None) -> None:
 def _start_empty(step: Step, unit_id: str, drafts: Mapping[str, Tree]) -> None:
     archive_unit(step, unit_id, under("draft", drafts.get(unit_id, {})))
     step.replace_folder(layout.draft_code(unit_id), {})
-    free_unit(step, unit_id, failed_runs=[], tester_due=None)
+    free_unit(step, unit_id, failed_runs=[], tester_job=None)
     step.log("system", "draft_archived", f"{unit_id} starts again from nothing", f"unit/{unit_id}")
 
 
@@ -101,8 +101,8 @@ def _check(state: Snapshot, action: Resume, units: list[Unit]) -> None:
     project, target = state.project, action.target
     if project.ended or not (state.unsettled_stops or units):
         raise NothingToResume(f"The build is not blocked: the project is {project.status}.")
-    if project.blocked_reason in _NEEDS_OTHER_WORDS:
-        raise UsageError(_NEEDS_OTHER_WORDS[project.blocked_reason])
+    if project.blocked_reason in _NOT_LIFTED_BY_RESUME:
+        raise UsageError(_NOT_LIFTED_BY_RESUME[project.blocked_reason])
     if target and target not in ROLE_TITLES and not units:
         if target in state.units.graph:
             raise UsageError(f"{target} is not blocked: it is {state.units[target].status}.")

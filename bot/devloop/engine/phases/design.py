@@ -1,7 +1,9 @@
 """The Architect's part: the first design, its revisions after feedback, and patches after triage."""
 
+from functools import partial
+
 from devloop.engine.calls.call import call_role
-from devloop.engine.calls.context import Assignment
+from devloop.engine.calls.context import Assignment, refuse_if
 from devloop.engine.phases.remedies import count_design_round
 from devloop.engine.rules import stops
 from devloop.engine.rules.revisions import DesignRevision, committed_files, write_design
@@ -27,15 +29,15 @@ async def design(ctx: ProjectContext) -> None:
         triage=triage,
         report=progress.redesign_for,
     )
-    review = DesignReview(ctx, await committed_files(ctx))
-    assignment = Assignment("architect", task, (DesignPatch if sdd else Design,), review.problems)
-    async with call_role(ctx, assignment) as (answer, step):
-        trigger = "triage_patch" if triage else f"prd@rev{ctx.prd.rev}" if sdd else "init"
+    trigger = "triage_patch" if triage else f"prd@rev{ctx.prd.rev}" if sdd else "init"
+    check = partial(checked_revision, ctx, await committed_files(ctx), trigger)
+    answers: list[type[Design | DesignPatch]] = [DesignPatch if sdd else Design]
+    async with call_role(ctx, Assignment("architect", task, answers, check)) as (revision, step):
         move_project(step, "running")
-        write_design(step, review.revision(answer, trigger))
+        write_design(step, revision)
         step.set_progress(changes=[], redesign=None, redesign_for=None)
         if triage:
-            count_design_round(step, triage, task.report or "", review.committed)
+            count_design_round(step, triage, task.report or "", revision.committed)
 
 
 async def seek_approval(ctx: ProjectContext) -> None:
@@ -43,48 +45,38 @@ async def seek_approval(ctx: ProjectContext) -> None:
         block(step, stops.approval(ctx.prd, ctx.sdd))
 
 
-class DesignReview:
-    """Checks the Architect's answers, and keeps the pins that checking the last one found."""
+async def checked_revision(
+    ctx: ProjectContext, committed: Tree, trigger: str, answer: Design | DesignPatch
+) -> DesignRevision:
+    """Turns the Architect's answer into a revision with pinned packages. Raises InvalidAnswer or Rejected."""
+    design = patched(ctx.sdd.design, answer) if isinstance(answer, DesignPatch) else answer
+    design = with_cited_schemas(design, ctx.prd.latest_requirement)
+    refuse_if(_problems(ctx, answer, design))
+    return DesignRevision(
+        design=design,
+        packages={name: await _pinned(ctx, design, name) for name in design.stacks},
+        summary=answer.summary if isinstance(answer, DesignPatch) else ctx.prd.content.title,
+        trigger=trigger,
+        loosened=answer.loosened if isinstance(answer, DesignPatch) else [],
+        committed=committed,
+        stacks=ctx.stacks,
+    )
 
-    def __init__(self, ctx: ProjectContext, committed: Tree) -> None:
-        self._shop = ctx
-        self._packages: dict[str, Packages] = {}
-        self.committed = committed
 
-    async def problems(self, answer: Design | DesignPatch) -> list[str]:
-        design, prd, stacks = self._design(answer), self._shop.prd, self._shop.services.plugins.stacks
-        problems = design_problems(design, prd)
-        if isinstance(answer, DesignPatch):
-            problems += patch_problems(self._shop.sdd.design, answer, prd)
-            if self._shop.state.progress.redesign and design == self._shop.sdd.design:
-                problems.append("The patch changes nothing, so the failure would come back.")
-        problems += [
-            f"There is no stack {name!r}. Use: {', '.join(stacks)}." for name in set(design.stacks) - set(stacks)
-        ]
-        if not problems:
-            problems = [problem for name in design.stacks for problem in stacks[name].design_problems(design)]
-        if not problems:
-            self._packages = {name: await self._pinned(design, name) for name in design.stacks}
-        return problems
+def _problems(ctx: ProjectContext, answer: Design | DesignPatch, design: Design) -> list[str]:
+    problems = design_problems(design, ctx.prd)
+    if isinstance(answer, DesignPatch):
+        problems += patch_problems(ctx.sdd.design, answer, ctx.prd)
+        if ctx.state.progress.redesign and design == ctx.sdd.design:
+            problems.append("The patch changes nothing, so the failure would come back.")
+    unknown = set(design.stacks) - set(ctx.stacks)
+    problems += [f"There is no stack {name!r}. Use: {', '.join(ctx.stacks)}." for name in unknown]
+    return problems or [problem for name in design.stacks for problem in ctx.stack(name).design_problems(design)]
 
-    def revision(self, answer: Design | DesignPatch, trigger: str) -> DesignRevision:
-        return DesignRevision(
-            design=self._design(answer),
-            packages=self._packages,
-            summary=answer.summary if isinstance(answer, DesignPatch) else self._shop.prd.content.title,
-            trigger=trigger,
-            loosened=answer.loosened if isinstance(answer, DesignPatch) else [],
-            committed=self.committed,
-            stacks=self._shop.services.plugins.stacks,
-        )
 
-    def _design(self, answer: Design | DesignPatch) -> Design:
-        design = patched(self._shop.sdd.design, answer) if isinstance(answer, DesignPatch) else answer
-        return with_cited_schemas(design, self._shop.prd.latest_requirement)
-
-    async def _pinned(self, design: Design, stack: str) -> Packages:
-        """Pins stay while what is asked for stays, so that a revision never upgrades a package unasked."""
-        sdd, wanted = self._shop.state.sdd, design.conventions.packages.get(stack)
-        if sdd and stack in sdd.packages and sdd.design.conventions.packages.get(stack) == wanted:
-            return sdd.packages[stack]
-        return await self._shop.services.plugins.stacks[stack].resolve(design)
+async def _pinned(ctx: ProjectContext, design: Design, stack: str) -> Packages:
+    """Pins a stack's packages. Pins stay while what is asked for stays, so that nothing is upgraded unasked."""
+    sdd, wanted = ctx.state.sdd, design.conventions.packages.get(stack)
+    if sdd and stack in sdd.packages and sdd.design.conventions.packages.get(stack) == wanted:
+        return sdd.packages[stack]
+    return await ctx.stack(stack).resolve(design)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from devloop.documents.sdd_page import contract_hashes
+from devloop.documents.contract_hashes import contract_hashes
 from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import Assignment
 from devloop.engine.rules import bugs
@@ -13,7 +13,8 @@ from devloop.engine.rules.schedule import gate_open
 from devloop.engine.rules.transitions import forget_verdict, next_run_id
 from devloop.engine.rules.verdicts import OLD_DATA, WHOLE_INTEGRATION, integration_failures
 from devloop.engine.services import ProjectContext
-from devloop.records.base import Tree, subtree, tree_digest
+from devloop.records import events
+from devloop.records.base import subtree, tree_digest
 from devloop.records.design.model import Sdd
 from devloop.records.errors import AgentTimeout
 from devloop.records.integration.cases import Case, IntegrationFailure, IntegrationResult, Playback
@@ -27,7 +28,7 @@ from devloop.store.step import Step
 async def integrate(ctx: ProjectContext) -> None:
     await _refresh_release(ctx)
     build = await export(ctx, "HEAD")
-    if not await _pass_gate(ctx, build.files):
+    if not await _pass_gate(ctx, build):
         return
     waived, tag = ctx.state.waived(None), ctx.state.project.shipped_tag
     cases = [case for case in build.design.cases if case.id not in waived]
@@ -39,8 +40,8 @@ async def integrate(ctx: ProjectContext) -> None:
 
 async def export(ctx: ProjectContext, revision: str) -> Build:
     await ctx.store.catch_up_git()
-    commit = (await ctx.store.git.run("rev-parse", f"{revision}^{{commit}}")).decode().strip()
-    files = await ctx.store.git.export(commit)
+    commit = (await ctx.git.run("rev-parse", f"{revision}^{{commit}}")).decode().strip()
+    files = await ctx.git.export(commit)
     sdd = ctx.sdd if revision == "HEAD" else Sdd.model_validate_json(files[layout.SDD])
     return Build(design=sdd.design, packages=sdd.packages, files=files, commit=commit)
 
@@ -53,7 +54,7 @@ async def play(
     timeout_s = ctx.state.project.integrator_wallclock_ms / 1000
     task = IntegrationTask(build=build, cases=cases, previous=previous, timeout_s=timeout_s)
     try:
-        async with call_role(ctx, Assignment("integrator", task, (Playback,))) as (playback, _):
+        async with call_role(ctx, Assignment("integrator", task, [Playback], _as_played)) as (playback, _):
             failures, log = integration_failures(cases, playback), playback.process_log
             on_old_data = playback.on_old_data is not None
     except AgentTimeout as timeout:
@@ -75,7 +76,7 @@ async def play(
 
 async def _refresh_release(ctx: ProjectContext) -> None:
     """A waiver, a newer DevLoop or a person's commit changes these files after the design was written."""
-    files = {**release_files(ctx.state, ctx.services.plugins.stacks), **design_files(ctx.sdd, ctx.prd)}
+    files = {**release_files(ctx.state, ctx.stacks), **design_files(ctx.sdd, ctx.prd)}
     committed = await committed_files(ctx)
     if any(committed.get(path) != content for path, content in files.items()):
         async with ctx.store.step() as step:
@@ -83,18 +84,23 @@ async def _refresh_release(ctx: ProjectContext) -> None:
             step.commit(Commit(kind="release", subject="release: generated files", author="integrator", paths=paths))
 
 
-async def _pass_gate(ctx: ProjectContext, files: Tree) -> bool:
+async def _pass_gate(ctx: ProjectContext, build: Build) -> bool:
     """Hold the verdicts against the commit itself. What is stale goes back to L1."""
-    hashes = contract_hashes(files[layout.SDD_PAGE])
+    hashes = contract_hashes(build.design)
     async with ctx.store.step() as step:
         for unit in step.state.units.units:
-            code, tests = (tree_digest(subtree(files, folder(unit.id))) for folder in (layout.code, layout.tests))
+            code, tests = (tree_digest(subtree(build.files, folder(unit.id))) for folder in (layout.code, layout.tests))
             if hashes[unit.id] != unit.contract_hash:
                 adopt_contract(step, unit.id, hashes[unit.id])
             elif unit.verdict and (unit.verdict.code, unit.verdict.tests) != (code, tests):
                 step.log("system", "verdict_stale", f"{unit.id} was changed after its verdict", f"unit/{unit.id}")
                 forget_verdict(step, unit.id)
     return gate_open(ctx.state.units, hashes) and all(unit.verdict for unit in ctx.state.units.units)
+
+
+async def _as_played(playback: Playback) -> Playback:
+    """Accepts any playback: a case that failed is a result, and no reason to ask again."""
+    return playback
 
 
 def _store(step: Step, result: IntegrationResult, log: str) -> None:
@@ -105,16 +111,14 @@ def _store(step: Step, result: IntegrationResult, log: str) -> None:
     step.write(f"{layout.run(result.run_id)}/stdout.txt", log.encode())
     step.commit(Commit(kind="integ", subject=f"integ({result.run_id}): {outcome}", author="integrator", paths=[path]))
     step.log("integrator", "integration_result", outcome, layout.run(result.run_id))
-    step.emit(
-        "integration.result", result.model_dump(mode="json", include={"run_id", "ok", "passed", "total", "failures"})
-    )
+    step.emit(events.IntegrationTested(result.run_id, result.ok, result.passed, result.total, result.failures))
     progress = step.state.progress
     if result.ok:
         owed = max(progress.repairs.passes_owed - 1, 0)
         step.set_progress(repairs=progress.repairs.but(passes_owed=owed), to_ship=None if owed else result.run_id)
     else:
         bugs.note_integration_failures(step, result)
-        step.set_progress(troubles=[*progress.troubles, PendingTriage(run_id=result.run_id)])
+        step.set_progress(to_triage=[*progress.to_triage, PendingTriage(run_id=result.run_id)])
 
 
 def _out_of_time(build: Build, timeout: AgentTimeout) -> IntegrationFailure:

@@ -10,6 +10,7 @@ from devloop.engine.rules import stops
 from devloop.engine.rules.revisions import archive_unit
 from devloop.engine.rules.transitions import block, forget_verdict, reset_unit, unblock
 from devloop.engine.services import ProjectContext
+from devloop.records import events
 from devloop.records.agent_state import agent_key
 from devloop.records.base import under
 from devloop.records.messages import Message
@@ -35,7 +36,7 @@ def note_commits(step: Step, message: Message) -> None:
 
 
 async def merge(ctx: ProjectContext) -> None:
-    git, incoming = ctx.store.git, ctx.state.progress.incoming
+    git, incoming = ctx.git, ctx.state.progress.incoming
     assert incoming
     await ctx.store.catch_up_git()
     if not await is_merged(git, incoming):
@@ -53,7 +54,7 @@ async def merge(ctx: ProjectContext) -> None:
         if step.state.progress.incoming == incoming:
             step.set_progress(incoming=None)
         step.log("human", "commits_merged", "People's commits were merged", incoming[:7])
-        step.emit("git.committed", {"sha": await git.head(), "kind": "merge", "summary": "merge: people's commits"})
+        step.emit(events.GitCommitted(sha=await git.head(), kind="merge", summary="merge: people's commits"))
 
 
 def _refusals(modes: Mapping[str, str], unit_ids: Collection[str]) -> dict[str, str]:
@@ -80,4 +81,4 @@ async def _forget_what_was_known(ctx: ProjectContext, unit_ids: Collection[str])
                 step.remove(layout.draft(unit_id))
                 forget_call(step, agent_key("coder", unit_id))
                 forget_call(step, agent_key("tester", unit_id))
-                reset_unit(step, unit_id, suite=None, tester_due=None, failed_runs=[])
+                reset_unit(step, unit_id, suite=None, tester_job=None, failed_runs=[])

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from devloop.engine.rules import stops
 from devloop.engine.rules.revisions import archive_unit
 from devloop.engine.rules.transitions import block, change_unit, reset_unit
-from devloop.records.base import Tree, subtree
+from devloop.records import events
+from devloop.records.base import FieldOf, Tree, subtree
 from devloop.records.progress import Repairs
 from devloop.records.triage import Remedy, Triage
-from devloop.records.units import TesterJob
+from devloop.records.units import TesterJob, Unit
 from devloop.store import layout
 from devloop.store.step import Step
 
@@ -48,7 +49,7 @@ def count_design_round(step: Step, triage: Triage, report: str, committed: Tree)
     units = step.state.units.but(l2_rounds=step.state.units.l2_rounds + 1)
     step.set(units=units)
     if units.l2_rounds >= units.l2_budget:
-        step.emit("project.exhausted", {"last_triage": triage.model_dump(mode="json")})
+        step.emit(events.ProjectExhausted(last_triage=triage))
         headline = f"Stopped: the design has been patched {units.l2_rounds} times, which is its budget."
         block(step, stops.needs_a_person(headline, triage, report, step.state.project, "l2_exhausted"))
 
@@ -86,12 +87,12 @@ def _repair(step: Step, triage: Triage, failed: FailedRun) -> None:
         else:
             has_code = step.state.units[unit_id].status == "passed"
             job = TesterJob(mode="regression", concern=evidence) if has_code else None
-            _reset(step, unit_id, failed.committed, evidence=evidence, tester_due=job)
+            _reset(step, unit_id, failed.committed, evidence=evidence, tester_job=job)
     if failed.blamer and failed.blamer not in culprits:
         reset_unit(step, failed.blamer)
 
 
-def _reset(step: Step, unit_id: str, committed: Tree, **changes: object) -> None:
+def _reset(step: Step, unit_id: str, committed: Tree, **changes: FieldOf[Unit]) -> None:
     archive_unit(step, unit_id, subtree(committed, layout.unit(unit_id)))
     reset_unit(step, unit_id, **changes)
 

@@ -1,37 +1,25 @@
 """A person's bug report: first a case that fails, then the fix."""
 
-from typing import cast
+from contextlib import suppress
 
 from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import Assignment
-from devloop.engine.phases.design import DesignReview
+from devloop.engine.phases.design import checked_revision
 from devloop.engine.phases.integrate import export, play
-from devloop.engine.rules.revisions import write_design
+from devloop.engine.rules.revisions import DesignRevision, write_design
 from devloop.engine.rules.transitions import move_project
 from devloop.engine.services import ProjectContext
 from devloop.records.bugs import Bug
 from devloop.records.design.model import DesignPatch
+from devloop.records.errors import InvalidAnswer
 from devloop.records.integration.cases import IntegrationFailure
 from devloop.records.messages import Notice, Suggestion
-from devloop.records.tasks import DesignTask
+from devloop.records.tasks import Build, DesignTask
 
 
 async def reproduce(ctx: ProjectContext) -> None:
     bug, build = ctx.state.bugs[ctx.state.progress.reports[0]], await export(ctx, "HEAD")
-    review = DesignReview(ctx, build.files)
-
-    async def problems(patch: DesignPatch) -> list[str]:
-        known = {case.id for case in build.design.cases}
-        if patch.removed_cases or patch.removed_units or known & {case.id for case in patch.cases}:
-            return ["Only add cases, with new ids. Remove nothing."]
-        return await review.problems(patch)
-
-    stored_for, patch = ctx.state.progress.reproduction or (None, None)
-    if patch is None or stored_for != f"{bug.id} {build.commit}" or await problems(patch):
-        task = DesignTask(mode="reproduce", prd=ctx.prd, sdd=ctx.sdd, report=bug.detail)
-        async with call_role(ctx, Assignment("architect", task, (DesignPatch,), problems)) as (answer, step):
-            step.set_progress(reproduction=(f"{bug.id} {build.commit}", answer))
-        patch = cast(DesignPatch, answer)
+    patch, revision = await _cases_for(ctx, bug, build)
     failures: list[IntegrationFailure] = []
     if patch.cases:
         result, _ = await play(ctx, build, patch.cases)
@@ -45,11 +33,30 @@ async def reproduce(ctx: ProjectContext) -> None:
             return  # it was closed meanwhile
         if failures:
             move_project(step, "running")
-            write_design(step, review.revision(patch, "human_bug"))
+            write_design(step, revision)
             step.put_bug(bug.but(test_name=failures[0].case, affected_units=failures[0].involves))
             step.log("system", "bug_reproduced", f"{failures[0].case}: {failures[0].mismatch}", bug.id)
         else:
             step.notify(_not_reproduced(bug, patch))
+
+
+async def _cases_for(ctx: ProjectContext, bug: Bug, build: Build) -> tuple[DesignPatch, DesignRevision]:
+    """Asks the Architect for cases that show the bug, unless its stored answer for this commit still holds."""
+
+    async def check(patch: DesignPatch) -> tuple[DesignPatch, DesignRevision]:
+        known = {case.id for case in build.design.cases}
+        if patch.removed_cases or patch.removed_units or known & {case.id for case in patch.cases}:
+            raise InvalidAnswer(["Only add cases, with new ids. Remove nothing."])
+        return patch, await checked_revision(ctx, build.files, "human_bug", patch)
+
+    key, stored = f"{bug.id} {build.commit}", ctx.state.progress.reproduction
+    if stored and stored[0] == key:
+        with suppress(InvalidAnswer):
+            return await check(stored[1])
+    task = DesignTask(mode="reproduce", prd=ctx.prd, sdd=ctx.sdd, report=bug.detail)
+    async with call_role(ctx, Assignment("architect", task, [DesignPatch], check)) as ((patch, revision), step):
+        step.set_progress(reproduction=(key, patch))
+    return patch, revision
 
 
 def _not_reproduced(bug: Bug, patch: DesignPatch) -> Notice:

@@ -8,6 +8,7 @@ from devloop.engine.rules.schedule import closing_tag, release_tag
 from devloop.engine.rules.transitions import move_project, unblock
 from devloop.engine.rules.verdicts import coverage
 from devloop.engine.services import ProjectContext
+from devloop.records import events
 from devloop.records.design.model import UnitDesign
 from devloop.records.integration.cases import IntegrationResult
 from devloop.records.messages import Notice, Suggestion
@@ -23,7 +24,7 @@ async def ship(ctx: ProjectContext) -> None:
     assert ctx.state.progress.to_ship
     result = await ctx.read(layout.result(ctx.state.progress.to_ship), IntegrationResult)
     await ctx.store.catch_up_git()
-    git, tag = ctx.store.git, release_tag(ctx.state)
+    git, tag = ctx.git, release_tag(ctx.state)
     head = await git.head()
     if (await git.run("diff", "--name-only", result.commit, head)).decode().split() != [layout.result(result.run_id)]:
         async with ctx.store.step() as step:
@@ -39,40 +40,40 @@ async def ship(ctx: ProjectContext) -> None:
             bugs.note_ship(step, result.run_id)
             step.set_project(shipped_tag=tag)
             step.set_progress(repairs=Repairs(), to_ship=None, unshipped=[])
-            step.emit("project.shipped", {"final_rev": int(step.state.units.prd_rev), "tag": tag, "sha": sha})
+            step.emit(events.ProjectShipped(final_rev=int(step.state.units.prd_rev), tag=tag, sha=sha))
             step.notify(notice)
-            _come_to_rest(step)
+            _mark_shipped(step)
 
     await uninterrupted(tag_and_tell())
 
 
-async def rest(ctx: ProjectContext) -> None:
+async def settle(ctx: ProjectContext) -> None:
     """The documents are those that last shipped. Tags never move, so a person's commit raises the design revision."""
     committed, sdd = await committed_files(ctx), ctx.sdd
-    edited = committed != await ctx.store.git.export(f"refs/tags/{release_tag(ctx.state)}")
+    edited = committed != await ctx.git.export(f"refs/tags/{release_tag(ctx.state)}")
     async with ctx.store.step() as step:
         if edited:
-            stacks, summary = ctx.services.plugins.stacks, "People's own commits"
+            stacks, summary = ctx.stacks, "People's own commits"
             move_project(step, "running")
             write_design(step, DesignRevision(sdd.design, sdd.packages, summary, "human_commit", [], committed, stacks))
         else:
-            _come_to_rest(step)
+            _mark_shipped(step)
 
 
-async def seal(ctx: ProjectContext) -> None:
+async def tag_final(ctx: ProjectContext) -> None:
     await ctx.store.catch_up_git()
     project, tag = ctx.state.project, closing_tag(ctx.state)
     if project.status == "abandoned":
         revision, headline = "HEAD", f"Abandoned. What was committed is kept under the tag {tag}."
     else:
         revision, headline = f"refs/tags/{project.shipped_tag}", f"Signed off: {project.shipped_tag} is now also {tag}."
-    sha = await ctx.store.git.tag(tag, revision, headline)
+    sha = await ctx.git.tag(tag, revision, headline)
     async with ctx.store.step() as step:
         _note_tag(step, tag, sha)
         step.notify(Notice(kind="ended", headline=headline, tag=tag))
 
 
-def _come_to_rest(step: Step) -> None:
+def _mark_shipped(step: Step) -> None:
     move_project(step, "running")
     move_project(step, "shipped")
     progress = step.state.progress
@@ -83,7 +84,7 @@ def _come_to_rest(step: Step) -> None:
 def _note_tag(step: Step, tag: str, sha: str) -> None:
     step.set_progress(tags=[*step.state.progress.tags, tag])
     step.log("system", "git_tagged", tag, sha[:7])
-    step.emit("git.tagged", {"tag": tag, "sha": sha})
+    step.emit(events.GitTagged(tag=tag, sha=sha))
 
 
 def _shipment(step: Step, result: IntegrationResult, tag: str, sha: str) -> Shipment:

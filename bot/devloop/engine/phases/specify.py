@@ -1,9 +1,7 @@
 """The PM's part: the first PRD, and L3, where each comment may make a revision."""
 
-import asyncio
-
 from devloop.engine.calls.call import call_role
-from devloop.engine.calls.context import Assignment
+from devloop.engine.calls.context import Assignment, refuse_if
 from devloop.engine.rules import stops
 from devloop.engine.rules.revisions import mark_conflict, write_prd
 from devloop.engine.rules.schedule import blocked_units
@@ -19,6 +17,8 @@ from devloop.records.tasks import PrdTask
 from devloop.store import layout
 from devloop.store.step import Step
 
+PmAnswer = PrdDraft | PrdRevision | NoChange | Question | Answer | Decline
+
 _LEAVING = "Nothing is built. From now on DevLoop reads only commands and comments that mention it."
 _BUILD_AFTER_ALL = Suggestion(type="/start", effect="have it built after all, from everything that was said")
 
@@ -27,7 +27,7 @@ async def specify(ctx: ProjectContext) -> None:
     async with ctx.store.step() as step:
         move_project(step, "prd_drafting")
     prd, progress = ctx.state.prd, ctx.state.progress
-    requirement = (await asyncio.to_thread(ctx.store.folder.messages))[0].text
+    requirement = (await ctx.messages())[0].text
     # Before there is a PRD there is nothing to revise, so all that was said goes into the first one.
     taken = progress.feedback[:1] if prd else progress.feedback
     feedback = [*progress.questioned, *(said.but(asked=progress.question) for said in taken[:1]), *taken[1:]]
@@ -42,18 +42,20 @@ async def specify(ctx: ProjectContext) -> None:
     )
     site = await ctx.read_folder(layout.PRD_SITE)
 
-    async def problems(answer: object) -> list[str]:
+    async def check(answer: PmAnswer) -> PmAnswer:
         if isinstance(answer, PrdRevision) and prd:
-            return revision_problems(prd.but(feedback=[*prd.feedback, *feedback]), answer)
-        return draft_problems(answer) if isinstance(answer, PrdDraft) else []
+            refuse_if(revision_problems(prd.but(feedback=[*prd.feedback, *feedback]), answer))
+        elif isinstance(answer, PrdDraft):
+            refuse_if(draft_problems(answer))
+        return answer
 
-    answers = (PrdRevision, NoChange, Question) if prd else (PrdDraft, Question, Answer, Decline)
-    async with call_role(ctx, Assignment("pm", task, answers, problems)) as (answer, step):
+    answers: list[type[PmAnswer]] = [PrdRevision, NoChange, Question] if prd else [PrdDraft, Question, Answer, Decline]
+    async with call_role(ctx, Assignment("pm", task, answers, check)) as (answer, step):
         step.set_progress(feedback=step.state.progress.feedback[len(taken) :], questioned=[], question=None)
         step.set_progress(must_build=False)
         match answer:
             case Answer() | Decline():
-                inbox = await asyncio.to_thread(ctx.store.folder.messages)
+                inbox = await ctx.messages()
                 _withdraw(step, answer, feedback, {message.id for message in inbox if message.addressed})
             case Question():
                 _ask(step, answer, feedback)
@@ -127,7 +129,7 @@ def _revise(step: Step, prd: Prd, old_site: Tree, change: str) -> None:
     write_prd(step, prd, old_site, change)
     # A new revision is a new goal: what failed under the old one is tried afresh.
     changes = [*step.state.progress.changes, change]
-    step.set_progress(changes=changes, troubles=[], repairs=Repairs(), woken_from=None)
+    step.set_progress(changes=changes, to_triage=[], repairs=Repairs(), woken_from=None)
     step.set_progress(redesign=None, redesign_for=None, answer=None)
     step.set(units=step.state.units.but(l2_rounds=0))
     for unit in blocked_units(step.state):

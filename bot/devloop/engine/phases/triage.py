@@ -5,12 +5,13 @@ from contextlib import suppress
 
 from devloop.engine.build.draft import Draft
 from devloop.engine.calls.call import call_role
-from devloop.engine.calls.context import Assignment
+from devloop.engine.calls.context import Assignment, refuse_if
 from devloop.engine.phases.remedies import FailedRun, apply_remedy
 from devloop.engine.rules import bugs
 from devloop.engine.rules.revisions import committed_files
 from devloop.engine.rules.verdicts import describe
 from devloop.engine.services import ProjectContext
+from devloop.records import events
 from devloop.records.base import Tree, digest, under
 from devloop.records.errors import Rejected
 from devloop.records.integration.cases import IntegrationResult
@@ -24,26 +25,26 @@ from devloop.store.step import Step
 
 
 async def triage(ctx: ProjectContext) -> None:
-    trouble, committed = ctx.state.progress.troubles[0], await committed_files(ctx)
-    path = layout.result(trouble.run_id, trouble.unit_id)
-    result = await (ctx.read(path, RunResult) if trouble.unit_id else ctx.read(path, IntegrationResult))
+    pending, committed = ctx.state.progress.to_triage[0], await committed_files(ctx)
+    path = layout.result(pending.run_id, pending.unit_id)
+    result = await (ctx.read(path, RunResult) if pending.unit_id else ctx.read(path, IntegrationResult))
     assert isinstance(result, RunResult | IntegrationResult)
     failed = _what_failed(result, committed)
     if isinstance(result, IntegrationResult) and result.timed_out:
         async with ctx.store.step() as step:
-            await _act_on(ctx, step, trouble, failed, _timeout_is_a_flake(path))
+            await _act_on(ctx, step, pending, failed, _timeout_is_a_flake(path))
     else:
-        assignment = _assignment(ctx, trouble, failed, await _citable(ctx, trouble, committed))
+        assignment = _assignment(ctx, pending, failed, await _citable(ctx, pending, committed))
         async with call_role(ctx, assignment) as (diagnosis, step):
-            await _act_on(ctx, step, trouble, failed, diagnosis)
+            await _act_on(ctx, step, pending, failed, diagnosis)
 
 
 async def _act_on(
-    ctx: ProjectContext, step: Step, trouble: PendingTriage, failed: FailedRun, diagnosis: Diagnosis
+    ctx: ProjectContext, step: Step, pending: PendingTriage, failed: FailedRun, diagnosis: Diagnosis
 ) -> None:
-    found = Triage(**dict(diagnosis), run_id=trouble.run_id)
-    remedy = await ctx.services.plugins.triage_policies[ctx.services.options.triage_policy].decide(found, step.state)
-    _store(step, trouble, found)
+    found = Triage(**dict(diagnosis), run_id=pending.run_id)
+    remedy = await ctx.policy.decide(found, step.state)
+    _store(step, pending, found)
     bugs.note_triage(step, found, failed.cases)
     apply_remedy(step, remedy, found, failed)
 
@@ -66,14 +67,16 @@ def _evidence_problem(line: str, files: Mapping[str, str]) -> str | None:
     return None if quotes(files[path], words) else f"These words are not in {path}: {words!r}"
 
 
-def _assignment(ctx: ProjectContext, trouble: PendingTriage, failed: FailedRun, files: Mapping[str, str]) -> Assignment:
+def _assignment(
+    ctx: ProjectContext, pending: PendingTriage, failed: FailedRun, files: Mapping[str, str]
+) -> Assignment[Diagnosis, Diagnosis]:
     repairs = ctx.state.progress.repairs
     task = TriageTask(
-        mode="blame" if trouble.unit_id else "integration",
+        mode="blame" if pending.unit_id else "integration",
         prd=ctx.prd,
         design=ctx.sdd.design,
-        run_id=trouble.run_id,
-        result_path=layout.result(trouble.run_id, trouble.unit_id),
+        run_id=pending.run_id,
+        result_path=layout.result(pending.run_id, pending.unit_id),
         involves=[unit for unit in failed.involves if unit in ctx.sdd.design.graph],
         cases=failed.cases,
         files=files,
@@ -81,19 +84,20 @@ def _assignment(ctx: ProjectContext, trouble: PendingTriage, failed: FailedRun, 
         may_be_flake=not repairs.passes_owed,
     )
 
-    async def problems(diagnosis: Diagnosis) -> list[str]:
-        return diagnosis_problems(diagnosis, task)
+    async def check(diagnosis: Diagnosis) -> Diagnosis:
+        refuse_if(diagnosis_problems(diagnosis, task))
+        return diagnosis
 
-    return Assignment("bug-triager", task, (Diagnosis,), problems)
+    return Assignment("bug-triager", task, [Diagnosis], check)
 
 
-async def _citable(ctx: ProjectContext, trouble: PendingTriage, committed: Tree) -> dict[str, str]:
+async def _citable(ctx: ProjectContext, pending: PendingTriage, committed: Tree) -> dict[str, str]:
     files = {path: content for path, content in committed.items() if path.startswith("units/")}
     files |= {path: committed[path] for path in (layout.SPEC, "PRD.md", "DESIGN.md") if path in committed}
-    run = layout.run(trouble.run_id, trouble.unit_id)
+    run = layout.run(pending.run_id, pending.unit_id)
     files |= under(run, await ctx.read_folder(run))
-    if trouble.unit_id:
-        draft = Draft(ctx, trouble.unit_id)
+    if pending.unit_id:
+        draft = Draft(ctx, pending.unit_id)
         files |= under(layout.draft_tests(draft.unit_id), await draft.tests())
         with suppress(Rejected):
             files |= under(layout.draft_code(draft.unit_id), await draft.code())
@@ -126,13 +130,13 @@ def _what_failed(result: RunResult | IntegrationResult, committed: Tree) -> Fail
     )
 
 
-def _store(step: Step, trouble: PendingTriage, found: Triage) -> None:
-    progress, path = step.state.progress, layout.triage(trouble.run_id, trouble.unit_id)
+def _store(step: Step, pending: PendingTriage, found: Triage) -> None:
+    progress, path = step.state.progress, layout.triage(pending.run_id, pending.unit_id)
     repairs = progress.repairs.but(diagnoses=[*progress.repairs.diagnoses, found][-3:])
-    step.set_progress(troubles=[other for other in progress.troubles if other != trouble], repairs=repairs)
+    step.set_progress(to_triage=[other for other in progress.to_triage if other != pending], repairs=repairs)
     step.write(path, found.to_file())
-    if not trouble.unit_id:  # a unit's runs are not committed
+    if not pending.unit_id:  # a unit's runs are not committed
         subject = f"triage({found.run_id}): {found.category} · confidence {found.confidence:g}"
         step.commit(Commit(kind="triage", subject=subject, author="bug-triager", paths=[path]))
     step.log("bug-triager", "triage_result", f"{found.category}: {found.root_cause}", path)
-    step.emit("triage.result", found.model_dump(mode="json", exclude={"evidence", "proposed_sdd_patch"}))
+    step.emit(events.Triaged(found.root_cause, found.category, found.affected_units, found.confidence, found.run_id))

@@ -3,6 +3,8 @@
 import secrets
 from collections.abc import Iterator
 
+from devloop.records import events
+from devloop.records.base import FieldOf
 from devloop.records.bugs import Bug, BugStatus
 from devloop.records.integration.cases import IntegrationResult
 from devloop.records.runs import RunResult
@@ -13,12 +15,12 @@ from devloop.store import layout
 from devloop.store.step import Step
 
 
-def open_bug(step: Step, *, title: str, **fields: object) -> Bug:
+def open_bug(step: Step, *, title: str, **fields: FieldOf[Bug]) -> Bug:
     while (bug_id := f"bug-{step.now:%Y%m%d-%H%M}-{secrets.token_hex(2)}") in step.state.bugs:
         pass
     bug = Bug.model_validate({"id": bug_id, "discovered_at": step.now, "title": one_line(title, 120), **fields})
     step.put_bug(bug)
-    step.emit("bug.opened", {"bug_id": bug.id, "source": bug.source, "unit_id": bug.unit_id, "title": bug.title})
+    step.emit(events.BugOpened(bug_id=bug.id, source=bug.source, unit_id=bug.unit_id, title=bug.title))
     step.log("human" if bug.source == "human" else "system", "bug_opened", bug.title, bug.id)
     return bug
 
@@ -26,12 +28,13 @@ def open_bug(step: Step, *, title: str, **fields: object) -> Bug:
 def move_bug(step: Step, bug_id: str, to: BugStatus, by: str, **grounds: str | None) -> None:
     before = step.state.bugs[bug_id]
     step.put_bug(before.moved(to, step.now, by, **grounds))
-    change = {"bug_id": bug_id, "from": before.status, "to": to}
-    step.emit("bug.transitioned", change)
-    if to in ("fixed", "verified"):
-        step.emit(f"bug.{to}", change)
-    if before.status in ("fixed", "verified") and to == "open":
-        step.emit("bug.reopened", change)
+    step.emit(events.BugTransitioned(bug_id, before.status, to))
+    if to == "fixed":
+        step.emit(events.BugFixed(bug_id, before.status, to))
+    elif to == "verified":
+        step.emit(events.BugVerified(bug_id, before.status, to))
+    elif to == "open" and before.status in ("fixed", "verified"):
+        step.emit(events.BugReopened(bug_id, before.status, to))
     step.log("system", "bug_transitioned", f"{before.title}: {before.status} → {to}", bug_id)
 
 

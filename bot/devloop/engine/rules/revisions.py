@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from devloop.api import Stack
+from devloop.documents.contract_hashes import contract_hashes
 from devloop.documents.prd_site import prd_diff, render_prd
-from devloop.documents.sdd_page import contract_hashes, render_sdd, sdd_diff
+from devloop.documents.sdd_page import render_sdd, sdd_diff
 from devloop.engine.rules.release import release_files, write_release
 from devloop.engine.rules.transitions import reset_unit
 from devloop.engine.services import ProjectContext
+from devloop.records import events
 from devloop.records.base import Tree, subtree, under
 from devloop.records.design.model import Design, Loosening, Sdd
 from devloop.records.integration.cases import IntegrationSpec
@@ -32,7 +34,7 @@ def write_prd(step: Step, prd: Prd, old_site: Tree, summary: str) -> None:
     _log_change(step, "prd_rev", prd.rev, "pm-agent", "human_feedback" if archive else "init", summary, diff, archive)
     _commit_prd(step, f"prd: rev {prd.rev} · {summary}")
     step.log("pm-agent", "prd_drafted", summary, f"prd@rev{prd.rev}")
-    step.emit("prd.updated", {"rev": prd.rev, "changeSummary": summary})
+    step.emit(events.PrdUpdated(rev=prd.rev, changeSummary=summary))
 
 
 def mark_conflict(step: Step, conflict: str | None) -> None:
@@ -70,13 +72,13 @@ def write_design(step: Step, revision: DesignRevision) -> None:
     sdd = _next_sdd(step, revision)
     assert step.state.prd
     pages = design_files(sdd, step.state.prd)
-    diff = sdd_diff(before.get(layout.SDD_PAGE), pages[layout.SDD_PAGE])
+    diff = sdd_diff(old.design if old else None, sdd.design, before.get(layout.SDD_PAGE), pages[layout.SDD_PAGE])
     step.write_tree(pages)
     _archive_and_log(step, revision, sdd.rev, diff)
     step.set(sdd=sdd)
     if step.state.project.shipped_tag:
         step.set_progress(unshipped=[*step.state.progress.unshipped, revision.summary])
-    _update_units(step, sdd, contract_hashes(pages[layout.SDD_PAGE]))
+    _update_units(step, sdd, contract_hashes(sdd.design))
     for unit_id in diff.units_removed:
         archive_unit(step, unit_id, subtree(before, layout.unit(unit_id)))
         step.remove(layout.unit(unit_id))
@@ -92,7 +94,7 @@ def write_design(step: Step, revision: DesignRevision) -> None:
     paths += write_release(step, release_files(step.state, revision.stacks))
     step.commit(Commit(kind="sdd", subject=subject, author="architect", paths=paths))
     step.log("architect", "sdd_patched" if patch else "sdd_generated", revision.summary, f"sdd@rev{sdd.rev}")
-    step.emit("sdd.updated", {"rev": sdd.rev, "mode": "patch" if patch else "generate", "summary": revision.summary})
+    step.emit(events.SddUpdated(rev=sdd.rev, mode="patch" if patch else "generate", summary=revision.summary))
 
 
 def design_files(sdd: Sdd, prd: Prd) -> Tree:
@@ -102,7 +104,7 @@ def design_files(sdd: Sdd, prd: Prd) -> Tree:
 
 async def committed_files(ctx: ProjectContext) -> Tree:
     await ctx.store.catch_up_git()
-    return await ctx.store.git.export("HEAD")
+    return await ctx.git.export("HEAD")
 
 
 def archive_unit(step: Step, unit_id: str, files: Tree) -> None:
@@ -140,7 +142,7 @@ def _update_units(step: Step, sdd: Sdd, hashes: Mapping[str, str]) -> None:
         for design in sdd.design.units
     ]
     step.set(units=step.state.units.but(units=units, prd_rev=str(sdd.prd_rev), sdd_rev=str(sdd.rev)))
-    step.set_progress(troubles=[t for t in step.state.progress.troubles if t.unit_id in hashes])
+    step.set_progress(to_triage=[t for t in step.state.progress.to_triage if t.unit_id in hashes])
     for unit, design in zip(units, sdd.design.units, strict=True):
         step.write(layout.contract(unit.id), design.contract(hashes[unit.id]).to_file())
         if unit.contract_hash != hashes[unit.id]:
@@ -149,8 +151,17 @@ def _update_units(step: Step, sdd: Sdd, hashes: Mapping[str, str]) -> None:
 
 def adopt_contract(step: Step, unit_id: str, contract_hash: str) -> None:
     """What was found or argued under the old contract says nothing about the new one."""
-    forgotten = {"failed_runs": [], "disputes": 0, "rulings": [], "blamed": False, "tester_due": None, "evidence": None}
-    reset_unit(step, unit_id, contract_hash=contract_hash, **forgotten)
+    reset_unit(
+        step,
+        unit_id,
+        contract_hash=contract_hash,
+        failed_runs=[],
+        disputes=0,
+        rulings=[],
+        blamed=False,
+        tester_job=None,
+        evidence=None,
+    )
 
 
 def _archive_and_log(step: Step, revision: DesignRevision, rev: int, diff: Diff) -> None:

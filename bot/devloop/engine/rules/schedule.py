@@ -18,16 +18,17 @@ Phase = Literal[
     "build",
     "report_stuck",
     "reproduce",
-    "rest",
+    "settle",
     "integrate",
-    "seal",
+    "tag_final",
 ]
+Move = Literal["begin_attempt", "code", "update_suite", "judge", "judge_again", "block"]
 
 
 def next_phase(state: Snapshot) -> Phase | None:
     project, progress = state.project, state.progress
     if project.ended:
-        return None if closing_tag(state) in progress.tags else "seal"
+        return None if closing_tag(state) in progress.tags else "tag_final"
     if not project.at_work:
         return None
     if progress.to_ship:
@@ -40,13 +41,34 @@ def next_phase(state: Snapshot) -> Phase | None:
         return "design"
     due: dict[Phase, object] = {
         "seek_approval": project.require_approval and progress.approved_rev < state.prd.rev,
-        "triage": progress.troubles,
+        "triage": progress.to_triage,
         "build": ready_units(state),
         "report_stuck": blocked_units(state),
         "reproduce": progress.reports,
-        "rest": release_tag(state) in progress.tags,
+        "settle": release_tag(state) in progress.tags,
     }
     return next((phase for phase, reason in due.items() if reason), "integrate")
+
+
+def next_move(unit: Unit) -> Move:
+    """Decides what is done next with a unit that `ready_units` names."""
+    if unit.status == "passed":
+        return "judge_again"
+    if unit.status == "coding":
+        return "code"  # the Tester does what is due meanwhile
+    if unit.status == "testing":
+        return "update_suite" if needs_tester(unit) else "judge"
+    if unit.tester_job:
+        return "update_suite"
+    return "begin_attempt" if unit.status == "pending" or unit.may_retry else "block"
+
+
+def needs_tester(unit: Unit) -> bool:
+    return unit.tester_job is not None or not suite_is_current(unit)
+
+
+def suite_is_current(unit: Unit) -> bool:
+    return unit.suite is not None and unit.suite.contract_hash == unit.contract_hash
 
 
 def release_tag(state: Snapshot) -> str:
@@ -64,7 +86,7 @@ def blocked_units(state: Snapshot) -> list[Unit]:
 def ready_units(state: Snapshot) -> list[str]:
     """Units with work to do whose dependencies are settled, those with the longest chain behind them first."""
     settled = settled_units(state)
-    waiting = {trouble.unit_id for trouble in state.progress.troubles}
+    waiting = {pending.unit_id for pending in state.progress.to_triage}
     ready = [
         unit.id
         for unit in state.units.units
@@ -91,7 +113,7 @@ def verdict_for(state: Snapshot, unit_id: str, code: str, tests: str) -> Verdict
     return Verdict(
         code=code,
         tests=tests,
-        surroundings=digest(*packages, *(need.verdict.code for need in needs if need.verdict)),
+        dependencies=digest(*packages, *(need.verdict.code for need in needs if need.verdict)),
         contracts=digest(state.sdd.design.conventions.to_line(), *(need.contract_hash for need in needs)),
     )
 

@@ -23,11 +23,11 @@ from devloop.records.project import BlockedReason, Project
 from devloop.records.runs import RunResult
 from devloop.records.text import trimmed
 from devloop.records.triage import Triage
-from devloop.records.units import Unit
+from devloop.records.units import FailureReason, Unit
 from devloop.store import layout
 
 _COMMENT = ""
-_UNIT_REASONS = {
+_UNIT_REASONS: dict[FailureReason, str] = {
     "test_red": "its tests still fail",
     "timeout": "the Coder ran out of time",
     "coder_error": "the Coder gave no usable answer",

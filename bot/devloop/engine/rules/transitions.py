@@ -1,15 +1,17 @@
 """Changes of a project's or a unit's state, each with its event and its line in the timeline."""
 
 from devloop.engine.rules import bugs, stops
+from devloop.records import events
+from devloop.records.base import FieldOf
 from devloop.records.progress import Stop
 from devloop.records.project import BlockedReason, ProjectStatus
 from devloop.records.units import Unit, UnitStatus
 from devloop.store.step import Step
 
 # Stops that a person's words are the natural answer to.
-_AWAITING_WORDS: set[BlockedReason] = {"unit_blocked", "l2_blocked", "l2_exhausted", "question", "approval"}
+_AWAITING_COMMENT: set[BlockedReason] = {"unit_blocked", "l2_blocked", "l2_exhausted", "question", "approval"}
 # After any other stop, a comment must not start the spending again.
-_LIFTED_BY_FEEDBACK: set[BlockedReason] = _AWAITING_WORDS | {"invalid_answer", "provider", "environment"}
+_LIFTED_BY_FEEDBACK: set[BlockedReason] = _AWAITING_COMMENT | {"invalid_answer", "provider", "environment"}
 
 
 def move_project(step: Step, to: ProjectStatus, reason: BlockedReason | None = None) -> None:
@@ -17,7 +19,7 @@ def move_project(step: Step, to: ProjectStatus, reason: BlockedReason | None = N
     if before == to != "blocked":
         return
     step.set(project=step.state.project.moved(to, step.now, reason))
-    step.emit("project.state", {"from": before, "to": to, "blocked_reason": reason})
+    step.emit(events.ProjectState(from_=before, to=to, blocked_reason=reason))
     step.log("system", "project_state", f"{before} → {to}" + (f" ({reason})" if reason else ""))
 
 
@@ -31,8 +33,8 @@ def block(step: Step, stop: Stop) -> None:
     step.set_progress(stop=step.notify(stop.notice))
     suggestion = "; ".join(f"{s.type or 'a comment'}: {s.effect}" for s in stop.notice.suggestions)
     if not step.state.progress.closed:
-        step.emit("human_intervention_needed", {"reason": stop.reason, "suggestion": suggestion})
-    if stop.reason in _AWAITING_WORDS and step.state.progress.feedback:
+        step.emit(events.InterventionNeeded(reason=stop.reason, suggestion=suggestion))
+    if stop.reason in _AWAITING_COMMENT and step.state.progress.feedback:
         wake_for_feedback(step)
     shelve_if_closed(step)
 
@@ -51,7 +53,7 @@ def shelve_if_closed(step: Step) -> None:
         return_to(step, Stop(reason="paused", notice=stops.shelved(notice)))
 
 
-def pay_attention(step: Step) -> None:
+def resume_listening(step: Step) -> None:
     """Brings back the stop that was shelved, and takes the comments that were set aside as feedback."""
     progress = step.state.progress
     if step.state.project.ended:
@@ -69,13 +71,13 @@ def wake_for_feedback(step: Step) -> None:
     if project.blocked_reason and notice:
         if project.blocked_reason not in _LIFTED_BY_FEEDBACK:
             return
-        if project.blocked_reason in _AWAITING_WORDS - {"question"}:
+        if project.blocked_reason in _AWAITING_COMMENT - {"question"}:
             step.set_progress(woken_from=Stop(reason=project.blocked_reason, notice=notice))
     if not project.at_work:
         unblock(step)
 
 
-def move_unit(step: Step, unit_id: str, to: UnitStatus, **changes: object) -> None:
+def move_unit(step: Step, unit_id: str, to: UnitStatus, **changes: FieldOf[Unit]) -> None:
     before = step.state.units[unit_id]
     _announce(step, before, before.moved(to).but(**changes))
     if to == "coding":
@@ -84,12 +86,12 @@ def move_unit(step: Step, unit_id: str, to: UnitStatus, **changes: object) -> No
         bugs.stop_fixing(step, unit_id)
 
 
-def reset_unit(step: Step, unit_id: str, **changes: object) -> None:
+def reset_unit(step: Step, unit_id: str, **changes: FieldOf[Unit]) -> None:
     before = step.state.units[unit_id]
     _announce(step, before, before.reset().but(**changes))
 
 
-def free_unit(step: Step, unit_id: str, **changes: object) -> None:
+def free_unit(step: Step, unit_id: str, **changes: FieldOf[Unit]) -> None:
     """At a person's word. The Coder may object again, or a wrong test that was upheld twice would stand for ever."""
     reset_unit(step, unit_id, disputes=0, blamed=False, **changes)
 
@@ -100,7 +102,7 @@ def forget_verdict(step: Step, unit_id: str) -> None:
     change_unit(step, unit_id, verdict=None, suite=suite and suite.but(proven=False))
 
 
-def change_unit(step: Step, unit_id: str, **changes: object) -> None:
+def change_unit(step: Step, unit_id: str, **changes: FieldOf[Unit]) -> None:
     step.put_unit(step.state.units[unit_id].but(**changes))
 
 
@@ -118,6 +120,6 @@ def _announce(step: Step, before: Unit, after: Unit) -> None:
     step.put_unit(after)
     if before.status == after.status:
         return
-    step.emit("unit.state", {"unit_id": after.id, "from": before.status, "to": after.status, "retries": after.retries})
+    step.emit(events.UnitState(unit_id=after.id, from_=before.status, to=after.status, retries=after.retries))
     why = f" ({after.reason})" if after.status in ("failed", "blocked") else ""
     step.log("system", f"unit_{after.status}", f"{after.id}: {before.status} → {after.status}{why}", f"unit/{after.id}")

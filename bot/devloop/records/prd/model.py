@@ -120,7 +120,7 @@ class PrdRevision(Record):
         }
         if not (features and scope["included"]):
             raise Rejected("removed: a PRD needs a requirement, and a line under `included`; keep one of each")
-        return draft.but(features=features, scope=scope)
+        return draft.but(features=features, scope=Scope.model_validate(scope))
 
 
 def _amended(features: list[Feature], amendments: list[Feature], removed: list[str]) -> list[Feature]:
