@@ -8,6 +8,12 @@ from tests.github.site import until
 
 
 @pytest.fixture
+def plugins():
+    """The real roles, because this folder's stand-ins call no model."""
+    return []
+
+
+@pytest.fixture
 def outage():
     return Outage()
 
