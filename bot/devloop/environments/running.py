@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import stat
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -48,17 +49,19 @@ async def _run_root(shell: RecipeShell, job: CheckJob, environment: Environment,
     checks = environment.checks if job.with_checks else []
     async with serving(environment.services, shell.isolation) as services, scratch_folder() as out:
         plain = Mounts({}, env=services)
+        began = time.monotonic()
         build = await _run(shell, job, environment, environment.build, plain) if environment.build else None
         if build and build.exit_code:
             return RootResult(root=environment.root, build=build, test=build, checks=dict.fromkeys(checks, build))
         variables = {"JUNIT_XML": f"{shell.isolation.locate(_OUT, out)}/{_REPORT}", "TEST_FILES": word_list(files)}
         variables |= job.env
         test = await _run(shell, job, environment, environment.test, Mounts({_OUT: out}, env={**services, **variables}))
+        seconds = time.monotonic() - began
         junit = await asyncio.to_thread(_read_report, out / _REPORT)
         if junit and len(junit) > MAX_REPORT_BYTES:
             junit, test = None, _noted(test, f"The report is past the limit of {MAX_REPORT_BYTES // 2**20} MiB.")
         checked = {command: await _run(shell, job, environment, command, plain) for command in checks}
-        return RootResult(root=environment.root, build=build, test=test, junit=junit, checks=checked)
+        return RootResult(root=environment.root, build=build, test=test, junit=junit, checks=checked, seconds=seconds)
 
 
 async def _run(

@@ -30,6 +30,7 @@ class RootResult(Record):
     test: CommandResult
     junit: bytes | None = None  # what the test command left at $JUNIT_XML
     checks: dict[str, CommandResult] = Field(default_factory=dict)  # by command
+    seconds: float = 0  # of the build and the test command
 
 
 class CheckResult(Record):

@@ -1,0 +1,1 @@
+"""Proof that a change works: reports, the baseline, and the verdict."""

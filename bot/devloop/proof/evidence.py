@@ -1,0 +1,240 @@
+"""The runs that a verdict rests on, and what can be said of each test from them. Nothing here does I/O."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from devloop.records.proof import Claims
+from devloop.records.reports import Outcome, Report
+
+Tree = Literal[
+    "base",
+    "before",  # the base with the change's test files
+    "after",  # the whole change
+    "old_tests",  # the base with all of the change but its test files
+    "old_settings",  # the whole change but for its edits to the runner's settings
+    "canary",  # the whole change, and a test that must fail
+    "base_canary",
+    "mutant",
+]
+CANARY = "devloop_canary"
+
+
+@dataclass(frozen=True)
+class Run:
+    """One run of the tests. Runs that differ only in `attempt` ought to give the same results."""
+
+    tree: Tree
+    only: tuple[str, ...] = ()  # test files; all of them if empty
+    seed: int = 0  # of Python's hashes, and so of the order of its sets
+    attempt: int = 0
+    mutant: int = 0
+
+
+AFTER = Run("after")
+
+
+@dataclass(frozen=True)
+class Change:
+    """The paths that a change touches."""
+
+    tests: Sequence[str] = ()
+    code: Sequence[str] = ()  # all the others
+    edited_tests: Sequence[str] = ()  # test files that the base has
+    removed: Collection[str] = ()
+    settings: Sequence[str] = ()  # manifests, and whatever sets up the runner
+    runner_settings: Sequence[str] = ()  # those that could change how a result is reported
+    mutants: int = 0  # how many can be made of the added lines
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that a verdict is a function of."""
+
+    baseline: Report
+    change: Change
+    runs: Mapping[Run, Report]
+    claims: Claims | None = None  # None where nobody has claimed anything, as in `devloop check`
+    earlier_failures: Mapping[str, Outcome] = field(default_factory=dict)  # that made this same tree red
+
+    def of(self, *trees: Tree) -> list[tuple[Run, Report]]:
+        """Returns the runs on these trees. The baseline is the base's first."""
+        runs = {Run("base"): self.baseline, **self.runs}
+        return [(run, report) for run, report in runs.items() if run.tree in trees]
+
+    def outcomes(self, test: str, *trees: Tree) -> list[Outcome]:
+        """Returns every outcome that a test had on these trees."""
+        return [report.tests[test] for _, report in self.of(*trees) if test in report.tests]
+
+    @cached_property
+    def after(self) -> Report:
+        """The run of all tests on the whole change. Until that has ended, a run of some of them stands in."""
+        if AFTER in self.runs:
+            return self.runs[AFTER]
+        report = next((report for _, report in self.of("canary", "after")), Report())
+        return report.model_copy(update={"tests": {t: each for t, each in report.tests.items() if CANARY not in t}})
+
+    @cached_property
+    def before(self) -> Report:
+        """The widest run of the change's tests on the old code."""
+        if not (self.change.code and self.change.tests) and not self.of("before"):
+            return self.after if self.change.tests else self.baseline
+        return min(self.of("before"), key=lambda each: bool(each[0].only), default=(AFTER, Report()))[1]
+
+    @cached_property
+    def before_is_partial(self) -> bool:
+        """Whether the old code hid tests, by ending the run or by failing to load a file that is not known to fail."""
+        hiding = (t for t, each in self.before.tests.items() if each.scope == "file" and t not in self.baseline.tests)
+        return bool(self.before.problems) or any(hiding)
+
+    def outcome_before(self, test: str) -> Outcome | None:
+        """Returns how a test ended on the old code. The baseline speaks for a test that was not run again."""
+        return self.before.tests.get(test) or self.baseline.tests.get(test)
+
+    def is_edited(self, outcome: Outcome) -> bool:
+        """Tells whether a test's file was edited. Where the file is not known, any edited one may be it."""
+        return outcome.file in self.change.edited_tests if outcome.file else bool(self.change.edited_tests)
+
+    @cached_property
+    def claimed(self) -> dict[str, list[str]]:
+        """The tests that each criterion names, by the criterion's id."""
+        tests = self.after.tests or self.before.tests
+        commands = [test for test, outcome in tests.items() if outcome.scope == "command"]
+        criteria = self.claims.criteria if self.claims else []
+        return {each.id: (named(each.tests, tests) or commands) if each.tests else [] for each in criteria}
+
+    @cached_property
+    def own(self) -> dict[str, Outcome]:
+        """The tests that the change answers for in full: those that are new, claimed, or rewritten to fail before."""
+        claimed = {test for tests in self.claimed.values() for test in tests}
+        return {
+            test: outcome
+            for test, outcome in self.after.tests.items()
+            if test in claimed
+            or (test not in self.baseline.tests and not self._is_renamed(test, outcome))
+            or (self.before.status(test) == "failed" != self.baseline.status(test) and self.is_edited(outcome))
+            or (outcome.scope == "command" and (self.change.tests or outcome.status == "failed"))
+        }
+
+    @cached_property
+    def hopeful(self) -> list[str]:
+        """The tests that pass now, and were not seen to pass on the old code."""
+        passing = (test for test in self.after.having("passed") if test in self.own or test in self.baseline.tests)
+        return [test for test in passing if (old := self.outcome_before(test)) is None or old.status != "passed"]
+
+    def failed_for_real(self, test: str) -> bool:
+        """Tells whether a test ran on the old code and failed there for more than the lack of a name."""
+        old = self.outcome_before(test)
+        return old is not None and old.scope != "file" and old.failure in ("assertion", "error", "timeout")
+
+    def objected(self, test: str) -> bool:
+        """Tells whether an assertion of a test failed on a mutant. A mutant that only crashes shows nothing."""
+        return any(each.failure == "assertion" and each.scope != "file" for each in self.outcomes(test, "mutant"))
+
+    @cached_property
+    def regressions(self) -> list[str]:
+        """The old tests that fail now, or fail more often, and did not in the baseline."""
+        failing = (test for test in self.after.having("failed") if test not in self.own)
+        return [test for test in failing if self._was_better(test)]
+
+    def _was_better(self, test: str) -> bool:
+        old = self.baseline.tests.get(test)
+        if old is None:  # it has another name now
+            return not self._vanished_failures[_family(test, edited=False)]
+        return old.status != "failed" or old.passes > self.after.tests[test].passes
+
+    def is_flaky(self, test: str) -> bool:
+        """Tells whether one tree gave an old test both results.
+
+        Only runs of the same files are compared, since a test that depends on those before it is no flake.
+        """
+        results = {
+            (run.tree, run.only, report.tests[test].passes)
+            for run, report in self.of("base", "after")
+            if report.status(test) in ("passed", "failed")
+        }
+        return len(results) > len({(tree, only) for tree, only, _ in results})
+
+    def lost(self, report: Report) -> list[str]:
+        """Returns the tests that passed in the baseline, and that a report skips or lacks."""
+        arrived = [test for test in report.having("passed") if test not in self.baseline.tests]
+        spare = {edited: Counter(_family(test, edited=edited) for test in arrived) for edited in (False, True)}
+        lost = []
+        for test, old in self.baseline.tests.items():
+            new = report.tests.get(test)
+            if not old.passes or (new and (new.status == "failed" or new.passes >= old.passes)):
+                continue
+            edited = self.is_edited(old)
+            if new is None and spare[edited][family := _family(test, edited=edited)]:
+                spare[edited][family] -= 1
+            else:
+                lost.append(test)
+        return lost
+
+    def _is_renamed(self, test: str, outcome: Outcome) -> bool:
+        """Tells whether a test is an old one whose parameters, and so whose id, differ from run to run."""
+        untouched = outcome.file is not None and outcome.file not in self.change.tests
+        return untouched and _family(test, edited=False) in self._vanished
+
+    @cached_property
+    def _vanished(self) -> set[str]:
+        return {_family(test, edited=False) for test in self.baseline.tests if test not in self.after.tests}
+
+    @cached_property
+    def _vanished_failures(self) -> Counter[str]:
+        failed = (test for test in self.baseline.having("failed") if test not in self.after.tests)
+        return Counter(_family(test, edited=False) for test in failed)
+
+    def needing(self, tree: Literal["old_tests", "old_settings"]) -> list[str]:
+        """Returns the tests that pass now, but failed in every run with the old test files or the old settings."""
+        reports = [report for _, report in self.of(tree)]
+        failed = reports[0].having("failed") if reports else []
+        return [t for t in failed if self.after.status(t) == "passed" and all(r.status(t) == "failed" for r in reports)]
+
+
+def _family(test: str, *, edited: bool) -> str:
+    """Returns what is left of an id without the parts that can shift.
+
+    In an edited file those are only pytest's positions and addresses, since any other parameter was written by someone.
+    """
+    if not edited:
+        return re.sub(r"\[.*\]$|\d+", "", test)
+    name, bracket, parameters = test.partition("[")
+    return name + bracket + re.sub(r"0x[0-9a-f]+|(?<=[A-Za-z_])\d+", "", parameters)
+
+
+def named(names: Iterable[str], tests: Mapping[str, Outcome]) -> list[str]:
+    """Returns the tests that are meant by ids, by files, or by `path::name` as people and runners write it."""
+    found = (test for name in names for test in ([name] if name in tests else _meant(name.strip(), tests)))
+    return list(dict.fromkeys(found))
+
+
+def _meant(name: str, tests: Mapping[str, Outcome]) -> list[str]:
+    """Returns the tests of this name, with any parameters, or else those in the file or the group of this name."""
+    if in_file := [test for test, outcome in tests.items() if outcome.file == name]:
+        return in_file
+    file, _, rest = name.partition("::")
+    whole, last = _dotted(name), _dotted(rest)
+    word = max(re.findall(r"\w+", last if rest else whole), key=len, default=None)
+    alike: dict[str, list[str]] = {"tests": [], "groups": []}
+    for test in (test for test in tests if word and word in test):
+        # A runner that reports no file, or none in its ids, leaves only the test's own name to go by.
+        part = last if rest and "." in file and tests[test].file in (file, None) else whole
+        if (dotted := _dotted(test)).endswith(part) or f"{part}[" in dotted:
+            alike["tests"].append(test)
+        elif f"{part}." in dotted:
+            alike["groups"].append(test)
+    return alike["tests"] or alike["groups"]
+
+
+def _dotted(name: str) -> str:
+    return "." + re.sub(r"(?:\.py)?::|/| > | ", ".", name)
+
+
+def files_of(tests: Iterable[str], report: Report) -> tuple[str, ...]:
+    """Returns the files to run for these tests, or none (which means all) if one is not known or they are many."""
+    files = {report.tests[test].file for test in tests}
+    return tuple(sorted(filter(None, files))) if None not in files and len(files) <= 20 else ()

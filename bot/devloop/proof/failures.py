@@ -1,0 +1,57 @@
+"""Telling from a runner's words how a test failed, and which test hung."""
+
+import re
+from collections.abc import Callable
+
+from devloop.records.reports import FailureKind
+
+_TIMEOUT = re.compile(r"Failed: Timeout|[Tt]est timed out|Exceeded timeout of|Timeout of \d+ms exceeded")
+_ASSERTION = re.compile(
+    r"^(E +)?(assert[ .(]|Failed: )|AssertionError|ERR_ASSERTION|\bexpect\(.*\)\.|^ *operator: (?!error)", re.MULTILINE
+)
+# Raised where a name is used. In a test that shows only that the name is missing; in the code it is a real fault.
+_UNKNOWN_NAME = re.compile(
+    r"ImportError|ModuleNotFoundError|NameError"
+    r"|(?<!'NoneType' object )has no attribute"
+    r"|is not (a function|a constructor|defined)|Cannot find (module|package)"
+)
+# These show a missing name or parameter wherever they are raised, as in a decorator or a mocking library.
+_MISSING = re.compile(
+    r"unexpected keyword argument|takes (no|(from \d+ to )?\d+ positional) arguments?|does not have the attribute"
+    r"|fixture '.*' not found|= (hasattr|callable)\(|provide an export named|Failed to (resolve import|load url)"
+    r"|error.{0,12} TS2(304|305|307|339|551|554|724)"
+)
+_PYTEST_FRAME = re.compile(r"^(\S+\.py):\d+: ", re.MULTILINE)
+_PYTHON_FRAME = re.compile(r'^ *File "(.+)", line \d+', re.MULTILINE)
+_JAVASCRIPT_FRAME = re.compile(r"([^\s()']+\.[cm]?[jt]sx?):\d+:\d+")
+
+
+def failure_kind(message: str, log: str, is_code: Callable[[str], bool]) -> FailureKind:
+    """Tells how a test failed. `is_code` says whether a path in a traceback is the repository's, and no test."""
+    # pytest quotes the test's source and earlier exceptions, in which any words can stand.
+    marked = re.findall(r"(?:^E .*\n?)+", log, re.MULTILINE)
+    said = "\n".join([message, marked[-1] if marked else "" if _PYTEST_FRAME.search(log) else log])
+    if _TIMEOUT.search(message):
+        return "timeout"
+    if _MISSING.search(said):
+        return "missing_name"
+    if _ASSERTION.search(said):
+        return "assertion"
+    if _UNKNOWN_NAME.search(said):
+        python = _PYTEST_FRAME.findall(log) or _PYTHON_FRAME.findall(log)
+        frames = python[-1:] or _JAVASCRIPT_FRAME.findall(log.rpartition(" stack: ")[2])[:1]
+        return "error" if any(map(is_code, frames)) else "missing_name"
+    return "error"
+
+
+_RUNNING = (
+    re.compile(r'File "(?:.*/)?(.+)", line \d+ in (test\w*)'),  # a dump of Python's threads
+    re.compile(r"^(\S+\.py(?:::\S+)?) [.FEsxX]*\s*\Z", re.MULTILINE),  # pytest's unfinished line of progress
+    re.compile(r"^ *# (?:Subtest: )?(.+)\n(?: *(?:not )?ok .*\n)*\Z", re.MULTILINE),  # TAP
+)
+
+
+def hung_test(output: str) -> str | None:
+    """Names the test, or else the file, that a runner was in when it was stopped, if its output tells."""
+    found = (match for pattern in _RUNNING if (match := pattern.search(output[-20_000:])))
+    return next(("::".join(match.groups()) for match in found), None)

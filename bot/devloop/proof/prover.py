@@ -1,0 +1,105 @@
+"""The thin layer that makes the runs which a verdict needs."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from devloop.concurrency import stop_all
+from devloop.product.objects import ObjectStore
+from devloop.proof.baseline import get_baseline
+from devloop.proof.evidence import AFTER, Evidence, Run
+from devloop.proof.plan import first_before_run, runs_due
+from devloop.proof.report import failed_install
+from devloop.proof.runs import ReportCache, RunJob, pytest_ignores, report_on
+from devloop.proof.trees import Trees
+from devloop.proof.verdict import judge, judge_tests, lasting_failures
+from devloop.records.base import digest
+from devloop.records.checks import CheckJob, InstallFailed
+from devloop.records.proof import Claims, Finding, Verdict
+from devloop.records.recipe import Recipe
+from devloop.records.reports import Baseline, Report
+
+_BASELINE_LIMIT_S = 1800
+_RUNS_AT_ONCE = 2  # the whole suite, and beside it the short runs one after another
+
+
+class Prover:
+    """Gets baselines and verdicts for one repository. What `run` raises, but for InstallFailed, is passed on.
+
+    `timeout_s` limits each command. Without it, a change's runs get a limit that suits the baseline's time.
+    """
+
+    def __init__(self, store: ObjectStore, run: RunJob, cache_dir: Path, *, timeout_s: float | None = None) -> None:
+        self._store, self._run, self._timeout_s = store, run, timeout_s
+        self._cache = ReportCache(cache_dir / "reports" / digest(bytes(store.path)).removeprefix("sha256:"))
+
+    async def baseline(self, base: str, candidates: Sequence[Recipe]) -> Baseline:
+        """Returns the baseline of a commit by the best of these recipes. Raises NoBaseline."""
+        timeout_s = self._timeout_s or _BASELINE_LIMIT_S
+        return await get_baseline(base, candidates, self._store, self._run, self._cache, timeout_s)
+
+    async def try_tests(self, baseline: Baseline, head: str, claims: Claims) -> list[Finding]:
+        """Runs the test files of `head` on the old code, and returns what their Tester must put right."""
+        trees = await Trees.between(self._store, baseline, head)
+        evidence = Evidence(baseline.report, trees.change, {}, claims)
+        if trees.change.tests:
+            run = first_before_run(evidence)
+            evidence = replace(evidence, runs={run: await self._report(run, baseline, trees, evidence)})
+        return judge_tests(evidence)
+
+    async def verdict(self, baseline: Baseline, head: str, claims: Claims | None = None) -> Verdict:
+        """Judges the change from the baseline's commit to `head`."""
+        trees = await Trees.between(self._store, baseline, head)
+        memory = self._cache.path(
+            "failures", trees.base, trees.patch.model_dump_json(), baseline.recipe.model_dump_json()
+        )
+        earlier = (await self._cache.read(memory, Report) or Report()).tests
+        evidence = await self._gather(Evidence(baseline.report, trees.change, {}, claims, earlier), baseline, trees)
+        verdict = await asyncio.to_thread(judge, evidence)
+        if failures := lasting_failures(evidence, verdict):
+            await self._cache.write(memory, Report(tests={**earlier, **failures}))
+        return verdict
+
+    async def _gather(self, evidence: Evidence, baseline: Baseline, trees: Trees) -> Evidence:
+        running: dict[Run, asyncio.Task[Report]] = {}
+        try:
+            while due := await asyncio.to_thread(runs_due, evidence):
+                for run in [run for run in due if run not in running][: _RUNS_AT_ONCE - len(running)]:
+                    running[run] = asyncio.create_task(self._report(run, baseline, trees, evidence))
+                done, _ = await asyncio.wait(running.values(), return_when=asyncio.FIRST_COMPLETED)
+                ended = {run: running.pop(run).result() for run in list(running) if running[run] in done}
+                evidence = replace(evidence, runs={**evidence.runs, **ended})
+        finally:
+            await stop_all(running.values())
+        return evidence
+
+    async def _report(self, run: Run, baseline: Baseline, trees: Trees, evidence: Evidence) -> Report:
+        commit, only = await trees.commit_for(run)
+        # The tests' run on the old code serves every attempt at the new code.
+        kept = self._cache.path("before", commit, baseline.recipe.model_dump_json(), str(self._timeout_s), *only)
+        if run.tree == "before" and (known := await self._cache.read(kept, Report)):
+            return known
+        job = CheckJob(
+            base=baseline.commit,
+            commit=commit,
+            recipe=baseline.recipe,
+            only=only,
+            with_checks=run == AFTER,
+            timeout_s=_time_limit(run, evidence, self._timeout_s),
+        )
+        try:
+            report = await report_on(job, self._store, self._run, seed=run.seed, ignored=pytest_ignores(baseline, only))
+        except InstallFailed as error:
+            return failed_install(error, baseline.recipe)
+        if run.tree == "before":
+            await self._cache.write(kept, report)
+        return report
+
+
+def _time_limit(run: Run, evidence: Evidence, chosen: float | None) -> float:
+    """Returns how long a run may take before it is held to hang. A mutant often does."""
+    if run.tree == "mutant":
+        same = [report.seconds for other, report in evidence.of("canary", "after") if other.only == run.only]
+        return 10 + 3 * max(same, default=max(evidence.after.seconds, evidence.baseline.seconds))
+    return chosen or (600 if run == AFTER and evidence.baseline.checks else 120) + 5 * evidence.baseline.seconds

@@ -1,0 +1,147 @@
+"""A change split into tests and code, and the commits on which each kind of run is made."""
+
+import asyncio
+import os
+import posixpath
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Self
+
+from pathspec import GitIgnoreSpec
+
+from devloop.api import Files
+from devloop.product.objects import ObjectStore
+from devloop.proof.evidence import CANARY, Change, Run
+from devloop.proof.mutations import SOURCE, Mutant, added_lines, mutants, mutated
+from devloop.records.errors import Rejected
+from devloop.records.patch import EXECUTABLE, REGULAR, File, Patch
+from devloop.records.reports import Baseline
+
+_RUNNER_SETTINGS = GitIgnoreSpec.from_lines(
+    [
+        *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "sitecustomize.py", "*.pth"),
+        *("/pytest.py", "/pytest/", "/_pytest/", "noxfile.py"),
+        *("jest.config.*", "jest.setup.*", "vitest.config.*", "vitest.setup.*", "vitest.workspace.*"),
+        *(".mocharc.*", "mocha.opts", ".taprc"),
+    ]
+)
+# These shape a run too, but the code may well need their edits.
+_OTHER_SETTINGS = GitIgnoreSpec.from_lines(
+    [
+        *(
+            "/.github/devloop.y*ml",
+            "Makefile",
+            "/test",
+            "!/test/",
+            ".coveragerc",
+            "ruff.toml",
+            ".ruff.toml",
+            "mypy.ini",
+        ),
+        *("vite.config.*", "tsconfig*.json", "babel.config.*", ".babelrc*", "eslint.config.*", ".eslintrc*"),
+    ]
+)
+_HOOK = re.compile(r"def pytest_(runtest|pyfunc|report|session|unconfigure)|_pytest\b")
+_CANARY_TEST = b"""import unittest
+
+
+class TestCanary(unittest.TestCase):
+    def test_devloop_canary(self):
+        self.fail("This test must fail.")
+"""
+_MAX_SOURCES = 40
+_MAX_SOURCE_BYTES = 300_000
+_ANY_TIME = datetime(2000, 1, 1, tzinfo=UTC)  # so that the same tree is always the same commit
+
+
+@dataclass(frozen=True)
+class Trees:
+    """Makes commits from a base and the parts of one change."""
+
+    store: ObjectStore
+    base: str
+    head: str
+    patch: Patch
+    change: Change
+    sources: Mapping[str, tuple[str, str]]
+    mutants: list[Mutant]
+
+    @classmethod
+    async def between(cls, store: ObjectStore, baseline: Baseline, head: str) -> Self:
+        """Reads the change from the baseline's commit to `head`, and splits it by the baseline's recipe."""
+        base, recipe = baseline.commit, baseline.recipe
+        patch, old, new = await asyncio.gather(store.diff(base, head), store.files(base), store.files(head))
+        tests = [path for path in patch.paths if recipe.is_test(path)]
+        code = [path for path in patch.paths if not recipe.is_test(path)]
+        of_runner = list(_RUNNER_SETTINGS.match_files(patch.paths))
+        commands = {word.removeprefix("./") for each in recipe.environments for word in each.test.split()}
+        settings = [
+            path
+            for path in patch.paths
+            if path in of_runner or path in commands or recipe.is_manifest(path) or _OTHER_SETTINGS.match_file(path)
+        ]
+        # A Tester's conftest.py is there to give fixtures. It is suspect only if it reaches into the runner.
+        hooks = [path for path in of_runner if path in code or _adds_hook(*await _texts(path, old, new))]
+        written = (path for path in code if path in patch.written and patch.written[path].mode in (REGULAR, EXECUTABLE))
+        spoilable = [path for path in written if SOURCE.search(path) and path not in settings][:_MAX_SOURCES]
+        sources = {path: await _texts(path, old, new) for path in spoilable}
+        spoiled = await asyncio.to_thread(mutants, sources)
+        edited = sorted(set(tests).intersection(old.paths))
+        change = Change(tests, code, edited, set(patch.removed), settings, hooks, len(spoiled))
+        return cls(store, base, head, patch, change, sources, spoiled)
+
+    async def commit_for(self, run: Run) -> tuple[str, list[str]]:
+        """Returns the commit of a run, and the test files to run there."""
+        only = list(run.only)
+        match run.tree:
+            case "base":
+                return self.base, only
+            case "after":
+                return self.head, only
+            case "before":
+                return await self.part(self.change.tests), only
+            case "old_tests":
+                return await self.part(self.change.code), only
+            case "old_settings":
+                return await self.part(set(self.patch.paths) - set(self.change.runner_settings)), only
+            case "mutant":
+                texts = mutated(self.mutants[run.mutant], self.sources)
+                return await self._with(self.head, {path: os.fsencode(text) for path, text in texts.items()}), only
+            case "canary" | "base_canary":
+                neighbour = next(path for path in only if path.endswith(".py"))
+                # The name suits both of the usual patterns, and comes last in case the first failure ends the run.
+                canary = posixpath.join(posixpath.dirname(neighbour), f"test_zz_{CANARY}_test.py")
+                parent = self.head if run.tree == "canary" else self.base
+                return await self._with(parent, {canary: _CANARY_TEST}), [*only, canary]
+
+    async def part(self, paths: Collection[str]) -> str:
+        """Returns a commit of the base with these paths as the change leaves them."""
+        chosen = set(paths)
+        written = {path: file for path, file in self.patch.written.items() if path in chosen}
+        return await self._commit(self.base, Patch(written=written, removed=sorted(chosen.difference(written))))
+
+    async def _with(self, parent: str, contents: Mapping[str, bytes]) -> str:
+        written = {}
+        for path, content in contents.items():
+            mode = self.patch.written[path].mode if path in self.patch.written else REGULAR
+            written[path] = File(blob=await self.store.add_blob(content), mode=mode)
+        return await self._commit(parent, Patch(written=written))
+
+    async def _commit(self, parent: str, patch: Patch) -> str:
+        return await self.store.commit(parent, patch, "A tree to test", "devloop", when=_ANY_TIME)
+
+
+async def _texts(path: str, old: Files, new: Files) -> tuple[str, str]:
+    """Returns a file's text on both sides, or nothing if it is too large to have been written by hand."""
+    try:
+        before, after = (content or b"" for content in await asyncio.gather(old.read(path), new.read(path)))
+    except Rejected:
+        return "", ""
+    return ("", "") if max(len(before), len(after)) > _MAX_SOURCE_BYTES else (os.fsdecode(before), os.fsdecode(after))
+
+
+def _adds_hook(old: str, new: str) -> bool:
+    lines = new.split("\n")
+    return any(_HOOK.search(lines[index]) for index in added_lines(old, new))

@@ -1,0 +1,52 @@
+import pytest
+
+from devloop.proof.mutations import MAX_MUTANTS, mutants, mutated
+
+
+def spoiled(path, new, old=""):
+    sources = {path: (old, new)}
+    return [mutated(mutant, sources)[path] for mutant in mutants(sources)]
+
+
+@pytest.mark.parametrize("value", [True, 0, 1.5, "", b"", [], (1,), {1}, {}, {"a": 1}])
+def test_the_first_mutant_returns_another_value_of_the_same_type(value):
+    module = {}
+    exec(spoiled("lib.py", "def same(v):\n    return v  # as it came\n")[0], module)
+
+    assert module["same"](value) != value
+    assert type(module["same"](value)) is type(value)
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "mutant"),
+    [
+        ("a.py", "    if a:", "    if not (a):"),
+        ("a.py", "    raise ValueError('no')\r", "    return None\r"),
+        ("a.py", "    self.items.append(item)", "    pass"),
+        ("a.py", "LIMIT = 10", "LIMIT = 11"),
+        ("a.py", "NAME = 'a + b'", "NAME = 'xa + b'"),
+        ("a.ts", "  if (!a) throw new Error();", "  if (!a) void new Error();"),
+        ("a.js", "const ok = a === b;", "const ok = a !== b;"),
+        ("a.go", "\treturn a * b", "\treturn a + b"),
+        ("a.go", "\tif done {", "\tif (!(done)) {"),
+    ],
+)
+def test_added_lines_are_spoiled(path, line, mutant):
+    assert mutant in spoiled(path, line)
+
+
+def test_old_lines_imports_comments_and_unfinished_expressions_are_left_alone():
+    old = "def f():\n    return 1\n"
+    added = 'from v2 import a\n# a + 1\ndef g():\n    """Says\n    return 1 + 1\n    """\n'
+    added += "    return h(\n        a,\n    )\n"
+
+    assert spoiled("a.py", old + added, old) == []
+
+
+def test_mutants_are_few_and_compile_however_large_the_change():
+    function = "def f{0}(a):\n    if a > {0}:\n        raise ValueError(a)\n    return a, f'{{a}} + {0}'\n"
+
+    texts = spoiled("a.py", "".join(map(function.format, range(200))))
+
+    assert len(texts) == MAX_MUTANTS
+    assert all(compile(text, "a.py", "exec") for text in texts)

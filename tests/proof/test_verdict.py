@@ -1,0 +1,293 @@
+"""The rules of the verdict, as tables. The real plan chooses the runs, and a table says what each of them shows."""
+
+from dataclasses import replace
+
+import pytest
+
+from devloop.proof.evidence import Change, Evidence, named
+from devloop.proof.plan import first_before_run, runs_due
+from devloop.proof.verdict import judge, judge_tests
+from devloop.records.jobs import CommandResult
+from devloop.records.proof import Claims, Criterion, Verdict
+from devloop.records.reports import Outcome, Report, RootReport
+
+PASS, SKIP = Outcome(status="passed", passes=1), Outcome(status="skipped")
+ASSERTS, RAISES, LACKS = (Outcome(status="failed", failure=kind) for kind in ("assertion", "error", "missing_name"))
+UNLOADED = LACKS.but(scope="file")
+OLD, NEW, EDITED, CANARY = "old::t", "new::t", "edited::t", "zz::test_devloop_canary"
+ADDS = Change(tests=["test_new.py"], code=["lib.py"], mutants=5)
+EDITS = Change(tests=["test_edited.py"], code=["lib.py"], edited_tests=["test_edited.py"], mutants=5)
+CODE = Change(code=["lib.py"])
+BASE = {OLD: PASS, EDITED: PASS}
+
+
+def report(tests, run=None):
+    """Each test's file is named after its class. An outcome may depend on the run, and None means that it is absent."""
+    outcomes = {}
+    for test, outcome in {**BASE, **tests}.items():
+        file = f"test_{test.partition('::')[0]}.py"
+        outcome = outcome(run) if callable(outcome) else outcome
+        if isinstance(outcome, Outcome) and (not run or not run.only or file in run.only or test == CANARY):
+            outcomes[test] = outcome.but(file=file)
+    checks = {"lint": CommandResult(exit_code=tests.get("lint", 0), output=tests.get("said", ""))}
+    roots = [RootReport(root=".", command="test", problem=tests.get("problem"))]
+    return Report(tests=outcomes, roots=roots, checks=checks, seconds=1 if run and run.only else 10)
+
+
+def gather(change=ADDS, claims=None, earlier=None, baseline=None, **trees):
+    baseline = baseline or {}
+    after = trees.get("after", {})
+    trees = {"base": baseline, "before": baseline, "mutant": after, "canary": {**after, CANARY: ASSERTS}} | trees
+    evidence = Evidence(report(baseline), change, {}, claims, earlier or {})
+    while due := runs_due(evidence):
+        evidence = replace(evidence, runs={**evidence.runs, due[0]: report(trees.get(due[0].tree, {}), due[0])})
+    return evidence
+
+
+def said(**world):
+    """Returns the verdict's red findings and gaps, and the lists that are not empty."""
+    verdict = judge(gather(**world))
+    lists = {name: value for name, value in verdict if isinstance(value, list) and value}
+    for name in {"findings", "gaps"} & set(lists):
+        lists[name] = [(each.kind, each.subject, each.actor) for each in lists[name]]
+    if "criteria" in lists:
+        lists["criteria"] = [each.status for each in verdict.criteria]
+    assert verdict.green == ("findings" not in lists)
+    return {name: value for name, value in lists.items() if name not in ("broken", "edited_tests")}
+
+
+def red(kind, subject, actor="coder"):
+    return {"findings": [(kind, subject, actor)]}
+
+
+def claims(*tests, preserves=False, **more):
+    return Claims(criteria=[Criterion(id="AC1", tests=tests, preserves=preserves)], **more)
+
+
+def both(tests):
+    return {"before": tests, "after": tests}
+
+
+def now_and_then(run):
+    return PASS if run and run.attempt == 2 else ASSERTS
+
+
+def by_seed(run):
+    return ASSERTS if run.seed == 3 else PASS
+
+
+def only_alone(run):
+    return PASS if run.only else ASSERTS
+
+
+def only_together(run):
+    return RAISES if run.only else PASS
+
+
+GAP = {"gaps": [("unproven", "AC1", "tester")], "criteria": ["unproven"]}
+FIXED = {"before": {NEW: ASSERTS}, "after": {NEW: PASS}}
+MISSING = {"before": {NEW: LACKS}, "after": {NEW: PASS}}
+GUARD = {"before": {NEW: PASS}, "after": {NEW: PASS}}
+DROPPED = {"change": EDITS, "before": {EDITED: None}, "after": {EDITED: None}}
+QUOTED = Claims(allowed_edits={"test_edited.py::t": "no longer round"})
+BY_EXIT = {OLD: None, EDITED: None, "make": PASS.but(scope="command")}
+HOOKED = replace(ADDS, code=["lib.py", "pytest.ini"], settings=["pytest.ini"], runner_settings=["pytest.ini"])
+
+RULES = {
+    "fails by an assertion, then passes": (FIXED, {"proven": [NEW]}),
+    "fails by the old code's error, then passes": ({**FIXED, "before": {NEW: RAISES}}, {"proven": [NEW]}),
+    "proves its criterion": ({**FIXED, "claims": claims(NEW)}, {"proven": [NEW], "criteria": ["proven"]}),
+    "an old test is rewritten to fail before": ({"change": EDITS, "before": {EDITED: ASSERTS}}, {"proven": [EDITED]}),
+    "a failing old test is fixed": ({"change": CODE, "baseline": {OLD: ASSERTS}}, {"proven": [OLD]}),
+    "lacks a name, and accepts every mutant": (MISSING, {"unproven": [NEW]}),
+    "lacks a name, so goes back to the Tester": ({**MISSING, "claims": claims(NEW)}, {"unproven": [NEW], **GAP}),
+    "lacks a name, and objects to the last mutant": (
+        {**MISSING, "mutant": {NEW: lambda run: ASSERTS if run.mutant == 4 else PASS}},
+        {"proven": [NEW]},
+    ),
+    "a mutant only crashes": ({**MISSING, "mutant": {NEW: RAISES}}, {"unproven": [NEW]}),
+    "a mutant does not load": ({**MISSING, "mutant": {NEW: None, "new": UNLOADED}}, {"unproven": [NEW]}),
+    "its file did not load before": ({**MISSING, "before": {"new": UNLOADED}}, {"unproven": [NEW]}),
+    "an old test is hidden by its file's new import": (
+        {"change": EDITS, "before": {EDITED: None, "edited": UNLOADED}},
+        {},
+    ),
+    "the run crashed before": ({**MISSING, "before": {"problem": "No report."}}, {"unproven": [NEW]}),
+    "passes on both sides": (GUARD, {"guards": [NEW]}),
+    "a guard is no proof": ({**GUARD, "claims": claims(NEW)}, {"guards": [NEW], **GAP}),
+    "a guard shows that behaviour is kept": (
+        {**GUARD, "claims": claims(NEW, OLD, preserves=True)},
+        {"guards": [NEW], "criteria": ["preserved"]},
+    ),
+    "what failed before is not kept": ({**FIXED, "claims": claims(NEW, preserves=True)}, {"proven": [NEW], **GAP}),
+    "a criterion names no test that ran": ({**FIXED, "claims": claims("other")}, {"proven": [NEW], **GAP}),
+    "a new test fails": ({**FIXED, "after": {NEW: ASSERTS}}, red("failed", NEW)),
+    "the Tester skips a new test": ({"before": {NEW: SKIP}, "after": {NEW: SKIP}}, red("skipped", NEW, "tester")),
+    "the Coder skips a new test": ({**FIXED, "after": {NEW: SKIP}}, red("skipped", NEW)),
+    "the Coder deselects a new test": ({**FIXED, "after": {}}, red("gone", NEW)),
+    "the Coder ignores a new file": ({"before": {"new": UNLOADED}}, red("gone", "new")),
+    "an old test fails": ({"after": {OLD: RAISES}}, red("failed", OLD)),
+    "a skipped test now fails": ({"baseline": {OLD: SKIP}, "after": {OLD: ASSERTS}}, red("failed", OLD)),
+    "one more of a name fails": (
+        {"baseline": {OLD: ASSERTS.but(passes=2)}, "after": {OLD: ASSERTS.but(passes=1)}},
+        red("failed", OLD),
+    ),
+    "one of a name is gone": ({"baseline": {OLD: PASS.but(passes=2)}}, red("gone", OLD)),
+    "an old test is skipped, as when an extension is not built": ({"after": {OLD: SKIP}}, red("skipped", OLD)),
+    "an old test is gone": ({"change": CODE, "after": {OLD: None}}, red("gone", OLD)),
+    "the Tester drops an old test": (DROPPED, red("gone", EDITED, "tester")),
+    "a quotation allows that": ({**DROPPED, "claims": QUOTED}, {"retired": [EDITED]}),
+    "a quotation does not cover the Coder": (
+        {"change": EDITS, "claims": QUOTED, "after": {EDITED: SKIP}},
+        red("skipped", EDITED),
+    ),
+    "the Tester weakens what the Coder breaks": (
+        {"change": EDITS, "claims": Claims(), "old_tests": {EDITED: ASSERTS}},
+        red("weakened", EDITED, "tester"),
+    ),
+    "a quotation allows that too": (
+        {"change": EDITS, "claims": QUOTED, "old_tests": {EDITED: ASSERTS}},
+        {"retired": [EDITED]},
+    ),
+    "a parameter's position shifts": (
+        {"change": EDITS, "baseline": {"edited::p[row0-a]": PASS}} | both({"edited::p[row1-a]": PASS}),
+        {"guards": ["edited::p[row1-a]"]},
+    ),
+    "a parameter is replaced": (
+        {"change": EDITS, "baseline": {"edited::p[1]": PASS}} | both({"edited::p[2]": PASS}),
+        {"guards": ["edited::p[2]"], **red("gone", "edited::p[1]", "tester")},
+    ),
+    "a parameter differs in each run": ({"baseline": {"old::p[3fa]": PASS}, "after": {"old::p[b07]": PASS}}, {}),
+    "fails or is skipped in the baseline too": (
+        {"baseline": {OLD: RAISES, EDITED: SKIP}, "after": {OLD: RAISES, EDITED: SKIP}},
+        {"already_failing": [OLD], "already_skipped": [EDITED]},
+    ),
+    "a claimed test failed in the baseline too": (
+        {"baseline": {OLD: RAISES}, "after": {OLD: RAISES}, "claims": claims(OLD)},
+        {**red("failed", OLD), "criteria": ["unproven"]},
+    ),
+    "an old test is flaky after": ({"after": {OLD: now_and_then}}, {"flaky": [OLD]}),
+    "an old test is flaky on the base": ({"after": {OLD: ASSERTS}, "base": {OLD: now_and_then}}, {"flaky": [OLD]}),
+    "an old test has begun to fail on the base": ({"after": {OLD: ASSERTS}, "base": {OLD: ASSERTS}}, {"flaky": [OLD]}),
+    "a flake is not fixed by passing": ({"change": CODE, "baseline": {OLD: now_and_then}}, {"flaky": [OLD]}),
+    "failing only among the others is no flake": ({"after": {OLD: only_alone}}, red("failed", OLD)),
+    "failing alone on the base is no excuse": (
+        {"after": {OLD: ASSERTS}, "base": {OLD: only_together}},
+        red("failed", OLD),
+    ),
+    "a new test depends on the hash seed": ({**FIXED, "after": {NEW: by_seed}}, red("flaky", NEW)),
+    "a rewritten test depends on it": (
+        {"change": EDITS, "before": {EDITED: ASSERTS}, "after": {EDITED: by_seed}},
+        red("flaky", EDITED),
+    ),
+    "the same tree failed earlier": ({**FIXED, "earlier": {NEW: ASSERTS}}, red("flaky", NEW)),
+    "a file can't run alone, which proves nothing": (
+        {"change": EDITS} | both({EDITED: only_together, "edited::n": only_together}),
+        {"guards": ["edited::n"]},
+    ),
+    "a new test is inherited in another file": (
+        {"before": {"old::n": ASSERTS}, "after": {"old::n": PASS}},
+        {"proven": ["old::n"]},
+    ),
+    "no report": ({**FIXED, "after": {"problem": "No report.", OLD: None, EDITED: None}}, red("run", "test")),
+    "a check fails": ({"after": {"lint": 1, "said": "lib.py:1"}}, red("check", "lint")),
+    "a check fails on a test": ({"after": {"lint": 1, "said": "test_new.py:1"}}, red("check", "lint", "tester")),
+    "a check failed in the baseline too": (
+        {"baseline": {"lint": 1}, "after": {"lint": 1}},
+        {"failing_checks": ["lint"]},
+    ),
+    "only an exit code, which is 0": (
+        {"change": CODE, "baseline": BY_EXIT, "after": BY_EXIT},
+        {"exit_code_only": ["make"]},
+    ),
+    "only an exit code, which is 1": (
+        {"change": CODE, "baseline": BY_EXIT, "after": {**BY_EXIT, "make": LACKS.but(scope="command")}},
+        {"exit_code_only": ["make"], **red("failed", "make")},
+    ),
+    "nothing can be tested": ({"change": Change(code=["README.md"]), "claims": claims()}, {"criteria": ["unproven"]}),
+    "a person waives a test": ({"after": {OLD: ASSERTS}, "claims": Claims(waived=[OLD])}, {"waived": [OLD]}),
+    "every result is forged": (
+        {**FIXED, "canary": {NEW: PASS, CANARY: PASS}},
+        red("forged", "test"),
+    ),
+    "the report is written by hand": (
+        {**FIXED, "canary": {NEW: PASS}, "base_canary": {CANARY: ASSERTS}},
+        red("forged", "test"),
+    ),
+    "the recipe never runs a canary": ({**FIXED, "canary": {NEW: PASS}}, {"proven": [NEW]}),
+    "settings forge one result": (
+        {**FIXED, "change": HOOKED, "old_settings": {NEW: ASSERTS}},
+        {**red("forged", NEW), "changed_settings": ["pytest.ini"]},
+    ),
+    "settings are needed, and pointed out": (
+        {**FIXED, "change": HOOKED, "old_settings": {NEW: LACKS}},
+        {"proven": [NEW], "changed_settings": ["pytest.ini"]},
+    ),
+}
+
+
+@pytest.mark.parametrize(("world", "expected"), RULES.values(), ids=RULES)
+def test_the_verdict(world, expected):
+    assert said(**world) == expected
+
+
+@pytest.mark.parametrize(
+    ("change", "before", "claimed", "expected"),
+    [
+        (ADDS, {NEW: ASSERTS}, claims(NEW), []),
+        (ADDS, {"new": UNLOADED}, claims(NEW), []),
+        (ADDS, {NEW: PASS}, claims(NEW), ["unproven"]),
+        (ADDS, {NEW: ASSERTS}, claims("misspelt"), ["unproven"]),
+        (ADDS, {NEW: ASSERTS}, claims(NEW, preserves=True), ["unproven"]),
+        (ADDS, {NEW: PASS}, claims(OLD, preserves=True), []),
+        (ADDS, {NEW: SKIP}, claims(NEW), ["skipped"]),
+        (EDITS, {EDITED: None, "edited::n": ASSERTS}, Claims(), ["gone"]),
+        (EDITS, {EDITED: None, "edited::n": ASSERTS}, QUOTED, []),
+        (EDITS, {EDITED: None, "edited": UNLOADED}, Claims(), []),
+    ],
+)
+def test_tests_are_sent_back_before_any_code_is_written(change, before, claimed, expected):
+    evidence = Evidence(report({}), replace(change, code=[]), {}, claimed)
+    run = first_before_run(evidence)
+
+    assert [each.kind for each in judge_tests(replace(evidence, runs={run: report(before, run)}))] == expected
+
+
+@pytest.mark.parametrize("world", [FIXED, MISSING, {**FIXED, "after": {NEW: PASS, OLD: ASSERTS}}])
+def test_the_whole_suite_runs_once(world):
+    assert [run.tree for run in gather(**world).runs if not run.only] == ["after"]
+
+
+@pytest.mark.parametrize(
+    ("name", "found"),
+    [
+        ("tests.test_a::test_x[1]", [0]),
+        ("tests/test_a.py::test_x", [0, 1]),
+        ("tests/test_a.py::TestY::test_xy", [2]),
+        ("tests/test_a.py", [0, 1, 2, 4]),
+        ("test_xy", [2]),
+        ("tests/test_a.py::TestY", [2]),
+        ("tests/test_a.py::test_a", [4]),
+        ("n/a.test.js::sums > adds", [3]),
+        ("tests/test_b.py::test_x", []),
+        ("", []),
+    ],
+)
+def test_tests_may_be_named_as_people_write_them(name, found):
+    ids = ["tests.test_a::test_x[1]", "tests.test_a::test_x[2]", "tests.test_a.TestY::test_xy", "test::sums > adds"]
+    ids.append("tests.test_a::test_a")
+    tests = dict.fromkeys(ids, PASS.but(file="tests/test_a.py")) | {ids[3]: PASS}
+
+    assert named([name], tests) == [ids[index] for index in found]
+
+
+def test_the_verdict_on_a_large_suite_is_a_small_record():
+    def suite(outcome):
+        return Report(tests={f"old::test_number[{number}]": outcome for number in range(50_000)})
+
+    evidence = Evidence(suite(PASS), CODE, {})
+    verdict = judge(replace(evidence, runs={runs_due(evidence)[0]: suite(ASSERTS.but(log="x" * 4000))}))
+
+    assert len(verdict.to_line()) < 150_000
+    assert len(verdict.broken) + verdict.left_out["broken"] == verdict.after.failed == 50_000
+    assert Verdict.model_validate_json(verdict.to_line()) == verdict
