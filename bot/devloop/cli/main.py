@@ -70,6 +70,20 @@ def run(
 
 
 @app.command()
+def check(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A git repository. It is only read.")],
+    base: Annotated[str | None, typer.Option(metavar="REF", help="Also judge the commits of REF..HEAD.")] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    timeout: Annotated[int | None, typer.Option(min=1, help="The seconds that each command may take.")] = None,
+) -> None:
+    """Find a repository's recipe and baseline, with no model. Exits with 3 if it has none, or a change is red."""
+    from devloop.cli.check.command import run_check
+
+    with _mistakes_in_one_line():
+        raise typer.Exit(run_check(folder, base, timeout, in_json=json))
+
+
+@app.command()
 def say(
     project: Annotated[str, typer.Argument(help="The project's id.")],
     text: Annotated[list[str], typer.Argument(help="Feedback, or a command such as /resume or /help.")],
