@@ -185,3 +185,18 @@ async def test_a_stop_outlasts_the_failure_of_the_work_that_it_waited_for():
     await asyncio.wait([stopped])
 
     assert stopped.cancelled()
+
+
+async def test_deferred_events_outlast_a_failed_step_and_go_ahead_of_the_next_ones_own(store):
+    last = store.state.progress.last_event_id
+    store.emit_with_next_step(any_event("first", {}))
+    store.emit_with_next_step(any_event("second", {}))
+    with pytest.raises(ZeroDivisionError):
+        async with store.step() as step:
+            step.set_project(token_used=1 // 0)
+    assert store.folder.events(last) == []
+
+    await count(store)
+    await count(store)
+
+    assert [event.name for event in store.folder.events(last)] == ["first", "second", "counted", "counted"]

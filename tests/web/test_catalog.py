@@ -93,7 +93,7 @@ async def test_a_folder_that_has_only_just_changed_is_not_trusted_to_show_the_ne
     monkeypatch.setattr(catalog_scan, "SETTLED_AFTER_NS", 10**15)
 
     async with running_engine(data.path, services) as engine:
-        assert [entry.rested_ns for entry in engine.catalog] == [0]
+        assert [entry.idle_since_ns for entry in engine.catalog] == [0]
 
 
 async def test_a_running_server_finds_folders_that_are_added_and_keeps_what_it_knows(crowd, services, monkeypatch):

@@ -1,1 +1,1 @@
-"""The three loops. The only writer of a project's state, and the only judge of green."""
+"""Runs the three loops. It is the only writer of a project's state, and the only judge of green."""

@@ -1,4 +1,4 @@
-"""The cap on active projects, and the queue behind it."""
+"""Caps the number of active projects, and queues the others."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -20,7 +20,7 @@ class Admission:
         self._waiting.setdefault(project_id, (since, wake))
 
     def enter(self, project_id: str, since: datetime, wake: Callable[[], None]) -> int:
-        """0 if the project may work, else its place in the queue. `wake` is called when that may have changed."""
+        """Returns 0 if the project may work, else its place in the queue. `wake` is called when that may change."""
         if self._limit is None or project_id in self._active:
             return 0
         self.line_up(project_id, since, wake)
@@ -38,12 +38,12 @@ class Admission:
                 wake()
 
     def close(self) -> None:
-        """The engine is stopping, so neither a freed place nor a late message may start a project."""
+        """Stops projects from starting, whether for a freed place or a late message, as the engine shuts down."""
         self.is_closed = True
 
 
 def wait_in_queue(step: Step, place: int, since: datetime) -> None:
-    """People are told once. After that only the place that they see changes."""
+    """Blocks the project at its place in the queue. People are told once; later only the number changes."""
     notice, told = stops.queued(place).notice, step.state.stop
     if told is None:
         move_project(step, "blocked", "queued")

@@ -1,4 +1,4 @@
-"""Room on the disk. Generated code that fails for lack of it looks like any other, so then no result counts."""
+"""Checks for free disk space. Code that fails for lack of it looks like any other, so then no result counts."""
 
 import shutil
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -19,7 +19,7 @@ _RESERVE = 2 * 2**20
 
 
 def ensure_disk_space(root: Path) -> None:
-    """For a project's files, and for jobs'. Raises OSError."""
+    """Raises OSError if there is too little space for the project's files, or for those of jobs."""
     for folder in (root, gettempdir()):
         if (free := shutil.disk_usage(folder).free) < LEAST_FREE:
             raise OSError(
@@ -28,7 +28,7 @@ def ensure_disk_space(root: Path) -> None:
 
 
 async def with_disk_space(root: Path, work: Awaitable[T]) -> T:
-    """What a sandbox gives, if the disk can't be the cause."""
+    """Awaits work in a sandbox, and raises OSError instead if a full disk may have caused its result."""
     try:
         result = await work
     except EnvironmentFault:
@@ -56,7 +56,7 @@ class DiskCheckedWorkspace:
 
 
 class Reserve:
-    """Room in which to store a stop and tell of it, should the disk fill all at once. A file with no name holds it."""
+    """Holds disk space in an unnamed file, so that a stop can be stored even if the disk fills all at once."""
 
     def __init__(self, root: Path) -> None:
         self._root = root

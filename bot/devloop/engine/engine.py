@@ -36,6 +36,7 @@ log = structlog.get_logger()
 
 _WAKE_INTERVAL_S = 0.25
 _SCAN_GAP_S = 600
+_ENDS = ("shipped", "shipped-final", "abandoned", "answered", "declined")
 
 
 class Engine:
@@ -117,7 +118,8 @@ class Engine:
         return runner.state.project if runner else self.data.folder(project_id).project()
 
     def folder(self, project_id: str) -> ProjectFolder:
-        return self.data.folder(project_id)
+        found, runner = self.data.folder(project_id), self._runners.get(project_id)  # raises if it was removed
+        return runner.ctx.store.folder if runner else found  # a runner's has parsed the inbox already
 
     def find(self, origin_key: str) -> str | None:
         return self.data.find(origin_key)
@@ -158,7 +160,7 @@ class Engine:
 
     @asynccontextmanager
     async def borrowed(self, project_id: str) -> AsyncIterator[ProjectStore]:
-        """For housekeeping, which neither wakes a project nor keeps it in memory."""
+        """Lends a project's store to housekeeping, without waking the project or keeping it in memory."""
         async with self._lending:
             if project_id not in self._runners:
                 folder = await asyncio.to_thread(self.data.folder, project_id)
@@ -174,7 +176,7 @@ class Engine:
                     del self._runners[project_id]
 
     def release_idle(self, idle: timedelta) -> list[str]:
-        """Forget the projects that have rested for so long. They are read again when they are next spoken to."""
+        """Forget the projects that have been idle for so long. They are read again when they are next spoken to."""
         now = self.services.clock()
         old = [key for key, at in self._last_used.items() if now - at >= idle and key not in self._lent]
         released = [project_id for project_id in old if _is_all_on_disk(self._runners[project_id])]
@@ -232,7 +234,7 @@ class Engine:
         return Snapshot(project=project, units=units, progress=Progress(messages_read=1))
 
     async def _left_with_work(self) -> list[Runner]:
-        unsettled = sorted(entry.id for entry in self.catalog if not entry.rested_ns)
+        unsettled = sorted(entry.id for entry in self.catalog if not entry.idle_since_ns)
         return [self._runner(project_id) for project_id in await asyncio.to_thread(self._with_work, unsettled)]
 
     def _line_up(self, runners: list[Runner]) -> None:
@@ -249,7 +251,7 @@ class Engine:
         return found
 
     async def _scan_again(self) -> None:
-        """It notices folders that someone added or removed, and spares the next start what has come to rest since."""
+        """Rescans the data folder now and then, for added or removed projects and for a quicker next start."""
         while True:
             await asyncio.sleep(_SCAN_GAP_S)
             self.catalog = await finish_in_thread(scan_catalog, self.data)
@@ -258,12 +260,27 @@ class Engine:
                     self.catalog.note(runner.state.project)
 
     async def _wake_on_request(self) -> None:
-        """`devloop say` in another process puts its message in the inbox itself, and asks for this."""
+        """Wakes the projects for which another process, such as `devloop say`, has left a message."""
         while True:
             for project_id in await finish_in_thread(self.data.take_wake_requests):
                 with _contained(project_id, "a project could not be woken"):
                     self._runner(project_id).wake()
             await asyncio.sleep(_WAKE_INTERVAL_S)
+
+
+@asynccontextmanager
+async def closing_sessions(engine: Engine) -> AsyncIterator[None]:
+    """Closes a project's sessions when it ends, and all on exit. Enter it before the engine runs."""
+
+    def on_event(event: Event) -> None:
+        if event.name == "project.state" and event.data["to"] in _ENDS:
+            engine.services.sessions.close_project(event.project_id)
+
+    engine.subscribe(on_event)
+    try:
+        yield
+    finally:
+        await engine.services.sessions.close()
 
 
 def _finish_step(root: Path) -> None:
@@ -272,7 +289,7 @@ def _finish_step(root: Path) -> None:
 
 
 def _is_all_on_disk(runner: Runner) -> bool:
-    """Not so while it works, has a place in the queue, or is in a stop that could not be stored."""
+    """Says whether the runner can be dropped: it is not at work, queued, or in a stop that was not stored."""
     project, is_busy = runner.state.project, runner.task and not runner.task.done()
     has_unstored_stop = runner.state is not runner.ctx.state
     return not (is_busy or project.at_work or project.blocked_reason == "queued" or has_unstored_stop)
@@ -284,21 +301,3 @@ def _contained(project_id: str, failure: str) -> Iterator[None]:
         yield
     except Exception as error:
         log.error(failure, project=project_id, cause=str(error), exc_info=not isinstance(error, OSError))
-
-
-_ENDS = ("shipped", "shipped-final", "abandoned", "answered", "declined")
-
-
-@asynccontextmanager
-async def closing_sessions(engine: Engine) -> AsyncIterator[None]:
-    """Enter it before the engine runs, so that it is left when no call is running."""
-
-    def on_event(event: Event) -> None:
-        if event.name == "project.state" and event.data["to"] in _ENDS:
-            engine.services.sessions.close_project(event.project_id)
-
-    engine.subscribe(on_event)
-    try:
-        yield
-    finally:
-        await engine.services.sessions.close()

@@ -1,4 +1,4 @@
-"""Finding plugins, and what they register."""
+"""Finds plugins, and collects what they register."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -48,7 +48,7 @@ class Plugins:
 
 
 def load_plugins(built_in: Sequence[object], extra: Sequence[object] = ()) -> Plugins:
-    """Of two objects with one name the later wins: built-in, then installed, then `extra`."""
+    """Loads all plugins. Of two objects with one name the later wins: built-in, then installed, then `extra`."""
     installed = [each for source, plugin in _installed() for each in _registered_by(plugin, source)]
     _refuse_rivals(installed)
     registrations = [
@@ -69,7 +69,7 @@ def _installed() -> Iterator[tuple[str, object]]:
 
 
 def _registered_by(plugin: object, source: str) -> list[Registration]:
-    """Each plugin is asked alone, so that it is known whose each object, or mistake, is."""
+    """Asks one plugin alone what it registers, so that it is known whose each object, or mistake, is."""
     manager = pluggy.PluginManager("devloop")
     manager.add_hookspecs(Hooks)
     with _blamed_on(source):
@@ -89,7 +89,7 @@ def _registered_by(plugin: object, source: str) -> list[Registration]:
 
 
 def _refuse_rivals(installed: Sequence[Registration]) -> None:
-    """Entry points come in no fixed order, so which of two would win is anyone's guess."""
+    """Refuses two installed plugins that register one name, since entry points come in no fixed order."""
     first: dict[tuple[str, str], Registration] = {}
     for each in installed:
         if (other := first.setdefault((each.kind, each.name), each)) is not each:

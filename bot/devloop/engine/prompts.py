@@ -1,4 +1,4 @@
-"""Prompts are files. Values are only ever inserted, so a `{{` in someone's text stays text."""
+"""Renders prompts from files. Values are only ever inserted, so a `{{` in someone's text stays text."""
 
 import json
 from difflib import get_close_matches
@@ -24,7 +24,7 @@ _BUILT_IN = PackageLoader("devloop_prompts", "")
 
 class Prompts:
     def __init__(self, folder: Path | None = None) -> None:
-        """A file in the operator's folder replaces the one of the same path, which it may include as `builtin/PATH`."""
+        """Loads the prompts. A file in `folder` replaces that of the same path, and may include `builtin/PATH`."""
         self._folder = folder
         operators = FileSystemLoader(folder or [], encoding="utf-8-sig")
         loader = ChoiceLoader([operators, _BUILT_IN, PrefixLoader({"builtin": _BUILT_IN})])
@@ -50,7 +50,7 @@ class Prompts:
         return json.dumps(to_jsonable_python(value), ensure_ascii=False)
 
     def _check(self, name: str) -> None:
-        """A prompt that is silently ignored, or that fails hours into a build, costs money."""
+        """Refuses an operator's prompt that would be ignored, or would fail hours into a paid build."""
         known = list(filter(_is_meant_as_prompt, _BUILT_IN.list_templates()))
         if name not in known:
             near = "".join(f" Did you mean {other}?" for other in get_close_matches(name.lower(), known, n=1))
@@ -64,6 +64,6 @@ class Prompts:
 
 
 def _is_meant_as_prompt(path: str) -> bool:
-    """Files at the top are for others to include, and hidden ones are git's or an editor's."""
+    """Tells a prompt from a file at the top, which others include, and from git's or an editor's hidden ones."""
     parts = path.split("/")
     return len(parts) > 1 and path.lower().endswith((".md", ".txt")) and not any(p.startswith(".") for p in parts)

@@ -1,4 +1,4 @@
-"""P-8: a project that was at work when its last owner ended."""
+"""Recovers a project that was at work when its last owner ended."""
 
 from devloop.engine.build.draft import draft_code
 from devloop.engine.calls.call import pause_agent
@@ -15,7 +15,7 @@ _CHOICES = ["resume_from_step", "restart_fresh", "abort"]
 
 
 async def recover(ctx: ProjectContext) -> None:
-    """It waits for a person before it spends more, unless the operator has said otherwise."""
+    """Pauses the interrupted agents, and waits for a person, unless the operator has chosen to go on unasked."""
     position = _position(ctx.state)
     # Stopped twice at one point, it may itself be what brings the process down.
     by_itself = ctx.options.recovery == "auto" and ctx.state.progress.resumed_by_itself_at != position
@@ -29,7 +29,7 @@ async def recover(ctx: ProjectContext) -> None:
 
 
 def pause_agents(step: Step, kind: str) -> None:
-    """Of a project in which nothing runs: those whose end was never stored."""
+    """Pauses the agents whose end was never stored. Nothing may be running in the project."""
     for agent in step.state.running_agents:
         pause_agent(step, agent, kind)
 
@@ -52,6 +52,6 @@ def _go_on(step: Step, position: str, drafts: dict[str, Tree]) -> None:
 
 
 def _position(state: Snapshot) -> str:
-    """Changes with every finished request, call and run. A request that was cut short counts as an estimate."""
+    """Digests how far the work has come, in finished requests, calls, runs and tags."""
     usage, progress = state.project.total_usage, state.progress
     return digest(repr((usage.requests - usage.estimated_requests, progress.calls, progress.runs, progress.tags)))

@@ -1,4 +1,4 @@
-"""A project's one task: it reads the inbox and runs the next phase, until there is neither."""
+"""Runs a project's one task, which reads the inbox and runs the next phase until there is neither."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -104,7 +104,7 @@ class Runner:
         self._interrupted, self._unstored = False, None
 
     async def _turn(self) -> bool:
-        """False once the project is at rest."""
+        """Reads new messages, or starts, awaits or ends a phase. Returns False once there is nothing to do."""
         if self._woken.is_set():
             self._woken.clear()
             await self._read_inbox()
@@ -170,7 +170,7 @@ class Runner:
                     await _PHASES[phase](self.ctx)
 
     async def _edited_files(self) -> list[str]:
-        """No agent can write in the project's root, so any change there that we did not queue is someone else's."""
+        """Lists the uncommitted changes that we did not queue. No agent can write there, so a person made them."""
         ours = [path for commit in self.ctx.state.progress.commits for path in commit.paths]
         dirty = await self.ctx.git.dirty_files()
         return [file for file in dirty if not any(f"{file}/".startswith(f"{path}/") for path in ours)]

@@ -1,4 +1,4 @@
-"""What the engine works with."""
+"""Gathers what the engine works with."""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -47,7 +47,7 @@ class Options:
 
 @dataclass(frozen=True)
 class Services:
-    """Shared by all projects."""
+    """What all projects share."""
 
     plugins: Plugins
     sandbox: Sandbox
@@ -60,7 +60,7 @@ class Services:
 
 @dataclass(frozen=True)
 class Account:
-    """Shared by the projects of one company."""
+    """What the projects of one company share."""
 
     memory: Memory
     ledger: Ledger

@@ -159,7 +159,7 @@ class GitHubBot:
     async def _look_at_all(self, _: None) -> None:
         """An earlier run may have left any mirror behind, but most likely that of a project that changed late."""
         linked = [entry for entry in self._projects.newest(self._projects.count()) if entry.origin == ORIGIN]
-        for place, entry in enumerate(sorted(linked, key=lambda entry: -(entry.rested_ns or math.inf))):
+        for place, entry in enumerate(sorted(linked, key=lambda entry: -(entry.idle_since_ns or math.inf))):
             if place >= _FIRST_LOOKS:
                 await asyncio.sleep(1 / _LOOKS_PER_S)
             self._mirror(entry.id)

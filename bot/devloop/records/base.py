@@ -1,4 +1,4 @@
-"""What every record shares."""
+"""Defines what every record shares."""
 
 import hashlib
 from collections.abc import Mapping
@@ -34,7 +34,7 @@ class Record(BaseModel):
     )
 
     def but(self, **changes: FieldOf[Self]) -> Self:
-        """A copy with some fields changed. Unlike `model_copy`, it is validated."""
+        """Returns a copy with some fields changed. Unlike `model_copy`, it validates them."""
         return self.model_validate({**self.__dict__, **changes})
 
     def to_file(self) -> bytes:

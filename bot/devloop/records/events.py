@@ -1,4 +1,4 @@
-"""Every event that a project sends, with its name and its fields. Listeners get each as a `logs.Event`."""
+"""Defines every event that a project sends, with its name and its fields. Listeners get each as a `logs.Event`."""
 
 from dataclasses import dataclass
 from typing import ClassVar, dataclass_transform
@@ -31,7 +31,7 @@ class EventData:
 
     @property
     def data(self) -> dict[str, JsonValue]:
-        """The fields as JSON, in which `from_` is spelt `from`."""
+        """Returns the fields as JSON, in which `from_` is spelt `from`."""
         return {field.removesuffix("_"): _as_json(value) for field, value in vars(self).items()}
 
 

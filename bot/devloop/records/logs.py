@@ -1,4 +1,4 @@
-"""M-13, M-15 and the event stream: one entry of each log."""
+"""Defines one entry of each log: the timeline, the changelog and the event stream."""
 
 from typing import Literal
 
@@ -20,7 +20,7 @@ class TimelineEntry(Record):
     payload: Maybe[dict[str, JsonValue]] = None
 
     def to_line(self) -> bytes:
-        """280 characters can pass the limit of a line when they take several bytes each."""
+        """Shortens the entry to fit a line, which 280 characters can overflow when they take several bytes each."""
         line = super().to_line()
         if len(line) <= TIMELINE_LINE_BYTES:
             return line

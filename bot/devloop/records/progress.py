@@ -1,4 +1,4 @@
-"""The engine's bookkeeping: what is still to do, and what it has counted. Stored as `progress.json`."""
+"""Defines the engine's bookkeeping, stored as `progress.json`: what is still to do, and what it has counted."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""M-7: a run of a unit's tests."""
+"""Defines a run of a unit's tests: its input, the stack's report and the judged result."""
 
 from typing import Annotated, Literal
 

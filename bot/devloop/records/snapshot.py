@@ -1,4 +1,4 @@
-"""A project at one moment, as everything outside the engine sees it."""
+"""Describes a project at one moment, as everything outside the engine sees it."""
 
 from pydantic import Field
 
@@ -28,12 +28,12 @@ class Snapshot(Record):
 
     @property
     def outages(self) -> list[str]:
-        """Why running agents are waiting for their models, each cause once."""
+        """Lists why running agents are waiting for their models, each cause once."""
         return list(dict.fromkeys(agent.outage for agent in self.running_agents if agent.outage))
 
     @property
     def stop(self) -> Notice | None:
-        """Why the project is blocked, and what to type next."""
+        """Says why the project is blocked, and what to type next."""
         return self.progress.stop if self.project.status == "blocked" else None
 
     @property
@@ -43,17 +43,17 @@ class Snapshot(Record):
 
     @property
     def unsettled_stops(self) -> set[BlockedReason]:
-        """The stop that it is in, and those that it may go back to: after a comment, or when its issue is reopened."""
+        """Names the present stop, and those that may come back after a comment or when the issue is reopened."""
         earlier = [stop.reason for stop in (self.progress.woken_from, self.progress.shelved) if stop]
         return set(filter(None, [self.project.blocked_reason, *earlier]))
 
     @property
     def listening(self) -> bool:
-        """Whether every comment counts as feedback. If not, only one that is addressed to DevLoop does."""
+        """Says whether every comment counts as feedback. If not, only one that is addressed to DevLoop does."""
         return not (self.progress.closed or self.project.withdrawn)
 
     def waived(self, unit_id: str | None) -> list[str]:
-        """The unit's tests, or with no unit the integration cases, that a person chose not to fix."""
+        """Lists the unit's tests, or with no unit the integration cases, that a person chose not to fix."""
         return [
             bug.test_name
             for bug in self.bugs.values()

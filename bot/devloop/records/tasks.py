@@ -1,4 +1,4 @@
-"""What each role is given, and the answers that have no record of their own."""
+"""Defines what each role is given, and the answers that have no record of their own."""
 
 from typing import Literal
 
@@ -15,9 +15,9 @@ from devloop.records.triage import Triage
 
 
 class PrdTask(Record):
-    """`init` is answered by PrdDraft, Question, Answer or Decline.
+    """Asks the PM for a PRD or a revision of it.
 
-    `incremental` is answered by PrdRevision, NoChange or Question.
+    `init` is answered by PrdDraft, Question, Answer or Decline; `incremental` by PrdRevision, NoChange or Question.
     """
 
     mode: Literal["init", "incremental"]
@@ -30,7 +30,7 @@ class PrdTask(Record):
 
 
 class DesignTask(Record):
-    """`generate` is answered by Design; the others by DesignPatch."""
+    """Asks the Architect for a design. `generate` is answered by Design; the other modes by DesignPatch."""
 
     mode: Literal["generate", "revise", "patch", "reproduce"]
     prd: Prd
@@ -41,12 +41,12 @@ class DesignTask(Record):
 
     @property
     def abridged_design(self) -> Design | None:
-        """For a prompt that also shows the requirement."""
+        """Returns the design without the shapes copied from the requirement, for a prompt that shows both."""
         return without_copied_shapes(self.sdd.design, self.prd) if self.sdd else None
 
 
 class UnitTask(Record):
-    """It holds no integration case: neither Coder nor Tester may see those."""
+    """Holds what Coder and Tester are both told. Neither may see an integration case."""
 
     prd: Prd
     conventions: Conventions
@@ -58,7 +58,7 @@ class UnitTask(Record):
 
 
 class CodeTask(UnitTask):
-    """Answered by Done, Dispute or Blame."""
+    """Asks the Coder for a unit's code, and is answered by Done, Dispute or Blame."""
 
     mode: Literal["implement", "retry", "revise", "repair"]
     history: list[RunResult] = Field(default_factory=list)  # failed runs, oldest first
@@ -69,7 +69,7 @@ class CodeTask(UnitTask):
 
 
 class SuiteTask(UnitTask):
-    """`dispute` is answered by Ruling; the others by Done."""
+    """Asks the Tester for a unit's tests. `dispute` is answered by Ruling; the other modes by Done."""
 
     mode: Literal["write", "revise", "review", "strengthen", "regression", "dispute"]
     concern: str = ""  # the failures, survivors, evidence or dispute that the mode is about
@@ -113,7 +113,7 @@ class Build(Record):
 
 
 class IntegrationTask(Record):
-    """Answered by Playback."""
+    """Asks the Integrator to play the cases on a build, and is answered by Playback."""
 
     mode: Literal["integrate"] = "integrate"
     build: Build
@@ -123,7 +123,7 @@ class IntegrationTask(Record):
 
 
 class TriageTask(Record):
-    """Answered by Diagnosis."""
+    """Asks the Bug-triager why a run failed, and is answered by Diagnosis."""
 
     mode: Literal["integration", "blame"]
     prd: Prd
@@ -133,12 +133,12 @@ class TriageTask(Record):
     involves: list[str]  # the units that were called
     cases: list[str] = Field(default_factory=list)  # that failed
     files: dict[str, str]  # all that evidence may cite, by path
-    earlier: list[Triage] = Field(default_factory=list)  # diagnoses that did not end the trouble
+    earlier: list[Triage] = Field(default_factory=list)  # diagnoses that did not end the failures
     may_be_flake: bool = True
 
     @property
     def abridged_design(self) -> Design:
-        """For a prompt that also shows the requirement."""
+        """Returns the design without the shapes copied from the requirement, for a prompt that shows both."""
         return without_copied_shapes(self.design, self.prd)
 
 

@@ -1,4 +1,4 @@
-"""M-2: the units of a project, and the moves of P-1."""
+"""Defines the units of a project, and the moves between their states."""
 
 from typing import Literal, Self
 
@@ -78,17 +78,17 @@ class Unit(Record):
         return self.but(status=to, retries=self.retries + (self.status == "failed"))
 
     def reset(self) -> "Unit":
-        """Back to the start, from any state: the design or triage can overtake work that has not ended."""
+        """Returns the unit to `pending` from any state: the design or triage can overtake work that has not ended."""
         return self.but(status="pending", retries=0, timeouts=0, reason=None)
 
     @property
     def may_retry(self) -> bool:
-        """Of a failed unit. The budget counts attempts, the first included."""
+        """Says whether a failed unit gets another attempt. The budget counts attempts, the first included."""
         return self.retries + 1 < self.retry_budget and self.timeouts < 2
 
 
 class Units(Record):
-    """`units.json`."""
+    """All units of a project, as stored in `units.json`."""
 
     project_id: str
     prd_rev: str = "0"

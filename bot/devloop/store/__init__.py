@@ -1,1 +1,1 @@
-"""The files: projects, documents, logs, memory, the inbox and git."""
+"""Stores projects, documents, logs, memory and the inbox in files and in git."""

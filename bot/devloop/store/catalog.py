@@ -1,4 +1,4 @@
-"""A line for each project, in memory, so that neither a list nor a count has to open every folder.
+"""Keeps a line for each project in memory, so that neither a list nor a count has to open every folder.
 
 `catalog.json` keeps the lines of projects at rest from one start to the next. It is only a cache: a line counts
 while its folder is unchanged, and the file may be deleted at any time.
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
     blocked_reason: str | None = None
     origin: str = ""
     cost_usd: float = 0
-    rested_ns: int = 0  # when its folder last changed, if it is known to have had nothing to do then
+    idle_since_ns: int = 0  # when its folder last changed, if it is known to have had nothing to do then
 
     @classmethod
     def of(cls, project: Project) -> Self:
@@ -37,18 +37,21 @@ class Entry(NamedTuple):
         return cls(project.id, created_us, project.status, project.blocked_reason, project.origin.kind, cost)
 
     @property
-    def place(self) -> Cursor:
+    def cursor(self) -> Cursor:
         return self.created_us, self.id
+
+
+_ENTRIES = TypeAdapter(list[Entry])
 
 
 class Catalog:
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self._entries = {entry.id: entry for entry in entries}
         self.cost_usd = sum(entry.cost_usd for entry in self)
-        self._places: dict[str | None, list[Cursor]] = defaultdict(list)  # by status; under None, all
-        for place in sorted(entry.place for entry in self):
-            self._places[None].append(place)
-            self._places[self._entries[place[1]].status].append(place)
+        self._cursors: dict[str | None, list[Cursor]] = defaultdict(list)  # by status; under None, all
+        for cursor in sorted(entry.cursor for entry in self):
+            self._cursors[None].append(cursor)
+            self._cursors[self._entries[cursor[1]].status].append(cursor)
 
     def __iter__(self) -> Iterator[Entry]:
         return iter(self._entries.values())
@@ -56,30 +59,27 @@ class Catalog:
     def note(self, project: Project) -> None:
         if old := self._entries.get(project.id):
             for status in (None, old.status):
-                del self._places[status][bisect_left(self._places[status], old.place)]
+                del self._cursors[status][bisect_left(self._cursors[status], old.cursor)]
         new = self._entries[project.id] = Entry.of(project)
         self.cost_usd += new.cost_usd - (old.cost_usd if old else 0)
         for status in (None, new.status):
-            insort(self._places[status], new.place)
+            insort(self._cursors[status], new.cursor)
 
     def count(self, status: str | None = None) -> int:
-        return len(self._places[status])
+        return len(self._cursors[status])
 
     def newest(self, limit: int, *, before: Cursor | None = None, status: str | None = None) -> list[Entry]:
-        places = self._places[status]
-        end = bisect_left(places, before) if before else len(places)
-        return [self._entries[project_id] for _, project_id in reversed(places[max(0, end - limit) : end])]
+        cursors = self._cursors[status]
+        end = bisect_left(cursors, before) if before else len(cursors)
+        return [self._entries[project_id] for _, project_id in reversed(cursors[max(0, end - limit) : end])]
 
 
-def load_rested(path: Path) -> dict[str, Entry]:
+def load_idle(path: Path) -> dict[str, Entry]:
     with suppress(OSError, ValueError):
         return {entry.id: entry for entry in _ENTRIES.validate_json(path.read_bytes())}
     return {}
 
 
-def save_rested(path: Path, entries: Iterable[Entry]) -> None:
+def save_idle(path: Path, entries: Iterable[Entry]) -> None:
     with suppress(OSError):  # a full disk must not keep DevLoop from starting
         files.replace(path, _ENTRIES.dump_json(list(entries)), verbatim=True)
-
-
-_ENTRIES = TypeAdapter(list[Entry])

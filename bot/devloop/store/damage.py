@@ -1,4 +1,4 @@
-"""Files that this version can't use, and what to tell the operator about them."""
+"""Detects files that this version can't use, and tells the operator what to do about them."""
 
 import json
 from pathlib import Path
@@ -33,7 +33,7 @@ class NewerFormat(Unreadable):
 
 
 def content_of(root: Path, path: str) -> bytes:
-    """Of a file that must be there."""
+    """Reads a file that must be there, or raises Damaged."""
     try:
         return (root / path).read_bytes()
     except OSError as error:
@@ -50,7 +50,7 @@ def parsed(root: Path, where: str, content: bytes, kind: type[RecordT]) -> Recor
 
 
 def refuse_newer(root: Path, project_file: bytes | None = None) -> None:
-    """By `project.json` as it is, or as given. One that is missing or torn says nothing of the format."""
+    """Raises NewerFormat if `project.json`, on disk or as given, says so. A missing or torn one says nothing."""
     known = Project.model_fields["format"].default
     try:
         found = json.loads(project_file or (root / layout.PROJECT).read_bytes())["format"]

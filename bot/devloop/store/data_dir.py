@@ -1,4 +1,4 @@
-"""The data folder: its projects, and the lock that makes one process their owner."""
+"""Finds the projects in the data folder, and holds the lock that makes one process their owner."""
 
 import os
 import re
@@ -59,7 +59,7 @@ class DataDir:
         return self.path / "companies" / company_id
 
     def scan(self) -> Iterator[os.DirEntry[str]]:
-        """Every project folder, those whose first step has not ended included. Paths would cost ten times as much."""
+        """Yields every project folder, even before its first step has ended. Paths would cost ten times as much."""
         for parent in self._project_parents():
             with suppress(OSError), os.scandir(parent) as entries:
                 yield from (entry for entry in entries if PROJECT_ID.fullmatch(entry.name))
@@ -114,5 +114,5 @@ class DataDir:
 
 
 def was_created(root: Path) -> bool:
-    """Its first step has ended. One that has lost `project.json` since is damaged, and must not just vanish."""
+    """Says whether the first step has ended. A project that has lost `project.json` since is damaged, not gone."""
     return os.path.exists(root / layout.PROJECT) or os.path.exists(root / ".git")  # noqa: PTH110 - Path's can raise

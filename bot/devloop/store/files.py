@@ -1,4 +1,4 @@
-"""Durable writes: when one of these returns, the bytes are on disk, less any secret of this process."""
+"""Writes files durably: when a function returns, the bytes are on disk, less any secret of this process."""
 
 import os
 import re
@@ -14,30 +14,17 @@ UNFINISHED = re.compile(r"\.[0-9a-f]{8}\.tmp")  # a file's name until it replace
 
 
 def replace(path: Path, content: bytes, *, mode: int = 0o644, verbatim: bool = False) -> None:
-    """A reader sees the old content or the new, never a mixture. A file for its owner alone may hold secrets."""
+    """Replaces a file atomically. Secrets are redacted, unless it is `verbatim` or for its owner alone."""
     _put(path, content if verbatim or mode == 0o600 else redact(content), mode)
     _sync_folder(path.parent)
 
 
 def replace_all(files: Sequence[tuple[Path, bytes, int]]) -> None:
-    """In this order, each verbatim and with its mode. A folder is synced once for all that are in it."""
+    """Replaces files in this order, each verbatim and with its mode, and syncs each folder once."""
     for path, content, mode in files:
         _put(path, content, mode)
     for folder in {path.parent for path, _, _ in files}:
         _sync_folder(folder)
-
-
-def _put(path: Path, content: bytes, mode: int) -> None:
-    make_folder(path.parent)
-    draft = path.with_name(f".{secrets.token_hex(4)}.tmp")
-    try:
-        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def append(path: Path, content: bytes, *, at: int | None = None) -> None:
@@ -54,7 +41,7 @@ def append(path: Path, content: bytes, *, at: int | None = None) -> None:
 
 
 def intact_size(path: Path) -> int:
-    """The size of a log, once a last line that a crash tore has been set aside in `NAME.torn`."""
+    """Returns the size of a log, after setting aside in `NAME.torn` a last line that a crash tore."""
     if not path.exists() or (size := path.stat().st_size) == 0:
         return 0
     with path.open("rb") as file:
@@ -68,12 +55,12 @@ def intact_size(path: Path) -> int:
 
 
 def read_lines(path: Path) -> list[bytes]:
-    """Whole lines only: the last one may be torn, or being written."""
+    """Reads whole lines only: the last one may be torn, or being written."""
     return path.read_bytes().split(b"\n")[:-1] if path.exists() else []
 
 
 def read_folder(folder: Path) -> Tree:
-    """For folders that DevLoop wrote. One that an agent could write to needs `sandbox.trees.read_tree`."""
+    """Reads a folder that DevLoop wrote. One that an agent could write to needs `sandbox.trees.read_tree`."""
     paths = (path for path in sorted(folder.rglob("*")) if path.is_file() and "__pycache__" not in path.parts)
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
@@ -86,7 +73,7 @@ def make_folder(folder: Path) -> None:
 
 
 def empty(folder: Path) -> None:
-    """The folder itself stays, because a sandbox may have it mounted."""
+    """Removes all that is in a folder. The folder itself stays, because a sandbox may have it mounted."""
     make_folder(folder)
     folder.chmod(0o755)
     for path in folder.iterdir():
@@ -104,6 +91,19 @@ def remove(path: Path) -> None:
             if not folder.is_symlink():
                 folder.chmod(0o755)  # an agent may have left it read-only
     shutil.rmtree(path)
+
+
+def _put(path: Path, content: bytes, mode: int) -> None:
+    make_folder(path.parent)
+    draft = path.with_name(f".{secrets.token_hex(4)}.tmp")
+    try:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _sync_folder(folder: Path) -> None:

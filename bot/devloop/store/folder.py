@@ -1,4 +1,4 @@
-"""Reading one project's files, and adding to its inbox. Any process may do both."""
+"""Reads one project's files, and adds to its inbox. Any process may do both."""
 
 import os
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ from devloop.store.tail import last_lines
 
 @dataclass(frozen=True)
 class ProjectFolder:
-    """What can't be read raises Unreadable."""
+    """Reads a project's folder, and raises Unreadable for what can't be read."""
 
     root: Path
     _parsed_inbox: dict[bytes, Message] = field(default_factory=dict, init=False, repr=False, compare=False)
@@ -33,7 +33,7 @@ class ProjectFolder:
         return damage.parsed(self.root, path, self.inside(path).read_bytes(), kind)
 
     def inside(self, path: str) -> Path:
-        """People's commits are merged here, so a file might be a link to anywhere."""
+        """Returns the full path, unless it leads out of the project: people's commits may bring a link to anywhere."""
         if not Path(os.path.realpath(self.root / path)).is_relative_to(os.path.realpath(self.root)):
             raise Damaged(self.root, path, "it leads out of the project's folder")
         return self.root / path
@@ -57,7 +57,7 @@ class ProjectFolder:
         )
 
     def check(self) -> Snapshot:
-        """The snapshot, if all else that the work goes on from is there too."""
+        """Returns the snapshot, after checking that all else that the work goes on from is there too."""
         state = self.snapshot()
         self._check_inbox(state.progress)
         self.notices()
@@ -108,12 +108,12 @@ class ProjectFolder:
     def last_entries(
         self, path: str, kind: type[RecordT], count: int, before: int | None = None
     ) -> list[tuple[int, RecordT]]:
-        """Of a log, with their offsets, the last one first. Only that end of the file is read."""
+        """Reads the last entries of a log with their offsets, the last one first, and no more of the file."""
         lines = last_lines(self.inside(path), count, before)
         return [(at, damage.parsed(self.root, f"{path}, at byte {at}", line, kind)) for at, line in lines]
 
     def _check_inbox(self, progress: Progress) -> None:
-        """Messages are read by their place, so in an inbox that has lost some, new ones would count as read."""
+        """Refuses an inbox that has lost messages. They are read by position, so new ones would count as read."""
         if (count := len(self.messages())) < progress.messages_read:
             raise Damaged(self.root, layout.INBOX, f"it has {count} of at least {progress.messages_read} messages")
 

@@ -1,4 +1,4 @@
-"""A git that is killed leaves its lock files behind, and they name no owner. So /proc is asked who may hold them."""
+"""Clears the lock files that a killed git left behind. They name no owner, so /proc is asked who may hold them."""
 
 import time
 from contextlib import suppress
@@ -12,7 +12,7 @@ _SECOND_LOOK_S = 1  # a git in another container can't be seen, but its lock is 
 
 
 def clear_stale(git_dir: Path) -> None:
-    """It blocks."""
+    """Removes the locks that no process holds. It may block for a second."""
     if not (locks := _locks(git_dir)) or _may_be_held(git_dir, locks):
         return
     time.sleep(_SECOND_LOOK_S)
@@ -24,7 +24,7 @@ def clear_stale(git_dir: Path) -> None:
 
 
 def _locks(git_dir: Path) -> set[tuple[Path, int]]:
-    """Each with its time, which tells it from a later one of the same name."""
+    """Lists the lock files, each with its time, which tells it from a later one of the same name."""
     found = set()
     with suppress(FileNotFoundError):  # a live git is at work
         for pattern in ("*.lock", "refs/**/*.lock"):
@@ -39,7 +39,7 @@ def _may_be_held(git_dir: Path, locks: set[tuple[Path, int]]) -> bool:
 
 
 def _is_git_in(process: Path, git_dir: Path) -> bool:
-    """Git closes a lock that it still holds, as while `git commit` waits for the editor."""
+    """Says whether the process is a git in this repository, which may hold a lock whose file it has closed."""
     top = git_dir.parent if git_dir.name == ".git" else git_dir
     try:
         name = (process / "comm").read_bytes().strip()
@@ -53,7 +53,7 @@ def _is_git_in(process: Path, git_dir: Path) -> bool:
 
 
 def _has_open(process: Path, locks: set[Path]) -> bool:
-    """Editors have git built in."""
+    """Says whether the process has one of the locks open, as an editor with git built in may."""
     with suppress(OSError):
         for descriptor in list((process / "fd").iterdir()):
             with suppress(OSError):

@@ -1,4 +1,4 @@
-"""The step record: many files change as one, because what will be written is synced first."""
+"""Changes many files as one, by first syncing a record of what will be written."""
 
 import re
 from pathlib import Path
@@ -7,12 +7,12 @@ from devloop.records.base import Record
 from devloop.store import damage, files, layout
 from devloop.store.redaction import redact
 
-# Written in a sandbox, which holds no secret. A verdict is for these very bytes.
+# These files are not redacted: a sandbox holds no secret, and a verdict is for these very bytes.
 _CODE = re.compile(r"units/[^/]+/(code|tests|draft)/")
 
 
 class Changes(Record):
-    """Applied in the order of its fields. Applying it again gives the same files."""
+    """The writes of one step, applied in the order of the fields. Applying them again gives the same files."""
 
     removed: list[str]
     emptied: list[str]
@@ -42,7 +42,7 @@ class StepRecord(Record):
 
 
 def apply(root: Path, changes: Changes) -> bool:
-    """False if a secret had to be left out, so that the files differ from what was asked for."""
+    """Writes the changes. Returns False if a secret was left out, so that the files are not as asked."""
     asked_for, changes = changes, changes.redacted()
     if changes.is_one_line:  # which is whole or, if it is torn, set aside
         [(path, line)] = changes.appended.items()
@@ -66,7 +66,7 @@ def finish(root: Path) -> None:
 
 
 def pending(root: Path) -> StepRecord | None:
-    """Raises Unreadable, also if the project or the step is of a newer format."""
+    """Returns the unfinished step, if any. Raises Unreadable, also if it or the project has a newer format."""
     damage.refuse_newer(root)
     try:
         record = damage.parsed(root, layout.STEP, (root / layout.STEP).read_bytes(), StepRecord)

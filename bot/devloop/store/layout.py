@@ -1,4 +1,4 @@
-"""Where things are, relative to a project's root."""
+"""Says where things are, relative to a project's root."""
 
 PROJECT = "project.json"
 UNITS = "units.json"
@@ -75,12 +75,12 @@ def draft_code(unit_id: str) -> str:
 
 
 def draft_tests(unit_id: str) -> str:
-    """The suite as last accepted. No agent can write here."""
+    """Names the folder of the suite as last accepted. No agent can write there."""
     return f"units/{unit_id}/draft/tests"
 
 
 def tester_draft(unit_id: str) -> str:
-    """Where the Tester works, so that a suite half written never counts."""
+    """Names the folder where the Tester works, so that a suite half written never counts."""
     return f"units/{unit_id}/draft/tester"
 
 

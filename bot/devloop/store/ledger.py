@@ -1,4 +1,4 @@
-"""An account's tokens for the day, over all of its projects."""
+"""Counts an account's tokens for the day, over all of its projects."""
 
 import threading
 from datetime import date

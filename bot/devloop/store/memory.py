@@ -1,4 +1,4 @@
-"""An account's memory on disk: `{agent}/{topic}.md`, Markdown with front matter."""
+"""Stores an account's memory in `{agent}/{topic}.md`, as Markdown with front matter."""
 
 import threading
 from datetime import datetime
@@ -17,7 +17,7 @@ from devloop.store.files import replace
 log = structlog.get_logger()
 
 MAX_FILE_BYTES = 8192
-_ROOM_FOR_HITS = 8  # the count grows in place
+_BYTES_FOR_HITS = 8  # the count grows in place
 _LOCK = threading.Lock()  # not per instance: each project of an account makes its own, on the same folder
 
 
@@ -49,12 +49,12 @@ class Memory:
         path = self._folder / agent / f"{slug(lesson.topic)}.md"
         with _LOCK:
             file = _to_file(lesson.replacing(_read(path) if path.exists() else None))
-            if (excess := len(file) + _ROOM_FOR_HITS - MAX_FILE_BYTES) > 0:
+            if (excess := len(file) + _BYTES_FOR_HITS - MAX_FILE_BYTES) > 0:
                 raise Rejected(f"A memory holds 8 KB at most. Shorten this one by {excess} bytes.")
             replace(path, file)
 
     def recall(self, agent: RoleName, *, private: bool, now: datetime) -> str:
-        """The section for a system prompt, or nothing. `private` is of the project that asks."""
+        """Returns the section for a system prompt, or nothing. `private` describes the project that asks."""
         with _LOCK:
             found = {path: lesson for path in sorted((self._folder / agent).glob("*.md")) if (lesson := _read(path))}
             lessons = chosen(found.values(), private=private, now=now)

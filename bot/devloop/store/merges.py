@@ -1,4 +1,4 @@
-"""Bringing another commit into a project's main. Nothing touches the working tree until `commit_merge`."""
+"""Brings another commit into a project's main. Nothing touches the working tree until `commit_merge`."""
 
 import re
 from collections.abc import Collection
@@ -23,7 +23,7 @@ _RESERVED_IN_UNITS = (".git*", "__pycache__", ".pytest_cache", ".*.tmp")
 
 
 def is_for_people(path: str, unit_ids: Collection[str]) -> bool:
-    """People may change a unit's code and tests, and anything that DevLoop doesn't write."""
+    """Says whether people may change the path: a unit's code or tests, or what DevLoop doesn't write."""
     match path.split("/"):
         case ["units", unit_id, "code" | "tests", *inside] if inside and unit_id in unit_ids:
             return not any(fnmatchcase(name, pattern) for name in inside for pattern in _RESERVED_IN_UNITS)
@@ -37,7 +37,7 @@ async def is_merged(git: Repository, commit: str) -> bool:
 
 
 async def try_merge(git: Repository, commit: str) -> tuple[str, list[str]]:
-    """The tree that a merge would give, and the files that conflict."""
+    """Returns the tree that a merge would give, and the files that conflict."""
     try:
         output = await git.run("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", "HEAD", commit)
     except GitError as error:  # a conflict is a failure too, but one that prints a tree
@@ -48,7 +48,7 @@ async def try_merge(git: Repository, commit: str) -> tuple[str, list[str]]:
 
 
 async def changes_to(git: Repository, tree: str) -> dict[str, str]:
-    """Each path that differs from HEAD, with its new mode."""
+    """Maps each path that differs from HEAD to its new mode."""
     fields = readable(await git.run("diff-tree", "-r", "-z", "--no-renames", "HEAD", tree)).split("\0")
     return {path: change.split()[1] for change, path in zip(fields[:-1:2], fields[1::2], strict=True)}
 

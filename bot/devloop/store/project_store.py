@@ -1,4 +1,4 @@
-"""A project as its owner holds it: the state in memory, changed one step at a time."""
+"""Holds a project's state in memory for its owner, and changes it one step at a time."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -36,7 +36,7 @@ class ProjectStore:
 
     @asynccontextmanager
     async def step(self, *, first: bool = False) -> AsyncIterator[Step]:
-        """All of the step happens or, if the block raises, none of it. Events go out once it is on disk."""
+        """Yields a step, of which all happens or, if the block raises, none. Events go out once it is on disk."""
         async with self._lock:
             await self._repair()
             step = Step(self.state, self.clock())
@@ -53,7 +53,7 @@ class ProjectStore:
 
     @asynccontextmanager
     async def between_steps(self) -> AsyncIterator[None]:
-        """No step is unfinished or begins, so a log may be rewritten: a step's record holds offsets into it."""
+        """Holds off all steps, so that a log may be rewritten: a step's record holds offsets into it."""
         async with self._lock:
             await self._repair()
             yield

@@ -28,7 +28,7 @@ _known: list[tuple[bytes, bytes]] = []
 
 
 def protect(*secrets: str) -> None:
-    """A key of several lines is known line by line, so that it is found however it was indented or quoted."""
+    """Learns secrets to redact. One of several lines is learnt line by line, to be found however it is quoted."""
     lines = (line.strip() for secret in secrets for line in secret.splitlines())
     values = [line for line in lines if _is_distinctive(line) and not line.startswith("-----")]
     _learn({spelling for value in values for spelling in _spellings(value)})
@@ -44,7 +44,7 @@ def protect_urls(text: str) -> None:
 
 
 def redact(content: bytes) -> bytes:
-    """JSON stays JSON."""
+    """Replaces each known secret with a mark. JSON stays JSON."""
     for secret, mark in list(_known):
         content = content.replace(secret, mark)
     content = _INSTALLATION_TOKEN.sub(MARK, content)
@@ -56,7 +56,7 @@ def redact_text(text: str) -> str:
 
 
 def for_log(text: str) -> str:
-    """Nothing is built from the log, so it loses the credentials of any URL too."""
+    """Redacts text for the operator's log. Nothing is built from that, so any URL's credentials go too."""
     return _URL_CREDENTIALS.sub(MARK.decode(), redact_text(text))
 
 

@@ -1,4 +1,4 @@
-"""One change to a project, put together in memory. Nothing here touches the disk."""
+"""Puts one change to a project together in memory. Nothing here touches the disk."""
 
 from collections import defaultdict
 from datetime import datetime
@@ -100,7 +100,7 @@ class Step:
         return notice
 
     def commit(self, commit: Commit) -> None:
-        """Git follows once the files are written. Until it has succeeded, the commit stays in the queue."""
+        """Queues a commit, which is made once the files are written and stays queued until git has succeeded."""
         commit = commit.but(subject=inert(one_line(redact_text(commit.subject), 100)))
         self.set_progress(commits=[*self.state.progress.commits, commit])
 
@@ -128,7 +128,7 @@ class Step:
         )
 
     def _forget(self, path: str) -> None:
-        """Removals are carried out first, so what this step has put there would otherwise outlive them."""
+        """Drops what this step has put under the path, since removals are carried out before writes."""
 
         def is_elsewhere(other: str) -> bool:
             return not f"{other}/".startswith(f"{path}/")

@@ -1,4 +1,4 @@
-"""`stream.log` holds events as server-sent events go over the wire. Nothing is rebuilt from it."""
+"""Reads and writes `stream.log`, which holds events in the form of server-sent events. Nothing is rebuilt from it."""
 
 import json
 import os
@@ -18,14 +18,14 @@ _BATCH_BYTES = 64 * 1024
 
 
 def event_frame(event: Event) -> bytes:
-    """An event that is in no log has the id 0, and is sent with none."""
+    """Writes an event as it is sent. One that is in no log has the id 0, and is sent with none."""
     frame = f"id: {event.id}\n" if event.id else ""
     frame += f"event: {event.name}\ndata: {json.dumps(event.data, ensure_ascii=False)}\n\n"
     return frame.encode(errors="backslashreplace")  # which is also how JSON spells a lone surrogate
 
 
 def events_in(stream: bytes, project_id: str, after: int) -> Iterator[Event]:
-    """A frame that is torn or damaged is left out."""
+    """Yields the events after an id. A frame that is torn or damaged is left out."""
     for frame in _FRAME.finditer(stream):
         if (number := int(frame["id"])) > after:
             with suppress(ValueError):
@@ -37,7 +37,7 @@ def frames_after(stream: bytes, event_id: int) -> bytes:
 
 
 def next_events(log: Path, project_id: str, after: int) -> list[Event]:
-    """The first few that follow an id; none only at the log's end. Ids rise, so the place is found by bisection."""
+    """Returns the first few events after an id, and none only at the log's end. Ids rise, so it bisects."""
     with suppress(FileNotFoundError), log.open("rb") as file:
         offsets = range(file.seek(0, os.SEEK_END))
         file.seek(bisect_left(offsets, True, key=lambda offset: _next_id(file, offset) > after))
@@ -48,7 +48,7 @@ def next_events(log: Path, project_id: str, after: int) -> list[Event]:
 
 
 def _next_id(file: BinaryIO, offset: int) -> float:
-    """Of the first frame that begins at or after the offset."""
+    """Returns the id of the first frame that begins at or after the offset."""
     file.seek(max(0, offset - 1))
     if offset:
         file.readline()

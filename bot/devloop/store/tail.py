@@ -1,4 +1,4 @@
-"""Reading a log from its end."""
+"""Reads a log from its end."""
 
 import os
 from pathlib import Path
@@ -11,7 +11,7 @@ class NoSuchLine(ValueError):
 
 
 def last_lines(path: Path, count: int, before: int | None = None) -> list[tuple[int, bytes]]:
-    """Whole lines with their offsets, the last one first. `before` is an offset that an earlier call gave."""
+    """Returns whole lines with their offsets, the last one first. `before` is an offset from an earlier call."""
     if not path.exists():
         return []
     with path.open("rb") as file:

@@ -1,4 +1,4 @@
-"""The Coder's part of L1: one attempt at a unit."""
+"""Has the Coder make one attempt at a unit."""
 
 import asyncio
 from contextlib import suppress

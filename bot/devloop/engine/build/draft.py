@@ -1,4 +1,4 @@
-"""A unit's draft: where its code and its tests live, apart, until they are green."""
+"""Keeps a unit's code and tests apart, in its draft, until they are green."""
 
 import asyncio
 from collections.abc import Iterable
@@ -45,7 +45,7 @@ class Draft:
         return self.ctx.stack(self.design.stack)
 
     async def open(self) -> None:
-        """Work starts from what was last green."""
+        """Creates the draft from what was last green, unless it exists."""
         if self.ctx.path(layout.draft(self.unit_id)).exists():
             return
         code = await self.ctx.read_folder(layout.code(self.unit_id))
@@ -55,14 +55,14 @@ class Draft:
             step.replace_folder(layout.draft_tests(self.unit_id), tests)
 
     async def code(self) -> Tree:
-        """Raises Rejected."""
+        """Reads what the Coder has written. Raises Rejected if it is past the limits on files."""
         return await asyncio.to_thread(read_tree, self.ctx.path(layout.draft_code(self.unit_id)))
 
     async def tests(self) -> Tree:
         return await self.ctx.read_folder(layout.draft_tests(self.unit_id))
 
     async def tester_draft(self) -> Tree:
-        """What the Tester has written. Raises Rejected."""
+        """Reads what the Tester has written. Raises Rejected if it is past the limits on files."""
         return await asyncio.to_thread(read_tree, self.ctx.path(layout.tester_draft(self.unit_id)))
 
     async def failed_runs(self) -> list[RunResult]:
@@ -83,7 +83,7 @@ class Draft:
         )
 
     def briefing(self, role: RoleName, files: Tree) -> dict[str, Any]:
-        """The fields that a Coder's task and a Tester's share."""
+        """Returns the fields that a Coder's task and a Tester's share."""
         return {
             "prd": self.ctx.prd,
             "conventions": self.ctx.sdd.design.conventions,
@@ -108,7 +108,7 @@ class Draft:
         return await self.stack.test(bench, self.ctx.run_job)
 
     def _guide(self, role: RoleName) -> str:
-        """Services and pages are reached in the same way from every stack."""
+        """Returns the stack's guide. A Coder's also says how to reach dependencies, which no stack changes."""
         guide = self.stack.guide(role, self.design)
         if role != "coder":
             return guide
@@ -117,22 +117,12 @@ class Draft:
 
 
 async def draft_code(ctx: ProjectContext, unit_ids: Iterable[str]) -> dict[str, Tree]:
-    """For the archive. A draft that is past the limits on files is left out."""
+    """Reads the units' draft code for the archive. A draft that is past the limits on files is left out."""
     drafts = {}
     for unit_id in unit_ids:
         with suppress(Rejected):
             drafts[unit_id] = await Draft(ctx, unit_id).code()
     return drafts
-
-
-def _shown(files: Tree) -> dict[str, str | None]:
-    """Text in the first message saves the request that reading it would take."""
-    shown: dict[str, str | None] = dict.fromkeys(sorted(files))
-    room = _SHOWN_BYTES
-    for path, content in sorted(files.items()):
-        if len(content) <= room and b"\0" not in content:
-            shown[path], room = content.decode(errors="replace"), room - len(content)
-    return shown
 
 
 async def brief_for(draft: Draft, role: RoleName) -> Brief:
@@ -146,3 +136,13 @@ async def brief_for(draft: Draft, role: RoleName) -> Brief:
 def note_hand_in(step: Step, draft: Draft, role: RoleName) -> None:
     written_for = step.state.units[draft.unit_id].written_for
     change_unit(step, draft.unit_id, written_for=written_for | {role: draft.ctx.sdd.rev})
+
+
+def _shown(files: Tree) -> dict[str, str | None]:
+    """Picks the files whose text fits in the first message, which saves a request to read them."""
+    shown: dict[str, str | None] = dict.fromkeys(sorted(files))
+    bytes_left = _SHOWN_BYTES
+    for path, content in sorted(files.items()):
+        if len(content) <= bytes_left and b"\0" not in content:
+            shown[path], bytes_left = content.decode(errors="replace"), bytes_left - len(content)
+    return shown

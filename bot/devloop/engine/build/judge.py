@@ -1,4 +1,4 @@
-"""Giving a unit its verdict, and storing what follows from it."""
+"""Gives a unit its verdict, and stores what follows from it."""
 
 import time
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ class UnitRun:
 
 
 async def judge(draft: Draft) -> None:
-    """Of a unit that is `testing`."""
+    """Tests the draft of a unit that is `testing`, and passes it, fails it or sends its tests back."""
     unit_id, suite = draft.unit_id, draft.unit.suite
     assert suite
     try:
@@ -63,7 +63,7 @@ async def judge(draft: Draft) -> None:
 
 
 async def judge_again(draft: Draft) -> None:
-    """Of a unit that has passed, but not in its present surroundings. No model is called."""
+    """Tests a passed unit again, because something that its verdict saw has changed. No model is called."""
     ctx, unit = draft.ctx, draft.unit
     committed = await committed_files(ctx)  # which is what the gate holds the verdict against
     code, tests = subtree(committed, layout.code(unit.id)), subtree(committed, layout.tests(unit.id))
@@ -130,7 +130,7 @@ async def _run(draft: Draft, code: Tree, tests: Tree) -> UnitRun:
 
 
 async def _proven(draft: Draft, run: UnitRun, suite: Suite) -> Suite:
-    """Spoiling a test's last reply shows something only once the test gets that far, so this waits for green."""
+    """Finds the tests that can't be made to fail. It waits for green, since a red test proves nothing."""
     if suite.proven or run.failures or not run.bench:
         return suite
     waived = draft.ctx.state.waived(draft.unit_id)
@@ -182,7 +182,7 @@ def _weigh_survivors(step: Step, draft: Draft, run: UnitRun, suite: Suite) -> No
 
 
 def _pass(step: Step, unit_id: str, run: UnitRun, suite: Suite) -> None:
-    """The files that ran, not those now in the draft, are the ones that are committed."""
+    """Marks the unit as passed, and commits the files that ran rather than those now in the draft."""
     retrying = bool(step.state.units[unit_id].failed_runs or step.state.units[unit_id].evidence)
     result = _store(step, unit_id, run)
     verdict = verdict_for(step.state, unit_id, tree_digest(run.code), tree_digest(run.tests))

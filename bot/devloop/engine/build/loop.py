@@ -1,4 +1,4 @@
-"""L1: each unit goes round code, test, retry, and starts as soon as its own dependencies have passed."""
+"""Takes each unit round code, test and retry, as soon as its own dependencies have passed."""
 
 import asyncio
 from collections.abc import Iterable

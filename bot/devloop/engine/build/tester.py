@@ -1,4 +1,4 @@
-"""The Tester's part of L1: writing a unit's suite, and seeing to it afterwards."""
+"""Has the Tester write a unit's suite, and correct it afterwards."""
 
 from devloop.engine.build.draft import Draft, brief_for, note_hand_in
 from devloop.engine.calls.call import ROLE_FAULTS, call_role
@@ -67,7 +67,7 @@ class _TesterCall:
             note_hand_in(step, self._draft, "tester")
 
     async def give_up(self, fault: Exception) -> None:
-        """The suite that was there stands."""
+        """Records that the Tester failed, and keeps the suite that was there."""
         async with self._draft.ctx.store.step() as step:
             step.log("system", f"tester_{self.task.mode}_failed", str(fault), f"unit/{self._draft.unit_id}")
             self._accept(step, self._before)

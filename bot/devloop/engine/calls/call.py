@@ -1,4 +1,4 @@
-"""P-8: the one wrapper that every role call passes through."""
+"""Wraps every call to a role, and stores its start, its answer or its error."""
 
 import asyncio
 import secrets
@@ -23,7 +23,7 @@ from devloop.records.errors import AgentTimeout, BudgetSpent, EnvironmentFault, 
 from devloop.store import layout
 from devloop.store.step import Step
 
-# What a role can be blamed for. Other errors leave its call to be made again, under the same ordinal.
+# A role can be blamed for these. Other errors leave its call to be made again, under the same ordinal.
 ROLE_FAULTS = (InvalidAnswer, AgentTimeout)
 # After these the conversation goes on. After others it might be the cause, as when it has outgrown the model.
 _INTERRUPTIONS = (BudgetSpent, EnvironmentFault, OSError)

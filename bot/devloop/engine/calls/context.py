@@ -1,4 +1,4 @@
-"""What a role is handed for one call."""
+"""Defines what a role is asked in one call, and what it is handed to answer with."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -162,7 +162,7 @@ class CallContext(Generic[AnswerT, AcceptedT]):
         return []
 
     def _off_the_clock(self, tool: Tool) -> Tool:
-        """The engine's tools wait for other agents and for job slots."""
+        """Stops the call's clock while the tool runs, since it waits for other agents and for job slots."""
 
         async def run(arguments: Any) -> str:
             with self.meter.waiting():

@@ -1,4 +1,4 @@
-"""What a call has done so far, so that resuming it pays for no finished request again."""
+"""Records what a call has done so far, so that resuming it pays for no finished request again."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -47,7 +47,7 @@ def read_journal(path: Path) -> dict[str, str]:
 
 
 def forget_call(step: Step, agent_key: str) -> None:
-    """The agent's next call starts from nothing."""
+    """Drops the agent's journal, so that its next call starts from nothing."""
     step.remove(layout.call_journal(agent_key))
     if (agent := step.state.agents.get(agent_key)) and agent.resumes:
         status = "idle" if agent.status == "paused" else agent.status

@@ -1,4 +1,4 @@
-"""The budgets of one call: tokens before every request, and a wall clock that stops while it waits."""
+"""Holds one call to its budgets: tokens before every request, and a wall clock that stops while it waits."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator

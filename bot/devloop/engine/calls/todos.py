@@ -1,4 +1,4 @@
-"""M-12: the to-do list of one call, kept by the agent or on its behalf."""
+"""Keeps the to-do list of one call, which the agent writes or its role writes for it."""
 
 from collections.abc import Sequence
 
@@ -25,7 +25,7 @@ class Todos:
         self.items, self._restored = list(todolist.items), True
 
     def plan(self, step: Step, descriptions: Sequence[str]) -> None:
-        """A role's own plan. A list that was taken up is further on."""
+        """Writes the role's own plan, unless a list was restored, which is further on."""
         if self._restored:
             self._restored = False
             self._announce(step)
@@ -58,7 +58,7 @@ class Todos:
             self.update(step, self.items[self.current].id, "done")
 
     def close(self, step: Step, status: TodoStatus) -> None:
-        """The call has ended, so no further item is begun."""
+        """Ends the current item as the call ends, and begins no other."""
         if self.items and self.items[self.current].status == "doing":
             self._mark(step, self.current, status)
             step.emit(self._save(step))

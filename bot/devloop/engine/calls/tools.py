@@ -1,4 +1,4 @@
-"""The tools that the engine gives every agent: memory, a to-do list, and reading the linked repository.
+"""Gives every agent its tools for memory, a to-do list, and reading the linked repository.
 
 Their text is sent with each request, so it is short.
 """
@@ -18,6 +18,8 @@ from devloop.records.errors import Rejected
 from devloop.records.logs import Source
 from devloop.store.memory import Memory
 from devloop.store.project_store import ProjectStore
+
+_PAGE_CHARACTERS = 16_000
 
 
 class Lesson(Record):
@@ -44,6 +46,11 @@ class Note(Record):
     kind: str
     summary: str
     ref: str = ""
+
+
+class FilePage(Record):
+    path: str = ""
+    page: int = 1
 
 
 def source_of(role: RoleName) -> Source:
@@ -96,14 +103,6 @@ def agent_tools(store: ProjectStore, memory: Memory, call: CallKey, todos: Todos
         Tool("update_runtime_state", "Say which item you are on.", Position, update_runtime_state),
         Tool("timeline_append", "Note a decision for people.", Note, timeline_append),
     ]
-
-
-_PAGE_CHARACTERS = 16_000
-
-
-class FilePage(Record):
-    path: str = ""
-    page: int = 1
 
 
 def repository_tools(copy: Path) -> list[Tool]:

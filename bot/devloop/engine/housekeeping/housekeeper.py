@@ -1,4 +1,4 @@
-"""The scheduled jobs. Each reads the clock and decides for itself, so the scheduler is only an alarm clock."""
+"""Runs the scheduled jobs. Each reads the clock and decides for itself, so the scheduler is only an alarm clock."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
@@ -26,7 +26,7 @@ _ROUND_GAP_S = 300
 
 
 class Housekeeper:
-    """Use it inside a running engine. `chores` are the nightly clean-ups of the parts that the engine doesn't know."""
+    """Cleans up after a running engine. `chores` are the nightly clean-ups of parts that it doesn't know."""
 
     def __init__(
         self, engine: Engine, zone: tzinfo, chores: Mapping[str, Chore] | None = None, *, compress_all: bool = False
@@ -45,7 +45,7 @@ class Housekeeper:
 
     @asynccontextmanager
     async def scheduled(self) -> AsyncIterator[AsyncIOScheduler]:
-        """Both jobs also run at once, which catches up on the time that the server was down."""
+        """Schedules both jobs, and also runs them at once, to catch up on the time that the server was down."""
         scheduler = AsyncIOScheduler(timezone=self._zone, job_defaults={"misfire_grace_time": None, "coalesce": True})
         now = datetime.now(self._zone)
         scheduler.add_job(_quietly, "cron", [self.clean_up], id="clean-up", hour=HOUR, next_run_time=now)
@@ -60,7 +60,7 @@ class Housekeeper:
                 pass
 
     async def clean_up(self) -> None:
-        """Once for each night; missed nights are made up for by one run. A run that was cut short is not recorded."""
+        """Cleans up once for each night. One run makes up for missed nights; one cut short is not recorded."""
         async with self._cleaning:
             now, failed = self._engine.services.clock(), list[str]()
             if (night := latest_night(now, self._zone)) == await asyncio.to_thread(self._last_night):
@@ -122,6 +122,6 @@ def _contained(what: str, failed: list[str]) -> Iterator[None]:
 
 
 async def _quietly(job: Callable[[], Awaitable[None]]) -> None:
-    """APScheduler would log a job that its own shutdown cancels as a failure."""
+    """Runs a job and swallows its cancellation, which APScheduler would log as a failure at shutdown."""
     with suppress(asyncio.CancelledError), _contained(job.__name__, []):
         await job()

@@ -1,4 +1,4 @@
-"""When the clean-up is due."""
+"""Says when the clean-up is due."""
 
 from datetime import date, datetime, timedelta, tzinfo
 
@@ -10,7 +10,7 @@ HOUR = 4
 
 
 class LastRun(Record):
-    """Stored as `housekeeping.json` once a clean-up has ended."""
+    """The last clean-up that ended, as stored in `housekeeping.json`."""
 
     night: date
     ended_at: AwareDatetime
@@ -18,6 +18,6 @@ class LastRun(Record):
 
 
 def latest_night(now: datetime, zone: tzinfo) -> date:
-    """The local date of the last 04:00. A date comes once, whatever daylight saving does to that hour."""
+    """Returns the local date of the last 04:00. A date comes once, whatever daylight saving does to that hour."""
     local = now.astimezone(zone)
     return local.date() - timedelta(days=local.hour < HOUR)

@@ -1,4 +1,4 @@
-"""The nightly work in one project's folder. It blocks, and no step may run meanwhile."""
+"""Does the nightly work in one project's folder. It blocks, and no step may run meanwhile."""
 
 import gzip
 import os
@@ -25,7 +25,7 @@ LEFTOVERS_KEPT = timedelta(days=1)  # another process may be writing a younger o
 
 
 class StreamMarks(Record):
-    """Events hold no time, so each night notes by when the last of them had been written."""
+    """Notes each night by when the last event had been written, since events hold no time."""
 
     written_by: dict[int, AwareDatetime] = Field(default_factory=dict)
 
@@ -47,7 +47,7 @@ def compress_runs(folder: ProjectFolder, state: Snapshot, now: datetime) -> None
 
 
 def trim_stream(folder: ProjectFolder, state: Snapshot, now: datetime) -> None:
-    """The last id is kept in `progress.json`, so ids go on rising."""
+    """Drops old events from the stream. The last id is kept in `progress.json`, so ids go on rising."""
     stream = folder.root / layout.STREAM
     if not stream.exists() or stream.stat().st_size == 0:
         return
@@ -67,7 +67,7 @@ def drop_snapshots(folder: ProjectFolder, state: Snapshot, now: datetime) -> Non
 
 
 def drop_leftovers(top: Path, now: datetime) -> None:
-    """The files that a kill kept from replacing others."""
+    """Removes the temporary files that a kill kept from replacing others."""
     for path in _unfinished_writes(top):
         with suppress(FileNotFoundError):
             if now - _written(path) >= LEFTOVERS_KEPT:

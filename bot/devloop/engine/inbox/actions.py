@@ -1,4 +1,4 @@
-"""What each command does to a project, or why it doesn't apply."""
+"""Applies each command to a project, or says why it doesn't apply."""
 
 from collections.abc import Callable
 from typing import Any
@@ -37,13 +37,13 @@ from devloop.records.prd.model import Feedback
 from devloop.records.snapshot import Snapshot
 from devloop.store.step import Step
 
-# Of feedback that no PRD revision has taken up yet, and of bug reports with no case yet. Commands never wait.
+# These limit feedback that no PRD revision has taken up yet, and bug reports with no case yet. Commands never wait.
 MAX_WAITING_MESSAGES = 200
 MAX_WAITING_CHARACTERS = 2_000_000
 
 
 def act(step: Step, action: Action, message: Message, drafts: dict[str, Tree]) -> None:
-    """Raises UsageError, before it has changed the project, if the action doesn't apply."""
+    """Carries out an action. Raises UsageError, before it has changed the project, if it doesn't apply."""
     project = step.state.project
     if isinstance(action, Reply):
         step.notify(action.notice.but(reply_to=message.id))
@@ -83,7 +83,7 @@ def reopen(step: Step, message: Message) -> None:
 
 
 def calls_for_work(state: Snapshot, action: Action) -> bool:
-    """Whether the action brings DevLoop back to a project that it was not listening to."""
+    """Says whether the action brings DevLoop back to a project that it was not listening to."""
     if isinstance(action, GiveFeedback):
         return action.addressed
     if isinstance(action, Resume | Approve):

@@ -1,4 +1,4 @@
-"""Reading the inbox: each message is acted on once, in order, in the step that marks it as read."""
+"""Acts on each message of the inbox once, in order, in the step that marks it as read."""
 
 import asyncio
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ _ONLY_MAIL = "This comment holds only quoted mail, which is not read. Write your
 
 
 def interrupts_work(state: Snapshot, message: Message, actions: Sequence[Action]) -> bool:
-    """Whether the running work must be stopped before the message is acted on."""
+    """Says whether the running work must be stopped before the message is acted on."""
     closing = message.kind == "closed" and _steers(state, message)
     return not state.project.ended and (closing or any(isinstance(action, Pause | Abandon) for action in actions))
 
@@ -98,7 +98,7 @@ async def _act_on(ctx: ProjectContext, message: Message, actions: Sequence[Actio
 
 
 def _open_or_close(step: Step, message: Message) -> None:
-    """The issue's state is always noted, even where it neither stops nor resumes the work."""
+    """Notes that the issue was closed or reopened, even where that neither stops nor resumes the work."""
     steers = _steers(step.state, message)
     (close if message.kind == "closed" else reopen)(step, message.but(addressed=steers))
     if steers:
@@ -130,7 +130,7 @@ def _steers(state: Snapshot, message: Message) -> bool:
 
 
 def _is_overtaken(state: Snapshot, message: Message) -> bool:
-    """Deliveries come in any order. GitHub's times have whole seconds, so within one the order of arrival stands."""
+    """Says whether a newer command came first. GitHub's times have whole seconds, so within one, arrival decides."""
     last = state.progress.steered_at
     return last is not None and message.at < last.replace(microsecond=0)
 
@@ -150,7 +150,7 @@ def _reply(headline: str, *suggestions: Suggestion) -> Reply:
 
 
 async def _prepare(ctx: ProjectContext, resumes: Sequence[Resume]) -> dict[str, Tree]:
-    """The reading and the git work that a choice needs. Doing it twice is harmless."""
+    """Does the git work that a choice needs, and reads the drafts that it may archive. Repeating it is harmless."""
     choices = {action.choice for action in resumes}
     if "reset_hard" in choices and "dirty_tree" in ctx.state.unsettled_stops:
         await ctx.store.catch_up_git()  # or our own uncommitted files would be set aside too

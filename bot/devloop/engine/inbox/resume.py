@@ -1,4 +1,4 @@
-"""`/resume`, with its choices."""
+"""Carries out `/resume`, with its choices."""
 
 from collections.abc import Mapping
 from datetime import timedelta
@@ -28,11 +28,11 @@ _NOT_LIFTED_BY_RESUME = {
 
 
 class NothingToResume(UsageError):
-    """A mirror may still have something to try again."""
+    """The project is not stopped, though a mirror may still have something to try again."""
 
 
 def expire_tokens(step: Step) -> None:
-    """After a day, what a crash interrupted is started afresh instead."""
+    """Forgets the calls that a crash interrupted over a day ago, so that they start afresh."""
     if step.state.project.blocked_reason != "recovery":
         return
     for agent in step.state.agents.values():
@@ -51,7 +51,7 @@ def restart_expired(step: Step, drafts: Mapping[str, Tree]) -> None:
 
 
 def resume(step: Step, action: Resume, drafts: Mapping[str, Tree]) -> None:
-    """`drafts` holds each unit's code as it stands, for `restart_fresh` to archive."""
+    """Lifts the stop as the action chooses. `drafts` holds each unit's code, for `restart_fresh` to archive."""
     units, reasons = _chosen_units(step.state, action), step.state.unsettled_stops
     _check(step.state, action, units)
     if action.choice == "restart_fresh":

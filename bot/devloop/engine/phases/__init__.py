@@ -1,1 +1,1 @@
-"""The phases of a project, one to a module, but for `build`, which has its own package."""
+"""Holds the phases of a project, one to a module, but for `build`, which has its own package."""

@@ -1,4 +1,4 @@
-"""The Architect's part: the first design, its revisions after feedback, and patches after triage."""
+"""Has the Architect write the first design, revise it after feedback, and patch it after triage."""
 
 from functools import partial
 

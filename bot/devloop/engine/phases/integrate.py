@@ -1,4 +1,4 @@
-"""L2: the gate, a run of the integration cases on a clean export, and the tag."""
+"""Runs the integration cases on a clean export (L2), once every unit's verdict holds for it."""
 
 import time
 from collections.abc import Sequence
@@ -49,7 +49,7 @@ async def export(ctx: ProjectContext, revision: str) -> Build:
 async def play(
     ctx: ProjectContext, build: Build, cases: Sequence[Case], previous: Build | None = None
 ) -> tuple[IntegrationResult, str]:
-    """The judged result, which has no run id of its own yet, and all that the release printed."""
+    """Plays the cases. Returns the judged result, which has no run id yet, and all that the release printed."""
     began, timed_out, on_old_data = time.monotonic(), False, False
     timeout_s = ctx.state.project.integrator_wallclock_ms / 1000
     task = IntegrationTask(build=build, cases=cases, previous=previous, timeout_s=timeout_s)
@@ -75,7 +75,7 @@ async def play(
 
 
 async def _refresh_release(ctx: ProjectContext) -> None:
-    """A waiver, a newer DevLoop or a person's commit changes these files after the design was written."""
+    """Commits the generated files again if a waiver, a newer DevLoop or a person's commit has changed them."""
     files = {**release_files(ctx.state, ctx.stacks), **design_files(ctx.sdd, ctx.prd)}
     committed = await committed_files(ctx)
     if any(committed.get(path) != content for path, content in files.items()):

@@ -1,4 +1,4 @@
-"""People's commits: merged three-way and tested again, or a stop that names the files. Never overwritten."""
+"""Merges people's commits three-way to be tested again, or stops and names the files. They are never overwritten."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -19,14 +19,14 @@ from devloop.store import layout
 from devloop.store.merges import changes_to, commit_merge, is_for_people, is_merged, try_merge
 from devloop.store.step import Step
 
-# Stops that a person may well be answering with a commit.
+# A person may well be answering these stops with a commit.
 _LIFTED_BY_COMMITS: set[BlockedReason | None] = {"conflict", "unit_blocked", "l2_blocked", "l2_exhausted"}
 _REGULAR_OR_GONE = ("100644", "100755", "000000")
 _NOT_UTF8 = re.compile(r"\\x[89a-f][0-9a-f]")  # as the store spells such a byte; no record could hold the name
 
 
 def note_commits(step: Step, message: Message) -> None:
-    """The newest commit holds the earlier ones, so it takes their place."""
+    """Queues people's commit for merging. The newest holds the earlier ones, so it takes their place."""
     project = step.state.project
     if project.ended:
         return
@@ -58,7 +58,7 @@ async def merge(ctx: ProjectContext) -> None:
 
 
 def _refusals(modes: Mapping[str, str], unit_ids: Collection[str]) -> dict[str, str]:
-    """By path, why a change can't be taken. `modes` holds git's new mode for each changed path."""
+    """Says, by path, why a change can't be taken. `modes` holds git's new mode for each changed path."""
     refused = {}
     for path, mode in modes.items():
         if not is_for_people(path, unit_ids):

@@ -1,4 +1,4 @@
-"""P-2: acting on a diagnosis, within the round budget and the caps that no policy can lift."""
+"""Acts on a diagnosis, within the round budget and the caps that no policy can lift."""
 
 from dataclasses import dataclass, field
 
@@ -42,7 +42,7 @@ def apply_remedy(step: Step, remedy: Remedy, triage: Triage, failed: FailedRun) 
 
 
 def count_design_round(step: Step, triage: Triage, report: str, committed: Tree) -> None:
-    """After the Architect's patch: reset the affected units that it did not, and spend a round."""
+    """Spends a round on the Architect's patch, and resets the affected units that the patch did not."""
     for unit in step.state.units.units:
         if unit.id in triage.affected_units and unit.status != "pending":
             _reset(step, unit.id, committed, evidence=_evidence(triage, report))

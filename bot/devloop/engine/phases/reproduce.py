@@ -1,4 +1,4 @@
-"""A person's bug report: first a case that fails, then the fix."""
+"""Turns a person's bug report into a case that fails, which the loops then fix."""
 
 from contextlib import suppress
 

@@ -1,4 +1,4 @@
-"""Tags: a release, a sign-off, an abandoned project."""
+"""Tags a release, a sign-off or an abandoned project."""
 
 from devloop.concurrency import uninterrupted
 from devloop.engine.rules import bugs
@@ -48,7 +48,7 @@ async def ship(ctx: ProjectContext) -> None:
 
 
 async def settle(ctx: ProjectContext) -> None:
-    """The documents are those that last shipped. Tags never move, so a person's commit raises the design revision."""
+    """Returns to `shipped` when no document has changed. Tags never move, so a person's commit makes a revision."""
     committed, sdd = await committed_files(ctx), ctx.sdd
     edited = committed != await ctx.git.export(f"refs/tags/{release_tag(ctx.state)}")
     async with ctx.store.step() as step:
@@ -61,6 +61,7 @@ async def settle(ctx: ProjectContext) -> None:
 
 
 async def tag_final(ctx: ProjectContext) -> None:
+    """Tags a project that was signed off or abandoned."""
     await ctx.store.catch_up_git()
     project, tag = ctx.state.project, closing_tag(ctx.state)
     if project.status == "abandoned":

@@ -1,4 +1,4 @@
-"""The PM's part: the first PRD, and L3, where each comment may make a revision."""
+"""Has the PM write the first PRD, and revise it for each comment (L3)."""
 
 from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import Assignment, refuse_if

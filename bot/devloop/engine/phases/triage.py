@@ -1,4 +1,4 @@
-"""The Bug-triager's part: why a run failed, on evidence that is checked."""
+"""Has the Bug-triager say why a run failed, on evidence that is checked."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -39,16 +39,6 @@ async def triage(ctx: ProjectContext) -> None:
             await _act_on(ctx, step, pending, failed, diagnosis)
 
 
-async def _act_on(
-    ctx: ProjectContext, step: Step, pending: PendingTriage, failed: FailedRun, diagnosis: Diagnosis
-) -> None:
-    found = Triage(**dict(diagnosis), run_id=pending.run_id)
-    remedy = await ctx.policy.decide(found, step.state)
-    _store(step, pending, found)
-    bugs.note_triage(step, found, failed.cases)
-    apply_remedy(step, remedy, found, failed)
-
-
 def diagnosis_problems(diagnosis: Diagnosis, task: TriageTask) -> list[str]:
     problems = [problem for line in diagnosis.evidence if (problem := _evidence_problem(line, task.files))]
     if unknown := set(diagnosis.affected_units) - set(task.design.graph):
@@ -58,6 +48,16 @@ def diagnosis_problems(diagnosis: Diagnosis, task: TriageTask) -> list[str]:
     if diagnosis.category == "infra_flake" and not task.may_be_flake:
         problems.append("It was called a flake before, and failed again when it was rerun. Find another cause.")
     return problems
+
+
+async def _act_on(
+    ctx: ProjectContext, step: Step, pending: PendingTriage, failed: FailedRun, diagnosis: Diagnosis
+) -> None:
+    found = Triage(**dict(diagnosis), run_id=pending.run_id)
+    remedy = await ctx.policy.decide(found, step.state)
+    _store(step, pending, found)
+    bugs.note_triage(step, found, failed.cases)
+    apply_remedy(step, remedy, found, failed)
 
 
 def _evidence_problem(line: str, files: Mapping[str, str]) -> str | None:
@@ -105,7 +105,7 @@ async def _citable(ctx: ProjectContext, pending: PendingTriage, committed: Tree)
 
 
 def _timeout_is_a_flake(result_path: str) -> Diagnosis:
-    """P-7 says so, and no model is needed for it."""
+    """Diagnoses an integration run that timed out as a flake, for which no model is needed."""
     return Diagnosis(
         root_cause="The integration run did not end within integrator_wallclock_ms.",
         category="infra_flake",

@@ -1,1 +1,1 @@
-"""The decisions and state changes that the phases share."""
+"""Holds the decisions and state changes that the phases share."""

@@ -1,4 +1,4 @@
-"""P-9: how bugs follow the loops."""
+"""Opens bugs and moves them along as the loops go round."""
 
 import secrets
 from collections.abc import Iterator
@@ -39,7 +39,7 @@ def move_bug(step: Step, bug_id: str, to: BugStatus, by: str, **grounds: str | N
 
 
 def note_unit_failures(step: Step, result: RunResult) -> None:
-    """A test that is still failing is the same bug."""
+    """Opens a bug for each failing test. A test that is still failing is the same bug."""
     for failure in result.failures:
         known = _of_test(step.state, result.unit_id, failure.test)
         if not known or known.status in ("fixed", "verified"):
@@ -56,7 +56,7 @@ def note_unit_failures(step: Step, result: RunResult) -> None:
 
 
 def note_integration_failures(step: Step, result: IntegrationResult) -> None:
-    """A bug that was thought fixed stays so until triage gives the evidence to reopen it."""
+    """Opens a bug for each failing case that has none. A fixed one is reopened only on triage's evidence."""
     for failure in result.failures:
         if not _of_test(step.state, None, failure.case):
             open_bug(
@@ -96,10 +96,10 @@ def note_green(step: Step, unit_id: str, run_id: str) -> None:
 
 
 def note_ship(step: Step, run_id: str) -> None:
-    """Every test now passes or is gone. A bug that needed no Coder (a flake, a wrong case) takes the same road."""
-    road: dict[BugStatus, BugStatus] = {"open": "fixing", "fixing": "fixed", "fixed": "verified"}
+    """Verifies the bugs whose tests now pass or are gone, even those that needed no Coder, such as a flake."""
+    next_status: dict[BugStatus, BugStatus] = {"open": "fixing", "fixing": "fixed", "fixed": "verified"}
     for bug in [bug for bug in step.state.bugs.values() if bug.test_name]:
-        while to := road.get(step.state.bugs[bug.id].status):
+        while to := next_status.get(step.state.bugs[bug.id].status):
             move_bug(step, bug.id, to, "system", run_id=run_id, note=_if_gone(step.state, bug))
 
 

@@ -1,4 +1,4 @@
-"""What makes a commit run without DevLoop: `run`, `test`, the README and the stacks' files."""
+"""Writes what makes a commit run without DevLoop: `run`, `test`, the README and the stacks' files."""
 
 from collections.abc import Mapping, Sequence
 
@@ -43,7 +43,7 @@ def waivers(state: Snapshot) -> list[str]:
 
 
 def write_release(step: Step, files: Tree) -> list[str]:
-    """Gives the paths to commit."""
+    """Writes the release's files, and returns the paths to commit."""
     step.replace_folder(_RUNTIME, subtree(files, _RUNTIME))
     for path, content in files.items():
         step.write(path, content, executable=path in _SCRIPTS)
@@ -51,7 +51,7 @@ def write_release(step: Step, files: Tree) -> list[str]:
 
 
 def _all_of(tests: Sequence[str]) -> Sequence[str]:
-    """One stack's failure must not keep another's tests from running. `||` would switch off `-e` inside."""
+    """Joins test scripts so that all run even if one fails. `||` would switch off `-e` inside them."""
     if len(tests) == 1:
         return tests
     runs = (f"(\nset -e\n{test.strip()}\n)\nfailed=$((failed | $?))" for test in tests)

@@ -1,4 +1,4 @@
-"""Writing a revision of the PRD or the design: its files, history, changelog, commit and events."""
+"""Writes a revision of the PRD or the design: its files, history, changelog, commit and events."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,8 +24,19 @@ from devloop.store import layout
 from devloop.store.step import Step
 
 
+@dataclass(frozen=True)
+class DesignRevision:
+    design: Design
+    packages: dict[str, Packages]
+    summary: str
+    trigger: str
+    loosened: list[Loosening]
+    committed: Tree  # the project's files before it
+    stacks: Mapping[str, Stack]
+
+
 def write_prd(step: Step, prd: Prd, old_site: Tree, summary: str) -> None:
-    """`old_site` is the `prd` folder as it stands."""
+    """Stores a revision of the PRD, and archives `old_site`, which is the `prd` folder as it stands."""
     site = _render_prd(step, prd)
     archive = layout.prd_archive(prd.rev - 1) if prd.rev > 1 else ""
     if archive:
@@ -38,33 +49,10 @@ def write_prd(step: Step, prd: Prd, old_site: Tree, summary: str) -> None:
 
 
 def mark_conflict(step: Step, conflict: str | None) -> None:
-    """Show or clear M-3's notice at the top of the PRD. It makes no revision."""
+    """Shows or clears the notice of a conflict at the top of the PRD. It makes no revision."""
     if (prd := step.state.prd) and prd.conflict != conflict:
         _render_prd(step, prd.but(conflict=conflict))
         _commit_prd(step, f"prd: rev {prd.rev} · " + ("a conflict is open" if conflict else "no conflict is open"))
-
-
-def _render_prd(step: Step, prd: Prd) -> Tree:
-    site = render_prd(prd)
-    step.set(prd=prd)
-    step.replace_folder(layout.PRD_SITE, subtree(site, layout.PRD_SITE))
-    step.write_tree(site)
-    return site
-
-
-def _commit_prd(step: Step, subject: str) -> None:
-    step.commit(Commit(kind="prd", subject=subject, author="pm", paths=[layout.PRD_SITE, "PRD.md", layout.CHANGELOG]))
-
-
-@dataclass(frozen=True)
-class DesignRevision:
-    design: Design
-    packages: dict[str, Packages]
-    summary: str
-    trigger: str
-    loosened: list[Loosening]
-    committed: Tree  # the project's files before it
-    stacks: Mapping[str, Stack]
 
 
 def write_design(step: Step, revision: DesignRevision) -> None:
@@ -111,6 +99,33 @@ def archive_unit(step: Step, unit_id: str, files: Tree) -> None:
     step.write_tree(under(f"history/removed/{unit_id}-{step.now:%Y%m%dT%H%M%S%f}", files))
 
 
+def adopt_contract(step: Step, unit_id: str, contract_hash: str) -> None:
+    """Resets a unit for a new contract, and forgets what was found or argued under the old one."""
+    reset_unit(
+        step,
+        unit_id,
+        contract_hash=contract_hash,
+        failed_runs=[],
+        disputes=0,
+        rulings=[],
+        blamed=False,
+        tester_job=None,
+        evidence=None,
+    )
+
+
+def _render_prd(step: Step, prd: Prd) -> Tree:
+    site = render_prd(prd)
+    step.set(prd=prd)
+    step.replace_folder(layout.PRD_SITE, subtree(site, layout.PRD_SITE))
+    step.write_tree(site)
+    return site
+
+
+def _commit_prd(step: Step, subject: str) -> None:
+    step.commit(Commit(kind="prd", subject=subject, author="pm", paths=[layout.PRD_SITE, "PRD.md", layout.CHANGELOG]))
+
+
 def _next_sdd(step: Step, revision: DesignRevision) -> Sdd:
     old, prd = step.state.sdd, step.state.prd
     assert prd
@@ -147,21 +162,6 @@ def _update_units(step: Step, sdd: Sdd, hashes: Mapping[str, str]) -> None:
         step.write(layout.contract(unit.id), design.contract(hashes[unit.id]).to_file())
         if unit.contract_hash != hashes[unit.id]:
             adopt_contract(step, unit.id, hashes[unit.id])
-
-
-def adopt_contract(step: Step, unit_id: str, contract_hash: str) -> None:
-    """What was found or argued under the old contract says nothing about the new one."""
-    reset_unit(
-        step,
-        unit_id,
-        contract_hash=contract_hash,
-        failed_runs=[],
-        disputes=0,
-        rulings=[],
-        blamed=False,
-        tester_job=None,
-        evidence=None,
-    )
 
 
 def _archive_and_log(step: Step, revision: DesignRevision, rev: int, diff: Diff) -> None:

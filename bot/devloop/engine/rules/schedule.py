@@ -1,4 +1,4 @@
-"""What to do next, decided from the stored state alone. That is why any stop can be resumed."""
+"""Decides what to do next from the stored state alone. That is why any stop can be resumed."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -26,6 +26,7 @@ Move = Literal["begin_attempt", "code", "update_suite", "judge", "judge_again", 
 
 
 def next_phase(state: Snapshot) -> Phase | None:
+    """Decides which phase is due, or returns None if the project has nothing to do by itself."""
     project, progress = state.project, state.progress
     if project.ended:
         return None if closing_tag(state) in progress.tags else "tag_final"
@@ -84,7 +85,7 @@ def blocked_units(state: Snapshot) -> list[Unit]:
 
 
 def ready_units(state: Snapshot) -> list[str]:
-    """Units with work to do whose dependencies are settled, those with the longest chain behind them first."""
+    """Lists the units with work to do whose dependencies are settled, the longest chain behind them first."""
     settled = settled_units(state)
     waiting = {pending.unit_id for pending in state.progress.to_triage}
     ready = [
@@ -96,7 +97,7 @@ def ready_units(state: Snapshot) -> list[str]:
 
 
 def settled_units(state: Snapshot) -> set[str]:
-    """Passed, by a verdict that saw what is there now."""
+    """Lists the units that have passed, by a verdict that saw what is there now."""
     settled: set[str] = set()
     for unit in map(state.units.__getitem__, build_order(state.units.graph)):
         verdict = unit.verdict if unit.status == "passed" and settled.issuperset(unit.depends_on) else None
@@ -106,7 +107,7 @@ def settled_units(state: Snapshot) -> set[str]:
 
 
 def verdict_for(state: Snapshot, unit_id: str, code: str, tests: str) -> Verdict:
-    """What a run of this code and these tests sees besides them, as things stand."""
+    """Describes all that a run of this code and these tests would see, as things stand."""
     assert state.sdd
     needs = [state.units[need] for need in sorted(dependencies(state.units.graph, unit_id))]
     packages = [pinned.to_line() for _, pinned in sorted(state.sdd.packages.items())]
@@ -119,5 +120,5 @@ def verdict_for(state: Snapshot, unit_id: str, code: str, tests: str) -> Verdict
 
 
 def gate_open(units: Units, contract_hashes: Mapping[str, str]) -> bool:
-    """P-2's gate: every unit of the design has passed, under the contract that the design now holds."""
+    """Says whether every unit of the design has passed, under the contract that the design now holds."""
     return contract_hashes == {unit.id: unit.contract_hash for unit in units.units if unit.status == "passed"}

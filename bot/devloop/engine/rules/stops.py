@@ -38,27 +38,6 @@ _UNIT_REASONS: dict[FailureReason, str] = {
 }
 
 
-def _stop(
-    reason: BlockedReason, headline: str, next_steps: Mapping[str, str], lines: Sequence[str] = (), log: str = ""
-) -> Stop:
-    suggestions = [Suggestion(type=words, effect=effect) for words, effect in next_steps.items()]
-    notice = Notice(kind="blocked", headline=headline, lines=lines, log=trimmed(log, 20_000), suggestions=suggestions)
-    return Stop(reason=reason, notice=notice)
-
-
-def _raising(budget: str, amount: object) -> str:
-    """Writes a command that stays harmless when it is copied after the budget was set higher."""
-    return f"/budget {budget} at least {amount}"
-
-
-def _longer_calls(project: Project) -> str:
-    return _raising("agent time", format_duration(max(30 * 60_000, 2 * project.agent_wallclock_ms)))
-
-
-def _longer_runs(project: Project) -> str:
-    return _raising("integrator time", format_duration(max(15 * 60_000, 2 * project.integrator_wallclock_ms)))
-
-
 def paused(by: str) -> Stop:
     return _stop("paused", f"Paused by {by}. Nothing is being spent.", {"/resume": "go on"})
 
@@ -179,3 +158,24 @@ def for_error(error: Exception, project: Project) -> Stop:
             return _stop("storage", "Stopped: the project's files could not be written.", once_fixed, log=str(error))
     lines = [f"{type(error).__name__}: {error}", "The work so far is kept. The operator's log has the traceback."]
     return _stop("fatal", "Stopped by an unexpected error in DevLoop or a plugin.", {"/resume": "try again"}, lines)
+
+
+def _stop(
+    reason: BlockedReason, headline: str, next_steps: Mapping[str, str], lines: Sequence[str] = (), log: str = ""
+) -> Stop:
+    suggestions = [Suggestion(type=words, effect=effect) for words, effect in next_steps.items()]
+    notice = Notice(kind="blocked", headline=headline, lines=lines, log=trimmed(log, 20_000), suggestions=suggestions)
+    return Stop(reason=reason, notice=notice)
+
+
+def _raising(budget: str, amount: object) -> str:
+    """Writes a command that stays harmless when it is copied after the budget was set higher."""
+    return f"/budget {budget} at least {amount}"
+
+
+def _longer_calls(project: Project) -> str:
+    return _raising("agent time", format_duration(max(30 * 60_000, 2 * project.agent_wallclock_ms)))
+
+
+def _longer_runs(project: Project) -> str:
+    return _raising("integrator time", format_duration(max(15 * 60_000, 2 * project.integrator_wallclock_ms)))

@@ -1,4 +1,4 @@
-"""Changes of a project's or a unit's state, each with its event and its line in the timeline."""
+"""Changes a project's or a unit's state, each time with its event and its line in the timeline."""
 
 from devloop.engine.rules import bugs, stops
 from devloop.records import events
@@ -8,7 +8,7 @@ from devloop.records.project import BlockedReason, ProjectStatus
 from devloop.records.units import Unit, UnitStatus
 from devloop.store.step import Step
 
-# Stops that a person's words are the natural answer to.
+# A comment is the natural answer to these stops.
 _AWAITING_COMMENT: set[BlockedReason] = {"unit_blocked", "l2_blocked", "l2_exhausted", "question", "approval"}
 # After any other stop, a comment must not start the spending again.
 _LIFTED_BY_FEEDBACK: set[BlockedReason] = _AWAITING_COMMENT | {"invalid_answer", "provider", "environment"}
@@ -66,7 +66,7 @@ def resume_listening(step: Step) -> None:
 
 
 def wake_for_feedback(step: Step) -> None:
-    """After a stop that feedback doesn't lift, the feedback waits for `/resume`."""
+    """Puts the project back to work, unless its stop is one that only `/resume` lifts."""
     project, notice = step.state.project, step.state.stop
     if project.blocked_reason and notice:
         if project.blocked_reason not in _LIFTED_BY_FEEDBACK:
@@ -92,12 +92,12 @@ def reset_unit(step: Step, unit_id: str, **changes: FieldOf[Unit]) -> None:
 
 
 def free_unit(step: Step, unit_id: str, **changes: FieldOf[Unit]) -> None:
-    """At a person's word. The Coder may object again, or a wrong test that was upheld twice would stand for ever."""
+    """Resets a unit at a person's word. The Coder may object again, or a wrong test could stand for ever."""
     reset_unit(step, unit_id, disputes=0, blamed=False, **changes)
 
 
 def forget_verdict(step: Step, unit_id: str) -> None:
-    """A person changed its files, so neither its verdict nor the proof of its tests stands."""
+    """Drops a unit's verdict and the proof of its tests, because a person changed its files."""
     suite = step.state.units[unit_id].suite
     change_unit(step, unit_id, verdict=None, suite=suite and suite.but(proven=False))
 
@@ -107,7 +107,7 @@ def change_unit(step: Step, unit_id: str, **changes: FieldOf[Unit]) -> None:
 
 
 def next_run_id(step: Step, prefix: str) -> str:
-    """The last four digits count up per project and day."""
+    """Takes the next id for a run. The last four digits count up per project and day."""
     today = f"{step.now:%Y%m%d}"
     counts = {stem: count for stem, count in step.state.progress.runs.items() if stem.endswith(today)}
     stem = f"{prefix}-{today}"

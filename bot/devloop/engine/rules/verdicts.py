@@ -1,4 +1,4 @@
-"""Judging green. Stacks and the Integrator report what happened; only these functions say what it means."""
+"""Judges green. Stacks and the Integrator report what happened; only these functions say what it means."""
 
 import json
 import re
@@ -10,14 +10,14 @@ from devloop.records.integration.matching import step_mismatch
 from devloop.records.runs import Failure, Outcome, Report
 from devloop.records.text import one_line, trimmed
 
-# In brackets, so that they can be no test's or case's name.
+# These are in brackets, so that they can be no test's or case's name.
 WHOLE_RUN = "(the test run)"
 WHOLE_INTEGRATION = "(the integration run)"
 OLD_DATA = "(the last release's data)"
 
 
 def unit_failures(expected: Sequence[str], report: Report, waived: Sequence[str] = ()) -> list[Failure]:
-    """Green is no failures: the run ended properly, and every expected test ran and passed."""
+    """Lists what keeps a run from being green: it must end properly, and every expected test must pass."""
     failures = []
     for test in (test for test in expected if test not in waived):
         outcomes = [outcome for outcome in report.outcomes if outcome.test == test]
@@ -35,7 +35,7 @@ def run_failure(hint: str, detail: str = "") -> Failure:
 
 
 def coverage(unit: UnitDesign, tests: Sequence[str]) -> dict[str, list[str]]:
-    """Each criterion with the tests that name it. `test_ac2_ac3_paging` covers AC2 and AC3."""
+    """Maps each criterion to the tests that name it. `test_ac2_ac3_paging` covers AC2 and AC3."""
     named = {test: {f"AC{int(n)}" for n in re.findall(r"(?i)(?<![a-z])ac_?(\d+)", test)} for test in tests}
     return {criterion.id: [test for test in tests if criterion.id in named[test]] for criterion in unit.acceptance}
 
