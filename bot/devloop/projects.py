@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Protocol
 
 from devloop.api import Command
+from devloop.product.objects import ObjectStore
+from devloop.product.origins import RepositorySource
 from devloop.records.logs import Event
 from devloop.records.messages import Message
 from devloop.records.project import NewProject, Project
@@ -39,6 +41,15 @@ class Projects(Protocol):
 
     def before_each_round(self, hook: Callable[[str], Awaitable[None]]) -> None:
         """Have `hook` awaited with a project's id before each of its rounds, which then reads what it sent."""
+
+    def add_source(self, origin_kind: str, source: RepositorySource) -> None:
+        """Have `source` fetch for the changes of this kind of origin. Call it before any of them is woken.
+
+        It is asked when a change begins, when it is woken after a version or resumed, and after a `merge` message.
+        """
+
+    def object_store(self, repository: str) -> ObjectStore:
+        """Return the store that holds the product's commits, for a project's `repository`."""
 
     def snapshot(self, project_id: str) -> Snapshot:
         """Return a project's whole state. Raises NoSuchProject, as `project` and `folder` do."""

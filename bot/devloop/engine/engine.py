@@ -15,7 +15,10 @@ from devloop.engine.catalog_scan import has_work, scan_catalog
 from devloop.engine.listeners import Listeners
 from devloop.engine.runner import Runner
 from devloop.engine.services import Account, ProjectContext, Services
+from devloop.product.objects import ObjectStore
+from devloop.product.origins import RepositorySource
 from devloop.records import events
+from devloop.records.change.model import Change
 from devloop.records.logs import Event
 from devloop.records.messages import Message, check_text
 from devloop.records.progress import Commit, Progress
@@ -49,6 +52,7 @@ class Engine:
         self._runners: dict[str, Runner] = {}
         self._last_used: dict[str, datetime] = {}
         self._lending, self._lent = asyncio.Lock(), set[str]()
+        self._sources: dict[str, RepositorySource] = {}
         self._accounts: dict[str, Account] = {}
         self._listeners = Listeners(list(services.plugins.listeners.values()))
         self._listeners.subscribe(self._update_catalog)
@@ -142,6 +146,12 @@ class Engine:
     def before_each_round(self, hook: Callable[[str], Awaitable[None]]) -> None:
         self._listeners.add_round_hook(hook)
 
+    def add_source(self, origin_kind: str, source: RepositorySource) -> None:
+        self._sources[origin_kind] = source
+
+    def object_store(self, repository: str) -> ObjectStore:
+        return ObjectStore(self.data.repository(repository))
+
     async def restore_queue(self) -> None:
         """Give queued projects their places back, and wake none. Call it before any message can arrive."""
         self._line_up(await self._left_with_work())
@@ -227,11 +237,13 @@ class Engine:
             updated_at=now,
             owner=request.owner,
             origin=request.origin,
+            repository=request.repository,
             models=request.models,
             require_approval=options.require_approval if request.require_approval is None else request.require_approval,
         )
         units = Units(project_id=project.id, l2_budget=project.l2_budget)
-        return Snapshot(project=project, units=units, progress=Progress(messages_read=1))
+        change = Change() if request.repository else None
+        return Snapshot(project=project, units=units, progress=Progress(messages_read=1), change=change)
 
     async def _left_with_work(self) -> list[Runner]:
         unsettled = sorted(entry.id for entry in self.catalog if not entry.idle_since_ns)

@@ -106,6 +106,7 @@ class Project(Budgets):
     updated_at: AwareDatetime
     owner: str
     origin: Origin = Origin()
+    repository: Maybe[str] = None  # of a change, the key of its object store
     token_used: int = 0
     usage: dict[str, Usage] = Field(default_factory=dict)  # by agent key, such as `coder@auth-be`
     require_approval: bool = False
@@ -145,6 +146,7 @@ class NewProject(Record):
     company_id: Annotated[str, Field(pattern=r"^[a-z0-9]+$")] = "local"
     mode: ProjectMode = "sandbox"
     origin: Origin = Origin()
+    repository: Maybe[str] = None  # makes it a change. It is the same for all projects on one repository
     budgets: Maybe[Budgets] = None  # by default the operator's
     require_approval: Maybe[bool] = None
     models: dict[RoleName, str] = Field(default_factory=dict)

@@ -3,6 +3,7 @@
 from pydantic import AwareDatetime, Field
 
 from devloop.records.base import Maybe, Record
+from devloop.records.change.shipped import ShippedChange
 
 
 class ProvenUnit(Record):
@@ -18,7 +19,7 @@ class Shipment(Record):
     """Stored as `history/releases/TAG.json`."""
 
     tag: str
-    commit: str
+    commit: str  # of the project's own repository, which has the tag
     at: AwareDatetime
     previous_tag: Maybe[str] = None
     units: list[ProvenUnit]
@@ -26,3 +27,4 @@ class Shipment(Record):
     cases_passed: list[str]
     cases_waived: list[str] = Field(default_factory=list)
     tried_on_old_data: bool  # false for a first release, and if the last one stored nothing or could not be run
+    change: Maybe[ShippedChange] = None  # of a change, which has no units or cases above

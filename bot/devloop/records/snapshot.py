@@ -5,6 +5,7 @@ from pydantic import Field
 from devloop.records.agent_state import AgentState
 from devloop.records.base import Maybe, Record
 from devloop.records.bugs import Bug
+from devloop.records.change.model import Change
 from devloop.records.design.model import Sdd
 from devloop.records.messages import Notice, Seen
 from devloop.records.prd.model import Prd
@@ -18,7 +19,8 @@ class Snapshot(Record):
     units: Units
     progress: Progress
     prd: Maybe[Prd] = None
-    sdd: Maybe[Sdd] = None
+    sdd: Maybe[Sdd] = None  # of new software
+    change: Maybe[Change] = None  # present from the start in a change to an existing repository
     agents: dict[str, AgentState] = Field(default_factory=dict)  # by key
     bugs: dict[str, Bug] = Field(default_factory=dict)  # by id
 

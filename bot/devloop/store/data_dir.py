@@ -58,6 +58,10 @@ class DataDir:
     def company(self, company_id: str) -> Path:
         return self.path / "companies" / company_id
 
+    def repository(self, key: str) -> Path:
+        """Returns the folder of the object store that all projects on one repository share."""
+        return self.path / "repositories" / f"{digest(os.fsencode(key)).removeprefix('sha256:')}.git"
+
     def scan(self) -> Iterator[os.DirEntry[str]]:
         """Yields every project folder, even before its first step has ended. Paths would cost ten times as much."""
         for parent in self._project_parents():

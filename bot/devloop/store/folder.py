@@ -8,6 +8,7 @@ from filelock import FileLock
 
 from devloop.records.agent_state import AgentState
 from devloop.records.bugs import Bug
+from devloop.records.change.model import Change
 from devloop.records.design.model import Sdd
 from devloop.records.logs import ChangelogEntry, Event, TimelineEntry
 from devloop.records.messages import Message, Notice
@@ -52,6 +53,7 @@ class ProjectFolder:
             progress=self._needed(layout.PROGRESS, Progress),
             prd=self.read(layout.PRD, Prd) if (self.root / layout.PRD).exists() else None,
             sdd=self.read(layout.SDD, Sdd) if (self.root / layout.SDD).exists() else None,
+            change=self.read(layout.CHANGE, Change) if (self.root / layout.CHANGE).exists() else None,
             agents={path.stem: self.read(layout.agent_state(path.stem), AgentState) for path in paths},
             bugs={bug.id: bug for bug in self._log(layout.BUGS, Bug)},  # a bug's last line is its state
         )
@@ -63,7 +65,8 @@ class ProjectFolder:
         self.notices()
         needed = {
             layout.PRD: state.units.prd_rev != "0",
-            layout.SDD: state.units.sdd_rev != "0",
+            layout.SDD: state.units.sdd_rev != "0" and not state.change,
+            layout.CHANGE: state.project.repository is not None,
             ".git/HEAD": not any(commit.kind == "init" for commit in state.progress.commits),
         }
         for path in filter(needed.get, needed):

@@ -3,6 +3,7 @@
 PROJECT = "project.json"
 UNITS = "units.json"
 PROGRESS = "progress.json"
+CHANGE = "change.json"
 STEP = "step.json"
 INBOX = "inbox.ndjson"
 NOTICES = "notices.ndjson"
@@ -32,6 +33,7 @@ __pycache__/
 /{PROJECT}
 /{UNITS}
 /{PROGRESS}
+/{CHANGE}
 /{STEP}
 /{INBOX}*
 /{NOTICES}

@@ -8,6 +8,7 @@ from pydantic import JsonValue
 from devloop.records.agent_state import AgentState
 from devloop.records.base import FieldOf, Record, Tree, under
 from devloop.records.bugs import Bug
+from devloop.records.change.model import Change
 from devloop.records.events import EventData, NoticeGiven
 from devloop.records.logs import Event, Source, TimelineEntry
 from devloop.records.messages import Notice
@@ -41,6 +42,10 @@ class Step:
 
     def set_progress(self, **changes: FieldOf[Progress]) -> None:
         self.set(progress=self.state.progress.but(**changes))
+
+    def set_change(self, **changes: FieldOf[Change]) -> None:
+        assert self.state.change
+        self.set(change=self.state.change.but(**changes))
 
     def put_unit(self, unit: Unit) -> None:
         self.set(units=self.state.units.with_unit(unit))
@@ -109,6 +114,7 @@ class Step:
         paths = {
             "prd": layout.PRD,
             "sdd": layout.SDD,
+            "change": layout.CHANGE,
             "units": layout.UNITS,
             "progress": layout.PROGRESS,
             "project": layout.PROJECT,

@@ -77,7 +77,7 @@ def drop_leftovers(top: Path, now: datetime) -> None:
 def _unfinished_writes(top: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(top):
         # An agent may be at work in a draft, and each project has its own turn.
-        folders[:] = [name for name in folders if name not in (".git", "draft", "projects")]
+        folders[:] = [name for name in folders if name not in (".git", "draft", "projects", "repositories")]
         yield from (Path(parent, name) for name in names if files.UNFINISHED.fullmatch(name))
 
 

@@ -7,8 +7,11 @@ from pydantic import Field
 from devloop.records.base import Maybe, Record, Text
 from devloop.records.errors import Rejected
 
+Language = Annotated[
+    str, Field(pattern=r"^[a-z]{2,3}(-[A-Za-z0-9]{2,8})*$", description="Of the request: en, zh-CN, ja…")
+]
 # It is said to the person, and is no chapter of the PRD.
-_Reply = Annotated[
+Reply = Annotated[
     str,
     Field(
         description="To the person: an answer to each part that asks something, or that you leave out",
@@ -58,7 +61,7 @@ class Prototype(Record):
 class PrdDraft(Record):
     """The whole PRD."""
 
-    language: str = Field(pattern=r"^[a-z]{2,3}(-[A-Za-z0-9]{2,8})*$", description="Of the request: en, zh-CN, ja…")
+    language: Language
     title: Text
     summary: Text
     background: Text
@@ -69,7 +72,7 @@ class PrdDraft(Record):
     features: list[Feature] = Field(min_length=1)
     flows: list[Flow] = Field(min_length=1)
     prototypes: list[Prototype] = Field(min_length=1)
-    reply: _Reply = ""
+    reply: Reply = ""
 
     @property
     def requirements(self) -> list[Requirement]:
@@ -105,7 +108,7 @@ class PrdRevision(Record):
     features: Maybe[list[Feature]] = Field(default=None, min_length=1)
     flows: Maybe[list[Flow]] = Field(default=None, min_length=1)
     prototypes: Maybe[list[Prototype]] = Field(default=None, min_length=1)
-    reply: _Reply = ""
+    reply: Reply = ""
 
     def applied_to(self, draft: PrdDraft) -> PrdDraft:
         """Raises Rejected."""

@@ -1,0 +1,32 @@
+"""How the engine reaches the repository that a change is for. Each kind of origin registers one `RepositorySource`."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from devloop.product.fetching import Base
+from devloop.product.objects import ObjectStore
+from devloop.records.project import Project
+
+
+class SourceDown(Exception):
+    """The repository can't be reached just now, and may be later. The message is shown to people."""
+
+
+@dataclass(frozen=True)
+class Tips:
+    """Where a repository's branches stand. All these commits are in the object store."""
+
+    branch: str  # the base branch's short name
+    base: Base  # its tip
+    own: str | None = None  # the tip of the project's own branch, if there is one
+    pushed: str | None = None  # the last commit that DevLoop put there. If people rewrote it, theirs takes its place
+    author: str = "DevLoop"  # of DevLoop's commits: a name, or `Name <address>`
+
+
+class RepositorySource(Protocol):
+    async def fetch(self, project: Project, store: ObjectStore) -> Tips:
+        """Fetches the base branch, and the project's own branch if it exists.
+
+        Raises SourceDown, or UsageError if a person must put something right. Until the project has its base, the first
+        makes it wait and the second stops it. Afterwards it goes on from what it has.
+        """

@@ -1,0 +1,92 @@
+"""The state of a change to an existing repository, as stored in `change.json`.
+
+Every commit that is named here is one of the product, and lies in the repository's object store.
+"""
+
+from pydantic import Field
+
+from devloop.records.base import Maybe, Record, Text
+from devloop.records.change.plan import ChangeUnit, Plan, PlannedRequirement
+from devloop.records.proof import CriterionResult
+from devloop.records.recipe import Recipe
+from devloop.records.reports import Counts
+
+
+class ChangeBase(Record):
+    """The commit that a change is made to, with the recipe that ran its tests."""
+
+    branch: str  # its short name, such as `main`
+    commit: str
+    recipe: Recipe
+    baseline: Counts
+    warnings: list[str] = Field(default_factory=list)  # what its trees lack, such as files in Git LFS
+
+
+class OldTestEdit(Record):
+    test: Text = Field(description="Its id")
+    quote: Text = Field(description="People's exact words that call for this")
+    reason: Text
+
+
+class Coverage(Record):
+    """The tests are written."""
+
+    tests: dict[str, list[str]] = Field(description='By requirement, such as {"R1": ["path/to/file::name"]}')
+    untested: dict[str, str] = Field(default_factory=dict, description="By requirement: why no test can show it")
+    edits: list[OldTestEdit] = Field(default_factory=list, description="Old tests that you reversed or removed")
+
+
+class Work(Record):
+    """What has been handed in for a unit that has not passed yet."""
+
+    origin: str  # the commit that the two below are children of
+    requirements: list[PlannedRequirement]  # those that it must meet
+    is_repair: bool = False  # it mends the whole change, and so is judged against the base
+    tests: Maybe[str] = None  # the Tester's files, as last accepted
+    coverage: Coverage = Coverage(tests={})
+    code: Maybe[str] = None  # the Coder's files, as last handed in
+    message: str = ""  # the Coder's, for the commit
+
+
+class Proof(Record):
+    """What a unit's green verdict showed of one requirement."""
+
+    requirement: PlannedRequirement
+    since: str  # the commit that was the old code
+    tests: list[str]  # as the Tester named them
+    untested: str = ""  # why it named none
+    result: Maybe[CriterionResult] = None  # absent if the requirement is untestable
+
+
+class AllowedEdit(OldTestEdit):
+    """An old test that may be reversed or removed."""
+
+    since: str  # the commit that was the old code
+
+
+class ProductCommit(Record):
+    commit: str
+    message: str
+    by_people: bool = False
+
+
+class Change(Record):
+    """A change to an existing repository. Until `prepare` has found a baseline, it has no base and no commits."""
+
+    fetch_due: bool = True
+    outage: Maybe[str] = None  # why the first fetch is being waited for
+    author: str = "DevLoop"  # of the product's commits
+    base: Maybe[ChangeBase] = None
+    tip: Maybe[str] = None  # of the base branch, as last fetched
+    start: Maybe[str] = None  # the old code of the present round: its new tests must fail here
+    head: Maybe[str] = None  # with all the units that have passed. Only a shipped commit is fit to publish
+    shipped: Maybe[str] = None  # the commit of the latest version
+    commits: list[ProductCommit] = Field(default_factory=list)  # those since the base, without merges, oldest first
+    plan: Maybe[Plan] = None
+    planned_at: Maybe[str] = None  # the commit whose lines the plan's places count
+    units: list[ChangeUnit] = Field(default_factory=list)  # of the present round
+    work: dict[str, Work] = Field(default_factory=dict)  # by unit
+    drafts: dict[str, int] = Field(default_factory=dict)  # by agent key: how many it has left behind
+    proofs: dict[str, Proof] = Field(default_factory=dict)  # by requirement
+    merged: list[str] = Field(default_factory=list)  # requirements that the base has taken in
+    edits: list[AllowedEdit] = Field(default_factory=list)

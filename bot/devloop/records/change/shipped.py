@@ -1,0 +1,41 @@
+"""All that the pull request for one version of a change says. Most of its text is a model's."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from devloop.records.base import Record
+from devloop.records.change.model import ChangeBase, OldTestEdit, ProductCommit
+from devloop.records.proof import Verdict
+
+
+class ShippedCriterion(Record):
+    """A requirement, with the tests that show it. One that is `untestable`, such as prose, was never given any."""
+
+    id: str
+    text: str
+    status: Literal["proven", "preserved", "unproven", "untestable"]
+    tests: list[str] = Field(default_factory=list)
+
+
+class ShippedChange(Record):
+    """One version of a change. It covers everything since the base, not only the last round."""
+
+    commit: str  # of the product: the one that was tested, and is to be pushed as it is
+    base: ChangeBase
+    title: str
+    summary: str  # what changed and why
+    commits: list[ProductCommit] = Field(default_factory=list)
+    decisions: list[str] = Field(default_factory=list)  # for the reader to check
+    cannot_do: list[str] = Field(default_factory=list)  # asked for, and not done
+    criteria: list[ShippedCriterion]
+    verdict: Verdict  # on the whole change. For criteria, trust the list above, which knows the earlier rounds too
+    edits: list[OldTestEdit] = Field(default_factory=list)  # why old tests were reversed or removed
+    not_proven: list[str] = Field(default_factory=list)  # whole sentences
+    pull_request: str = ""  # the repository's template, filled in
+
+    @property
+    def is_proven(self) -> bool:
+        """Whether tests show all that tests could show, and at least one thing. If not, it is published as a draft."""
+        statuses = {each.status for each in self.criteria} - {"untestable"}
+        return self.verdict.green and bool(statuses) and "unproven" not in statuses and not self.verdict.waived
