@@ -56,11 +56,10 @@ class GitHubBot:
         self._pace = pace or Pace()
         self._clock = clock
         self._folder = engine.data_path / "github"
-        self._spool = Spool(self._folder / "deliveries")
 
     async def __aenter__(self) -> Self:
         await asyncio.to_thread(_check, self.settings)
-        await finish_in_thread(self._spool.migrate_arrivals)
+        self._spool = await finish_in_thread(Spool, self._folder / "deliveries")
         # One thread keeps deliveries in order, and no answer to GitHub waits behind git.
         self._spool_thread = ThreadPoolExecutor(1)
         self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=self._pace.timeout_s))

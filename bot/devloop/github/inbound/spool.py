@@ -1,4 +1,4 @@
-"""Deliveries on disk. Every method blocks.
+"""Keeps deliveries on disk, in one queue for each issue, repository or installation. Every method blocks.
 
 One that is `waiting`, or `held` until its issue has a project, is `lanes/QUEUE/ORDINAL-DIGEST.STATE`. One that is done
 is the empty file `done/DIGEST`, which is all it takes to know a repeat. After a crash a delivery may be handled again,
@@ -6,8 +6,10 @@ which is harmless.
 """
 
 import threading
+from bisect import insort
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import structlog
@@ -23,61 +25,76 @@ _KEPT_S = 8 * 24 * 3600  # GitHub can send a delivery again for seven days at mo
 
 
 class Spool:
+    """Lists its folder once and then remembers the files, so that a long queue makes no delivery slower."""
+
     def __init__(self, folder: Path) -> None:
         self._queues = folder / "lanes"
         self._done = folder / "done"
-        self._old_arrivals = folder / "arrivals"
         self._lock = threading.Lock()
+        paths = self._paths("*", "*")
+        self._ordinals = count(1 + max(map(_ordinal, paths), default=0))
+        self._unfinished = set(map(_mark_of, paths))
+        self._waiting: dict[str, list[Path]] = {}  # by queue, oldest first
+        for path in paths:
+            if path.suffix == ".waiting":
+                self._enqueue(path)
+        self._migrate(folder / "arrivals")
 
     def add(self, delivery: Delivery) -> None:
+        """Store a delivery at the end of its queue, unless it is a repeat."""
         with self._lock:
-            if not self._has(delivery.id, delivery.queue):
-                last = max((int(path.name.partition("-")[0]) for path in self._paths(delivery.queue, "*")), default=0)
-                name = f"{last + 1:06}-{_mark(delivery.id)}.waiting"
-                files.replace(self._queues / delivery.queue / name, delivery.to_file())
+            if not self._has(mark := _mark(delivery.id)):
+                path = self._queues / delivery.queue / f"{next(self._ordinals):06}-{mark}.waiting"
+                files.replace(path, delivery.to_file())
+                self._unfinished.add(mark)
+                self._enqueue(path)
 
     def has(self, delivery_id: str) -> bool:
         with self._lock:
-            return self._has(delivery_id, "*")
+            return self._has(_mark(delivery_id))
 
     def queues_waiting(self) -> set[str]:
-        with self._lock:  # a glob fails if a queue's folder goes while it reads
-            return {path.parent.name for path in self._paths("*", "waiting")}
+        with self._lock:
+            return set(self._waiting)
 
     def next(self, queue: str) -> tuple[Path, Delivery] | None:
-        waiting = self._paths(queue, "waiting")
-        return (waiting[0], _read(waiting[0])) if waiting else None
+        with self._lock:
+            waiting = self._waiting.get(queue)
+            return (waiting[0], _read(waiting[0])) if waiting else None
 
     def hold(self, path: Path) -> None:
-        self._move(path, "held")
+        with self._lock:
+            path.rename(path.with_suffix(".held"))
+            self._dequeue(path)
 
     def release(self, queue: str, wanted: Callable[[Delivery], bool]) -> None:
-        """The wanted ones keep their places in the order. The others are done with."""
+        """Put the wanted ones of a queue's held deliveries back in their places, and finish the others."""
         for path in self._paths(queue, "held"):
             if wanted(_read(path)):
-                self._move(path, "waiting")
+                with self._lock:
+                    self._enqueue(path.rename(path.with_suffix(".waiting")))
             else:
                 self.finish(path)
 
     def finish(self, path: Path) -> None:
         with self._lock:
-            files.replace(self._done / path.stem.partition("-")[2], b"")
+            files.replace(self._done / _mark_of(path), b"")
             self._remove(path)
 
     def forget_old(self, now: float) -> None:
-        """Most of what is held is talk on issues that will never have a project."""
+        """Delete what is too old to be sent again. Most held ones are talk on issues that will never have a project."""
         oldest = now - _KEPT_S
         with self._lock:
             for path in [*self._paths("*", "held"), *self._done.glob("*")]:
                 if path.stat().st_mtime < oldest:
                     self._remove(path)
 
-    def migrate_arrivals(self) -> None:
+    def _migrate(self, arrivals: Path) -> None:
         """Queue the deliveries that an earlier release acknowledged and left in `arrivals/`, oldest first.
 
         Repeating it after a crash is harmless. A file with a damaged line is set aside, so that it holds up no other.
         """
-        for path in sorted(self._old_arrivals.glob("[0-9]*.ndjson")):
+        for path in sorted(arrivals.glob("[0-9]*.ndjson")):
             lines, deliveries = path.read_bytes().splitlines(), []
             for line in lines:
                 with suppress(ValidationError):
@@ -89,25 +106,39 @@ class Spool:
             else:
                 log.error("github.deliveries_damaged", kept_in=str(path.rename(path.with_suffix(".damaged"))))
 
+    def _has(self, mark: str) -> bool:
+        return mark in self._unfinished or (self._done / mark).exists()
+
+    def _enqueue(self, path: Path) -> None:
+        insort(self._waiting.setdefault(path.parent.name, []), path, key=_ordinal)
+
+    def _dequeue(self, path: Path) -> None:
+        self._waiting[path.parent.name].remove(path)
+        if not self._waiting[path.parent.name]:
+            del self._waiting[path.parent.name]
+
     def _remove(self, path: Path) -> None:
         path.unlink()
+        self._unfinished.discard(_mark_of(path))
+        if path.suffix == ".waiting":
+            self._dequeue(path)
         if path.parent != self._done and not any(path.parent.iterdir()):
             path.parent.rmdir()
 
-    def _has(self, delivery_id: str, queue: str) -> bool:
-        mark = _mark(delivery_id)
-        return (self._done / mark).exists() or any(self._queues.glob(f"{queue}/*-{mark}.*"))
-
-    def _move(self, path: Path, state: str) -> None:
-        with self._lock:
-            path.rename(path.with_suffix(f".{state}"))
-
     def _paths(self, queue: str, state: str) -> list[Path]:
-        return sorted(self._queues.glob(f"{queue}/[0-9]*.{state}"))
+        return sorted(self._queues.glob(f"{queue}/[0-9]*.{state}"), key=_ordinal)
 
 
 def _mark(delivery_id: str) -> str:
     return digest(delivery_id).removeprefix("sha256:")
+
+
+def _mark_of(path: Path) -> str:
+    return path.stem.partition("-")[2]
+
+
+def _ordinal(path: Path) -> int:
+    return int(path.name.partition("-")[0])
 
 
 def _read(path: Path) -> Delivery:
