@@ -36,7 +36,7 @@ class ParsedComment:
 
 @dataclass(frozen=True)
 class _Line:
-    """A line that has the shape of a command."""
+    """Holds a line that has the shape of a command."""
 
     name: str
     rest: str
@@ -145,7 +145,7 @@ def _called(line: _Line, known: dict[str, Command]) -> Command | None:
 def _calls(
     lines: list[str], shaped: dict[int, _Line], called: dict[int, Command]
 ) -> tuple[list[tuple[Command, str]], set[int]]:
-    """The calls, and the lines that they take up. A note runs to the next command."""
+    """Give the calls, and the lines that they take up. A note runs to the next command."""
     calls, taken = [], set(called)
     for (start, command), end in zip(called.items(), [*called, len(lines)][1:], strict=True):
         if command.max_words is None:
@@ -178,7 +178,7 @@ def _without(lines: list[str], numbers: set[int]) -> str:
 
 
 def open_lines(lines: list[str]) -> Iterator[int]:
-    """The numbers of the lines that begin outside quotes, code and HTML."""
+    """Give the numbers of the lines that begin outside quotes, code and HTML."""
     # Only blocks are parsed: inline parsing drops the line numbers, and it is what takes long on odd input.
     parser = MarkdownIt("commonmark").disable(["inline", "reference"])
     quotes, open_tags = 0, Counter[str]()
@@ -193,7 +193,7 @@ def open_lines(lines: list[str]) -> Iterator[int]:
 
 
 def _line_starts(block: str, open_tags: Counter[str], is_html: bool, number: int) -> Iterator[int]:
-    """Those outside code spans, comments and elements. `open_tags` is carried from block to block."""
+    """Give the lines that begin outside code spans, comments and elements. `open_tags` carries over blocks."""
     marks = [mark.lower() for mark in _MARKUP.findall("\n" + block)]
     last = {mark: index for index, mark in enumerate(marks)}
     awaited = None

@@ -72,7 +72,7 @@ class Origin(Enum):
 
 @dataclass(frozen=True)
 class _Start:
-    """The lines with which a quoted mail begins."""
+    """Marks the lines with which a quoted mail begins."""
 
     lines: range
     origin: Origin

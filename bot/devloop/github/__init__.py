@@ -1,1 +1,1 @@
-"""In: webhooks to messages. Out: project state to GitHub."""
+"""Turns GitHub's webhooks into messages, and shows each project's state on GitHub."""

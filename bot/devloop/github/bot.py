@@ -1,4 +1,4 @@
-"""The GitHub side of DevLoop: webhooks in, the projects' state out."""
+"""Puts the GitHub side together: webhooks come in, and the projects' state goes out."""
 
 import asyncio
 import math
@@ -22,6 +22,7 @@ from devloop.github.api.transport import Transport
 from devloop.github.inbound.dispatch import Callbacks, Dispatcher
 from devloop.github.inbound.link_keeper import LinkKeeper
 from devloop.github.inbound.missed import Missed
+from devloop.github.inbound.old_closings import catch_up_on_closing
 from devloop.github.inbound.spool import Spool
 from devloop.github.inbound.webhook import Delivery, check_signature, identify, read_delivery
 from devloop.github.mirror.reconciler import Reconciler
@@ -39,7 +40,7 @@ _FIRST_LOOKS, _LOOKS_PER_S = 100, 40
 
 
 class GitHubBot:
-    """Enter it inside a running engine. It takes up whatever an earlier run left undone."""
+    """Serves one GitHub App, and takes up what an earlier run left undone. Enter it inside a running engine."""
 
     def __init__(
         self,
@@ -77,7 +78,7 @@ class GitHubBot:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        loops = (self._review, self._sweeps, self._dispatches, self._pushes, self._threads)
+        loops = (self._review, self._closings, self._sweeps, self._dispatches, self._pushes, self._threads)
         await asyncio.gather(*(loop.close() for loop in loops))
         await finish_in_thread(self._spool_thread.shutdown)
         await self._session.close()
@@ -88,7 +89,7 @@ class GitHubBot:
         await self._take(*identify(headers), body)
 
     async def forget_deliveries(self, now: datetime) -> None:
-        """Those too old to be sent again, unless they still wait."""
+        """Delete the deliveries that are too old to be sent again, unless they still wait."""
         await finish_in_thread(self._spool.forget_old, now.timestamp())
 
     async def handed_over(self) -> None:
@@ -101,6 +102,7 @@ class GitHubBot:
         while busy := [
             *self._busy_inbound(),
             *self._review.busy(),
+            *self._closings.busy(project_id),
             *self._pushes.busy(project_id),
             *self._threads.busy(project_id),
         ]:
@@ -129,6 +131,7 @@ class GitHubBot:
         self._dispatches: RetryLoop[str] = RetryLoop("intake", dispatcher.drain, pace)
         self._missed = Missed(client, self._spool, self._folder / "checked.json", self._take)
         self._sweeps: RetryLoop[None] = RetryLoop("sweep", self._sweep, pace)
+        self._closings = RetryLoop[str]("closing", partial(catch_up_on_closing, projects, client, link_keeper), pace)
 
     async def _tell_visibility(self, project_id: str, private: bool) -> None:
         text, now = "private" if private else "public", self._projects.now()
@@ -146,7 +149,7 @@ class GitHubBot:
         self._dispatches.wake(delivery.queue)
 
     async def _sweep(self, _: None) -> None:
-        """Nobody waits for it to succeed: what it can't fetch now, it fetches next time."""
+        """Fetch missed deliveries. Nobody waits for it to succeed: what it can't fetch now, it fetches next time."""
         if self._may_have_missed:
             try:
                 await self._missed.fetch()
@@ -156,11 +159,12 @@ class GitHubBot:
         raise RetryLater(self._pace.sweep_gap_s)
 
     async def _look_at_all(self, _: None) -> None:
-        """An earlier run may have left any mirror behind, but most likely that of a project that changed late."""
+        """Bring every mirror up to date, beginning with the projects that changed last and so most likely lag."""
         linked = [entry for entry in self._projects.newest(self._projects.count()) if entry.origin == ORIGIN]
         for place, entry in enumerate(sorted(linked, key=lambda entry: -(entry.idle_since_ns or math.inf))):
             if place >= _FIRST_LOOKS:
                 await asyncio.sleep(1 / _LOOKS_PER_S)
+            self._closings.wake(entry.id)
             self._mirror(entry.id)
 
     def _look_again(self, project_id: str) -> None:

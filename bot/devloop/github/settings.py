@@ -1,4 +1,4 @@
-"""What the operator tells the GitHub side."""
+"""Holds what the operator tells the GitHub side."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -21,7 +21,7 @@ class AppSettings:
     accounts: Sequence[str] = ()  # the logins that are served; if empty, the App's owner
 
     def key_can_sign(self) -> bool:
-        """It blocks."""
+        """Say whether the private key can sign a JWT. It blocks."""
         try:
             jwt.encode({}, self.private_key, algorithm="RS256")
         except (jwt.PyJWTError, ValueError, TypeError, AttributeError):  # which one depends on what the text is instead
@@ -30,13 +30,13 @@ class AppSettings:
 
 
 def served_accounts(listed: Sequence[str], app_owner: str) -> list[str]:
-    """Compare them in lower case."""
+    """List the logins that are served, which are to be compared in lower case."""
     return [login.strip().removeprefix("@") for login in listed or [app_owner]]
 
 
 @dataclass(frozen=True)
 class Limits:
-    """How far a repository's `.github/devloop.yml` may go."""
+    """Sets how far a repository's `.github/devloop.yml` may go."""
 
     budgets: Budgets = field(default_factory=Budgets)  # it may only lower them
     models: Sequence[str] = ()  # it may choose among these, each as `provider:name`
@@ -46,7 +46,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Pace:
-    """The waits, in seconds. The defaults suit the real GitHub."""
+    """Sets the waits, in seconds. The defaults suit the real GitHub."""
 
     write_gap_s: float = 1  # between any two writes
     gather_s: float = 1  # for a burst of changes to end, between two looks at one project
@@ -63,7 +63,7 @@ class Pace:
 
     @classmethod
     def quick(cls) -> "Pace":
-        """For a GitHub on this machine."""
+        """Give a pace for a GitHub on this machine."""
         return cls(
             write_gap_s=0,
             writes_per_minute=10**6,

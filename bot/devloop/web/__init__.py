@@ -1,1 +1,1 @@
-"""The HTTP server."""
+"""Serves the webhook, the REST API, the event streams and the dashboard."""

@@ -1,4 +1,4 @@
-"""Who may use the server: whoever holds its token, or a pass that was signed with it."""
+"""Decides who may use the server: whoever holds its token, or a pass that was signed with it."""
 
 import hmac
 import secrets
@@ -19,7 +19,7 @@ LIFETIMES: dict[Purpose, timedelta] = {"link": timedelta(days=1), "cookie": time
 
 
 class Access:
-    """Passes are stored nowhere. They outlive a restart, and a new token ends them all."""
+    """Checks the token and signs passes. Those are stored nowhere, outlive a restart, and end with a new token."""
 
     def __init__(self, token: str, file: Path | None = None) -> None:
         self.token = token
@@ -28,7 +28,7 @@ class Access:
 
     @classmethod
     def of(cls, data_path: Path, configured: SecretStr | None = None) -> Self:
-        """The token that is set, or else the data folder's own, which is made if there is none."""
+        """Use the token that is set, or else the data folder's own, which is made if there is none."""
         if configured and (token := configured.get_secret_value().strip()):
             return cls(token)
         file = data_path / "api-token"
@@ -43,11 +43,11 @@ class Access:
 
     @property
     def cookie_name(self) -> str:
-        """Browsers share cookies among a host's ports, so two DevLoops need two names."""
+        """Name the cookie after the token. Browsers share cookies among a host's ports, so two DevLoops need two."""
         return f"devloop-{self._sign('name')[:6]}"
 
     def link(self, url: str) -> str:
-        """It signs a browser in, without putting the token in its history."""
+        """Make a link that signs a browser in, without putting the token in its history."""
         return f"{url}/sign-in?pass={self.issue('link')}"
 
     def is_token(self, offered: str) -> bool:

@@ -1,4 +1,4 @@
-"""The HTTP server, put together."""
+"""Puts the HTTP server together."""
 
 import asyncio
 import time
@@ -30,7 +30,7 @@ _BEGAN = web.RequestKey("began", float)
 
 
 def create_app(engine: Projects, bot: GitHubBot | None, access: Access | None = None) -> web.Application:
-    """Without `access`, the token is the data folder's own."""
+    """Make the server's application. Without `access`, the token is the data folder's own."""
     app = web.Application(middlewares=[_note_start, explain_errors, require_token])
     app[PROJECTS], app[BOT] = engine, bot
     app[ACCESS] = access or Access.of(engine.data_path)
@@ -68,7 +68,7 @@ async def _note_start(request: web.Request, handler: Handler) -> web.StreamRespo
 
 
 async def _note_answer(request: web.Request, response: web.StreamResponse) -> None:
-    """By the route's pattern: a query may hold a pass, and a path holds whatever a stranger typed."""
+    """Count and log an answer by its route's pattern: a query may hold a pass, and a path a stranger's text."""
     resource, now = request.match_info.route.resource, time.monotonic()
     route, status, seconds = resource.canonical if resource else "none", response.status, now - request.get(_BEGAN, now)
     request.app[METRICS].count_request(request.method, route, status, seconds)

@@ -1,4 +1,4 @@
-"""P-5: who is listening to which project.
+"""Passes each event to the streams that follow its project.
 
 The engine never waits for a reader, and nothing piles up for one: one that falls behind the last few events reads
 the project's log at its own pace.
@@ -21,7 +21,7 @@ class Reader:
         self.recent: deque[Event] = deque(maxlen=_MOST_RECENT)
         self.waiting: list[Event] = []  # those that it will find in no log
         self.is_closed = False
-        self.bell = asyncio.Event()
+        self.has_news = asyncio.Event()
         self._transport = transport
 
     def tell(self, event: Event) -> None:
@@ -29,11 +29,11 @@ class Reader:
         (self.recent if event.id else self.waiting).append(event)
         if len(self.waiting) > MOST_WAITING:
             self.close()
-        self.bell.set()
+        self.has_news.set()
 
     def close(self) -> None:
         self.is_closed = True
-        self.bell.set()
+        self.has_news.set()
         if self._transport and self._transport.get_write_buffer_size():
             self._transport.abort()  # it is not reading, so an orderly end would never reach it
 

@@ -1,4 +1,4 @@
-"""Two Markdown texts, compared line by line."""
+"""Compares two Markdown texts line by line."""
 
 import re
 from collections.abc import Sequence
@@ -28,12 +28,12 @@ def hunks(old: str, new: str) -> list[Hunk]:
 
 
 def _lines(text: str) -> list[str]:
-    """As Markdown counts them."""
+    """Split a text into lines as Markdown counts them."""
     return re.split(r"\r\n|\r|\n", text.removesuffix("\n")) if text else []
 
 
 def _headings(text: str) -> Sequence[tuple[int, str]]:
-    """With their line numbers. A comment in a block of code is none."""
+    """List the headings with their line numbers. A comment in a block of code is none."""
     tokens = MarkdownIt().parse(text)
     return [
         (token.map[0], "".join(part.content for part in words.children or []))

@@ -1,4 +1,4 @@
-"""Every failure, as a status and one shape of body."""
+"""Turns every failure into a status and one shape of body."""
 
 from collections.abc import Mapping, Sequence
 
@@ -42,7 +42,7 @@ class Refused(Exception):
 
 
 def invalid(*problems: tuple[str, str]) -> Refused:
-    """Each is a field's name, and what is wrong with it."""
+    """Make a refusal from pairs of a field's name and what is wrong with it."""
     fields = [
         FieldProblem(field=one_line(name, 80), problem=one_line(why, 300)) for name, why in problems[:_MOST_FIELDS]
     ]

@@ -1,4 +1,4 @@
-"""What stands before every route: the token, the check on other sites, and the headers that confine a page."""
+"""Guards every route with the token, a check on other sites, and the headers that confine a page."""
 
 import re
 from urllib.parse import urlsplit
@@ -57,7 +57,7 @@ def _admit(request: web.Request, access: Access) -> None:
 
 
 def _is_from_our_page(request: web.Request) -> bool:
-    """SameSite is not enough: to a cookie, every port of a host and every host of a domain is the same site."""
+    """Say whether the dashboard sent it. To SameSite, all ports of a host and hosts of a domain are one site."""
     if site := request.headers.get("Sec-Fetch-Site"):
         return site == "same-origin"
     try:  # browsers send that header only to localhost and over TLS

@@ -1,4 +1,4 @@
-"""A request's body and parameters, parsed into records or refused by the field's name."""
+"""Parses a request's body and parameters into records, or refuses them by the field's name."""
 
 import json
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ async def read_body(request: web.Request, limit: int) -> bytes:
 
 
 async def body_of(request: web.Request, kind: type[RecordT]) -> RecordT:
-    """JSON, whatever its Content-Type says: `curl -d` calls it a form."""
+    """Parse the body as JSON, whatever its Content-Type says: `curl -d` calls it a form."""
     try:
         value = json.loads(await read_body(request, MAX_BODY_BYTES))
     except (ValueError, RecursionError) as error:
@@ -39,7 +39,7 @@ async def body_of(request: web.Request, kind: type[RecordT]) -> RecordT:
 
 
 def query_of(request: web.Request, kind: type[RecordT]) -> RecordT:
-    """An empty value, as a script's unset variable gives, counts as none."""
+    """Parse the query. An empty value, as a script's unset variable gives, counts as none."""
     given = [(name, value.strip()) for name, value in request.query.items() if value.strip()]
     values = dict(given)
     if twice := {name for name, value in given if values[name] != value}:

@@ -1,4 +1,4 @@
-"""Where people can see the issue that a project came from."""
+"""Finds where people can see the issue that a project came from."""
 
 from contextlib import suppress
 
@@ -7,7 +7,7 @@ from devloop.records.project import Project
 
 
 def issue_url(project: Project, api_url: str) -> str | None:
-    """It blocks."""
+    """Give the address of a project's issue, if it has one. It blocks."""
     with suppress(ValueError):  # a damaged link is the mirror's to report
         if (link := Link.current(project)) and not link.issue_gone:
             return f"{site_of(api_url)}/{link.repo_owner}/{link.repo_name}/issues/{link.issue_number}"

@@ -1,4 +1,4 @@
-"""Prometheus metrics. A scrape reads no project's files, and no label holds a project's id or anyone's text."""
+"""Serves Prometheus metrics. A scrape reads no project's files, and no label holds a project's id or anyone's text."""
 
 from collections import Counter as Tally
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ _METHODS = ("GET", "POST", "HEAD")
 
 
 class Metrics(Collector):
-    """Counters begin with the process. Gauges are of the whole data folder."""
+    """Collects counters, which begin with the process, and gauges, which are of the whole data folder."""
 
     def __init__(self, projects: Projects, broker: Broker) -> None:
         self._projects = projects
@@ -95,7 +95,7 @@ METRICS = web.AppKey("metrics", Metrics)
 
 @operations.get("/metrics", media_types=["text/plain", "application/openmetrics-text"])
 async def get_metrics(request: web.Request) -> web.Response:
-    """Metrics for Prometheus."""
+    """Get the metrics for Prometheus."""
     encode, media_type = choose_encoder(request.headers.get("Accept", ""))
     return web.Response(body=encode(request.app[METRICS].registry), headers={"Content-Type": media_type})
 

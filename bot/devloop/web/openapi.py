@@ -1,4 +1,4 @@
-"""The OpenAPI description, made from the routes' signatures and the records."""
+"""Makes the OpenAPI description from the routes' signatures and the records."""
 
 import inspect
 import re
@@ -70,7 +70,7 @@ def _parameters(operation: Operation) -> Iterator[Json]:
 
 
 def _value(field: Json) -> Json:
-    """A parameter is never null; it is left out."""
+    """Describe a parameter's value, which may be left out but is never null."""
     schema = field.pop("anyOf", [{}])[0] | {key: value for key, value in field.items() if value is not None}
     return {"description": schema.pop("description", ""), "schema": schema}
 

@@ -1,7 +1,7 @@
-"""A route is a typed function. Both its parsing and its OpenAPI description follow from its signature.
+"""Makes routes of typed functions, whose signatures give both their parsing and their OpenAPI description.
 
-It asks for what it needs by its parameters' names: `request`, `projects`, `bot`, `project`, and the records `path`,
-`query`, `headers` and `body`. It returns a record or a response. Unless it is async, it runs in a thread.
+A route asks for what it needs by its parameters' names: `request`, `projects`, `bot`, `project`, and the records
+`path`, `query`, `headers` and `body`. It returns a record or a response. Unless it is async, it runs in a thread.
 """
 
 import asyncio
@@ -34,7 +34,7 @@ PARAMETERS = {"path": inputs.path_of, "query": inputs.query_of, "headers": input
 
 @dataclass(frozen=True)
 class Opened:
-    """The project that the path names."""
+    """Holds the project that the path names."""
 
     id: str
     state: Snapshot

@@ -1,4 +1,4 @@
-"""Lists are given a page at a time. A cursor counts from the old end, so new items shift no later page."""
+"""Gives lists a page at a time. A cursor counts from the old end, so new items shift no later page."""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated, TypeVar
@@ -29,14 +29,14 @@ def in_order(sources: Sequence[T], paging: Paging, item: Callable[[T], ItemT]) -
 
 
 def newest_first(sources: Sequence[T], paging: Paging, item: Callable[[T], ItemT]) -> Page[ItemT]:
-    """`sources` are oldest first. Only those on the page are made into items."""
+    """Give a page of `sources`, which are oldest first. Only those on the page are made into items."""
     end = min(int(paging.cursor or len(sources)), len(sources))
     start = max(0, end - paging.limit)
     return _page([item(source) for source in reversed(sources[start:end])], len(sources), start)
 
 
 def from_the_end(folder: ProjectFolder, log: str, kind: type[ItemT], paging: Paging, total: int | None) -> Page[ItemT]:
-    """The cursor is an offset in the log."""
+    """Give a page of a log, newest first. The cursor is an offset in the log."""
     try:
         entries = folder.last_entries(log, kind, paging.limit, int(paging.cursor) if paging.cursor else None)
     except NoSuchLine:

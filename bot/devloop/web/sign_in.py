@@ -1,4 +1,4 @@
-"""`/sign-in`: a link's pass, or the token typed into a form, is exchanged for the browser's cookie."""
+"""Serves `/sign-in`, where a link's pass, or the token typed into a form, is exchanged for the browser's cookie."""
 
 from importlib.resources import files
 from string import Template

@@ -1,4 +1,4 @@
-"""What the API takes and gives. The OpenAPI description is made from these."""
+"""Models what the API takes and gives. The OpenAPI description is made from these."""
 
 from typing import Annotated, Generic, Literal, TypeVar
 
@@ -56,7 +56,7 @@ class ProjectSummary(Project):
 
 
 class UnreadableProject(Record):
-    """Its files are damaged, or were written by a newer DevLoop."""
+    """Stands for a project whose files are damaged, or were written by a newer DevLoop."""
 
     id: ProjectId
     status: Literal["unreadable"] = "unreadable"
@@ -70,7 +70,7 @@ class ProjectPage(Record):
 
 
 class AgentView(AgentState):
-    """An agent's latest call."""
+    """Describes an agent's latest call."""
 
     title: str = Field(description="Such as 'Architect at step 3/5'")
     todolist: Maybe[Todolist] = None
@@ -129,7 +129,7 @@ class Hunk(Record):
 
 
 class DocumentDiff(Record):
-    """Of the document's Markdown form."""
+    """Lists what changed in a document's Markdown form."""
 
     kind: DocumentKind
     base: int

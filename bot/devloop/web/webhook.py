@@ -1,4 +1,4 @@
-"""`POST /webhook`."""
+"""Serves `POST /webhook`."""
 
 import structlog
 from aiohttp import web

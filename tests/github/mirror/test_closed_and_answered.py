@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from devloop import api
+from devloop.github.api.link import Link
 from tests.github.crew import Crew
 from tests.github.mirror.looking import keys, say
 from tests.github.site import until
@@ -150,3 +151,25 @@ async def test_a_mention_on_a_closed_issue_is_heard_even_if_the_closing_was_not(
     assert "And in which language" in issue.app_comments[-1].body
     assert "Any comment" not in issue.app_comments[-1].body
     assert ((await site.settle(issue)).blocked_reason, labels(issue)) == ("paused", [])
+
+
+@pytest.mark.parametrize("is_closed", [True, False])
+async def test_a_closing_that_an_earlier_release_did_not_record_is_caught_up_on_once(
+    github, repo, site, crew, is_closed
+):
+    crew.answers = [api.Question(question="Which word?")]
+    issue = await github.open_issue(repo, "A greeter")
+    project = await site.settle(issue)
+    await site.stop()
+    Link.current(project).but(closings_known=False).save(project)
+    github.fail("/hook/deliveries")
+    if is_closed:
+        with github.losing_webhooks():
+            await github.close(issue)
+
+    await site.restart()
+    await site.bot.caught_up()
+    project = await site.settle(issue)
+
+    assert (labels(issue), project.blocked_reason == "paused") == ([] if is_closed else ["devloop: blocked"], is_closed)
+    assert Link.current(project).closings_known

@@ -1,7 +1,13 @@
+from dataclasses import replace
+
 import pytest
 
 from devloop.api import Question
 from devloop.cli.wiring import assemble
+from devloop.github.api.link import Link
+from devloop.github.mirror.plan import thread_writes
+from devloop.github.state.mirror_state import MirrorState
+from devloop.github.state.writes import Urgency
 from devloop.testing.scripted import ModelReply
 from tests.agents.outage import Outage
 from tests.github.site import until
@@ -28,6 +34,13 @@ async def test_the_status_comment_says_why_the_model_is_waited_for(github, repo,
     issue = await github.open_issue(repo, "A counter")
     cause = f"{model.url} is unavailable (HTTP 502): No `upstream` <b> ``"
     await until(lambda: issue.app_comments and cause in issue.app_comments[0].body)
+
+    snapshot = site.engine.snapshot(await site.project_id(issue))
+    mirror = MirrorState.read(snapshot, Link.current(snapshot.project), site.engine.folder(snapshot.project.id))
+    mirror = replace(mirror, posted=mirror.posted.but(status="an earlier text", heading=mirror.label.text))
+    no_outage = snapshot.but(agents={key: agent.but(outage=None) for key, agent in snapshot.agents.items()})
+    assert thread_writes(mirror)[0].urgency is Urgency.RESULT, "it must not wait for a turn among other projects"
+    assert thread_writes(replace(mirror, snapshot=no_outage))[0].urgency is Urgency.PROGRESS
 
     outage.over.set()
     await site.settle(issue)

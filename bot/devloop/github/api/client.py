@@ -32,12 +32,12 @@ def app_jwt(settings: AppSettings, now: float) -> str:
 
 @lru_cache(maxsize=4)
 def _parsed(private_key: str) -> Any:
-    """Checking a key takes far longer than signing with it, and each missed delivery needs a signature."""
+    """Parse the key once. That takes far longer than signing, and each missed delivery needs a signature."""
     return jwt.get_algorithm_by_name("RS256").prepare_key(private_key)
 
 
 class Client:
-    """Raises Unavailable or Refused. `ledger` is where recent writes are counted, so that a restart forgets none."""
+    """Makes calls, which raise Unavailable or Refused. Recent writes are counted in `ledger`, to outlast a restart."""
 
     def __init__(
         self, api: Transport, settings: AppSettings, pace: Pace, clock: Clock, ledger: Path | None = None
@@ -67,7 +67,7 @@ class Client:
             return held.token
 
     def forget_token(self, installation_id: int) -> None:
-        """The next call asks for a new one, even if the last request for one was refused."""
+        """Have the next call ask for a new token, even if the last request for one was refused."""
         self._tokens.pop(installation_id, None)
         self._locked_out.pop(installation_id, None)
 
@@ -75,7 +75,7 @@ class Client:
         return await self.read(installation_id, lambda token: self.api.getitem(url, oauth_token=token))
 
     async def pages(self, installation_id: int, url: str, key: str = "items") -> list[Any]:
-        """All the items of a list. `key` names them if each page is an object."""
+        """Fetch all the items of a list. `key` names them if each page is an object."""
 
         async def read_all(token: str) -> list[Any]:
             return [item async for item in self.api.getiter(url, oauth_token=token, iterable_key=key)]
@@ -85,7 +85,7 @@ class Client:
     async def send(
         self, installation_id: int, method: Method, url: str, data: object = b"", *, can_wait: bool = False
     ) -> Any:
-        """Every content write goes through here, and waits its turn. One that `can_wait` raises Postponed instead."""
+        """Make a content write once it has its turn. One that `can_wait` raises Postponed instead of waiting."""
         request = {"POST": self.api.post, "PATCH": self.api.patch, "DELETE": self.api.delete}[method]
 
         async def attempt() -> Any:
@@ -111,7 +111,7 @@ class Client:
             raise LockedOut(f"GitHub does not let the App in ({refusal}). {advice}") from refusal
 
     async def _with_second_chance(self, installation_id: int, attempt: Callable[[], Awaitable[T]]) -> T:
-        """A token that we held may have been revoked, and lacks any permission that was granted after it."""
+        """Try again with a new token, as the one held may be revoked, or lack a permission granted since."""
         was_held = installation_id in self._tokens
         try:
             return await attempt()
@@ -154,7 +154,7 @@ class Client:
             raise
 
     def _note_limit(self, who: int | None, limit: RateLimited) -> None:
-        """A limit that doesn't say how long it lasts is waited out for twice as long each time that it comes back."""
+        """Note when a rate limit lifts. One that doesn't say is waited out twice as long each time it comes back."""
         now, last = self.clock(), self._limited_until.get(who, 0)
         if now >= last:  # otherwise this call was already on its way
             is_back = now - last < self._pace.longest_retry_s

@@ -1,4 +1,4 @@
-"""The calls that DevLoop makes about an issue and about a repository."""
+"""Makes DevLoop's calls about an issue and about a repository."""
 
 import base64
 from typing import Any
@@ -42,12 +42,12 @@ class IssueApi:
         await self._send("PATCH", f"{self._repo}/issues/comments/{comment_id}", {"body": body})
 
     async def add_eyes(self, comment_id: int | None) -> None:
-        """To a comment, or to the issue itself."""
+        """React with eyes to a comment, or to the issue itself."""
         subject = self._issue if comment_id is None else f"{self._repo}/issues/comments/{comment_id}"
         await self._send("POST", f"{subject}/reactions", {"content": "eyes"})
 
     async def add_label(self, name: str) -> list[Label]:
-        """Gives all the labels that the issue now has."""
+        """Add a label, and give all those that the issue now has."""
         labels = await self._send("POST", f"{self._issue}/labels", {"labels": [name]})
         return [Label.model_validate(item) for item in labels]
 
@@ -83,14 +83,17 @@ class RepoApi:
         return [entry["name"] + "/" * (entry["type"] == "dir") for entry in entries or []]
 
     async def may_write(self, login: str) -> bool:
-        """A webhook's `author_association` doesn't tell: a member may only read, and a writer may show as none."""
+        """Ask GitHub whether someone may write.
+
+        A webhook's `author_association` doesn't tell: a member may only read, and a writer may show as none.
+        """
         if reply := await self._find(f"/collaborators/{segment(login)}/permission"):
             return reply["permission"] in ("admin", "write")
         await self.repo()  # raises if it is the repository that the App can't see, which says nothing of the person
         return False
 
     async def file(self, path: str) -> bytes | None:
-        """From the default branch. Raises UsageError."""
+        """Fetch a file from the default branch. Raises UsageError."""
         if (reply := await self._find(f"/contents/{path}")) is None:
             return None
         if not isinstance(reply, dict) or reply.get("encoding") != "base64":

@@ -1,4 +1,4 @@
-"""How a call to GitHub fails, by whether waiting can help."""
+"""Sorts the failures of a call to GitHub by whether waiting can help."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

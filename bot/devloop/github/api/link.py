@@ -1,4 +1,4 @@
-"""Which issue a project came from. Stored as the `details` of its origin."""
+"""Records which issue a project came from, as the `details` of its origin."""
 
 from pathlib import Path
 from typing import Literal, Self
@@ -21,7 +21,7 @@ def origin_key(issue_id: int) -> str:
 
 
 class Target(Record):
-    """A repository, and the installation that reaches it."""
+    """Names a repository, and the installation that reaches it."""
 
     installation_id: int
     repo_id: int
@@ -38,7 +38,7 @@ class Target(Record):
 
 
 class Link(Record):
-    """The ids identify. The names only address, and GitHub redirects them after a rename."""
+    """Ties a project to its issue. The ids identify; the names only address, and may be from before a rename."""
 
     installation_id: int
     repo_id: int
@@ -53,10 +53,11 @@ class Link(Record):
     partly_public: bool = False  # a writer has accepted that only one of the two repositories is private
     bug_issues: BugIssues = "notable"
     issue_gone: bool = False  # deleted, so there is no thread to write to
+    closings_known: bool = False  # not so in format 1, whose projects did not record that their issue was closed
 
     @property
     def home(self) -> Target:
-        """The issue's repository."""
+        """Give the issue's repository."""
         return Target(**{name: getattr(self, name) for name in Target.model_fields})
 
     @property
@@ -75,12 +76,12 @@ class Link(Record):
         return cls.to(event).but(asked_at=event.issue.updated_at if event.action in ("labeled", "edited") else None)
 
     def readdressed(self, repo: Target) -> Self:
-        """With that repository's new name and installation, if it is one of its own."""
+        """Give the link with that repository's new name and installation, if it is one of its own."""
         link = self.but(**dict(repo)) if repo.repo_id == self.repo_id else self
         return link.but(named_target=repo) if self.named_target and self.target.repo_id == repo.repo_id else link
 
     def moved_to(self, home: Target, issue: Issue) -> Self:
-        """The code stays where it is."""
+        """Give the link after the issue's transfer. The code stays where it is."""
         named = None if self.target.repo_id == home.repo_id else self.target
         return self.but(**dict(home), issue_id=issue.id, issue_number=issue.number, named_target=named)
 
@@ -90,7 +91,7 @@ class Link(Record):
 
     @classmethod
     def current(cls, project: Project) -> Self | None:
-        """As `of`, but after any rename, transfer or new installation that `save` has recorded. It blocks."""
+        """Read the link as it is after any rename, transfer or new installation that `save` has recorded. It blocks."""
         path = Path(project.root_path, _CURRENT)
         return cls.model_validate_json(path.read_bytes()) if path.exists() else cls.of(project)
 

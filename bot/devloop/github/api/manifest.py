@@ -1,4 +1,4 @@
-"""What the App asks of GitHub (`app.yml`), and the calls that register it and show what it was given."""
+"""Holds what the App asks of GitHub (`app.yml`), and the calls that register it and show what it was given."""
 
 import asyncio
 import time
@@ -24,7 +24,7 @@ _TIMEOUT_S = 30
 
 
 class Access(BaseModel):
-    """What an App asks for, or an installation has accepted."""
+    """Lists what an App asks for, or what an installation has accepted."""
 
     permissions: dict[str, str]
     events: list[str]
@@ -58,7 +58,7 @@ class Manifest(BaseModel):
         return Access(permissions=self.default_permissions, events=self.default_events)
 
     def filled_in(self, suffix: str, home: str, redirect_url: str) -> dict[str, JsonValue]:
-        """No two Apps on a GitHub may share a name, hence the suffix."""
+        """Give the manifest to register. Its name gets a suffix, as no two Apps on a GitHub may share one."""
         return self.model_dump() | {
             "name": f"{self.name} {suffix}"[:_MAX_NAME],
             "url": home,
@@ -74,7 +74,7 @@ class Account(BaseModel):
 
     @property
     def path(self) -> str:
-        """What comes before `/settings` in the address of its settings."""
+        """Give what comes before `/settings` in the address of its settings."""
         return {"User": "", "Organization": f"/organizations/{self.login}"}.get(self.type, f"/enterprises/{self.slug}")
 
 
@@ -95,7 +95,7 @@ class Registration(Access):
 
 
 class NewApp(Registration):
-    """GitHub gives the secrets only this once."""
+    """Holds a newly registered App, whose secrets GitHub gives only this once."""
 
     model_config = ConfigDict(hide_input_in_errors=True)
 
@@ -117,7 +117,7 @@ class Hook(BaseModel):
 
 
 class Attempt(BaseModel):
-    """Of a delivery."""
+    """Records how one attempt at a delivery went."""
 
     status: str
     status_code: int
@@ -132,14 +132,14 @@ async def _calling(api_url: str) -> AsyncIterator[Transport]:
 
 
 async def exchange(api_url: str, code: str) -> NewApp:
-    """The last step of registering. Raises Refused or Unavailable."""
+    """Exchange a code for the new App, as the last step of registering. Raises Refused or Unavailable."""
     async with _calling(api_url) as api:
         return NewApp.model_validate(await api.post("/app-manifests/{code}/conversions", {"code": code}, data=b""))
 
 
 @dataclass(frozen=True)
 class Registry:
-    """What GitHub holds about the App. Each call raises Refused or Unavailable."""
+    """Reads what GitHub holds about the App. Each call raises Refused or Unavailable."""
 
     settings: AppSettings
 

@@ -1,4 +1,4 @@
-"""Putting people's and models' words into a comment, where they must stay text, and their code must stay code."""
+"""Puts people's and models' words into a comment, where they must stay text, and their code must stay code."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -83,7 +83,7 @@ def code_block(log: str, language: str = "text") -> str:
 
 
 def fits(body: str, limit: int) -> bool:
-    """GitHub doesn't say how it counts an emoji, so it counts as two."""
+    """Say whether a body is within a limit. GitHub doesn't say how it counts an emoji, so it counts as two."""
     return len(body.encode("utf-16-le")) // 2 <= limit
 
 
@@ -92,7 +92,7 @@ def blocks(*parts: str) -> str:
 
 
 def marked(key: str, body: str) -> str:
-    """The hidden marker by which DevLoop knows a comment that it has already posted."""
+    """Put in front the hidden marker by which DevLoop knows a comment that it has already posted."""
     return f"<!-- devloop:{key} -->\n\n{body}"
 
 
@@ -116,7 +116,7 @@ def names(items: Sequence[str], most: int, separator: str = ", ") -> str:
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[str]], most: int) -> str:
-    """The cells are Markdown. A bar ends a cell even within code, unless it is escaped."""
+    """Lay out cells of Markdown as a table. A bar ends a cell even within code, unless it is escaped."""
     rest = [[f"and {len(rows) - most:,} more", *[""] * (len(headings) - 1)]] if len(rows) > most else []
     lines = [headings, ["---"] * len(headings), *rows[:most], *rest]
     return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines)
@@ -127,5 +127,5 @@ def section(heading: str, *parts: str) -> str:
 
 
 def within(limit: int, render: Callable[[int], str]) -> str:
-    """`render` is given the most items that a list may show. Gives the fullest text that fits."""
+    """Give the fullest text that fits. `render` is given the most items that a list may show."""
     return next(body for most in (200, 60, 20, 6, 2, 0) if fits(body := render(most), limit) or not most)

@@ -25,7 +25,7 @@ class Postponed(Exception):
 
 
 def seconds_until_room(writes: Sequence[float], now: float, pace: Pace, share: float = 1) -> float:
-    """Until one more write keeps the last minute and the last hour within that share of their limits."""
+    """Give the wait until one more write keeps the last minute and hour within that share of their limits."""
     times = sorted(writes)
     limits = {_MINUTE_S: pace.writes_per_minute, _HOUR_S: pace.writes_per_hour}
     allowed = {span: max(1, int(limit * share)) for span, limit in limits.items()}
@@ -33,7 +33,7 @@ def seconds_until_room(writes: Sequence[float], now: float, pace: Pace, share: f
 
 
 class Pacer:
-    """One line for all installations: GitHub doesn't say whom it counts an App's writes against."""
+    """Keeps one line of writes for all installations, since GitHub doesn't say whom it counts them against."""
 
     def __init__(self, pace: Pace, clock: Callable[[], float], ledger: Path | None) -> None:
         self._pace = pace
@@ -48,7 +48,7 @@ class Pacer:
 
     @asynccontextmanager
     async def turn(self, *, can_wait: bool = False) -> AsyncIterator[None]:
-        """Writes start in order, and one that hangs holds up no other.
+        """Wait for a write's turn. Writes start in order, and one that hangs holds up no other.
 
         One that can wait never queues, so it is in nobody's way and is never sent stale: it raises Postponed.
         """
@@ -84,7 +84,7 @@ class Pacer:
         return seconds_until_room([*self._ended, *[now] * self._in_flight], now, self._pace, share)
 
     async def _save(self) -> None:
-        """Before the write, so that a crash can't lose it. One without a reply yet counts as late as it can end."""
+        """Record a write beforehand, so that no crash loses it. One with no reply counts as late as it can end."""
         if self._ledger:
             unanswered = [self._clock() + self._pace.timeout_s] * (self._in_flight + 1)
             await finish_in_thread(files.replace, self._ledger, _TIMES.dump_json([*self._ended, *unanswered]))

@@ -1,4 +1,4 @@
-"""The parts of GitHub's JSON that DevLoop reads. Other fields are ignored."""
+"""Models the parts of GitHub's JSON that DevLoop reads. Other fields are ignored."""
 
 from pydantic import AliasChoices, AwareDatetime, BaseModel, Field, JsonValue
 
@@ -44,7 +44,7 @@ class Label(BaseModel):
 
 
 class Issue(BaseModel):
-    """Or a pull request, as far as it is one."""
+    """Holds an issue, or the part of a pull request that is one."""
 
     id: int
     number: int
@@ -100,7 +100,7 @@ class Changes(BaseModel):
     new_issue: Issue | None = None
 
     def earlier(self, issue: Issue) -> tuple[str, str | None]:
-        """The title and the body before an edit."""
+        """Give the title and the body as they were before an edit."""
         return (self.title.was or "") if self.title else issue.title, self.body.was if self.body else issue.body
 
 
@@ -110,7 +110,7 @@ class InstallationEvent(BaseModel):
 
 
 class RepoEvent(BaseModel):
-    """A `repository`, `push` or `pull_request` webhook."""
+    """Holds a `repository`, `push` or `pull_request` webhook."""
 
     action: str | None = None
     repository: Repo
@@ -119,7 +119,7 @@ class RepoEvent(BaseModel):
 
 
 class IssueEvent(BaseModel):
-    """An `issues`, `issue_comment` or `pull_request_review` webhook."""
+    """Holds an `issues`, `issue_comment` or `pull_request_review` webhook."""
 
     action: str
     issue: Issue = Field(validation_alias=AliasChoices("issue", "pull_request"))
@@ -141,7 +141,7 @@ class IssueEvent(BaseModel):
 
     @property
     def transfer(self) -> tuple[tuple[Repo, Issue], tuple[Repo, Issue]] | None:
-        """Where the issue was, and where it is."""
+        """Give where a transferred issue was, and where it is."""
         changes, here = self.changes, (self.repository, self.issue)
         if changes.old_repository and changes.old_issue:
             return (changes.old_repository, changes.old_issue), here

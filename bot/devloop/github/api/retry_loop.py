@@ -1,4 +1,4 @@
-"""Work that is repeated until it succeeds: one task per key, and none while there is nothing to do."""
+"""Repeats work until it succeeds, with one task per key, and none while there is nothing to do."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -24,10 +24,10 @@ class RetryLater(Exception):
 
 
 class RetryLoop(Generic[K]):
-    """`work` may return a number of seconds after which it wants to run again, if nothing wakes it sooner.
+    """Runs `work` for a key when woken, and again after the number of seconds that it returns, if any.
 
-    While GitHub is unavailable a worker stays busy. After any other failure it is parked: nobody waits for it, and it
-    runs again when it is woken, or after a pause that grows.
+    While GitHub is unavailable a key stays busy. After any other failure nobody waits for it, and it runs again when
+    it is woken, or after a pause that grows.
     """
 
     def __init__(self, name: str, work: Callable[[K], Awaitable[float | None]], pace: Pace, rest_s: float = 0) -> None:
@@ -67,7 +67,7 @@ class RetryLoop(Generic[K]):
         del self._tasks[key], self._alarms[key]
 
     async def _run(self, key: K) -> bool:
-        """Whether the worker stays busy."""
+        """Run the work once, and say whether its key stays busy."""
         try:
             again = await self._work(key)
         except RetryLater as later:
@@ -97,9 +97,9 @@ class RetryLoop(Generic[K]):
         return False
 
     def _wake_after(self, key: K, seconds: float) -> None:
-        async def ring() -> None:
+        async def wake_later() -> None:
             await self._pace.sleep(seconds)
             del self._timers[key]
             self.wake(key)
 
-        self._timers[key] = asyncio.create_task(ring())
+        self._timers[key] = asyncio.create_task(wake_later())

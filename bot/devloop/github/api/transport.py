@@ -1,4 +1,4 @@
-"""gidgethub over aiohttp, with safe redirects and two kinds of error."""
+"""Runs gidgethub over aiohttp, with safe redirects and two kinds of error."""
 
 import asyncio
 import urllib.request
@@ -32,7 +32,7 @@ class RateLimited(Unavailable):
 
 @contextmanager
 def translated_errors() -> Iterator[None]:
-    """Each becomes Unavailable or Refused."""
+    """Turn each error of a call into Unavailable or Refused."""
     try:
         yield
     except gidgethub.BadRequest as error:
@@ -52,7 +52,7 @@ def _is_rate_limit(error: gidgethub.BadRequest) -> bool:
 
 
 def proxy_for(url: URL) -> str | None:
-    """By HTTPS_PROXY and NO_PROXY. aiohttp's `trust_env` would also send loopback there, and read ~/.netrc."""
+    """Choose a proxy by HTTPS_PROXY and NO_PROXY. aiohttp's `trust_env` would proxy loopback, and read ~/.netrc."""
     host = url.host or ""
     proxy = urllib.request.getproxies().get(url.scheme)
     if not proxy or is_loopback(host) or urllib.request.proxy_bypass(host):
@@ -68,7 +68,7 @@ class Transport(gidgethub.abc.GitHubAPI):
     async def _request(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes = b""
     ) -> tuple[int, Mapping[str, str], bytes]:
-        """Follows redirects itself: aiohttp would turn a POST into a GET, which then looks like success."""
+        """Send a request, and follow redirects: aiohttp would turn a POST into a GET, which looks like success."""
         target, headers = URL(url), {**headers, "x-github-api-version": API_VERSION}
         for _ in range(_MAX_REDIRECTS + 1):
             if not self._is_ours(target):

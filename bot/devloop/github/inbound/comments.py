@@ -1,4 +1,4 @@
-"""What a writer's words mean to a project. No I/O, but reading Markdown takes a while: call these in a thread."""
+"""Works out what a writer's words mean to a project. Reading Markdown takes a while: call these in a thread."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -26,12 +26,12 @@ def misspells_start(parsed: ParsedComment) -> bool:
 
 
 def changed_after_start(event: IssueEvent) -> bool:
-    """A payload is put together some time after the comment, so it can show an edit that the writer never saw."""
+    """Say whether the payload, which is made after the comment, may show an edit that the writer never saw."""
     return event.comment is not None and event.issue.updated_at - event.comment.created_at > _STAMPS_APART
 
 
 def follows(event: IssueEvent, start: Link) -> bool:
-    """Whether it came after the project was asked for. Talk before that was not meant for DevLoop."""
+    """Say whether the event came after the project was asked for. Talk before that was not meant for DevLoop."""
     if start.asked_at is None or event.action in ("transferred", "deleted"):
         return True
     if event.comment and start.start_comment_id:
@@ -55,14 +55,9 @@ def carries_words(message: Message, parsed: ParsedComment) -> bool:
 
 
 def review_text(body: str | None, notes: Sequence[LineComment]) -> str:
-    """The body comes last, so that a command's note in it takes nothing else along."""
+    """Join a review's parts. The body comes last, so that a command's note in it takes nothing else along."""
     parts = [_quoted(f"On {_where(note)}:", without_quoted_mail(note.body)) for note in notes if note.body.strip()]
     return "\n\n".join([*parts, body or ""]).strip()
-
-
-def _where(note: LineComment) -> str:
-    line = note.line or note.original_line
-    return one_line(note.path, 300) + (f", line {line}" if line else "")
 
 
 def feedback_text(event: IssueEvent) -> str:
@@ -70,24 +65,13 @@ def feedback_text(event: IssueEvent) -> str:
     return _quoted(heading, requirement(event.issue.title, event.issue.body))
 
 
-def _quoted(heading: str, text: str) -> str:
-    """In a quotation, no line is a command."""
-    return "\n".join([heading, *(f"> {line}".rstrip() for line in re.split(r"\r\n?|\n", text.strip()))])
-
-
 def changes_what_is_read(event: IssueEvent) -> bool:
     title, body = event.changes.earlier(event.issue)
     return not same_words(requirement(title, body), requirement(event.issue.title, event.issue.body))
 
 
-def _changes_words(event: IssueEvent) -> bool:
-    """A `repo:` line counts here, because correcting it lets in an edit that was refused."""
-    before, after = event.changes.earlier(event.issue), (event.issue.title, event.issue.body)
-    return not same_words(*(joined(title, visible_text(body or "")) for title, body in (before, after)))
-
-
 def edited_requirement(event: IssueEvent, inbox: Sequence[Message], *, author_writes: bool) -> str | None:
-    """None if the edit changes no words, or a later one has overtaken it. Raises UsageError."""
+    """Give the new requirement, or None if the edit changes no words or was overtaken. Raises UsageError."""
     if not _changes_words(event):
         return None
     versions = [message for message in inbox if message.kind in ("requirement", "edit")]
@@ -98,8 +82,24 @@ def edited_requirement(event: IssueEvent, inbox: Sequence[Message], *, author_wr
     return None if same_words(text, accepted) else text
 
 
+def _where(note: LineComment) -> str:
+    line = note.line or note.original_line
+    return one_line(note.path, 300) + (f", line {line}" if line else "")
+
+
+def _quoted(heading: str, text: str) -> str:
+    """Quote a text under a heading, so that no line of it is a command."""
+    return "\n".join([heading, *(f"> {line}".rstrip() for line in re.split(r"\r\n?|\n", text.strip()))])
+
+
+def _changes_words(event: IssueEvent) -> bool:
+    """Say whether an edit changes any words. A `repo:` line counts, as correcting it lets in a refused edit."""
+    before, after = event.changes.earlier(event.issue), (event.issue.title, event.issue.body)
+    return not same_words(*(joined(title, visible_text(body or "")) for title, body in (before, after)))
+
+
 def _the_writers_part(event: IssueEvent, text: str, accepted: str) -> str:
-    """The issue's author may have changed it since it was accepted, and any edit is one of the whole body."""
+    """Keep only what the writer edited. The issue's author may have changed the rest since it was accepted."""
     (title, body), (old_title, old_body) = split(text), split(accepted)
     if event.changes.body is None:
         body = old_body

@@ -32,7 +32,7 @@ _LOOKS_FOR_OWN_THREAD = 5
 
 @dataclass(frozen=True)
 class Callbacks:
-    """How the intake wakes the rest of the bot."""
+    """Lets the dispatcher wake the rest of the bot."""
 
     changed: Callable[[str], None]  # a project
     disturbed: Callable[[str], None]  # a project, of which GitHub may no longer show what was put there
@@ -62,13 +62,13 @@ class Dispatcher:
         self._starter = ProjectStarter(projects, client, link_keeper, self._forwarder, limits)
 
     async def drain(self, queue: str) -> None:
-        """If one fails it stays first in line."""
+        """Handle a queue's waiting deliveries. One that fails stays first in line."""
         while waiting := await asyncio.to_thread(self._spool.next, queue):
             path, delivery = waiting
             await finish_in_thread(self._spool.finish if await self._handle(delivery) else self._spool.hold, path)
 
     async def _handle(self, delivery: Delivery) -> bool:
-        """False if it has to be held until its issue has a project."""
+        """Act on a delivery, or return False if it has to be held until its issue has a project."""
         event = delivery.event
         if isinstance(event, InstallationEvent):
             await self._installation_changed(event)
@@ -99,7 +99,7 @@ class Dispatcher:
                 await self._callbacks.pushed_to(project.id)
 
     async def _wherever_it_is_now(self, delivery_id: str, event: IssueEvent) -> bool:
-        """While it waited, the App may have been installed anew, under another id."""
+        """Handle an issue's delivery, even if the App was installed anew, under another id, while it waited."""
         try:
             return await self._on_thread(delivery_id, event)
         except (LockedOut, Refused):
@@ -157,7 +157,7 @@ class Dispatcher:
         return user is not None and user.is_bot and user.login == (await self._client.app()).login
 
     async def _await_record(self, event: IssueEvent) -> Owned | None:
-        """A bug issue or a pull request is on GitHub a moment before the mirror has recorded it."""
+        """Wait for the record of a bug issue or a pull request, which is on GitHub a moment before it is recorded."""
         if not (event.comment or event.review):
             return None
         if not await RepoApi(self._client, Target.of(event)).may_write(event.sender.login):
@@ -170,7 +170,7 @@ class Dispatcher:
         return None
 
     async def _transfer(self, event: IssueEvent, old: tuple[Repo, Issue], new: tuple[Repo, Issue]) -> bool:
-        """Both repositories tell of it, in either order. The new one calls it `opened`, yet it starts nothing."""
+        """Follow an issue's transfer. Both repositories tell of it, in either order, and `opened` starts nothing."""
         if (owned := await self._owner(*old)) is None:
             return event.action == "opened"
         (repo, issue), home = new, Target.at(event.installation.id, new[0])

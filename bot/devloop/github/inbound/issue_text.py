@@ -27,6 +27,10 @@ _REPO = re.compile(rf"(?i){_HOST}@?{_NAME}(?:\.git)?/?", re.ASCII)
 _ISSUE = re.compile(rf"(?i){_HOST}(?:{_NAME})?(?:#|/issues/)(?P<number>\d{{1,9}})/?(?:#[\w-]+)?", re.ASCII)
 _BLANK = {"", "-", "n/a", "none"}
 _LONGEST = 400
+_CODE_SPAN_OR_COMMENT = re.compile(r"(?<![`\\])(`+)(?!`)(?:(?!\n\n).)+?(?<!`)\1(?!`)|<!--", re.DOTALL)
+_UNANSWERED_FIELD = re.compile(r"^### .*\n\n_No response_[ \t]*(?:\n+|\Z)", re.MULTILINE)
+_BOX = re.compile(r"^\[[ xX]\](?=\s|$)")
+_WORD = re.compile(r"\w+|\S")
 
 
 @dataclass(frozen=True)
@@ -49,14 +53,14 @@ class Directives:
     projects: list[str]
 
     def repo(self, home: Repo) -> NamedRepo | None:
-        """Raises UsageError."""
+        """Give the repository that the issue names, if any. Raises UsageError."""
         named = [_named_repo(value, home) for value in self.repos]
         if len({str(each).lower() for each in named}) > 1:
             raise UsageError(f"The issue names several repositories: {', '.join(map(str, named))}. Keep one.")
         return max(named, key=lambda each: each.public, default=None)
 
     def project(self, home: Repo) -> int | None:
-        """The number of its issue. Raises UsageError."""
+        """Give the issue number of the project that is named, if any. Raises UsageError."""
         numbers = {_issue_number(value, home) for value in self.projects}
         if len(numbers) > 1:
             raise UsageError(f"The issue names several projects: {', '.join(self.projects)}. Keep one.")
@@ -65,8 +69,17 @@ class Directives:
         return next(iter(numbers), None)
 
 
+def requirement(title: str, body: str | None) -> str:
+    """Give an issue's text as a requirement, with the title as its first line."""
+    return joined(" ".join(title.split()), directives(body).rest)
+
+
+def directives(body: str | None) -> Directives:
+    return read_directives(visible_text(body or ""))
+
+
 def read_directives(text: str) -> Directives:
-    """`text` has no carriage returns."""
+    """Take the `repo:` and `project:` lines out of a text that has no carriage returns."""
     owned = [line for section in _sections(text) for line in _mail_quoted(section)]
     lines, theirs = [line for line, _ in owned], {number for number, (_, is_own) in enumerate(owned) if is_own}
     found = [each for each in (*_lines(lines), *_fields(lines)) if each.lines.start in theirs and _is_meant(each)]
@@ -77,6 +90,26 @@ def read_directives(text: str) -> Directives:
         repos=list(dict.fromkeys(each.value for each in given if not each.is_project)),
         projects=[each.value for each in given if each.is_project],
     )
+
+
+def joined(title: str, body: str) -> str:
+    return f"{title}\n\n{body}".rstrip()
+
+
+def split(text: str) -> tuple[str, str]:
+    title, _, body = text.partition("\n\n")
+    return title, body
+
+
+def visible_text(body: str) -> str:
+    text = re.sub(r"\r\n?", "\n", body.removeprefix("\ufeff"))
+    parts = (part if is_code else _tidied(part) for part, is_code in _blocks(text))
+    return "".join(parts).lstrip("\n").rstrip()
+
+
+def same_words(one: str, other: str) -> bool:
+    """Says whether two texts differ at most in ticked boxes, white space and formatting. In code, all of it counts."""
+    return one == other or list(_words(one)) == list(_words(other))
 
 
 @dataclass(frozen=True)
@@ -133,7 +166,7 @@ def _fields(lines: list[str]) -> Iterator[_Candidate]:
 
 
 def _is_meant(candidate: _Candidate) -> bool:
-    """A line such as "Project: a to-do app" or "Repo: keeps the users" is part of the requirement."""
+    """Say whether a line is a directive. One such as "Project: a to-do app" is part of the requirement."""
     words = _bare(candidate.value).split() if len(candidate.value) <= _LONGEST else []
     if not words:
         return False
@@ -143,7 +176,7 @@ def _is_meant(candidate: _Candidate) -> bool:
 
 
 def _with_their_gaps(taken: set[int], lines: list[str]) -> set[int]:
-    """A paragraph that goes altogether takes the blank line after it along."""
+    """Add to the lines that are taken out the blank line after each paragraph that goes altogether."""
     gaps, last_kept = set(), ""
     for number, line in enumerate(lines):
         if number - 1 in taken and not (line.strip() or last_kept.strip()):
@@ -184,41 +217,6 @@ def _is_at_home(host: str | None, home: Repo) -> bool:
     return host is None or host.lower() == urlsplit(home.html_url).hostname
 
 
-_CODE_SPAN_OR_COMMENT = re.compile(r"(?<![`\\])(`+)(?!`)(?:(?!\n\n).)+?(?<!`)\1(?!`)|<!--", re.DOTALL)
-_UNANSWERED_FIELD = re.compile(r"^### .*\n\n_No response_[ \t]*(?:\n+|\Z)", re.MULTILINE)
-_BOX = re.compile(r"^\[[ xX]\](?=\s|$)")
-_WORD = re.compile(r"\w+|\S")
-
-
-def requirement(title: str, body: str | None) -> str:
-    """The title is the first line."""
-    return joined(" ".join(title.split()), directives(body).rest)
-
-
-def directives(body: str | None) -> Directives:
-    return read_directives(visible_text(body or ""))
-
-
-def joined(title: str, body: str) -> str:
-    return f"{title}\n\n{body}".rstrip()
-
-
-def split(text: str) -> tuple[str, str]:
-    title, _, body = text.partition("\n\n")
-    return title, body
-
-
-def visible_text(body: str) -> str:
-    text = re.sub(r"\r\n?", "\n", body.removeprefix("\ufeff"))
-    parts = (part if is_code else _tidied(part) for part, is_code in _blocks(text))
-    return "".join(parts).lstrip("\n").rstrip()
-
-
-def same_words(one: str, other: str) -> bool:
-    """Says whether two texts differ at most in ticked boxes, white space and formatting. In code, all of it counts."""
-    return one == other or list(_words(one)) == list(_words(other))
-
-
 def _words(text: str) -> Iterator[str]:
     tokens = MarkdownIt("commonmark").disable("reference").parse(text)
     for index, token in enumerate(tokens):
@@ -240,7 +238,7 @@ def _inline_words(token: Token) -> list[str]:
 
 
 def _blocks(text: str) -> list[tuple[str, bool]]:
-    """The text in pieces, each with whether it is a code block, which is kept to the letter."""
+    """Cut the text into pieces, each with whether it is a code block, which is kept to the letter."""
     lines, pieces, done = [line + "\n" for line in text.split("\n")], [], 0
     for token in MarkdownIt("commonmark").disable("inline").parse(text):
         if token.type in ("fence", "code_block") and token.map:

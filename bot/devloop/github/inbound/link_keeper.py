@@ -17,7 +17,7 @@ from devloop.records.project import Project
 
 
 def linked_projects(projects: Projects) -> Iterator[tuple[Project, Link]]:
-    """It blocks."""
+    """List the projects that came from GitHub, with their links. It blocks."""
     for project_id in projects.ids():
         with suppress(OSError, ValueError):  # one damaged project must not hold up all others
             project = projects.folder(project_id).project()
@@ -46,7 +46,7 @@ class LinkKeeper:
         return account.lower() in map(str.lower, served_accounts(self._accounts, owner))
 
     async def locate(self, owner: str, name: str) -> tuple[Target, Repo] | None:
-        """The repository that has or had this name. None if there is none that the App is let into."""
+        """Find the repository that has or had this name, or None if the App is let into no such one."""
         path, client = f"/repos/{segment(owner)}/{segment(name)}", self._client
         try:
             reply = await client.as_app(lambda signed: client.api.getitem(f"{path}/installation", jwt=signed))
@@ -69,7 +69,7 @@ class LinkKeeper:
         return found
 
     async def _check_visibility(self, project: Project, link: Link, repo: Repo) -> None:
-        """A project is private while all its repositories are. That decides which of the roles' notes it shares."""
+        """Tell a project of a change in visibility. It is private while all its repositories are."""
         places = {place.repo_id: place for place in (link.home, link.target)}
         if places.pop(repo.id, None) is None or project.ended or repo.private == project.origin.private:
             return
@@ -78,7 +78,7 @@ class LinkKeeper:
             await self._on_visibility(project.id, repo.private)
 
     async def refresh_account(self, login: str) -> None:
-        """After a change to the App's installation there."""
+        """Refresh the links into an account, after a change to the App's installation there."""
         for project, link in await self.linked():
             if places := {place for place in (link.home, link.target) if place.repo_owner.lower() == login.lower()}:
                 for place in places:

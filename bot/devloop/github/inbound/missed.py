@@ -52,7 +52,7 @@ class Missed:
         self._seen: dict[str, float] = {}  # most are echoes of DevLoop's own writes, which are not stored
 
     def begin(self) -> bool:
-        """Whether this data folder has run before. It blocks."""
+        """Note the first run, and say whether this data folder has run before. It blocks."""
         if self._file.exists():
             return True
         now = datetime.fromtimestamp(int(self._client.clock()), UTC)
@@ -75,7 +75,7 @@ class Missed:
         self._seen = {guid: at for guid, at in self._seen.items() if at >= needed_from}
 
     async def _attempts_since(self, oldest: datetime) -> list[_Attempt]:
-        """Newest first."""
+        """List GitHub's attempts to deliver, newest first."""
 
         async def read(signed: str) -> list[_Attempt]:
             attempts = []

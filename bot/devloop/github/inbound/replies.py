@@ -17,7 +17,7 @@ log = structlog.get_logger()
 
 
 async def reply(client: Client, event: IssueEvent, notice: Notice) -> None:
-    """Each comment gets its answer. Otherwise a thread is told the same thing only once."""
+    """Post a notice on the event's thread. Each comment gets its answer; otherwise a thing is said only once."""
     post = event.comment or event.review
     key = f"reply-{post.id if post else digest(notice.to_line())}"
     try:

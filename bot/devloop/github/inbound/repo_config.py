@@ -1,4 +1,4 @@
-"""A repository's `.github/devloop.yml`. It is read as a tree of nodes, because those know their lines."""
+"""Reads a repository's `.github/devloop.yml`, as a tree of nodes, because those know their lines."""
 
 import difflib
 from codecs import BOM_UTF8
@@ -40,7 +40,7 @@ class _Mistake(Exception):
 
 
 def read_config(content: bytes, limits: Limits, path: str = CONFIG_PATHS[0]) -> RepoConfig:
-    """Raises UsageError."""
+    """Parse the file. Raises UsageError, which names the line and the fix."""
     if len(content) > MAX_CONFIG_BYTES:
         raise UsageError(f"{path} is larger than the limit of {MAX_CONFIG_BYTES:,} bytes. Shorten it.")
     try:
@@ -75,7 +75,7 @@ def _not_yaml(error: yaml.MarkedYAMLError) -> str:
 
 
 def _entries(node: yaml.Node | None, known: Collection[str]) -> Iterator[tuple[str, yaml.Node]]:
-    """Those left empty are passed over."""
+    """List a mapping's names and values, passing over those left empty."""
     if node is None or _is_empty(node):
         return
     if not isinstance(node, yaml.MappingNode):

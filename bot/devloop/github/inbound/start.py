@@ -1,4 +1,4 @@
-"""An issue that asks for a project: whether it gets one, with which settings, and in which repository."""
+"""Decides whether an issue that asks for a project gets one, with which settings, and in which repository."""
 
 import asyncio
 from collections.abc import Iterator
@@ -50,7 +50,7 @@ class ProjectStarter:
         return await self._api(event).may_write(event.sender.login)
 
     async def _is_vouched_for(self, event: IssueEvent) -> bool:
-        """A writer's label on another's issue is not enough: labels are put on unread."""
+        """Say whether a writer stands behind the issue's text. A label is not enough: labels are put on unread."""
         if not await self._writes(event):
             return False
         if await self._forwarder.author_writes(event):
@@ -69,7 +69,9 @@ class ProjectStarter:
         if config.label and not has_label(event.issue, config.label):
             raise UsageError(f'In this repository DevLoop builds only issues with the label "{config.label}". Add it.')
         link, private = await self._link(event, asked.repo(event.repository))
-        project_id = await self._create(event, link.but(bug_issues=config.bug_issues), config, private)
+        project_id = await self._create(
+            event, link.but(bug_issues=config.bug_issues, closings_known=True), config, private
+        )
         return Owned(project_id=project_id, kind="project")
 
     async def _pass_on(self, event: IssueEvent, number: int) -> Owned:
@@ -87,7 +89,7 @@ class ProjectStarter:
         return Owned(project_id=owned.project_id, kind="feedback")
 
     async def _link(self, event: IssueEvent, named: NamedRepo | None) -> tuple[Link, bool]:
-        """With whether the project is private: only if all of it is, or it would be given what private ones taught."""
+        """Make the link, and say whether all its repositories are private, as the private notes of roles require."""
         link, home = Link.begun_by(event), event.repository
         if named is None:
             return link, home.private

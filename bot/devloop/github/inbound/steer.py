@@ -1,4 +1,4 @@
-"""A thread that belongs to a project: turns what happens there into messages."""
+"""Turns what happens on a project's threads into messages."""
 
 import asyncio
 from datetime import timedelta
@@ -55,7 +55,7 @@ class Forwarder:
             raise UsageError(f"{replies.partly_public(event.repository, found[1])} Then say it again.")
 
     async def author_writes(self, event: IssueEvent) -> bool:
-        """Given that the sender does."""
+        """Say whether the issue's author has write access, given that the sender has."""
         author = event.issue.user
         if author is None or author.is_bot:
             return False
@@ -77,7 +77,7 @@ class Forwarder:
         await self._projects.send(owned.project_id, message)
 
     async def _expects_an_answer(self, event: IssueEvent, owned: Owned) -> bool:
-        """Whether the words were meant for DevLoop, so that it has to say if it can't take them."""
+        """Say whether the words were meant for DevLoop, so that it has to say if it can't take them."""
         if owned.kind != "project" or self._is_listening(event, owned.project_id):
             return True
         parsed = await asyncio.to_thread(
@@ -177,7 +177,7 @@ class Forwarder:
         return now is not None and now.state == event.issue.state
 
     async def _steers(self, event: IssueEvent, project_id: str) -> bool:
-        """Whether the closing or reopening also stops or resumes the work."""
+        """Say whether the closing or reopening also stops or resumes the work."""
         api, author = self._api(event), event.issue.user
         if event.sender.is_bot:
             return False
@@ -186,10 +186,11 @@ class Forwarder:
         return event.action == "reopened" or not await self._is_closed_by_merge(event, project_id)
 
     async def _is_closed_by_merge(self, event: IssueEvent, project_id: str) -> bool:
-        """The payload doesn't say what closed it. Merging one version is no wish to stop the next."""
+        """Say whether the merge of a version closed the issue, which is no wish to stop the next one."""
         project = self._projects.snapshot(project_id).project
         if project.shipped_tag is None:
             return False
+        # The payload doesn't say what closed it.
         found = await self._link_keeper.refresh((await self._link_keeper.link(project_id)).target)
         if found is None:
             return False

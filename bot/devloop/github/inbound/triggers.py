@@ -1,4 +1,4 @@
-"""Whether a delivery on an issue with no project is meant for DevLoop. One that isn't causes no write to GitHub."""
+"""Decides whether a delivery on an issue with no project is meant for DevLoop. If not, nothing is written to GitHub."""
 
 import asyncio
 from pathlib import Path
@@ -46,7 +46,7 @@ class Triggers:
         """Say whether it asks for a project, given that it may."""
         if event.action not in ("opened", "labeled"):
             return True
-        triggers = await self._trigger_settings(event)
+        triggers = await self._start_settings(event)
         label = triggers.label or _LABEL
         if event.action == "labeled":
             return event.label is not None and event.label.name.lower() == label.lower()
@@ -73,10 +73,10 @@ class Triggers:
         return event.issue.state == "open" and not parsed.calls and await self._mentions(parsed.feedback)
 
     async def _hint_is_welcome(self, event: IssueEvent, parsed: ParsedComment) -> bool:
-        """Among other people's work, `/restart` or `/stats` is more likely another bot's command than a slip."""
+        """Say whether to suggest `/start`. Among other people's work, `/restart` is likely another bot's command."""
         if any(sorted(typed.lower().split()[0]) == sorted("/start") for typed, _ in parsed.near_misses):
             return True
-        return await self._needs_no_asking(event, await self._trigger_settings(event))
+        return await self._needs_no_asking(event, await self._start_settings(event))
 
     async def _issue_mentions(self, title: str, body: str | None) -> bool:
         return await self._mentions(await asyncio.to_thread(requirement, title, body))
@@ -85,7 +85,7 @@ class Triggers:
         return "@" in text and await asyncio.to_thread(mentions, text, (await self._client.app()).slug)
 
     async def _has_a_writers_directive(self, event: IssueEvent) -> bool:
-        """Anyone else's `repo:` line is most likely where their bug can be seen."""
+        """Say whether a writer named a repository or project. Another's `repo:` line likely shows their bug."""
         named = await asyncio.to_thread(directives, event.issue.body)
         return bool(named.repos or named.projects) and await self._writes(event)
 
@@ -108,7 +108,7 @@ class Triggers:
         states = (Published.load(Path(project.root_path)) for project, link in linked if link.target.repo_id == repo_id)
         return any(state.head and not state.place.folder for state in states)
 
-    async def _trigger_settings(self, event: IssueEvent) -> RepoConfig:
+    async def _start_settings(self, event: IssueEvent) -> RepoConfig:
         """Read what starts a project here. What is wrong with the file is told only to someone who asks for one."""
         try:
             content, _ = await settings_file(self._api(event))

@@ -42,7 +42,7 @@ class Delivery(Record):
 
     @property
     def queue(self) -> str:
-        """Those of one queue are handled one after another."""
+        """Name the delivery's queue. Those of one queue are handled one after another."""
         if isinstance(self.event, IssueEvent):
             return queue_of(self.event.repository.id, self.event.issue.number)
         if isinstance(self.event, RepoEvent):
@@ -59,7 +59,7 @@ class _Envelope(BaseModel):
 
 
 def check_signature(headers: Mapping[str, str], body: bytes, secret: str) -> None:
-    """gidgethub's check would also take SHA-1."""
+    """Raise BadSignature unless the body is signed with SHA-256. gidgethub's check would also take SHA-1."""
     given = headers.get("X-Hub-Signature-256", "")
     expected = "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
     if not (given.isascii() and hmac.compare_digest(given, expected)):
@@ -67,7 +67,7 @@ def check_signature(headers: Mapping[str, str], body: bytes, secret: str) -> Non
 
 
 def identify(headers: Mapping[str, str]) -> tuple[str, str]:
-    """The delivery's id, and the name of its event."""
+    """Give the delivery's id, and the name of its event."""
     name, delivery_id = headers.get("X-GitHub-Event"), headers.get("X-GitHub-Delivery")
     if not (name and delivery_id and delivery_id.isascii()):
         raise BadDelivery("X-GitHub-Event and X-GitHub-Delivery are needed.")
@@ -79,7 +79,7 @@ def is_wanted(name: str, action: str | None) -> bool:
 
 
 def read_delivery(delivery_id: str, name: str, body: bytes) -> Delivery | None:
-    """None if there is nothing to do about it."""
+    """Parse a webhook, or return None if there is nothing to do about it. Raises BadDelivery."""
     try:
         if (event := _wanted_event(name, body)) is None:
             return None
@@ -99,7 +99,7 @@ def read_delivery(delivery_id: str, name: str, body: bytes) -> Delivery | None:
 
 
 def _wanted_event(name: str, body: bytes) -> Event | None:
-    """Raises ValidationError, but not for the shape of an event that is of no use anyway."""
+    """Parse an event that is of use. Raises ValidationError, but not for the shape of any other."""
     try:
         event = _WANTED[name][0].model_validate_json(body)
     except (KeyError, ValidationError):

@@ -81,7 +81,7 @@ class BugIssues:
                 await self._note(write, issue.but(body=digest(write.body), state=write.state, gone=gone))
 
     async def _edit(self, issue: BugIssue, changes: dict[str, str]) -> bool:
-        """False if it was deleted. A 404 is not that: the App may only have lost sight of the repository."""
+        """Edit an issue, or return False if it was deleted. A 404 may only mean that the App can't see it."""
         url = f"{repo_path(issue.repo)}/issues/{issue.number}"
         try:
             await self._client.send(issue.repo.installation_id, "PATCH", url, changes)

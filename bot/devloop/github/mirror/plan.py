@@ -21,27 +21,58 @@ from devloop.github.state.writes import (
     Write,
 )
 from devloop.github.text.bug_text import bug_body, bug_title, fixed_in
-from devloop.github.text.notice_comment import notice_comment, push_refused, render
+from devloop.github.text.notice_comment import notice_comment, render
+from devloop.github.text.refused_push import push_refused
 from devloop.github.text.status_comment import status_comment
 from devloop.records.base import digest
 from devloop.records.bugs import Bug
 from devloop.records.messages import Notice
 
 _MOST_PER_RUN = 5  # a release that doesn't start fails every case, for one cause
+_LABEL = "label"
+_PASSING = ["", *(label.text for label in StateLabel if label.passes)]
+
+
+def release_writes(mirror: MirrorState) -> list[Write]:
+    tags = [tag for tag in mirror.shipments if mirror.arrived(tag) and tag not in mirror.posted.releases]
+    return [AddRelease(f"release-{tag}", tag) for tag in tags if tag not in mirror.pushed.untagged]
+
+
+def thread_writes(mirror: MirrorState) -> list[Write]:
+    """Plan the issue's writes. The status comes first, so that it is never older than a comment below it."""
+    if mirror.link.issue_gone:
+        return []
+    comments = _comments(mirror)
+    has_news = any(comment.key not in mirror.posted.refused for comment in comments)
+    return [*_status(mirror, has_news=has_news), *comments, *_label(mirror), *_eyes(mirror)]
 
 
 def bug_writes(mirror: MirrorState) -> list[ShowBug]:
-    posted, wanted = mirror.posted, {bug.id for bug in _wanted(mirror)}
-    writes = [_write(bug, mirror) for bug in mirror.snapshot.bugs.values() if bug.id in {*wanted, *posted.bugs}]
-    return [w for w in writes if _differs(w, posted.bugs.get(w.bug_id), unsure=w.key in posted.unsure)]
+    posted, wanted = mirror.posted, {bug.id for bug in _bugs_to_show(mirror)}
+    writes = [_show_bug(bug, mirror) for bug in mirror.snapshot.bugs.values() if bug.id in {*wanted, *posted.bugs}]
+    return [w for w in writes if _bug_differs(w, posted.bugs.get(w.bug_id), unsure=w.key in posted.unsure)]
 
 
-def _write(bug: Bug, mirror: MirrorState) -> ShowBug:
-    key, state = f"{mirror.snapshot.project.id}:{bug.id}", _state(bug, mirror)
+def check_writes(mirror: MirrorState) -> list[Write]:
+    tags = [tag for tag in mirror.shipments if mirror.arrived(tag) and tag in mirror.pushed.commits]
+    checks = [AddCheck(f"{loop}-{tag}", tag, loop) for tag in tags for loop in get_args(Loop)]
+    return [check for check in checks if check.key not in mirror.posted.checks]
+
+
+def status_key(mirror: MirrorState) -> str:
+    return f"{mirror.snapshot.project.id}:status"
+
+
+# Each is planned once the one before it is done, so that the thread can link to a release.
+STAGES: Sequence[Callable[[MirrorState], Sequence[Write]]] = (release_writes, thread_writes, bug_writes, check_writes)
+
+
+def _show_bug(bug: Bug, mirror: MirrorState) -> ShowBug:
+    key, state = f"{mirror.snapshot.project.id}:{bug.id}", _bug_state(bug, mirror)
     return ShowBug(key, bug.id, bug_title(bug), marked(key, bug_body(bug, state, mirror)), state)
 
 
-def _differs(write: ShowBug, issue: BugIssue | None, *, unsure: bool) -> bool:
+def _bug_differs(write: ShowBug, issue: BugIssue | None, *, unsure: bool) -> bool:
     if issue is None:
         return True
     return not issue.gone and (
@@ -49,8 +80,8 @@ def _differs(write: ShowBug, issue: BugIssue | None, *, unsure: bool) -> bool:
     )
 
 
-def _state(bug: Bug, mirror: MirrorState) -> BugState:
-    """Fixed is not yet verified, and a fix that has not been pushed is of no use to anyone."""
+def _bug_state(bug: Bug, mirror: MirrorState) -> BugState:
+    """Give the state of a bug's issue. It stays open until the fix is verified and has been pushed."""
     if bug.status == "duplicate":
         return "duplicate"
     if bug.status == "verified":
@@ -58,7 +89,7 @@ def _state(bug: Bug, mirror: MirrorState) -> BugState:
     return "not_planned" if bug.status == "wontfix" or mirror.snapshot.project.status == "abandoned" else "open"
 
 
-def _wanted(mirror: MirrorState) -> list[Bug]:
+def _bugs_to_show(mirror: MirrorState) -> list[Bug]:
     bugs = list(mirror.snapshot.bugs.values())
     if mirror.link.issue_gone or mirror.link.bug_issues == "none":
         return []
@@ -77,7 +108,7 @@ def _first_of_each_run(bugs: list[Bug]) -> list[Bug]:
 
 
 def _one_for_each_blocked_unit(mirror: MirrorState) -> list[Bug]:
-    """Its issue lists the other tests that fail."""
+    """Choose one bug for each blocked unit. Its issue lists the other tests that fail."""
     chosen = []
     for unit_id in mirror.last_failures:
         failing = mirror.still_failing(unit_id)
@@ -86,58 +117,27 @@ def _one_for_each_blocked_unit(mirror: MirrorState) -> list[Bug]:
     return chosen
 
 
-_LABEL = "label"
-_PASSING = ["", *(state_label.label for state_label in StateLabel if state_label.passes)]
-
-
-def status_key(mirror: MirrorState) -> str:
-    return f"{mirror.snapshot.project.id}:status"
-
-
-def release_writes(mirror: MirrorState) -> list[Write]:
-    tags = [tag for tag in mirror.shipments if mirror.arrived(tag) and tag not in mirror.posted.releases]
-    return [AddRelease(f"release-{tag}", tag) for tag in tags if tag not in mirror.pushed.untagged]
-
-
-def check_writes(mirror: MirrorState) -> list[Write]:
-    tags = [tag for tag in mirror.shipments if mirror.arrived(tag) and tag in mirror.pushed.commits]
-    checks = [AddCheck(f"{loop}-{tag}", tag, loop) for tag in tags for loop in get_args(Loop)]
-    return [check for check in checks if check.key not in mirror.posted.checks]
-
-
-def thread_writes(mirror: MirrorState) -> list[Write]:
-    """The status comes first, so that it heads the thread and is never older than a comment below it."""
-    if mirror.link.issue_gone:
-        return []
-    comments = _comments(mirror)
-    has_news = any(comment.key not in mirror.posted.refused for comment in comments)
-    return [*_status(mirror, has_news=has_news), *comments, *_label(mirror), *_eyes(mirror)]
-
-
-# Each is planned once the one before it is done, so that the thread can link to a release.
-STAGES: Sequence[Callable[[MirrorState], Sequence[Write]]] = (release_writes, thread_writes, bug_writes, check_writes)
-
-
 def _status(mirror: MirrorState, *, has_news: bool) -> list[ShowStatus]:
-    key, posted, state_label = status_key(mirror), mirror.posted, mirror.label
+    key, posted, label = status_key(mirror), mirror.posted, mirror.label
     body = marked(key, status_comment(mirror))
     if digest(body) == posted.status and key not in posted.unsure:
         return []
-    urgency = Urgency.PROGRESS if state_label.label == posted.heading else _urgency_of_move(posted.heading, state_label)
-    return [ShowStatus(key, body, state_label, Urgency.RESULT if has_news or not posted.status else urgency)]
+    if has_news or not posted.status or mirror.snapshot.outages:
+        urgency = Urgency.RESULT
+    else:
+        urgency = Urgency.PROGRESS if label.text == posted.heading else _urgency_of_move(posted.heading, label)
+    return [ShowStatus(key, body, label, urgency)]
 
 
 def _label(mirror: MirrorState) -> list[SetLabel]:
-    posted, state_label = mirror.posted, mirror.label if mirror.snapshot.listening else None
-    if (state_label.label if state_label else NO_LABEL) == posted.label and _LABEL not in posted.unsure:
+    posted, label = mirror.posted, mirror.label if mirror.snapshot.listening else None
+    if (label.text if label else NO_LABEL) == posted.label and _LABEL not in posted.unsure:
         return []
-    return [
-        SetLabel(_LABEL, state_label, _urgency_of_move(posted.label, state_label) if state_label else Urgency.RESULT)
-    ]
+    return [SetLabel(_LABEL, label, _urgency_of_move(posted.label, label) if label else Urgency.RESULT)]
 
 
-def _urgency_of_move(shown: str, state_label: StateLabel) -> Urgency:
-    return Urgency.COURTESY if state_label.passes and shown in _PASSING else Urgency.RESULT
+def _urgency_of_move(shown: str, label: StateLabel) -> Urgency:
+    return Urgency.COURTESY if label.passes and shown in _PASSING else Urgency.RESULT
 
 
 def _comments(mirror: MirrorState) -> list[AddComment]:
@@ -160,7 +160,7 @@ def _as_heard(notice: Notice, mirror: MirrorState) -> Notice:
 
 
 def _place(notice: Notice) -> message_ids.IssueRef | None:
-    """A reply goes to where it was asked for."""
+    """Give the thread that a reply goes to, which is the one where it was asked for."""
     return message_ids.place(notice.reply_to) if notice.kind == "reply" and notice.reply_to else None
 
 

@@ -33,6 +33,15 @@ from devloop.projects import Projects
 from devloop.records.snapshot import Snapshot
 from devloop.records.text import one_line
 
+log = structlog.get_logger()
+
+_MISSING = {
+    AddRelease: "GitHub refused a release ({}). The App needs write access to Contents.",
+    AddCheck: "GitHub refused a check run ({}). The App needs write access to Checks.",
+    ShowBug: "GitHub refused a bug's issue ({}). The App needs write access to Issues.",
+    SetLabel: "GitHub refused the label ({}).",
+}
+
 
 class Reconciler:
     def __init__(self, projects: Projects, client: Client, pace: Pace) -> None:
@@ -43,19 +52,17 @@ class Reconciler:
         self._retries: dict[str, RetryState] = defaultdict(RetryState)
 
     def look_again(self, project_id: str) -> None:
-        """At the next look, check that the status comment is still there, and try again what was refused."""
+        """Have the next look check that the status comment is still there, and try again what was refused."""
         retries = self._retries[project_id]
         retries.doubts += 1
         retries.held_until.clear()
 
     async def reconcile(self, project_id: str) -> float | None:
-        """Gives the seconds after which there is more to do. A look that finds nothing to do makes no call."""
+        """Make the writes that are due, and give the seconds until more are. With none due, it makes no call."""
         if not (mirror := await asyncio.to_thread(self._read, self._projects.snapshot(project_id))):
             return None
-        retries, posted_log = (
-            self._retries[project_id],
-            PostedLog(self._projects.folder(project_id).root, mirror.posted),
-        )
+        retries = self._retries[project_id]
+        posted_log = PostedLog(self._projects.folder(project_id).root, mirror.posted)
         retries.notice(mirror)
         await _follow_transfer(mirror.link, posted_log)
         if doubts := retries.doubts:
@@ -85,43 +92,9 @@ class Reconciler:
             await posted_log.note(status="", comments={k: v for k, v in posted_log.posted.comments.items() if k != key})
 
 
-async def _follow_transfer(link: Link, posted_log: PostedLog) -> None:
-    """Comments move with an issue, but a label only if the new repository has one of that name."""
-    if posted_log.posted.issue_id != link.issue_id:
-        await posted_log.note(issue_id=link.issue_id, label="", status="")
-
-
-_MISSING = {
-    AddRelease: "GitHub refused a release ({}). The App needs write access to Contents.",
-    AddCheck: "GitHub refused a check run ({}). The App needs write access to Checks.",
-    ShowBug: "GitHub refused a bug's issue ({}). The App needs write access to Issues.",
-    SetLabel: "GitHub refused the label ({}).",
-}
-
-log = structlog.get_logger()
-
-
-class ProgressSlots:
-    """Edits that only show progress take turns, so that their share of the hour lasts the hour."""
-
-    def __init__(self, gap_s: float) -> None:
-        self._gap_s = gap_s
-        self._last = -math.inf
-        self._booked: dict[str, float] = {}
-
-    def book(self, key: str, now: float) -> float:
-        """Gives the seconds until its turn."""
-        if key not in self._booked:
-            self._booked[key] = self._last = max(now, self._last + self._gap_s)
-        return self._booked[key] - now
-
-    def release(self, key: str) -> None:
-        self._booked.pop(key, None)
-
-
 @dataclass
 class RetryState:
-    """What one round tells the next. It is not stored, so a restart tries everything once more."""
+    """Holds what one round tells the next. It is not stored, so a restart tries everything once more."""
 
     held_until: dict[str, float] = field(default_factory=dict)  # refused writes, by key
     outage: bool = False
@@ -129,10 +102,28 @@ class RetryState:
     _seen: tuple[Link, int] | None = None
 
     def notice(self, mirror: MirrorState) -> None:
-        """A new address may cure a refusal, and whoever comments may have done so."""
+        """Release refused writes after a new address or a comment, since either may mean that the cause is cured."""
         if (seen := (mirror.link, len(mirror.messages))) != self._seen:
             self._seen = seen
             self.held_until.clear()
+
+
+class ProgressSlots:
+    """Spaces out the edits that only show progress, so that their share of the hour lasts the hour."""
+
+    def __init__(self, gap_s: float) -> None:
+        self._gap_s = gap_s
+        self._last = -math.inf
+        self._booked: dict[str, float] = {}
+
+    def book(self, key: str, now: float) -> float:
+        """Reserve an edit's turn, and give the seconds until then."""
+        if key not in self._booked:
+            self._booked[key] = self._last = max(now, self._last + self._gap_s)
+        return self._booked[key] - now
+
+    def release(self, key: str) -> None:
+        self._booked.pop(key, None)
 
 
 class Round:
@@ -157,7 +148,7 @@ class Round:
         self._errors: list[Exception] = []
 
     async def attempt(self, write: Write, mirror: MirrorState) -> bool:
-        """Whether to go on with its stage, whose writes keep their order. One that is refused holds up no other."""
+        """Try a write, and say whether to go on with its stage. One that is refused holds up no other."""
         if not self._is_due(write):
             return True
         try:
@@ -175,7 +166,7 @@ class Round:
         return True
 
     def outcome(self) -> float | None:
-        """As Workers take it. After a write there is another look, since one thing links to another."""
+        """Tell the RetryLoop when to look again. After a write it does so at once, since one thing links to another."""
         if self._wrote:
             return self._pace.first_retry_s if self._errors else 0
         passing = [e for e in self._errors if isinstance(e, Unavailable) and not isinstance(e, LockedOut)]
@@ -210,7 +201,7 @@ class Round:
                 await Thread(self._client, mirror.link, self._posted_log).perform(write)
 
     async def _probe(self, link: Link) -> None:
-        """A failed write counts against the hour's 500, so it takes a read to find out that an outage is over."""
+        """Find out by a read whether an outage is over, because a failed write counts against the hour's 500."""
         if self._retries.outage:
             await self._client.get(link.installation_id, repo_path(link))
             self._retries.outage = False
@@ -229,3 +220,9 @@ class Round:
         await self._posted_log.note(
             refused={key: why for key, why in self._posted_log.posted.refused.items() if key != write.key}
         )
+
+
+async def _follow_transfer(link: Link, posted_log: PostedLog) -> None:
+    """Forget the label and status after a transfer. Comments move with an issue, but a label may not."""
+    if posted_log.posted.issue_id != link.issue_id:
+        await posted_log.note(issue_id=link.issue_id, label="", status="")

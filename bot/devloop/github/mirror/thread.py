@@ -15,7 +15,7 @@ from devloop.records.base import digest
 
 
 async def comment_once(api: IssueApi, key: str, body: str) -> int:
-    """Looks first, because an earlier try may have worked though we never heard so. Gives the comment's id."""
+    """Post a comment unless an earlier try did so unheard, and give its id."""
     return await find_comment(api, key) or await api.add_comment(body)
 
 
@@ -31,21 +31,19 @@ class Thread:
         self._api = IssueApi(client, link)
 
     async def perform(self, write: ThreadWrite) -> None:
-        posted_log, api = (
-            self._posted_log,
-            IssueApi(self._client, self._link, can_wait=urgency(write) is not Urgency.RESULT),
-        )
+        posted_log = self._posted_log
+        api = IssueApi(self._client, self._link, can_wait=urgency(write) is not Urgency.RESULT)
         match write:
             case AddComment(key):
                 await posted_log.note(comments={**posted_log.posted.comments, key: await self._comment(write)})
-            case ShowStatus(key, body, state_label):
+            case ShowStatus(key, body, label):
                 async with posted_log.editing(key):
                     comments = {**posted_log.posted.comments, key: await self._show_status(api, key, body)}
-                    await posted_log.note(status=digest(body), heading=state_label.label, comments=comments)
-            case SetLabel(key, state_label):
+                    await posted_log.note(status=digest(body), heading=label.text, comments=comments)
+            case SetLabel(key, label):
                 async with posted_log.editing(key):
-                    await (self._set_label(api, state_label) if state_label else self._remove_labels())
-                    await posted_log.note(label=state_label.label if state_label else NO_LABEL)
+                    await (self._set_label(api, label) if label else self._remove_labels())
+                    await posted_log.note(label=label.text if label else NO_LABEL)
             case AddEyes(key):
                 await self._add_eyes(write)
                 await posted_log.note(eyes=[*posted_log.posted.eyes, key])
@@ -78,18 +76,18 @@ class Thread:
         return comment_id or await self._api.add_comment(body)
 
     async def _remove_labels(self) -> None:
-        """Looks at the issue, because a write that went unheard may have left another label than the one recorded."""
+        """Remove every label of DevLoop's, because a write that went unheard may have left one that is not recorded."""
         issue = await RepoApi(self._client, self._link.home).issue(self._link.issue_number)
-        for name in {each.label for each in StateLabel} & {label.name for label in (issue.labels if issue else [])}:
+        for name in {each.text for each in StateLabel} & {label.name for label in (issue.labels if issue else [])}:
             with unless_gone():
                 await self._api.remove_label(name)
 
-    async def _set_label(self, api: IssueApi, state_label: StateLabel) -> None:
-        """Only the first write may give way: after it, the issue has two labels."""
-        others = {other.label for other in StateLabel} - {state_label.label}
-        for label in await api.add_label(state_label.label):
-            if label.name in others:
+    async def _set_label(self, api: IssueApi, label: StateLabel) -> None:
+        """Replace the state label. Only the first write may give way: after it, the issue has two labels."""
+        others = {other.text for other in StateLabel} - {label.text}
+        for shown in await api.add_label(label.text):
+            if shown.name in others:
                 with unless_gone():
-                    await self._api.remove_label(label.name)
-            elif label.name == state_label.label and not label.description:  # GitHub has just made it, in grey
-                await self._api.describe_label(label.name, state_label.color, state_label.description)
+                    await self._api.remove_label(shown.name)
+            elif shown.name == label.text and not shown.description:  # GitHub has just made it, in grey
+                await self._api.describe_label(shown.name, label.color, label.description)

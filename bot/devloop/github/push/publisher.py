@@ -36,7 +36,7 @@ Notify = Callable[[str], None]
 
 
 class Publisher:
-    """`wake` must lead to a call of `publish`, one at a time for a project."""
+    """Pushes each project when it has news. `wake` must lead to a call of `publish`, one at a time for a project."""
 
     def __init__(self, projects: Projects, client: Client, pace: Pace, on_change: Notify, wake: Notify) -> None:
         self._projects = projects
@@ -51,7 +51,7 @@ class Publisher:
         self._resumed.add(project_id)
 
     async def remote_changed(self, project_id: str) -> None:
-        """Someone has pushed to its repository, or changed a pull request there."""
+        """Note that someone has pushed to the project's repository, or changed a pull request there."""
         root = self._projects.folder(project_id).root
         await finish_in_thread(files.replace, root / _LOOK_OWED, b"")
         self._remote_checks.ask(project_id)
@@ -61,7 +61,7 @@ class Publisher:
             await self._remote_checks.before_round(project_id)
 
     async def publish(self, project_id: str) -> None:
-        """With nothing to push and no reason to look, it makes no call."""
+        """Bring a project and its repository level. With nothing to push and no reason to look, it makes no call."""
         snapshot = self._projects.snapshot(project_id)
         project, root = snapshot.project, Path(snapshot.project.root_path)
         if not _is_linked(project) or not (work := await Work.of(snapshot)):
@@ -110,7 +110,7 @@ class Publisher:
 
 
 class _Attempt:
-    """`pushed` says what has arrived, however `run` ends."""
+    """Tries once to push a project and propose it. `pushed` says what has arrived, however `run` ends."""
 
     def __init__(
         self, projects: Projects, client: Client, pace: Pace, project: Project, link: Link, pushed: Pushed
@@ -139,7 +139,7 @@ class _Attempt:
             self.pushed = self.pushed.but(refusal=Refusal(cause=stop.cause, detail=str(stop), tags=held))
 
     async def _repo(self) -> Repo:
-        """Its address and default branch may have changed."""
+        """Fetch the repository, whose address and default branch may have changed."""
         target = self._link.target
         try:
             repo = Repo.model_validate(await self._client.get(target.installation_id, repo_path(target)))

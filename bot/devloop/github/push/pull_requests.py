@@ -1,4 +1,4 @@
-"""A project's pull request: opened once its branch has a shipped version, and kept current."""
+"""Opens a project's pull request once its branch has a shipped version, and keeps it current."""
 
 from urllib.parse import quote
 
@@ -53,7 +53,7 @@ class PullRequests:
         return now.record(pull.branch).but(tag=pull.tag)
 
     async def propose(self, project: Project, pushed: Pushed, tag: str, base: str, text: str) -> PullRequest:
-        """One that a person closed stays closed, and only a newer version gets another."""
+        """Open or update the pull request. One that a person closed stays closed; a newer version gets another."""
         pull = pushed.pull_request
         if pull and pull.branch == pushed.branch and pull.closed and (pull.tag == tag or pull.merged):
             return pull
@@ -66,7 +66,7 @@ class PullRequests:
         return pull.but(tag=tag)
 
     async def _unrecorded(self, pushed: Pushed, last: PullRequest | None) -> PullRequest | None:
-        """Opened by a call whose answer was lost, or by a person."""
+        """Find a pull request that was opened by a call whose answer was lost, or by a person."""
         owner = pushed.page_url.split("/")[-2]  # as it is now, for a filter follows no rename
         url = f"{self._url}?state=all&per_page=100&head={quote(f'{owner}:{pushed.branch}', safe='')}"
         pulls = [_Pull.model_validate(item) for item in await self._client.pages(self._installation, url)]

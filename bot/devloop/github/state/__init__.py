@@ -1,1 +1,1 @@
-"""What the GitHub side knows and stores about a project."""
+"""Holds what the GitHub side knows and stores about a project."""

@@ -1,4 +1,4 @@
-"""What a tag holds and what was proven of it, read from the tag itself: the project may have moved on since."""
+"""Reads what a tag holds and what was proven of it from the tag itself, since the project may have moved on."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,7 +30,7 @@ class Evidence:
         return cls(shipment, prd, sdd, [ChangelogEntry.model_validate_json(line) for line in new])
 
     def tests_of(self, requirement_id: str) -> dict[str, list[str]]:
-        """By unit, those that passed and were seen to be able to fail."""
+        """List a requirement's tests, by unit, that passed and were seen to be able to fail."""
         found = {}
         for unit in self.shipment.units:
             criteria = [c for c in self.sdd.design.unit(unit.id).acceptance if requirement_id in c.requirements]
@@ -39,7 +39,7 @@ class Evidence:
         return found
 
     def cases_of(self, requirement_id: str) -> list[str]:
-        """Those that passed."""
+        """List a requirement's integration cases that passed."""
         cases = [case.id for case in self.sdd.design.cases if requirement_id in case.requirements]
         return [case for case in cases if case in self.shipment.cases_passed]
 

@@ -1,4 +1,4 @@
-"""The ids of the messages that GitHub's comments, reviews and edits become."""
+"""Makes and reads the ids of the messages that GitHub's comments, reviews and edits become."""
 
 import re
 
@@ -10,7 +10,7 @@ def of_comment(comment_id: int, place: IssueRef | None = None) -> str:
 
 
 def of(what: str, name: int | str, place: IssueRef | None = None) -> str:
-    """`place` is where it was said, if not on the project's own issue."""
+    """Make a message's id. `place` is where it was said, if not on the project's own issue."""
     return f"github-{what}-{name}" + (f"@{place[0]}-{place[1]}" if place else "")
 
 

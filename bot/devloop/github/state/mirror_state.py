@@ -24,7 +24,7 @@ from devloop.store.folder import ProjectFolder
 
 
 class StateLabel(Enum):
-    """Each has a label, with its colour and description. An issue that DevLoop is not listening to shows none."""
+    """Names the labels that show a project's state. An issue that DevLoop is not listening to shows none."""
 
     QUEUED = ("queued", "ededed", "DevLoop starts when another project makes room")
     PLANNING = ("planning", "c5def5", "DevLoop is writing the requirements and the design")
@@ -39,13 +39,13 @@ class StateLabel(Enum):
     WITHDRAWN = ("nothing to build", "cccccc", "DevLoop has answered or declined")
 
     def __init__(self, word: str, color: str, description: str) -> None:
-        self.label = f"devloop: {word}"
+        self.text = f"devloop: {word}"
         self.color = color
         self.description = description
 
     @property
     def passes(self) -> bool:
-        """By itself, so that nobody needs to hear of it at once."""
+        """Say whether the state passes by itself, so that nobody needs to hear of it at once."""
         return self in (StateLabel.PLANNING, StateLabel.BUILDING, StateLabel.PUSHING)
 
 
@@ -80,7 +80,7 @@ class MirrorState:
 
     @classmethod
     def read(cls, snapshot: Snapshot, link: Link, folder: ProjectFolder) -> Self:
-        """It blocks."""
+        """Gather a project's state from its folder. It blocks."""
         # A notice newer than the snapshot waits for the next look, so that it never disagrees with the status.
         notices = [notice for notice in folder.notices() if notice.id <= snapshot.progress.last_notice_id]
         mirrored = Pushed.load(folder.root), Posted.load(folder.root)
@@ -95,14 +95,14 @@ class MirrorState:
         return tag in self.pushed.tags
 
     def still_failing(self, unit_id: str | None) -> list[Bug]:
-        """The open bugs of a blocked unit that its last run showed."""
+        """List the open bugs of a blocked unit that its last run showed."""
         run = self.last_failures.get(unit_id or "")
         red = {failure.test for failure in run.failures} if run else set()
         bugs = self.snapshot.bugs.values()
         return [bug for bug in bugs if bug.unresolved and bug.unit_id == unit_id and bug.test_name in red]
 
     def url(self, view: str, ref: str, path: str = "") -> str:
-        """Of a path within the project's folder."""
+        """Give the address of a path within the project's folder."""
         return "/".join(
             [self.pushed.page_url, view, *(quote(part) for part in (ref, self.pushed.folder, path) if part)]
         )
@@ -114,7 +114,7 @@ class MirrorState:
 
     @property
     def issue_reference(self) -> str:
-        """The project's issue, as any repository can refer to it."""
+        """Name the project's issue so that any repository can refer to it."""
         return f"{self.link.repo_owner}/{self.link.repo_name}#{self.link.issue_number}"
 
 

@@ -1,4 +1,4 @@
-"""What the reconciler last put on GitHub."""
+"""Records what the reconciler last put on GitHub."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -18,7 +18,7 @@ NO_LABEL = "none"
 
 
 class BugIssue(Record):
-    """Recorded before it is opened, so that one whose opening went unheard is still found and closed."""
+    """Records a bug's issue before it is opened, so that one whose opening went unheard is still found and closed."""
 
     repo: Target  # it stays there when the project's issue is transferred
     id: Maybe[int] = None
@@ -36,7 +36,7 @@ class Posted(Stored):
     issue_id: Maybe[int] = None  # that the status and the label are on
     comments: dict[str, int] = Field(default_factory=dict)  # ids by marker
     status: str = ""  # the digest of the status comment
-    heading: str = ""  # the standing that it shows, as a label
+    heading: str = ""  # the state that it shows, as a label
     label: str = ""  # empty if it is not known
     eyes: list[str] = Field(default_factory=list)  # the keys of their writes
     checks: list[str] = Field(default_factory=list)  # likewise
@@ -47,7 +47,7 @@ class Posted(Stored):
 
 
 class PostedLog:
-    """A project's `Posted`, saved at each change."""
+    """Saves a project's `Posted` at each change."""
 
     def __init__(self, root: Path, posted: Posted) -> None:
         self._root = root

@@ -1,4 +1,4 @@
-"""What has arrived in the linked repository. Kept in the project's `mirror/` folder."""
+"""Records what has arrived in the linked repository, in the project's `mirror/` folder."""
 
 import shlex
 
@@ -26,7 +26,7 @@ class PullRequest(Record):
 
 
 class Pushed(Stored):
-    """Versions go by the names of their local tags, and `ref` gives what git calls one in the repository."""
+    """Lists what has arrived. Versions go by their local tags, and `ref` gives their names in the repository."""
 
     file = "pushed.json"
 

@@ -1,4 +1,4 @@
-"""Which project an issue or a pull request belongs to, by its number. Both functions block."""
+"""Records which project an issue or a pull request belongs to, by its number. Both functions block."""
 
 from pathlib import Path
 from typing import Literal

@@ -1,4 +1,4 @@
-"""The changes that the reconciler can make on GitHub."""
+"""Describes the changes that the reconciler can make on GitHub."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -31,13 +31,13 @@ class AddComment(_Write):
 @dataclass(frozen=True)
 class ShowStatus(_Write):
     body: str
-    state_label: StateLabel
+    label: StateLabel
     urgency: Urgency
 
 
 @dataclass(frozen=True)
 class SetLabel(_Write):
-    state_label: StateLabel | None  # None takes DevLoop's labels off
+    label: StateLabel | None  # None takes DevLoop's labels off
     urgency: Urgency
 
 

@@ -1,4 +1,4 @@
-"""A bug as an issue."""
+"""Words a bug as an issue."""
 
 import json
 from collections.abc import Callable
@@ -24,7 +24,7 @@ def bug_title(bug: Bug) -> str:
 
 
 def fixed_in(bug: Bug, mirror: MirrorState) -> str | None:
-    """The tag whose integration run last verified it."""
+    """Give the tag whose integration run last verified the bug."""
     tags = [tag for tag, shipment in mirror.shipments.items() if shipment.integration_run in bug.fix_refs]
     return tags[-1] if tags else None
 

@@ -1,4 +1,4 @@
-"""The two check runs of a shipped commit: its units' tests (L1), and its integration cases (L2)."""
+"""Words the two check runs of a shipped commit: its units' tests (L1), and its integration cases (L2)."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ class Check:
 
 
 def check(loop: Loop, evidence: Evidence) -> Check:
-    """One with a waived test is neutral: green would claim more than was seen."""
+    """Word a check run. One with a waived test is neutral: green would claim more than was seen."""
     shipment = evidence.shipment
     if loop == "L1":
         passed, waived = md.counted(evidence.tests_passed, "test"), sum(len(unit.waived) for unit in shipment.units)

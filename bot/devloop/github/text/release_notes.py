@@ -1,4 +1,4 @@
-"""The text of a release: how to run it, what changed, what is proven and what is not.
+"""Words a release: how to run it, what changed, what is proven and what is not.
 
 Where no release is made, the pull request and a check run carry it.
 """
@@ -87,7 +87,7 @@ def _proof(evidence: Evidence, most: int) -> str:
 
 
 def _short(test: str) -> str:
-    """Without its file, which would make the table too wide to read."""
+    """Give a test's name without its file, which would make the table too wide to read."""
     return test.rpartition("::")[2]
 
 
@@ -118,7 +118,7 @@ def _waived(evidence: Evidence, mirror: MirrorState) -> Iterator[str]:
 
 
 def _outside(evidence: Evidence) -> Iterator[str]:
-    """A design names an outside service only by the setting that holds its address."""
+    """Tell of outside services, which a design names only by the settings that hold their addresses."""
     settings = {setting.name: setting for unit in evidence.sdd.design.units for setting in unit.runtime.env}
     for name, setting in settings.items():
         if {"URL", "URI", "ENDPOINT"} & set(name.split("_")):

@@ -1,8 +1,10 @@
-"""The one comment that is kept current."""
+"""Words the status comment, which is the one that is kept current."""
 
 from devloop.github.api import markdown
 from devloop.github.state.mirror_state import MirrorState, StateLabel
-from devloop.github.text.notice_comment import details, next_steps, pull_request, push_refused, unread
+from devloop.github.text.notice_comment import details, next_steps, pull_request
+from devloop.github.text.refused_push import push_refused
+from devloop.github.text.unread import unread
 from devloop.records.messages import Suggestion
 from devloop.records.project import Project
 from devloop.records.snapshot import Snapshot
@@ -100,7 +102,7 @@ def _result(mirror: MirrorState) -> str:
 
 
 def _destination(mirror: MirrorState) -> str:
-    """Only where that is not simply this repository's default branch."""
+    """Say where the code goes, unless that is simply this repository's default branch."""
     link, folder = mirror.link, mirror.pushed.folder
     elsewhere = link.target.repo_id != link.repo_id
     repo = f"`{link.target.repo_owner}/{link.target.repo_name}`" if elsewhere else "this repository"

@@ -1,4 +1,4 @@
-"""The dashboard: static files that read the REST API and the event stream, and hold no project's data themselves."""
+"""Serves the dashboard: static files that read the REST API and the event stream, and hold no project's data."""
 
 from pathlib import Path
 

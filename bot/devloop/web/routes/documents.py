@@ -1,4 +1,4 @@
-"""The PRD site and the design at each revision, and what changed between two."""
+"""Serves the PRD site and the design at each revision, and what changed between two."""
 
 from pathlib import PurePosixPath
 from typing import get_args
@@ -44,7 +44,7 @@ class Comparison(Record):
 
 @operations.get(f"{PROJECT}/documents")
 def list_documents(project: Opened, query: Paging) -> Page[Document]:
-    """Every revision of the PRD and then of the design, each newest first."""
+    """List every revision of the PRD and then of the design, each newest first."""
     documents = [
         Document(kind=kind, rev=rev, current=rev == latest_rev(project.state, kind), url=_url(project, kind, rev))
         for kind in reversed(get_args(DocumentKind))
@@ -55,7 +55,7 @@ def list_documents(project: Opened, query: Paging) -> Page[Document]:
 
 @operations.get(f"{PROJECT}/documents/{{kind}}/{{rev}}/{{file:.*}}", media_types=list(_TYPES.values()))
 def get_document(project: Opened, path: FilePath) -> web.Response:
-    """A file of one revision."""
+    """Get a file of one revision."""
     name = path.file or FRONT_PAGE[path.kind]
     if (content := _files(project, path.kind, path.rev).get(name)) is None:
         raise not_found(f"file {name} in that document")
@@ -65,7 +65,7 @@ def get_document(project: Opened, path: FilePath) -> web.Response:
 
 @operations.get(f"{PROJECT}/diff")
 def compare_documents(project: Opened, query: Comparison) -> DocumentDiff:
-    """What changed between two revisions of a document."""
+    """Show what changed between two revisions of a document."""
     rev = query.rev or latest_rev(project.state, query.kind) or 1
     base = rev - 1 if query.base is None else query.base
     new, old = (_files(project, query.kind, n)[AS_MARKDOWN[query.kind]].decode() if n else "" for n in (rev, base))

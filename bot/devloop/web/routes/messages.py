@@ -1,4 +1,4 @@
-"""All that the API can change: it starts a project, or puts a message in one's inbox."""
+"""Serves all that the API can change: it starts a project, or puts a message in one's inbox."""
 
 import asyncio
 import uuid
@@ -86,7 +86,7 @@ async def send_command(projects: Projects, project: Opened, body: CommandCall, h
 
 @operations.get(f"{PROJECT}/messages")
 def list_messages(project: Opened, query: Paging) -> Page[MessageView]:
-    """What people have said to a project, newest first. The oldest is its requirement."""
+    """List what people have said to a project, newest first. The oldest is its requirement."""
     messages = project.folder.messages()
     return newest_first(range(len(messages)), query, lambda place: _view(messages[place], place, project.state))
 

@@ -1,4 +1,4 @@
-"""The list of projects, and one project's state."""
+"""Serves the list of projects, and one project's state."""
 
 import asyncio
 from collections import defaultdict
@@ -36,7 +36,7 @@ class Listing(Record):
 
 @operations.get(f"{API}/projects")
 async def list_projects(projects: Projects, query: Listing) -> ProjectPage:
-    """The projects, newest first."""
+    """List the projects, newest first."""
     created_us, _, project_id = (query.cursor or "").partition(".")
     before = (int(created_us), project_id) if query.cursor else None
     found = projects.newest(query.limit + 1, before=before, status=query.status)
@@ -50,7 +50,7 @@ async def list_projects(projects: Projects, query: Listing) -> ProjectPage:
 
 @operations.get(PROJECT)
 def get_project(project: Opened, bot: GitHubBot | None) -> ProjectDetail:
-    """A project: its state, spend, units and agents."""
+    """Get a project: its state, spend, units and agents."""
     issue = issue_url(project.state.project, bot.settings.api_url) if bot else None
     return detail_of(project.state, project.folder, issue)
 

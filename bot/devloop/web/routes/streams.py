@@ -1,4 +1,4 @@
-"""P-5: server-sent events, with replay and a heartbeat."""
+"""Serves server-sent events, with replay and a heartbeat."""
 
 import asyncio
 from collections.abc import Sequence
@@ -45,7 +45,7 @@ class Reconnection(Record):
 async def stream_project(
     request: web.Request, projects: Projects, project: Opened, query: Replay, headers: Reconnection
 ) -> web.StreamResponse:
-    """A project's events.
+    """Follow a project's events.
 
     With neither `after` nor `Last-Event-ID`, only those still to come.
     """
@@ -54,12 +54,12 @@ async def stream_project(
         state = await asyncio.to_thread(projects.snapshot, project.id)  # again, so that no event falls in between
         reader.latest_id = max(reader.latest_id, state.progress.last_event_id)
         after = project.state.progress.last_event_id if asked is None else asked
-        return await _serve(request, reader, _Place(project, after))
+        return await _serve(request, reader, _Position(project, after))
 
 
 @operations.get(f"{API}/stream", media_types=_EVENTS)
 async def stream_all_projects(request: web.Request) -> web.StreamResponse:
-    """The `project.*` events of all projects, each with its `project_id`.
+    """Follow the `project.*` events of all projects, each with its `project_id`.
 
     They have no ids and no replay: read the list of projects again on connecting.
     """
@@ -68,8 +68,8 @@ async def stream_all_projects(request: web.Request) -> web.StreamResponse:
 
 
 @dataclass
-class _Place:
-    """How far a reader has come in a project's log."""
+class _Position:
+    """Tracks how far a reader has come in a project's log."""
 
     project: Opened
     after: int
@@ -86,17 +86,17 @@ class _Place:
         return _unbroken(logged, self.after, until) or [self._gap(min(logged[0].id - 1, until) if logged else until)]
 
     def _gap(self, continues_after: int) -> Event:
-        """The events are gone from the log, or were never in it, as after a backup was restored."""
+        """Make the event that stands for those missing from the log, as after a backup was restored."""
         data: dict[str, JsonValue] = {"asked_after": self.after, "continues_after": continues_after}
         return Event(project_id=self.project.id, id=continues_after, name="stream.gap", data=data)
 
 
 def _unbroken(logged: Sequence[Event], after: int, until: int) -> list[Event]:
-    """Beyond `until` a step may still be under way, so that the project would not yet show what its event tells."""
+    """Keep the events that follow `after` with no gap, up to `until`. Beyond it a step may still be under way."""
     return [event for event, expected in zip(logged, range(after + 1, until + 1), strict=False) if event.id == expected]
 
 
-async def _serve(request: web.Request, reader: Reader, place: _Place | None) -> web.StreamResponse:
+async def _serve(request: web.Request, reader: Reader, position: _Position | None) -> web.StreamResponse:
     response = web.StreamResponse(headers={"Content-Type": _EVENTS[0], "X-Accel-Buffering": "no"})
     clock = asyncio.get_running_loop().time
     next_beat = clock()
@@ -106,7 +106,7 @@ async def _serve(request: web.Request, reader: Reader, place: _Place | None) -> 
             if clock() >= next_beat:
                 next_beat, frames = clock() + HEARTBEAT_S, _KEEPALIVE
             else:
-                frames = b"".join(map(_frame, await _due(reader, place, next_beat)))
+                frames = b"".join(map(_frame, await _due(reader, position, next_beat)))
             async with asyncio.timeout(STALL_LIMIT_S):
                 await response.write(frames)
     except OSError as error:  # the reader has gone or has stalled, or the log can't be read
@@ -118,18 +118,18 @@ async def _serve(request: web.Request, reader: Reader, place: _Place | None) -> 
 
 
 def _frame(event: Event) -> bytes:
-    """One that is in a log lost its secrets as it was stored."""
+    """Encode an event for the stream. One that is in a log lost its secrets as it was stored."""
     return event_frame(event) if event.id else redact(event_frame(event))
 
 
-async def _due(reader: Reader, place: _Place | None, deadline: float) -> list[Event]:
-    """Or none, once there may be some or the deadline has come."""
-    reader.bell.clear()
-    if place and place.after != reader.latest_id:
-        return await place.advance(reader)
+async def _due(reader: Reader, position: _Position | None, deadline: float) -> list[Event]:
+    """Give the events that are due, or none once there may be some or the deadline has come."""
+    reader.has_news.clear()
+    if position and position.after != reader.latest_id:
+        return await position.advance(reader)
     waiting, reader.waiting = reader.waiting, []
     if not waiting:
         with suppress(TimeoutError):
             async with asyncio.timeout_at(deadline):
-                await reader.bell.wait()
+                await reader.has_news.wait()
     return waiting

@@ -1,4 +1,4 @@
-"""What a project's work has left: units, runs, bugs and logs."""
+"""Serves what a project's work has left: units, runs, bugs and logs."""
 
 from contextlib import suppress
 from typing import TypeVar
@@ -28,13 +28,13 @@ class UnitPath(Record):
 
 @operations.get(f"{PROJECT}/units")
 def list_units(project: Opened, query: Paging) -> Page[UnitView]:
-    """The units in the design's order, each with its contract and its last run."""
+    """List the units in the design's order, each with its contract and its last run."""
     return in_order(project.state.units.units, query, lambda unit: _unit(project, unit))
 
 
 @operations.get(f"{PROJECT}/units/{{unit_id}}/runs")
 def list_unit_runs(project: Opened, path: UnitPath, query: Paging) -> Page[UnitRun]:
-    """The runs of a unit's tests, newest first."""
+    """List the runs of a unit's tests, newest first."""
     folder, unit_id = project.folder, path.unit_id
     if unit_id not in project.state.units.graph:
         raise not_found(f"unit {unit_id} in {project.id}")
@@ -43,31 +43,31 @@ def list_unit_runs(project: Opened, path: UnitPath, query: Paging) -> Page[UnitR
 
 @operations.get(f"{PROJECT}/runs")
 def list_integration_runs(project: Opened, query: Paging) -> Page[IntegrationRun]:
-    """The integration runs, newest first, each with its triage."""
+    """List the integration runs, newest first, each with its triage."""
     return newest_first(_run_ids(project.folder), query, lambda run_id: _run(project.folder, IntegrationRun, run_id))
 
 
 @operations.get(f"{PROJECT}/bugs")
 def list_bugs(project: Opened, query: Paging) -> Page[Bug]:
-    """The bugs as they now stand, newest first."""
+    """List the bugs as they now stand, newest first."""
     return newest_first(list(project.state.bugs.values()), query, as_it_is)
 
 
 @operations.get(f"{PROJECT}/timeline")
 def list_timeline(project: Opened, query: Paging) -> Page[TimelineEntry]:
-    """The audit log, newest first."""
+    """List the audit log, newest first."""
     return from_the_end(project.folder, layout.TIMELINE, TimelineEntry, query, total=None)
 
 
 @operations.get(f"{PROJECT}/changelog")
 def list_changelog(project: Opened, query: Paging) -> Page[ChangelogEntry]:
-    """What each revision changed, newest first."""
+    """List what each revision changed, newest first."""
     return newest_first(project.folder.changelog(), query, as_it_is)
 
 
 @operations.get(f"{PROJECT}/notices")
 def list_notices(project: Opened, query: Paging) -> Page[Notice]:
-    """What the project has told people, newest first."""
+    """List what the project has told people, newest first."""
     return from_the_end(project.folder, layout.NOTICES, Notice, query, total=project.state.progress.last_notice_id)
 
 

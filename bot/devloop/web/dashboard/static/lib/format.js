@@ -6,11 +6,20 @@ const DOLLARS = new Intl.NumberFormat("en", { style: "currency", currency: "USD"
 export const compact = (number) => COMPACT.format(number);
 export const whole = (number) => number.toLocaleString("en");
 export const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
-export const tokens = (usage) => usage.input_tokens + usage.output_tokens;
+/** Counts as the budget does, which leaves out the discounted part of the cached tokens. */
+export const tokens = (usage) => usage.input_tokens + usage.output_tokens - usage.discounted_tokens;
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export function sum(usages) {
-  const total = { requests: 0, input_tokens: 0, output_tokens: 0, cached_tokens: 0, cost_usd: 0, unpriced_requests: 0 };
+  const total = {
+    requests: 0,
+    input_tokens: 0,
+    output_tokens: 0,
+    cached_tokens: 0,
+    discounted_tokens: 0,
+    cost_usd: 0,
+    unpriced_requests: 0,
+  };
   for (const usage of usages) for (const name of Object.keys(total)) total[name] += usage[name];
   return total;
 }
