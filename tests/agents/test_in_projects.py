@@ -23,7 +23,7 @@ def outage():
 
 
 @pytest.fixture
-def parts(model, cache_dir, options, plugins, outage, script):
+def services(model, cache_dir, options, plugins, outage, script):
     script["pm/init"] = QUESTION
     return assemble(outage.backend(model.choice()), cache_dir, options, plugins=plugins)
 

@@ -15,7 +15,7 @@ def outage():
 
 
 @pytest.fixture
-def parts(model, cache_dir, options, plugins, outage):
+def services(model, cache_dir, options, plugins, outage):
     return assemble(outage.backend(model.choice()), cache_dir, options, plugins=plugins)
 
 

@@ -25,7 +25,7 @@ def outage():
 
 
 @pytest.fixture
-def parts(model, cache_dir, options, outage):
+def services(model, cache_dir, options, outage):
     return assemble(outage.backend(model.choice()), cache_dir, options)
 
 
@@ -38,9 +38,9 @@ async def test_the_status_comment_says_why_the_model_is_waited_for(github, repo,
     snapshot = site.engine.snapshot(await site.project_id(issue))
     mirror = MirrorState.read(snapshot, Link.current(snapshot.project), site.engine.folder(snapshot.project.id))
     mirror = replace(mirror, posted=mirror.posted.but(status="an earlier text", heading=mirror.label.text))
-    no_outage = snapshot.but(agents={key: agent.but(outage=None) for key, agent in snapshot.agents.items()})
-    assert thread_writes(mirror)[0].urgency is Urgency.RESULT, "it must not wait for a turn among other projects"
-    assert thread_writes(replace(mirror, snapshot=no_outage))[0].urgency is Urgency.PROGRESS
+    for cause, urgency in [("It is down", Urgency.RESULT), (None, Urgency.PROGRESS)]:  # only progress waits its turn
+        agents = {key: agent.but(status="running", outage=cause) for key, agent in snapshot.agents.items()}
+        assert thread_writes(replace(mirror, snapshot=snapshot.but(agents=agents)))[0].urgency is urgency
 
     outage.over.set()
     await site.settle(issue)
