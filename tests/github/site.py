@@ -60,7 +60,7 @@ class Site:
         return [(message.kind, message.text) for message in await self.messages(issue)]
 
     async def replies(self, issue):
-        """What the way in has answered there, without Markdown's escapes."""
+        """What the inbound side has answered there, without Markdown's escapes."""
         await asyncio.wait_for(self.bot.handed_over(), PATIENCE_S)
         bodies = [comment.body for comment in issue.app_comments if comment.body.startswith("<!-- devloop:reply-")]
         return [body.replace("\\", "").replace("\u2060", "") for body in bodies]
