@@ -1,4 +1,4 @@
-"""The public plugin API: hooks and protocols, over records alone.
+"""Defines the public plugin API: hooks and protocols, over records alone.
 
 Hooks are synchronous and only register objects; the engine awaits their methods. A plugin imports nothing else
 of DevLoop's, so the records that it needs are named here too.
@@ -81,7 +81,7 @@ from devloop.records.tasks import (
     SuiteTask,
     TriageTask,
 )
-from devloop.records.text import fenced, one_line, trimmed
+from devloop.records.text import fenced, one_line, text_page, trimmed
 from devloop.records.triage import Diagnosis, Remedy, Triage
 
 # fmt: off
@@ -198,6 +198,7 @@ __all__ = [
     "parse_count",
     "parse_duration",
     "subtree",
+    "text_page",
     "trimmed",
     "under",
 ]
@@ -216,11 +217,11 @@ RunJob = Callable[[Job], Awaitable[JobResult]]
 
 
 class Files(Protocol):
-    """A commit's files, with those of its submodules. Contents are read only when asked for."""
+    """Gives a commit's files, with those of its submodules. Contents are read only when asked for."""
 
     @property
     def paths(self) -> Sequence[str]:
-        """Every file and link, from the repository's top."""
+        """Lists every file and link, from the repository's top."""
 
     async def read(self, path: str) -> bytes | None:
         """Give a file's content, or None if there is no such file. Links are followed inside the repository.
@@ -236,7 +237,7 @@ class Shell(Protocol):
 
 @dataclass(frozen=True)
 class Child:
-    """A program that is running in a workspace."""
+    """Stands for a program that is running in a workspace."""
 
     stdin: asyncio.StreamWriter
     stdout: asyncio.StreamReader
@@ -247,7 +248,7 @@ class Child:
 
 
 class Workspace(Shell, Protocol):
-    """An agent's sandbox. `/work` is the only folder that is kept."""
+    """Is an agent's sandbox. `/work` is the only folder that is kept."""
 
     def spawn(
         self, argv: Sequence[str], *, folders: Sequence[Path], env: Callable[[int], Mapping[str, str]]
@@ -261,7 +262,7 @@ class Workspace(Shell, Protocol):
 
 @dataclass(frozen=True)
 class Toolchain:
-    """What a sandbox needs in order to run a stack's programs."""
+    """Says what a sandbox needs in order to run a stack's programs."""
 
     folders: Sequence[Path]  # of this machine, mounted read-only at the same paths
     env: Mapping[str, str]
@@ -270,7 +271,7 @@ class Toolchain:
 
 @dataclass(frozen=True)
 class Release:
-    """A stack's part of a release. The commands are POSIX shell, run in the release's root."""
+    """Holds a stack's part of a release. The commands are POSIX shell, run in the release's root."""
 
     files: Tree
     setup: str  # installs the pinned packages, if they are not there yet
@@ -286,10 +287,10 @@ class Stack(Protocol):
     def name(self) -> str: ...
 
     def guide(self, role: RoleName, unit: UnitDesign | None) -> str:
-        """What the Architect (with no unit), a Coder or a Tester must know about this stack."""
+        """Says what the Architect (with no unit), a Coder or a Tester must know about this stack."""
 
     def design_problems(self, design: Design) -> list[str]:
-        """Why this stack could not build or test its units as designed."""
+        """Says why this stack could not build or test its units as designed."""
 
     async def resolve(self, design: Design) -> Packages:
         """Pin the design's packages. Raises Rejected if they can't be had, EnvironmentFault if the index is down."""
@@ -298,18 +299,18 @@ class Stack(Protocol):
         """Fill an empty folder, running no package's code. Raises EnvironmentFault."""
 
     def toolchain(self, packages: str, code: Sequence[str]) -> Toolchain:
-        """For a sandbox that has the installed folder at `packages`, and units' code in the folders `code`."""
+        """Returns the toolchain for a sandbox with the installed folder at `packages` and units' code in `code`."""
 
     def list_tests(self, tests: Tree) -> list[str]:
-        """The tests that a suite holds, without running it. Raises Rejected."""
+        """Lists the tests that a suite holds, without running it. Raises Rejected."""
 
     async def test(self, bench: Bench, run_job: RunJob) -> Report: ...
 
     async def survivors(self, bench: Bench, run_job: RunJob) -> list[str]:
-        """Of a suite that passes, the tests that could not be made to fail by spoiling what they look at."""
+        """Lists the tests of a passing suite that could not be made to fail by spoiling what they look at."""
 
     def release(self, design: Design, packages: Packages, waived: Mapping[str, Sequence[str]]) -> Release:
-        """`waived` holds, by unit, the tests that `./test` leaves out."""
+        """Returns this stack's part of a release. `waived` holds, by unit, the tests that `./test` leaves out."""
 
 
 # Recipes
@@ -317,7 +318,7 @@ class Stack(Protocol):
 
 @dataclass(frozen=True)
 class Machine:
-    """The toolchains that a recipe's commands find on their PATH. `uv` is always there."""
+    """Names the toolchains that a recipe's commands find on their PATH. `uv` is always there."""
 
     pythons: Sequence[str]  # such as "3.12", which runs as `python3.12`; the first is also `python`
     node: str | None = None  # such as "20.19.0"
@@ -332,7 +333,10 @@ class RecipeRule(Protocol):
 
     @property
     def programs(self) -> Tree:
-        """Scripts by name, such as a converter of reports. Every recipe finds them on its PATH, in `$TOOLS/bin`."""
+        """Gives scripts by name, such as a converter of reports.
+
+        Every recipe finds them on its PATH, in `$TOOLS/bin`.
+        """
 
     async def propose(self, files: Files, machine: Machine) -> Sequence[Environment]:
         """Returns environments for each root that it recognises. Of those with one root, the best comes first.
@@ -354,7 +358,7 @@ class Tool:
 
 @dataclass(frozen=True)
 class Ask(Generic[AnswerT]):
-    """A prompt, and the typed answers that end it."""
+    """Holds a prompt, and the typed answers that end it."""
 
     prompt: str
     answers: Sequence[type[AnswerT]]
@@ -363,10 +367,10 @@ class Ask(Generic[AnswerT]):
 
 
 class Meter(Protocol):
-    """A back end reports to it around every model request."""
+    """Counts a call's model requests. A back end reports to it around each one."""
 
     async def admit(self) -> None:
-        """Call before each request. Raises BudgetSpent."""
+        """Lets one request go ahead, or raises BudgetSpent. Call it before each."""
 
     async def record(self, usage: Usage) -> None: ...
 
@@ -374,17 +378,20 @@ class Meter(Protocol):
         """Show what the agent says and does."""
 
     def waiting(self) -> AbstractContextManager[None]:
-        """Time spent inside (queueing, backing off, a model's reply) is not counted against the call's wall clock."""
+        """Keeps the time spent inside (queueing, backing off, a model's reply) off the call's wall clock."""
 
 
 class Journal(Protocol):
-    """Outlives a crash or a pause. A back end may keep there what it should not do, or pay for, twice."""
+    """Keeps text across a crash or a pause. A back end may keep there what it should not do, or pay for, twice."""
 
     def recall(self, key: str) -> str | None:
-        """What was kept before this call was interrupted."""
+        """Returns what was kept before this call was interrupted."""
 
     async def keep(self, key: str, text: str, usage: Usage | None = None) -> None:
-        """With `usage`, this takes the place of `Meter.record`, so that a reply and its cost are stored as one."""
+        """Stores text under a key.
+
+        With `usage`, this takes the place of `Meter.record`, so that a reply and its cost are stored as one.
+        """
 
 
 async def _tell_nobody(cause: str | None) -> None:
@@ -407,14 +414,17 @@ class SessionSpec:
 
 class Session(Protocol):
     async def ask(self, ask: Ask[AnswerT]) -> AnswerT:
-        """Raises InvalidAnswer when the tries are used up, and ProviderError, AgentTimeout or BudgetSpent."""
+        """Asks the model until it gives an acceptable answer.
+
+        Raises InvalidAnswer when the tries are used up, and ProviderError, AgentTimeout or BudgetSpent.
+        """
 
     async def close(self) -> None: ...
 
 
 @runtime_checkable
 class Reusable(Protocol):
-    """A session that has this too is kept after a good answer, for the same agent's next call."""
+    """Marks a session that is kept after a good answer, for the same agent's next call."""
 
     async def reuse(self, spec: SessionSpec) -> bool:
         """Serve `spec` from now on, with an empty conversation. If False, the session is closed and another opened."""
@@ -431,14 +441,14 @@ class Backend(Protocol):
 
 
 class Context(Protocol):
-    """What a role can do during one call."""
+    """Offers what a role can do during one call."""
 
     @property
     def stacks(self) -> Mapping[str, Stack]: ...
 
     @property
     def workspace(self) -> Workspace | None:
-        """The draft, for a Coder or a Tester."""
+        """Is the draft, for a Coder or a Tester."""
 
     def prompt(self, name: str, /, **values: object) -> str:
         """Render a prompt file, such as `coder/retry`."""
@@ -457,7 +467,7 @@ class Context(Protocol):
 
 
 class Role(Protocol[TaskT_contra]):
-    """Returns data. Only the engine writes state and judges green."""
+    """Does one role's work on a task, and returns data. Only the engine writes state and judges green."""
 
     @property
     def name(self) -> RoleName: ...
@@ -517,7 +527,10 @@ class Cleanup(Protocol):
 
 
 class Hooks(Protocol):
-    """Implement any of these with `@hookimpl`. An object replaces a built-in of the same name."""
+    """Lists the hooks, any of which a plugin may implement with `@hookimpl`.
+
+    An object replaces a built-in of the same name.
+    """
 
     @_hookspec
     def devloop_roles(self) -> Sequence[Role[Any]]: ...

@@ -1,1 +1,1 @@
-"""The documents that DevLoop renders from records: pure functions from data to files."""
+"""Renders DevLoop's documents from records, in pure functions from data to files."""

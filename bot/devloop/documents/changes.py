@@ -1,9 +1,9 @@
-"""M-15: what a revision touched."""
+"""Finds what a revision touched."""
 
 from collections.abc import Mapping
 
 
 def changes(old: Mapping[str, object], new: Mapping[str, object]) -> tuple[list[str], list[str], list[str]]:
-    """The names that were added, changed and removed, each sorted."""
+    """Returns the names that were added, changed and removed, each sorted."""
     changed = (name for name in old.keys() & new.keys() if old[name] != new[name])
     return sorted(new.keys() - old.keys()), sorted(changed), sorted(old.keys() - new.keys())

@@ -1,4 +1,4 @@
-"""The hash of a unit's contract, which says whether the unit must be built again."""
+"""Hashes a unit's contract, which says whether the unit must be built again."""
 
 from devloop.documents.sdd_text import contract_text
 from devloop.documents.text import visible

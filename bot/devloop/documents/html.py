@@ -1,4 +1,4 @@
-"""Writing HTML that holds other people's text, and reading it back."""
+"""Writes HTML that holds other people's text, and reads it back."""
 
 from functools import cache
 from importlib.resources import files
@@ -27,7 +27,7 @@ def parse(page: bytes) -> Element:
 
 
 def texts(element: Element) -> list[str]:
-    """What it says, whatever the tags and the indentation between them."""
+    """Returns what an element says, whatever the tags and the indentation between them."""
     return [text for raw in element.itertext() if (text := raw.strip())]
 
 
@@ -53,7 +53,7 @@ def _inline(text: str) -> Markup:
 
 
 def _prose(markdown: str) -> Markup:
-    """An image stays a link, so that opening a page asks nothing of another server."""
+    """Renders Markdown as safe HTML. An image stays a link, so that opening a page asks nothing of another server."""
     parser = markdown_parser().disable("image")
     tokens = parser.parse(visible(markdown))
     if is_too_deep(tokens):

@@ -1,4 +1,4 @@
-"""Writing Markdown that holds other people's text."""
+"""Writes Markdown that holds other people's text."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -17,7 +17,7 @@ def document(parts: Iterable[str]) -> bytes:
 
 
 def inline(text: str) -> str:
-    """One line that shows the text, and starts no markup but its code spans."""
+    """Returns one line that shows the text, and starts no markup but its code spans."""
     pieces = spans(" ".join(visible(text).split()))
     line = "".join(code(piece) if is_code else _MARKUP.sub(r"\\\g<0>", piece) for piece, is_code in pieces)
     return _LINE_MARKER.sub(r"\1\\", line)
@@ -39,13 +39,13 @@ def bullets(items: Iterable[str]) -> str:
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """The cells are Markdown already."""
+    """Lays out a table. The cells are Markdown already."""
     lines = [head, ["---"] * len(head), *rows]
     return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines)
 
 
 def contained(markdown: str) -> str:
-    """A model's Markdown, with its HTML shown as text, its images as links, and no effect on what follows it."""
+    """Returns a model's Markdown with its HTML as text, its images as links, and no effect on what follows it."""
     markdown = visible(markdown).strip("\n")
     literal = _code_lines(markdown)
     lines = markdown.split("\n")

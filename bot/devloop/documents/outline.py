@@ -1,4 +1,4 @@
-"""A chapter of the PRD, before it is HTML or Markdown."""
+"""Describes a chapter of the PRD, before it is HTML or Markdown."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ class Example:
 
 @dataclass(frozen=True)
 class Words:
-    """A person's text in pieces, each with whether it has been superseded."""
+    """Holds a person's text in pieces, each with whether it has been superseded."""
 
     kind: ClassVar[str] = "words"
     pieces: Sequence[tuple[str, bool]]
@@ -65,7 +65,7 @@ class Contents:
 
 @dataclass(frozen=True)
 class Branches:
-    """A tree, drawn: each link with its leaves."""
+    """Draws a tree: each link with its leaves."""
 
     kind: ClassVar[str] = "branches"
     branches: Sequence[tuple[Link, Sequence[str]]]

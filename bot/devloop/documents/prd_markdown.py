@@ -1,4 +1,4 @@
-"""`PRD.md`: the same chapters in one file, because a forge shows no HTML."""
+"""Renders the PRD's chapters as one file, `PRD.md`, because a forge shows no HTML."""
 
 from collections.abc import Iterator, Mapping, Sequence
 

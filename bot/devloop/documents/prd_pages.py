@@ -1,4 +1,7 @@
-"""What each chapter of the PRD says. A page reads only its own fields, so a revision leaves the others as they were."""
+"""Decides what each chapter of the PRD says.
+
+A page reads only its own fields, so a revision leaves the others as they were.
+"""
 
 import re
 from collections import Counter
@@ -119,7 +122,7 @@ def _prototypes(prd: Prd, labels: Labels) -> list[Page]:
 
 
 def _anchors(prefix: str, names: Iterable[str]) -> Iterable[str]:
-    """Made of the name and not the position, so that links and diffs survive an insertion."""
+    """Makes anchors of names and not of positions, so that links and diffs survive an insertion."""
     seen = Counter[str]()
     for name in names:
         anchor = "-".join([prefix, *re.findall(r"\w+", name[:60].lower())])

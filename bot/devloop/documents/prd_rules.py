@@ -1,4 +1,4 @@
-"""M-3's rules, checked on the files themselves."""
+"""Checks the PRD site's files for its required pages, revision numbers and links."""
 
 import posixpath
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ _KINDS = {
 
 
 def prd_site_problems(tree: Tree) -> list[str]:
-    """The tree's paths begin with `prd/`."""
+    """Lists the rules that the site breaks. The tree's paths begin with `prd/`."""
     site = subtree(tree, "prd")
     required = [*(chapter.path.format(view="*") for chapter in CHAPTERS.values()), *_ASSETS]
     missing = [f"prd/{pattern} is missing" for pattern in required if not matching(site, pattern)]

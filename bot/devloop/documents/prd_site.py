@@ -1,4 +1,4 @@
-"""M-3: the PRD as a site of eleven chapters, and as `PRD.md`."""
+"""Renders the PRD as a site of eleven chapters, and as `PRD.md`."""
 
 import json
 import tomllib
@@ -31,7 +31,7 @@ def render_prd(prd: Prd) -> Tree:
 
 
 def prd_diff(old: Tree, new: Tree) -> Diff:
-    """Sections are named `page#id`. One whose revision number alone has risen has not changed."""
+    """Names the sections that differ, as `page#id`. One whose revision number alone has risen has not changed."""
     added, changed, removed = changes(_sections(old), _sections(new))
     return Diff(sections_added=added, sections_changed=changed, sections_removed=removed)
 

@@ -1,4 +1,4 @@
-"""The chapter that keeps people's own words, and marks those that no longer hold."""
+"""Writes the chapter that keeps people's own words, and marks those that no longer hold."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -27,7 +27,10 @@ def original_sections(prd: Prd, labels: Mapping[str, str]) -> list[Section]:
 
 
 def _superseded_after(prd: Prd, number: int) -> list[Superseded]:
-    """Each revision brings feedback of its own. That, and what came later, may say the old words again and stand."""
+    """Returns the words that were superseded after this feedback was given.
+
+    Each revision brings feedback of its own, and that, or what came later, may say the old words again and stand.
+    """
     later_feedback = len(prd.feedback) - number
     return [each for each in prd.superseded if prd.rev - each.rev < later_feedback]
 
@@ -39,7 +42,7 @@ def _marked(text: str, superseded: Sequence[Superseded]) -> Words:
 
 
 def _places(text: str, words: str) -> Iterator[range]:
-    """Where the words stand, white space aside; "port 80" doesn't stand in "port 8080"."""
+    """Finds where the words stand, white space aside; "port 80" doesn't stand in "port 8080"."""
     pattern = r"\s+".join(map(re.escape, words.split()))
     inside_a_word = "(?<=[A-Za-z0-9])[A-Za-z0-9]"
     for match in re.finditer(f"(?!{inside_a_word}){pattern}(?!{inside_a_word})", text):

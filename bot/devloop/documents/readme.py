@@ -1,4 +1,4 @@
-"""The release's `README.md`: the Architect's text, then what DevLoop knows for itself."""
+"""Writes the release's `README.md`: the Architect's text, then what DevLoop knows for itself."""
 
 from collections.abc import Sequence
 
@@ -37,7 +37,10 @@ def render_readme(title: str, design: Design, needs: Sequence[str], waived: Sequ
 
 
 def _introduction(title: str, text: str) -> list[str]:
-    """The text's own title is kept; a lesser heading that only repeats the title is dropped."""
+    """Puts a title above the text.
+
+    The text's own title is kept; a lesser heading that only repeats the title is dropped.
+    """
     tokens = MarkdownIt().parse(text)
     if tokens and tokens[0].type == "heading_open" and tokens[0].map:
         if tokens[0].tag == "h1":

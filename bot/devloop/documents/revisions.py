@@ -1,4 +1,4 @@
-"""Any revision of the PRD or the design, rendered anew from its data.
+"""Renders any revision of the PRD or the design anew from its data.
 
 The pages that lie in a project's folder are not used: whoever can push to its repository could have changed them.
 """
@@ -27,7 +27,7 @@ def latest_rev(state: Snapshot, kind: DocumentKind) -> int:
 
 
 def rendered(folder: ProjectFolder, state: Snapshot, kind: DocumentKind, rev: int) -> Tree:
-    """`rev` is from 1 to the latest."""
+    """Returns the files of one revision, from 1 to the latest."""
     if kind == "prd":
         return _prd_files(_prd(folder, state, rev).to_line())
     sdd = _sdd(folder, state, rev)

@@ -1,4 +1,4 @@
-"""`DESIGN.md`: the design for a forge, which shows no HTML but draws Mermaid."""
+"""Renders the design as `DESIGN.md`, for a forge, which shows no HTML but draws Mermaid."""
 
 from devloop.documents import markdown as md
 from devloop.documents.sdd_text import contract_text, convention_rows, step_details
@@ -27,7 +27,10 @@ def sdd_markdown(sdd: Sdd, title: str) -> bytes:
 
 
 def _graph(design: Design) -> str:
-    """Nodes are numbered, since an id such as `end-be` begins with one of Mermaid's keywords."""
+    """Draws the units in Mermaid.
+
+    Nodes are numbered, since an id such as `end-be` begins with one of Mermaid's keywords.
+    """
     node = {unit.id: f"u{number}" for number, unit in enumerate(design.units, 1)}
     nodes = [f'{node[unit.id]}["{unit.id}<br>{unit.runtime.kind}"]' for unit in design.units]
     edges = [f"{node[unit.id]} --> {node[need]}" for unit in design.units for need in unit.depends_on if need in node]

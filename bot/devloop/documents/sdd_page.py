@@ -1,4 +1,4 @@
-"""The design as `sdd.html` and `DESIGN.md`."""
+"""Renders the design as `sdd.html` and `DESIGN.md`."""
 
 from collections import Counter
 from collections.abc import Iterator

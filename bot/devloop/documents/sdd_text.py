@@ -1,4 +1,4 @@
-"""The parts of the design that read the same in HTML and in Markdown."""
+"""Words the parts of the design that read the same in HTML and in Markdown."""
 
 import json
 
@@ -9,7 +9,10 @@ from devloop.records.integration.cases import CaseStep
 
 
 def contract_text(unit: UnitDesign) -> str:
-    """This is hashed. Defaults are left out and shapes sorted, so that a new field or another order changes nothing."""
+    """Writes a unit's contract as the JSON that is shown and hashed.
+
+    Defaults are left out and shapes sorted, so that a new field or another order changes nothing.
+    """
     exports = unit.exports.model_dump(exclude_defaults=True)
     for endpoint in exports.get("http", []):
         endpoint.update({name: _sorted(endpoint[name]) for name in ("request", "responses") if name in endpoint})
@@ -30,7 +33,7 @@ def convention_rows(conventions: Conventions) -> list[tuple[str, str]]:
 
 
 def step_details(step: CaseStep) -> tuple[list[str], list[str]]:
-    """What it sends, and what it expects."""
+    """Returns what a step sends, and what it expects."""
     sent = [step.call, *(f"{name}: {value}" for name, value in (step.headers or {}).items()), *_shown(step.body)]
     return sent, [str(step.expect.status), *_shown(step.expect.json_), *_shown(step.expect.stdout)]
 

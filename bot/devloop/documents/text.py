@@ -1,4 +1,4 @@
-"""People's and models' text, made fit for any document."""
+"""Makes people's and models' text fit for any document."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,12 +12,15 @@ _NO_PICTURE = re.compile("[\x80-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def visible(text: str) -> str:
-    """Parsers drop or refuse control characters, so each is shown as its picture."""
+    """Shows each control character as its picture, since parsers drop or refuse them."""
     return _NO_PICTURE.sub("\ufffd", re.sub(r"\r\n?", "\n", text).translate(_PICTURES))
 
 
 def spans(text: str) -> list[tuple[str, bool]]:
-    """The pieces of a short text, and whether each was in backticks. No other markup counts: `__init__` is a name."""
+    """Splits a short text into pieces, and says whether each was in backticks.
+
+    No other markup counts: `__init__` is a name.
+    """
     if "`" not in text:
         return [(visible(text), False)]
     [line] = MarkdownIt("zero").enable("backticks").parseInline(visible(text))
@@ -25,7 +28,10 @@ def spans(text: str) -> list[tuple[str, bool]]:
 
 
 def markdown_parser(*, html: bool = False) -> MarkdownIt:
-    """CommonMark with tables. The time that a run of brackets takes grows with the nesting allowed."""
+    """Returns a parser of CommonMark with tables.
+
+    The time that a run of brackets takes grows with the nesting allowed.
+    """
     return MarkdownIt("js-default", {"html": html, "maxNesting": _DEEPEST_MARKUP + 2})
 
 
@@ -34,5 +40,8 @@ def flattened(tokens: Sequence[Token]) -> Iterator[Token]:
 
 
 def is_too_deep(tokens: Sequence[Token]) -> bool:
-    """An HTML parser gives up on the rest of a page after a few hundred nested tags."""
+    """Says whether the markup is nested too deeply.
+
+    An HTML parser gives up on the rest of a page after a few hundred nested tags.
+    """
     return any(token.level > _DEEPEST_MARKUP for token in flattened(tokens))

@@ -1,1 +1,1 @@
-"""Records, state machines and the unit graph. No I/O."""
+"""Defines the records, the state machines and the unit graph. Nothing here does I/O."""

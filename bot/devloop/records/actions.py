@@ -1,4 +1,4 @@
-"""What a command can ask of the engine. The engine says so if it doesn't apply."""
+"""Defines what a command can ask of the engine. The engine says so if it doesn't apply."""
 
 from typing import Literal
 

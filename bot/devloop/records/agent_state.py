@@ -1,4 +1,4 @@
-"""M-10 and M-12: an agent's call, and its to-do list."""
+"""Records an agent's call, and its to-do list."""
 
 from typing import Literal
 
@@ -33,7 +33,7 @@ class CallKey(Record):
 
     @property
     def heading(self) -> str:
-        """The first line of the call's first message."""
+        """Gives the first line of the call's first message."""
         return f"Role: {self.role}. Mode: {self.mode}. Unit: {self.unit_id or '-'}. Call: {self.ordinal}."
 
 
@@ -67,7 +67,7 @@ class AgentState(Record):
 
     @property
     def label(self) -> str:
-        """Such as "Architect at step 3/5"."""
+        """Names the agent and its step, such as "Architect at step 3/5"."""
         who = ROLE_TITLES[self.agent] + (f" of {self.unit_id}" if self.unit_id else "")
         return f"{who} at step {self.current_step + 1}/{self.total_steps}" if self.total_steps else who
 

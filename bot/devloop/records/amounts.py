@@ -1,4 +1,4 @@
-"""Counts and durations as people type them, wherever a budget is set.
+"""Reads counts and durations as people type them, wherever a budget is set.
 
 General parsers guess where these refuse: pydantic's `ByteSize` reads `8,000,000` as 8, and pytimeparse2 reads `1:30` as
 90 seconds.

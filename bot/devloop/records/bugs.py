@@ -1,4 +1,4 @@
-"""M-14 and P-9: bugs and their states."""
+"""Defines bugs, and the moves between their states."""
 
 from datetime import datetime
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""One run of a recipe on one commit. It is plain data, so it can run on another machine."""
+"""Describes one run of a recipe on one commit. It is plain data, so it can run on another machine."""
 
 from pydantic import Field
 

@@ -1,10 +1,10 @@
-"""Errors, by who can put them right."""
+"""Sorts errors by who can put them right."""
 
 from collections.abc import Sequence
 
 
 class UsageError(Exception):
-    """A person's mistake. The message names the fix."""
+    """A person made a mistake. The message names the fix."""
 
 
 class IllegalTransition(Exception):
@@ -28,7 +28,7 @@ class AgentTimeout(Exception):
 
 
 class ProviderError(Exception):
-    """The model can't be had, and waiting (where it could help) did not. Never a unit's fault."""
+    """The model can't be had, and waiting (where it could help) did not. It is never a unit's fault."""
 
     def __init__(self, *args: object, is_resumable: bool = False) -> None:
         super().__init__(*args)
@@ -36,7 +36,7 @@ class ProviderError(Exception):
 
 
 class EnvironmentFault(Exception):
-    """The package index or the sandbox failed. Never a unit's fault."""
+    """The package index or the sandbox failed. It is never a unit's fault."""
 
 
 class BudgetSpent(Exception):

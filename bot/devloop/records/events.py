@@ -19,7 +19,10 @@ NAMES: set[str] = set()
 
 @dataclass_transform(frozen_default=True)
 class EventData:
-    """The base of all events. A subclass is a frozen dataclass, and is sent under its `name` or else its parent's."""
+    """Is the base of all events.
+
+    A subclass is a frozen dataclass, and is sent under its `name` or else its parent's.
+    """
 
     event_name: ClassVar[str]
 

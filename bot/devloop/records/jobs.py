@@ -18,7 +18,7 @@ class CommandResult(Record):
 
 
 class Program(Record):
-    """One command in a sandbox of its own, started in a folder that holds its files and given `DATA_DIR`."""
+    """Describes one command in a sandbox of its own, started in a folder that holds its files and given `DATA_DIR`."""
 
     argv: list[str]
     env: dict[str, str] = Field(default_factory=dict)
@@ -27,14 +27,17 @@ class Program(Record):
 
 
 class Service(Program):
-    """Is given `PORT`. Programs that start after it find it at `<NAME>_URL`."""
+    """Is a program that is given `PORT` and keeps running. Programs that start after it find it at `<NAME>_URL`."""
 
     name: str
     health: str  # a path whose GET answers once it is up
 
 
 class Job(Record):
-    """The driver runs once. It starts the services and runs the command, as often as it likes."""
+    """Describes a run of programs under one driver.
+
+    The driver runs once. It starts the services and runs the command, as often as it likes.
+    """
 
     packages: list[Packages]
     services: list[Service] = Field(default_factory=list)

@@ -1,4 +1,4 @@
-"""M-11: what a role has learnt, kept for the account's later projects."""
+"""Records what a role has learnt, and chooses what to recall in the account's later projects."""
 
 import re
 import unicodedata
@@ -32,7 +32,10 @@ class Lesson(Record):
     content: Text
 
     def replacing(self, old: "Lesson | None") -> "Lesson":
-        """Only the count and the projects carry over, and not even those from private to public."""
+        """Returns this lesson as it takes the place of an old one.
+
+        Only the count and the projects carry over, and not even those from private to public.
+        """
         if old is None or (old.private and not self.private):
             return self
         refs = [*(ref for ref in old.project_refs if ref not in self.project_refs), *self.project_refs]
@@ -44,14 +47,17 @@ class Lesson(Record):
 
 
 def slug(topic: str) -> str:
-    """Lower case, with hyphens for spaces. Where that is not safe, a digest keeps `C++` apart from `C#`."""
+    """Makes a file name of a topic, in lower case, with hyphens for spaces.
+
+    Where that is not safe, a digest keeps `C++` apart from `C#`.
+    """
     plain = "-".join(unicodedata.normalize("NFKC", topic).lower().split())
     safe = re.sub(r"[^\w-]+", "-", plain)[:_MAX_SLUG_CHARACTERS].strip("-")
     return plain if safe == plain else f"{safe}-{digest(plain)[-8:]}".lstrip("-")
 
 
 def chosen(lessons: Iterable[Lesson], *, private: bool, now: datetime) -> list[Lesson]:
-    """For a project that is private, or not."""
+    """Picks the weightiest lessons that a private or a public project may see."""
     fit = [lesson for lesson in lessons if lesson.relevance_score >= _MIN_RELEVANCE and (private or not lesson.private)]
     return sorted(fit, key=lambda lesson: -lesson.weight(now))[:_MAX_RECALLED]
 

@@ -1,4 +1,4 @@
-"""A change to a commit's files. Contents stay in the object store, and are named by their ids."""
+"""Describes a change to a commit's files. Contents stay in the object store, and are named by their ids."""
 
 import re
 from typing import Annotated, Literal, Self
@@ -81,7 +81,7 @@ class LeftOut(Record):
 
 
 class Changes(Record):
-    """What was done in a draft."""
+    """Holds what was done in a draft."""
 
     patch: Patch
     left_out: list[LeftOut]

@@ -20,14 +20,14 @@ class Commit(Record):
 
 
 class PendingTriage(Record):
-    """A failed run that waits for triage: an integration run, or a unit's run whose Coder blames another."""
+    """Names a failed run that waits for triage: an integration run, or a unit's run whose Coder blames another."""
 
     run_id: str
     unit_id: Maybe[str] = None
 
 
 class Repairs(Record):
-    """What the caps on L2 count, since the last PRD revision, ship or `/resume`."""
+    """Holds what the caps on L2 count, since the last PRD revision, ship or `/resume`."""
 
     flakes: int = 0  # in a row
     impl_bugs: int = 0
@@ -42,7 +42,7 @@ class Stop(Record):
 
 
 class Cursors(Record):
-    """How far the project has come in its logs, calls, runs and tags."""
+    """Says how far the project has come in its logs, calls, runs and tags."""
 
     messages_read: int = 0
     last_event_id: int = 0
@@ -55,7 +55,7 @@ class Cursors(Record):
 
 
 class Conversation(Record):
-    """What people have said that no PRD revision holds yet, and what the PM has said back."""
+    """Holds what people have said that no PRD revision holds yet, and what the PM has said back."""
 
     feedback: list[Feedback] = Field(default_factory=list)  # waiting, oldest first
     set_aside: list[Feedback] = Field(default_factory=list)  # said while DevLoop was not listening, oldest first
@@ -66,7 +66,7 @@ class Conversation(Record):
 
 
 class Backlog(Record):
-    """The work that is due between a PRD revision and its tag."""
+    """Holds the work that is due between a PRD revision and its tag."""
 
     changes: list[str] = Field(default_factory=list)  # PRD revisions that the design doesn't have yet
     redesign: Maybe[Triage] = None  # the diagnosis that the Architect must patch the design for
@@ -82,7 +82,7 @@ class Backlog(Record):
 
 
 class Waiting(Record):
-    """Why the project is stopped, and the stops that it may go back to."""
+    """Says why the project is stopped, and the stops that it may go back to."""
 
     stop: Maybe[Notice] = None
     queued_at: Maybe[AwareDatetime] = None
@@ -93,4 +93,4 @@ class Waiting(Record):
 
 
 class Progress(Waiting, Backlog, Conversation, Cursors):
-    """All four groups of fields, which `progress.json` holds side by side."""
+    """Joins all four groups of fields, which `progress.json` holds side by side."""

@@ -1,4 +1,4 @@
-"""M-1: a project, its budgets and its states."""
+"""Defines a project, its budgets and its states."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -47,7 +47,7 @@ PROJECT_MOVES: dict[ProjectStatus, set[ProjectStatus]] = {
 
 
 class Budgets(Record):
-    """P-7."""
+    """Limits what a project may spend in attempts, rounds, tokens and time."""
 
     retry_budget: PositiveInt = 5
     l2_budget: PositiveInt = 3
@@ -60,7 +60,7 @@ USUAL_CACHE_SHARE = 0.1  # of a fresh token's price, where the model's prices ar
 
 
 class Usage(Record):
-    """What model requests took. `input_tokens` includes `cached_tokens`."""
+    """Counts what model requests took. `input_tokens` includes `cached_tokens`."""
 
     requests: int = 0
     input_tokens: int = 0
@@ -73,7 +73,7 @@ class Usage(Record):
 
     @property
     def tokens(self) -> int:
-        """What budgets count."""
+        """Gives what budgets count."""
         return self.input_tokens + self.output_tokens - self.discounted_tokens
 
     def with_cache_at(self, share: float) -> "Usage":
@@ -85,7 +85,7 @@ class Usage(Record):
 
 
 class Origin(Record):
-    """Where a project was asked for. Only the side that made it reads `details`."""
+    """Says where a project was asked for. Only the side that made it reads `details`."""
 
     kind: str = "cli"
     key: Maybe[str] = None  # two requests with one key are one project
@@ -120,7 +120,7 @@ class Project(Budgets):
 
     @property
     def withdrawn(self) -> bool:
-        """Whether the PM found nothing to build, so that DevLoop does nothing until it is asked again."""
+        """Says whether the PM found nothing to build, so that DevLoop does nothing until it is asked again."""
         return self.status in ("answered", "declined")
 
     @property
@@ -138,7 +138,7 @@ class Project(Budgets):
 
 
 class NewProject(Record):
-    """A request for a project."""
+    """Asks for a project."""
 
     text: str
     name: str = ""  # by default the first line of the text

@@ -1,4 +1,4 @@
-"""What is claimed of a change, and the verdict on it."""
+"""Records what is claimed of a change, and the verdict on it."""
 
 from typing import Literal
 
@@ -68,7 +68,7 @@ class Verdict(Record):
 
     @property
     def is_proven(self) -> bool:
-        """Whether it is green and every criterion is shown, or with no criteria, any test is proof."""
+        """Says whether it is green and every criterion is shown, or with no criteria, any test is proof."""
         shown = all(each.status != "unproven" for each in self.criteria) if self.criteria else bool(self.proven)
         return self.green and shown
 

@@ -1,4 +1,4 @@
-"""The recipe: how a repository is installed, tested and started."""
+"""Defines the recipe, which says how a repository is installed, tested and started."""
 
 import posixpath
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""What one run of a recipe showed, test by test."""
+"""Records what one run of a recipe showed, test by test."""
 
 from collections import Counter
 from typing import Literal
@@ -53,12 +53,12 @@ class Report(Record):
 
     @property
     def problems(self) -> list[RootReport]:
-        """The roots whose run can't be trusted."""
+        """Lists the roots whose run can't be trusted."""
         return [root for root in self.roots if root.problem]
 
     @property
     def counts(self) -> Counts:
-        """How many tests ended each way. A command that wrote no report counts as none."""
+        """Counts how many tests ended each way. A command that wrote no report counts as none."""
         tests = [outcome for outcome in self.tests.values() if outcome.scope != "command"]
         statuses = Counter(outcome.status for outcome in tests)
         return Counts(passed=sum(each.passes for each in tests), failed=statuses["failed"], skipped=statuses["skipped"])

@@ -12,7 +12,7 @@ RunId = Annotated[str, Field(pattern=r"^run-\d{8}-\d{4}$")]
 
 
 class Bench(Record):
-    """All that a run of one unit's tests sees."""
+    """Holds all that a run of one unit's tests sees."""
 
     design: Design
     unit_id: str
@@ -34,7 +34,7 @@ class Outcome(Record):
 
 
 class Report(Record):
-    """What a stack read from a run. It reports; the engine judges."""
+    """Holds what a stack read from a run. It reports; the engine judges."""
 
     outcomes: list[Outcome]
     finished: bool  # false if the runner crashed, exited early or ran out of time

@@ -1,4 +1,4 @@
-"""What was proven when a tag was made. The project moves on; this stays as it was."""
+"""Records what was proven when a tag was made. The project moves on; this stays as it was."""
 
 from pydantic import AwareDatetime, Field
 
@@ -16,7 +16,7 @@ class ProvenUnit(Record):
 
 
 class Shipment(Record):
-    """Stored as `history/releases/TAG.json`."""
+    """Records one tag's proof, in `history/releases/TAG.json`."""
 
     tag: str
     commit: str  # of the project's own repository, which has the tag

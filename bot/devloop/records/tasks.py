@@ -104,7 +104,7 @@ class Ruling(Record):
 
 
 class Build(Record):
-    """A clean export of one commit."""
+    """Holds a clean export of one commit."""
 
     design: Design
     packages: dict[str, Packages]

@@ -1,4 +1,4 @@
-"""Fitting people's and models' text into other text, where it must stay text."""
+"""Fits people's and models' text into other text, where it must stay text."""
 
 import re
 
@@ -13,25 +13,32 @@ def one_line(text: str, limit: int) -> str:
 
 
 def trimmed(text: str, limit: int) -> str:
-    """The start and the end, which is where a log says what ran and how it ended."""
+    """Keeps the start and the end, which is where a log says what ran and how it ended."""
     if len(text) <= limit:
         return text
     half = limit // 2
     return f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
 
 
+def text_page(text: str, number: int, size: int) -> str:
+    """Returns one page of `size` characters, counted from 1, and says so if another follows."""
+    start = (max(number, 1) - 1) * size
+    more = f"\n[goes on in page {number + 1}]" if len(text) > start + size else ""
+    return text[start : start + size] + more
+
+
 def fenced(text: str, label: str = "") -> str:
-    """A Markdown code block that nothing in the text can close."""
+    """Returns a Markdown code block that nothing in the text can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
     return f"{fence}{label}\n{text}\n{fence}"
 
 
 def inert(text: str) -> str:
-    """Looks the same, but on a forge it mentions nobody and refers to (so closes) no issue."""
+    """Returns text that looks the same, but on a forge mentions nobody and refers to (so closes) no issue."""
     return _REFERENCE.sub(rf"\g<0>{_WORD_JOINER}", text)
 
 
 def quotes(source: str, quotation: str) -> bool:
-    """Whether the quotation is in the source, white space aside."""
+    """Says whether the quotation is in the source, white space aside."""
     words = " ".join(quotation.split())
     return bool(words) and words in " ".join(source.split())

@@ -1,4 +1,4 @@
-"""M-9: why a run failed, and what to do about it."""
+"""Records why a run failed, and what to do about it."""
 
 from typing import Literal, Self
 

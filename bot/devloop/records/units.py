@@ -23,7 +23,7 @@ UNIT_MOVES: dict[UnitStatus, set[UnitStatus]] = {
 
 
 class Suite(Record):
-    """The Tester's files, as last accepted."""
+    """Describes the Tester's files, as last accepted."""
 
     contract_hash: Digest  # what it was written for
     tests: list[str]
@@ -33,7 +33,7 @@ class Suite(Record):
 
 
 class Verdict(Record):
-    """What a green run saw. It stands only while all of that stays the same."""
+    """Records what a green run saw. It stands only while all of that stays the same."""
 
     code: Digest
     tests: Digest
@@ -42,7 +42,7 @@ class Verdict(Record):
 
 
 class TesterJob(Record):
-    """Something that the Tester must see to before the unit goes on."""
+    """Names something that the Tester must see to before the unit goes on."""
 
     mode: Literal["regression", "review", "strengthen", "dispute"]
     concern: str
@@ -68,7 +68,9 @@ class Unit(Record):
     rulings: list[str] = Field(default_factory=list)  # on its disputes
     evidence: Maybe[str] = None  # what triage found wrong with it
     tester_job: Maybe[TesterJob] = Field(default=None, alias="tester_due")
-    written_for: dict[str, int] = Field(default_factory=dict)  # by role, the design's revision when it last handed in
+    written_for: dict[str, int] = Field(
+        default_factory=dict
+    )  # by role, the design's revision at its last accepted answer
 
     def moved(self, to: UnitStatus) -> "Unit":
         if to not in UNIT_MOVES[self.status]:

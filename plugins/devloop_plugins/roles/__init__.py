@@ -1,4 +1,4 @@
-"""The six roles."""
+"""Registers the six roles."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The Architect: from the PRD to units, contracts and integration cases."""
+"""The Architect turns the PRD into units, contracts and integration cases."""
 
 from devloop.api import Context, Design, DesignPatch, DesignTask, Record, RoleName
 

@@ -1,8 +1,8 @@
-"""The Bug-triager: why a run failed."""
+"""The Bug-triager finds why a run failed."""
 
 from collections.abc import Mapping
 
-from devloop.api import Context, Diagnosis, Record, Rejected, RoleName, Tool, TriageTask, UnitDesign
+from devloop.api import Context, Diagnosis, Record, Rejected, RoleName, Tool, TriageTask, UnitDesign, text_page
 
 _SHOWN_CHARACTERS = 40_000
 _PAGE_CHARACTERS = 20_000
@@ -27,7 +27,7 @@ class BugTriager:
 
 
 def _units_concerned(task: TriageTask) -> list[UnitDesign]:
-    """Those that were called first, then what they rest on."""
+    """Lists the units that were called, then those that they rest on."""
     design = task.abridged_design
     called = [design.unit(unit_id) for unit_id in task.involves]
     beneath = [need for unit in called for need in design.dependencies(unit.id)]
@@ -36,7 +36,7 @@ def _units_concerned(task: TriageTask) -> list[UnitDesign]:
 
 
 def _shown_files(task: TriageTask, units: list[UnitDesign]) -> dict[str, str]:
-    """The result and as much of the code as fits, which saves the requests that reading it would take."""
+    """Picks the result and as much of the code as fits, which saves the requests that reading it would take."""
     shown = {task.result_path: task.files[task.result_path][:_PAGE_CHARACTERS]}
     for unit in units:
         folders = (f"units/{unit.id}/code/", f"units/{unit.id}/draft/code/")
@@ -50,8 +50,6 @@ def _reader(files: Mapping[str, str]) -> Tool:
     async def read(wanted: Page) -> str:
         if wanted.path not in files:
             raise Rejected(f"There is no file {wanted.path}.")
-        content, start = files[wanted.path], (max(wanted.page, 1) - 1) * _PAGE_CHARACTERS
-        more = f"\n[goes on in page {wanted.page + 1}]" if len(content) > start + _PAGE_CHARACTERS else ""
-        return content[start : start + _PAGE_CHARACTERS] + more
+        return text_page(files[wanted.path], wanted.page, _PAGE_CHARACTERS)
 
     return Tool("read_file", "Read one of the listed files.", Page, read)

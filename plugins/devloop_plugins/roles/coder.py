@@ -1,4 +1,4 @@
-"""The Coder: one attempt at one unit."""
+"""The Coder makes one attempt at one unit."""
 
 from devloop.api import Blame, CodeTask, Context, Dispute, Done, Record, RoleName
 from devloop_plugins.roles.prd_tool import prd_tool

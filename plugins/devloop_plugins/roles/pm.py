@@ -1,4 +1,4 @@
-"""The PM: from a person's words to the PRD."""
+"""The PM turns a person's words into the PRD."""
 
 from devloop.api import Answer, Context, Decline, NoChange, PrdDraft, PrdRevision, PrdTask, Question, Record, RoleName
 

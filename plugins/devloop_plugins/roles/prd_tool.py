@@ -1,4 +1,4 @@
-"""A Coder's or a Tester's prompt leaves out what the contract repeats of the PRD. This tool gives it on request."""
+"""Gives a Coder or a Tester the whole PRD on request. Their prompts leave out what the contract repeats of it."""
 
 from devloop.api import Context, Prd, Record, Tool
 

@@ -1,4 +1,4 @@
-"""The Tester: a unit's suite, from its contract alone."""
+"""The Tester writes a unit's suite from its contract alone."""
 
 from devloop.api import Context, Done, Record, RoleName, Ruling, SuiteTask
 from devloop_plugins.roles.prd_tool import prd_tool

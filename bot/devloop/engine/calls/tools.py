@@ -16,6 +16,7 @@ from devloop.records.agent_state import CallKey, RoleName, TodoStatus, agent_key
 from devloop.records.base import Record
 from devloop.records.errors import Rejected
 from devloop.records.logs import Source
+from devloop.records.text import text_page
 from devloop.store.memory import Memory
 from devloop.store.project_store import ProjectStore
 
@@ -108,9 +109,7 @@ def agent_tools(store: ProjectStore, memory: Memory, call: CallKey, todos: Todos
 def repository_tools(copy: Path) -> list[Tool]:
     async def read(place: FilePage) -> str:
         text = await asyncio.to_thread(_text_at, copy, place.path)
-        start = (max(place.page, 1) - 1) * _PAGE_CHARACTERS
-        more = f"\n[goes on in page {place.page + 1}]" if len(text) > start + _PAGE_CHARACTERS else ""
-        return text[start : start + _PAGE_CHARACTERS] + more
+        return text_page(text, place.page, _PAGE_CHARACTERS)
 
     about = "List a folder or read a file of the repository that this project is added to. Its code can't be imported."
     return [Tool("read_repository", about, FilePage, read)] if copy.is_dir() else []

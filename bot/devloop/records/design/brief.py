@@ -19,6 +19,9 @@ from devloop.records.prd.model import Prd, Requirement
 from devloop.records.text import one_line
 
 CITED = "see OpenAPI"
+MAX_CHANGES = 40
+MAX_PINS = 20
+_NAME = re.compile(r"@?[\w./-]*")
 
 
 class Brief(Record):
@@ -27,11 +30,11 @@ class Brief(Record):
     conventions: dict[str, JsonValue]
     requirements: list[Requirement]  # of the PRD, those that no unit's criteria spell out
     pins: list[str]
-    changes: list[str]  # since the files were last handed in
+    changes: list[str]  # since the files were last accepted
 
 
 def brief(prd: Prd, sdd: Sdd, unit_id: str, earlier: Sdd | None = None) -> Brief:
-    """`earlier` is the revision that the files were written for."""
+    """Returns a unit's terms as a prompt shows them. `earlier` is the revision that the files were written for."""
     design = without_copied_shapes(sdd.design, prd)
     unit = design.unit(unit_id)
     spelt_out = {name for each in design.units for criterion in each.acceptance for name in criterion.requirements}
@@ -46,12 +49,11 @@ def brief(prd: Prd, sdd: Sdd, unit_id: str, earlier: Sdd | None = None) -> Brief
     )
 
 
-def _lean(record: Record, left_out: dict[str, Any]) -> dict[str, JsonValue]:
-    return record.model_dump(mode="json", exclude_defaults=True, exclude=left_out)
-
-
 def without_copied_shapes(design: Design, prd: Prd) -> Design:
-    """A shape is left out only if copying it from the person's OpenAPI document gives it again, to the letter."""
+    """Leaves out the shapes that the person's OpenAPI document already gives.
+
+    A shape is left out only if copying it from the person's OpenAPI document gives it again, to the letter.
+    """
     blank = [_with_http(unit, [e.but(request=None, responses={}) for e in unit.exports.http]) for unit in design.units]
     with suppress(Rejected):  # the document has changed since
         copies = with_cited_schemas(design.but(units=blank), prd.latest_requirement).units
@@ -61,6 +63,30 @@ def without_copied_shapes(design: Design, prd: Prd) -> Design:
         ]
         return design.but(units=units)
     return design
+
+
+def contract_changes(before: Sdd, after: Sdd, unit_id: str) -> list[str]:
+    """Lists the parts of a unit's terms that changed, each with what it was.
+
+    What it is now stands in the contract, and is not said twice.
+    """
+    found = list(_differences(_terms(before, unit_id), _terms(after, unit_id), ()))
+    more = len(found) - MAX_CHANGES
+    return found if more <= 0 else [*found[:MAX_CHANGES], f"And {more} more: check the whole contract."]
+
+
+def chief_pins(sdd: Sdd, stack: str) -> list[str]:
+    """Lists the packages that were asked for and, if they are few, what those brought along.
+
+    Each is only a name and a version.
+    """
+    pins = [pin.split()[0].rstrip(";") for pin in sdd.packages[stack].pins]
+    asked_for = set(map(_name, sdd.design.conventions.packages.get(stack, [])))
+    return pins if len(pins) <= MAX_PINS else [pin for pin in pins if _name(pin) in asked_for]
+
+
+def _lean(record: Record, left_out: dict[str, Any]) -> dict[str, JsonValue]:
+    return record.model_dump(mode="json", exclude_defaults=True, exclude=left_out)
 
 
 def _with_http(unit: UnitDesign, http: list[HttpEndpoint]) -> UnitDesign:
@@ -75,18 +101,8 @@ def _abridged(endpoint: HttpEndpoint, copy: HttpEndpoint) -> HttpEndpoint:
     return endpoint.but(request=request, responses=own(endpoint.responses, copy.responses))
 
 
-MAX_CHANGES = 40
-
-
-def contract_changes(before: Sdd, after: Sdd, unit_id: str) -> list[str]:
-    """Each names a part and says what it was. What it is now stands in the contract, and is not said twice."""
-    found = list(_differences(_terms(before, unit_id), _terms(after, unit_id), ()))
-    more = len(found) - MAX_CHANGES
-    return found if more <= 0 else [*found[:MAX_CHANGES], f"And {more} more: check the whole contract."]
-
-
 def _terms(sdd: Sdd, unit_id: str) -> dict[str, Any]:
-    """Keyed by what each part is called, so that a change of order is no change."""
+    """Returns a unit's terms, keyed by what each part is called, so that a change of order is no change."""
     design = sdd.design
     unit, conventions = design.unit(unit_id), design.conventions
     return {
@@ -125,17 +141,6 @@ def _differences(old: dict[str, Any], new: dict[str, Any], path: tuple[str, ...]
 
 def _was(value: object) -> str:
     return f", which was {one_line(json.dumps(value, ensure_ascii=False), 600)}"
-
-
-MAX_PINS = 20
-_NAME = re.compile(r"@?[\w./-]*")
-
-
-def chief_pins(sdd: Sdd, stack: str) -> list[str]:
-    """All that were asked for and, if they are few, what those brought along. Each is only a name and a version."""
-    pins = [pin.split()[0].rstrip(";") for pin in sdd.packages[stack].pins]
-    asked_for = set(map(_name, sdd.design.conventions.packages.get(stack, [])))
-    return pins if len(pins) <= MAX_PINS else [pin for pin in pins if _name(pin) in asked_for]
 
 
 def _name(requirement: str) -> str:

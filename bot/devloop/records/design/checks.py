@@ -22,6 +22,7 @@ _STATUS = re.compile(r"[1-5]([0-9]{2}|XX|xx)")
 _CALL = re.compile(r"(?P<method>[A-Z]+) (?P<path>[/{][^?#]*)([?#].*)?")
 _PARAMETER = re.compile(r"\{[^{}/]+\}|\*")
 _REST_OF_PATH = re.compile(r"(\{\w+:path\}|\*)$")
+_FILE_PATH = re.compile(r"/|[^{}*]*(/|\.\w+)")
 _TABLE = re.compile(r"(?i)\bCREATE\s+(?:VIRTUAL\s+)?TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?[\"'`\[]?([\w.]+)")
 _PLACEHOLDER = re.compile(r"\{\{\s*step([0-9]{1,4})(\.[^.\[\]{}\s]+)*\s*\}\}")
 _MEANT_AS_PLACEHOLDER = re.compile(r"(?i)\{\{\s*step[^{}]*\}\}")
@@ -88,14 +89,14 @@ def _coverage_problems(design: Design, prd: Prd) -> Iterator[str]:
 def _ownership_problems(design: Design) -> Iterator[str]:
     owners = defaultdict[str, list[str]](list)
     for unit in design.units:
-        for thing in _possessions(unit):
+        for thing in _owned_exports(unit):
             owners[thing].append(unit.id)
     for thing, units in owners.items():
         if len(units) > 1:
             yield f"{thing} is exported more than once, by {' and '.join(units)}; keep it only where it is implemented"
 
 
-def _possessions(unit: UnitDesign) -> Iterator[str]:
+def _owned_exports(unit: UnitDesign) -> Iterator[str]:
     for endpoint in unit.exports.http:
         if not _is_health_check(unit, endpoint):  # each service answers its own
             yield f"route {endpoint.method} {_PARAMETER.sub('{…}', endpoint.path)}"
@@ -128,6 +129,30 @@ def _endpoint_problems(endpoint: HttpEndpoint) -> Iterator[str]:
         yield f'has {", ".join(strays)} in `responses`; make each key one HTTP status, such as "200"'
     elif not endpoint.responses.keys() - {"default"}:
         yield 'lists no status; put each that it can answer in `responses`, such as {"200": {…}}'
+
+
+def pages_problems(unit: UnitDesign, design: Design) -> Iterator[str]:
+    if unit.runtime.kind != "pages" or design.entry not in design.graph:
+        return
+    entry = design.unit(design.entry)
+    if entry.runtime.kind != "service" or unit.id not in entry.depends_on:
+        yield "the entry serves pages; make the entry a service that has this unit in its own depends_on"
+    yield from _page_export_problems(unit)
+    for other in (other for other in design.units if other.id in unit.depends_on):
+        if other.runtime.kind not in ("service", "library") or not other.exports.http:
+            yield f"pages reach other units only by calling their routes; remove {other.id} from depends_on"
+        elif other.runtime.kind == "library" and other.stack != entry.stack:
+            yield f"the entry is of another stack, so it can't mount the routes of {other.id}; make that a service"
+
+
+def _page_export_problems(unit: UnitDesign) -> Iterator[str]:
+    if not unit.id.endswith("-fe"):
+        yield "the id of pages ends in -fe"
+    if unit.exports.api or unit.exports.tables or unit.runtime.env or not unit.exports.http:
+        yield "pages have no api, tables or env; list each page in exports.http"
+    for page in unit.exports.http:
+        if page.method != "GET" or not _FILE_PATH.fullmatch(page.path):
+            yield f"{page.method} {page.path} is no file; export a GET of a path such as /, /admin/ or /item.html"
 
 
 # Steps
@@ -179,7 +204,7 @@ def _route_problems(design: Design, step: CaseStep, method: str, path: str) -> I
 
 
 def _answering(design: Design, method: str, path: str) -> list[tuple[str, HttpEndpoint]]:
-    """The routes that a router would choose, with their units: /books/new goes before /books/{id}."""
+    """Returns the routes that a router would choose, with their units: /books/new goes before /books/{id}."""
     routes = [(unit.id, each) for unit in design.units for each in _routes(unit) if each.method == method]
     if _PLACEHOLDER.match(path):
         return routes  # an earlier reply supplies the path
@@ -196,7 +221,10 @@ def _routes(unit: UnitDesign) -> list[HttpEndpoint]:
 
 
 def _fits(template: str, path: str) -> bool:
-    """A placeholder's value is not known yet, so only a parameter takes it."""
+    """Says whether a path fits a route's template.
+
+    A placeholder's value is not known yet, so only a parameter takes it.
+    """
     wanted = template.split("/")
     takes_rest = _REST_OF_PATH.fullmatch(wanted[-1]) is not None
     given = _PLACEHOLDER.sub("\0", path).split("/", len(wanted) - 1 if takes_rest else -1)
@@ -252,30 +280,3 @@ def _key_problem(key: str, value: JsonValue) -> str | None:
     if isinstance(value, str) and _PLACEHOLDER.fullmatch(value):
         return None
     return argument_problem(key, _PLACEHOLDER.sub("1", value) if isinstance(value, str) else value)
-
-
-_FILE_PATH = re.compile(r"/|[^{}*]*(/|\.\w+)")
-
-
-def pages_problems(unit: UnitDesign, design: Design) -> Iterator[str]:
-    if unit.runtime.kind != "pages" or design.entry not in design.graph:
-        return
-    entry = design.unit(design.entry)
-    if entry.runtime.kind != "service" or unit.id not in entry.depends_on:
-        yield "the entry serves pages; make the entry a service that has this unit in its own depends_on"
-    yield from _export_problems(unit)
-    for other in (other for other in design.units if other.id in unit.depends_on):
-        if other.runtime.kind not in ("service", "library") or not other.exports.http:
-            yield f"pages reach other units only by calling their routes; remove {other.id} from depends_on"
-        elif other.runtime.kind == "library" and other.stack != entry.stack:
-            yield f"the entry is of another stack, so it can't mount the routes of {other.id}; make that a service"
-
-
-def _export_problems(unit: UnitDesign) -> Iterator[str]:
-    if not unit.id.endswith("-fe"):
-        yield "the id of pages ends in -fe"
-    if unit.exports.api or unit.exports.tables or unit.runtime.env or not unit.exports.http:
-        yield "pages have no api, tables or env; list each page in exports.http"
-    for page in unit.exports.http:
-        if page.method != "GET" or not _FILE_PATH.fullmatch(page.path):
-            yield f"{page.method} {page.path} is no file; export a GET of a path such as /, /admin/ or /item.html"

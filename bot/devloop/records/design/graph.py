@@ -1,4 +1,4 @@
-"""The unit graph: each id with the ids that it depends on."""
+"""Orders and checks the unit graph, which maps each id to the ids that it depends on."""
 
 from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -25,7 +25,7 @@ def build_order(graph: Graph) -> list[str]:
 
 
 def dependencies(graph: Graph, unit: str) -> list[str]:
-    """All that the unit needs, directly or not, in build order."""
+    """Lists all that the unit needs, directly or not, in build order."""
     order = build_order(graph)
     needed = set(graph[unit])
     for other in reversed(order):
@@ -35,7 +35,7 @@ def dependencies(graph: Graph, unit: str) -> list[str]:
 
 
 def chain_lengths(graph: Graph) -> dict[str, int]:
-    """For each unit, the longest chain of units that starts with it and waits for it."""
+    """Measures, for each unit, the longest chain of units that starts with it and waits for it."""
     lengths = dict.fromkeys(graph, 1)
     for unit in reversed(build_order(graph)):
         for need in graph[unit]:

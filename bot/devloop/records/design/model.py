@@ -1,4 +1,4 @@
-"""The design as data: its units, what each promises, and the Architect's answers.
+"""Defines the design as data: its units, what each promises, and the Architect's answers.
 
 `sdd.html` and `DESIGN.md` are rendered from it. Descriptions are written for the model that fills these in.
 """
@@ -118,7 +118,7 @@ class Design(Record):
         return {unit.id: unit for unit in self.units}[unit_id]
 
     def dependencies(self, unit_id: str) -> list[UnitDesign]:
-        """Direct or not, in build order."""
+        """Lists the units that this one needs, directly or not, in build order."""
         return [self.unit(need) for need in dependencies(self.graph, unit_id)]
 
 

@@ -1,4 +1,4 @@
-"""Copying schemas from an OpenAPI document that a person supplied, so that no model has to retype them."""
+"""Copies schemas from an OpenAPI document that a person supplied, so that no model has to retype them."""
 
 import json
 import re
@@ -45,7 +45,10 @@ class _Operation:
 
 
 def with_cited_schemas(design: Design, source: str) -> Design:
-    """What the document says replaces what the Architect wrote; statuses that only the Architect lists are kept."""
+    """Fills in each route that cites an operation.
+
+    What the document says replaces what the Architect wrote; statuses that only the Architect lists are kept.
+    """
     if not any(endpoint.operation_id for unit in design.units for endpoint in unit.exports.http):
         return design
     operations = {name: operation for document in _documents(source) for name, operation in _operations(document)}
@@ -60,7 +63,7 @@ def with_cited_schemas(design: Design, source: str) -> Design:
 
 
 class _Loader(yaml.SafeLoader):
-    """OpenAPI wants YAML 1.2, where `no`, `on`, `12:30` and dates are text."""
+    """Reads YAML as OpenAPI wants it, in version 1.2, where `no`, `on`, `12:30` and dates are text."""
 
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
         None: [
@@ -73,14 +76,14 @@ class _Loader(yaml.SafeLoader):
     }
 
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        """Each merged key is kept once, or a few lines of merges could fill the memory."""
+        """Keeps each merged key once, or a few lines of merges could fill the memory."""
         super().flatten_mapping(node)
         by_key = {key.value if isinstance(key, yaml.ScalarNode) else key: (key, value) for key, value in node.value}
         node.value = list(by_key.values())
 
 
 def _documents(source: str) -> list[dict[str, Any]]:
-    """In the order written, so that a later one corrects an earlier one."""
+    """Finds the documents in the order written, so that a later one corrects an earlier one."""
     if len(source) > MAX_SOURCE_CHARACTERS:
         raise Rejected(f"an OpenAPI document is read from {MAX_SOURCE_CHARACTERS:,} characters at most; {_BY_HAND}")
     text = _with_fences_unindented(source.replace("\ufeff", "").replace("\r\n", "\n") + "\n")
@@ -189,7 +192,10 @@ def _filled_unit(unit: UnitDesign, operations: dict[str, _Operation]) -> UnitDes
 
 
 def _filled(endpoint: HttpEndpoint, operation: _Operation) -> HttpEndpoint:
-    """Where all the references would be too much, the deepest are left as they are."""
+    """Copies an operation's shapes into a route.
+
+    Where all the references would be too much, the deepest are left as they are.
+    """
     responses = _mapping(operation.fields.get("responses"))
     cited = [_request(operation), {key: each for key, each in responses.items() if not str(key).startswith("x-")}]
     for references in reversed(range(_DEEPEST_REFERENCE + 1)):
@@ -214,7 +220,7 @@ def _request(operation: _Operation) -> dict[str, Any]:
 
 
 def _security(operation: _Operation) -> list[dict[str, Any]]:
-    """Alternatives, each with its schemes spelt out: a name alone doesn't say which header to send."""
+    """Lists the ways to sign in, with their schemes spelt out: a name alone doesn't say which header to send."""
     document = operation.document
     schemes = _mapping(_mapping(document.get("components")).get("securitySchemes", document.get("securityDefinitions")))
     return [
@@ -231,7 +237,7 @@ def _followed(node: object, document: dict[str, Any]) -> dict[str, Any]:
 
 
 def _target(node: dict[str, Any], document: dict[str, Any]) -> dict[str, Any] | None:
-    """What a local `$ref` stands for, with the fields beside it. No other file is ever fetched."""
+    """Returns what a local `$ref` stands for, with the fields beside it. No other file is ever fetched."""
     reference = node.get("$ref")
     if not isinstance(reference, str) or not reference.startswith("#/"):
         return None
@@ -244,7 +250,7 @@ def _target(node: dict[str, Any], document: dict[str, Any]) -> dict[str, Any] | 
 
 @dataclass
 class _Expansion:
-    """Plain JSON with references replaced, except those that lead back into themselves."""
+    """Makes plain JSON with references replaced, except those that lead back into themselves."""
 
     document: dict[str, Any]
     references: int

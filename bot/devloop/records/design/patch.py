@@ -17,7 +17,8 @@ from devloop.records.integration.matching import MATCHERS, mismatch, unpaired
 from devloop.records.prd.model import Prd
 from devloop.records.text import one_line, quotes
 
-PartT = TypeVar("PartT", bound=UnitDesign | Case)
+Part = UnitDesign | Case | HttpEndpoint | Criterion | str
+PartT = TypeVar("PartT", bound=Part)
 
 # In UTF-8, so a few words, or four Chinese characters. Anything shorter can be found in any requirement.
 SHORTEST_QUOTE_BYTES = 12
@@ -37,7 +38,7 @@ def patched(design: Design, patch: DesignPatch) -> Design:
 
 
 def patch_problems(design: Design, patch: DesignPatch, prd: Prd) -> list[str]:
-    """What is wrong with the patch as a patch. The design that results has checks of its own."""
+    """Lists what is wrong with the patch as a patch. The design that results has checks of its own."""
     return [
         *_naming_problems("units", design.units, _units(design, patch), patch.removed_units),
         *_naming_problems("cases", design.cases, patch.cases, patch.removed_cases),
@@ -46,16 +47,67 @@ def patch_problems(design: Design, patch: DesignPatch, prd: Prd) -> list[str]:
     ]
 
 
+def amended_units(design: Design, patch: DesignPatch) -> list[UnitDesign]:
+    """Returns each amended unit whole. Raises Rejected."""
+    for amendment in patch.amended_units:
+        if amendment.id not in design.graph:
+            raise Rejected(f"amended_units: the design has no {one_line(amendment.id, 80)}; a new unit goes in units")
+    return [_amended(design.unit(amendment.id), amendment) for amendment in patch.amended_units]
+
+
 def _units(design: Design, patch: DesignPatch) -> list[UnitDesign]:
     return [*patch.units, *amended_units(design, patch)]
 
 
+def _amended(unit: UnitDesign, amendment: UnitAmendment) -> UnitDesign:
+    old, new, removed = unit.exports, amendment.exports, amendment.removed
+    if problems := _amendment_problems(unit, amendment):
+        raise Rejected("\n".join(f"amended_units, {unit.id}: {problem}" for problem in problems))
+    exports = old.but(
+        http=_merged(old.http, new.http, removed),
+        api=_merged(old.api, new.api, removed),
+        tables=_merged(old.tables, new.tables, removed),
+        ts_types=old.ts_types if new.ts_types is None else new.ts_types,
+        events=old.events if new.events is None else new.events,
+    )
+    if not (acceptance := _merged(unit.acceptance, amendment.acceptance, removed)):
+        raise Rejected(f"amended_units, {unit.id}: no criterion is left; keep one, or remove the unit")
+    return unit.but(summary=amendment.summary or unit.summary, exports=exports, acceptance=acceptance)
+
+
+def _amendment_problems(unit: UnitDesign, amendment: UnitAmendment) -> list[str]:
+    known, given = _names(unit), Counter([*_names(amendment), *amendment.removed])
+    unknown = [one_line(name, 120) for name in amendment.removed if name not in known]
+    return [
+        *(
+            f"{one_line(name, 120)} is named {n} times; give it or remove it, once"
+            for name, n in given.items()
+            if n > 1
+        ),
+        *(f'it has no "{name}" to remove; copy the id, the route or the line exactly' for name in unknown),
+    ]
+
+
+def _names(holder: UnitDesign | UnitAmendment) -> list[str]:
+    parts: list[Part] = [*holder.exports.http, *holder.exports.api, *holder.exports.tables, *holder.acceptance]
+    return list(map(_name, parts))
+
+
 def _merged(old: Sequence[PartT], new: Sequence[PartT], removed: Sequence[str]) -> list[PartT]:
-    return [part for name, part in {part.id: part for part in [*old, *new]}.items() if name not in removed]
+    return [part for name, part in {_name(part): part for part in [*old, *new]}.items() if name not in removed]
+
+
+def _name(part: Part) -> str:
+    match part:
+        case HttpEndpoint():
+            return f"{part.method} {part.path}"
+        case UnitDesign() | Case() | Criterion():
+            return part.id
+    return part
 
 
 def _naming_problems(field: str, old: Sequence[PartT], new: Sequence[PartT], removed: Sequence[str]) -> Iterator[str]:
-    known, given = [part.id for part in old], Counter(part.id for part in new)
+    known, given = list(map(_name, old)), Counter(map(_name, new))
     yield from (f"{field}: {name} is given {n} times; give it once" for name, n in given.items() if n > 1)
     for name in removed:
         if name in given:
@@ -89,7 +141,10 @@ def _quote_problems(design: Design, patch: DesignPatch, prd: Prd) -> Iterator[st
 
 
 def _loss(old: Case, new: Case) -> str | None:
-    """Steps may only be added at the end: an earlier one changes the data that the old steps meet."""
+    """Says how the new case demands less than the old, if it does.
+
+    Steps may only be added at the end: an earlier one changes the data that the old steps meet.
+    """
     for number, (before, after) in enumerate(zip(old.steps, new.steps, strict=False), 1):
         if _request(before) != _request(after):
             return f"step {number} makes another call"
@@ -106,12 +161,12 @@ def _request(step: CaseStep) -> str:
 
 
 def _canonical(value: JsonValue) -> str:
-    """For comparing: in Python, True equals 1."""
+    """Returns JSON text to compare by, since in Python True equals 1."""
     return json.dumps(value, sort_keys=True)
 
 
 def _implied(old: JsonValue, new: JsonValue) -> bool:
-    """Whether all that matches `new` matches `old`. In doubt, no."""
+    """Says whether all that matches `new` matches `old`. In doubt, it says no."""
     if isinstance(old, list):
         return isinstance(new, list) and len(old) == len(new) and all(map(_implied, old, new))
     if not isinstance(old, dict):
@@ -147,62 +202,3 @@ def _met_by_list(key: str, demand: JsonValue, new: list[JsonValue]) -> bool:
         case "$unordered", list(wanted):
             return len(wanted) == len(new) and unpaired(wanted, new, _implied) is None
     return mismatch({key: demand}, new) is None
-
-
-Part = HttpEndpoint | Criterion | str
-UnitPartT = TypeVar("UnitPartT", bound=Part)
-
-
-def amended_units(design: Design, patch: DesignPatch) -> list[UnitDesign]:
-    """Each whole. Raises Rejected."""
-    for amendment in patch.amended_units:
-        if amendment.id not in design.graph:
-            raise Rejected(f"amended_units: the design has no {one_line(amendment.id, 80)}; a new unit goes in units")
-    return [_amended(design.unit(amendment.id), amendment) for amendment in patch.amended_units]
-
-
-def _amended(unit: UnitDesign, amendment: UnitAmendment) -> UnitDesign:
-    old, new, removed = unit.exports, amendment.exports, amendment.removed
-    if problems := _problems(unit, amendment):
-        raise Rejected("\n".join(f"amended_units, {unit.id}: {problem}" for problem in problems))
-    exports = old.but(
-        http=_merged_parts(old.http, new.http, removed),
-        api=_merged_parts(old.api, new.api, removed),
-        tables=_merged_parts(old.tables, new.tables, removed),
-        ts_types=old.ts_types if new.ts_types is None else new.ts_types,
-        events=old.events if new.events is None else new.events,
-    )
-    if not (acceptance := _merged_parts(unit.acceptance, amendment.acceptance, removed)):
-        raise Rejected(f"amended_units, {unit.id}: no criterion is left; keep one, or remove the unit")
-    return unit.but(summary=amendment.summary or unit.summary, exports=exports, acceptance=acceptance)
-
-
-def _problems(unit: UnitDesign, amendment: UnitAmendment) -> list[str]:
-    known, given = _names(unit), Counter([*_names(amendment), *amendment.removed])
-    unknown = [one_line(name, 120) for name in amendment.removed if name not in known]
-    return [
-        *(
-            f"{one_line(name, 120)} is named {n} times; give it or remove it, once"
-            for name, n in given.items()
-            if n > 1
-        ),
-        *(f'it has no "{name}" to remove; copy the id, the route or the line exactly' for name in unknown),
-    ]
-
-
-def _names(holder: UnitDesign | UnitAmendment) -> list[str]:
-    parts: list[Part] = [*holder.exports.http, *holder.exports.api, *holder.exports.tables, *holder.acceptance]
-    return list(map(_name, parts))
-
-
-def _merged_parts(old: Sequence[UnitPartT], new: Sequence[UnitPartT], removed: Sequence[str]) -> list[UnitPartT]:
-    return [part for name, part in {_name(part): part for part in [*old, *new]}.items() if name not in removed]
-
-
-def _name(part: Part) -> str:
-    match part:
-        case HttpEndpoint():
-            return f"{part.method} {part.path}"
-        case Criterion():
-            return part.id
-    return part

@@ -1,1 +1,1 @@
-"""Integration cases, and whether a reply matches one."""
+"""Defines integration cases, and says whether a reply matches one."""

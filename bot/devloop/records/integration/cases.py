@@ -1,4 +1,4 @@
-"""M-6 and M-8: integration cases, what playing them showed, and the result."""
+"""Defines integration cases, what playing them showed, and the result."""
 
 from typing import Annotated, Self
 
@@ -57,7 +57,7 @@ class IntegrationSpec(Record):
 
 
 class Observed(Record):
-    """One step as it was played, and what came back."""
+    """Records one step as it was played, and what came back."""
 
     call: str  # placeholders filled in
     expect: Expectation  # likewise
@@ -73,7 +73,7 @@ class PlayedCase(Record):
 
 
 class Playback(Record):
-    """The Integrator's answer. It reports; the engine judges."""
+    """Is the Integrator's answer. It reports; the engine judges."""
 
     cases: list[PlayedCase]
     on_old_data: Maybe[list[PlayedCase]] = None  # absent if there is no earlier release, or it stored nothing

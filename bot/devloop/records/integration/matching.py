@@ -1,4 +1,4 @@
-"""Whether a reply is what an integration step expects, and if not, where and how it differs."""
+"""Says whether a reply is what an integration step expects, and if not, where and how it differs."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -57,7 +57,10 @@ def argument_problem(matcher: str, argument: JsonValue) -> str | None:
 def unpaired(
     wanted: Sequence[JsonValue], offered: Sequence[JsonValue], fits: Callable[[JsonValue, JsonValue], bool]
 ) -> int | None:
-    """The first of `wanted` that can't have one of `offered` to itself. Taking the first that fits is not enough."""
+    """Finds the first of `wanted` that can't have one of `offered` to itself.
+
+    Taking the first that fits is not enough.
+    """
     options = [[place for place, other in enumerate(offered) if fits(each, other)] for each in wanted]
     holders: dict[int, int] = {}
 
@@ -153,7 +156,10 @@ def _has_pattern(pattern: str, got: JsonValue) -> bool:
 
 @lru_cache(maxsize=256)
 def _compiled(pattern: str) -> SchemaValidator | None:
-    """Pydantic's engine runs in linear time. With `re`, one careless pattern would stall every project."""
+    """Compiles a pattern, or returns None if it is not valid.
+
+    Pydantic's engine runs in linear time. With `re`, one careless pattern would stall every project.
+    """
     try:
         return SchemaValidator(core_schema.str_schema(pattern=pattern, regex_engine="rust-regex", strict=True))
     except SchemaError:

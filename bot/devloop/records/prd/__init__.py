@@ -1,1 +1,1 @@
-"""The requirements as data, and the checks of the PM's answers."""
+"""Holds the requirements as data, and the checks of the PM's answers."""

@@ -1,4 +1,4 @@
-"""What is wrong with a well-formed answer of the PM's. Each message names the place and the fix."""
+"""Finds what is wrong with a well-formed answer of the PM's. Each message names the place and the fix."""
 
 from collections import Counter
 
@@ -16,7 +16,7 @@ def draft_problems(draft: PrdDraft) -> list[str]:
 
 
 def revision_problems(prd: Prd, revision: PrdRevision) -> list[str]:
-    """Raises Rejected."""
+    """Lists what is wrong with a revision. Raises Rejected if it can't be applied."""
     draft = revision.applied_to(prd.content)
     problems = draft_problems(draft) + _removal_problems(prd.content, revision)
     if draft == prd.content:

@@ -1,4 +1,4 @@
-"""M-3: the PRD as data, and the PM's answers. The site and `PRD.md` are rendered from it."""
+"""Defines the PRD as data, and the PM's answers. The site and `PRD.md` are rendered from it."""
 
 from typing import Annotated
 
@@ -111,7 +111,7 @@ class PrdRevision(Record):
     reply: Reply = ""
 
     def applied_to(self, draft: PrdDraft) -> PrdDraft:
-        """Raises Rejected."""
+        """Returns the draft with this revision made. Raises Rejected if no requirement or scope would be left."""
         chapters = PrdDraft.model_fields.keys() - {"reply"}
         draft = draft.but(**{name: new for name, new in self if name in chapters and new is not None})
         features = _amended(draft.features, self.amended_features, self.removed)
@@ -127,7 +127,10 @@ class PrdRevision(Record):
 
 
 def _amended(features: list[Feature], amendments: list[Feature], removed: list[str]) -> list[Feature]:
-    """A reworded requirement keeps its place. A feature with no requirement left is gone."""
+    """Merges amendments into the features.
+
+    A reworded requirement keeps its place. A feature with no requirement left is gone.
+    """
     given = {each.id: each for feature in amendments for each in feature.requirements}
     known = {each.id for feature in features for each in feature.requirements}
     merged = [(feature.name, [given.get(each.id, each) for each in feature.requirements]) for feature in features]
@@ -197,7 +200,7 @@ class Prd(Record):
 
     @property
     def latest_requirement(self) -> str:
-        """As the person last rewrote it."""
+        """Gives the requirement as the person last rewrote it."""
         return [self.requirement, *(feedback.text for feedback in self.feedback if feedback.edit)][-1]
 
     def revised(self, revision: PrdRevision, feedback: list[Feedback]) -> "Prd":

@@ -84,7 +84,7 @@ class Player:
 
 
 def _encoded(body: Any, headers: dict[str, str]) -> bytes | None:
-    """JSON, unless the step names a content type: then text goes as it is, and a form as a form."""
+    """Encodes a body as JSON or, if the step names a content type, text as it is and a form as a form."""
     if body is None:
         return None
     if isinstance(body, str) and "Content-Type" in headers:
@@ -96,7 +96,7 @@ def _encoded(body: Any, headers: dict[str, str]) -> bytes | None:
 
 
 def parsed(text: str) -> Any:
-    """As JSON if it is JSON that a record can hold, else as it is."""
+    """Parses text that is JSON which a record can hold, and returns any other as it is."""
     try:
         value = json.loads(text)
         json.dumps(value, allow_nan=False)

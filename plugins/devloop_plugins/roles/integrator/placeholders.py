@@ -1,4 +1,7 @@
-"""`{{stepN.field}}`: a value from the body of an earlier step. It runs in the sandbox, on the standard library."""
+"""Fills `{{stepN.field}}` with a value from the body of an earlier step.
+
+It runs in the sandbox, on the standard library.
+"""
 
 import json
 import re
@@ -27,7 +30,7 @@ def fill(value: Any, bodies: Sequence[Any]) -> Any:
 
 
 def fill_text(text: str, bodies: Sequence[Any], escape: Callable[[str, str], str] = lambda value, _: value) -> str:
-    """`escape` is given each value, and the text that comes before it."""
+    """Fills the placeholders in a text. `escape` is given each value, and the text that comes before it."""
 
     def filled(match: re.Match[str]) -> str:
         value = _look_up(match, bodies)
@@ -37,7 +40,7 @@ def fill_text(text: str, bodies: Sequence[Any], escape: Callable[[str, str], str
 
 
 def fill_call(call: str, bodies: Sequence[Any]) -> str:
-    """Each value stays one piece of data, in a URL or in a shell command."""
+    """Fills a call so that each value stays one piece of data, in a URL or in a shell command."""
     return fill_text(call, bodies, _for_shell if call.startswith("$ ") else _for_url)
 
 

@@ -1,4 +1,4 @@
-"""The jobs that play cases, and what is read from them."""
+"""Makes the jobs that play cases, and reads their results."""
 
 import json
 from collections.abc import Sequence
@@ -63,7 +63,10 @@ def _job(
     start: Literal["each", "once"],
     data: Tree,
 ) -> Job:
-    """With `each`, every case starts on a copy of `data`. With `once`, they share it, and it is returned."""
+    """Makes the job that plays cases on a build.
+
+    With `each`, every case starts on a copy of `data`. With `once`, they share it, and it is returned.
+    """
     code = [f"units/{unit.id}/code" for unit in build.design.units]
     # The driver is Python whatever the release is. Test tools stay out, as they do for ./run.
     packages = {"python": Packages(stack="python", pins=[]), **build.packages}
