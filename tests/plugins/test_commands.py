@@ -197,7 +197,7 @@ async def test_status_says_why_it_stopped_and_what_was_spent():
     assert notice.lines == [
         "Stopped: api is blocked.",
         "At work: Coder of db",
-        "Unit api-be: blocked, attempt 5 of 5 (red)",
+        "Unit api-be: blocked, attempt 5 of 5 (test_red)",
         "Bugs: 2 unresolved of 2",
         f"{FIRST} (open): Gives 500",
         f"{SECOND} (open): Gives 500",
