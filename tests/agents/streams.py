@@ -188,22 +188,22 @@ class Caller:
             await session.close()
 
     async def _through_the_gateway(self):
-        async with self.gateway() as (http, errand), http.post(PATHS[self.api], json=self.body) as reply:
-            if errand.ended.is_set():
-                errand.answer()
+        async with self.gateway() as (http, open_ask), http.post(PATHS[self.api], json=self.body) as reply:
+            if open_ask.ended.is_set():
+                open_ask.answer()
             return await reply.text()
 
     @asynccontextmanager
     async def gateway(self):
         gateway, relay = Gateway(self.choice.provider, lambda: False), Relay(self.choice, Pacing(20, self.sleep))
-        gateway.errand = OpenAsk(self.spec, self.ask, relay)
+        gateway.open_ask = OpenAsk(self.spec, self.ask, relay)
         listener = socket.create_server(("127.0.0.1", 0))
         url, headers = f"http://127.0.0.1:{listener.getsockname()[1]}", {"x-api-key": gateway.token}
         try:
             async with gateway.serving(listener), aiohttp.ClientSession(url, headers=headers) as http:
-                yield http, gateway.errand
+                yield http, gateway.open_ask
         finally:
-            await gateway.errand.wind_up()
+            await gateway.open_ask.wind_up()
             await relay.close()
 
 

@@ -164,13 +164,13 @@ async def test_the_gateway_serves_only_its_token_its_paths_and_an_ask_that_is_ru
                 return reply.status
 
         assert (await status(), await status("/mcp")) == (400, 400)
-        gateway.errand = OpenAsk(spec, Ask("", [Done], no_problems), relay)
+        gateway.open_ask = OpenAsk(spec, Ask("", [Done], no_problems), relay)
         assert (await status(token="wrong"), await status("/mcp", token="wrong")) == (401, 401)
         assert (await status("/v1/files"), await status("/v1/chat/completions")) == (404, 404)
         assert (await status(data="[1"), await status("/v1/messages/count_tokens")) == (400, 200)
         assert model.requests == []
         assert await status() == 200
-        await gateway.errand.wind_up()
+        await gateway.open_ask.wind_up()
         assert await status() == 400
     await relay.close()
     assert len(model.requests) == 1

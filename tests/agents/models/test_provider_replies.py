@@ -141,8 +141,8 @@ async def submitted(caller, kind, arguments):
     params = f'{{"name": "{name}", "arguments": {arguments}}}'
     body = f'{{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {params}}}'
     headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
-    async with caller.gateway() as (http, errand), http.post("/mcp", data=body, headers=headers):
-        return errand.answer()
+    async with caller.gateway() as (http, open_ask), http.post("/mcp", data=body, headers=headers):
+        return open_ask.answer()
 
 
 @CHAT
