@@ -47,6 +47,15 @@ async def test_nothing_to_commit_is_no_error(repo):
     assert await repo.head() == sha
 
 
+async def test_files_of_several_revisions_are_read_at_once(repo):
+    await commit(repo, {"a b": b"1\n", "empty": b""})
+    await commit(repo, {"a b": b"\n\0"})
+
+    assert await repo.read("HEAD~:a b", "HEAD:empty", "HEAD:a b") == [b"1\n", b"", b"\n\0"]
+    with pytest.raises(GitError, match="HEAD:gone is missing"):
+        await repo.read("HEAD:a b", "HEAD:gone")
+
+
 async def test_someone_elses_edits_stay_out_also_if_they_are_staged(repo):
     await commit(repo, {"ours": b"1", "edited": b"1"})
     put(repo.root, {"edited": b"2", "staged": b"2", "new/file": b"2"})

@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import lru_cache
+from typing import Any, Literal
 
 import jwt
 
@@ -20,13 +21,23 @@ class AppSettings:
     api_url: str = "https://api.github.com"
     accounts: Sequence[str] = ()  # the logins that are served; if empty, the App's owner
 
+    def sign(self, claims: dict[str, Any]) -> str:
+        """Make a JWT with the App's key. It blocks."""
+        return jwt.encode(claims, _parsed(self.private_key), algorithm="RS256")
+
     def key_can_sign(self) -> bool:
         """Say whether the private key can sign a JWT. It blocks."""
         try:
-            jwt.encode({}, self.private_key, algorithm="RS256")
+            self.sign({})
         except (jwt.PyJWTError, ValueError, TypeError, AttributeError):  # which one depends on what the text is instead
             return False
         return True
+
+
+@lru_cache(maxsize=4)
+def _parsed(private_key: str) -> Any:
+    """Read a key once: that takes far longer than signing, and each missed delivery needs a signature."""
+    return jwt.get_algorithm_by_name("RS256").prepare_key(private_key)
 
 
 def served_accounts(listed: Sequence[str], app_owner: str) -> list[str]:
@@ -55,6 +66,7 @@ class Pace:
     longest_retry_s: float = 300
     rate_limit_s: float = 60  # after a rate limit that doesn't say how long it lasts
     timeout_s: float = 30
+    look_s: float = 5  # that a round of work waits for people's commits to be fetched
     sweep_gap_s: float = 300  # between two looks for missed deliveries
     refused_s: float = 3600  # before a write that GitHub refused is tried again, if nobody asks sooner
     writes_per_minute: int = 80

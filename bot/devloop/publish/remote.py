@@ -78,6 +78,8 @@ class Remote:
 
     async def fetch(self, git: Git, refs: Mapping[str, str], wanted: Collection[str]) -> None:
         """Get the objects of those of the listed refs that are wanted."""
+        if refs.keys().isdisjoint(wanted):
+            return
         held = set((await git.text("for-each-ref", "--format=%(objectname)", _SEEN)).split())
         if missing := {refs[name]: name for name in wanted if name in refs and refs[name] not in held}:
             specs = [f"+{name}:{_SEEN}{sha}" for sha, name in missing.items()]

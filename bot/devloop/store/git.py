@@ -9,7 +9,7 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from devloop.concurrency import finish_in_thread
-from devloop.git import Git, readable
+from devloop.git import Git, GitError, readable
 from devloop.records.base import Tree
 from devloop.store.git_locks import clear_stale
 
@@ -38,6 +38,16 @@ class Repository:
         if not await self.run("tag", "--list", name):
             await self.run("tag", "--annotate", "--message", message, name, f"{revision}^{{commit}}")
         return (await self.run("rev-parse", f"refs/tags/{name}^{{commit}}")).decode().strip()
+
+    async def read(self, *names: str) -> list[bytes]:
+        """Give the content of each `revision:path`, with one process. Raises GitError if one is missing."""
+        answers = io.BytesIO(await self.run("cat-file", "--batch", stdin="\n".join(names).encode()))
+        contents = []
+        for name in names:
+            if not (size := answers.readline().split()[-1]).isdigit():
+                raise GitError(f"{name} is {size.decode()}")
+            contents.append(answers.read(int(size) + 1)[:-1])
+        return contents
 
     async def export(self, revision: str) -> Tree:
         return await finish_in_thread(self._export, revision)

@@ -3,11 +3,8 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar
-
-import jwt
 
 from devloop.github.api.errors import LockedOut, NotInstalled, Refused, Unavailable
 from devloop.github.api.pacer import Pacer
@@ -27,13 +24,7 @@ _JWT_LIFETIME_S = 540  # GitHub allows 600, and its clock is not ours
 
 def app_jwt(settings: AppSettings, now: float) -> str:
     claims = {"iss": settings.app_id, "iat": int(now) - _JWT_BACKDATED_S, "exp": int(now) + _JWT_LIFETIME_S}
-    return jwt.encode(claims, _parsed(settings.private_key), algorithm="RS256")
-
-
-@lru_cache(maxsize=4)
-def _parsed(private_key: str) -> Any:
-    """Parse the key once. That takes far longer than signing, and each missed delivery needs a signature."""
-    return jwt.get_algorithm_by_name("RS256").prepare_key(private_key)
+    return settings.sign(claims)
 
 
 class Client:

@@ -43,7 +43,7 @@ class Publisher:
         self._client = client
         self._pace = pace
         self._on_change = on_change
-        self._remote_checks = Lookout(wake)
+        self._remote_checks = Lookout(wake, pace.look_s)
         self._tried: dict[str, Work] = {}  # in memory, so a restart tries once more what has not arrived
         self._resumed: set[str] = set()
 

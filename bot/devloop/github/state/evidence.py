@@ -21,13 +21,13 @@ class Evidence:
 
     @classmethod
     async def read(cls, root: Path, shipment: Shipment) -> Self:
-        async def file(path: str, tag: str = shipment.tag) -> bytes:
-            return await Repository(root).run("cat-file", "blob", f"refs/tags/{tag}:{path}")
-
-        known = await file(layout.CHANGELOG, shipment.previous_tag) if shipment.previous_tag else b""
-        new = (await file(layout.CHANGELOG)).splitlines()[len(known.splitlines()) :]
-        prd, sdd = Prd.model_validate_json(await file(layout.PRD)), Sdd.model_validate_json(await file(layout.SDD))
-        return cls(shipment, prd, sdd, [ChangelogEntry.model_validate_json(line) for line in new])
+        names = [f"refs/tags/{shipment.tag}:{path}" for path in (layout.PRD, layout.SDD, layout.CHANGELOG)]
+        if shipment.previous_tag:
+            names.append(f"refs/tags/{shipment.previous_tag}:{layout.CHANGELOG}")
+        prd, sdd, changelog, *known = await Repository(root).read(*names)
+        new = changelog.splitlines()[len(b"".join(known).splitlines()) :]
+        changes = [ChangelogEntry.model_validate_json(line) for line in new]
+        return cls(shipment, Prd.model_validate_json(prd), Sdd.model_validate_json(sdd), changes)
 
     def tests_of(self, requirement_id: str) -> dict[str, list[str]]:
         """List a requirement's tests, by unit, that passed and were seen to be able to fail."""
