@@ -15,26 +15,20 @@ from devloop.records.messages import MAX_MESSAGE_CHARACTERS
 from devloop.sandbox import process, trees
 from devloop.testing.driver import Driver
 from tests.github.conftest import github, site
-from tests.github.crew import Crew
 
 __all__ = ["github", "site"]
 
 
 @pytest.fixture
-def crew():
-    return Crew()
+def plugins(stand_ins):
+    return [stand_ins]
 
 
 @pytest.fixture
-def plugins(crew):
-    return [crew]
-
-
-@pytest.fixture
-async def full(engine, crew, monkeypatch):
+async def full(engine, stand_ins, monkeypatch):
     """A project at work, with as many comments waiting as it may have."""
     monkeypatch.setattr(actions, "MAX_WAITING_MESSAGES", 1)
-    crew.may_code.clear()
+    stand_ins.may_code.clear()
     project = await Driver.start(engine)
     await project.until(lambda: project.calls("coder"))
     await project.send("Wave")
@@ -73,11 +67,11 @@ async def test_text_past_the_limit_is_refused_and_not_stored(engine):
 
 
 @pytest.mark.parametrize("extra", ["Dance", "/bug It dances"])
-async def test_a_comment_too_many_is_refused_while_pause_and_resume_get_through(full, crew, extra):
+async def test_a_comment_too_many_is_refused_while_pause_and_resume_get_through(full, stand_ins, extra):
     assert (await full.say("/pause")).outcome == "paused"
     assert "This was not taken" in (await full.say(extra)).told
 
-    crew.may_code.set()
+    stand_ins.may_code.set()
     assert (await full.say("/resume")).outcome == "shipped"
     assert [each.text for each in full.state.prd.content.requirements[1:]] == ["Wave"]
     assert extra in [message.text for message in full.folder.messages()]

@@ -10,7 +10,6 @@ from dataclasses import replace
 from typing import get_args
 
 from devloop.agents.builtin.agent import BuiltinBackend
-from devloop.api import digest
 from devloop.cli.serve import listening
 from devloop.cli.wiring import assemble
 from devloop.engine.engine import Engine
@@ -19,14 +18,13 @@ from devloop.engine.services import Options
 from devloop.github.bot import GitHubBot
 from devloop.github.settings import Pace
 from devloop.records.agent_state import RoleName, agent_key
-from devloop.records.base import subtree, tree_digest
 from devloop.store.data_dir import DataDir
 from devloop.testing.demo.story import Plot, Story
 from devloop.testing.github import LocalGitHub
 from devloop.testing.script import DONE, Script
 from devloop.testing.scripted import ToolCall, reply
-from devloop_plugins.roles.integrator import Integrator
-from tests.engine.parts import Registers, RememberingStack
+from devloop.testing.stand_ins import Plugin
+from tests.engine.parts import RememberingIntegrator, RememberingStack
 from tests.support import words
 
 PLOT = Plot(
@@ -36,7 +34,6 @@ PLOT = Plot(
     tags=["shipped-v1-1", "shipped-v2-2", "final-v2"],
 )
 _PROMPTS = Prompts()  # compiled once
-_playbacks = {}
 
 
 def script():
@@ -72,20 +69,9 @@ def requests_to(model):
     ]
 
 
-class RememberingIntegrator(Integrator):
-    """The real one, but a process plays each distinct build only once."""
-
-    async def run(self, task, context):
-        builds = [tree_digest(subtree(build.files, "units")) for build in (task.build, task.previous) if build]
-        key = digest(*builds, *(case.to_line() for case in task.cases))
-        if key not in _playbacks:
-            _playbacks[key] = await super().run(task, context)
-        return _playbacks[key]
-
-
 def engine_for(data_dir, model, cache_dir):
     backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()))
-    plugins = [Registers(stacks=[RememberingStack()], roles=[RememberingIntegrator()])]
+    plugins = [Plugin(stacks=[RememberingStack()], roles=[RememberingIntegrator()])]
     services = assemble(backend, cache_dir, Options(), plugins=plugins)
     return Engine(DataDir(data_dir), replace(services, prompts=_PROMPTS))
 

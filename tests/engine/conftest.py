@@ -1,12 +1,11 @@
 """With `wordy`, a requirement becomes one library that says a word, unless a test says otherwise."""
 
-import os
-
 import pytest
 from structlog.testing import capture_logs
 
 from devloop.testing.driver import Driver
-from tests.engine.parts import Registers, RememberingStack, UnsteadyIntegrator
+from devloop.testing.stand_ins import Plugin
+from tests.engine.parts import RememberingIntegrator, RememberingStack, troubled
 from tests.support import words
 
 
@@ -18,8 +17,7 @@ def logs():
 
 
 @pytest.fixture
-def wordy(script, monkeypatch, logs):
-    monkeypatch.setattr(os, "fsync", lambda _: None)  # a third of a build's time, and no test here cuts the power
+def wordy(script, logs):
     script["architect/generate"] = words.design()
     script["architect"] = words.patch()
     script["coder"] = words.codes()
@@ -28,20 +26,20 @@ def wordy(script, monkeypatch, logs):
 
 @pytest.fixture
 def integrator():
-    return UnsteadyIntegrator()
+    return troubled(RememberingIntegrator())
 
 
 @pytest.fixture
 def extras():
     """A test's own plugin, which it sets with `parametrize`."""
-    return Registers()
+    return Plugin()
 
 
 @pytest.fixture
 def plugins(request, integrator, extras):
     if "wordy" not in request.fixturenames:
         return []
-    return [Registers(stacks=[RememberingStack()], roles=[integrator]), extras]
+    return [Plugin(stacks=[RememberingStack()], roles=[integrator]), extras]
 
 
 @pytest.fixture

@@ -1,44 +1,18 @@
 """Thin wrappers around the real parts, and replies that take their time."""
 
 import asyncio
-from dataclasses import dataclass, field
 
 import pytest
 
-from devloop.api import AgentTimeout, digest, hookimpl
+from devloop.api import AgentTimeout, Playback, digest
+from devloop.records.base import subtree, tree_digest
+from devloop.testing.stand_ins import Plugin, StandInRole, played
 from devloop_plugins.roles.integrator import Integrator
 from devloop_plugins.stacks.python import PythonStack
 
+LATE = AgentTimeout("out of time")
+
 _remembered = {}
-
-
-@dataclass(eq=False)
-class Registers:
-    stacks: list = field(default_factory=list)
-    roles: list = field(default_factory=list)
-    commands: list = field(default_factory=list)
-    policies: list = field(default_factory=list)
-    listeners: list = field(default_factory=list)
-
-    @hookimpl
-    def devloop_listeners(self):
-        return self.listeners
-
-    @hookimpl
-    def devloop_stacks(self):
-        return self.stacks
-
-    @hookimpl
-    def devloop_roles(self):
-        return self.roles
-
-    @hookimpl
-    def devloop_commands(self):
-        return self.commands
-
-    @hookimpl
-    def devloop_triage_policies(self):
-        return self.policies
 
 
 class RememberingStack(PythonStack):
@@ -64,26 +38,18 @@ async def _once(work, key, *arguments):
     return _remembered[work.__name__, key]
 
 
-class UnsteadyIntegrator(Integrator):
-    """The real Integrator, but each of `mishaps` in turn befalls a run.
-
-    A mishap is "wrong", "timeout", None for nothing, or an async function that gives one of those.
-    """
-
-    def __init__(self):
-        self.mishaps = []
+class RememberingIntegrator(Integrator):
+    """The real Integrator, but a process plays each distinct build only once."""
 
     async def run(self, task, context):
-        mishap = self.mishaps.pop(0) if self.mishaps else None
-        if callable(mishap):
-            mishap = await mishap()
-        if mishap == "timeout":
-            raise AgentTimeout("out of time")
-        playback = await super().run(task, context)
-        if mishap == "wrong":
-            cases = [case.but(steps=[step.but(status=1) for step in case.steps]) for case in playback.cases]
-            return playback.but(cases=cases)
-        return playback
+        builds = [tree_digest(subtree(build.files, "units")) for build in (task.build, task.previous) if build]
+        key = digest(*builds, *(case.to_line() for case in task.cases), str(task.timeout_s))
+        return await _once(super().run, key, task, context)
+
+
+async def wrong(task, _):
+    """Fail every case: a mishap for the Integrator."""
+    return Playback(cases=[played(case, [1] * len(case.steps)) for case in task.cases])
 
 
 class Held:
@@ -122,20 +88,10 @@ def bug_roads(project):
     return [(bug.test_name, ["open", *(move.to for move in bug.status_history)]) for bug in bugs]
 
 
-class Troubled:
-    """A real role, but each of `errors` in turn ends a call; None lets one through."""
-
-    def __init__(self, role, *errors):
-        self.name = role.name
-        self._role = role
-        self._errors = list(errors)
-
-    async def run(self, task, context):
-        if self._errors and (error := self._errors.pop(0)):
-            await context.plan("Try")
-            raise error
-        return await self._role.run(task, context)
+def troubled(role, *mishaps):
+    """Give a real role whose first calls these mishaps befall."""
+    return StandInRole(role.name, role.run, list(mishaps))
 
 
 def with_plugin(**services):
-    return pytest.mark.parametrize("extras", [Registers(**services)], ids=["plugin"])
+    return pytest.mark.parametrize("extras", [Plugin(**services)], ids=["plugin"])

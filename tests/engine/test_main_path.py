@@ -9,7 +9,7 @@ from devloop.testing.driver import Driver
 from devloop.testing.script import codes
 
 
-async def test_a_requirement_becomes_a_tag_with_the_commits_of_p10(engine):
+async def test_a_requirement_becomes_a_tag_with_one_commit_for_each_stage(engine):
     project = await Driver.build(engine)
 
     assert project.outcome == "shipped", project.told

@@ -5,7 +5,7 @@ import pytest
 from devloop.cli.wiring import running_engine
 from devloop.testing.driver import Driver
 from devloop.testing.scripted import reply, write
-from tests.engine.parts import Held
+from tests.engine.parts import Held, wrong
 from tests.support import words
 from tests.support.words import UNIT, codes
 
@@ -62,7 +62,7 @@ async def test_abort_blocks_the_interrupted_unit(interrupted):
 
 
 async def test_a_unit_that_passed_under_another_contract_goes_back_to_l1(wordy, script, integrator, services, tmp_path):
-    integrator.mishaps = ["wrong"]
+    integrator.mishaps = [wrong]
     script["bug-triager"] = words.diagnosis("spec_ambiguous")
     async with running_engine(tmp_path, services) as engine:
         project = await Driver.build(engine, words.REQUIREMENT)

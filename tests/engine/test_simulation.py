@@ -28,12 +28,6 @@ WORTH_REACHING = {
 }
 
 
-@pytest.fixture(autouse=True)
-def _no_waiting_for_the_disk(monkeypatch):
-    """No run loses power, and each makes thousands of writes."""
-    monkeypatch.setattr(os, "fsync", lambda _: None)
-
-
 def run(seed, folder):
     try:
         witness = simulate(seed, folder)

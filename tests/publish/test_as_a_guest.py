@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.github.crew import UNIT
+from devloop.testing.stand_ins import UNIT
 from tests.github.site import until
 from tests.publish.people import git
-from tests.publish.test_on_github import BRANCH, FOLDER, crew, github, plugins, say, settle, site  # noqa: F401
+from tests.publish.test_on_github import BRANCH, FOLDER, github, plugins, say, settle, site  # noqa: F401
 from tests.publish.test_remote import UNDECIDED
 
 # ruff: noqa: F811
@@ -53,9 +53,9 @@ async def test_beside_other_code_there_is_no_tag_and_no_release_and_no_word_of_o
 
 
 async def test_with_no_release_the_proof_is_in_the_pull_request_and_a_check_and_the_commands_work(
-    github, site, crew, tmp_path
+    github, site, stand_ins, tmp_path
 ):
-    crew.tests, crew.weak_tests = ["test_ac1_greets", "test_ac1_weak"], {"test_ac1_weak"}
+    stand_ins.tests, stand_ins.stack.weak_tests = ["test_ac1_greets", "test_ac1_weak"], {"test_ac1_weak"}
     repo, issue = await asked(site, LIBRARY)
     [pull], commit = repo.pulls, (await github.branches(repo))[BRANCH]
     [notes] = [run.output.text for run in repo.check_runs if run.output.text and run.head_sha == commit]
@@ -69,9 +69,9 @@ async def test_with_no_release_the_proof_is_in_the_pull_request_and_a_check_and_
     assert b"PRD.md" in ran.stdout
 
 
-async def test_with_no_tag_a_bugs_issue_closes_with_the_commit_that_fixed_it(github, site, crew):
+async def test_with_no_tag_a_bugs_issue_closes_with_the_commit_that_fixed_it(github, site, stand_ins):
     repo, issue = await asked(site, LIBRARY)
-    crew.failing_cases["reported"], crew.diagnosis = 1, "infra_flake"
+    stand_ins.failing_cases["reported"], stand_ins.diagnosis = 1, "infra_flake"
 
     await say(site, issue, "/bug It waves")
 
@@ -123,8 +123,8 @@ async def test_a_project_that_was_stored_with_tags_beside_code_keeps_them_and_ge
 
 @pytest.mark.parametrize("files", [{}, README, LIBRARY])
 @pytest.mark.parametrize("title", ["Which shop?", "Shop"])
-async def test_a_project_with_no_code_leaves_nothing_even_when_abandoned(github, site, crew, files, title):
-    crew.failing_tests = set(crew.tests)
+async def test_a_project_with_no_code_leaves_nothing_even_when_abandoned(github, site, stand_ins, files, title):
+    stand_ins.stack.failing_tests = set(stand_ins.tests)
     repo, issue = await asked(site, files, title)
     before = {"main"} if files else set()
     assert (await refs(github, repo), site.projects()[0].status) == (before, "blocked")
@@ -135,14 +135,14 @@ async def test_a_project_with_no_code_leaves_nothing_even_when_abandoned(github,
     assert "the tag" not in all_said(repo)
 
 
-async def test_a_default_branch_gets_only_what_has_shipped(github, site, crew):
-    crew.diagnosis, crew.failing_cases["greets"] = "spec_ambiguous", 99
+async def test_a_default_branch_gets_only_what_has_shipped(github, site, stand_ins):
+    stand_ins.diagnosis, stand_ins.failing_cases["greets"] = "spec_ambiguous", 99
     repo, issue = await asked(site, {})
     assert (await refs(github, repo), site.projects()[0].status) == (set(), "blocked")
-    crew.failing_cases.clear()
+    stand_ins.failing_cases.clear()
     shipped = (await say(site, issue, "/resume")).shipped_tag
 
-    crew.failing_cases["greets"] = 99
+    stand_ins.failing_cases["greets"] = 99
     assert (await say(site, issue, "Add paging")).status == "blocked"
     await say(site, issue, "/abandon")
 

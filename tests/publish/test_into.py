@@ -15,8 +15,8 @@ from devloop.cli.into.text import trouble_of
 from devloop.records.errors import UsageError
 from devloop.records.project import NewProject
 from devloop.store import files
+from devloop.testing.stand_ins import StandIns
 from tests.cli.conftest import devloop, settings  # noqa: F401
-from tests.github.crew import Crew
 from tests.github.site import until
 from tests.publish import people
 from tests.publish.people import git
@@ -145,7 +145,7 @@ async def create(engine, path):
     return project.id
 
 
-@pytest.mark.parametrize("plugins", [[Crew()]])
+@pytest.mark.parametrize("plugins", [[StandIns()]])
 class TestWithAnEngine:
     async def test_a_new_repository_keeps_its_branchs_name(self, engine, tmp_path):
         folder = people.init(tmp_path / "ours", "--initial-branch=trunk")

@@ -6,7 +6,7 @@ import pytest
 
 from devloop.store import files
 from devloop.testing.github import LocalGitHub
-from tests.github.crew import UNIT, Crew
+from devloop.testing.stand_ins import UNIT
 from tests.github.site import Site, until
 from tests.publish.people import git, is_ancestor
 
@@ -15,13 +15,8 @@ CODE = f"units/{UNIT}/code"
 
 
 @pytest.fixture
-def crew():
-    return Crew()
-
-
-@pytest.fixture
-def plugins(crew):
-    return [crew]
+def plugins(stand_ins):
+    return [stand_ins]
 
 
 @pytest.fixture

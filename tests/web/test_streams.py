@@ -1,4 +1,4 @@
-"""P-5: replay, the heartbeat, and readers that are slow or gone."""
+"""Event streams: replay, the heartbeat, and readers that are slow or gone."""
 
 import asyncio
 import errno

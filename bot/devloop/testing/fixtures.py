@@ -16,6 +16,7 @@ from devloop.engine.services import Options, Services
 from devloop.records.agent_state import RoleName
 from devloop.testing.model_server import ModelServer
 from devloop.testing.script import Script
+from devloop.testing.stand_ins import StandIns
 
 
 @pytest.fixture(scope="session")
@@ -39,6 +40,12 @@ async def model(script: Script) -> AsyncIterator[ModelServer]:
 @pytest.fixture
 def options() -> Options:
     return Options()
+
+
+@pytest.fixture
+def stand_ins() -> StandIns:
+    """Put these in `plugins` to build with no model and no sandbox."""
+    return StandIns()
 
 
 @pytest.fixture

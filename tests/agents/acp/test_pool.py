@@ -1,4 +1,4 @@
-"""P-4's rules, on sessions that only note what is done to them."""
+"""The pool's rules, on sessions that only note what is done to them."""
 
 import asyncio
 import random

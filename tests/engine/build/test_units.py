@@ -1,4 +1,4 @@
-"""L1: P-1's moves, and the order in which units are built."""
+"""L1: a unit's moves, and the order in which units are built."""
 
 import json
 

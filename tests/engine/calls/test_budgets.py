@@ -1,19 +1,17 @@
-"""P-7: tokens, the daily cap and the wall clock."""
+"""Budgets: tokens, the daily cap and the wall clock."""
 
+import asyncio
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from devloop.api import AgentTimeout
 from devloop.cli.wiring import running_engine
 from devloop.testing.driver import Driver
 from devloop.testing.scripted import reply, shell
 from devloop_plugins.roles.coder import Coder
 from devloop_plugins.roles.pm import ProductManager
-from tests.engine.parts import Held, Troubled, with_plugin
+from tests.engine.parts import LATE, Held, troubled, with_plugin
 from tests.support import words
 from tests.support.words import UNIT, checks, codes
-
-LATE = AgentTimeout("out of time")
 
 
 async def test_spending_stops_within_one_request_per_agent_and_goes_on_with_a_new_budget(start, script, model):
@@ -49,7 +47,7 @@ async def test_the_suggested_line_raises_a_budget_and_never_lowers_one(build):
     assert (await project.say(f"/budget tokens 1M\n{line}")).state.project.token_budget == 1_000_000
 
 
-@with_plugin(roles=[Troubled(ProductManager(), LATE, LATE)])
+@with_plugin(roles=[troubled(ProductManager(), LATE, LATE)])
 async def test_longer_calls_are_longer_than_those_that_ran_out(build):
     project = await build(agent_wallclock_ms=3_600_000)
     line = project.state.stop.suggestions[0].type
@@ -75,20 +73,23 @@ async def test_the_daily_cap_is_shared_by_an_accounts_projects_and_lifts_at_midn
         assert second.state.prd.rev == 1
 
 
-async def test_a_call_is_ended_by_its_wall_clock_and_the_second_in_a_row_blocks_the_unit(start, script):
-    script["coder"] = coder = Held(codes())
+async def never_ends(*_):
+    await asyncio.Event().wait()
+
+
+@with_plugin(roles=[troubled(Coder(), *[never_ends] * 3)])
+async def test_a_call_is_ended_by_its_wall_clock_and_the_second_in_a_row_blocks_the_unit(start, extras):
     project = await start()
-    await project.until(lambda: coder.asked and project.state.units[UNIT].suite)
+    await project.until(lambda: extras.roles[0].calls and project.state.units[UNIT].suite)
 
     await project.say("/pause\n/budget agent time 50ms\n/resume")
 
     assert project.moves(UNIT) == ["coding", "failed", "coding", "failed", "blocked"]
     assert all(text in project.told for text in ("ran out of time", "/budget agent time at least 30m"))
-    coder.let_go()
     assert (await project.say("/budget agent_wallclock_ms 30m\n/resume")).outcome == "shipped"
 
 
-@with_plugin(roles=[Troubled(Coder(), LATE, None, LATE)])
+@with_plugin(roles=[troubled(Coder(), LATE, None, LATE)])
 async def test_timeouts_that_are_not_in_a_row_only_spend_attempts(build, script):
     script["coder"] = [codes(word="'no'"), codes()]
 
@@ -97,7 +98,7 @@ async def test_timeouts_that_are_not_in_a_row_only_spend_attempts(build, script)
     assert f"code({UNIT}): retry · attempt 4" in project.subjects
 
 
-@with_plugin(roles=[Troubled(ProductManager(), LATE, LATE, LATE)])
+@with_plugin(roles=[troubled(ProductManager(), LATE, LATE, LATE)])
 async def test_a_role_without_a_unit_is_also_tried_once_more_after_a_timeout(build):
     project = await build()
 

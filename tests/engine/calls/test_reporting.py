@@ -3,7 +3,7 @@
 from devloop.records.agent_state import Todolist
 from devloop.testing import greeter
 from devloop.testing.scripted import ToolCall, reply
-from tests.engine.parts import Held, requests, with_plugin
+from tests.engine.parts import Held, requests, with_plugin, wrong
 from tests.support import words
 from tests.support.words import UNIT, codes
 
@@ -55,7 +55,7 @@ async def test_every_event_has_its_fields_and_is_on_disk_before_anyone_hears_it(
     )
     script["coder/implement"] = reply(text="No code.")
     script["bug-triager"] = words.diagnosis("spec_ambiguous")
-    integrator.mishaps = ["wrong"]
+    integrator.mishaps = [wrong]
 
     project = await (await build()).say("/resume")
 
@@ -69,7 +69,7 @@ async def test_every_event_has_its_fields_and_is_on_disk_before_anyone_hears_it(
 
 
 async def test_an_agent_keeps_its_to_do_list_and_a_retry_starts_a_new_one(start, script, model):
-    wrong, retry = Held(codes(word="'no'")), Held(codes())
+    red, retry = Held(codes(word="'no'")), Held(codes())
     script["coder"] = [
         reply(
             tool("write_todolist", items=["Read", "Write", "Check", "Tidy"]),
@@ -79,11 +79,11 @@ async def test_an_agent_keeps_its_to_do_list_and_a_retry_starts_a_new_one(start,
             tool("update_runtime_state", current_step=2),
             tool("timeline_append", kind="decision", summary="长" * 2000, ref="unit/word-be"),
         ),
-        wrong,
+        red,
         retry,
     ]
     project, path = await start(), f"agent-state/coder@{UNIT}-todo.json"
-    await project.until(lambda: wrong.asked)
+    await project.until(lambda: red.asked)
 
     todolist, agent = project.folder.read(path, Todolist), project.state.agents[f"coder@{UNIT}"]
     assert [item.status for item in todolist.items] == ["done", "doing", "todo", "todo"]
@@ -93,7 +93,7 @@ async def test_an_agent_keeps_its_to_do_list_and_a_retry_starts_a_new_one(start,
     [note] = [entry for entry in project.folder.timeline() if entry.kind == "decision"]
     assert (note.source, note.ref, len(note.to_line()) <= 1024) == ("coder", "unit/word-be", True)
 
-    wrong.let_go()
+    red.let_go()
     await project.until(lambda: retry.asked)
     assert [item.description for item in project.folder.read(path, Todolist).items] == ["Fix what failed"]
     retry.let_go()

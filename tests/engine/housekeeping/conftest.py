@@ -8,7 +8,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from devloop.engine.housekeeping.housekeeper import Housekeeper
-from tests.github.crew import Crew
 
 
 class Clock:
@@ -37,13 +36,8 @@ def cache_dir(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def crew():
-    return Crew()
-
-
-@pytest.fixture
-def plugins(crew):
-    return [crew]
+def plugins(stand_ins):
+    return [stand_ins]
 
 
 @pytest.fixture

@@ -182,8 +182,8 @@ class Hooks:
 
 class TestHooks:
     @pytest.fixture
-    def plugins(self, crew):
-        return [crew, Hooks()]
+    def plugins(self, stand_ins):
+        return [stand_ins, Hooks()]
 
     async def test_one_that_fails_harms_nothing_else(self, engine, plugins, days_later):
         projects = sorted([(await Driver.build(engine)).id for _ in range(2)])

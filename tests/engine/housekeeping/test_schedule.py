@@ -85,8 +85,8 @@ async def test_a_run_that_a_stop_cuts_short_is_made_again(engine):
     assert len(runs) == 1
 
 
-async def test_a_resume_token_expires_after_a_day(tmp_path, services, crew, clock):
-    crew.may_code.clear()
+async def test_a_resume_token_expires_after_a_day(tmp_path, services, stand_ins, clock):
+    stand_ins.may_code.clear()
     async with running_engine(tmp_path / "data", services) as engine:
         project = await Driver.start(engine)
         await project.until(lambda: "coder@app-be" in project.state.agents)
@@ -120,15 +120,15 @@ async def test_a_project_leaves_memory_after_half_an_hour_and_still_answers(engi
 
 
 @pytest.mark.parametrize("options", [Options(max_active_projects=1)])
-async def test_projects_at_work_or_in_the_queue_stay(engine, crew, clock):
-    crew.may_code.clear()
+async def test_projects_at_work_or_in_the_queue_stay(engine, stand_ins, clock):
+    stand_ins.may_code.clear()
     first = await Driver.start(engine)
     await first.until(lambda: first.calls("coder"))
     second = await Driver.build(engine)
     clock.advance(hours=1)
 
     assert (second.outcome, engine.release_idle(timedelta(minutes=30))) == ("queued", [])
-    crew.may_code.set()
+    stand_ins.may_code.set()
     await engine.at_rest()
     assert first.outcome == second.outcome == "shipped"
 

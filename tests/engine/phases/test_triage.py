@@ -1,11 +1,11 @@
-"""L2: P-2's table, its budget and caps, and what triage does to bugs."""
+"""L2: the remedy for each diagnosis, the budget and caps, and what triage does to bugs."""
 
 import pytest
 
 from devloop.engine.phases.remedies import FailedRun, apply_remedy
 from devloop.records.triage import Triage
 from devloop.store.step import Step
-from tests.engine.parts import bug_roads, prompts, requests, with_plugin
+from tests.engine.parts import LATE, bug_roads, prompts, requests, with_plugin, wrong
 from tests.support import words
 from tests.support.words import UNIT, checks, codes, diagnosis
 
@@ -29,8 +29,8 @@ def results(project):
     ],
     ids=lambda value: f"{value.category} {value.confidence}" if hasattr(value, "category") else "",
 )
-async def test_each_category_has_its_row_of_p2(build, script, integrator, found, outcome, sdd_rev, resets, rounds):
-    integrator.mishaps = ["wrong"]
+async def test_each_category_has_its_remedy(build, script, integrator, found, outcome, sdd_rev, resets, rounds):
+    integrator.mishaps = [wrong]
     script["bug-triager"] = found
     script["architect"] = words.patch(readme="Says what loud() gives.")
 
@@ -85,7 +85,7 @@ async def test_a_failure_that_comes_back_reopens_its_bug_and_the_third_time_bloc
 
 
 async def test_the_third_design_patch_is_applied_and_then_the_rounds_are_spent(build, script, integrator):
-    integrator.mishaps = ["wrong"] * 3
+    integrator.mishaps = [wrong] * 3
     script["bug-triager"] = diagnosis("contract_mismatch")
     script["architect"] = [words.patch(readme=f"Patch {n}.") for n in range(3)]
 
@@ -124,7 +124,7 @@ async def test_a_failing_case_is_not_repaired_by_deleting_it(build, script, mode
 async def test_a_failed_assertion_is_a_flake_only_if_it_then_passes_three_times_running(
     build, script, model, integrator
 ):
-    integrator.mishaps = ["wrong", None, "timeout", None, None, None]
+    integrator.mishaps = [wrong, None, LATE, None, None, None]
     script["bug-triager"] = diagnosis("infra_flake")
 
     project = await build()
@@ -134,7 +134,7 @@ async def test_a_failed_assertion_is_a_flake_only_if_it_then_passes_three_times_
 
 
 async def test_what_fails_again_cannot_be_called_a_flake(build, script, model, integrator):
-    integrator.mishaps = ["wrong", "wrong"]
+    integrator.mishaps = [wrong, wrong]
     script["bug-triager"] = [diagnosis("infra_flake"), diagnosis("infra_flake"), diagnosis("spec_ambiguous")]
 
     project = await build()
@@ -166,10 +166,10 @@ async def test_a_waived_case_is_not_played_and_the_release_says_so(build, script
 
 
 async def test_feedback_that_came_during_a_failed_run_is_merged_before_any_triage(start, script, integrator):
-    async def comment():
+    async def comment(task, context):
         await project.send("Whispering is fine too.")
         await project.until(lambda: project.state.progress.feedback)
-        return "wrong"
+        return await wrong(task, context)
 
     integrator.mishaps = [comment]
     script["pm/incremental"] = words.revision()
@@ -189,7 +189,7 @@ class AlwaysRerun:
 
 @with_plugin(policies=[AlwaysRerun()])
 async def test_a_policy_chooses_the_remedy_but_cannot_lift_a_cap(build, script, integrator):
-    integrator.mishaps = ["wrong"] * 9
+    integrator.mishaps = [wrong] * 9
     script["bug-triager"] = diagnosis("impl_bug", UNIT)
 
     project = await build()

@@ -14,7 +14,7 @@ from devloop.testing import greeter
 from devloop.testing.scripted import ModelReply, ToolCall, reply, submit
 from devloop_plugins.roles.architect import Architect
 from devloop_plugins.stacks.python import PythonStack
-from tests.engine.parts import Held, RememberingStack, Troubled, requests, with_plugin
+from tests.engine.parts import Held, RememberingStack, requests, troubled, with_plugin
 from tests.support import words
 from tests.support.words import UNIT, codes
 
@@ -62,7 +62,7 @@ async def test_a_design_that_calls_routes_that_no_contract_has_is_asked_again_th
     assert (await project.say("/resume")).outcome == "shipped"
 
 
-@with_plugin(roles=[Troubled(Architect(), None, ZeroDivisionError("a plugin's bug"))])
+@with_plugin(roles=[troubled(Architect(), None, ZeroDivisionError("a plugin's bug"))])
 async def test_a_crash_is_fatal_is_not_retried_and_loses_no_feedback(build, script, logs):
     script["pm/incremental"] = words.revision()
     project = await (await build()).say("One thing.")

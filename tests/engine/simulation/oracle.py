@@ -7,7 +7,7 @@ import tarfile
 
 _ENDS = ("shipped-final", "abandoned")
 _WITHDRAWN = ("answered", "declined")
-_BUG_MOVES = {  # P-9, and `wontfix` from `fixing`
+_BUG_MOVES = {
     None: {"open"},
     "open": {"fixing", "wontfix", "duplicate"},
     "fixing": {"fixed", "open", "wontfix"},

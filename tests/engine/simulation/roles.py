@@ -4,12 +4,12 @@ import asyncio
 
 from devloop import api
 from devloop.testing import greeter
+from devloop.testing.stand_ins import DONE, folders, played
 from tests.engine.simulation import designs
 from tests.engine.simulation.stack import CODE, kind_of, label
 from tests.engine.simulation.witness import IntegrationRun
 
 WALL_CLOCK_MS = 4000
-_DONE = api.Done(summary="Done.")
 
 
 class Thought(api.Record):
@@ -66,7 +66,7 @@ class _Role:
                     return Thought()
                 case "loses_provider":
                     raise api.ProviderError("The key was refused.")
-            return self.answer(task, context.workspace and context.workspace.workspace)  # its folders, with no sandbox
+            return self.answer(task, context.workspace and folders(context))
 
     async def think(self, context):
         await context.ask("", "", [Thought])
@@ -124,7 +124,7 @@ class Coder(_Role):
         unfair = [test for test, kind in tests.items() if kind == "unfair" and task.history and task.may_dispute]
         if disputed := list(tests) if conduct == "disputes" else unfair:
             return api.Dispute(test=disputed[0], quote=task.unit.summary, reason="The contract says otherwise.")
-        return _DONE
+        return DONE
 
 
 class Tester(_Role):
@@ -137,7 +137,7 @@ class Tester(_Role):
             self._write(task, workspace.work, conduct)
         if task.mode == "dispute":
             return api.Ruling(test_was_wrong=conduct != "idles", reason="I read the contract again.")
-        return _DONE
+        return DONE
 
     def _write(self, task, desk, conduct):
         if task.mode == "regression":
@@ -168,8 +168,8 @@ class Integrator(_Role):
         trips = conduct == "trips_on_old_data" and task.previous
         passed = {case.id for case in task.cases if codes[case.id] == [0] * len(case.steps) and not trips}
         self.witness.integration_runs.append(IntegrationRun(task.build.files, passed, len(self.witness.events)))
-        played = [_played(case, codes[case.id]) for case in task.cases if codes[case.id]]
-        return api.Playback(cases=played, on_old_data=[] if trips else None)
+        cases = [played(case, codes[case.id]) for case in task.cases if codes[case.id]]
+        return api.Playback(cases=cases, on_old_data=[] if trips else None)
 
 
 class BugTriager(_Role):
@@ -200,10 +200,3 @@ ROLES = [Pm, Architect, Coder, Tester, Integrator, BugTriager]
 def _subtle_units(files):
     code = {path.split("/")[1]: content for path, content in sorted(files.items()) if path.endswith(f"/code/{CODE}")}
     return [unit_id for unit_id, content in code.items() if kind_of(content) == "subtle"]
-
-
-def _played(case, exit_codes):
-    pairs = zip(case.steps, exit_codes, strict=False)
-    return api.PlayedCase(
-        id=case.id, steps=[api.Observed(call=step.call, expect=step.expect, status=code) for step, code in pairs]
-    )

@@ -5,12 +5,13 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from devloop.api import Message, hookimpl
+from devloop.api import Message
 from devloop.cli.wiring import assemble
 from devloop.engine.engine import Engine
 from devloop.engine.services import Options
 from devloop.records.project import Budgets, NewProject
 from devloop.store.data_dir import DataDir
+from devloop.testing.stand_ins import Plugin
 from tests.engine.simulation import oracle, remarks
 from tests.engine.simulation.dice import Dice
 from tests.engine.simulation.loop import SeededLoop
@@ -40,16 +41,9 @@ class Run:
         self._midnight = datetime(2026, 5, 13, tzinfo=UTC)
         self._owner = AsyncExitStack()
         options = Options(_budgets(self.dice), self.dice.choice([3000, *[10**9] * 7]), self.dice.chance(0.2))
-        parts = assemble(SimulatedBackend(self.dice, self.witness), folder / "cache", options, plugins=[self])
+        plugin = Plugin([SimulatedStack(self.dice, self.witness)], [role(self.dice, self.witness) for role in ROLES])
+        parts = assemble(SimulatedBackend(self.dice, self.witness), folder / "cache", options, plugins=[plugin])
         self._parts = replace(parts, clock=self._now)
-
-    @hookimpl
-    def devloop_roles(self):
-        return [role(self.dice, self.witness) for role in ROLES]
-
-    @hookimpl
-    def devloop_stacks(self):
-        return [SimulatedStack(self.dice, self.witness)]
 
     async def play(self):
         async with self._owner:

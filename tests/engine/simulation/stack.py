@@ -8,7 +8,8 @@ import asyncio
 import json
 import zlib
 
-from devloop.api import EnvironmentFault, Outcome, Packages, Rejected, Release, Report
+from devloop.api import EnvironmentFault, Outcome, Report
+from devloop.testing.stand_ins import StandInStack
 from tests.engine.simulation.witness import UnitRun
 
 CODE = "main.json"
@@ -22,26 +23,13 @@ def kind_of(content):
     return json.loads(content)["kind"]
 
 
-class SimulatedStack:
+class SimulatedStack(StandInStack):
     name = "simulated"
 
     def __init__(self, dice, witness):
+        super().__init__()
         self._dice = dice
         self._witness = witness
-
-    def guide(self, role, unit):
-        return ""
-
-    def design_problems(self, design):
-        return []
-
-    async def resolve(self, design):
-        return Packages(stack=self.name, pins=design.conventions.packages.get(self.name, []))
-
-    def list_tests(self, tests):
-        if not tests:
-            raise Rejected("There are no tests.")
-        return sorted(tests)
 
     async def test(self, bench, run_job):
         with self._witness.working("test run", bench.unit_id):
@@ -62,10 +50,6 @@ class SimulatedStack:
     async def survivors(self, bench, run_job):
         await asyncio.sleep(self._dice.uniform(0, 0.1))
         return [test for test, content in sorted(bench.tests.items()) if kind_of(content) == "weak"]
-
-    def release(self, design, packages, waived):
-        files = {"runtime/waived.json": json.dumps(waived).encode()}
-        return Release(files=files, setup="true", start="true", test="true", needs="nothing")
 
     def _seen(self, bench, results):
         return UnitRun(

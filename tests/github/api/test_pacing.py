@@ -11,7 +11,7 @@ from devloop.github.api.retry_loop import RetryLoop
 from devloop.github.mirror.reconciler import ProgressSlots
 from devloop.github.settings import Pace
 from tests.engine.simulation.loop import SeededLoop
-from tests.github.mirror.looking import busiest
+from tests.github.mirror.reading import busiest
 
 
 def simulated(story):

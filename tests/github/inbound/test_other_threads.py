@@ -6,18 +6,12 @@ from collections import Counter
 import pytest
 
 from devloop.testing.github.world import BOT
-from tests.github.crew import Crew
 from tests.github.site import until
 
 
 @pytest.fixture
-def crew():
-    return Crew()
-
-
-@pytest.fixture
-def plugins(crew):
-    return [crew]
+def plugins(stand_ins):
+    return [stand_ins]
 
 
 @pytest.fixture
@@ -43,9 +37,9 @@ async def test_a_writers_review_and_comment_on_the_pull_request_are_feedback(git
     ]
 
 
-async def test_a_merge_that_closes_the_issue_does_not_pause_the_next_version(github, site, crew, shipped):
+async def test_a_merge_that_closes_the_issue_does_not_pause_the_next_version(github, site, stand_ins, shipped):
     issue, pull = shipped
-    crew.may_code = asyncio.Event()
+    stand_ins.may_code = asyncio.Event()
     await github.comment(issue, "Also wave.")
     await until(lambda: site.projects()[0].at_work)
     pull.body = f"Closes #{issue.number}"
@@ -76,9 +70,9 @@ async def test_two_issues_of_one_moment_share_no_file_branch_or_tag(github, repo
     assert len({path.partition("/")[0] for path in second.keys() - first.keys()}) == 1
 
 
-async def test_commands_on_bug_issues_reach_their_bugs(github, repo, site, crew):
-    crew.cases, crew.diagnosis = ["greets", "waves"], "spec_ambiguous"
-    crew.failing_cases = Counter(greets=99, waves=99)
+async def test_commands_on_bug_issues_reach_their_bugs(github, repo, site, stand_ins):
+    stand_ins.cases, stand_ins.diagnosis = ["greets", "waves"], "spec_ambiguous"
+    stand_ins.failing_cases = Counter(greets=99, waves=99)
     issue = await github.open_issue(repo, "A greeter")
     project = await site.settle(issue)
     _, first, second = repo.issues

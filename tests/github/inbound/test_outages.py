@@ -9,22 +9,20 @@ from aiohttp import web
 from devloop.github.api.link import Link
 from devloop.github.inbound.spool import Spool
 from devloop.github.settings import Pace
-from tests.github.crew import Crew
 from tests.github.site import PATIENCE_S, Site, until
 
 PATIENT = replace(Pace.quick(), first_retry_s=3600, longest_retry_s=3600, rate_limit_s=3600)  # only news wakes it
 
 
 @pytest.fixture
-def crew():
-    crew = Crew()
-    crew.may_code.clear()
-    return crew
+def stand_ins(stand_ins):
+    stand_ins.may_code.clear()
+    return stand_ins
 
 
 @pytest.fixture
-def plugins(crew):
-    return [crew]
+def plugins(stand_ins):
+    return [stand_ins]
 
 
 @pytest.fixture
@@ -133,7 +131,7 @@ async def test_a_rename_that_was_never_heard_of_is_learnt_from_the_next_comment(
 
 
 @pytest.mark.parametrize("order", [1, -1])
-async def test_a_transferred_issue_keeps_its_project_and_the_code_stays(github, repo, site, crew, issue, order):
+async def test_a_transferred_issue_keeps_its_project_and_the_code_stays(github, repo, site, stand_ins, issue, order):
     ideas = await github.create_repo("ideas")
     await github.open_issue(ideas, "Takes the first number", by="stranger")
     with github.losing_webhooks():
@@ -143,7 +141,7 @@ async def test_a_transferred_issue_keeps_its_project_and_the_code_stays(github, 
 
     for delivery in [d for d in github.webhooks.deliveries if "changes" in d.payload and d.event == "issues"][::order]:
         await github.redeliver(delivery)
-    crew.may_code.set()
+    stand_ins.may_code.set()
 
     await site.settle(issue)
     assert await site.heard(issue) == [("requirement", "A greeter"), ("comment", "/status")]
@@ -158,8 +156,8 @@ async def test_a_deleted_issue_pauses_its_project(github, site, issue):
     assert (project.blocked_reason, Link.current(project).issue_gone) == ("paused", True)
 
 
-async def test_a_deleted_status_comment_comes_back(github, site, crew, issue):
-    crew.may_code.set()
+async def test_a_deleted_status_comment_comes_back(github, site, stand_ins, issue):
+    stand_ins.may_code.set()
     await site.settle(issue)
     status = issue.app_comments[0]
 
@@ -170,7 +168,9 @@ async def test_a_deleted_status_comment_comes_back(github, site, crew, issue):
 
 
 @pytest.mark.parametrize(("lock_out", "let_in"), [("uninstall", "install"), ("suspend", "unsuspend")])
-async def test_locked_out_it_keeps_the_work_and_rests_until_it_is_let_in(github, repo, site, crew, lock_out, let_in):
+async def test_locked_out_it_keeps_the_work_and_rests_until_it_is_let_in(
+    github, repo, site, stand_ins, lock_out, let_in
+):
     issue = await github.open_issue(repo, "A greeter")
     await site.project(issue)
     await site.restart(PATIENT)
@@ -180,7 +180,7 @@ async def test_locked_out_it_keeps_the_work_and_rests_until_it_is_let_in(github,
     await github.redeliver(
         next(d for d in github.webhooks.deliveries if d.payload.get("comment", {}).get("id") == comment.id)
     )
-    crew.may_code.set()
+    stand_ins.may_code.set()
     assert (await site.settle(issue)).status == "shipped"
     assert (await github.tags(repo), len(await site.heard(issue))) == ({}, 1)
 

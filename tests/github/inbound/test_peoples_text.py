@@ -3,7 +3,7 @@
 from devloop.github.api.link import Link
 from tests.comments.test_quoted_mail import OUTLOOK, OWN, THEIRS
 from tests.github.inbound.test_strangers import sent
-from tests.github.mirror.looking import page
+from tests.github.mirror.reading import page
 from tests.github.site import until
 
 

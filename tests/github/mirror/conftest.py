@@ -1,13 +1,6 @@
 import pytest
 
-from tests.github.crew import Crew
-
 
 @pytest.fixture
-def crew():
-    return Crew()
-
-
-@pytest.fixture
-def plugins(crew):
-    return [crew]
+def plugins(stand_ins):
+    return [stand_ins]

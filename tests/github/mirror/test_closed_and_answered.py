@@ -6,25 +6,25 @@ import pytest
 
 from devloop import api
 from devloop.github.api.link import Link
-from tests.github.crew import Crew
-from tests.github.mirror.looking import keys, say
+from devloop.testing.stand_ins import StandIns
+from tests.github.mirror.reading import keys, say
 from tests.github.site import until
 
 
-class Talkative(Crew):
+class Talkative(StandIns):
     """The PM gives each of `answers` in turn, and then goes on as usual."""
 
     def __init__(self):
         super().__init__()
         self.answers, self.tasks = [], []
 
-    async def _pm(self, task, context):
+    async def pm(self, task, context):
         self.tasks.append(task)
-        return self.answers.pop(0) if self.answers else await super()._pm(task, context)
+        return self.answers.pop(0) if self.answers else await super().pm(task, context)
 
 
 @pytest.fixture
-def crew():
+def stand_ins():
     return Talkative()
 
 
@@ -45,14 +45,14 @@ def words(task):
     [("answered", False, "/start"), ("declined", False, "@devloop please do"), ("answered", True, "In Go.\n/start")],
 )
 async def test_the_pm_speaks_once_and_leaves_until_a_build_is_asked_for(
-    github, repo, site, crew, status, asks_first, summons
+    github, repo, site, stand_ins, status, asks_first, summons
 ):
     last_word = api.Answer(reply="Use port 80.") if status == "answered" else api.Decline(reason="Use port 80.")
-    crew.answers = [*[api.Question(question="Of what?")] * asks_first, last_word]
+    stand_ins.answers = [*[api.Question(question="Of what?")] * asks_first, last_word]
     issue = await github.open_issue(repo, "Which port")
     await site.settle(issue)
     earlier = [(await say(site, issue, "Of the shop.")).body] if asks_first else []
-    calls, written = crew.calls, len(writes(github))
+    calls, written = stand_ins.calls, len(writes(github))
 
     await github.comment(issue, "It is 8080.", by="writer")
     await github.edit_issue(issue, body="Solved.")
@@ -64,7 +64,7 @@ async def test_the_pm_speaks_once_and_leaves_until_a_build_is_asked_for(
     await github.reopen(issue)
 
     assert (await site.settle(issue)).status == status
-    assert (crew.calls, writes(github)[written:], labels(issue)) == (calls, [], [])
+    assert (stand_ins.calls, writes(github)[written:], labels(issue)) == (calls, [], [])
     [reply] = [comment.body for comment in issue.app_comments if "Use port 80" in comment.body]
     assert "`/start`" in reply
 
@@ -76,13 +76,13 @@ async def test_the_pm_speaks_once_and_leaves_until_a_build_is_asked_for(
     await say(site, issue, summons)
 
     said = [*earlier, "It is 8080.", "Which port\n\nSolved.", "> @devloop?\n\nThanks!"]
-    assert [text.lstrip("# ") for text in words(crew.tasks[-1])[: len(said)]] == said
-    assert (crew.tasks[-1].earlier_answer, crew.tasks[-1].must_build) == ("Use port 80.", "/start" in summons)
+    assert [text.lstrip("# ") for text in words(stand_ins.tasks[-1])[: len(said)]] == said
+    assert (stand_ins.tasks[-1].earlier_answer, stand_ins.tasks[-1].must_build) == ("Use port 80.", "/start" in summons)
     assert labels(issue) == ["devloop: shipped"]
 
 
-async def test_an_answered_issue_does_not_keep_an_empty_repository_from_the_next(github, repo, site, crew):
-    crew.answers = [api.Answer(reply="Yes.")]
+async def test_an_answered_issue_does_not_keep_an_empty_repository_from_the_next(github, repo, site, stand_ins):
+    stand_ins.answers = [api.Answer(reply="Yes.")]
     await site.settle(await github.open_issue(repo, "Is this on"))
 
     issue = await github.open_issue(repo, "A greeter")
@@ -95,34 +95,34 @@ async def test_an_answered_issue_does_not_keep_an_empty_repository_from_the_next
     ("stage", "closer"),
     [("question", ""), ("unit_blocked", "reader"), ("building", ""), ("shipped", ""), ("question", "stale[bot]")],
 )
-async def test_a_closed_issue_has_no_label_needs_nobody_and_costs_nothing(github, repo, site, crew, stage, closer):
-    crew.failing_tests = set(crew.tests) if stage == "unit_blocked" else set()
+async def test_a_closed_issue_has_no_label_needs_nobody_and_costs_nothing(github, repo, site, stand_ins, stage, closer):
+    stand_ins.stack.failing_tests = set(stand_ins.tests) if stage == "unit_blocked" else set()
     if stage == "building":
-        crew.may_code = asyncio.Event()
+        stand_ins.may_code = asyncio.Event()
     issue = await github.open_issue(repo, "A greeter?" if stage == "question" else "A greeter")
-    await (until(lambda: crew.calls >= 4) if stage == "building" else site.settle(issue))
+    await (until(lambda: stand_ins.calls >= 4) if stage == "building" else site.settle(issue))
 
     await github.close(issue, by=closer)
     await site.settle(issue)
-    calls, comments = crew.calls, keys(issue)
+    calls, comments = stand_ins.calls, keys(issue)
     await say(site, issue, "We took another.")
     await github.edit_issue(issue, body="Not needed.")
 
     project = await site.settle(issue)
     assert (project.status, project.blocked_reason) in [("shipped", None), ("blocked", "paused")]
-    assert (labels(issue), crew.calls, keys(issue)) == ([], calls, comments)
+    assert (labels(issue), stand_ins.calls, keys(issue)) == ([], calls, comments)
 
-    crew.failing_tests, asked = set(), len(crew.tasks)
-    crew.answers = [] if stage == "question" else [api.NoChange()]
-    crew.may_code.set()
+    stand_ins.stack.failing_tests, asked = set(), len(stand_ins.tasks)
+    stand_ins.answers = [] if stage == "question" else [api.NoChange()]
+    stand_ins.may_code.set()
     await github.reopen(issue)
 
     assert (await site.settle(issue)).status == "shipped"
-    assert words(crew.tasks[asked])[0] == "We took another."
+    assert words(stand_ins.tasks[asked])[0] == "We took another."
     assert labels(issue) == ["devloop: shipped"]
 
 
-async def test_reopening_brings_back_the_stop_without_a_word(github, repo, site, crew):
+async def test_reopening_brings_back_the_stop_without_a_word(github, repo, site, stand_ins):
     issue = await github.open_issue(repo, "A greeter?")
     await site.settle(issue)
     before = keys(issue), issue.app_comments[0].body
@@ -136,18 +136,18 @@ async def test_reopening_brings_back_the_stop_without_a_word(github, repo, site,
     assert (labels(issue), (keys(issue), issue.app_comments[0].body)) == (["devloop: blocked"], before)
 
 
-async def test_a_mention_on_a_closed_issue_is_heard_even_if_the_closing_was_not(github, repo, site, crew):
+async def test_a_mention_on_a_closed_issue_is_heard_even_if_the_closing_was_not(github, repo, site, stand_ins):
     issue = await github.open_issue(repo, "A greeter?")
     await site.settle(issue)
     with github.losing_webhooks():
         await github.close(issue)
     await say(site, issue, "Never mind.")
-    assert (crew.calls, labels(issue)) == (1, [])
-    crew.answers = [api.Question(question="And in which language?")]
+    assert (stand_ins.calls, labels(issue)) == (1, [])
+    stand_ins.answers = [api.Question(question="And in which language?")]
 
     await say(site, issue, "@devloop the friendly one")
 
-    assert words(crew.tasks[-1]) == ["Never mind.", "@devloop the friendly one"]
+    assert words(stand_ins.tasks[-1]) == ["Never mind.", "@devloop the friendly one"]
     assert "And in which language" in issue.app_comments[-1].body
     assert "Any comment" not in issue.app_comments[-1].body
     assert ((await site.settle(issue)).blocked_reason, labels(issue)) == ("paused", [])
@@ -155,9 +155,9 @@ async def test_a_mention_on_a_closed_issue_is_heard_even_if_the_closing_was_not(
 
 @pytest.mark.parametrize("is_closed", [True, False])
 async def test_a_closing_that_an_earlier_release_did_not_record_is_caught_up_on_once(
-    github, repo, site, crew, is_closed
+    github, repo, site, stand_ins, is_closed
 ):
-    crew.answers = [api.Question(question="Which word?")]
+    stand_ins.answers = [api.Question(question="Which word?")]
     issue = await github.open_issue(repo, "A greeter")
     project = await site.settle(issue)
     await site.stop()

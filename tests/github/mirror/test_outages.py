@@ -5,14 +5,14 @@ import pytest
 
 from devloop.github.settings import Pace
 from devloop.store import files
-from tests.github.mirror.looking import TAG, bug_issues, keys, say, says_shipped
+from tests.github.mirror.reading import TAG, bug_issues, keys, say, says_shipped
 from tests.github.site import until
 
 
 @pytest.fixture
-async def held(github, repo, site, crew):
-    """An issue whose build waits for `crew.may_code`."""
-    crew.may_code.clear()
+async def held(github, repo, site, stand_ins):
+    """An issue whose build waits for `stand_ins.may_code`."""
+    stand_ins.may_code.clear()
     issue = await github.open_issue(repo, "A greeter")
     await until(lambda: issue.labels == ["devloop: building"])
     await site.bot.caught_up()
@@ -33,10 +33,12 @@ async def assert_all_is_there_once(site, repo, issue, tags, pulls):
 
 
 @pytest.mark.parametrize("pulls", [0, 1])
-async def test_with_github_down_for_a_whole_build_it_finishes_and_is_shown_afterwards(github, repo, site, crew, pulls):
+async def test_with_github_down_for_a_whole_build_it_finishes_and_is_shown_afterwards(
+    github, repo, site, stand_ins, pulls
+):
     if pulls:
         await github.commit(repo, {"README.md": "Ours"})
-    crew.failing_cases["greets"] = 1
+    stand_ins.failing_cases["greets"] = 1
     outages = []
     site.engine.subscribe(lambda event: event.name == "project.created" and outages.append(github.fail()))
     issue = await github.open_issue(repo, "A greeter")
@@ -51,11 +53,11 @@ async def test_with_github_down_for_a_whole_build_it_finishes_and_is_shown_after
 
 
 @pytest.mark.parametrize(("seed", "pulls"), [(1, 0), (2, 1), (3, 0), (4, 1)])
-async def test_with_three_calls_in_ten_failing_all_is_shown_once(github, repo, site, crew, seed, pulls):
+async def test_with_three_calls_in_ten_failing_all_is_shown_once(github, repo, site, stand_ins, seed, pulls):
     if pulls:
         await github.commit(repo, {"README.md": "Ours"})
-    crew.failing_cases["greets"], crew.diagnosis = 1, "spec_ambiguous"
-    weather = github.flake(0.3, seed=seed)
+    stand_ins.failing_cases["greets"], stand_ins.diagnosis = 1, "spec_ambiguous"
+    flakes = github.flake(0.3, seed=seed)
     issue = await github.open_issue(repo, "A greeter")
     await site.settle(issue)
 
@@ -63,12 +65,12 @@ async def test_with_three_calls_in_ten_failing_all_is_shown_once(github, repo, s
     await site.restart()
     await say(site, issue, "It waves.")
 
-    assert weather.hits > 20
+    assert flakes.hits > 20
     await assert_all_is_there_once(site, repo, issue, [TAG, "shipped-v2-2"], pulls)
 
 
-async def test_writes_that_took_effect_unheard_or_unrecorded_are_not_doubled(github, repo, site, crew):
-    crew.failing_cases["greets"] = 1
+async def test_writes_that_took_effect_unheard_or_unrecorded_are_not_doubled(github, repo, site, stand_ins):
+    stand_ins.failing_cases["greets"] = 1
     for last in ("comments", "labels", "releases", "check-runs", "/issues", "sub_issues", "receive-pack"):
         github.fail(f"POST .*{last}$", after_effect=True, times=1)
     github.fail("PATCH|DELETE", status=0, after_effect=True, times=3)
@@ -94,9 +96,9 @@ async def test_a_write_whose_reply_never_comes_is_not_doubled(github, repo, site
     assert (hang.hits, len(repo.releases), issue.labels) == (1, 1, ["devloop: shipped"])
 
 
-async def test_an_outage_does_not_use_up_the_hours_writes(github, site, crew, held):
+async def test_an_outage_does_not_use_up_the_hours_writes(github, site, stand_ins, held):
     outage, before = github.fail("/api/"), len(github.requests)
-    crew.may_code.set()
+    stand_ins.may_code.set()
 
     await until(lambda: outage.hits > 40)
 
@@ -104,9 +106,9 @@ async def test_an_outage_does_not_use_up_the_hours_writes(github, site, crew, he
 
 
 @pytest.mark.parametrize("kind", ["primary", "secondary"])
-async def test_a_rate_limit_is_waited_out(github, repo, site, crew, held, kind):
+async def test_a_rate_limit_is_waited_out(github, repo, site, stand_ins, held, kind):
     github.rate_limit(kind, 1200)
-    crew.may_code.set()
+    stand_ins.may_code.set()
     await site.engine.at_rest()
     await until(lambda: github.limits.refused)
 
@@ -132,7 +134,7 @@ async def test_a_missing_permission_is_named_and_holds_up_nothing_else(github, r
 
 
 @pytest.mark.parametrize("upset", ["locked", "issues disabled", "deleted unheard"])
-async def test_without_a_thread_to_write_to_the_release_is_still_made(github, repo, site, crew, held, upset):
+async def test_without_a_thread_to_write_to_the_release_is_still_made(github, repo, site, stand_ins, held, upset):
     if upset == "deleted unheard":
         with github.losing_webhooks():
             await github.delete_issue(held)
@@ -140,7 +142,7 @@ async def test_without_a_thread_to_write_to_the_release_is_still_made(github, re
         github.fail("(POST|PATCH) .*/issues/", status=403)
     else:
         github.fail("/issues", status=410)
-    crew.may_code.set()
+    stand_ins.may_code.set()
 
     await site.settle(held)
 
@@ -160,9 +162,9 @@ async def test_nothing_is_sent_to_an_issue_that_is_known_to_be_deleted(github, r
     assert [line for line in github.requests if "/issues/" in line] == []
 
 
-async def test_what_a_locked_issue_missed_is_posted_once_it_is_unlocked(github, site, crew, held):
+async def test_what_a_locked_issue_missed_is_posted_once_it_is_unlocked(github, site, stand_ins, held):
     lock = github.fail("(POST|PATCH) .*/issues/", status=403)
-    crew.may_code.set()
+    stand_ins.may_code.set()
     await site.settle(held)
     assert not says_shipped(held)
 
@@ -172,18 +174,18 @@ async def test_what_a_locked_issue_missed_is_posted_once_it_is_unlocked(github, 
     assert (held.labels, keys(held)) == (["devloop: shipped"], ["status", "notice-1", "notice-2"])
 
 
-async def test_while_the_app_is_uninstalled_the_work_is_kept_and_nobody_waits(github, repo, site, crew, held):
+async def test_while_the_app_is_uninstalled_the_work_is_kept_and_nobody_waits(github, repo, site, stand_ins, held):
     with github.losing_webhooks():
         await github.uninstall("example")
-    crew.may_code.set()
-    project, calls = await site.settle(held), crew.calls
+    stand_ins.may_code.set()
+    project, calls = await site.settle(held), stand_ins.calls
     assert (project.status, says_shipped(held)) == ("shipped", False)
 
     await github.install("example")
     await until(lambda: repo.check_runs)
     await site.settle(held)
 
-    assert (held.labels, len(repo.releases), crew.calls) == (["devloop: shipped"], 1, calls)
+    assert (held.labels, len(repo.releases), stand_ins.calls) == (["devloop: shipped"], 1, calls)
 
 
 async def test_a_deleted_status_comment_comes_back_by_itself(github, repo, site):
@@ -196,8 +198,8 @@ async def test_a_deleted_status_comment_comes_back_by_itself(github, repo, site)
     assert keys(issue) == ["notice-1", "status"]
 
 
-async def test_the_thread_follows_a_transfer_and_its_bug_issue_is_closed_where_it_was(github, repo, site, crew):
-    crew.failing_cases["greets"], crew.diagnosis = 1, "spec_ambiguous"
+async def test_the_thread_follows_a_transfer_and_its_bug_issue_is_closed_where_it_was(github, repo, site, stand_ins):
+    stand_ins.failing_cases["greets"], stand_ins.diagnosis = 1, "spec_ambiguous"
     issue = await github.open_issue(repo, "A greeter")
     project = await site.settle(issue)
     moved = await github.transfer(issue, await github.create_repo("ideas"))

@@ -6,7 +6,7 @@ from devloop.engine.services import Options
 from devloop.records.messages import Message
 from devloop.records.project import Budgets
 from devloop.testing import greeter
-from tests.github.mirror.looking import TAG, bug_issues, page, rows, say
+from tests.github.mirror.reading import TAG, bug_issues, page, rows, say
 
 
 async def test_a_release_shows_how_to_run_it_and_what_proves_each_requirement(github, repo, site):
@@ -36,11 +36,11 @@ async def test_each_shipped_commit_gets_one_check_for_each_loop_and_a_sign_off_a
     assert len(repo.releases) == 1
 
 
-async def test_a_late_release_describes_its_own_tag_though_the_project_has_moved_on(github, repo, site, crew):
-    crew.may_code.clear()
+async def test_a_late_release_describes_its_own_tag_though_the_project_has_moved_on(github, repo, site, stand_ins):
+    stand_ins.may_code.clear()
     issue = await github.open_issue(repo, "A greeter")
     project_id, outage = await site.project_id(issue), github.fail()
-    crew.may_code.set()
+    stand_ins.may_code.set()
     for wish in ("It waves.", "It bows."):
         await site.engine.at_rest()
         now = site.engine.snapshot(project_id).project.updated_at
@@ -63,11 +63,11 @@ async def test_a_late_release_describes_its_own_tag_though_the_project_has_moved
 
 
 @pytest.mark.parametrize("options", [Options(budgets=Budgets(retry_budget=1))])
-async def test_a_release_owns_up_to_what_was_not_proven(github, repo, site, crew):
-    crew.tests += ["test_ac1_shouts", "test_ac1_hollow"]
-    crew.failing_tests, crew.weak_tests = {"test_ac1_shouts"}, {"test_ac1_hollow"}
-    crew.settings = [{"name": "WEATHER_URL", "description": "The forecast service"}]
-    crew.prd = greeter.PRD.but(scope=greeter.PRD.scope.but(cannot_do=["Sending real mail"]))
+async def test_a_release_owns_up_to_what_was_not_proven(github, repo, site, stand_ins):
+    stand_ins.tests += ["test_ac1_shouts", "test_ac1_hollow"]
+    stand_ins.stack.failing_tests, stand_ins.stack.weak_tests = {"test_ac1_shouts"}, {"test_ac1_hollow"}
+    stand_ins.settings = [{"name": "WEATHER_URL", "description": "The forecast service"}]
+    stand_ins.prd = greeter.PRD.but(scope=greeter.PRD.scope.but(cannot_do=["Sending real mail"]))
     issue = await github.open_issue(repo, "A greeter")
     await site.settle(issue)
 
@@ -85,8 +85,8 @@ async def test_a_release_owns_up_to_what_was_not_proven(github, repo, site, crew
     assert [run.conclusion for run in repo.check_runs] == ["neutral", "success"]
 
 
-async def test_a_release_quotes_the_words_that_let_a_case_be_removed(github, repo, site, crew):
-    crew.cases, crew.dropped_cases = ["greets", "shouts"], ["shouts"]
+async def test_a_release_quotes_the_words_that_let_a_case_be_removed(github, repo, site, stand_ins):
+    stand_ins.cases, stand_ins.dropped_cases = ["greets", "shouts"], ["shouts"]
     issue = await github.open_issue(repo, "A greeter")
     await site.settle(issue)
 
@@ -96,9 +96,10 @@ async def test_a_release_quotes_the_words_that_let_a_case_be_removed(github, rep
 
 
 @pytest.mark.parametrize("options", [Options(budgets=Budgets(retry_budget=1))])
-async def test_a_requirement_whose_tests_were_all_waived_is_not_called_proven(github, repo, site, crew):
-    crew.failing_tests, crew.failing_cases["greets"], crew.diagnosis = set(crew.tests), 9, "spec_ambiguous"
-    crew.tests.append("test_extra")
+async def test_a_requirement_whose_tests_were_all_waived_is_not_called_proven(github, repo, site, stand_ins):
+    stand_ins.stack.failing_tests = set(stand_ins.tests)
+    stand_ins.failing_cases["greets"], stand_ins.diagnosis = 9, "spec_ambiguous"
+    stand_ins.tests.append("test_extra")
     issue = await github.open_issue(repo, "A greeter")
     await site.settle(issue)
 
@@ -111,10 +112,10 @@ async def test_a_requirement_whose_tests_were_all_waived_is_not_called_proven(gi
     assert [run.conclusion for run in repo.check_runs] == ["neutral", "neutral"]
 
 
-async def test_peoples_and_models_words_stay_text_wherever_they_are_shown(github, repo, site, crew):
+async def test_peoples_and_models_words_stay_text_wherever_they_are_shown(github, repo, site, stand_ins):
     words = "fixes #7 @org/everyone {{7*7}} <script> | `x|y`"
-    crew.prd = greeter.PRD.but(title=words, summary=words)
-    crew.failing_cases["reported"] = 1
+    stand_ins.prd = greeter.PRD.but(title=words, summary=words)
+    stand_ins.failing_cases["reported"] = 1
     issue = await github.open_issue(repo, "A greeter", words)
     await site.settle(issue)
 
@@ -128,8 +129,8 @@ async def test_peoples_and_models_words_stay_text_wherever_they_are_shown(github
     assert " ".join(rows(repo.releases[-1].body)[1][0][1:]).replace("\u2060", "") == words.replace("`", "")
 
 
-async def test_a_release_with_too_much_to_tell_still_fits(github, repo, site, crew):
-    crew.prd = crew.prd.but(scope=crew.prd.scope.but(cannot_do=["<" * 300] * 500))
+async def test_a_release_with_too_much_to_tell_still_fits(github, repo, site, stand_ins):
+    stand_ins.prd = stand_ins.prd.but(scope=stand_ins.prd.scope.but(cannot_do=["<" * 300] * 500))
     issue = await github.open_issue(repo, "A greeter")
 
     await site.settle(issue)
@@ -160,8 +161,8 @@ async def test_beside_other_code_it_names_the_folder_the_prefixed_tag_and_the_pu
     assert "is shipped" in pull.comments[-1].body
 
 
-async def test_with_another_target_the_release_goes_there_and_the_thread_stays(github, repo, site, crew):
-    crew.failing_cases["greets"] = 1
+async def test_with_another_target_the_release_goes_there_and_the_thread_stays(github, repo, site, stand_ins):
+    stand_ins.failing_cases["greets"] = 1
     target = await github.create_repo("greeter")
     issue = await github.open_issue(repo, "A greeter", "repo: example/greeter")
 

@@ -10,7 +10,7 @@ from devloop.engine.services import Options
 from devloop.github.settings import Pace
 from devloop.records.project import Budgets
 from devloop.testing.script import codes
-from tests.github.mirror.looking import TAG, keys, prose, say, says_shipped
+from tests.github.mirror.reading import TAG, keys, prose, say, says_shipped
 from tests.github.site import until
 
 with_the_real_roles = pytest.mark.parametrize("plugins", [[]], ids=["real roles"])
@@ -68,8 +68,8 @@ async def test_commands_are_answered_and_signing_off_pushes_the_final_tag(github
     assert issue.labels == ["devloop: signed off"]
 
 
-async def test_a_stop_says_why_and_what_to_type(github, repo, site, crew):
-    crew.may_code.clear()
+async def test_a_stop_says_why_and_what_to_type(github, repo, site, stand_ins):
+    stand_ins.may_code.clear()
     issue = await github.open_issue(repo, "A counter")
     await github.comment(issue, "/pause")
 
@@ -97,13 +97,13 @@ async def test_a_blocked_unit_is_shown_with_a_failure_that_fits(github, repo, si
     assert "失敗" in repo.issues[1].body
 
 
-async def test_a_build_outlasts_its_token_and_no_token_is_written_down(github, repo, site, crew, capfd):
-    crew.may_code.clear()
+async def test_a_build_outlasts_its_token_and_no_token_is_written_down(github, repo, site, stand_ins, capfd):
+    stand_ins.may_code.clear()
     issue = await github.open_issue(repo, "A counter")
     await site.bot.handed_over()
 
     github.clock.advance(2 * 3600)
-    crew.may_code.set()
+    stand_ins.may_code.set()
     await site.settle(issue)
 
     assert issue.labels == ["devloop: shipped"]
@@ -175,18 +175,18 @@ async def test_a_refused_push_names_the_rule_and_resume_pushes_again(github, rep
     assert issue.labels == ["devloop: shipped"]
 
 
-async def test_without_the_right_to_push_the_work_is_kept_and_no_model_is_asked_about_it(github, repo, site, crew):
+async def test_without_the_right_to_push_the_work_is_kept_and_no_model_is_asked_about_it(github, repo, site, stand_ins):
     github.app_permissions["contents"] = "read"
     issue = await github.open_issue(repo, "A counter")
     await site.settle(issue)
-    calls = crew.calls
+    calls = stand_ins.calls
     assert "write access to Contents" in issue.comments[-1].body
     assert not says_shipped(issue)
 
     github.app_permissions["contents"] = "write"
     await say(site, issue, "/resume")
 
-    assert crew.calls == calls
+    assert stand_ins.calls == calls
     assert list(await github.tags(repo)) == [TAG]
 
 
@@ -209,8 +209,8 @@ async def test_the_mirror_goes_on_after(github, repo, site, upset):
 
 
 @pytest.mark.parametrize("options", [Options(max_active_projects=1)])
-async def test_a_queued_project_shows_its_place(github, repo, site, crew):
-    crew.may_code.clear()
+async def test_a_queued_project_shows_its_place(github, repo, site, stand_ins):
+    stand_ins.may_code.clear()
     first = await github.open_issue(repo, "A counter")
     await until(lambda: first.labels == ["devloop: building"])
 
@@ -218,7 +218,7 @@ async def test_a_queued_project_shows_its_place(github, repo, site, crew):
     await until(lambda: second.labels == ["devloop: queued"])
     assert "DevLoop: Queued" in second.comments[0].body
 
-    crew.may_code.set()
+    stand_ins.may_code.set()
     await until(lambda: second.labels == ["devloop: shipped"])
 
 

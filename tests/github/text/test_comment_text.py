@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from devloop.github.api import markdown
 from devloop.github.text.notice_comment import render
 from devloop.records.messages import Notice, Suggestion
-from tests.github.mirror.looking import page, prose
+from tests.github.mirror.reading import page, prose
 
 AWKWARD = [
     "fixes #1", "@org/everyone", "{{7*7}}", "<script>", "<!--", "&#64;", "&amp;", "`", "```", "*", "_", "__init__",

@@ -64,14 +64,14 @@ class Flake(Fault):
 
 
 @dataclass
-class Weather:
-    faults: list[Fault] = field(default_factory=list)
+class Faults:
+    added: list[Fault] = field(default_factory=list)
 
     def add(self, fault: Fault) -> Fault:
-        self.faults.append(fault)
+        self.added.append(fault)
         return fault
 
     @web.middleware
     async def middleware(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        fault = next((fault for fault in self.faults if fault.strikes(f"{request.method} {request.path_qs}")), None)
+        fault = next((fault for fault in self.added if fault.strikes(f"{request.method} {request.path_qs}")), None)
         return await (fault.spoil(request, handler) if fault else handler(request))

@@ -14,7 +14,7 @@ from devloop.github.settings import AppSettings
 from devloop.testing.github import bare
 from devloop.testing.github.credentials import private_key_pem
 from devloop.testing.github.errors import error_replies
-from devloop.testing.github.faults import Fault, Flake, Weather
+from devloop.testing.github.faults import Fault, Faults, Flake
 from devloop.testing.github.forge import Forge
 from devloop.testing.github.limits import Kind, Limits
 from devloop.testing.github.people import People
@@ -38,7 +38,7 @@ class LocalGitHub(People):
         folder.mkdir(parents=True, exist_ok=True)
         self.clock = Clock(now)
         self._forge = Forge(folder.resolve(), self.clock, api_prefix, page_size)
-        self._weather = Weather()
+        self._faults = Faults()
         self._traffic = Traffic(api_prefix)
         self.limits = Limits(self._forge)
         self.webhooks = self._forge.webhooks  # set its `url` once the bot listens
@@ -51,7 +51,7 @@ class LocalGitHub(People):
         self.app_events = self._forge.world.app.events
 
     async def __aenter__(self) -> Self:
-        layers = [self._traffic.middleware, self._weather.middleware, self.limits.middleware, error_replies]
+        layers = [self._traffic.middleware, self._faults.middleware, self.limits.middleware, error_replies]
         app = web.Application(middlewares=layers, client_max_size=_MAX_PUSH_BYTES)
         app.add_routes(routes(self._forge))
         self._runner = web.AppRunner(app, access_log=None)
@@ -61,7 +61,7 @@ class LocalGitHub(People):
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for fault in self._weather.faults:
+        for fault in self._faults.added:
             fault.end()
         await self._runner.cleanup()
         await self.webhooks.flush()
@@ -136,15 +136,15 @@ class LocalGitHub(People):
         headers: Mapping[str, str] | None = None,
     ) -> Fault:
         """Fail the requests, git's too, whose "METHOD /path" matches the regular expression."""
-        return self._weather.add(Fault(pattern, status, times, after_effect, headers or {}))
+        return self._faults.add(Fault(pattern, status, times, after_effect, headers or {}))
 
     def hang(self, pattern: str = "", *, times: float = math.inf, after_effect: bool = False) -> Fault:
         """Leave them unanswered until the fault ends."""
-        return self._weather.add(Fault(pattern, 504, times, after_effect, hangs=True))
+        return self._faults.add(Fault(pattern, 504, times, after_effect, hangs=True))
 
     def flake(self, share: float, *, seed: int = 0, pattern: str = "") -> Fault:
         """Fail that share of them, half before and half after they take effect."""
-        return self._weather.add(Flake(pattern, share=share, dice=random.Random(seed)))
+        return self._faults.add(Flake(pattern, share=share, dice=random.Random(seed)))
 
     def rate_limit(self, kind: Kind, seconds: float, *, status: int = 403) -> None:
         self.limits.impose(kind, seconds, status)

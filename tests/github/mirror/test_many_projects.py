@@ -8,7 +8,7 @@ import pytest
 from devloop.engine.services import Options
 from devloop.github.settings import Pace
 from devloop.testing.github import LocalGitHub
-from tests.github.mirror.looking import TAG, busiest, keys
+from tests.github.mirror.reading import TAG, busiest, keys
 
 PATIENCE_S = 1200
 
@@ -61,16 +61,16 @@ def only_shows_progress(write):
     return write.line.startswith("PATCH") and any(f"DevLoop: {word}" in write.body for word in ("Planning", "Building"))
 
 
-async def test_fifty_projects_that_ship_at_once_are_all_shown_within_the_limits(github, site, crew, clock):
+async def test_fifty_projects_that_ship_at_once_are_all_shown_within_the_limits(github, site, stand_ins, clock):
     pace = Pace(sleep=clock.sleep, timeout_s=PATIENCE_S)
     await site.restart(pace=pace)
     repos = [await github.create_repo(f"shop-{number}") for number in range(51)]
-    crew.may_code.clear()
+    stand_ins.may_code.clear()
     issues = [await github.open_issue(repo, "A greeter") for repo in repos[:50]]
 
     async with asyncio.timeout(PATIENCE_S):
         await clock.run_until(lambda: all(issue.labels for issue in issues), github)
-        crew.may_code.set()
+        stand_ins.may_code.set()
         await site.engine.at_rest()
         await clock.run_until(lambda: len(github.writes) >= 300, github)
         await site.restart(pace=pace)
