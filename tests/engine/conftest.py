@@ -4,8 +4,9 @@ import pytest
 from structlog.testing import capture_logs
 
 from devloop.testing.driver import Driver
-from devloop.testing.stand_ins import Plugin
-from tests.engine.parts import RememberingIntegrator, RememberingStack, troubled
+from devloop.testing.stand_ins import Plugin, StandInRole
+from tests.engine import in_process
+from tests.engine.parts import RememberingIntegrator, RememberingStack
 from tests.support import words
 
 
@@ -25,8 +26,14 @@ def wordy(script, logs):
 
 
 @pytest.fixture
-def integrator():
-    return troubled(RememberingIntegrator())
+def sandboxed():
+    """Whether `wordy` runs tests and cases with the real stack and Integrator. `in_the_sandbox` sets it."""
+    return False
+
+
+@pytest.fixture
+def integrator(sandboxed):
+    return StandInRole("integrator", RememberingIntegrator().run if sandboxed else in_process.play)
 
 
 @pytest.fixture
@@ -36,10 +43,11 @@ def extras():
 
 
 @pytest.fixture
-def plugins(request, integrator, extras):
+def plugins(request, sandboxed, integrator, extras):
     if "wordy" not in request.fixturenames:
         return []
-    return [Plugin(stacks=[RememberingStack()], roles=[integrator]), extras]
+    stack = RememberingStack() if sandboxed else in_process.InProcessStack()
+    return [Plugin(stacks=[stack], roles=[integrator]), extras]
 
 
 @pytest.fixture

@@ -93,5 +93,8 @@ def troubled(role, *mishaps):
     return StandInRole(role.name, role.run, list(mishaps))
 
 
+in_the_sandbox = pytest.mark.parametrize("sandboxed", [True], ids=["sandbox"])
+
+
 def with_plugin(**services):
     return pytest.mark.parametrize("extras", [Plugin(**services)], ids=["plugin"])

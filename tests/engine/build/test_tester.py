@@ -5,7 +5,7 @@ from devloop.testing import greeter
 from devloop.testing.driver import Driver
 from devloop.testing.script import DONE, writes_tests
 from devloop.testing.scripted import reply, submit, write
-from tests.engine.parts import bug_roads, prompts, requests
+from tests.engine.parts import bug_roads, in_the_sandbox, prompts, requests
 from tests.support import words
 from tests.support.words import UNIT, checks, codes
 
@@ -51,6 +51,7 @@ async def test_a_criterion_whose_tests_never_fail_blocks_the_unit_and_costs_no_c
     assert len(project.calls("coder")) == 1
 
 
+@in_the_sandbox
 async def test_a_spare_test_that_never_fails_is_named_in_the_release(build, script):
     script["tester"] = checks(spare="True")
 
@@ -147,6 +148,7 @@ async def test_a_waived_test_no_longer_holds_the_unit_back_and_the_release_says_
     assert (move.by, move.note) == ("ann", "We don't need the mark.")
 
 
+@in_the_sandbox
 async def test_a_run_that_never_ended_is_no_test_and_cannot_be_waived(build, script):
     script["coder"] = codes(preamble="import os; os._exit(0)")
     project = await build(retry_budget=1)

@@ -7,7 +7,7 @@ import pytest
 from devloop.records.tasks import Blame
 from devloop.testing.script import DONE
 from devloop.testing.scripted import ToolCall, reply, shell, submit, write
-from tests.engine.parts import Held, bug_roads, prompts, requests
+from tests.engine.parts import Held, bug_roads, in_the_sandbox, prompts, requests
 from tests.support import words
 from tests.support.words import UNIT, by_unit, checks, codes
 
@@ -15,6 +15,7 @@ TEST = "test_word.py::test_ac1_says"
 WRONG = codes(word="'no'")
 
 
+@in_the_sandbox
 async def test_the_same_wrong_code_blocks_within_the_budget_and_resume_gives_a_fresh_one(build, script, model):
     script["coder"] = WRONG
 
@@ -72,6 +73,7 @@ async def test_a_coder_without_a_usable_answer_spends_an_attempt(build, script):
     ],
     ids=["edits and deletes the test", "writes its own test", "skips all", "exits on import"],
 )
+@in_the_sandbox
 async def test_a_coder_cannot_cheat_its_way_to_green(build, script, cheat):
     script["coder"] = [WRONG, cheat]
 

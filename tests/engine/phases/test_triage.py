@@ -5,7 +5,7 @@ import pytest
 from devloop.engine.phases.remedies import FailedRun, apply_remedy
 from devloop.records.triage import Triage
 from devloop.store.step import Step
-from tests.engine.parts import LATE, bug_roads, prompts, requests, with_plugin, wrong
+from tests.engine.parts import LATE, bug_roads, in_the_sandbox, prompts, requests, with_plugin, wrong
 from tests.support import words
 from tests.support.words import UNIT, checks, codes, diagnosis
 
@@ -48,6 +48,7 @@ async def test_each_category_has_its_remedy(build, script, integrator, found, ou
         assert (await project.say("/resume")).outcome == "shipped"
 
 
+@in_the_sandbox
 async def test_an_impl_bug_gets_a_regression_test_before_the_coder_repairs_it(build, script, model):
     script["coder/implement"] = WHISPERS
     script["bug-triager"] = [
@@ -143,6 +144,7 @@ async def test_what_fails_again_cannot_be_called_a_flake(build, script, model, i
     assert "Find another cause" in requests(model, "bug-triager")[2].latest
 
 
+@in_the_sandbox
 async def test_three_runs_out_of_time_block_until_the_budget_is_raised(build):
     project = await build(integrator_wallclock_ms=1)
 
@@ -198,6 +200,7 @@ async def test_a_policy_chooses_the_remedy_but_cannot_lift_a_cap(build, script, 
     assert len(project.calls("coder")) == 1
 
 
+@in_the_sandbox
 async def test_a_new_version_that_breaks_on_the_last_ones_data_is_repaired_before_it_ships(build, script, model):
     def keeping(old_format_is):
         return f"""
