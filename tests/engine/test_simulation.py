@@ -13,9 +13,9 @@ import pytest
 from tests.engine.simulation.reach import reached
 from tests.engine.simulation.run import simulate
 
-RUNS = int(os.environ.get("SIMULATION_RUNS", "10"))
+RUNS = int(os.environ.get("SIMULATION_RUNS", "5"))
 FIRST_SEED = int(os.environ.get("SIMULATION_SEED", "0"))
-SPARE_RUNS = 60  # a change to the engine sends each seed down another path, which may miss one of these states
+LEAST_RUNS, MOST_RUNS = 10, 70  # a change to the engine sends each seed down another path, which may miss a state
 
 WORTH_REACHING = {
     *("units in parallel", "meddling while a role is in flight", "a repeated message"),
@@ -38,12 +38,18 @@ def run(seed, folder):
     return witness
 
 
-@pytest.mark.timeout(15 * (RUNS + SPARE_RUNS))
-def test_the_engine_keeps_its_promises_whatever_roles_and_people_do(tmp_path):
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + RUNS))
+def test_the_engine_keeps_its_promises_whatever_roles_and_people_do(tmp_path, seed):
+    run(seed, tmp_path / "run")
+
+
+@pytest.mark.extended
+@pytest.mark.timeout(15 * MOST_RUNS)
+def test_the_promises_are_kept_in_every_state_that_is_worth_reaching(tmp_path):
     unreached = set(WORTH_REACHING)
-    for count, seed in enumerate(range(FIRST_SEED, FIRST_SEED + RUNS + SPARE_RUNS), 1):
+    for count, seed in enumerate(range(FIRST_SEED, FIRST_SEED + MOST_RUNS), 1):
         unreached -= reached(run(seed, tmp_path / f"seed-{seed}"))
-        if count >= RUNS and not unreached:
+        if count >= LEAST_RUNS and not unreached:
             break
 
     assert not unreached

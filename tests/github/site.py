@@ -36,6 +36,8 @@ class Site:
         self.github.webhooks.url = str(server.make_url("/webhook"))
 
     async def stop(self):
+        self.github.webhooks.url = None  # one that reached a closing server would wait out its time limit
+        await self.github.webhooks.flush()
         await self._running.aclose()
 
     def projects(self):

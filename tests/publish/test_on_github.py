@@ -1,9 +1,11 @@
 """The whole bot against the local GitHub."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
+from devloop.github.settings import Pace
 from devloop.store import files
 from devloop.testing.github import LocalGitHub
 from devloop.testing.stand_ins import UNIT
@@ -155,6 +157,7 @@ async def test_a_commit_whose_webhook_was_lost_is_fetched_before_the_next_round(
 
 
 async def test_a_remote_that_hangs_does_not_hold_the_build(github, repo, site):
+    await site.restart(pace=replace(Pace.quick(), look_s=0.05))
     hang = github.hang(r"\.git/")
     issue = await github.open_issue(repo, "Shop")
 

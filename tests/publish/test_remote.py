@@ -109,3 +109,14 @@ async def test_a_round_waits_for_a_look_unless_the_last_one_failed():
     with lookout.attempt("p") as looked:
         looked()
         await waiting
+
+
+async def test_no_round_waits_for_a_lookout_that_is_closed():
+    lookout = Lookout(lambda _: None, patience_s=3600)
+    waiting = asyncio.create_task(lookout.before_round("p"))
+    await asyncio.sleep(0)
+
+    lookout.close()
+
+    await waiting
+    await lookout.before_round("another")

@@ -247,6 +247,8 @@ def test_a_project_makes_only_the_moves_of_its_state_machine():
         *product([*at_work, "blocked"], ["blocked"]),
         *product(["blocked", "shipped"], at_work),
         *product(unended, ["abandoned"]),
+        *product(["prd_drafting"], ["answered", "declined"]),
+        *product(["answered", "declined"], ["prd_drafting"]),
     }
 
 

@@ -36,6 +36,7 @@ from devloop.records.messages import Message
 log = structlog.get_logger()
 
 _READ_AT_ONCE_BYTES = 100_000  # less work than handing it to a thread
+_NOTHING_TO_PUSH = ("agent.", "unit.", "project.usage")  # most events; looking for new commits takes a git process
 _FIRST_LOOKS, _LOOKS_PER_S = 100, 40
 
 
@@ -80,6 +81,7 @@ class GitHubBot:
     async def __aexit__(self, *_: object) -> None:
         loops = (self._review, self._closings, self._sweeps, self._dispatches, self._pushes, self._threads)
         await asyncio.gather(*(loop.close() for loop in loops))
+        self._publisher.close()
         await finish_in_thread(self._spool_thread.shutdown)
         await self._session.close()
 
@@ -174,7 +176,9 @@ class GitHubBot:
     def _on_event(self, event: Event) -> None:
         if event.name == "project.resume_requested":
             self._publisher.try_again(event.project_id)
-        self._mirror(event.project_id)
+        if not event.name.startswith(_NOTHING_TO_PUSH):
+            self._pushes.wake(event.project_id)
+        self._threads.wake(event.project_id)
 
     def _mirror(self, project_id: str) -> None:
         self._pushes.wake(project_id)

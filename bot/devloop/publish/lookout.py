@@ -13,6 +13,13 @@ class Lookout:
         self._patience_s = patience_s
         self._wanted: dict[str, asyncio.Event] = {}
         self._in_trouble: set[str] = set()
+        self._closed = False
+
+    def close(self) -> None:
+        """Let every round go on, now and later, since no look will be taken."""
+        self._closed = True
+        for looked in self._wanted.values():
+            looked.set()
 
     def ask(self, project_id: str) -> asyncio.Event:
         looked = self._wanted.setdefault(project_id, asyncio.Event())
@@ -24,7 +31,7 @@ class Lookout:
 
     async def before_round(self, project_id: str) -> None:
         looked = self.ask(project_id)
-        if project_id not in self._in_trouble:
+        if not (self._closed or project_id in self._in_trouble):
             try:
                 async with asyncio.timeout(self._patience_s):
                     await looked.wait()

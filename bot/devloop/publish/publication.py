@@ -49,7 +49,7 @@ async def _attempt(
         root = Path(snapshot.project.root_path)
         state = await asyncio.to_thread(Published.load, root)
         publication = _Publication(engine, project_id, to, await Git.beside(root), state)
-        has_something_to_show = work.has_code or state.head is not None
+        has_something_to_show = state.head is not None or await work.has_code(root)
         if work.ended and not has_something_to_show:
             await publication.leave_nothing(work)
             return

@@ -36,7 +36,6 @@ class Work:
     tags: Mapping[str, str]  # the tag objects, oldest first
     shipped_tag: str | None
     ended: bool
-    has_code: bool  # rather than only documents
 
     @classmethod
     async def of(cls, snapshot: Snapshot) -> Self | None:
@@ -49,8 +48,13 @@ class Work:
         if _MAIN not in (refs := read_refs(os.fsdecode(listing))):
             return None
         head, tags = refs[_MAIN], {tag: refs[TAGS + tag] for tag in snapshot.progress.tags}
-        code = project.shipped_tag or _CODE.search(await git.run("ls-tree", "-r", "-z", "--name-only", head, "units"))
-        return cls(head, tags, project.shipped_tag, project.ended, has_code=bool(code))
+        return cls(head, tags, project.shipped_tag, project.ended)
+
+    async def has_code(self, root: Path) -> bool:
+        """Say whether there is more than documents."""
+        if self.shipped_tag:
+            return True
+        return bool(_CODE.search(await Repository(root).run("ls-tree", "-r", "-z", "--name-only", self.head, "units")))
 
 
 @dataclass(frozen=True)

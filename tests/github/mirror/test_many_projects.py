@@ -1,4 +1,4 @@
-"""Fifty projects at once, at the real pace, on a clock that the test moves."""
+"""Many projects at once, within limits on writes, on a clock that the test moves."""
 
 import asyncio
 import time
@@ -32,12 +32,13 @@ class Clock:
             woken.set()
 
     async def run_until(self, condition, github):
-        """Second by second, and faster while no request comes."""
+        """Second by second, and on towards the next alarm while no request comes."""
         quiet, seen = 0, len(github.requests)
         while not condition():
             await asyncio.sleep(0.02)
             quiet, seen = quiet + 1 if seen == len(github.requests) else 0, len(github.requests)
-            self.advance(1 if quiet < 30 else 20)
+            next_s = min(self._sleepers.values(), default=self.now) - self.now
+            self.advance(1 if quiet < 5 else max(1, min(next_s, 60)))
 
 
 @pytest.fixture
@@ -48,7 +49,6 @@ def clock():
 @pytest.fixture
 async def github(tmp_path, clock):
     async with LocalGitHub(tmp_path / "github", now=lambda: clock.now) as github:
-        github.limits.writes_per_minute, github.limits.writes_per_hour = 80, 500
         yield github
 
 
@@ -61,20 +61,27 @@ def only_shows_progress(write):
     return write.line.startswith("PATCH") and any(f"DevLoop: {word}" in write.body for word in ("Planning", "Building"))
 
 
-async def test_fifty_projects_that_ship_at_once_are_all_shown_within_the_limits(github, site, stand_ins, clock):
-    pace = Pace(sleep=clock.sleep, timeout_s=PATIENCE_S)
+@pytest.mark.parametrize(
+    ("count", "per_minute", "per_hour"),
+    [(5, 12, 50), pytest.param(50, 80, 500, marks=pytest.mark.extended)],
+)
+async def test_projects_that_ship_at_once_are_all_shown_within_the_limits(
+    github, site, stand_ins, clock, count, per_minute, per_hour
+):
+    github.limits.writes_per_minute, github.limits.writes_per_hour = per_minute, per_hour
+    pace = Pace(sleep=clock.sleep, timeout_s=PATIENCE_S, writes_per_minute=per_minute, writes_per_hour=per_hour)
     await site.restart(pace=pace)
-    repos = [await github.create_repo(f"shop-{number}") for number in range(51)]
+    repos = [await github.create_repo(f"shop-{number}") for number in range(count + 1)]
     stand_ins.may_code.clear()
-    issues = [await github.open_issue(repo, "A greeter") for repo in repos[:50]]
+    issues = [await github.open_issue(repo, "A greeter") for repo in repos[:count]]
 
     async with asyncio.timeout(PATIENCE_S):
         await clock.run_until(lambda: all(issue.labels for issue in issues), github)
         stand_ins.may_code.set()
         await site.engine.at_rest()
-        await clock.run_until(lambda: len(github.writes) >= 300, github)
+        await clock.run_until(lambda: len(github.writes) >= 6 * count, github)
         await site.restart(pace=pace)
-        unclear, asked_at = await github.open_issue(repos[50], "A greeter?"), len(github.writes)
+        unclear, asked_at = await github.open_issue(repos[count], "A greeter?"), len(github.writes)
         await site.bot.handed_over()
         await site.engine.at_rest()
         caught_up = asyncio.create_task(site.bot.caught_up())
@@ -85,12 +92,13 @@ async def test_fifty_projects_that_ship_at_once_are_all_shown_within_the_limits(
         assert "DevLoop: Shipped" in issue.comments[0].body
         assert (list(await github.tags(repo)), len(repo.releases), len(repo.check_runs)) == ([TAG], 1, 2)
     times, edits = [write.at for write in github.writes], [w.at for w in github.writes if only_shows_progress(w)]
-    assert len(times) > 500
+    assert (Pace.writes_per_minute, Pace.writes_per_hour) == (80, 500), "GitHub's own limits are the defaults"
+    assert len(times) > per_hour
     assert github.limits.refused == 0
-    assert busiest(times, 60) <= 80
-    assert busiest(times, 3600) <= 500
-    assert busiest(edits, 60) <= 40
-    assert busiest(edits, 3600) <= 250
+    assert busiest(times, 60) <= per_minute
+    assert busiest(times, 3600) <= per_hour
+    assert busiest(edits, 60) <= per_minute / 2
+    assert busiest(edits, 3600) <= per_hour / 2
     question = next(index for index, write in enumerate(github.writes) if "Which one?" in write.body)
     assert "Which one?" in unclear.comments[-1].body
     assert not any(map(only_shows_progress, github.writes[asked_at:question]))

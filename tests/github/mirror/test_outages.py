@@ -52,7 +52,9 @@ async def test_with_github_down_for_a_whole_build_it_finishes_and_is_shown_after
     await assert_all_is_there_once(site, repo, issue, [TAG], pulls)
 
 
-@pytest.mark.parametrize(("seed", "pulls"), [(1, 0), (2, 1), (3, 0), (4, 1)])
+@pytest.mark.parametrize(
+    ("seed", "pulls"), [(1, 0), (2, 1), *(pytest.param(*more, marks=pytest.mark.extended) for more in [(3, 0), (4, 1)])]
+)
 async def test_with_three_calls_in_ten_failing_all_is_shown_once(github, repo, site, stand_ins, seed, pulls):
     if pulls:
         await github.commit(repo, {"README.md": "Ours"})

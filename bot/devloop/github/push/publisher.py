@@ -47,6 +47,9 @@ class Publisher:
         self._tried: dict[str, Work] = {}  # in memory, so a restart tries once more what has not arrived
         self._resumed: set[str] = set()
 
+    def close(self) -> None:
+        self._remote_checks.close()
+
     def try_again(self, project_id: str) -> None:
         self._resumed.add(project_id)
 

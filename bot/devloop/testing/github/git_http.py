@@ -1,7 +1,7 @@
-"""Serves the bare repositories with `git http-backend`."""
+"""Serves the bare repositories by git's smart HTTP protocol."""
 
 import base64
-from email.parser import BytesHeaderParser
+from functools import partial
 
 from aiohttp import web
 
@@ -15,6 +15,7 @@ from devloop.testing.github.world import BOT, Repo
 class GitServer:
     def __init__(self, forge: Forge) -> None:
         self._forge = forge
+        self._capabilities = b""
 
     def routes(self) -> list[web.RouteDef]:
         return [web.route("*", "/{owner}/{repo}.git/{rest:info/refs|git-upload-pack|git-receive-pack}", self._serve)]
@@ -32,22 +33,22 @@ class GitServer:
             return await self._backend(request, repo)
 
     async def _backend(self, request: web.Request, repo: Repo) -> web.Response:
-        output = await git(
-            self._forge.git_dir(repo),
-            "http-backend",
-            stdin=await request.read(),
-            GIT_PROJECT_ROOT=str(self._forge.folder),
-            GIT_HTTP_EXPORT_ALL="1",
-            GIT_PROTOCOL=request.headers.get("Git-Protocol", ""),
-            PATH_INFO=f"/{self._forge.git_dir(repo).name}/{request.match_info['rest']}",
-            QUERY_STRING=request.query_string,
-            REQUEST_METHOD=request.method,
-            CONTENT_TYPE=request.content_type,
-            REMOTE_USER="x-access-token",
-        )
-        head, _, body = output.partition(b"\r\n\r\n")
-        headers = dict(BytesHeaderParser().parsebytes(head))
-        return web.Response(status=int(headers.pop("Status", "200")[:3]), headers=headers, body=body)
+        """Do what `git http-backend` does, with half its processes."""
+        is_listing, protocol = request.match_info["rest"] == "info/refs", request.headers.get("Git-Protocol", "")
+        service = request.query.get("service", "") if is_listing else request.match_info["rest"]
+        if service not in ("git-upload-pack", "git-receive-pack"):
+            return web.Response(status=403, text="Only the smart protocol is served.")
+        command = ("-c", "receive.autogc=false", service.removeprefix("git-"), "--stateless-rpc")
+        run = partial(git, git_dir := self._forge.git_dir(repo), *command, str(git_dir), GIT_PROTOCOL=protocol)
+        if not is_listing:
+            body = await run(stdin=await request.read())
+        elif service == "git-upload-pack" and protocol == "version=2":  # it names no refs, so it never changes
+            body = self._capabilities = self._capabilities or await run("--advertise-refs")
+        else:
+            heading = f"# service={service}\n".encode()
+            body = b"%04x%b0000" % (len(heading) + 4, heading) + await run("--advertise-refs")
+        kind = "advertisement" if is_listing else "result"
+        return web.Response(body=body, content_type=f"application/x-{service}-{kind}")
 
     def _admit(self, request: web.Request) -> Repo:
         repo = self._forge.world.find(request.match_info["owner"], request.match_info["repo"])
