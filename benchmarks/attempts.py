@@ -1,4 +1,4 @@
-"""DevLoop's own time for one attempt at a unit: all of it but the programs that it runs in sandboxes."""
+"""Measures DevLoop's own time for one attempt at a unit: all of it but the programs that it runs in sandboxes."""
 
 import statistics
 import time
@@ -10,7 +10,9 @@ from tests.support import words
 
 
 async def measure(folder):
-    """The median over a chain of units, from the start of one to the start of the next, so the commit is included."""
+    """Takes the median over a chain of units, from the start of one to the start of the next, so the commit is
+    included.
+    """
     ids, starts = UNIT_IDS[:16], []
     units = [words.unit(ids[0]), *(words.unit(unit_id, needs=[before]) for before, unit_id in pairwise(ids))]
 

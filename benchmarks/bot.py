@@ -1,4 +1,4 @@
-"""`devloop serve` in a process of its own, known to a local GitHub, and signed webhooks to send it."""
+"""Runs `devloop serve` in a process of its own, known to a local GitHub, and sends it signed webhooks."""
 
 import asyncio
 import hmac
@@ -31,7 +31,7 @@ class Server:
 
 @asynccontextmanager
 async def listening(*argv, cwd, **env):
-    """A program that prints a line with "listening" and its address. Its log is not read, so it goes to a file."""
+    """Runs a program that prints a line with "listening" and its address. Its log is not read, so it goes to a file."""
     with tempfile.TemporaryFile() as log:
         began = time.monotonic()
         process = await asyncio.create_subprocess_exec(
@@ -85,7 +85,7 @@ class Sender:
         return cls(github.webhooks.deliveries[-1].payload, github.webhooks.secret)
 
     async def send(self, url, *, until, gap_s=0):
-        """On one connection. Gives the seconds that each answer took."""
+        """Sends the webhooks on one connection. Gives the seconds that each answer took."""
         address, waits = URL(url), []
         start = f"POST /webhook HTTP/1.1\r\nHost: {address.authority}\r\nX-GitHub-Delivery: ".encode()
         reader, writer = await asyncio.open_connection(address.host, address.port)

@@ -1,4 +1,4 @@
-"""How long the commands take that a person expects to answer at once."""
+"""Measures how long the commands take that a person expects to answer at once."""
 
 import statistics
 import sys

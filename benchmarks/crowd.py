@@ -1,4 +1,4 @@
-"""200 projects in progress at once, each from an issue of its own repository to a pushed tag."""
+"""Runs 200 projects in progress at once, each from an issue of its own repository to a pushed tag."""
 
 import asyncio
 import time

@@ -1,4 +1,4 @@
-"""The cost of one more event, bug or unit in a project that has ten times as many."""
+"""Measures the cost of one more event, bug or unit in a project that has ten times as many."""
 
 import statistics
 import time
@@ -38,7 +38,10 @@ def _add_bug(step):
 
 
 async def _one_more(engine, add, few):
-    """The two projects take turns, so that both meet the same disk."""
+    """Times one more addition to a small and a large project.
+
+    The two projects take turns, so that both meet the same disk.
+    """
     projects = [await Driver.build(engine, words.REQUIREMENT) for _ in range(2)]
     for project, count in zip(projects, (few, 10 * few), strict=True):
         for _ in range(count // 500):

@@ -43,7 +43,7 @@ class Tally:
 
 @dataclass(frozen=True, order=True)
 class Moment:
-    """So many seconds after a milestone, or after the restart if that came later."""
+    """Lies so many seconds after a milestone, or after the restart if that came later."""
 
     milestone: int
     then_s: float
@@ -57,7 +57,7 @@ class Demo:
         self._data = folder / "data"
 
     def run(self, kill_at=None):
-        """Gives the exit code."""
+        """Runs the demo once, and gives the exit code."""
         process, self.reached, deadline = self._start(), [], time.monotonic() + _PATIENCE_S
         while process.poll() is None:
             time.sleep(_TICK_S)
@@ -102,7 +102,10 @@ class Demo:
 
 
 def left_behind():
-    """What an ended demo leaves becomes our child. Gives those that stay, and how long the others took to go."""
+    """Gives the processes that stay after a demo, and how long the others took to go.
+
+    What it leaves becomes our child.
+    """
     began = time.monotonic()
     with suppress(ChildProcessError):
         while time.monotonic() - began < _GRACE_S:
@@ -128,7 +131,10 @@ def disturb(demo, moments, tally):
 
 
 def draw(dice, how_many, reached):
-    """Each stretch between two milestones is as likely as any other, and so is each moment within it."""
+    """Draws the moments to kill at.
+
+    Each stretch between two milestones is as likely as any other, and so is each moment within it.
+    """
     milestones = dice.choices(range(len(reached) - 1), k=how_many)
     return sorted(Moment(each, dice.uniform(0, reached[each + 1] - reached[each])) for each in milestones)
 

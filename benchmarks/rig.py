@@ -1,4 +1,4 @@
-"""What the benchmarks share: a real engine behind a scripted model, projects of any size, and a row of results."""
+"""Holds what the benchmarks share: a real engine behind a scripted model, projects of any size, and a row of results."""
 
 import random
 import resource
@@ -42,7 +42,7 @@ class Row:
 
 
 def layered(count):
-    """Layers of about √count units, each needing one or two of the layer before, and an entry that uses the rest."""
+    """Lays out layers of about √count units, each needing one or two of the layer before, and an entry."""
     dice, width, (*ids, entry) = random.Random(0), round(count**0.5), UNIT_IDS[:count]
     layers = [ids[start : start + width] for start in range(0, len(ids), width)]
     needs = {
@@ -71,7 +71,10 @@ async def engine_with(answer, folder, **options):
 
 @contextmanager
 def commands_timed():
-    """From when each sandboxed program gets control until it exits. Setting up its sandbox is DevLoop's time."""
+    """Times each sandboxed program from when it gets control until it exits.
+
+    Setting up its sandbox is DevLoop's time.
+    """
     spans, began = [], {}
     received, exited = Process.pipe_data_received, Process.process_exited
 
@@ -91,7 +94,7 @@ def commands_timed():
 
 
 def covered(spans, start, end):
-    """The seconds between `start` and `end` that lie in at least one span."""
+    """Counts the seconds between `start` and `end` that lie in at least one span."""
     total, reached = 0, start
     for since, until in sorted(spans):
         total += max(min(until, end) - max(since, reached), 0)

@@ -1,4 +1,4 @@
-"""A build's time over its lower bound, with a model that takes 5 to 30 seconds for each answer."""
+"""Measures a build's time against its lower bound, with a model that takes 5 to 30 seconds for each answer."""
 
 import asyncio
 import os

@@ -1,4 +1,4 @@
-"""What finished projects cost a server that has nothing to do with them."""
+"""Measures what finished projects cost a server that has nothing to do with them."""
 
 import asyncio
 import statistics
@@ -47,7 +47,7 @@ async def _serve(folder, project, count, github, model):
 
 
 def _copy(project, root):
-    """Only the files that tell a project's state. Its code, pages and git would take gigabytes."""
+    """Copies only the files that tell a project's state. Its code, pages and git would take gigabytes."""
     for name in (layout.PROJECT, layout.UNITS, layout.PROGRESS, layout.INBOX, layout.PRD, layout.SDD, ".git/HEAD"):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text((project.root / name).read_text().replace(project.id, root.name))

@@ -1,4 +1,4 @@
-"""What is sent to the model, counted from the request bodies as characters ÷ 4."""
+"""Measures what is sent to the model, counted from the request bodies as characters ÷ 4."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""What a tree of a large repository costs, in time and in the bot's memory."""
+"""Measures what a tree of a large repository costs, in time and in the bot's memory."""
 
 import statistics
 import subprocess
@@ -73,7 +73,7 @@ async def _ready_ms(checkouts, project, samples):
 
 
 def _fill(repository, count):
-    """Each file has about 1 kB of its own."""
+    """Fills a repository with files that each have about 1 kB of their own."""
     lines = ["commit refs/heads/main", "committer ann <ann> 0 +0000", "data 0"]
     for number in range(count):
         text, folder = f"line of file {number}\n" * 50, number // PER_FOLDER

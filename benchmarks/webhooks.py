@@ -1,4 +1,4 @@
-"""Signed webhooks a second on 32 connections, beside Probot. DevLoop syncs each before it answers."""
+"""Counts signed webhooks a second on 32 connections, beside Probot. DevLoop syncs each before it answers."""
 
 import asyncio
 import statistics

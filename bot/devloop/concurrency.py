@@ -1,4 +1,4 @@
-"""Limits that projects share fairly, and ways to stop work so that none of it outlives what it was using."""
+"""Shares limits fairly among projects, and stops work so that none of it outlives what it was using."""
 
 import asyncio
 from collections import Counter, deque
@@ -11,7 +11,7 @@ current_project: ContextVar[str] = ContextVar("current_project", default="")
 
 
 class FairShare:
-    """A semaphore whose next free place goes to the project that holds fewest, and among those in turn."""
+    """Is a semaphore whose next free place goes to the project that holds fewest, and among those in turn."""
 
     def __init__(self, limit: int) -> None:
         self._free = limit
@@ -71,7 +71,7 @@ async def uninterrupted(work: Awaitable[T]) -> T:
 
 
 async def finish_in_thread(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    """For blocking work that writes. A thread can't be cancelled, so it is waited for."""
+    """Runs blocking work that writes in a thread. A thread can't be cancelled, so it is waited for."""
     return await uninterrupted(asyncio.to_thread(work, *args, **kwargs))
 
 

@@ -1,1 +1,1 @@
-"""The built-in plugins. They import only `devloop.api`."""
+"""Holds the built-in plugins. They import only `devloop.api`."""

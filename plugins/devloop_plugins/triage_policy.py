@@ -1,4 +1,4 @@
-"""The default triage policy: P-2's table."""
+"""The default triage policy chooses a remedy by the category of the diagnosis."""
 
 from devloop.api import Remedy, Snapshot, Triage, TriagePolicy, hookimpl
 

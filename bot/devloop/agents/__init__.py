@@ -1,1 +1,1 @@
-"""Agents: what talks to a model."""
+"""Holds everything that talks to a model."""

@@ -1,4 +1,4 @@
-"""Exact-match edits. A miss changes nothing, and says enough for the next try to succeed without a read."""
+"""Makes exact-match edits. A miss changes nothing, and says enough for the next try to succeed without a read."""
 
 import re
 from collections import Counter, defaultdict
@@ -51,7 +51,10 @@ def _miss(content: str, old: str, new: str) -> str:
 
 
 def _likeliest_start(lines: list[str], wanted: list[str]) -> int | None:
-    """Each wanted line that is in the file votes for a start. If none is, the longest is looked for loosely."""
+    """Finds the line at which a missed passage most likely starts.
+
+    Each wanted line that is in the file votes for a start. If none is, the longest is looked for loosely.
+    """
     places = defaultdict[str, list[int]](list)
     for number, line in enumerate(lines):
         places[_gist(line)].append(number)

@@ -1,4 +1,4 @@
-"""P-4: the sessions of all projects.
+"""Keeps and limits the sessions of all projects.
 
 What is reused is the process or connection, never the conversation: each prompt is whole, so a history would only be
 paid for again with every request.
@@ -46,14 +46,14 @@ class SessionPool:
 
     @property
     def live(self) -> list[Pooled]:
-        """At work, idle or closing."""
+        """Lists the sessions that are at work, idle or closing."""
         return list(self._live)
 
     @asynccontextmanager
     async def session(
         self, project_id: str, backend: Backend, spec: SessionSpec, clock: Callable[[], datetime]
     ) -> AsyncIterator[tuple[str, Session]]:
-        """A session and its id, for one ask. After a failure it is closed, since its state is anyone's guess."""
+        """Lends a session and its id, for one ask. After a failure it is closed, since its state is anyone's guess."""
         call, is_coder = spec.call, spec.call.role == "coder" and spec.workspace is not None
         wanted = Pooled(project_id, agent_key(call.role, call.unit_id), backend, spec.model, is_coder)
         pooled = await self._reused(wanted, spec) or wanted
@@ -73,7 +73,7 @@ class SessionPool:
                     await self._close([pooled])
 
     def close_project(self, project_id: str) -> None:
-        """Its idle sessions begin to close."""
+        """Begins to close a project's idle sessions."""
         for pooled in self._idle():
             if pooled.project_id == project_id:
                 self._retire(pooled)
@@ -82,7 +82,7 @@ class SessionPool:
         await self._close(each for each in self._idle() if each.idle_since and each.idle_since <= idle_since)
 
     async def close(self) -> None:
-        """All but those at work, which their calls close."""
+        """Closes all sessions but those at work, which their calls close."""
         await self._close(each for each in self._live if each.idle_since or each.closing)
 
     async def _reused(self, wanted: Pooled, spec: SessionSpec) -> Pooled | None:
@@ -105,7 +105,7 @@ class SessionPool:
         await place[1]
 
     def _let_in(self) -> None:
-        """In the order of asking. Idle processes make way, the longest idle first."""
+        """Admits waiting calls in the order of asking. Idle processes make way, the longest idle first."""
         short = 0
         for pooled, turn in self._waiting:
             if turn.done() or self._is_one_coder_too_many(pooled):
@@ -121,7 +121,10 @@ class SessionPool:
             self._retire(pooled)
 
     def _is_one_coder_too_many(self, pooled: Pooled) -> bool:
-        """A Coder waits for its Tester, so if Coders had every place, none of them would ever end."""
+        """Says whether this Coder would take the last place.
+
+        A Coder waits for its Tester, so if Coders had every place, none of them would ever end.
+        """
         coders = sum(each.is_coder and each.holds_process for each in self._live)
         return pooled.is_coder and pooled.holds_process and coders >= self._max_processes - 1
 
@@ -130,7 +133,7 @@ class SessionPool:
         return [each for _, each in sorted(idle, key=lambda pair: pair[0])]
 
     async def _close(self, some: Iterable[Pooled]) -> None:
-        """They go on closing even if this is cancelled."""
+        """Closes sessions, which go on closing even if this is cancelled."""
         if closings := [self._retire(pooled) for pooled in list(some)]:
             await asyncio.wait(closings)
 

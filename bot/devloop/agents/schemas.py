@@ -1,4 +1,4 @@
-"""Records as a model sees them: the names of answers, compact schemas, and readable reasons for refusing."""
+"""Shows records as a model sees them: the names of answers, compact schemas, and readable reasons for refusing."""
 
 import inspect
 import json
@@ -76,7 +76,7 @@ def reasons(error: ValidationError) -> list[str]:
 
 
 class _Compact(GenerateJsonSchema):
-    """Every request pays for the schemas, so they leave out what tells a model nothing."""
+    """Leaves out of the schemas what tells a model nothing, since every request pays for them."""
 
     def field_title_should_be_set(self, schema: object) -> bool:
         return False

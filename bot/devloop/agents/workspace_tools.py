@@ -104,7 +104,7 @@ class _WorkspaceTools:
         return "Edited."
 
     async def _read(self, path: str) -> bytes:
-        """As base64, because a command's output is text and an edit must keep every other byte."""
+        """Reads a file as base64, because a command's output is text and an edit must keep every other byte."""
         name = quote(path)
         read = f"head -c {MAX_FILE_BYTES + 1} <{name} | base64"
         folder = f'd={name}; test -d "$d" || d=$(dirname -- "$d")'
@@ -131,7 +131,7 @@ _MOST_REPEATS = 5
 
 
 def tidied(output: str, limit: int) -> str:
-    """As a terminal would leave it: without colours, and with a progress bar in its last state."""
+    """Returns output as a terminal would leave it: without colours, and with a progress bar in its last state."""
     lines = [line.rstrip("\r").rpartition("\r")[2] for line in _TERMINAL_CODE.sub("", output).rstrip().split("\n")]
     kept = []
     for line, run in groupby(lines):

@@ -1,1 +1,1 @@
-"""The commands, and the one place where the parts are put together."""
+"""Holds the commands, and the one place where the parts are put together."""

@@ -1,4 +1,4 @@
-"""What the settings mean for the agents: which back ends there are, and which role uses which."""
+"""Reads from the settings which back ends there are, and which role uses which."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -27,7 +27,7 @@ class _NoModel:
 
 
 def built_in_backends(settings: Settings) -> list[Backend]:
-    """The built-in agent first. If no model is set, each says so when it is asked."""
+    """Lists the back ends, the built-in agent first. If no model is set, each says so when it is asked."""
     profiles = _profiles(settings)
     try:
         models, on_request = choose_models(settings), allowed_models(settings)
@@ -48,7 +48,7 @@ def role_backends(settings: Settings, backends: Mapping[str, Backend]) -> dict[R
 
 
 def check_usable(backend: Backend, role: RoleName) -> None:
-    """What can be known without starting it. Raises UsageError."""
+    """Checks what can be known without starting it. Raises UsageError."""
     if isinstance(backend, _NoModel):
         raise UsageError(backend.cause)
     if isinstance(backend, AcpBackend):

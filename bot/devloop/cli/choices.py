@@ -1,4 +1,4 @@
-"""What the settings mean for the models and for GitHub."""
+"""Says what the settings mean for the models and for GitHub."""
 
 from typing import cast, get_args
 
@@ -16,13 +16,13 @@ def choose_models(settings: Settings) -> dict[RoleName, ModelChoice]:
 
 
 def setting_for(role: RoleName, general: str, settings: Settings) -> str:
-    """The name of the role's own setting, such as `model_pm`, if that is set; or else of the general one."""
+    """Names the role's own setting, such as `model_pm`, if that is set, and else the general one."""
     own = f"{general}_{role.replace('-', '_')}"
     return own if getattr(settings, own) else general
 
 
 def allowed_models(settings: Settings) -> list[ModelChoice]:
-    """Those that a repository may ask for instead."""
+    """Lists the models that a repository may ask for instead."""
     return [_choice(*_parsed(model, "allowed_models"), settings) for model in settings.allowed_models]
 
 
@@ -32,7 +32,10 @@ def limits(settings: Settings) -> Limits:
 
 
 def choose_app(settings: Settings) -> AppSettings | None:
-    """None if nothing of GitHub is set. Half a set-up is a mistake, and an unsigned webhook would be anyone's."""
+    """Returns the App's settings, or None if nothing of GitHub is set.
+
+    Half a set-up is a mistake, and an unsigned webhook would be anyone's.
+    """
     app_id, key_path = settings.github_app_id, settings.github_private_key_path
     secret = settings.github_webhook_secret.get_secret_value().strip() if settings.github_webhook_secret else ""
     needed = {"github_app_id": app_id, "github_private_key_path": key_path, "github_webhook_secret": secret}

@@ -1,4 +1,4 @@
-"""`devloop demo`: the real bot, against the local GitHub, with recorded model replies."""
+"""`devloop demo` runs the real bot against the local GitHub, with recorded model replies."""
 
 import asyncio
 import shlex

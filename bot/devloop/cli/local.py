@@ -1,4 +1,4 @@
-"""`devloop run` and `devloop say`: a project worked on from the terminal."""
+"""`devloop run` and `devloop say` work on a project from the terminal."""
 
 import asyncio
 import os
@@ -94,7 +94,10 @@ def _work(settings: Settings, services: Services, data_dir: Path | None, begin: 
 
 
 def _report_delivery(folder: ProjectFolder, message: Message, say: SayCommand) -> None:
-    """Another process does the work, but a command is answered at once, and that answer belongs here."""
+    """Reports a message that was left for another process.
+
+    Another process does the work, but a command is answered at once, and that answer belongs here.
+    """
     place = [earlier.id for earlier in folder.messages()].index(message.id)
     deadline = time.monotonic() + _WAIT_FOR_OWNER_S
     while folder.read(layout.PROGRESS, Progress).messages_read <= place or (folder.root / layout.STEP).exists():

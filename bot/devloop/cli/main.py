@@ -1,4 +1,7 @@
-"""The `devloop` command. Each subcommand imports what it needs only when it runs, so that the others start quickly."""
+"""Defines the `devloop` command.
+
+Each subcommand imports what it needs only when it runs, so that the others start quickly.
+"""
 
 import errno
 from collections.abc import Iterator

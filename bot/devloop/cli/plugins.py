@@ -1,4 +1,4 @@
-"""`devloop plugins`: what is loaded, and whose it is."""
+"""`devloop plugins` lists what is loaded, and whose it is."""
 
 from collections.abc import Sequence
 from importlib.resources import files

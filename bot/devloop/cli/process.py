@@ -1,4 +1,4 @@
-"""This process: how it runs, and how it ends."""
+"""Runs this process's work, and decides how it ends."""
 
 import asyncio
 import logging
@@ -17,7 +17,10 @@ INTERRUPTED = 130
 def run_until_signal(
     work: Coroutine[Any, Any, None], *, log_level: int = logging.WARNING, log_format: LogFormat = "text"
 ) -> bool:
-    """False if Ctrl-C or SIGTERM ended it. The work is cancelled then, and tidies up as it unwinds."""
+    """Runs the work, and returns False if Ctrl-C or SIGTERM ended it.
+
+    The work is cancelled then, and tidies up as it unwinds.
+    """
     configure_log(log_level, log_format)
 
     async def main() -> bool:

@@ -1,4 +1,4 @@
-"""`devloop serve`: the bot."""
+"""`devloop serve` runs the bot."""
 
 import asyncio
 import gc
@@ -58,7 +58,10 @@ def run_server(host: str | None, port: int | None, data_dir: Path | None) -> Non
 
 
 def _way_in(url: str, access: Access) -> str:
-    """Output that is not a terminal is likely a log, which must hold nothing that lets its reader in."""
+    """Says how to open the dashboard.
+
+    Output that is not a terminal is likely a log, which must hold nothing that lets its reader in.
+    """
     url = url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
     token = f"the token in {access.file}" if access.file else "the token that DEVLOOP_API_TOKEN sets"
     if sys.stdout.isatty():
@@ -74,7 +77,10 @@ def _chores(bot: GitHubBot | None) -> dict[str, Chore]:
 async def listening(
     engine: Engine, bot: GitHubBot | None, host: str, port: int, access: Access | None = None
 ) -> AsyncIterator[str]:
-    """Gives the server's address. Without `access`, the token is the data folder's own."""
+    """Serves while the block runs, and gives the server's address.
+
+    Without `access`, the token is the data folder's own.
+    """
     runner = web.AppRunner(create_app(engine, bot, access), access_log=None, shutdown_timeout=_PATIENCE_AT_THE_END_S)
     await runner.setup()
     try:

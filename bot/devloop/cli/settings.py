@@ -1,4 +1,4 @@
-"""Settings: flags, then the environment, then `.env`, then `devloop.toml`."""
+"""Reads the settings from flags, then the environment, then `.env`, then `devloop.toml`."""
 
 import os
 import re
@@ -40,7 +40,7 @@ _A_CREDENTIAL = re.compile(r"(?i).*(_PASSWORD|TOKEN|_AUTH)")
 
 
 class AgentSettings(BaseModel):
-    """An outside agent, or changes to one that DevLoop knows."""
+    """Describes an outside agent, or changes to one that DevLoop knows."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
@@ -209,7 +209,7 @@ def variable(setting: str) -> str:
 
 
 def load_settings(**flags: Any) -> Settings:
-    """From here on, the secrets among them are kept out of all that this process stores or logs."""
+    """Reads the settings. From here on, the secrets among them are kept out of all that this process stores or logs."""
     settings = _read(flags)
     network = {name: value for name, value in os.environ.items() if _ABOUT_THE_NETWORK.fullmatch(name)}
     protect(*_secrets(settings), *(value for name, value in network.items() if _A_CREDENTIAL.fullmatch(name)))
@@ -242,7 +242,10 @@ def _place(setting: str | int, *within: str | int) -> str:
 
 
 def _refuse_misspelt(names: list[str]) -> None:
-    """A budget that is silently ignored costs money. A name that is like none of ours may be a plugin's."""
+    """Refuses a variable that is nearly one of ours.
+
+    A budget that is silently ignored costs money. A name that is like none of ours may be a plugin's.
+    """
     known = [variable(setting) for setting in Settings.model_fields]
     for name in (name.upper() for name in names if name.upper().startswith("DEVLOOP_")):
         if name not in known and (near := get_close_matches(name, known, n=1, cutoff=0.9)):

@@ -1,4 +1,4 @@
-"""`devloop status`: read from the files, whether or not a server is running."""
+"""`devloop status` reads projects from their files, whether or not a server is running."""
 
 import json
 import sys
@@ -39,7 +39,7 @@ def _readable_projects(data: DataDir) -> Iterator[Project]:
 
 
 def _name_damaged_logs(folder: ProjectFolder) -> None:
-    """The work goes on without them."""
+    """Names the logs that are damaged, without which the work goes on."""
     for read in (folder.timeline, folder.changelog):
         try:
             read()

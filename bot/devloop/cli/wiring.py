@@ -1,4 +1,4 @@
-"""The one place where the parts are put together."""
+"""Puts the parts together, which happens nowhere else."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -50,7 +50,10 @@ def assemble(
 
 
 def services_for(settings: Settings, *, model_needed: bool = True) -> Services:
-    """`/status` or `/abandon` needs no model, so without `model_needed` a lack of one shows only if it is asked."""
+    """Builds the engine's services from the settings.
+
+    `/status` or `/abandon` needs no model, so without `model_needed` a lack of one shows only if it is asked.
+    """
     options = Options(
         settings.budgets,
         settings.daily_token_cap,

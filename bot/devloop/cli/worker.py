@@ -1,4 +1,7 @@
-"""`devloop worker`, and the coordinator's way to its workers. Temporal is imported only once it has an address."""
+"""Holds `devloop worker`, and the coordinator's way to its workers.
+
+Temporal is imported only once it has an address.
+"""
 
 import asyncio
 import logging
@@ -92,7 +95,7 @@ def _warn_of_secrets(settings: Settings) -> None:
 
 
 async def _tidy(sandbox: Sandbox) -> NoReturn:
-    """A worker has no nightly clean-up to do it."""
+    """Cleans up the sandbox now and then, since a worker has no nightly clean-up."""
     while True:
         try:
             await sandbox.clean_up(datetime.now(UTC))

@@ -1,4 +1,4 @@
-"""One builder's attempt at one task, on disk. Its folder is named by all that decides what is built."""
+"""Keeps one builder's attempt at one task, on disk. Its folder is named by all that decides what is built."""
 
 import asyncio
 import time
@@ -53,7 +53,10 @@ class Attempt:
         return stored(self._scored(".json"), Score)
 
     def keep_built(self, built: Built) -> None:
-        """The candidate is a copy, so that trying out the work in its folder can't change a later score."""
+        """Stores what was built.
+
+        The candidate is a copy, so that trying out the work in its folder can't change a later score.
+        """
         if built.candidate and built.is_over:
             files.replace(self.folder / "candidate.json", built.candidate.to_file(), verbatim=True)
         files.replace(self.folder / "built.json", built.to_file())
@@ -63,7 +66,7 @@ class Attempt:
         files.replace(self._scored(".json"), score.to_file())
 
     def keep_fault(self, fault: Stop) -> None:
-        """Why it could not be scored."""
+        """Stores why the attempt could not be scored."""
         files.replace(self._scored(".fault"), fault.to_file())
 
     def set_aside(self) -> None:
@@ -71,13 +74,13 @@ class Attempt:
             self.folder.rename(f"{self.folder}.{datetime.now(UTC):%Y%m%dT%H%M%S.%f}")
 
     def spent_by_others(self, day: date) -> int:
-        """The daily cap holds for all attempts together."""
+        """Counts a day's tokens of the other attempts, since the daily cap holds for all together."""
         ledgers = self.folder.parents[1].glob(f"*/*/{LEDGER}")
         return sum(Ledger(path).spent(day) for path in ledgers if path != self.folder / LEDGER)
 
     @asynccontextmanager
     async def building(self) -> AsyncIterator[None]:
-        """What held it up before is forgotten. Time inside adds up over any number of runs."""
+        """Times the building, and forgets what held it up before. Time inside adds up over any number of runs."""
         files.remove(self.folder / "built.json")
         began = time.monotonic() - self._seconds
 
@@ -115,7 +118,7 @@ class Attempt:
         return (stored(self.folder / "clock.json", _Clock) or _Clock()).seconds
 
     def _scored(self, suffix: str) -> Path:
-        """Other tests make another score of the same build."""
+        """Names a file of the score after the tests, since other tests make another score of the same build."""
         return self.folder / f"score-{short(self.task.tests_digest)}{suffix}"
 
 

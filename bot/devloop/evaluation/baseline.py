@@ -1,4 +1,4 @@
-"""A task built by the built-in agent alone, with the Coder's model and a whole project's budget."""
+"""Builds a task with the built-in agent alone, which has the Coder's model and a whole project's budget."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -44,7 +44,7 @@ class Finished(Record):
 
 
 async def build_alone(folder: Path, services: Services, words: Words, show: Callable[[str], None]) -> Built:
-    """If it stops early, its files are scored as they stand."""
+    """Builds a task with one agent. If it stops early, its files are scored as they stand."""
     agent = _Agent(services, words, Desk(folder, services), Books(folder, services, show))
     round_, stop, candidate = 1, None, None
     try:
@@ -68,7 +68,10 @@ class _Agent:
     ordinals: Iterator[int] = field(default_factory=lambda: count(1))
 
     async def finish(self, round_: int) -> None:
-        """It gets as many calls as a Coder gets attempts. A call that ended in an earlier run is not made again."""
+        """Works on a round, in at most as many calls as a Coder gets attempts.
+
+        A call that ended in an earlier run is not made again.
+        """
         failure = _ACCEPTED
         for _ in range(self.services.options.budgets.retry_budget):
             ordinal = next(self.ordinals)

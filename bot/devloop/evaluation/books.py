@@ -1,4 +1,4 @@
-"""The baseline's meter and journal: one log of all that it did and spent, so that it pays for nothing twice."""
+"""Meters and journals the baseline in one log of all that it did and spent, so that it pays for nothing twice."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -83,7 +83,7 @@ class Books:
 
 @dataclass(frozen=True)
 class Section:
-    """One call's part of the journal."""
+    """Is one call's part of the journal."""
 
     books: Books
     prefix: str

@@ -1,4 +1,4 @@
-"""Where the baseline works: a Coder's sandbox, with the packages that it asks for."""
+"""Gives the baseline a Coder's sandbox, with the packages that it asks for."""
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
@@ -57,11 +57,11 @@ class Desk:
         return self._workspace.spawn(argv, folders=folders, env=env)
 
     async def files(self) -> Tree:
-        """Raises Rejected."""
+        """Reads the draft. Raises Rejected."""
         return await asyncio.to_thread(read_tree, self.work)
 
     async def candidate(self) -> Candidate:
-        """Raises Rejected if there is nothing to start."""
+        """Returns the draft as a release. Raises Rejected if there is nothing to start."""
         tree = await self.files()
         if not tree.get("run", b"").startswith(b"#!"):
             raise Rejected("/work/run must be a script whose first line begins with #!")

@@ -1,4 +1,7 @@
-"""A whole run: every task checked, then each built and scored in turn. Whatever is on disk is not done again."""
+"""Runs a whole evaluation: it checks every task, then builds and scores each in turn.
+
+Whatever is on disk is not done again.
+"""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -38,7 +41,10 @@ class Evaluation:
     show: Callable[[str], None]  # is given progress, which may hold a model's words
 
     async def run(self, *, fresh: bool = False) -> None:
-        """No model is asked until every task is known to be sound. Raises UsageError and EnvironmentFault."""
+        """Builds and scores the tasks.
+
+        No model is asked until every task is known to be sound. Raises UsageError and EnvironmentFault.
+        """
         for task in self.tasks:
             self._check_feedback(task)
         with DataDir(self.root).owned():
@@ -56,11 +62,11 @@ class Evaluation:
                     await self._score(attempt, exams[attempt.task.name])
 
     def report(self) -> Report:
-        """Of what is on disk, so it can also be had after an interruption."""
+        """Reports what is on disk, so it also works after an interruption."""
         return report_of(self.conditions, [self._task_report(task) for task in self.tasks])
 
     def _check_feedback(self, task: Task) -> None:
-        """DevLoop would obey a command, which to the baseline is mere text."""
+        """Refuses feedback that holds a command, which DevLoop would obey and the baseline take for text."""
         commands = list(self.services.plugins.commands.values())
         for path, text in zip(task.feedback_files, task.words.feedback, strict=True):
             comment = parse_comment(text, commands)

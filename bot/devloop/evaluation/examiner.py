@@ -23,7 +23,7 @@ _BESIDES_THE_TESTS_S = 120  # for the release's first start, and for the report 
 
 
 class Exam(Record):
-    """What is known of a task's tests before anything is built. Every builder is held to the same."""
+    """Holds what is known of a task's tests before anything is built. Every builder is held to the same."""
 
     tools: Packages
     tests: list[str]
@@ -32,7 +32,7 @@ class Exam(Record):
 
 @dataclass(frozen=True)
 class _TestTools:
-    """A second Python environment in the job, so that neither the tests nor the release gets the other's packages."""
+    """Adds a second Python environment in the job, so that neither the tests nor the release gets the other's packages."""
 
     python: Stack
     name: str = "hidden-tests"
@@ -66,7 +66,7 @@ class Examiner:
         return Exam(tools=tools, tests=list(outcomes), pass_on_nothing=judged(list(outcomes), outcomes)[0])
 
     async def score(self, task: Task, exam: Exam, candidate: Candidate | None) -> tuple[Score, str]:
-        """And the log. Raises EnvironmentFault, but never for what the release does."""
+        """Returns a release's score and its log. Raises EnvironmentFault, but never for what the release does."""
         if candidate is None:
             passed, failed = judged(exam.tests, {})
             return Score(started=False, trouble="There is no release.", passed=passed, failed=failed), ""

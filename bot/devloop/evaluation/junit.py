@@ -1,4 +1,4 @@
-"""Scoring a JUnit report. Only a test that is reported as passed has passed."""
+"""Scores a JUnit report. Only a test that is reported as passed has passed."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,7 +9,7 @@ Outcomes = Mapping[str, str | None]  # by test: why it did not pass, or None if 
 
 
 def outcomes_in(report: bytes) -> Outcomes:
-    """Nothing, if the report is missing or was cut short."""
+    """Reads a report's outcomes, and gives none if it is missing or was cut short."""
     outcomes: dict[str, str | None] = {}
     for case in read.cases if (read := read_junit(report)) else []:
         outcomes[case.id] = outcomes.get(case.id) or _cause(case)
@@ -17,7 +17,10 @@ def outcomes_in(report: bytes) -> Outcomes:
 
 
 def judged(tests: Sequence[str], outcomes: Outcomes) -> tuple[list[str], dict[str, str]]:
-    """Those that passed, and the others with their causes. A test that is not among `tests` earns nothing."""
+    """Returns the tests that passed, and the others with their causes.
+
+    A test that is not among `tests` earns nothing.
+    """
     failed = {test: cause for test in tests if (cause := outcomes.get(test, "never ran"))}
     return [test for test in tests if test not in failed], failed
 

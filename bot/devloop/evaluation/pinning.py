@@ -1,4 +1,4 @@
-"""Pinning packages for what has no design: the baseline's work, and the hidden tests."""
+"""Pins packages for what has no design: the baseline's work, and the hidden tests."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from devloop.api import Conventions, Design, Exports, Packages, Runtime, Stack, 
 
 
 async def pin(stack: Stack, packages: Sequence[str]) -> Packages:
-    """By the rules that an Architect is held to. Raises Rejected and EnvironmentFault."""
+    """Pins packages by the rules that an Architect is held to. Raises Rejected and EnvironmentFault."""
     unit = UnitDesign.model_construct(
         id="whole-be", summary="", stack=stack.name, runtime=Runtime(kind="library"), exports=Exports(), acceptance=[]
     )

@@ -1,4 +1,4 @@
-"""A task built by DevLoop's roles. Nobody answers a question or lifts a block: what last shipped is scored."""
+"""Builds a task with DevLoop's roles. Nobody answers a question or lifts a block: what last shipped is scored."""
 
 import uuid
 from datetime import UTC, datetime
@@ -21,7 +21,10 @@ _OUTSIDE = ("provider", "environment", "storage", "recovery")
 
 
 async def build_with_roles(engine: Engine, words: Words) -> Built:
-    """The engine's data folder is this attempt's alone, so it holds no lessons of other tasks."""
+    """Builds a task as a project.
+
+    The engine's data folder is this attempt's alone, so it holds no lessons of other tasks.
+    """
     is_new, origin = engine.data.find(_EVAL) is None, Origin(kind=_EVAL, key=_EVAL)
     request = NewProject(text=words.requirement, owner=_EVAL, origin=origin, require_approval=False)
     project = await engine.create(request)  # or finds it, by its origin
@@ -73,6 +76,6 @@ def _stop(state: Snapshot, round_: int) -> Stop | None:
 
 
 async def _release(repository: Repository, tag: str) -> Candidate:
-    """With the tag's own pins: a later round may have changed the project's, and then stopped."""
+    """Exports a tag with its own pins, since a later round may have changed the project's and then stopped."""
     files = await repository.export(f"refs/tags/{tag}")
     return Candidate(files=dict(files), packages=list(Sdd.model_validate_json(files[layout.SDD]).packages.values()))

@@ -1,4 +1,4 @@
-"""What is stored of an attempt, and what is reported."""
+"""Defines what is stored of an attempt, and what is reported."""
 
 from typing import Literal
 
@@ -13,7 +13,7 @@ Builder = Literal["devloop", "baseline"]
 
 
 class Conditions(Record):
-    """All besides a task's words that decides what is built. A result counts only under the same conditions."""
+    """Holds all besides a task's words that decides what is built. A result counts only under the same conditions."""
 
     version: str  # DevLoop's
     models: dict[RoleName, str]  # the baseline has the Coder's
@@ -24,7 +24,7 @@ class Conditions(Record):
 
 
 class Stop(Record):
-    """Why a builder did not get through every round."""
+    """Says why a builder did not get through every round."""
 
     round: int  # the requirement is 1
     reason: str  # as a project's `blocked_reason`
@@ -33,7 +33,7 @@ class Stop(Record):
 
 
 class Candidate(Record):
-    """What a builder hands over: a tree with `run` at its top, and the packages that it pinned."""
+    """Is what a builder hands over: a tree with `run` at its top, and the packages that it pinned."""
 
     files: dict[str, bytes]
     packages: list[Packages]
@@ -58,7 +58,7 @@ class Score(Record):
 
 
 class Result(Record):
-    """One builder's attempt at one task."""
+    """Records one builder's attempt at one task."""
 
     tokens: int
     usage: Usage

@@ -1,4 +1,4 @@
-"""A task: what a person says, and the tests that no role sees."""
+"""Reads tasks, each of which holds what a person says, and tests that no role sees."""
 
 import re
 import tomllib
@@ -23,7 +23,7 @@ _FEEDBACK = re.compile(r"feedback-(\d+)\.md")
 
 
 class Manifest(Record):
-    """`task.toml`. No role sees any of it."""
+    """Holds `task.toml`. No role sees any of it."""
 
     kind: Literal["service", "command"]
     test: str = Field(pattern=r"\S")  # a shell command that writes a JUnit report to `$JUNIT_XML`
@@ -35,7 +35,7 @@ class Manifest(Record):
 
 @dataclass(frozen=True)
 class Words:
-    """All of a task that a builder is handed."""
+    """Holds all of a task that a builder is given."""
 
     requirement: str
     feedback: Sequence[str]
@@ -63,7 +63,7 @@ class Task:
 
 
 def load_tasks(folder: Path, names: Sequence[str] = ()) -> list[Task]:
-    """The tasks in a folder, or the one that it is. With `names`, only those are read. Raises UsageError."""
+    """Reads the tasks in a folder, or the one that it is. With `names`, only those are read. Raises UsageError."""
     try:
         found = {path.resolve().name: path for path in _task_folders(folder)}
         chosen = dict.fromkeys(_chosen(name, list(found), folder) for name in names) or found
@@ -81,7 +81,10 @@ def _task_folders(folder: Path) -> list[Path]:
 
 
 def _is_task(folder: Path) -> bool:
-    """Either file will do, so that a task that lacks the other is reported and not passed over."""
+    """Says whether a folder holds a task.
+
+    Either file will do, so that a task that lacks the other is reported and not passed over.
+    """
     return (folder / MANIFEST).exists() or (folder / _REQUIREMENT).exists()
 
 
@@ -99,7 +102,7 @@ def _load(folder: Path) -> Task:
 
 
 def _feedback_files(folder: Path) -> list[Path]:
-    """A round that was silently left out would make the tests unfair."""
+    """Lists the files of feedback in order. A round that was silently left out would make the tests unfair."""
     numbered = []
     for path in sorted(folder.iterdir()):
         if match := _FEEDBACK.fullmatch(path.name.lower()):

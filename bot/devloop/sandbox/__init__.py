@@ -1,1 +1,1 @@
-"""Workspaces and jobs: everything that runs generated code."""
+"""Runs all generated code, in workspaces and jobs."""

@@ -1,4 +1,4 @@
-"""What an agent's own program is shown: the workspace, but nothing that would make it load files of the draft."""
+"""Shows an agent's own program the workspace, but nothing that would make it load files of the draft."""
 
 import shlex
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,10 @@ _HOST = "/host"
 
 
 def for_an_agent(mounts: Mounts, isolation: Isolation, scratch: Path, env: Mapping[str, str]) -> Mounts:
-    """It starts in an empty folder. The variables that make the draft importable are set only in its shells."""
+    """Returns the mounts for an agent, which starts in an empty folder.
+
+    The variables that make the draft importable are set only in its shells.
+    """
     start, setup = scratch / "start", scratch / "shell-setup"
     start.mkdir(mode=0o555)
     for_shells = {name: value for each in mounts.toolchains for name, value in each.env.items() if name != "PATH"}
@@ -35,7 +38,10 @@ def for_an_agent(mounts: Mounts, isolation: Isolation, scratch: Path, env: Mappi
 def with_program(
     mounts: Mounts, isolation: Isolation, argv: Sequence[str], folders: Sequence[Path]
 ) -> tuple[Mounts, list[str]]:
-    """Its folders keep their paths, unless this machine has them in a /work of its own, which the draft would cover."""
+    """Adds a program's folders to the mounts.
+
+    Its folders keep their paths, unless this machine has them in a /work of its own, which the draft would cover.
+    """
     covered = [folder for folder in folders if folder.is_relative_to(WORK)]
     moved = [
         isolation.locate(_HOST + word, Path(word)) if any(map(Path(word).is_relative_to, covered)) else word

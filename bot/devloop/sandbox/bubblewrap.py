@@ -1,4 +1,4 @@
-"""Walls made of Linux namespaces."""
+"""Isolates processes in Linux namespaces."""
 
 import asyncio
 import os
@@ -146,7 +146,7 @@ def _mounts(mounts: Mounts) -> Iterator[str]:
 
 
 def advice(failure: str, platform: str = sys.platform, root: Path = Path("/")) -> str:
-    """What to do about a sandbox that did not start."""
+    """Says what to do about a sandbox that did not start."""
     apparmor = root / "proc/sys/kernel/apparmor_restrict_unprivileged_userns"
     if platform != "linux":
         return "bubblewrap needs Linux: run DevLoop in a Linux container or virtual machine, or in WSL 2."

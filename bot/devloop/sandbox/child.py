@@ -1,4 +1,4 @@
-"""A program that stays for a conversation over its standard streams, and P-4's way of ending it."""
+"""Runs a program that stays for a conversation over its standard streams, and ends it in stages."""
 
 import asyncio
 import signal
@@ -15,7 +15,10 @@ KILL_AFTER_S = 10
 
 @asynccontextmanager
 async def conversing(launch: Launch) -> AsyncIterator[tuple[asyncio.StreamWriter, asyncio.StreamReader, Process]]:
-    """Its standard input and output. Leaving closes the input, which is the sign to exit; signals follow if need be."""
+    """Starts a program, and gives its standard input and output.
+
+    Leaving closes the input, which is the sign to exit; signals follow if need be.
+    """
     async with AsyncExitStack() as stack:
         (to_it, its_input), (from_it, its_output) = socket.socketpair(), socket.socketpair()
         with its_input, its_output:

@@ -1,4 +1,4 @@
-"""The socket through which a driver runs its job. A connection carries one line of JSON each way."""
+"""Serves the socket through which a driver runs its job. A connection carries one line of JSON each way."""
 
 import asyncio
 import json
@@ -86,7 +86,10 @@ class _Control:
 
 @asynccontextmanager
 async def controlled(processes: JobProcesses, socket: Path) -> AsyncIterator[None]:
-    """Afterwards nothing that the driver started is running, and a fault met on its behalf is raised."""
+    """Serves the socket while the block runs.
+
+    Afterwards nothing that the driver started is running, and a fault met on its behalf is raised.
+    """
     control = _Control(processes)
     server = await asyncio.start_unix_server(control.accept, socket, limit=MAX_OUTPUT)
     try:

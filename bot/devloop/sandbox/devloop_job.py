@@ -1,4 +1,7 @@
-"""A driver's side of the control socket. It is put beside every driver's files, and needs only the standard library."""
+"""Is a driver's side of the control socket.
+
+It is put beside every driver's files, and needs only the standard library.
+"""
 
 import json
 import os
@@ -15,7 +18,7 @@ START_LIMIT_S = 30
 
 
 class DidNotStart(Exception):
-    """The message holds the service's log."""
+    """A service did not start. The message holds the service's log."""
 
 
 def start(env: Mapping[str, str] | None = None) -> dict[str, str]:
@@ -53,7 +56,7 @@ def run(
 
 
 def log() -> str:
-    """What the services have printed since they last started."""
+    """Returns what the services have printed since they last started."""
     return "\n".join(_ask("logs").values())
 
 

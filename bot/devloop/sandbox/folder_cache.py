@@ -1,4 +1,6 @@
-"""Folders that are costly to fill: each is made once for all processes, and dropped when nobody has used it lately."""
+"""Keeps folders that are costly to fill: each is made once for all processes, and dropped when nobody has used it
+lately.
+"""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -31,7 +33,10 @@ class FolderCache:
             yield folder
 
     def drop_unused(self, since: float) -> None:
-        """It blocks. The empty files that users lock stay, because another process may have one open."""
+        """Removes the folders that nobody has used since then, and blocks meanwhile.
+
+        The empty files that users lock stay, because another process may have one open.
+        """
         for use in list(self._root.glob("*.use")):
             with unused(use, since) as is_unused:
                 if is_unused:
@@ -41,7 +46,7 @@ class FolderCache:
 
 
 def _new_partial(folder: Path) -> Path:
-    """Each has a new name, since a program that a killed process started may still be writing to the last."""
+    """Names a partial folder anew, since a program that a killed process started may still be writing to the last."""
     partial = Path(mkdtemp(prefix=f"{folder.name}.partial", dir=folder.parent))
     partial.chmod(0o755)
     return partial

@@ -1,4 +1,4 @@
-"""Saying that a folder is in use, to every process on the machine. The kernel lets go when the holder dies."""
+"""Tells every process on the machine that a folder is in use. The kernel lets go when the holder dies."""
 
 import asyncio
 import fcntl
@@ -12,7 +12,7 @@ _RETRY_S = 0.05
 
 @asynccontextmanager
 async def held(path: Path) -> AsyncIterator[None]:
-    """Any number of users may hold it. Its time becomes that of the last use."""
+    """Holds a folder, as any number of users may. Its time becomes that of the last use."""
     with _opened(path) as descriptor:
         while not _lock(descriptor, fcntl.LOCK_SH):
             await asyncio.sleep(_RETRY_S)
@@ -33,7 +33,7 @@ async def alone(path: Path) -> AsyncIterator[int]:
 
 @contextmanager
 def unused(path: Path, since: float) -> Iterator[bool]:
-    """Whether nobody holds it, or has used it since then. If so, nobody can begin to until the block ends."""
+    """Says whether nobody holds it, or has used it since then. If so, nobody can begin to until the block ends."""
     with _opened(path) as descriptor:
         yield _lock(descriptor, fcntl.LOCK_EX) and os.fstat(descriptor).st_mtime <= since
 

@@ -1,4 +1,4 @@
-"""What a process is shown, and the walls that keep the rest from it."""
+"""Defines what a process is shown, and the isolation that keeps the rest from it."""
 
 import os
 import socket
@@ -16,7 +16,7 @@ WORK = "/work"
 
 @dataclass(frozen=True)
 class Overlay:
-    """Folders that show through a writable one, and are never changed."""
+    """Names folders that show through a writable one, and are never changed."""
 
     lower: Sequence[Path]  # from the bottom up
     work: Path  # for the kernel's own files; on the writable folder's file system
@@ -24,7 +24,7 @@ class Overlay:
 
 @dataclass(frozen=True)
 class Mounts:
-    """This machine's folders, by the paths at which a sandbox has them."""
+    """Lists this machine's folders, by the paths at which a sandbox has them."""
 
     writable: Mapping[str, Path]
     readable: Mapping[str, Path] = field(default_factory=dict)
@@ -46,23 +46,26 @@ class Mounts:
 
 class Isolation(Protocol):
     def locate(self, inside: str, outside: Path) -> str:
-        """The path by which a process reaches a folder of its mounts."""
+        """Returns the path by which a process reaches a folder of its mounts."""
 
     def launch(self, mounts: Mounts, argv: Sequence[str], scratch: Path) -> Launch:
-        """`scratch` is a folder that stands in for a private /tmp where there can be none."""
+        """Returns how to start a command with these mounts.
+
+        `scratch` is a folder that stands in for a private /tmp where there can be none.
+        """
 
     def joined(self) -> AbstractAsyncContextManager["Isolation"]:
-        """Walls whose processes share one loopback."""
+        """Gives an isolation whose processes share one loopback."""
 
     async def listen(self) -> socket.socket:
-        """A socket on the loopback of walls that are joined."""
+        """Opens a socket on the loopback of a joined isolation."""
 
     def port(self, serial: int) -> int:
-        """A port for a service. Each start gets a new one, since the last may be in TIME_WAIT."""
+        """Picks a port for a service. Each start gets a new one, since the last may be in TIME_WAIT."""
 
 
 class NoIsolation:
-    """`sandbox = "none"`: an empty environment and a process group, and nothing more."""
+    """Gives only an empty environment and a process group, for `sandbox = "none"`."""
 
     def locate(self, inside: str, outside: Path) -> str:
         return str(outside)

@@ -1,4 +1,4 @@
-"""Running one job on this machine."""
+"""Runs one job on this machine."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext

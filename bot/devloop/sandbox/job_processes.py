@@ -1,4 +1,4 @@
-"""The programs of one job: their folders, their ports, and which of them are running."""
+"""Tracks the programs of one job: their folders, their ports, and which of them are running."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
@@ -33,7 +33,7 @@ class JobProcesses:
         self._command_folder: Path | None = None
 
     async def unpack(self, program: Program) -> Path:
-        """Always into a new folder: one that a program has had may hold links that lead anywhere."""
+        """Writes a program's files into a new folder: one that a program has had may hold links that lead anywhere."""
         folder = self.root / f"program-{next(self._serial)}"
         await finish_in_thread(write_tree, folder, program.files)
         return folder

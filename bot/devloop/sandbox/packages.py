@@ -1,4 +1,4 @@
-"""Packages, installed once for each set of pins and shown to sandboxes read-only."""
+"""Installs packages once for each set of pins, and shows them to sandboxes read-only."""
 
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -22,7 +22,7 @@ class Installed:
 
 
 def equipped(mounts: Mounts, isolation: Isolation, installed: Sequence[Installed], code: Sequence[str]) -> Mounts:
-    """The view with these packages and their toolchains, and with the folders `code` importable."""
+    """Returns the mounts with these packages and their toolchains, and with the folders `code` importable."""
     readable, toolchains = dict(mounts.readable), []
     for each in installed:
         inside = f"/packages/{each.stack.name}"
@@ -47,7 +47,7 @@ class PackageCache:
             yield installed
 
     def drop_unused(self, since: float) -> None:
-        """It blocks."""
+        """Removes the packages that nobody has used since then, and blocks meanwhile."""
         self._folders.drop_unused(since)
 
     async def _get(self, packages: Packages, holds: AsyncExitStack) -> Installed:

@@ -1,4 +1,4 @@
-"""A process group with bounded output, which ends when its leader does, or when its block is left."""
+"""Runs a process group with bounded output, which ends when its leader does, or when its block is left."""
 
 import asyncio
 import os
@@ -32,7 +32,7 @@ class Launch:
 
 
 def argument_problem(words: Sequence[str]) -> str | None:
-    """Why these could not be given to a process."""
+    """Says why these words could not be given to a process."""
     if any("\0" in word for word in words):
         return "A command can't hold a NUL character."
     if sum(len(word.encode()) for word in words) > _MAX_ARGUMENTS:
@@ -59,7 +59,7 @@ class Output:
 
 
 class Process(asyncio.SubprocessProtocol):
-    """A protocol, because `asyncio.subprocess` waits for pipes that a detached server may hold open for ever."""
+    """Follows a process as a protocol: `asyncio.subprocess` waits for pipes that a detached server may never close."""
 
     transport: asyncio.SubprocessTransport
 
@@ -98,7 +98,7 @@ class Process(asyncio.SubprocessProtocol):
         pipe.close()
 
     async def result(self, timeout_s: float) -> CommandResult:
-        """Raises EnvironmentFault if the sandbox failed before the program began."""
+        """Waits for the process to end. Raises EnvironmentFault if the sandbox failed before the program began."""
         timed_out = not await self.exits_within(timeout_s)
         await self.end()
         if not (timed_out or self.began.is_set()):
@@ -122,7 +122,7 @@ class Process(asyncio.SubprocessProtocol):
 async def running(
     launch: Launch, *, split_stderr: bool = False, streams: tuple[socket.socket, socket.socket] | None = None
 ) -> AsyncIterator[Process]:
-    """`streams` take the place of the pipes for its input and output."""
+    """Runs a process while the block lasts. `streams` take the place of the pipes for its input and output."""
     # Shielded: cancelled half-way, asyncio would kill the leader alone, and bubblewrap's child would run on.
     starting = asyncio.ensure_future(_start(launch, split_stderr, streams))
     try:

@@ -1,4 +1,4 @@
-"""The two ways into the sandbox: a workspace and a job."""
+"""Offers the two ways into the sandbox: a workspace and a job."""
 
 import asyncio
 import os
@@ -27,7 +27,7 @@ _MAX_REMOTE_JOBS = 32
 
 
 class Remote(Protocol):
-    """Other machines, which run the jobs. Workspaces stay on this one."""
+    """Stands for other machines, which run the jobs. Workspaces stay on this one."""
 
     async def check(self) -> None: ...
 
@@ -62,7 +62,7 @@ class Sandbox:
             await self._remote.check()
 
     async def install(self, packages: Sequence[Packages]) -> None:
-        """Ahead of a workspace's command, which would else wait for it. Raises EnvironmentFault."""
+        """Installs packages ahead of a workspace's command, which would else wait for them. Raises EnvironmentFault."""
         async with self._cache.using(packages):
             pass
 
@@ -74,12 +74,15 @@ class Sandbox:
 
     @asynccontextmanager
     async def bare_workspace(self) -> AsyncIterator[Workspace]:
-        """With no draft and no packages. Nothing of it is kept."""
+        """Opens a workspace with no draft and no packages. Nothing of it is kept."""
         async with scratch_folder() as scratch:
             yield self.workspace(scratch, code={}, tests=None, packages=[])
 
     async def run_job(self, job: Job) -> JobResult:
-        """Raises EnvironmentFault if the sandbox or the package index fails; never for what the job's programs do."""
+        """Runs a job.
+
+        Raises EnvironmentFault if the sandbox or the package index fails; never for what the job's programs do.
+        """
         if self._remote:
             async with self._slots:
                 return await self._remote.run_job(job)
@@ -87,6 +90,6 @@ class Sandbox:
             return await run_job(job, self._isolation, installed)
 
     async def clean_up(self, now: datetime) -> None:
-        """Nothing that any process is using is removed."""
+        """Removes old packages and scratch folders, but nothing that any process is using."""
         await drop_abandoned((now - SCRATCH_KEPT).timestamp())
         await asyncio.to_thread(self._cache.drop_unused, (now - PACKAGES_KEPT).timestamp())

@@ -1,4 +1,4 @@
-"""Temporary folders."""
+"""Makes and removes temporary folders."""
 
 import asyncio
 import os
@@ -19,7 +19,7 @@ _REMOVE = 'rm -rf "$0" || { chmod -R u+rwx "$0"; rm -rf "$0"; }'
 
 @asynccontextmanager
 async def scratch_folder(parent: Path | None = None) -> AsyncIterator[Path]:
-    """A disk that fails meanwhile is the environment's fault."""
+    """Gives a folder that is removed with the block. A disk that fails meanwhile is the environment's fault."""
     try:
         if parent:
             parent.mkdir(parents=True, exist_ok=True)
@@ -34,7 +34,7 @@ async def scratch_folder(parent: Path | None = None) -> AsyncIterator[Path]:
 
 
 async def drop_abandoned(since: float, parent: Path | None = None) -> None:
-    """Those of a process that was killed."""
+    """Removes the scratch folders of processes that were killed."""
     for folder in await asyncio.to_thread(list, Path(parent or gettempdir()).glob(f"{_PREFIX}*")):
         with suppress(OSError), unused(folder, since) as is_unused:  # it may be another user's, or have just gone
             if is_unused and folder.stat().st_uid == os.getuid():

@@ -1,4 +1,4 @@
-"""Files on their way into and out of a sandbox."""
+"""Carries files into and out of a sandbox."""
 
 import os
 import stat
@@ -22,14 +22,17 @@ _LEFT_BEHIND = (
 
 
 def read_tree(folder: Path) -> Tree:
-    """The source files in a draft: no links, nothing of git's, no caches or data. Raises Rejected."""
+    """Reads the source files in a draft: no links, nothing of git's, no caches or data. Raises Rejected."""
     return read_files(folder, MAX_FILES, MAX_BYTES, skip=_is_left_behind)
 
 
 def read_files(
     folder: Path, max_files: int, max_bytes: int, skip: Callable[[Path], bool] = lambda _: False
 ) -> dict[str, bytes]:
-    """The regular files in a folder. No link is followed, even one that a live agent makes now. Raises Rejected."""
+    """Reads the regular files in a folder.
+
+    No link is followed, even one that a live agent makes now. Raises Rejected.
+    """
     files: dict[str, bytes] = {}
     room = max_bytes
     try:
@@ -67,7 +70,7 @@ def _is_left_behind(path: Path) -> bool:
 def _regular_files(
     folder: Path, parent: int | None, skip: Callable[[Path], bool], depth: int
 ) -> Iterator[tuple[Path, int]]:
-    """Each with the descriptor of its folder."""
+    """Yields each regular file with the descriptor of its folder."""
     if depth < 0:
         raise Rejected(f"Folders are nested more than {MAX_DEPTH} deep. Flatten them.")
     place, flags = (folder, 0) if parent is None else (Path(folder.name), os.O_NOFOLLOW)

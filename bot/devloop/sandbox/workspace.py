@@ -1,4 +1,4 @@
-"""An agent's place of work: each command, or program, is a fresh sandbox around the same draft."""
+"""Gives an agent a workspace, where each command or program gets a fresh sandbox around the same draft."""
 
 import re
 import shutil
@@ -22,7 +22,7 @@ _MOUNT_POINT = re.compile(r"""(?<![^\s'"=:<>(;|&])/(?:work|deps|tests)(?![\w.-])
 
 @dataclass(frozen=True)
 class MountedWorkspace:
-    """A workspace on folders that are ready. To spawn a program, its isolation must be joined."""
+    """Is a workspace on folders that are ready. To spawn a program, its isolation must be joined."""
 
     isolation: Isolation
     mounts: Callable[[], Mounts]  # asked for each sandbox
@@ -94,7 +94,7 @@ class LocalWorkspace:
 
 
 def _without_mounts(command: str, mounts: Mounts, scratch: Path) -> str:
-    """Agents are told of /work, /deps and /tests. Where nothing is mounted, point those words at links."""
+    """Points /work, /deps and /tests at links where nothing is mounted, since agents are told of those paths."""
     for inside, outside in {**mounts.writable, **mounts.readable}.items():
         link = scratch / inside.lstrip("/")
         link.parent.mkdir(parents=True, exist_ok=True)

@@ -1,1 +1,1 @@
-"""A local GitHub and stand-in models, for the demo, the tests and plugin authors."""
+"""Offers a local GitHub and stand-in models, for the demo, the tests and plugin authors."""

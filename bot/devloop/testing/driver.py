@@ -1,4 +1,4 @@
-"""One project in a running engine, as a test steers and watches it."""
+"""Lets a test steer and watch one project in a running engine."""
 
 import asyncio
 import subprocess
@@ -57,7 +57,7 @@ class Driver:
 
     @property
     def state(self) -> Snapshot:
-        """As it is on disk."""
+        """Reads the project's state from disk."""
         return self.folder.snapshot()
 
     @property
@@ -67,7 +67,7 @@ class Driver:
 
     @property
     def told(self) -> str:
-        """The last notice, as one text."""
+        """Gives the last notice, as one text."""
         notice = self.folder.notices()[-1]
         return "\n".join([notice.headline, *notice.lines, notice.log, *(s.type for s in notice.suggestions)])
 
@@ -75,7 +75,7 @@ class Driver:
         return [event.data for event in self.folder.events() if event.name == name]
 
     def calls(self, role: str) -> list[tuple[str, str | None]]:
-        """The mode and unit of each call that was begun."""
+        """Lists the mode and unit of each call that was begun."""
         return [(e["mode"], e["unit_id"]) for e in self.events("agent.started") if e["agent"] == role]
 
     def moves(self, unit_id: str) -> list[str]:

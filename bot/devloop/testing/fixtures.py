@@ -1,4 +1,4 @@
-"""pytest fixtures: a real engine, with real git and a real sandbox. Only the model is scripted, behind HTTP.
+"""Offers pytest fixtures for a real engine, with real git and a real sandbox. Only the model is scripted, behind HTTP.
 
 Load them with `pytest_plugins = ["devloop.testing.fixtures"]`, and pytest-asyncio's `asyncio_mode = "auto"`.
 """
@@ -21,13 +21,13 @@ from devloop.testing.stand_ins import StandIns
 
 @pytest.fixture(scope="session")
 def cache_dir(request: pytest.FixtureRequest) -> Path:
-    """Installed packages are kept from run to run."""
+    """Gives a cache that keeps installed packages from run to run."""
     return request.config.cache.mkdir("packages")
 
 
 @pytest.fixture
 def script() -> Script:
-    """With no change, any requirement becomes the greeter, and ships."""
+    """Gives a script under which, unless it is changed, any requirement becomes the greeter and ships."""
     return Script()
 
 
@@ -50,7 +50,7 @@ def stand_ins() -> StandIns:
 
 @pytest.fixture
 def plugins() -> list[object]:
-    """Override it to add plugins that are not installed."""
+    """Gives no extra plugins. Override it to add plugins that are not installed."""
     return []
 
 

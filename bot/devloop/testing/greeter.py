@@ -1,4 +1,4 @@
-"""A small project that ships: what each role would answer for it."""
+"""Holds what each role would answer for a small project that ships."""
 
 from devloop.records.design.model import Design
 from devloop.records.prd.model import PrdDraft
@@ -54,7 +54,7 @@ DESIGN = Design.model_validate(
 
 
 def service(text: str = '"Hello, " + name', preamble: str = "") -> str:
-    """The service's code. `text` is the expression for its greeting."""
+    """Returns the service's code. `text` is the expression for its greeting."""
     return f"""{preamble}
 import json
 import os

@@ -1,4 +1,4 @@
-"""A stand-in model's requests and replies, in the formats of Chat Completions and of Anthropic Messages."""
+"""Reads a stand-in model's requests and writes its replies, as Chat Completions or Anthropic Messages."""
 
 import json
 import re
@@ -45,21 +45,21 @@ def _text(content: Any) -> str:
 
 
 def error_body(reply: ModelReply) -> Json:
-    """Both SDKs read this."""
+    """Returns an error's body in a form that both SDKs read."""
     error = {"message": reply.text or f"HTTP {reply.status}", "type": reply.error_code, "code": reply.error_code}
     return {"type": "error", "error": error}
 
 
 @dataclass(frozen=True)
 class Exchange:
-    """A reply, with what both formats say about it."""
+    """Holds a reply, with what both formats say about it."""
 
     request: ModelRequest
     reply: ModelReply
 
     @property
     def calls(self) -> list[tuple[str, str, str]]:
-        """The id, name and arguments of each."""
+        """Lists the id, name and arguments of each call."""
         calls = []
         for number, call in enumerate(self.reply.calls, 1):
             text = call.arguments if isinstance(call.arguments, str) else _dumps(call.arguments)
@@ -69,7 +69,7 @@ class Exchange:
         return calls
 
     def _as_offered(self, name: str) -> str:
-        """An outside agent puts a prefix on the names of DevLoop's tools."""
+        """Returns a tool's name as it was offered, since an outside agent puts a prefix on DevLoop's."""
         return next(
             (tool for tool in self.request.tools if tool.endswith((f"devloop_{name}", f"devloop__{name}"))), name
         )
@@ -150,7 +150,7 @@ class AnthropicMessage(Exchange):
         }
 
     def _blocks(self) -> Iterator[tuple[Json, str]]:
-        """Each block as it opens, and the text that fills it."""
+        """Yields each block as it opens, and the text that fills it."""
         if self.reply.text:
             yield {"type": "text", "text": ""}, self.reply.text
         for call_id, name, arguments in self.calls:
@@ -165,7 +165,7 @@ def _event(kind: str, **fields: object) -> str:
 
 
 def _object(text: str) -> object:
-    """Unless it streams, this format has no way to say half a call."""
+    """Parses a call's arguments. Unless it streams, this format has no way to say half a call."""
     try:
         return json.loads(text)
     except ValueError:

@@ -1,4 +1,4 @@
-"""A stand-in for a model provider, on loopback. It replaces only the model: clients and HTTP are real."""
+"""Stands in for a model provider, on loopback. It replaces only the model: clients and HTTP are real."""
 
 from functools import partial
 from typing import Self
@@ -18,7 +18,7 @@ Format = ChatCompletion | AnthropicMessage
 
 
 class ModelServer:
-    """Use with `async with`. If the client hangs up, `answer` is cancelled."""
+    """Serves a model inside `async with`. If the client hangs up, `answer` is cancelled."""
 
     def __init__(self, answer: Answer) -> None:
         self.requests: list[ModelRequest] = []
@@ -39,7 +39,7 @@ class ModelServer:
 
     @property
     def url(self) -> str:
-        """The base URL for `openai`."""
+        """Gives the base URL for `openai`."""
         return f"{self._origin}/v1"
 
     def choice(self, provider: Provider = "openai") -> ModelChoice:

@@ -1,4 +1,4 @@
-"""A folder of model replies, to be given to a ModelServer as its `answer`.
+"""Plays a folder of model replies, as the `answer` of a ModelServer.
 
 `requirement.md` is what the replies are for. Each call has a file of turns, `ROLE.MODE[.UNIT].ORDINAL.yaml`:
 

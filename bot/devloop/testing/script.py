@@ -1,4 +1,4 @@
-"""A scripted model that builds the greeter unless a test says otherwise."""
+"""Scripts a model that builds the greeter unless a test says otherwise."""
 
 import inspect
 from collections.abc import Awaitable, Callable

@@ -1,4 +1,4 @@
-"""What a stand-in model is asked and what it says, with short ways to write a reply."""
+"""Defines what a stand-in model is asked and what it says, with short ways to write a reply."""
 
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -49,7 +49,7 @@ def reply(*calls: ToolCall, text: str = "") -> ModelReply:
 
 
 def in_text(native: ModelReply) -> ModelReply:
-    """The same reply from a server that has no tool calling."""
+    """Returns the same reply from a server that has no tool calling."""
     calls = (json.dumps({"name": call.name, "arguments": call.arguments}) for call in native.calls)
     text = "\n".join([native.text, *(f"<tool_call>\n{call}\n</tool_call>" for call in calls)])
     return replace(native, text=text.strip(), calls=())

@@ -1,1 +1,4 @@
-"""Sandbox jobs on other machines, through Temporal. `remote.py` is the coordinator's side, `worker.py` the other."""
+"""Runs sandbox jobs on other machines, through Temporal.
+
+`remote.py` is the coordinator's side, `worker.py` the other.
+"""

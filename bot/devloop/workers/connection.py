@@ -1,4 +1,4 @@
-"""The few calls that DevLoop makes to Temporal. They raise Setback if waiting can help, and else EnvironmentFault."""
+"""Makes DevLoop's few calls to Temporal. They raise Setback if waiting can help, and else EnvironmentFault."""
 
 import asyncio
 import logging
@@ -44,7 +44,7 @@ class Connection:
         self._client: Client | None = None
 
     async def open(self, patience_s: float) -> Client:
-        """For a process that is starting, perhaps together with the server. Raises UsageError."""
+        """Connects a process that is starting, perhaps together with the server. Raises UsageError."""
         deadline, warned = time.monotonic() + patience_s, False
         while True:
             try:
@@ -82,7 +82,10 @@ class Connection:
         running_s: float,
         heartbeat_s: float = 0,
     ) -> None:
-        """Temporal tries it once. So an id names one attempt, and a late answer has nobody waiting for it."""
+        """Starts an activity, which Temporal tries once.
+
+        So an id names one attempt, and a late answer has nobody waiting for it.
+        """
 
         async def request() -> None:
             async with self._calling() as client:
@@ -121,7 +124,10 @@ class Connection:
                 raise
 
     async def delete(self, id: str) -> bool:
-        """Whether it was there. A worker that is running it learns at its next heartbeat. What stays will expire."""
+        """Deletes an activity, and says whether it was there.
+
+        A worker that is running it learns at its next heartbeat. What stays will expire.
+        """
         with suppress(Setback, EnvironmentFault):
             async with self._calling(_DELETE_S) as client:
                 request = DeleteActivityExecutionRequest(namespace=self.server.namespace, activity_id=id)
@@ -180,6 +186,9 @@ def _told(cause: BaseException | None, worker: str | None) -> str:
 
 @cache
 def _runtime() -> Runtime:
-    """By default the SDK prints each retry to standard output, and reports on the machine to the server."""
+    """Returns a quiet runtime.
+
+    By default the SDK prints each retry to standard output, and reports on the machine to the server.
+    """
     errors = LoggingConfig(TelemetryFilter("ERROR", "ERROR"), LogForwardingConfig(logging.getLogger("temporalio")))
     return Runtime(telemetry=TelemetryConfig(logging=errors), worker_heartbeat_interval=None)

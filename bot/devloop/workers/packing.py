@@ -1,4 +1,7 @@
-"""A job or a result as one ZIP archive. A job's programs mostly have the same files, so each content is stored once."""
+"""Packs a job or a result as one ZIP archive.
+
+A job's programs mostly have the same files, so each content is stored once.
+"""
 
 import hashlib
 import io

@@ -1,4 +1,4 @@
-"""Records of any size, through a server that takes 2 MiB at once and is all that the two sides share.
+"""Carries records of any size, through a server that takes 2 MiB at once and is all that the two sides share.
 
 The first piece travels as the job's argument or answer. Each further piece is the argument of an activity that no
 worker takes, and the other side reads it there.
@@ -20,14 +20,14 @@ _KEPT_S = 2 * 3600  # longer than a job may be queued
 
 @dataclass(frozen=True)
 class Parcels:
-    """Those of one record."""
+    """Carries the pieces of one record."""
 
     connection: Connection
     queues: Queues
     name: str
 
     async def send(self, record: Record) -> bytes:
-        """Returns what the other side needs in order to receive it."""
+        """Sends a record, and returns what the other side needs in order to receive it."""
         packed = await asyncio.to_thread(pack, record)
         further = range(PIECE_BYTES, len(packed), PIECE_BYTES)
         for number, start in enumerate(further):
@@ -43,7 +43,7 @@ class Parcels:
         return await asyncio.to_thread(unpack, packed, kind)
 
     async def delete(self) -> None:
-        """They were sent in order, so this also finds those of a sender that died half-way."""
+        """Deletes the pieces. They were sent in order, so this also finds those of a sender that died half-way."""
         for number in count():
             if not await self.connection.delete(self._id(number)):
                 return
@@ -53,5 +53,5 @@ class Parcels:
 
 
 def parcels_of(connection: Connection, queues: Queues, attempt: str) -> tuple[Parcels, Parcels]:
-    """The job's, and the result's."""
+    """Returns the parcels of a job, and those of its result."""
     return Parcels(connection, queues, f"{attempt}/job"), Parcels(connection, queues, f"{attempt}/result")

@@ -1,4 +1,4 @@
-"""What a coordinator and its workers agree on."""
+"""Defines what a coordinator and its workers agree on."""
 
 import json
 from dataclasses import dataclass
@@ -20,14 +20,17 @@ class Setback(Exception):
 
 @cache
 def own_version() -> str:
-    """With a mark of what a job is, because two checkouts of one release can differ in that."""
+    """Returns DevLoop's version with a mark of what a job is, because two checkouts of one release can differ in that."""
     shape = digest(*(json.dumps(record.model_json_schema(), sort_keys=True) for record in (Job, JobResult)))
     return f"{version('devloop-bot')}+{shape[-8:]}"
 
 
 @dataclass(frozen=True)
 class Queues:
-    """Jobs go only to workers of the same version: another's sandbox might give another verdict."""
+    """Names the task queues.
+
+    Jobs go only to workers of the same version: another's sandbox might give another verdict.
+    """
 
     name: str
     version: str
@@ -38,7 +41,7 @@ class Queues:
 
     @property
     def roll_call(self) -> str:
-        """Apart from the jobs, so that a worker with no free slot still answers."""
+        """Names a queue apart from the jobs, so that a worker with no free slot still answers."""
         return f"{self.name}/{self.version}/roll-call"
 
     @property
@@ -47,5 +50,5 @@ class Queues:
 
     @property
     def parcels(self) -> str:
-        """Nobody takes from it."""
+        """Names the queue of parcels, from which nobody takes."""
         return f"{self.name}/parcels"

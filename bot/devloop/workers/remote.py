@@ -1,4 +1,4 @@
-"""The coordinator's side: a job goes out, and a result comes back, whichever workers die meanwhile."""
+"""Sends a job out and gets its result back, whichever workers die meanwhile."""
 
 import asyncio
 import secrets
@@ -23,7 +23,7 @@ _TRANSFERS = 4  # each holds a packed copy in memory
 
 @dataclass(frozen=True)
 class Patience:
-    """In seconds."""
+    """Says how long to wait for what, in seconds."""
 
     at_start: float = AT_START_S
     silence: float = 15  # after which a worker counts as dead
@@ -49,14 +49,17 @@ class RemoteJobs:
         await self._connection.open(self._patience.at_start)
 
     async def find_worker(self) -> str:
-        """The name of one that could take a job. Raises EnvironmentFault."""
+        """Names a worker that could take a job. Raises EnvironmentFault."""
         try:
             return await self._roll.call()
         except Setback as absence:
             raise EnvironmentFault(str(absence)) from absence
 
     async def run_job(self, job: Job) -> JobResult:
-        """Raises EnvironmentFault if no worker could run it; never for what the job's programs do."""
+        """Runs a job on a worker.
+
+        Raises EnvironmentFault if no worker could run it; never for what the job's programs do.
+        """
         causes = []
         for pause_s in (*self._patience.pauses, None):
             try:
@@ -99,5 +102,5 @@ class RemoteJobs:
             await stop_all([answer, watch])
 
     async def _withdraw(self, id: str, going: Parcels, coming: Parcels) -> None:
-        """This ends the job if it is still running, and leaves no project's code on the server."""
+        """Ends the job if it is still running, and leaves no project's code on the server."""
         await asyncio.gather(self._connection.delete(id), going.delete(), coming.delete())

@@ -1,4 +1,4 @@
-"""Telling workers that are busy, and worth waiting for, from workers that aren't there."""
+"""Tells workers that are busy, and worth waiting for, from workers that aren't there."""
 
 import asyncio
 import math
@@ -17,7 +17,7 @@ log = structlog.get_logger()
 
 
 class RollCall:
-    """One for all jobs: an answer serves everyone who is waiting."""
+    """Calls the roll once for all jobs, since an answer serves everyone who is waiting."""
 
     def __init__(self, connection: Connection, queues: Queues, *, interval_s: float, patience_s: float) -> None:
         self._connection, self._queues = connection, queues
@@ -27,7 +27,7 @@ class RollCall:
         self._absence = ""  # why the last call got no answer
 
     async def call(self) -> str:
-        """A worker that can take jobs. Raises Setback, which says why there is none."""
+        """Names a worker that can take jobs. Raises Setback, which says why there is none."""
         await self._connection.check()
         if worker := await self._ask(self._queues.roll_call):
             return worker
@@ -45,13 +45,13 @@ class RollCall:
         )
 
     async def watch(self) -> NoReturn:
-        """Goes on for as long as there are workers."""
+        """Calls the roll for as long as there are workers."""
         while True:
             await asyncio.sleep(self._interval_s)
             await self.wait_for_worker(heard_within_s=self._interval_s)
 
     async def wait_for_worker(self, heard_within_s: float = 0) -> None:
-        """Raises EnvironmentFault."""
+        """Waits until a worker has been heard from. Raises EnvironmentFault."""
         since = time.monotonic() - heard_within_s
         deadline = time.monotonic() + self._patience_s
         while self._heard_at < since:

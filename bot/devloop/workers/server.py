@@ -1,4 +1,4 @@
-"""Where the Temporal server is."""
+"""Says where the Temporal server is."""
 
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
@@ -22,7 +22,10 @@ class Server:
 
 
 def parse_address(text: str) -> tuple[str, bool]:
-    """`host:port`, and whether the address asks for TLS. The mistake is not quoted, since it may hold a password."""
+    """Returns `host:port`, and whether the address asks for TLS.
+
+    The mistake is not quoted, since it may hold a password.
+    """
     mistake = UsageError("DEVLOOP_TEMPORAL_ADDRESS must be a host and a port, such as temporal.example.com:7233.")
     text = text.strip()
     try:

@@ -1,4 +1,4 @@
-"""The worker's side: take a job, run it, and hand back what came of it."""
+"""Takes jobs on a worker, runs them, and sends back what came of each."""
 
 import asyncio
 import os
@@ -39,7 +39,10 @@ class JobWorker:
         self._run_job, self._slots = run_job, slots
 
     async def run(self) -> NoReturn:
-        """Until it is cancelled, which hands back the jobs that it has. Raises UsageError or EnvironmentFault."""
+        """Takes jobs until it is cancelled, which gives back those that it has.
+
+        Raises UsageError or EnvironmentFault.
+        """
         client, server = await self._connection.open(AT_START_S), self._connection.server
         workers = self._workers(client)
         polling = [asyncio.create_task(worker.run()) for worker in workers]
@@ -56,7 +59,7 @@ class JobWorker:
             await asyncio.wait([asyncio.create_task(worker.shutdown()) for worker in workers], timeout=_GOODBYE_S)
 
     def _workers(self, client: Client) -> Sequence[Worker]:
-        """With one poll each: a worker that hangs takes a task with it for every poll that it has open."""
+        """Makes the SDK's workers with one poll each, since one that hangs takes a task with it for every open poll."""
         duties = [
             (self._queues.roll_call, self._answer_roll_call, None),
             (self._queues.any_version, self._answer_roll_call, None),
@@ -76,7 +79,7 @@ class JobWorker:
         ]
 
     async def _report_outages(self) -> NoReturn:
-        """The SDK reconnects by itself, in silence."""
+        """Logs when the server can't be reached, since the SDK reconnects in silence."""
         outage = False
         while True:
             await asyncio.sleep(_LOOK_S)
@@ -125,5 +128,8 @@ async def _beat() -> NoReturn:
 
 
 def _failure(cause: str) -> ApplicationError:
-    """It ends up in a comment, and the coordinator doesn't know this machine's secrets. Benign: it has been logged."""
+    """Returns a cause as an error without this machine's secrets, since it ends up in a comment.
+
+    It is marked benign because it has been logged.
+    """
     return ApplicationError(trimmed(for_log(cause), 4000), category=ApplicationErrorCategory.BENIGN)

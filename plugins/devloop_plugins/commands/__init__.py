@@ -1,4 +1,4 @@
-"""The built-in commands. Each turns words into an action; the engine decides whether it applies."""
+"""Registers the built-in commands. Each turns words into an action; the engine decides whether it applies."""
 
 from collections.abc import Sequence
 

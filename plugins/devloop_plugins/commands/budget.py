@@ -67,7 +67,7 @@ async def _budget(invocation: Invocation) -> Action:
 
 
 def _named(words: list[str]) -> tuple[_Budget, str, str]:
-    """The budget that the words begin with, how it was spelt, and the rest."""
+    """Returns the budget that the words begin with, how it was spelt, and the rest."""
     names = {_spaced(name): budget for name, budget in _NAMES}
     for length in range(len(words), 0, -1):
         if (spelling := _spaced(" ".join(words[:length]))) in names:

@@ -1,4 +1,4 @@
-"""Commands that report and close bugs."""
+"""Defines the commands that report and close bugs."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Commands that only tell: `/status` and `/help`."""
+"""Defines the commands that only tell: `/status` and `/help`."""
 
 from collections.abc import Callable, Iterator, Mapping
 

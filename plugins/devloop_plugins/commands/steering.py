@@ -1,4 +1,4 @@
-"""Commands that start, stop and end a project."""
+"""Defines the commands that start, stop and end a project."""
 
 from collections.abc import Awaitable, Callable
 from typing import get_args

@@ -1,4 +1,4 @@
-"""Stacks: how a language installs, starts and is tested."""
+"""Holds the stacks, which know how a language installs, starts and is tested."""
 
 from collections.abc import Sequence
 

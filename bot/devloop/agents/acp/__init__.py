@@ -1,1 +1,1 @@
-"""Outside agents, spoken to over the Agent Client Protocol. They run in the sandbox, behind a gateway."""
+"""Speaks to outside agents over the Agent Client Protocol. They run in the sandbox, behind a gateway."""

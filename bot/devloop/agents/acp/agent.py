@@ -1,4 +1,4 @@
-"""An agent's process in its sandbox, with its gateway, from the handshake to its end."""
+"""Runs an agent's process in its sandbox, with its gateway, from the handshake to its end."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -70,7 +70,7 @@ class Agent:
 async def started(
     profile: Profile, program: Installation, workspace: Workspace, spec: SessionSpec, model: ModelChoice
 ) -> AsyncIterator[Agent]:
-    """Raises EnvironmentFault."""
+    """Starts an agent, and ends it with the block. Raises EnvironmentFault."""
     client = Client()
     gateway = Gateway(model.provider, lambda: client.advice is not None)
 
@@ -98,7 +98,7 @@ async def started(
 
 
 async def last_words(child: Child, error: BaseException) -> str:
-    """Why an agent broke down, as far as it said."""
+    """Says why an agent broke down, as far as it said."""
     if isinstance(error, acp.RequestError):
         return one_line(f"{error} {error.data or ''}", 600)
     if not isinstance(error, ConnectionError):

@@ -1,4 +1,4 @@
-"""The back end for one outside agent. Its SDKs take seconds to import, so that waits for its first call."""
+"""Is the back end for one outside agent. Its SDKs take seconds to import, so that waits for its first call."""
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""What an agent says to DevLoop during a turn: what it is doing, and what it would like to do."""
+"""Receives what an agent says to DevLoop during a turn: what it is doing, and what it would like to do."""
 
 import asyncio
 from collections.abc import Sequence
@@ -15,7 +15,10 @@ _ENDED = ("completed", "failed")
 
 
 class Client:
-    """It offers no files and no terminal: the agent has its own, inside the sandbox."""
+    """Is DevLoop's side of the protocol.
+
+    It offers no files and no terminal: the agent has its own, inside the sandbox.
+    """
 
     agent: acp.Agent
 
@@ -31,7 +34,7 @@ class Client:
         self.agent = agent
 
     async def session_update(self, session_id: str, update: object, **_: object) -> None:
-        """It awaits nothing, or updates could overtake each other."""
+        """Follows what the agent says and does. It awaits nothing, or updates could overtake each other."""
         match update:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
                 lines, newline, self._unfinished = (self._unfinished + text).rpartition("\n")
@@ -47,7 +50,7 @@ class Client:
     async def request_permission(
         self, session_id: str, tool_call: schema.ToolCallUpdate, options: Sequence[schema.PermissionOption], **_: object
     ) -> schema.RequestPermissionResponse:
-        """The sandbox is what limits an agent, so all is allowed but inline JSON."""
+        """Allows all but inline JSON, since the sandbox is what limits an agent."""
         _title, announced = self._calls.get(tool_call.tool_call_id, ("", None))
         once = next((option for option in options if option.kind == "allow_once"), None)
         if guard.has_inline_json(_command(tool_call.raw_input) or _command(announced)):
@@ -60,7 +63,7 @@ class Client:
         return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
 
     async def ext_notification(self, method: str, params: object) -> None:
-        """Each agent has some of its own."""
+        """Ignores the notifications that each agent has of its own."""
 
     def end_line(self) -> None:
         if self._unfinished.strip():
@@ -68,7 +71,7 @@ class Client:
         self._unfinished = ""
 
     def forget(self) -> None:
-        """Nothing of one ask is shown in the next."""
+        """Forgets an ask, so that nothing of it is shown in the next."""
         self.unshown()
         self.advice, self._unfinished, self._calls, self._shown = None, "", {}, set()
 
@@ -82,7 +85,7 @@ class Client:
         self.has_news.set()
 
     def _follow(self, update: schema.ToolCallStart | schema.ToolCallProgress) -> None:
-        """A call is announced before its arguments are known, so it is shown once it has begun."""
+        """Shows a tool call once it has begun, since it is announced before its arguments are known."""
         if (known := self._calls.get(update.tool_call_id)) is None:
             return
         title, given = self._calls[update.tool_call_id] = (update.title or known[0], update.raw_input or known[1])

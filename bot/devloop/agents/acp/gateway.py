@@ -1,4 +1,7 @@
-"""All that an agent can reach: the model, without its key, and DevLoop's tools. Between asks it serves nothing."""
+"""Serves all that an agent can reach: the model, without its key, and DevLoop's tools.
+
+Between asks it serves nothing.
+"""
 
 import asyncio
 import json
@@ -51,7 +54,7 @@ class Gateway:
 
     @web.middleware
     async def _admit(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        """With `sandbox = "none"`, the port is open to the whole machine."""
+        """Refuses a request that lacks the token. With `sandbox = "none"`, the port is open to the whole machine."""
         headers = request.headers
         shown = (headers.get("x-api-key", ""), headers.get("authorization", "").removeprefix("Bearer "))
         if not any(secrets.compare_digest(each.encode(errors="replace"), self.token.encode()) for each in shown):
@@ -89,7 +92,10 @@ async def _count_tokens(http: web.Request) -> web.Response:
 
 
 async def _patiently(http: web.Request, work: Coroutine[Any, Any, tuple[int, bytes]], kind: str) -> web.StreamResponse:
-    """A model, a back-off or a test run can take longer than an agent waits in silence."""
+    """Keeps a reply alive while its work goes on.
+
+    A model, a back-off or a test run can take longer than an agent waits in silence.
+    """
     task = asyncio.create_task(work)
     try:
         await asyncio.wait([task], timeout=KEEP_ALIVE_S)

@@ -1,4 +1,4 @@
-"""P-4's guard: JSON in a command line is where a model's quoting goes wrong, and it then blames the code."""
+"""Spots JSON in a command line, where a model's quoting goes wrong and it then blames the code."""
 
 import json
 import re
@@ -15,7 +15,10 @@ _MOST_TRIED = 200
 
 
 def has_inline_json(command: str) -> bool:
-    """Whether it holds an object with a key. A here-document is a way to write a file, so its text doesn't count."""
+    """Says whether a command holds an object with a key.
+
+    A here-document is a way to write a file, so its text doesn't count.
+    """
     text = _HERE_DOCUMENT.sub(r"\1", command).replace('\\"', '"')
     text = _VARIABLE.sub("0", text)
     return any(_is_object(text, found.start()) for found in list(_OBJECT_START.finditer(text))[:_MOST_TRIED])

@@ -1,4 +1,4 @@
-"""One ask, as DevLoop's side sees it: the tools on offer, the tries that are left, and how it ends."""
+"""Tracks one ask from DevLoop's side: the tools on offer, the tries that are left, and how it ends."""
 
 import asyncio
 import contextvars
@@ -42,7 +42,7 @@ class OpenAsk(Generic[AnswerT]):
 
     @property
     def offered(self) -> list[tuple[str, str, type[Record]]]:
-        """The name, description and arguments of each tool."""
+        """Lists the name, description and arguments of each tool."""
         tools = [(tool.name, tool.description, tool.arguments) for tool in self.spec.tools]
         return [*tools, *((name, description(kind), kind) for name, kind in self._kinds.items())]
 
@@ -61,7 +61,7 @@ class OpenAsk(Generic[AnswerT]):
             self.ended.set()
 
     async def wind_up(self) -> None:
-        """After this nothing is spent or stored for it."""
+        """Ends the ask, after which nothing is spent or stored for it."""
         self.end(Over())
         for task in self._tasks:
             task.cancel()
@@ -74,11 +74,11 @@ class OpenAsk(Generic[AnswerT]):
             self.end(InvalidAnswer(problems))
 
     async def request(self, api: Api, body: Json, headers: Mapping[str, str]) -> bytes:
-        """Raises BadRequest or Over."""
+        """Gets the agent one reply of the model. Raises BadRequest or Over."""
         return await self.attend(self._request(api, body, headers))
 
     async def use_tool(self, name: str, arguments: Json) -> str:
-        """Raises Rejected or Over."""
+        """Runs a tool, or judges an answer. Raises Rejected or Over."""
         return await self.attend(self._use_tool(name, arguments))
 
     async def attend(self, work: Coroutine[Any, Any, T]) -> T:

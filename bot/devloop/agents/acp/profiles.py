@@ -1,4 +1,4 @@
-"""How each agent is started and tamed. This module imports no SDK, so settings can name it cheaply."""
+"""Says how each agent is started and restricted. This module imports no SDK, so settings can name it cheaply."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -15,7 +15,7 @@ _USUAL_CONTEXT_TOKENS = 128_000
 
 @dataclass(frozen=True)
 class Setup:
-    """What an agent is told when it starts."""
+    """Holds what an agent is told when it starts."""
 
     url: str  # of the gateway
     token: str  # stands in for the key, and is good nowhere else

@@ -1,4 +1,4 @@
-"""Finding an agent's program, and the least of this machine that it needs in order to run."""
+"""Finds an agent's program, and the least of this machine that it needs in order to run."""
 
 import shutil
 from collections.abc import Sequence
@@ -16,7 +16,10 @@ class Installation:
 
 
 def find(profile: Profile, private: Sequence[Path] = ()) -> Installation:
-    """Raises EnvironmentFault, with the fix. No folder that is shown to the agent may hold any of `private`."""
+    """Finds the program of a profile.
+
+    Raises EnvironmentFault, with the fix. No folder that is shown to the agent may hold any of `private`.
+    """
     name, *arguments = profile.command
     program, folders = _located(_which(name, profile))
     argv, folders = [str(program), *arguments], [*folders, *profile.folders]
@@ -36,7 +39,7 @@ def _which(name: str, profile: Profile) -> Path:
 
 
 def _located(link: Path) -> tuple[Path, list[Path]]:
-    """The path to start it by, and what it needs."""
+    """Returns the path to start it by, and what it needs."""
     real, venv = link.resolve(), link.parent.parent.resolve()
     folders = [_package(real), *_libraries(real)]
     if not (venv / "pyvenv.cfg").exists():
@@ -55,7 +58,10 @@ def _libraries(program: Path) -> list[Path]:
 
 
 def _package(program: Path) -> Path:
-    """npm puts what a package needs beside it, anywhere up to the outermost node_modules."""
+    """Returns the folder that holds a program's package.
+
+    npm puts what a package needs beside it, anywhere up to the outermost node_modules.
+    """
     return next((folder for folder in reversed(program.parents) if folder.name == "node_modules"), program)
 
 

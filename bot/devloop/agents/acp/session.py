@@ -1,4 +1,4 @@
-"""Asking an outside agent: each ask is a new conversation, which lasts until it submits a valid answer."""
+"""Asks an outside agent: each ask is a new conversation, which lasts until it submits a valid answer."""
 
 import asyncio
 from collections.abc import Callable
@@ -32,7 +32,10 @@ class AcpSession:
         self._asks = 0
 
     async def ask(self, ask: Ask[AnswerT]) -> AnswerT:
-        """An agent's tools can't be replayed, so a resumed call keeps only a finished answer, and the draft."""
+        """Asks until the agent submits a valid answer.
+
+        An agent's tools can't be replayed, so a resumed call keeps only a finished answer, and the draft.
+        """
         self._asks += 1
         journal, place = self._spec.journal, f"/acp/{self._asks}/"
         for kind in ask.answers:
@@ -45,7 +48,10 @@ class AcpSession:
         return answer
 
     async def reuse(self, spec: SessionSpec) -> bool:
-        """A process is bound to its sandbox and, by its profile, to its system prompt."""
+        """Takes on another call if it can.
+
+        A process is bound to its sandbox and, by its profile, to its system prompt.
+        """
         if spec.workspace or self._spec.workspace or spec.system != self._spec.system:
             return False
         self._spec, self._asks = spec, 0
@@ -86,7 +92,7 @@ class AcpSession:
 
 
 async def _see_through(agent: Agent, conversation: str, open_ask: OpenAsk[Any], prompt: str) -> bool:
-    """Until the errand ends. Whether the agent is then at rest, and fit for another."""
+    """Prompts the agent until the ask ends. Says whether it is then at rest, and fit for another."""
     turns = asyncio.create_task(_take_turns(agent, conversation, open_ask, prompt))
     shown = asyncio.create_task(_show(agent, open_ask))
     try:
@@ -117,7 +123,10 @@ async def _take_turns(agent: Agent, conversation: str, open_ask: OpenAsk[Any], p
 
 
 async def _after_turn(agent: Agent, open_ask: OpenAsk[Any], failure: BaseException | None) -> str:
-    """What to say to an agent that stopped with no answer. Some end a turn as usual after the provider's error."""
+    """Decides what to say to an agent that stopped with no answer.
+
+    Some end a turn as usual after the provider's error.
+    """
     agent.client.end_line()
     advice, agent.client.advice = agent.client.advice, None
     if advice and not isinstance(failure, ConnectionError):

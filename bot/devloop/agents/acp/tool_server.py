@@ -1,4 +1,4 @@
-"""An errand's tools and answers, over MCP."""
+"""Serves an ask's tools and answers over MCP."""
 
 import asyncio
 from collections.abc import Mapping, MutableMapping
@@ -15,7 +15,10 @@ from devloop.api import Rejected
 
 
 async def serve_tools(open_ask: OpenAsk[Any], headers: Mapping[str, str], body: bytes) -> tuple[int, bytes]:
-    """The status and JSON that answer one POST. The library speaks ASGI, and keeps no state between requests."""
+    """Returns the status and JSON that answer one POST.
+
+    The library speaks ASGI, and keeps no state between requests.
+    """
     sent: list[MutableMapping[str, Any]] = []
     pairs = [(name.lower().encode(), value.encode(errors="replace")) for name, value in headers.items()]
     scope = {"type": "http", "method": "POST", "path": "/", "query_string": b"", "headers": pairs}

@@ -1,4 +1,4 @@
-"""What an agent's request may ask of the provider."""
+"""Limits what an agent's request may ask of the provider."""
 
 import json
 import re

@@ -1,1 +1,1 @@
-"""The built-in agent, which runs in the bot's own process."""
+"""Holds the built-in agent, which runs in the bot's own process."""

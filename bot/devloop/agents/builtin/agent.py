@@ -1,4 +1,4 @@
-"""The built-in agent: a conversation with a model, in the bot's own process, until it gives a valid answer.
+"""Runs the built-in agent, which talks to a model in the bot's own process until it gives a valid answer.
 
 pydantic-ai speaks to the providers. The loop is DevLoop's, because it decides what is metered, in which order
 tools run and what counts as a try.
@@ -106,7 +106,7 @@ class _Session:
         raise AgentTimeout(f"The agent made {MAX_REQUESTS_PER_CALL} model requests without giving an answer.")
 
     async def reuse(self, spec: SessionSpec) -> bool:
-        """Only the connection carries over."""
+        """Takes on another call. Only the connection carries over."""
         self._take_on(spec)
         return True
 

@@ -37,7 +37,7 @@ _PAGE = 0.25
 
 @dataclass
 class Window:
-    """Sizes other than `tokens` are as estimated from bytes."""
+    """Measures how much the model can read. Sizes other than `tokens` are as estimated from bytes."""
 
     tokens: int
     prompt: int = 0  # what is never cut: the tools, the system prompt and the task
@@ -121,7 +121,10 @@ class Conversation:
                 return reply
 
     def _refuse_if_hopeless(self) -> None:
-        """Some servers would drop the start of the prompt without a word."""
+        """Refuses a prompt that the window has no room for.
+
+        Some servers would drop the start of the prompt without a word.
+        """
         choice, size = self._requester.connection.choice, self._window.prompt
         if choice.context_tokens and size + LEAST_FREE > choice.context_tokens:
             raise ProviderError(
@@ -129,7 +132,7 @@ class Conversation:
             )
 
     async def _compact(self, place: JournalKey) -> bool:
-        """Says whether the conversation got shorter."""
+        """Compacts the conversation, and says whether it got shorter."""
         if not self._turns and len(self.messages) == 1:
             return False
         notes, before = await self._ask_for_notes(place / "notes") or self._notes, self._size(self.messages)
@@ -148,7 +151,10 @@ class Conversation:
         return account(self._turns, notes, room * len(told) // len(told.encode()))
 
     async def _ask_for_notes(self, place: JournalKey) -> str:
-        """With the same tools and messages, so it reads from the cache. The last results, which overflowed, are cut."""
+        """Asks the model for notes with the same tools and messages, so that it reads from the cache.
+
+        The last results, which overflowed, are cut.
+        """
         if sum(isinstance(message, ModelResponse) for message in self.messages) < _REPLIES_WORTH_NOTES:
             return ""
         *settled, last = self.messages
@@ -174,7 +180,10 @@ class Conversation:
 
 
 def _as_remembered(reply: ModelResponse) -> ModelResponse:
-    """Providers refuse a history that has an empty message, or half a tool call's arguments."""
+    """Returns a reply as it goes in the history.
+
+    Providers refuse a history that has an empty message, or half a tool call's arguments.
+    """
     if not reply.tool_calls and not (reply.text or "").strip():
         return replace(reply, parts=[TextPart("(nothing)")])
     if reply.finish_reason != "length":

@@ -31,11 +31,14 @@ class LoopGuard:
         self._same_failures = 0
 
     def excuse_once(self) -> None:
-        """After a compaction it may have to read again what it has read, but not after every one."""
+        """Excuses repetition once.
+
+        After a compaction it may have to read again what it has read, but not after every one.
+        """
         self._seen, self._excused = self._seen & self._excused, self._excused | self._seen
 
     def warning(self, tool_results: Sequence[ToolResult]) -> str | None:
-        """Takes each reply's deeds in turn. Raises AgentTimeout."""
+        """Takes each reply's tool results in turn, and returns a warning if one is due. Raises AgentTimeout."""
         marks = {
             digest(tool_result.call.tool_name, tool_result.call.args_as_json_str(), _essence(tool_result))
             for tool_result in tool_results

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class JournalKey:
-    """One point of a conversation, such as a tool call of a turn."""
+    """Names one point of a conversation, such as a tool call of a turn."""
 
     journal: Journal | None
     meter: Meter
@@ -44,7 +44,10 @@ _COMMAND_RESULT = TypeAdapter(CommandResult)
 
 @dataclass(frozen=True)
 class ReplayedWorkspace:
-    """An edit reads and then writes. Run again, it must see what it first read, or it would be applied twice."""
+    """Replays a workspace's commands from the journal.
+
+    An edit reads and then writes. Run again, it must see what it first read, or it would be applied twice.
+    """
 
     workspace: Shell
     place: JournalKey

@@ -48,7 +48,7 @@ class Requester:
     async def reply(
         self, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition], place: JournalKey
     ) -> ModelResponse:
-        """Raises TooLong where a shorter conversation may do."""
+        """Returns the model's next reply. Raises TooLong where a shorter conversation may do."""
         reply = replayed(place) or await self._ask(messages, tools, place)
         self._dialect.learn(self.connection.choice, reply)
         return reply
@@ -83,7 +83,10 @@ class Requester:
         return replace(reply, parts=[_mended(part) if isinstance(part, ToolCallPart) else part for part in reply.parts])
 
     async def _show(self, stream: StreamedResponse) -> None:
-        """In whole lines: each chunk becomes an event on disk. Calls written as text are shown when they run."""
+        """Shows the stream in whole lines, since each chunk becomes an event on disk.
+
+        Calls written as text are shown when they run.
+        """
         unfinished, calling = "", False
         async for event in stream:
             match event:
@@ -101,7 +104,7 @@ class Requester:
 
 
 def _mended(call: ToolCallPart) -> ToolCallPart:
-    """Its arguments may spell half a character, or be an object's JSON within a string."""
+    """Mends a call whose arguments spell half a character, or are an object's JSON within a string."""
     if not isinstance(call.args, str):
         return call
     inner = json_value(call.args)

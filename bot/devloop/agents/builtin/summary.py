@@ -1,4 +1,4 @@
-"""The account of the work so far that takes the place of a long conversation."""
+"""Writes the summary of the work so far that takes the place of a long conversation."""
 
 import re
 from collections.abc import Sequence
@@ -16,13 +16,16 @@ _SHORTEST_RESULT = 120
 
 
 def replies_taken_out(prompt: str) -> int:
-    """For stand-in models, which count turns by the messages that they are sent."""
+    """Counts the replies that a summary stands for, since stand-in models count turns by their messages."""
     found = re.search(_OPENING.format(r"(\d+)"), prompt)
     return int(found[1]) if found else 0
 
 
 def account(turns: Sequence[Sequence[ToolResult]], notes: str, room: int) -> str:
-    """In about `room` characters. The notes are the model's; all else is DevLoop's record of what really happened."""
+    """Sums up the turns in about `room` characters.
+
+    The notes are the model's; all else is DevLoop's record of what really happened.
+    """
     earlier, latest = [tool_result for turn in turns[:-1] for tool_result in turn], turns[-1] if turns else ()
     changed = {
         str(tool_result.call.args_as_dict()["path"]): None
@@ -48,7 +51,7 @@ def _section(title: str, text: str, room: int) -> str:
 
 
 def _line(tool_result: ToolResult) -> str:
-    """An error begins with its cause, and a command ends with its exit code."""
+    """Puts a tool's result on one line. An error begins with its cause, and a command ends with its exit code."""
     lines = tool_result.result.strip().splitlines() or [""]
     return f"{subject(tool_result.call)} → {one_line(lines[-1] if tool_result.worked else lines[0], 80)}"
 
@@ -64,7 +67,7 @@ def _newest(lines: Sequence[str], room: int) -> str:
 
 
 def _results(tool_results: Sequence[ToolResult], room: int) -> list[str]:
-    """The model has not seen these yet. Short ones stay whole, and long ones share what is left."""
+    """Shows the results that the model has not seen yet. Short ones stay whole, and long ones share what is left."""
     shown = {}
     by_length = sorted(enumerate(tool_results), key=lambda each: len(each[1].result))
     for rank, (position, tool_result) in enumerate(by_length):

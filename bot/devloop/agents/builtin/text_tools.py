@@ -57,7 +57,10 @@ def was_text(call: ToolCallPart) -> bool:
 
 
 def as_text(messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition]) -> list[ModelMessage]:
-    """The tools go in the system prompt. User and model take strict turns, as many chat templates demand."""
+    """Rewrites the messages with the tools in the system prompt.
+
+    User and model take strict turns, as many chat templates demand.
+    """
     listed = (f"- {tool.name}: {tool.description} {_dumps(tool.parameters_json_schema)}" for tool in tools)
     system = [part.content for part in messages[0].parts if isinstance(part, SystemPromptPart)]
     plain: list[ModelMessage] = [ModelRequest([SystemPromptPart("\n\n".join([*system, "\n".join([_HOW, *listed])]))])]
@@ -87,7 +90,10 @@ def _dumps(value: object) -> str:
 
 
 def with_calls_read(reply: ModelResponse, tools: Sequence[ToolDefinition]) -> ModelResponse:
-    """The reply as a server with tool calling would have given it. What follows its first call is not kept as prose."""
+    """Returns the reply as a server with tool calling would have given it.
+
+    What follows its first call is not kept as prose.
+    """
     if reply.tool_calls:
         return reply
     text = _THOUGHTS.sub("", reply.text or "")
@@ -102,7 +108,7 @@ def with_calls_read(reply: ModelResponse, tools: Sequence[ToolDefinition]) -> Mo
 
 
 def _tagged(text: str) -> Iterator[tuple[int, Call]]:
-    """Up to a result that the model made up: any call after that builds on it."""
+    """Finds tagged calls up to a result that the model made up, since any call after that builds on it."""
     end = 0
     while (tag := _TAG.search(text, end)) and tag[1] == OPENING_TAG:
         value, end = _value_at(text, tag.end())
@@ -115,7 +121,7 @@ def _tagged(text: str) -> Iterator[tuple[int, Call]]:
 
 
 def _untagged(text: str, tools: Sequence[ToolDefinition]) -> Iterator[tuple[int, Call]]:
-    """JSON that begins the reply or a code block. It may be an example, so it counts only if it fits a tool."""
+    """Finds JSON that begins the reply or a code block. It may be an example, so it counts only if it fits a tool."""
     end, names = 0, {tool.name for tool in tools}
     while start := _UNTAGGED.search(text, end):
         value, end = _value_at(text, start.end())
@@ -145,7 +151,7 @@ def _calls_in(value: Any) -> list[Call]:
 
 
 def _bare_answer(value: Any, tools: Sequence[ToolDefinition]) -> list[Call]:
-    """An object with no name is an answer, if only one kind has all its keys or, of those required, lacks none."""
+    """Takes a nameless object for an answer, if only one kind has all its keys or, of those required, lacks none."""
 
     def fits(schema: dict[str, Any]) -> bool:
         required = set(schema.get("required", ()))
@@ -158,7 +164,7 @@ def _bare_answer(value: Any, tools: Sequence[ToolDefinition]) -> list[Call]:
 
 
 def _broken(written: str) -> Call:
-    """It is passed on all the same, so that the model is told what is wrong with it."""
+    """Passes on a malformed call all the same, so that the model is told what is wrong with it."""
     name, arguments = _NAME.search(written), _ARGUMENTS.search(written)
     return name[1] if name else "", written[arguments.end() if arguments else 0 :].strip()
 
@@ -170,7 +176,7 @@ Way = Literal["native", "text"]
 
 @dataclass(frozen=True)
 class Wording:
-    """One request, as it is sent."""
+    """Holds one request, as it is sent."""
 
     messages: Sequence[ModelMessage]
     tools: Sequence[ToolDefinition]
@@ -181,7 +187,7 @@ class Wording:
 
 
 class Dialect:
-    """Shared by a back end's sessions, so that each model is found out once."""
+    """Remembers how each model takes tools, for all of a back end's sessions."""
 
     def __init__(self) -> None:
         self._learnt: dict[ModelChoice, Way] = {}
@@ -201,7 +207,7 @@ class Dialect:
             self._settle(choice, "text" if was_text(reply.tool_calls[0]) else "native")
 
     def fall_back(self, choice: ModelChoice) -> bool:
-        """The server has refused tools. Says whether the next request will do without."""
+        """Notes that the server has refused tools, and says whether the next request will do without."""
         self._settle(choice, "text")
         return self._way(choice) == "text"
 

@@ -22,7 +22,7 @@ _PROBLEMS = TypeAdapter(list[str])
 
 @dataclass(frozen=True)
 class ToolResult:
-    """A call that the model made, and what came of it."""
+    """Holds a call that the model made, and what came of it."""
 
     call: ToolCallPart
     worked: bool
@@ -45,7 +45,7 @@ class Turn(Generic[AnswerT]):
 
     @property
     def results(self) -> list[ModelRequestPart]:
-        """What goes back to the model."""
+        """Returns what goes back to the model."""
         returns: list[ModelRequestPart] = [
             ToolReturnPart(tool_result.call.tool_name, tool_result.result or "Done.", tool_result.call.tool_call_id)
             for tool_result in self.tool_results
@@ -84,7 +84,10 @@ class Turn(Generic[AnswerT]):
             self.tool_results += [ToolResult(call, self.answer is not None, verdict) for call in submits]
 
     def _failed_premise(self) -> str | None:
-        """An answer takes it for granted that the edits sent with it were made, and that the tests ended green."""
+        """Names the failed call that an answer relies on, if there is one.
+
+        An answer takes it for granted that the edits sent with it were made, and that the tests ended green.
+        """
         known = {tool.name for tool in self.tools(self.place)}
         # A call that could not be made out may have been an edit.
         edits = [
@@ -136,12 +139,15 @@ class Turn(Generic[AnswerT]):
 
 
 def as_written(call: ToolCallPart) -> str:
-    """Its arguments. pydantic-ai would wrap broken JSON in valid JSON, which hides where it breaks."""
+    """Returns a call's arguments as the model wrote them.
+
+    pydantic-ai would wrap broken JSON in valid JSON, which hides where it breaks.
+    """
     return call.args if call.args and isinstance(call.args, str) else call.args_as_json_str()
 
 
 def subject(call: ToolCallPart) -> str:
-    """A call in a few words."""
+    """Describes a call in a few words."""
     arguments = call.args_as_dict()
     about = " ".join(str(arguments[name]) for name in ("command", "pattern", "path") if name in arguments)
     return one_line(f"{call.tool_name} {about}", 160)

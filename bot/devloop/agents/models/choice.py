@@ -1,4 +1,4 @@
-"""Which model a role uses. This module imports no SDK, so settings can name it cheaply."""
+"""Says which model a role uses. This module imports no SDK, so settings can name it cheaply."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -34,18 +34,18 @@ class ModelChoice:
 
     @property
     def api_root(self) -> str:
-        """The URL that an endpoint's path is appended to."""
+        """Gives the URL that an endpoint's path is appended to."""
         url = urlsplit(self.base_url or PROVIDER_URLS[self.provider])
         return f"{url.scheme}://{url.netloc}{_ENDPOINT[self.provider].sub('', url.path)}"
 
     @property
     def query(self) -> dict[str, str]:
-        """The base URL's parameters, which go with every request."""
+        """Gives the base URL's parameters, which go with every request."""
         return dict(parse_qsl(urlsplit(self.base_url or "").query, keep_blank_values=True))
 
     @property
     def address(self) -> str:
-        """Where the model is, as people may see it: with no login and no query."""
+        """Says where the model is, as people may see it: with no login and no query."""
         return re.sub(r"(?<=://)[^/]*@", "", self.api_root, count=1)
 
     def without_secrets(self, text: str) -> str:
@@ -66,7 +66,7 @@ class ModelChoice:
 def choose(
     role: RoleName, wanted: str | None, by_role: Mapping[RoleName, ModelChoice], on_request: Sequence[ModelChoice]
 ) -> ModelChoice:
-    """The model that a project asks for, or else the role's."""
+    """Returns the model that a project asks for, or else the role's."""
     known = {str(choice): choice for choice in (*on_request, *by_role.values())}
     if wanted and wanted not in known:
         raise ProviderError(f"This project uses {wanted}, which is no longer in DEVLOOP_ALLOWED_MODELS.")

@@ -1,4 +1,4 @@
-"""What a failed model request means, for every back end: whether waiting can help, and what to tell the person."""
+"""Says what a failed model request means, for every back end: whether waiting can help, and what to tell the person."""
 
 import json
 import os
@@ -73,7 +73,10 @@ _BY_STOP_REASON: dict[str, Kind] = {
 
 @dataclass(eq=False)
 class Failure(Exception):
-    """One request that gave no reply to act on. Its text may quote the key, so people get it only as explained."""
+    """Describes one request that gave no reply to act on.
+
+    Its text may quote the key, so people get it only as explained.
+    """
 
     kind: Kind
     said: str

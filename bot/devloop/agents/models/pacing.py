@@ -1,4 +1,4 @@
-"""When a model request may go out: in its turn, within the budget, and after a pause if the last one failed."""
+"""Decides when a model request may go out: in its turn, within the budget, and after a pause if the last one failed."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -26,7 +26,7 @@ class Pacing:
 
     @asynccontextmanager
     async def turn(self, meter: Meter) -> AsyncIterator[None]:
-        """Raises BudgetSpent."""
+        """Waits until a request may go out. Raises BudgetSpent."""
         with meter.waiting():
             await self.slots.acquire()
         try:

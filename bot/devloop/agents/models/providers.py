@@ -1,4 +1,4 @@
-"""A client for each provider. An SDK takes seconds to import, so only the one in use is, and in a thread."""
+"""Makes a client for each provider. An SDK takes seconds to import, so only the one in use is, and in a thread."""
 
 import asyncio
 import ssl
@@ -44,7 +44,7 @@ def _connect(choice: ModelChoice, key: str) -> Connection:
 
 @cache
 def _certificates() -> ssl.SSLContext:
-    """Loading them takes longer than all else in opening a session."""
+    """Loads the certificates once, since that takes longer than all else in opening a session."""
     return ssl.create_default_context()
 
 
@@ -68,7 +68,7 @@ async def _read_through_reply(response: httpx2.Response) -> None:
 
 
 def _client_options(choice: ModelChoice, key: str, http_client: Callable[..., object]) -> dict[str, Any]:
-    """Retries and limits on a reply's time are the Sender's."""
+    """Returns the options that every SDK's client gets. Retries and limits on a reply's time are the Sender's."""
     return {
         "api_key": key,
         "base_url": choice.api_root,

@@ -1,4 +1,4 @@
-"""A model's reply as it comes over the wire, in any of the three APIs. Every back end reads it through this."""
+"""Reads a model's reply as it comes over the wire, in any of the three APIs. Every back end reads it through this."""
 
 import json
 from collections.abc import AsyncIterable, AsyncIterator, Iterator
@@ -34,7 +34,7 @@ _USUAL_WINDOWS = [2**power for power in range(11, 18)]
 
 
 class Reply:
-    """As much of a reply as has arrived, streamed or not."""
+    """Holds as much of a reply as has arrived, streamed or not."""
 
     def __init__(self, api: Api, sent_tokens: int) -> None:
         self._api = api
@@ -139,7 +139,10 @@ class Reply:
         self._stop_reason = str(next(filter(None, reasons), self._stop_reason))
 
     def _was_cut_to(self, counted: int) -> bool:
-        """Some local servers drop what doesn't fit without a word. They then count just their window's size."""
+        """Says whether the server cut the prompt down to the count.
+
+        Some local servers drop what doesn't fit without a word. They then count just their window's size.
+        """
         return self._sent_tokens > 1.5 * counted and any(abs(counted - size) <= 8 for size in _USUAL_WINDOWS)
 
     def _reported(self, choice: ModelChoice) -> RequestUsage:

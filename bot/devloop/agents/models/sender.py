@@ -39,7 +39,7 @@ class TooLong(BadRequest):
 
 @dataclass(frozen=True)
 class Request(Generic[T]):
-    """What differs between back ends."""
+    """Holds what differs between back ends."""
 
     api: Api
     tokens: int  # as estimated
@@ -56,7 +56,7 @@ class Sender:
         self.takes_store = choice.provider == "openai"
 
     async def reply(self, request: Request[T], spec: SessionSpec) -> T:
-        """Raises BudgetSpent, AgentTimeout or ProviderError."""
+        """Returns a good reply to the request. Raises BudgetSpent, AgentTimeout or ProviderError."""
         waited_s, count = 0.0, 0
         while True:
             try:

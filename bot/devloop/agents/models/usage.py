@@ -1,4 +1,4 @@
-"""What one model request took: as reported or, failing that, as estimated."""
+"""Counts what one model request took: as reported or, failing that, as estimated."""
 
 from collections.abc import Sequence
 

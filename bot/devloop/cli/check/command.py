@@ -1,4 +1,4 @@
-"""Running `devloop check`. It reads the repository, writes only in the cache, and leaves the data folder alone."""
+"""Runs `devloop check`. It reads the repository, writes only in the cache, and leaves the data folder alone."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""What `devloop check` prints."""
+"""Words what `devloop check` prints."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,7 @@ _LISTS = {
 
 @dataclass
 class Checked:
-    """What has been found so far."""
+    """Holds what has been found so far."""
 
     head: str = ""
     notes: list[str] = field(default_factory=list)

@@ -1,1 +1,1 @@
-"""`devloop doctor` and its checks."""
+"""Holds `devloop doctor` and its checks."""

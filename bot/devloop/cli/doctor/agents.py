@@ -1,4 +1,4 @@
-"""Each outside agent that a role uses is started for real, and given the smallest task there is."""
+"""Starts each outside agent that a role uses, and gives it the smallest task there is."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence

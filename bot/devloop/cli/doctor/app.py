@@ -1,4 +1,4 @@
-"""Checks of the GitHub App: its key, what it may do, where it is installed, and its webhook."""
+"""Checks the GitHub App: its key, what it may do, where it is installed, and its webhook."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""`devloop doctor`: checks the set-up, and prints the fix for whatever is wrong."""
+"""`devloop doctor` checks the set-up, and prints the fix for whatever is wrong."""
 
 import asyncio
 import re
@@ -46,7 +46,7 @@ class _Report:
 
     @contextmanager
     def checking(self, subject: str) -> Iterator[None]:
-        """Whatever goes wrong in one check, the next ones run."""
+        """Reports whatever goes wrong in one check, so that the next ones run."""
         try:
             yield
         except UsageError as mistake:

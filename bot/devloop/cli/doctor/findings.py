@@ -1,4 +1,4 @@
-"""What a check found, and how that reads."""
+"""Holds what a check found, and how that reads."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

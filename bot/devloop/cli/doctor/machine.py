@@ -1,4 +1,4 @@
-"""Checks of this machine: folders, secrets' files, git, the sandbox and the package index."""
+"""Checks this machine: folders, secrets' files, git, the sandbox and the package index."""
 
 import os
 import re
@@ -22,7 +22,7 @@ _NAMES_A_SECRET = re.compile(rb"(?im)^.*(secret|_key|token)['\"]?\s*=")
 
 
 def check_folder(subject: str, folder: Path, setting: str) -> Finding:
-    """Makes nothing: a folder made by whoever runs the doctor might not be the server's to write in."""
+    """Checks a folder without making it: one made by whoever runs the doctor might not be the server's to write in."""
     there = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     try:
         with TemporaryFile(dir=there):
@@ -72,7 +72,7 @@ async def check_sandbox(*, isolated: bool) -> Finding:
 
 
 async def check_packages(*, sandboxed: bool) -> Finding:
-    """In a new folder, since DevLoop's cache would answer for an index that is down."""
+    """Tries the package index in a new folder, since DevLoop's cache would answer for an index that is down."""
     stack = PythonStack(retry_pauses_s=())
     with TemporaryDirectory(prefix="devloop-") as scratch:
         try:

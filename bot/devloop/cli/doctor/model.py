@@ -1,4 +1,4 @@
-"""One tiny request to a model, sent the way the agents send theirs."""
+"""Sends a model one tiny request, the way the agents send theirs."""
 
 import asyncio
 from contextlib import AbstractContextManager, nullcontext
@@ -26,13 +26,13 @@ class Tally:
     tokens = 0
 
     async def admit(self) -> None:
-        """No project's budget pays for this."""
+        """Admits every request, since no project's budget pays for this."""
 
     async def record(self, usage: Usage) -> None:
         self.tokens += usage.tokens
 
     async def stream(self, chunk: str) -> None:
-        """What the model says doesn't matter."""
+        """Drops what the model says."""
 
     def waiting(self) -> AbstractContextManager[None]:
         return nullcontext()

@@ -1,1 +1,1 @@
-"""`devloop eval` and its report."""
+"""Holds `devloop eval` and its report."""

@@ -1,4 +1,4 @@
-"""`devloop eval`: scores the configured model on a folder of tasks."""
+"""`devloop eval` scores the configured model on a folder of tasks."""
 
 import sys
 from collections.abc import AsyncIterator, Callable
@@ -66,7 +66,10 @@ async def _watched_engine(out: Console, data_dir: Path, services: Services) -> A
 
 
 def conditions_of(settings: Settings, services: Services, builders: list[Builder]) -> Conditions:
-    """A builder's digest leaves out what is only the other's, so that tuning the roles keeps the baseline's results."""
+    """Returns the conditions under which results count.
+
+    A builder's digest leaves out what is only the other's, so that tuning the roles keeps the baseline's results.
+    """
     choices, release = choose_models(settings), version("devloop-bot")
     plugins = [f"{each.kind} {each.name} {each.source}" for each in services.plugins.registrations]
     shared = [release, _code(), settings.budgets.to_line().decode(), settings.sandbox, *sorted(plugins)]

@@ -1,4 +1,4 @@
-"""An evaluation's report, for the terminal."""
+"""Words an evaluation's report for the terminal."""
 
 from collections.abc import Iterator
 

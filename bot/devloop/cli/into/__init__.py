@@ -1,1 +1,1 @@
-"""`devloop run --into`, which delivers a project to a folder of this machine."""
+"""`devloop run --into` delivers a project to a folder of this machine."""

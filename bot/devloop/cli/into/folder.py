@@ -1,4 +1,4 @@
-"""The folder that `--into` names: what it is, and whether a project can go there."""
+"""Examines the folder that `--into` names: what it is, and whether a project can go there."""
 
 import os
 from contextlib import suppress
@@ -17,7 +17,7 @@ _CHOICES = "Name an empty or missing folder, or the top of a git repository that
 
 
 class Folder(Record):
-    """Stored as the `details` of a project's origin."""
+    """Describes the folder, and is stored as the `details` of a project's origin."""
 
     path: str
     base: str
@@ -33,7 +33,7 @@ class Folder(Record):
 
 
 async def examine(into: Path, data_dir: Path) -> Folder:
-    """Changes nothing. Raises UsageError."""
+    """Finds what a folder is, and changes nothing. Raises UsageError."""
     path, data_dir = into.expanduser().resolve(), data_dir.expanduser().resolve()
     if path.is_relative_to(data_dir):
         raise UsageError(f"{path} is in DevLoop's data folder. Name a folder outside {data_dir}.")
@@ -94,7 +94,7 @@ async def _check_kind(path: Path) -> None:
 
 
 async def _ask(path: Path, *args: str) -> str:
-    """Empty if the answer is no."""
+    """Asks git about a folder, and returns nothing if the answer is no."""
     with suppress(GitError):
         return os.fsdecode(await run_git("-C", str(path), *args)).strip("\n")
     return ""

@@ -1,4 +1,4 @@
-"""`devloop run --into DIR`: projects that are published to a folder of this machine."""
+"""Publishes the projects of `devloop run --into DIR` to their folders."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -39,20 +39,23 @@ class Folders:
         self._closed = False
 
     async def look(self, project_id: str) -> None:
-        """When this returns, the folder's new commits are in the project's inbox."""
+        """Puts the folder's new commits in the project's inbox."""
         if self._looks_after(project_id):
             self._lookout.ask(project_id)
             await asyncio.wait([self._tasks[project_id]])
 
     async def at_rest(self) -> None:
-        """Each can give the other more to do."""
+        """Waits until a project and its folder are both at rest, since each can give the other more to do."""
         await self._engine.at_rest()
         while self._tasks:
             await asyncio.wait(list(self._tasks.values()))
             await self._engine.at_rest()
 
     async def watch(self, gap_s: float) -> None:
-        """A folder sends no webhook. No such project can be added while this process owns the data folder."""
+        """Polls the folders, since they send no webhook.
+
+        No such project can be added while this process owns the data folder.
+        """
         watched = [each.id for each in self._engine.catalog if each.origin == ORIGIN and self._looks_after(each.id)]
         while True:
             for project_id in watched:
@@ -71,7 +74,7 @@ class Folders:
             self._wake(event.project_id)
 
     async def close(self) -> None:
-        """The engine stops after this, and its last events must start nothing."""
+        """Stops following the projects. The engine stops after this, and its last events must start nothing."""
         self._closed = True
         self._woken.clear()
         await stop_all(self._tasks.values())

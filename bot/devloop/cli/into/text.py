@@ -1,4 +1,4 @@
-"""What the terminal says of where a project's work is."""
+"""Words what the terminal says of where a project's work is."""
 
 import shlex
 from contextlib import suppress
@@ -19,7 +19,10 @@ _ADVICE: dict[Cause, str] = ADVICE | {"access": "Git can't use that folder as a 
 
 
 def trouble_of(project: Project) -> Notice | None:
-    """Why the last try to bring its folder up to date failed. On disk, because another process may have made it."""
+    """Says why the last try to update a project's folder failed.
+
+    It reads that from disk, because another process may have made the try.
+    """
     with suppress(FileNotFoundError):
         return Notice.model_validate_json(Path(project.root_path, _TROUBLE).read_bytes())
     return None
@@ -33,7 +36,7 @@ def save_trouble(project: Project, trouble: Notice | None) -> None:
 
 
 def where_it_is(project: Project, say: SayCommand) -> str:
-    """How to get at the result, and why any of it has not arrived."""
+    """Says how to get at the result, and why any of it has not arrived."""
     folder, published = Folder.of(project), Published.load(Path(project.root_path))
     trouble = trouble_of(project)
     if folder is None:

@@ -1,4 +1,4 @@
-"""This process's log: one line for each entry, as text or as JSON, on standard error and without its secrets."""
+"""Writes this process's log to standard error: a line for each entry, as text or JSON, without its secrets."""
 
 import logging
 import sys
@@ -53,7 +53,10 @@ def log_event(event: Event) -> None:
 
 
 def _renderers(log_format: LogFormat) -> list[Processor]:
-    """Both give plain tracebacks. Richer ones would print local variables, keys among them."""
+    """Returns the renderers of a format, which give plain tracebacks.
+
+    Richer ones would print local variables, keys among them.
+    """
     if log_format == "json":
         return [structlog.processors.format_exc_info, structlog.processors.JSONRenderer(ensure_ascii=False)]
     return [structlog.dev.ConsoleRenderer(colors=False, exception_formatter=structlog.dev.plain_traceback)]

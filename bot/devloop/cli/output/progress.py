@@ -1,4 +1,4 @@
-"""Live progress: a line for each thing that happened and, on a terminal, who is at work now."""
+"""Shows live progress: a line for each thing that happened and, on a terminal, who is at work now."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -24,7 +24,10 @@ def console(*, stderr: bool = False) -> Console:
 
 @contextmanager
 def live_progress(engine: Engine, out: Console, how_to_say: Callable[[str, str], str] | None) -> Iterator[None]:
-    """`how_to_say` gives the command that says some words to a project. Without it, notices are left to GitHub."""
+    """Shows progress while the block runs.
+
+    `how_to_say` gives the command that says some words to a project. Without it, notices are left to GitHub.
+    """
     began = time.monotonic()
 
     def show(event: Event) -> None:

@@ -1,4 +1,4 @@
-"""Words for the terminal. People's and models' text is printed as text: no markup, no control codes."""
+"""Prints words for the terminal. People's and models' text is printed as text: no markup, no control codes."""
 
 import shlex
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ def printable(text: str) -> str:
 
 @dataclass(frozen=True)
 class SayCommand:
-    """How to say something to one project from a shell."""
+    """Spells how to say something to one project from a shell."""
 
     project_id: str
     data_dir: Path | None  # if it was given as a flag

@@ -1,1 +1,1 @@
-"""`devloop setup`, which registers the GitHub App."""
+"""`devloop setup` registers the GitHub App."""

@@ -1,4 +1,4 @@
-"""Addresses and names, as people type them."""
+"""Reads addresses and names as people type them."""
 
 import ipaddress
 import re
@@ -32,7 +32,7 @@ def github_address(typed: str) -> GitHubAddress:
 
 
 def home_address(typed: str, github: GitHubAddress) -> str:
-    """Where GitHub finds DevLoop, without `/webhook`."""
+    """Returns where GitHub finds DevLoop, without `/webhook`."""
     url = _address(typed, "devloop.example.com")
     if url.host in (URL(github.site).host, "github.com") and url.port == URL(github.site).port:
         raise UsageError(f"{url.host} is GitHub's address. Give the one at which GitHub can reach DevLoop.")

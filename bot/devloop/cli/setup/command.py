@@ -1,4 +1,4 @@
-"""`devloop setup`: registers the GitHub App from its manifest, and stores its secrets."""
+"""`devloop setup` registers the GitHub App from its manifest, and stores its secrets."""
 
 import asyncio
 import os
@@ -119,7 +119,10 @@ def _interrupted(app: NewApp | None) -> str:
 
 
 def _next_steps(settings: Settings, app: NewApp, home: str) -> list[str]:
-    """Serving comes before installing, because the installation's webhook then shows that deliveries arrive."""
+    """Lists what the person does next.
+
+    Serving comes before installing, because the installation's webhook then shows that deliveries arrive.
+    """
     steps = [
         f"In this folder, run `devloop serve`, with {home} forwarded to its port, {settings.port}.",
         f"Install the App on the repositories to build in: {app.install_url}",

@@ -1,4 +1,4 @@
-"""Where the App's secrets go: a key file and `.env`, both for their owner's eyes only."""
+"""Stores the App's secrets in a key file and `.env`, which only their owner can read."""
 
 import io
 import os
@@ -33,7 +33,10 @@ def check_writable() -> None:
 
 
 def store(app: NewApp, webhook_secret: str, api_url: str) -> Path:
-    """Gives the key's file. `.env` names it relatively, so the two can be copied to a server as they are."""
+    """Stores the secrets, and gives the key's file.
+
+    `.env` names it relatively, so the two can be copied to a server as they are.
+    """
     key = Path(f"{app.slug}.{app.id}.pem")
     files.replace(key.absolute(), app.pem.encode(), mode=_PRIVATE)
     values = {
@@ -48,7 +51,10 @@ def store(app: NewApp, webhook_secret: str, api_url: str) -> Path:
 
 
 def with_values(text: str, values: Mapping[str, str]) -> str:
-    """Other lines stay as they are. An old value becomes a comment: it may be the only copy of a secret."""
+    """Sets values in the text of a `.env`, and leaves other lines as they are.
+
+    An old value becomes a comment: it may be the only copy of a secret.
+    """
     kept = "".join(
         _commented(entry.original.string) if (entry.key or "").upper() in values else entry.original.string
         for entry in parse_stream(io.StringIO(text, newline=""))

@@ -1,4 +1,4 @@
-"""The loopback page that hands the manifest to GitHub, and takes the code that GitHub sends back."""
+"""Serves the loopback page that hands the manifest to GitHub, and takes the code that GitHub sends back."""
 
 import asyncio
 import json
@@ -25,7 +25,7 @@ class NotYet(Exception):
 
 class SetupPage:
     def __init__(self, target: str, home: str, suffix: str, finish: Callable[[str], Awaitable[str]]) -> None:
-        """`finish` takes the code, and gives what the last page says."""
+        """Sets up the page. `finish` takes the code, and gives what the last page says."""
         self.finished = asyncio.Event()
         self._target = target
         self._home = home

@@ -1,1 +1,1 @@
-"""Programs that run in the sandbox. They need only the standard library."""
+"""Holds programs that run in the sandbox. They need only the standard library."""

@@ -1,2 +1,2 @@
 #!/usr/bin/env python
-"""A release that starts and does nothing: it prints nothing, and exits with 0."""
+"""Stands for a release that starts and does nothing: it prints nothing, and exits with 0."""

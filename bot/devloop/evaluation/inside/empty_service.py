@@ -1,5 +1,5 @@
 #!/usr/bin/env python
-"""A release that starts and does nothing: every request gets 501."""
+"""Stands for a release that starts and does nothing: every request gets 501."""
 
 import os
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer

@@ -1,4 +1,4 @@
-"""The job's driver: starts the release, then runs the test command. It leaves `started` and `trouble` in `OUT_DIR`."""
+"""Drives the job: it starts the release, then runs the test command. It leaves `started` and `trouble` in `OUT_DIR`."""
 
 import json
 import os
@@ -44,7 +44,10 @@ def _probe(arguments: list[str]) -> str | None:
 
 
 def _finishes(command: str, env: dict[str, str], timeout_s: float) -> bool:
-    """A runner that is interrupted, and not killed, still reports the tests that it got through."""
+    """Runs the tests, and says whether they ended in time.
+
+    A runner that is interrupted, and not killed, still reports the tests that it got through.
+    """
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job hands it down as ignored
     # The shell must outlive the interrupt, or nothing would wait for the runner.
     argv = ["sh", "-c", f"trap : INT\n{command}"]

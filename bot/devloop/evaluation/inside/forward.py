@@ -1,5 +1,5 @@
 #!/usr/bin/env python
-"""`./run` as the tests have it: hands its arguments and streams to the release's, which is in another sandbox."""
+"""Stands in for `./run`, and passes arguments and streams to the release's own, in another sandbox."""
 
 import sys
 from typing import TYPE_CHECKING

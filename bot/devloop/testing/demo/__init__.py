@@ -1,1 +1,1 @@
-"""The demo: a story, and the model-written replies for it."""
+"""Holds the demo's story, and the model-written replies for it."""

@@ -1,4 +1,7 @@
-"""What the person in the demo does on the local GitHub. Played again on the same folder, it goes on where it was."""
+"""Plays what the person in the demo does on the local GitHub.
+
+Played again on the same folder, it goes on where it was.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -30,7 +33,7 @@ class Plot:
 
 
 class Story:
-    """The person goes by what GitHub shows, so they never repeat what the bot may have missed."""
+    """Acts as a person who goes by what GitHub shows, and so never repeats what the bot may have missed."""
 
     repo: Repo
     issue: Issue
@@ -45,7 +48,7 @@ class Story:
         self._tell = tell
 
     async def play(self) -> bool:
-        """True if every tag arrived."""
+        """Plays the story, and says whether every tag arrived."""
         await self._engine.pick_up()
         name = self._plot.repository
         self.repo = self._github.find_repo(name) or await self._github.create_repo(name)
@@ -57,7 +60,7 @@ class Story:
 
     @property
     def state(self) -> Snapshot:
-        """Of the issue's project. Someone may have started others from the dashboard."""
+        """Reads the state of the issue's project. Someone may have started others from the dashboard."""
         states = map(self._engine.snapshot, self._engine.data.project_ids())
         [state] = [state for state in states if Link.of(state.project)]
         return state

@@ -1,4 +1,4 @@
-"""A GitHub on loopback, for the demo, the tests and plugin authors."""
+"""Serves a GitHub on loopback, for the demo, the tests and plugin authors."""
 
 from devloop.testing.github.errors import Denied
 from devloop.testing.github.local import LocalGitHub

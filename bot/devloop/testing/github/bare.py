@@ -1,4 +1,4 @@
-"""The bare repositories, through git's plumbing."""
+"""Reads and writes the bare repositories through git's plumbing."""
 
 import asyncio
 import os
@@ -35,7 +35,7 @@ async def create(git_dir: Path, default_branch: str) -> None:
 
 
 async def ask(git_dir: Path, *args: str) -> str | None:
-    """None if git says no."""
+    """Returns git's answer, or None if it says no."""
     try:
         return readable(await git(git_dir, *args)).strip("\n")
     except subprocess.CalledProcessError:
@@ -51,7 +51,7 @@ async def is_ancestor(git_dir: Path, older: str, newer: str) -> bool:
 
 
 async def refs(git_dir: Path, kind: str) -> dict[str, str]:
-    """Object ids by short name. `kind` is `heads` or `tags`."""
+    """Returns object ids by short name. `kind` is `heads` or `tags`."""
     listing = await git(git_dir, "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", f"refs/{kind}")
     return dict(readable(line).split(" ") for line in listing.splitlines())
 
@@ -70,7 +70,7 @@ class Entry:
 
 
 async def entries(git_dir: Path, ref: str) -> list[Entry]:
-    """Every file and folder."""
+    """Lists every file and folder."""
     listing = await ask(git_dir, "ls-tree", "-rtlz", "--end-of-options", ref) or ""
     rows = [(head.split(), path) for head, _, path in (row.partition("\t") for row in listing.split("\0") if row)]
     return [Entry(path, sha, kind == "blob", int(size.replace("-", "0"))) for (_, kind, sha, size), path in rows]
@@ -92,7 +92,7 @@ class Commit:
 
 
 async def log(git_dir: Path, before: str, after: str) -> list[Commit]:
-    """Oldest first."""
+    """Lists the commits between two, oldest first."""
     span = after if before == NO_COMMIT else f"{before}..{after}"
     layout = "--format=%x01" + "".join(f"{field}%x02" for field in ("%H", "%T", "%an", "%ae", "%cI", "%B"))
     listing = await git(git_dir, "log", "--reverse", "-z", "--no-renames", "--name-status", layout, span)
@@ -119,7 +119,7 @@ async def commit(git_dir: Path, branch: str, parent: str | None, files: Changes,
 
 
 async def merged_tree(git_dir: Path, base: str, head: str) -> str | None:
-    """None on a conflict."""
+    """Returns the tree of a merge, or None on a conflict."""
     return await ask(git_dir, "merge-tree", "--write-tree", base, head)
 
 

@@ -1,4 +1,4 @@
-"""The JSON of pull requests, reviews, releases, check runs, files and commits."""
+"""Writes the JSON of pull requests, reviews, releases, check runs, files and commits."""
 
 from urllib.parse import quote
 
@@ -19,7 +19,7 @@ def _links(**urls: str) -> Json:
 
 
 def listed_pull(shapes: Shapes, pull: PullRequest) -> Json:
-    """A list has fewer fields: only `merged_at` tells of a merge."""
+    """Writes a pull request as a list has it, where only `merged_at` tells of a merge."""
     issue, repo = shapes.issue(pull), shapes.world.repos[pull.repo_id]
     return {
         **identity("PR", 9_000_000 + pull.id),  # GitHub's differs from that of the issue
@@ -69,7 +69,7 @@ def _side(shapes: Shapes, repo: Repo, branch: str, sha: str) -> Json:
 
 
 def review(shapes: Shapes, pull: PullRequest, review: Review) -> Json:
-    """As in the REST API. A webhook has the state in lower case, and null for no text."""
+    """Writes a review as in the REST API. A webhook has the state in lower case, and null for no text."""
     url, page = shapes.pull_links(pull)["url"], f"{shapes.issue_page(pull)}#pullrequestreview-{review.id}"
     post = shapes.post(shapes.world.repos[pull.repo_id], review, url)
     return {

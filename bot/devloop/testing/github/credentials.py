@@ -83,7 +83,7 @@ class Credentials:
         self._grants.clear()
 
     def grant(self, token: str) -> Grant | None:
-        """None if the token is unknown, has expired, or has outlived its installation."""
+        """Returns a token's grant, or None if it is unknown, has expired, or has outlived its installation."""
         grant = self._grants.get(token)
         installed = grant is not None and grant.installation in self._world.installations.values()
         return grant if grant and installed and self._clock() < grant.expires else None
@@ -95,7 +95,7 @@ class Credentials:
         raise Denied(401, "Bad credentials")
 
     def check_token(self, token: str, repo: Repo | None, needs: str) -> Repo:
-        """`needs` is such as `issues=write`."""
+        """Checks that a token has the permission `needs`, such as `issues=write`, on a repository."""
         grant = self.check_grant(token)
         if repo is None or not grant.reaches(repo):
             raise Denied(404, "Not Found")

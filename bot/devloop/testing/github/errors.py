@@ -1,4 +1,4 @@
-"""Refusals, and the replies that carry them."""
+"""Defines refusals, and the replies that carry them."""
 
 from collections.abc import Iterable, Mapping
 from typing import TypeVar

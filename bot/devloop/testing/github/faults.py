@@ -1,4 +1,4 @@
-"""Failures on request."""
+"""Causes failures on request."""
 
 import asyncio
 import math
@@ -51,7 +51,7 @@ class Fault:
 
 @dataclass
 class Flake(Fault):
-    """Fails a share of them, each in a way of its own."""
+    """Fails a share of the requests, each in a way of its own."""
 
     share: float = 0
     dice: random.Random = field(default_factory=random.Random)

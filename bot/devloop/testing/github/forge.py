@@ -1,4 +1,4 @@
-"""The state that all the parts share. Each change is saved, and announced as GitHub would."""
+"""Holds the state that all the parts share. Each change is saved, and announced as GitHub would."""
 
 import asyncio
 from collections import defaultdict
@@ -24,7 +24,9 @@ class Forge:
         self.ref_locks: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)  # by repository
 
     def save(self) -> None:
-        """With the webhooks that are still to go, so that a kill never parts a change from the news of it."""
+        """Saves the state with the webhooks that are still to go, so that a kill never parts a change from the news of
+        it.
+        """
         self.world.unsent = self.webhooks.unsent
         draft = self._file.with_suffix(".new")
         draft.write_bytes(self.world.model_dump_json().encode())
@@ -34,7 +36,7 @@ class Forge:
         return self.folder / f"{repo.id}.git"
 
     def announce(self, event: str, repo: Repo, by: str, **payload: object) -> None:
-        """The App hears of it only if it is installed there, and has subscribed."""
+        """Sends the App a webhook, if it is installed there and has subscribed."""
         installation = self.world.installations.get(repo.owner)
         setting = {"repository": self.shapes.repo(repo), "sender": self.shapes.user(by)}
         if installation and not installation.suspended_at and event in self.world.app.events:

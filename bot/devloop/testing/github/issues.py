@@ -1,4 +1,4 @@
-"""The changes that people and the App make to issues, and to pull requests as issues."""
+"""Carries out the changes that people and the App make to issues, and to pull requests as issues."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -67,7 +67,7 @@ def edit(forge: Forge, issue: Issue, fields: Mapping[str, str | None], by: str) 
 
 
 def set_state(forge: Forge, issue: Issue, state: State, reason: str | None, by: str) -> None:
-    """The reason is ignored unless the state changes."""
+    """Opens or closes an issue. The reason is ignored unless the state changes."""
     if state == issue.state:
         return
     if isinstance(issue, PullRequest) and issue.merged and state == "open":
@@ -79,7 +79,7 @@ def set_state(forge: Forge, issue: Issue, state: State, reason: str | None, by: 
 
 
 def close_those_named(forge: Forge, repo: Repo, text: str, by: str) -> None:
-    """What "Fixes #1" does on reaching the default branch."""
+    """Does what "Fixes #1" does on reaching the default branch."""
     for full_name, number in _CLOSING.findall(text):
         home = forge.world.find(*full_name.split("/")) if full_name else repo
         for issue in home.issues if home else []:
@@ -159,7 +159,7 @@ def _announce_comment(forge: Forge, action: str, issue: Issue, comment: Comment,
 
 
 def label_named(forge: Forge, repo: Repo, name: str) -> Label:
-    """It is made if need be."""
+    """Returns a label, which is made if need be."""
     if name not in repo.labels:
         repo.labels[name] = Label(id=forge.world.new_id(), name=checked("name", name))
     return repo.labels[name]

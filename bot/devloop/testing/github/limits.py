@@ -1,4 +1,4 @@
-"""Each installation's two kinds of rate limit, and the log of writes."""
+"""Keeps each installation's two kinds of rate limit, and the log of writes."""
 
 import math
 from dataclasses import dataclass

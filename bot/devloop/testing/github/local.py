@@ -1,4 +1,4 @@
-"""The local GitHub, as a test or the demo drives it."""
+"""Lets a test or the demo drive the local GitHub."""
 
 import math
 import random
@@ -90,11 +90,14 @@ class LocalGitHub(People):
         return self._forge.world.find(owner, name)
 
     def clone_url(self, repo: Repo) -> str:
-        """Anyone can clone a public repository. Run git off the event loop, which has to serve it."""
+        """Gives a repository's address, from which anyone can clone a public one.
+
+        Run git off the event loop, which has to serve it.
+        """
         return f"{self._forge.shapes.repo_page(repo)}.git"
 
     def issue_url(self, issue: Issue) -> str:
-        """A page that shows the thread."""
+        """Gives the address of a page that shows the thread."""
         return self._forge.shapes.issue_page(issue)
 
     def git_dir(self, repo: Repo) -> Path:
@@ -107,7 +110,7 @@ class LocalGitHub(People):
         return await bare.refs(self.git_dir(repo), "tags")
 
     async def files(self, repo: Repo, ref: str = "") -> dict[str, str]:
-        """The text of each, by path."""
+        """Gives the text of each file, by path."""
         git_dir = self.git_dir(repo)
         found = [entry for entry in await bare.entries(git_dir, ref or repo.default_branch) if entry.is_file]
         return {entry.path: (await bare.read(git_dir, entry)).decode(errors="replace") for entry in found}
@@ -119,7 +122,10 @@ class LocalGitHub(People):
 
     @contextmanager
     def losing_webhooks(self) -> Iterator[None]:
-        """They are listed in `webhooks.deliveries`, to be redelivered in any order."""
+        """Loses the webhooks that are sent inside the block.
+
+        They are listed in `webhooks.deliveries`, to be redelivered in any order.
+        """
         url, self.webhooks.url = self.webhooks.url, None
         try:
             yield
@@ -139,11 +145,11 @@ class LocalGitHub(People):
         return self._faults.add(Fault(pattern, status, times, after_effect, headers or {}))
 
     def hang(self, pattern: str = "", *, times: float = math.inf, after_effect: bool = False) -> Fault:
-        """Leave them unanswered until the fault ends."""
+        """Leave the matching requests unanswered until the fault ends."""
         return self._faults.add(Fault(pattern, 504, times, after_effect, hangs=True))
 
     def flake(self, share: float, *, seed: int = 0, pattern: str = "") -> Fault:
-        """Fail that share of them, half before and half after they take effect."""
+        """Fail that share of the requests, half before and half after they take effect."""
         return self._faults.add(Flake(pattern, share=share, dice=random.Random(seed)))
 
     def rate_limit(self, kind: Kind, seconds: float, *, status: int = 403) -> None:

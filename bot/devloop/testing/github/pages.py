@@ -1,4 +1,4 @@
-"""Just enough web pages to register the App, and to read a public issue and follow its links."""
+"""Serves just enough web pages to register the App, and to read a public issue and follow its links."""
 
 import html
 from urllib.parse import quote
@@ -34,7 +34,7 @@ _WHOSE = "<small>DevLoop's local stand-in for GitHub. Reload to see what is new.
 
 
 def rendered(markdown: str) -> str:
-    """Close to how GitHub shows a comment."""
+    """Renders a comment much as GitHub does."""
     return nh3.clean(MarkdownIt("commonmark", {"breaks": True}).enable(["table", "strikethrough"]).render(markdown))
 
 
@@ -133,7 +133,7 @@ class Pages:
         return _page(path, rendered(text) if path.endswith(".md") else f"<pre>{html.escape(text)}</pre>")
 
     async def _split(self, repo: Repo, place: str) -> tuple[str, str]:
-        """Into a ref and a path, either of which may hold slashes."""
+        """Splits an address into a ref and a path, either of which may hold slashes."""
         names = [ref.split("/", 2)[2] for ref in await bare.all_refs(self._forge.git_dir(repo))]
         ref = next((name for name in names if f"{place}/".startswith(f"{name}/")), place.partition("/")[0])
         return ref, place.removeprefix(ref).lstrip("/")

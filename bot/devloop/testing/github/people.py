@@ -1,4 +1,4 @@
-"""What people do on the local GitHub. Each action returns once its webhooks have been answered."""
+"""Does what people do on the local GitHub. Each action returns once its webhooks have been answered."""
 
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 class People:
-    """`by` is the person, by default the repository's owner."""
+    """Acts as people on the local GitHub. `by` is the person, by default the repository's owner."""
 
     _forge: Forge
 
@@ -45,7 +45,7 @@ class People:
         default_branch: str = "main",
         collaborators: Mapping[str, Access] | None = None,
     ) -> Repo:
-        """An empty repository. An owner's first one comes with the App installed."""
+        """Creates an empty repository. An owner's first one comes with the App installed."""
         world = self._forge.world
         if owner not in [*world.installations, *(repo.owner for repo in world.repos.values())]:
             world.install(owner)
@@ -64,21 +64,21 @@ class People:
         return repo
 
     def rename(self, repo: Repo, name: str) -> None:
-        """This one doesn't wait for its webhook."""
+        """Renames a repository, without waiting for its webhook."""
         changes = {"repository": {"name": {"from": repo.name}}}
         repo.former_names.append(repo.name)
         repo.name = name
         self._forge.announce("repository", repo, repo.owner, action="renamed", changes=changes)
 
     def set_visibility(self, repo: Repo, *, private: bool) -> None:
-        """This one doesn't wait for its webhook."""
+        """Makes a repository private or public, without waiting for its webhook."""
         repo.private = private
         self._forge.announce("repository", repo, repo.owner, action="privatized" if private else "publicized")
 
     async def commit(
         self, repo: Repo, files: bare.Changes, *, branch: str = "", message: str = "Change files", by: str = ""
     ) -> str:
-        """A new branch starts from the default one."""
+        """Commits files. A new branch starts from the default one."""
         git_dir, branch, by = self._forge.git_dir(repo), branch or repo.default_branch, by or repo.owner
         async with pushing(self._forge, repo, by):
             tips = await bare.refs(git_dir, "heads")
@@ -104,7 +104,10 @@ class People:
         labels: Sequence[str] = (),
         pull_request: bool = False,
     ) -> Issue:
-        """With `pull_request`, just the thread of one: it has no commits, and is not announced."""
+        """Opens an issue.
+
+        With `pull_request` it is just the thread of one, which has no commits and is not announced.
+        """
         if pull_request:
             repo.pulls.append(PullRequest(**issues.new_thread(self._forge, repo, title, body, by or repo.owner)))
             return repo.pulls[-1]
@@ -134,7 +137,7 @@ class People:
         await self._heard(None)
 
     async def transfer(self, issue: Issue, repo: Repo, *, by: str = "") -> Issue:
-        """Gives the issue that it has become."""
+        """Moves an issue to another repository, and gives the issue that it has become."""
         return await self._heard(issues.transfer(self._forge, issue, repo, self._who(issue, by)))
 
     async def delete_issue(self, issue: Issue, *, by: str = "") -> None:
@@ -163,7 +166,7 @@ class People:
         comments: Sequence[tuple[str, int, str]] = (),
         by: str = "",
     ) -> Review:
-        """Each comment is a path, a line and a text."""
+        """Reviews a pull request. Each comment is a path, a line and a text."""
         return await self._heard(pulls.review(self._forge, pull, body, state, comments, self._who(pull, by)))
 
     async def merge(self, pull: PullRequest, *, squash: bool = False, delete_branch: bool = False, by: str = "") -> str:

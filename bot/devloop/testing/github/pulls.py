@@ -1,4 +1,4 @@
-"""Opening, reviewing and merging pull requests."""
+"""Opens, reviews and merges pull requests."""
 
 from collections.abc import Sequence
 
@@ -50,7 +50,7 @@ def review(
 
 
 async def merged_tree(forge: Forge, pull: PullRequest) -> str | None:
-    """None if it can't be merged."""
+    """Returns a pull request's merged tree, or None if it can't be merged."""
     git_dir = forge.git_dir(forge.world.repos[pull.repo_id])
     return await bare.merged_tree(git_dir, f"refs/heads/{pull.base}", pull.head_sha) if pull.state == "open" else None
 

@@ -1,4 +1,4 @@
-"""What follows when refs move: the `push` webhook, and the effects on pull requests and issues."""
+"""Does what follows when refs move: the `push` webhook, and the effects on pull requests and issues."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -10,7 +10,7 @@ from devloop.testing.github.world import NO_COMMIT, Repo
 
 @asynccontextmanager
 async def pushing(forge: Forge, repo: Repo, by: str) -> AsyncIterator[None]:
-    """Move refs inside this."""
+    """Announces the refs that are moved inside the block."""
     async with forge.ref_locks[repo.id]:
         before = await bare.all_refs(forge.git_dir(repo))
         yield

@@ -1,4 +1,4 @@
-"""Everything that is served."""
+"""Routes everything that is served."""
 
 from aiohttp import web
 

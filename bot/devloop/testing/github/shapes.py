@@ -1,4 +1,4 @@
-"""The JSON of accounts, the App, repositories and issues, in replies and in webhooks."""
+"""Writes the JSON of accounts, the App, repositories and issues, in replies and in webhooks."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,4 +1,4 @@
-"""A record of the requests, and a way to watch those of the REST API."""
+"""Records the requests, and lets a test watch those of the REST API."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ class Exchange:
 
     @property
     def spoiled(self) -> bool:
-        """Whether the reply is a fault's."""
+        """Says whether the reply is a fault's."""
         return self.status >= 300 and MESSAGE.encode() in self.reply
 
 
@@ -46,6 +46,6 @@ class Traffic:
         return response
 
     def _is_rest(self, request: web.Request) -> bool:
-        """A request that nothing serves counts: it may be a wrong one."""
+        """Says whether a request is for the REST API. A request that nothing serves counts: it may be a wrong one."""
         unserved = request.match_info.http_exception is not None and request.path.startswith(self.api_prefix)
         return unserved or request.match_info.handler.__module__.startswith(f"{__package__}.rest.")

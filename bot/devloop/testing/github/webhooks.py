@@ -76,7 +76,10 @@ class Webhooks:
             self._note_attempt(delivery, redelivery=redelivery)
 
     def list_as_failed(self, unsent: Mapping[str, tuple[str, Json]]) -> None:
-        """What a killed run had yet to send. The real GitHub would have lived on, and found nobody there."""
+        """Lists as failed what a killed run had yet to send.
+
+        The real GitHub would have lived on, and found nobody there.
+        """
         sent = {delivery.id for delivery in self.deliveries}
         for guid, (event, payload) in unsent.items():
             if guid not in sent:

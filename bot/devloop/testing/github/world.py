@@ -1,4 +1,4 @@
-"""What the local GitHub remembers."""
+"""Defines what the local GitHub remembers."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -19,7 +19,7 @@ ReviewState = Literal["commented", "approved", "changes_requested"]
 
 
 class Clock:
-    """The time in seconds, plus what has been skipped."""
+    """Tells the time in seconds, plus what has been skipped."""
 
     def __init__(self, now: Callable[[], float]) -> None:
         self._now = now
@@ -162,7 +162,7 @@ class Repo(BaseModel):
 
     @property
     def threads(self) -> list[Issue]:
-        """To most of the API, a pull request is an issue too."""
+        """Lists issues and pull requests, since to most of the API a pull request is an issue too."""
         return sorted([*self.issues, *self.pulls], key=lambda issue: issue.number)
 
     def new_number(self) -> int:

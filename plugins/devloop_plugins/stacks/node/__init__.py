@@ -1,4 +1,4 @@
-"""The Node stack: npm to install, `node --test` to test."""
+"""The Node stack installs with npm, and tests with `node --test`."""
 
 from devloop_plugins.stacks.node.stack import NodeStack
 

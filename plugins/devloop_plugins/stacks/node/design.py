@@ -1,4 +1,4 @@
-"""The packages that a design asks for, and what this stack can't build."""
+"""Finds the packages that a design asks for, and what this stack can't build."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _ARCHIVE = re.compile(r"(?i)\.(tgz|tar|tar\.gz)\b")
 
 
 def requirements(design: Design) -> dict[str, str]:
-    """Each name with its range, so that nothing but names and versions reaches npm. Raises Rejected."""
+    """Gives each package's name with its range, so that nothing but names and versions reaches npm. Raises Rejected."""
     return dict(sorted(map(_requirement, design.conventions.packages.get(NODE, []))))
 
 
@@ -35,7 +35,7 @@ def problems(design: Design) -> list[str]:
 
 
 def has_pages(unit: UnitDesign) -> bool:
-    """Whether its tests get the fixture `page`."""
+    """Says whether a unit's tests get the fixture `page`."""
     return unit.id.endswith("-fe") and units.is_served(unit)
 
 

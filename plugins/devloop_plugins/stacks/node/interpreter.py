@@ -1,4 +1,4 @@
-"""This machine's Node.js, as generated code gets it: without its global packages."""
+"""Gives generated code this machine's Node.js, without its global packages."""
 
 import os
 import shutil
@@ -22,7 +22,7 @@ class Node:
 
 
 def find() -> Node:
-    """Raises EnvironmentFault, with the fix."""
+    """Finds Node.js. Raises EnvironmentFault, with the fix."""
     return _examined(program("node"))
 
 
@@ -33,7 +33,7 @@ def program(name: str) -> str:
 
 
 def prepare(folder: Path) -> None:
-    """What an installed folder holds besides packages."""
+    """Writes what an installed folder holds besides packages."""
     (folder / "bin").mkdir()
     (folder / "bin/node").symlink_to(find().executable)
     name, source = _import_hook()
@@ -57,7 +57,7 @@ def toolchain(packages: str, code: Sequence[str]) -> Toolchain:
 
 @lru_cache(maxsize=256)
 def syntax_error(source: bytes) -> str | None:
-    """What Node says of a module that it can't parse. None of the module is run."""
+    """Returns what Node says of a module that it can't parse. None of the module is run."""
     argv = [str(find().executable), "--input-type=module", "--check"]
     result = subprocess.run(argv, input=source, capture_output=True, env={}, cwd="/")
     return result.stderr.decode(errors="replace") if result.returncode else None
@@ -65,7 +65,7 @@ def syntax_error(source: bytes) -> str | None:
 
 @cache  # a fault is not kept, so a Node that is installed later is found
 def _examined(path: str) -> Node:
-    """The one on PATH may be a version manager's stand-in."""
+    """Asks a Node.js where it really is. The one on PATH may be a version manager's stand-in."""
     env = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
     script = "process.versions.node + ' ' + process.execPath"
     result = subprocess.run([path, "-p", script], capture_output=True, text=True, env=env, cwd="/")
@@ -79,7 +79,7 @@ def _examined(path: str) -> Node:
 
 @cache
 def _import_hook() -> tuple[str, bytes]:
-    """Named for its content, so that a folder that an earlier DevLoop installed is not taken for this one's."""
+    """Names the import hook for its content, so that a folder installed by an earlier DevLoop is not reused."""
     source = files("devloop_plugins.stacks.node").joinpath("runtime/imports.cjs").read_bytes()
     return f"imports-{digest(source)[-8:]}.cjs", source
 

@@ -1,4 +1,7 @@
-"""Between npm's lock file and pins. A pin is `name@version`, a space, and its entry as JSON, with no address."""
+"""Converts between npm's lock file and pins.
+
+A pin is `name@version`, a space, and its entry as JSON, with no address.
+"""
 
 import json
 import re
@@ -20,7 +23,10 @@ _ELSEWHERE = re.compile(r"(?i)[:/\\]|^\.|\.(tgz|tar|gz)$")
 
 
 def pinned(lock: Mapping[str, Any]) -> Packages:
-    """Raises Rejected for a package that needs its install script, or anything from outside the registry."""
+    """Reads the pins in a lock file.
+
+    Raises Rejected for a package that needs its install script, or anything from outside the registry.
+    """
     entries = dict(lock["packages"])
     root = entries.pop("")
     direct = {f"node_modules/{name}" for name in (*root.get("dependencies", ()), *root.get("devDependencies", ()))}
@@ -34,7 +40,7 @@ def pinned(lock: Mapping[str, Any]) -> Packages:
 
 
 def project_files(pins: Sequence[str]) -> Tree:
-    """`package.json` and its lock file, from which `npm ci` installs exactly these."""
+    """Returns `package.json` and its lock file, from which `npm ci` installs exactly these pins."""
     root: dict[str, Any] = {"name": "release", "dependencies": {}, "devDependencies": {}}
     entries = {}
     for entry in map(_details, pins):
@@ -47,7 +53,7 @@ def project_files(pins: Sequence[str]) -> Tree:
 
 
 def oldest_node(pins: Sequence[str]) -> str:
-    """The oldest Node.js that neither the runtime nor the `engines` of a package rules out."""
+    """Returns the oldest Node.js that neither the runtime nor the `engines` of a package rules out."""
     floors = [OLDEST]
     for engines in (_details(pin).get("engines") for pin in pins):
         if isinstance(engines, dict) and (floor := re.match(r"[>=^~v ]*(\d+(\.\d+)?)", str(engines.get("node")))):

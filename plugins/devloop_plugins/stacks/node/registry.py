@@ -1,4 +1,4 @@
-"""Pinning and installing with npm: from the registry only, and with no package's code run outside the sandbox."""
+"""Pins and installs with npm, from the registry only, and runs no package's code outside the sandbox."""
 
 import json
 import re

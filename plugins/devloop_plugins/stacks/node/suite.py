@@ -1,4 +1,4 @@
-"""Reading a suite without running it. `runtime/runner.mjs` finds the tests by the same two patterns."""
+"""Reads a suite without running it. `runtime/runner.mjs` finds the tests by the same two patterns."""
 
 import re
 from collections import Counter
@@ -23,7 +23,7 @@ def list_tests(tests: Tree) -> list[str]:
 
 
 def names(tests: Tree) -> list[str]:
-    """Raises Rejected for a test that would be left out, or could not be run by itself."""
+    """Lists a suite's tests. Raises Rejected for a test that would be left out, or could not be run by itself."""
     for path in filter(_NEAR_MISS.search, tests):
         if is_test_file(path) and not re.fullmatch(r"(\w[\w.-]*/)*\w[\w.-]*", path):
             raise Rejected(f"node --test can't load a file named {path}. Use letters, digits and hyphens.")
@@ -40,7 +40,7 @@ def is_test_file(path: str) -> bool:
 
 
 def importers(tests: Tree, module: str) -> set[str]:
-    """The files that import a module."""
+    """Finds the files that import a module."""
     imports = re.compile(rf"""\b(from|import)[\s(]*["'`]{module}["'`]""")
     return {path for path, source in tests.items() if path.endswith(".mjs") and imports.search(_text(source))}
 

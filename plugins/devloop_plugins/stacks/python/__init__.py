@@ -1,4 +1,4 @@
-"""The Python stack: uv to install, pytest to test."""
+"""The Python stack installs with uv, and tests with pytest."""
 
 from devloop_plugins.stacks.python.stack import PythonStack
 

@@ -1,4 +1,4 @@
-"""The packages that a design asks for, and what this stack can't build."""
+"""Finds the packages that a design asks for, and what this stack can't build."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,10 @@ FRAMEWORKS = {"flask": ["flask"], "fastapi": ["fastapi", "uvicorn"], "aiohttp": 
 
 
 def requirements(design: Design) -> list[str]:
-    """In a normal form, so that nothing but names and versions reaches the installer. Raises Rejected."""
+    """Lists the packages in a normal form, so that nothing but names and versions reaches the installer.
+
+    Raises Rejected.
+    """
     return sorted({str(_requirement(text)) for text in design.conventions.packages.get(PYTHON, [])})
 
 

@@ -1,4 +1,4 @@
-"""Pinning and installing with uv: wheels only, so that no package's code runs outside the sandbox."""
+"""Pins and installs with uv, from wheels only, so that no package's code runs outside the sandbox."""
 
 import os
 import re

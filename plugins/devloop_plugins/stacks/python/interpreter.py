@@ -1,4 +1,4 @@
-"""The Python that DevLoop runs on, as generated code gets it: without any of the packages installed in it."""
+"""Gives generated code the Python that DevLoop runs on, without any of the packages installed in it."""
 
 import os
 import platform
@@ -18,7 +18,7 @@ def executable() -> Path:
 
 
 def make_venv(folder: Path) -> None:
-    """Only what still works when the folder is moved or mounted elsewhere."""
+    """Makes a virtual environment of only what still works when the folder is moved or mounted elsewhere."""
     (folder / "lib" / _NAME / "site-packages").mkdir(parents=True)
     (folder / "lib64").symlink_to("lib")
     (folder / "bin").mkdir()

@@ -1,4 +1,4 @@
-"""This stack's part of a release."""
+"""Makes this stack's part of a release."""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,4 +1,4 @@
-"""The stack as the engine sees it."""
+"""Presents the Python stack to the engine."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

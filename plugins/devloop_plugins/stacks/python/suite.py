@@ -1,4 +1,4 @@
-"""Reading a suite without running it."""
+"""Reads a suite without running it."""
 
 import ast
 import warnings
@@ -23,7 +23,7 @@ def is_test_file(path: str) -> bool:
 
 
 def importers(tests: Tree, module: str) -> set[str]:
-    """The files that import a module, or anything in it."""
+    """Finds the files that import a module, or anything in it."""
     return {path for path, tree in _parse(tests).items() if module in _imports(tree)}
 
 

@@ -1,4 +1,4 @@
-"""What each role is told about a stack: only the parts that apply to its unit."""
+"""Chooses what each role is told about a stack: only the parts that apply to its unit."""
 
 from functools import cache
 from importlib.resources import files

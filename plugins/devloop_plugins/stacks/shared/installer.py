@@ -1,4 +1,4 @@
-"""Running a package manager, which gets its own settings and none of DevLoop's keys."""
+"""Runs a package manager, which gets its own settings and none of DevLoop's keys."""
 
 import asyncio
 import os
@@ -18,7 +18,7 @@ _NEEDED_BY_ALL = r"SSL_(CERT_FILE|CERT_DIR|CLIENT_CERT)|(?i:(https?|all|no)_prox
 async def tries(
     argv: Sequence[str], settings: str, pauses_s: Sequence[float], stdin: str = ""
 ) -> AsyncIterator[tuple[bool, str, str]]:
-    """Runs it, and again after each pause, for as long as the caller wants another result."""
+    """Runs a command, and again after each pause, for as long as the caller wants another result."""
     yield await run(argv, settings, stdin, FIRST_LIMIT_S if pauses_s else _LIMIT_S)
     for pause in pauses_s:
         await asyncio.sleep(pause)
@@ -26,7 +26,10 @@ async def tries(
 
 
 async def run(argv: Sequence[str], settings: str, stdin: str = "", limit_s: float = _LIMIT_S) -> tuple[bool, str, str]:
-    """Whether it succeeded, its output and its errors. `settings` is a pattern for the variables that it reads."""
+    """Runs a command, and returns whether it succeeded, its output and its errors.
+
+    `settings` is a pattern for the variables that it reads.
+    """
     env = {name: value for name, value in os.environ.items() if re.fullmatch(f"{settings}|{_NEEDED_BY_ALL}", name)}
     process = await asyncio.create_subprocess_exec(
         *argv, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=env, cwd="/", start_new_session=True
@@ -45,5 +48,5 @@ async def run(argv: Sequence[str], settings: str, stdin: str = "", limit_s: floa
 
 
 def fault(message: str) -> EnvironmentFault:
-    """Without the password that an address may hold."""
+    """Returns a fault without the password that an address may hold."""
     return EnvironmentFault(trimmed(re.sub(r"://[^/\s]*@", "://", message), 2000))

@@ -1,4 +1,7 @@
-"""`runtime/units.json`: how each unit is started. The launchers only follow it, so each can start the other's units."""
+"""Writes `runtime/units.json`, which says how each unit is started.
+
+The launchers only follow it, so each can start the other's units.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -73,13 +76,13 @@ def _arguments(unit: UnitDesign, needs: Sequence[UnitDesign], design: Design) ->
 
 
 def _with_dependencies(design: Design, unit_ids: Sequence[str]) -> list[UnitDesign]:
-    """Dependencies first."""
+    """Lists the units with their dependencies, which come first."""
     units = (each for unit_id in unit_ids for each in (*design.dependencies(unit_id), design.unit(unit_id)))
     return list({each.id: each for each in units}.values())
 
 
 def _pattern(units: Sequence[UnitDesign]) -> str:
-    """A regular expression for the paths of these units' routes."""
+    """Returns a regular expression for the paths of these units' routes."""
     paths = dict.fromkeys(route.path for unit in units for route in unit.exports.http)
     literals = (re.split(r"\{[^{}/]+\}|\*", path) for path in paths)
     return "^(" + "|".join(".*".join(map(re.escape, parts)) for parts in literals) + ")$"

@@ -1,4 +1,4 @@
-"""The `runtime/` folder. A release ships it, and a unit's tests run on the very same files."""
+"""Gathers the `runtime/` folder. A release ships it, and a unit's tests run on the very same files."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ def runtime_files(design: Design, waived: Mapping[str, Sequence[str]]) -> Tree:
 
 
 def sources(stack: str, *folders: str) -> Tree:
-    """The files of a stack's runtime or of a folder in it, without subfolders, at their paths in a release."""
+    """Returns the files of a stack's runtime or of a folder in it, without subfolders, at their paths in a release."""
     paths = files("devloop_plugins.stacks").joinpath("/".join([stack, "runtime", *folders])).iterdir()
     place = "/".join([_PLACE[stack], *folders])
     return under(place, {path.name: path.read_bytes() for path in paths if path.is_file()})

@@ -1,4 +1,4 @@
-"""What the stacks make of a unit, and the designs that neither can build."""
+"""Says what the stacks make of a unit, and finds the designs that neither can build."""
 
 import re
 import shlex
@@ -13,12 +13,12 @@ Frameworks = Mapping[str, Sequence[str]]
 
 
 def framework(design: Design) -> str:
-    """Of 'Flask 3', `flask`."""
+    """Returns the framework's bare name, such as `flask` for 'Flask 3'."""
     return re.split(r"[^a-z]", design.conventions.framework.strip().lower())[0]
 
 
 def kind(unit: UnitDesign) -> str:
-    """`runtime.kind`, or `routes` for a library that has some to mount."""
+    """Returns `runtime.kind`, or `routes` for a library that has some to mount."""
     return "routes" if unit.runtime.kind == "library" and unit.exports.http else unit.runtime.kind
 
 
@@ -27,7 +27,7 @@ def is_served(unit: UnitDesign) -> bool:
 
 
 def start_arguments(unit: UnitDesign) -> list[str] | None:
-    """What follows `python -m` or `node` in the start command, if that has the one form that is supported."""
+    """Returns what follows `python -m` or `node` in the start command, if that has the one form that is supported."""
     try:
         words = shlex.split(unit.runtime.start or "")
     except ValueError:

@@ -1,4 +1,4 @@
-"""The jobs that run a unit's tests, and what is read from them.
+"""Makes the jobs that run a unit's tests, and reads their results.
 
 A stack's driver writes to `OUT_DIR`: `outcomes`, an Outcome a line, and `finished` once all tests have run; or, when
 asked to prove them, `proven`, a test a line.
@@ -19,7 +19,7 @@ _MAX_OUTPUT = 20_000
 
 @dataclass(frozen=True)
 class _Part:
-    """Tests that run in one job."""
+    """Groups tests that run in one job."""
 
     tests: Sequence[str]
     beside_code: bool  # whether their sandbox holds the unit's code
@@ -55,7 +55,10 @@ class Verdicts:
         return [part for part in parts if part.tests]
 
     def _files_beside_code(self, bench: Bench) -> set[str]:
-        """Code that shares a process with its tests could tamper with them, so only tests that must import it do."""
+        """Finds the test files that run beside the code.
+
+        Code that shares a process with its tests could tamper with them, so only tests that must import it do.
+        """
         unit = bench.unit
         if kind(unit) == "library":
             return set(bench.tests)
@@ -108,7 +111,10 @@ def _read(result: JobResult, tests: Sequence[str]) -> Report:
 
 
 def _outcomes(lines: bytes, tests: Sequence[str]) -> Iterator[Outcome]:
-    """A file that could not be imported is reported once, and that holds for each of its tests."""
+    """Reads the driver's outcomes.
+
+    A file that could not be imported is reported once, and that holds for each of its tests.
+    """
     for outcome in map(Outcome.model_validate_json, lines.splitlines()):
         in_file = [outcome.but(test=test) for test in tests if _file_of(test) == outcome.test]
         yield from in_file or [outcome]

@@ -1,1 +1,1 @@
-"""The REST endpoints."""
+"""Serves the REST endpoints."""

@@ -1,4 +1,4 @@
-"""What the App asks as itself: its installations, their tokens, and its webhook's deliveries."""
+"""Answers what the App asks as itself: its installations, their tokens, and its webhook's deliveries."""
 
 from aiohttp import web
 from pydantic import BaseModel
@@ -38,7 +38,10 @@ def _summary(attempt: Attempt) -> Json:
 
 
 def _has_status(attempt: Attempt, wanted: str | None) -> bool:
-    """As on GitHub, one that got no answer is neither a success nor a failure."""
+    """Says whether a delivery ended as wanted.
+
+    As on GitHub, one that got no answer is neither a success nor a failure.
+    """
     return wanted is None or (attempt.status or 0) in (range(400, 600) if wanted == "failure" else range(200, 400))
 
 

@@ -1,4 +1,4 @@
-"""What the endpoints share: finding the subject with the right permission, reading the body, and paging."""
+"""Holds what the endpoints share: finding the subject with the right permission, reading the body, and paging."""
 
 import math
 from collections.abc import Sequence
@@ -53,7 +53,7 @@ class Endpoints:
         self.shapes = forge.shapes
 
     def routes(self) -> list[web.RouteDef]:
-        """Without the API's prefix."""
+        """Lists the routes, without the API's prefix."""
         raise NotImplementedError
 
     def repo(self, request: web.Request, needs: str) -> Repo:
@@ -76,14 +76,14 @@ class Endpoints:
         raise _moved(301, url + self._after(request, request.match_info["number"], segments=5))
 
     def _after(self, request: web.Request, last: str, segments: int) -> str:
-        """The rest of the address, after so many segments."""
+        """Returns the rest of the address, after so many segments."""
         return request.raw_path.removeprefix(self.shapes.api_prefix).split("/", segments)[-1][len(last) :]
 
     def page_size(self, request: web.Request) -> int:
         return min(count(request, "per_page", 30), self.forge.page_size)
 
     def page(self, request: web.Request, items: Sequence[Json], key: str = "") -> web.Response:
-        """With a key, the items are wrapped in an object."""
+        """Answers with one page of the items. With a key, the items are wrapped in an object."""
         size, page = self.page_size(request), count(request, "page", 1)
         last, shown = math.ceil(len(items) / size), items[(page - 1) * size : page * size]
         pages = {"prev": page - 1, "first": 1} if page > 1 else {}

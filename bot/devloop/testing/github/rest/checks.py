@@ -1,4 +1,4 @@
-"""Check runs."""
+"""Serves check runs."""
 
 from aiohttp import web
 

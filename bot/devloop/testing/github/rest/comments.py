@@ -1,4 +1,4 @@
-"""Comments and reactions."""
+"""Serves comments and reactions."""
 
 from aiohttp import web
 from pydantic import BaseModel

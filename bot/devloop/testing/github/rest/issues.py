@@ -1,4 +1,4 @@
-"""Issues, sub-issues and labels."""
+"""Serves issues, sub-issues and labels."""
 
 from typing import Literal
 

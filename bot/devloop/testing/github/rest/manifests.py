@@ -1,4 +1,4 @@
-"""Registering the App from a manifest."""
+"""Registers the App from a manifest."""
 
 import secrets
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ class Manifests(Endpoints):
         return [web.post("/app-manifests/{code}/conversions", self._convert)]
 
     def redirect_for(self, text: str, organization: str | None, state: str | None) -> URL:
-        """Where the browser goes once the person has agreed."""
+        """Says where the browser goes once the person has agreed."""
         manifest, code = Manifest.model_validate_json(text), secrets.token_hex(20)
         self._waiting[code] = Registration(manifest, organization, self.forge.clock() + _CODE_LIFETIME_S)
         return URL(str(manifest.redirect_url)).update_query({"code": code} | ({"state": state} if state else {}))

@@ -1,4 +1,4 @@
-"""Pull requests and their reviews."""
+"""Serves pull requests and their reviews."""
 
 from aiohttp import web
 from pydantic import BaseModel
@@ -19,7 +19,10 @@ class _NewPull(BaseModel):
 
 
 def _is_wanted(request: web.Request, repo: Repo, pull: PullRequest) -> bool:
-    """As on GitHub, a `head` without its owner filters nothing."""
+    """Says whether a pull request passes the query's filters.
+
+    As on GitHub, a `head` without its owner filters nothing.
+    """
     owner, colon, branch = request.query.get("head", "").partition(":")
     from_there = not colon or (owner.lower(), branch) == (repo.owner.lower(), pull.head)
     return from_there and request.query.get("base", pull.base) == pull.base and in_state(request, pull)

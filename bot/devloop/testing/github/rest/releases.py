@@ -1,4 +1,4 @@
-"""Releases."""
+"""Serves releases."""
 
 from aiohttp import web
 
@@ -55,7 +55,7 @@ class Releases(Endpoints):
         return self._reply(repo, release)
 
     async def _publish(self, repo: Repo, release: Release) -> None:
-        """A tag that is missing is made, from the target."""
+        """Publishes a release, and makes its tag from the target if it is missing."""
         git_dir, tag = self.forge.git_dir(repo), release.tag_name
         if release.draft:
             return

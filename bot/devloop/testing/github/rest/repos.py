@@ -1,4 +1,4 @@
-"""Repositories, their people, their refs and their files."""
+"""Serves repositories, their people, their refs and their files."""
 
 import base64
 
