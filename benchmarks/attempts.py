@@ -10,9 +10,7 @@ from tests.support import words
 
 
 async def measure(folder):
-    """Takes the median over a chain of units, from the start of one to the start of the next, so the commit is
-    included.
-    """
+    """Takes the median time from the start of one unit in a chain to the next, so the commit is included."""
     ids, starts = UNIT_IDS[:16], []
     units = [words.unit(ids[0]), *(words.unit(unit_id, needs=[before]) for before, unit_id in pairwise(ids))]
 

@@ -1,4 +1,4 @@
-"""Holds what the benchmarks share: a real engine behind a scripted model, projects of any size, and a row of results."""
+"""Gives the benchmarks a real engine behind a scripted model, projects of any size, and a row of results."""
 
 import random
 import resource

@@ -6,6 +6,9 @@ from collections.abc import Awaitable, Callable, Iterable
 from contextvars import ContextVar
 from typing import Any, ParamSpec, TypeVar
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
 # Set by each project's task, and so known in all that it starts.
 current_project: ContextVar[str] = ContextVar("current_project", default="")
 
@@ -50,10 +53,6 @@ class FairShare:
                 turn.set_result(None)
             if turns:
                 self._waiting[project] = turns  # at the back
-
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 async def uninterrupted(work: Awaitable[T]) -> T:

@@ -5,8 +5,8 @@ import pytest
 from devloop.cli.wiring import running_engine
 from devloop.engine.services import Options
 from devloop.evaluation.evaluation import Evaluation
-from devloop.evaluation.examiner import Examiner
 from devloop.evaluation.results import Conditions
+from devloop.evaluation.scorer import Scorer
 from devloop.evaluation.tasks import load_tasks
 from devloop.records.project import Budgets
 from devloop_plugins.stacks.python import PythonStack
@@ -27,8 +27,8 @@ def services(services, python_stack):
 
 
 @pytest.fixture
-def examiner(services, cache_dir):
-    return Examiner(services.plugins.stacks, cache_dir)
+def scorer(services, cache_dir):
+    return Scorer(services.plugins.stacks, cache_dir)
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def task(tmp_path):
 
 
 @pytest.fixture
-def evaluate(tmp_path, task, services, examiner):
+def evaluate(tmp_path, task, services, scorer):
     """Runs the tasks as they now are on disk, and gives the report."""
 
     async def run(*builders, fresh=False, daily_token_cap=10**9, **budgets):
@@ -61,7 +61,7 @@ def evaluate(tmp_path, task, services, examiner):
             load_tasks(task.parent),
             conditions,
             replace(services, options=options),
-            examiner,
+            scorer,
             running_engine,
             print,
         )

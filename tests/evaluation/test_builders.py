@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from devloop.cli.evaluate.text import report_text
-from devloop.evaluation.examiner import Examiner
+from devloop.evaluation.scorer import Scorer
 from devloop.records.design.model import DesignPatch
 from devloop.records.errors import EnvironmentFault
 from devloop.records.prd.model import NoChange, PrdRevision, Question
@@ -205,7 +205,7 @@ async def test_a_fault_of_the_machine_while_scoring_is_no_failure_and_loses_no_b
         raise EnvironmentFault("The index is down.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Examiner, "score", fail)
+        patch.setattr(Scorer, "score", fail)
         result = only(await evaluate("baseline"))
 
     assert (result.score, result.stop.detail) == (None, "The tests could not be run: The index is down.")

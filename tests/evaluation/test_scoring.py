@@ -2,10 +2,10 @@
 
 import pytest
 
-from devloop.evaluation.examiner import Examiner
 from devloop.evaluation.junit import judged, outcomes_in
 from devloop.evaluation.pinning import pin
 from devloop.evaluation.results import Candidate
+from devloop.evaluation.scorer import Scorer
 from devloop.evaluation.tasks import load_tasks
 from devloop.records.errors import UsageError
 from devloop.records.jobs import Packages
@@ -15,11 +15,11 @@ BARE = Packages(stack="python", pins=[])
 
 
 @pytest.fixture
-def score(task, examiner):
+def score(task, scorer):
     async def run(script, packages=BARE):
         [loaded] = load_tasks(task)
         candidate = Candidate(files={"run": script.encode()}, packages=[packages])
-        return (await examiner.score(loaded, await examiner.prepare(loaded), candidate))[0]
+        return (await scorer.score(loaded, await scorer.prepare(loaded), candidate))[0]
 
     return run
 
@@ -79,15 +79,15 @@ async def test_a_service_that_does_not_start_passes_nothing_and_says_why(score, 
 
 
 async def test_scoring_needs_no_sandbox(task, python_stack, cache_dir):
-    examiner, [loaded] = Examiner({"python": python_stack}, cache_dir, isolated=False), load_tasks(task)
+    scorer, [loaded] = Scorer({"python": python_stack}, cache_dir, isolated=False), load_tasks(task)
     candidate = Candidate(files={"run": run_script().encode()}, packages=[BARE])
 
-    scored, log = await examiner.score(loaded, await examiner.prepare(loaded), candidate)
+    scored, log = await scorer.score(loaded, await scorer.prepare(loaded), candidate)
 
     assert (scored.started, len(scored.passed)) == (True, 2), log
 
 
-async def test_a_suite_that_hangs_keeps_what_had_passed(task, examiner):
+async def test_a_suite_that_hangs_keeps_what_had_passed(task, scorer):
     lines = [
         "ended() { echo '<a><testcase name=\"quick\"/>'$1'</a>' >$JUNIT_XML; exit; }",
         "trap ended INT",
@@ -95,14 +95,14 @@ async def test_a_suite_that_hangs_keeps_what_had_passed(task, examiner):
         "ended '<testcase name=\"slow\"/>'",
     ]
     [loaded] = load_tasks(write_task(task, kind="command", test="\n".join(lines), count=2))
-    exam = await examiner.prepare(loaded)
+    hidden = await scorer.prepare(loaded)
     [hurried] = load_tasks(write_task(task, kind="command", test="\n".join(lines), count=2, timeout_s=5))
 
-    scored, _ = await examiner.score(hurried, exam, Candidate(files={"run": b"#!/bin/sh\necho hang"}, packages=[]))
+    scored, _ = await scorer.score(hurried, hidden, Candidate(files={"run": b"#!/bin/sh\necho hang"}, packages=[]))
 
     assert (scored.passed, scored.failed) == (["quick"], {"slow": "never ran"})
     assert scored.trouble == "The tests were stopped after 5 s."
-    assert exam.pass_on_nothing == ["quick", "slow"]
+    assert hidden.pass_on_nothing == ["quick", "slow"]
 
 
 async def test_a_command_is_reached_through_run_and_is_tested_even_if_its_probe_fails(task, score):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from devloop.evaluation.desk import Desk
+from devloop.evaluation.baseline_workspace import BaselineWorkspace
 from devloop.testing import greeter
 from devloop.testing.script import DONE
 from devloop.testing.scripted import ToolCall, reply, write
@@ -65,4 +65,4 @@ async def test_the_baseline_can_start_a_packages_own_program(evaluate, script):
 def test_the_baseline_is_offered_no_stack_that_the_machine_lacks(services, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
 
-    assert list(Desk(tmp_path, services).stacks) == ["python"]
+    assert list(BaselineWorkspace(tmp_path, services).stacks) == ["python"]

@@ -51,16 +51,16 @@ def solution(name, slips=()):
 
 
 @pytest.mark.parametrize("name", TASKS)
-async def test_a_suite_passes_on_its_solution_and_fails_on_nothing_and_on_slips(examiner, name):
+async def test_a_suite_passes_on_its_solution_and_fails_on_nothing_and_on_slips(scorer, name):
     task, (slips, noticing) = TASKS[name], SLIPS[name]
 
-    exam = await examiner.prepare(task)
-    right, log = await examiner.score(task, exam, solution(name))
-    wrong, _ = await examiner.score(task, exam, solution(name, slips))
+    hidden = await scorer.prepare(task)
+    right, log = await scorer.score(task, hidden, solution(name))
+    wrong, _ = await scorer.score(task, hidden, solution(name, slips))
 
-    assert exam.pass_on_nothing == []
+    assert hidden.pass_on_nothing == []
     assert (right.started, right.failed, len(right.passed)) == (True, {}, task.manifest.count), log
-    assert set(wrong.failed) == {next(test for test in exam.tests if words in test) for words in noticing}
+    assert set(wrong.failed) == {next(test for test in hidden.tests if words in test) for words in noticing}
 
 
 def test_the_tasks_are_of_the_five_kinds():

@@ -20,7 +20,10 @@ from devloop.api import Record, Rejected, Shell, Tool, trimmed
 PAGE_CHARACTERS = 24_000  # other output gets half as many
 MAX_FILE_BYTES = 500_000  # in base64, still within the sandbox's limit on output
 MAX_TIMEOUT_S = 600
+MAX_MATCHES = 100
 _MAX_ARGUMENT_BYTES = 30_000  # even when quoted, within what Linux allows one argument
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_MOST_REPEATS = 5
 
 
 def _fit_for_a_command(text: str) -> str:
@@ -63,14 +66,49 @@ class EditFile(Record):
 
 
 def workspace_tools(workspace: Shell, page_characters: int = PAGE_CHARACTERS) -> list[Tool]:
-    hands = _WorkspaceTools(workspace, min(page_characters, PAGE_CHARACTERS))
+    tools = _WorkspaceTools(workspace, min(page_characters, PAGE_CHARACTERS))
     return [
-        Tool("shell", "Run a command in /work. No network; no process outlives it.", Run, hands.shell),
-        Tool("read_file", "Read a file.", ReadFile, hands.read_file),
-        Tool("search", "Find lines by regex.", Search, hands.search),
-        Tool("write_file", "Create or replace a file.", WriteFile, hands.write_file),
-        Tool("edit_file", "Replace exact text that occurs once, or all.", EditFile, hands.edit_file),
+        Tool("shell", "Run a command in /work. No network; no process outlives it.", Run, tools.shell),
+        Tool("read_file", "Read a file.", ReadFile, tools.read_file),
+        Tool("search", "Find lines by regex.", Search, tools.search),
+        Tool("write_file", "Create or replace a file.", WriteFile, tools.write_file),
+        Tool("edit_file", "Replace exact text that occurs once, or all.", EditFile, tools.edit_file),
     ]
+
+
+def tidied(output: str, limit: int) -> str:
+    """Returns output as a terminal would leave it: without colours, and with a progress bar in its last state."""
+    lines = [line.rstrip("\r").rpartition("\r")[2] for line in _TERMINAL_CODE.sub("", output).rstrip().split("\n")]
+    kept = []
+    for line, run in groupby(lines):
+        times = len(list(run))
+        kept += [line] * times if times <= _MOST_REPEATS else [line, f"[the same line {times - 1} more times]"]
+    text = "\n".join(kept)
+    if len(text) <= limit:
+        return text
+    return f"[long output: to see the middle, filter it with grep or sed]\n{trimmed(text, limit)}"
+
+
+def page(text: str, from_line: int, most_lines: int | None, limit: int) -> str:
+    lines = text.removesuffix("\n").split("\n") if text else []
+    if from_line > len(lines):
+        return f"[the file has {len(lines)} lines]"
+    wanted = lines[from_line - 1 :][:most_lines]
+    whole = "\n".join(wanted)
+    shown = len(wanted) if len(whole) <= limit else whole.count("\n", 0, limit) or 1
+    text = trimmed("\n".join(wanted[:shown]), limit)
+    if from_line + shown > len(lines):
+        return text
+    return f"{text}\n[{len(lines)} lines in all; go on with from_line={from_line + shown}]"
+
+
+def matches(found: str, limit: int) -> str:
+    lines = [line.removeprefix("./") for line in found.rstrip("\n").split("\n")]
+    text = "\n".join(lines[:MAX_MATCHES])
+    if len(lines) <= MAX_MATCHES and len(text) <= limit:
+        return text or "No match."
+    whole_lines = text if len(text) <= limit else text[:limit].rpartition("\n")[0]
+    return f"{whole_lines}\n[there are more: narrow the pattern or the path]"
 
 
 @dataclass(frozen=True)
@@ -123,43 +161,3 @@ class _WorkspaceTools:
         if result.exit_code or result.timed_out:
             raise Rejected(f"{path}: {trimmed(result.output.strip(), 1000) or 'failed'}")
         return result.output
-
-
-MAX_MATCHES = 100
-_TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
-_MOST_REPEATS = 5
-
-
-def tidied(output: str, limit: int) -> str:
-    """Returns output as a terminal would leave it: without colours, and with a progress bar in its last state."""
-    lines = [line.rstrip("\r").rpartition("\r")[2] for line in _TERMINAL_CODE.sub("", output).rstrip().split("\n")]
-    kept = []
-    for line, run in groupby(lines):
-        times = len(list(run))
-        kept += [line] * times if times <= _MOST_REPEATS else [line, f"[the same line {times - 1} more times]"]
-    text = "\n".join(kept)
-    if len(text) <= limit:
-        return text
-    return f"[long output: to see the middle, filter it with grep or sed]\n{trimmed(text, limit)}"
-
-
-def page(text: str, from_line: int, most_lines: int | None, limit: int) -> str:
-    lines = text.removesuffix("\n").split("\n") if text else []
-    if from_line > len(lines):
-        return f"[the file has {len(lines)} lines]"
-    wanted = lines[from_line - 1 :][:most_lines]
-    whole = "\n".join(wanted)
-    shown = len(wanted) if len(whole) <= limit else whole.count("\n", 0, limit) or 1
-    text = trimmed("\n".join(wanted[:shown]), limit)
-    if from_line + shown > len(lines):
-        return text
-    return f"{text}\n[{len(lines)} lines in all; go on with from_line={from_line + shown}]"
-
-
-def matches(found: str, limit: int) -> str:
-    lines = [line.removeprefix("./") for line in found.rstrip("\n").split("\n")]
-    text = "\n".join(lines[:MAX_MATCHES])
-    if len(lines) <= MAX_MATCHES and len(text) <= limit:
-        return text or "No match."
-    whole_lines = text if len(text) <= limit else text[:limit].rpartition("\n")[0]
-    return f"{whole_lines}\n[there are more: narrow the pattern or the path]"

@@ -7,6 +7,7 @@ from devloop.cli.settings import Settings, variable
 from devloop.github.settings import AppSettings, Limits
 from devloop.records.agent_state import RoleName
 from devloop.records.errors import UsageError
+from devloop.store.files import read_text
 
 MODEL_ROLES: list[RoleName] = ["pm", "architect", "coder", "tester", "bug-triager"]
 
@@ -45,9 +46,9 @@ def choose_app(settings: Settings) -> AppSettings | None:
         missing = " and ".join(variable(name) for name, value in needed.items() if not value)
         raise UsageError(f"The GitHub settings are incomplete. Set {missing}.")
     try:
-        key = key_path.read_text(encoding="utf-8-sig")
-    except (OSError, ValueError) as error:
-        raise UsageError(f"DEVLOOP_GITHUB_PRIVATE_KEY_PATH can't be read: {error}") from None
+        key = read_text(key_path)
+    except UsageError as error:
+        raise UsageError(f"DEVLOOP_GITHUB_PRIVATE_KEY_PATH: {error}") from None
     return AppSettings(app_id, key, secret, settings.github_api_url, settings.github_accounts)
 
 

@@ -26,6 +26,7 @@ from devloop.records.progress import Progress
 from devloop.records.project import NewProject
 from devloop.store import layout
 from devloop.store.data_dir import DataDir, DataDirBusy
+from devloop.store.files import read_text
 from devloop.store.folder import ProjectFolder
 
 _WAIT_FOR_OWNER_S = 10
@@ -112,13 +113,7 @@ def _requirement(text: str, file: Path | None) -> str:
     if bool(text.strip()) == bool(file):
         raise UsageError('Say what to build, in one way: devloop run "TEXT", or devloop run --file FILE.')
     if file:
-        try:
-            with (Path("/dev/stdin") if str(file) == "-" else file).open(encoding="utf-8-sig") as source:
-                text = source.read(MAX_MESSAGE_CHARACTERS + 1)
-        except OSError as error:
-            raise UsageError(f"Can't read {file}: {error.strerror}.") from None
-        except UnicodeDecodeError:
-            raise UsageError(f"{file} is not UTF-8 text. Save it as plain text in UTF-8.") from None
+        text = read_text(Path("/dev/stdin") if str(file) == "-" else file, MAX_MESSAGE_CHARACTERS + 1)
     elif len(text.split()) == 1 and os.path.isfile(text):  # noqa: PTH113 - unlike Path, it takes a name of any length
         raise UsageError(f"{text} is a file. To build what it says: devloop run --file {shlex.quote(text)}")
     check_text(text, "requirement")

@@ -28,6 +28,7 @@ from pydantic_settings import (
 from devloop.records.amounts import COUNT_FORMS, DURATION_FORMS, parse_count, parse_duration
 from devloop.records.errors import UsageError
 from devloop.records.project import Budgets
+from devloop.store.files import read_text
 from devloop.store.redaction import protect, protect_urls
 
 _FILE = Path("devloop.toml")
@@ -220,8 +221,8 @@ def load_settings(**flags: Any) -> Settings:
 def _secrets(settings: Settings) -> Iterator[str]:
     yield from (value.get_secret_value() for _, value in settings if isinstance(value, SecretStr))
     if settings.github_private_key_path:
-        with suppress(OSError, ValueError):  # a command that needs the key says what is wrong with it
-            yield settings.github_private_key_path.read_text(encoding="utf-8-sig")
+        with suppress(UsageError):  # a command that needs the key says what is wrong with it
+            yield read_text(settings.github_private_key_path)
 
 
 def _read(flags: dict[str, Any]) -> Settings:
@@ -256,8 +257,8 @@ def _read_file() -> dict[str, Any]:
     if not _FILE.exists():
         return {}
     try:
-        values = tomllib.loads(_FILE.read_text(encoding="utf-8-sig"))
-    except (ValueError, OSError) as error:
+        values = tomllib.loads(read_text(_FILE))
+    except ValueError as error:
         raise UsageError(f"{_FILE} can't be read: {error}") from None
     for name in values.keys() - Settings.model_fields.keys():
         near = get_close_matches(name.lower().removeprefix("devloop_"), Settings.model_fields, n=1)

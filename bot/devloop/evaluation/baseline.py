@@ -8,8 +8,8 @@ from pathlib import Path
 
 from devloop.api import Ask, SessionSpec
 from devloop.engine.services import Services
-from devloop.evaluation.books import Books, Section
-from devloop.evaluation.desk import Desk
+from devloop.evaluation.baseline_journal import BaselineJournal, Section
+from devloop.evaluation.baseline_workspace import BaselineWorkspace
 from devloop.evaluation.results import Built, Stop
 from devloop.evaluation.tasks import Words
 from devloop.records.agent_state import CallKey
@@ -45,26 +45,26 @@ class Finished(Record):
 
 async def build_alone(folder: Path, services: Services, words: Words, show: Callable[[str], None]) -> Built:
     """Builds a task with one agent. If it stops early, its files are scored as they stand."""
-    agent = _Agent(services, words, Desk(folder, services), Books(folder, services, show))
+    agent = _Agent(services, words, BaselineWorkspace(folder, services), BaselineJournal(folder, services, show))
     round_, stop, candidate = 1, None, None
     try:
-        await agent.desk.prepare()
+        await agent.workspace.prepare()
         for round_ in range(1, words.rounds + 1):
             await agent.finish(round_)
     except tuple(_STOPS) as error:
         reason, outside = next(meaning for kind, meaning in _STOPS.items() if isinstance(error, kind))
         stop = Stop(round=round_, reason=reason, detail=one_line(str(error), 1000), outside=outside)
     with suppress(Rejected):
-        candidate = await agent.desk.candidate()
-    return Built(folder=str(agent.desk.work), usage=agent.books.usage, stop=stop, candidate=candidate)
+        candidate = await agent.workspace.candidate()
+    return Built(folder=str(agent.workspace.work), usage=agent.journal.usage, stop=stop, candidate=candidate)
 
 
 @dataclass(frozen=True)
 class _Agent:
     services: Services
     words: Words
-    desk: Desk
-    books: Books
+    workspace: BaselineWorkspace
+    journal: BaselineJournal
     ordinals: Iterator[int] = field(default_factory=lambda: count(1))
 
     async def finish(self, round_: int) -> None:
@@ -75,8 +75,8 @@ class _Agent:
         failure = _ACCEPTED
         for _ in range(self.services.options.budgets.retry_budget):
             ordinal = next(self.ordinals)
-            if (ending := self.books.recall(f"{ordinal} ended")) is None:
-                await self.books.keep(f"{ordinal} ended", ending := await self._call(ordinal, round_, failure))
+            if (ending := self.journal.recall(f"{ordinal} ended")) is None:
+                await self.journal.keep(f"{ordinal} ended", ending := await self._call(ordinal, round_, failure))
             if (failure := ending) == _ACCEPTED:
                 return
         raise InvalidAnswer([failure])
@@ -92,11 +92,11 @@ class _Agent:
         )
         spec = SessionSpec(
             call=CallKey(role="coder", mode="baseline", ordinal=ordinal),
-            system=prompts.render("baseline/system", stacks=list(self.desk.stacks)),
-            meter=self.books,
-            tools=[self.desk.tool],
-            workspace=self.desk,
-            journal=Section(self.books, f"{ordinal}:"),
+            system=prompts.render("baseline/system", stacks=list(self.workspace.stacks)),
+            meter=self.journal,
+            tools=[self.workspace.tool],
+            workspace=self.workspace,
+            journal=Section(self.journal, f"{ordinal}:"),
         )
         session = await self.services.plugins.backends["builtin"].open(spec)
         try:
@@ -109,12 +109,12 @@ class _Agent:
 
     async def _file_names(self) -> list[str]:
         with suppress(Rejected):  # it hears of that when it submits
-            return list(await self.desk.files())
+            return list(await self.workspace.files())
         return []
 
     async def _problems(self, _: Finished) -> list[str]:
         try:
-            await self.desk.candidate()
+            await self.workspace.candidate()
         except Rejected as reason:
             return [str(reason)]
         return []

@@ -14,10 +14,10 @@ from devloop.engine.engine import Engine
 from devloop.engine.services import Services
 from devloop.evaluation.attempt import Attempt, short, stored
 from devloop.evaluation.baseline import build_alone
-from devloop.evaluation.books import spent_alone
-from devloop.evaluation.examiner import Exam, Examiner
+from devloop.evaluation.baseline_journal import spent_alone
 from devloop.evaluation.pipeline import build_with_roles, spent_by_roles
 from devloop.evaluation.results import Built, Conditions, Report, Stop, TaskReport, report_of
+from devloop.evaluation.scorer import HiddenTests, Scorer
 from devloop.evaluation.tasks import Task
 from devloop.records.errors import EnvironmentFault, UsageError
 from devloop.records.text import one_line
@@ -36,7 +36,7 @@ class Evaluation:
     tasks: Sequence[Task]
     conditions: Conditions
     services: Services
-    examiner: Examiner
+    scorer: Scorer
     open_engine: Callable[[Path, Services], AbstractAsyncContextManager[Engine]]
     show: Callable[[str], None]  # is given progress, which may hold a model's words
 
@@ -49,7 +49,7 @@ class Evaluation:
             self._check_feedback(task)
         with DataDir(self.root).owned():
             await self.services.sandbox.check()
-            exams = {task.name: await self._exam(task, fresh=fresh) for task in self.tasks}
+            exams = {task.name: await self._hidden_tests(task, fresh=fresh) for task in self.tasks}
             attempts = [attempt for task in self.tasks for attempt in self._attempts(task)]
             for attempt in attempts if fresh else []:
                 attempt.set_aside()
@@ -76,12 +76,12 @@ class Evaluation:
             if not comment.feedback:
                 raise UsageError(f"{path}: as a comment, this says nothing that DevLoop would take as feedback.")
 
-    async def _exam(self, task: Task, *, fresh: bool) -> Exam:
-        if fresh or not (exam := stored(self._exam_path(task), Exam)):
+    async def _hidden_tests(self, task: Task, *, fresh: bool) -> HiddenTests:
+        if fresh or not (hidden := stored(self._hidden_tests_path(task), HiddenTests)):
             self.show(f"{task.name}: checking its tests")
-            exam = await self.examiner.prepare(task)
-            files.replace(self._exam_path(task), exam.to_file())
-        return exam
+            hidden = await self.scorer.prepare(task)
+            files.replace(self._hidden_tests_path(task), hidden.to_file())
+        return hidden
 
     async def _build(self, attempt: Attempt) -> Built:
         self.show(f"{_label(attempt)}: {'going on' if attempt.folder.exists() else 'building'}")
@@ -100,30 +100,30 @@ class Evaluation:
             self.show(f"{_label(attempt)}: stopped ({built.stop.reason}): {one_line(built.stop.detail, 300)}")
         return built
 
-    async def _score(self, attempt: Attempt, exam: Exam) -> None:
+    async def _score(self, attempt: Attempt, hidden: HiddenTests) -> None:
         try:
-            score, log = await self.examiner.score(attempt.task, exam, attempt.candidate)
+            score, log = await self.scorer.score(attempt.task, hidden, attempt.candidate)
         except EnvironmentFault as fault:
             detail = f"The tests could not be run: {one_line(str(fault), 1000)}"
             attempt.keep_fault(Stop(round=attempt.task.words.rounds, reason="environment", detail=detail, outside=True))
             return
         attempt.keep_score(score, log)
-        self.show(f"{_label(attempt)}: {len(score.passed)} of {len(exam.tests)} hidden tests pass")
+        self.show(f"{_label(attempt)}: {len(score.passed)} of {len(hidden.tests)} hidden tests pass")
 
     def _task_report(self, task: Task) -> TaskReport:
-        exam = stored(self._exam_path(task), Exam)
+        hidden = stored(self._hidden_tests_path(task), HiddenTests)
         return TaskReport(
             name=task.name,
             rounds=task.words.rounds,
             tests=task.manifest.count,
-            pass_on_nothing=exam.pass_on_nothing if exam else [],
+            pass_on_nothing=hidden.pass_on_nothing if hidden else [],
             results={attempt.builder: attempt.result(_SPENT[attempt.builder]) for attempt in self._attempts(task)},
         )
 
     def _attempts(self, task: Task) -> list[Attempt]:
         return [Attempt.at(self.root, task, builder, self.conditions) for builder in self.conditions.digests]
 
-    def _exam_path(self, task: Task) -> Path:
+    def _hidden_tests_path(self, task: Task) -> Path:
         return self.root / task.name / f"exam-{short(task.tests_digest)}.json"
 
 

@@ -15,6 +15,7 @@ from devloop.records.base import Record, Tree, digest, tree_digest
 from devloop.records.errors import Rejected, UsageError
 from devloop.records.messages import MAX_MESSAGE_CHARACTERS, check_text
 from devloop.sandbox.trees import MAX_BYTES, MAX_FILES, read_files
+from devloop.store.files import read_text
 
 MANIFEST = "task.toml"
 TESTS = "tests"
@@ -121,11 +122,7 @@ def _said(path: Path) -> str:
 
 
 def _text(path: Path) -> str:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            return file.read(MAX_MESSAGE_CHARACTERS + 1)
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as plain text in UTF-8.") from None
+    return read_text(path, MAX_MESSAGE_CHARACTERS + 1)
 
 
 def _manifest(path: Path) -> Manifest:

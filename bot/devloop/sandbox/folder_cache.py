@@ -1,5 +1,6 @@
-"""Keeps folders that are costly to fill: each is made once for all processes, and dropped when nobody has used it
-lately.
+"""Keeps folders that are costly to fill.
+
+Each is made once for all processes, and dropped when nobody has used it lately.
 """
 
 from collections.abc import AsyncIterator, Awaitable, Callable

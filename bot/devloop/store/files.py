@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from devloop.records.base import Tree
+from devloop.records.errors import UsageError
 from devloop.store.redaction import redact
 
 UNFINISHED = re.compile(r"\.[0-9a-f]{8}\.tmp")  # a file's name until it replaces another
@@ -52,6 +53,17 @@ def intact_size(path: Path) -> int:
     append(path.with_name(path.name + ".torn"), torn + b"\n")
     os.truncate(path, len(whole + newline))
     return len(whole + newline)
+
+
+def read_text(path: Path, limit: int = -1) -> str:
+    """Reads up to `limit` characters of a UTF-8 file that a person saved. Raises UsageError."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return file.read(limit)
+    except OSError as error:
+        raise UsageError(f"Can't read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as plain text in UTF-8.") from None
 
 
 def read_lines(path: Path) -> list[bytes]:

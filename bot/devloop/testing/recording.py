@@ -23,6 +23,7 @@ from devloop.agents.builtin.summary import NOTES_WANTED, replies_taken_out
 from devloop.records.agent_state import CallKey
 from devloop.records.base import Record
 from devloop.records.text import quotes
+from devloop.store.files import read_text
 from devloop.testing.scripted import ModelReply, ModelRequest, ToolCall
 
 
@@ -43,7 +44,7 @@ def file_name(call: CallKey) -> str:
 class Recording:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self.requirement = (folder / "requirement.md").read_text(encoding="utf-8-sig")
+        self.requirement = read_text(folder / "requirement.md")
 
     async def __call__(self, request: ModelRequest) -> ModelReply:
         name = file_name(request.call)

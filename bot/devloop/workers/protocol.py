@@ -20,7 +20,7 @@ class Setback(Exception):
 
 @cache
 def own_version() -> str:
-    """Returns DevLoop's version with a mark of what a job is, because two checkouts of one release can differ in that."""
+    """Returns DevLoop's version with a mark of what a job is, since two checkouts of one release can differ in it."""
     shape = digest(*(json.dumps(record.model_json_schema(), sort_keys=True) for record in (Job, JobResult)))
     return f"{version('devloop-bot')}+{shape[-8:]}"
 

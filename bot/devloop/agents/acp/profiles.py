@@ -103,7 +103,7 @@ def _opencode_config(setup: Setup) -> dict[str, object]:
         },
     }
     # No grep or glob: they download a program. The shell has both.
-    hands = {"bash": "ask", **dict.fromkeys(("read", "edit", "external_directory"), "allow")}
+    draft_tools = {"bash": "ask", **dict.fromkeys(("read", "edit", "external_directory"), "allow")}
     return {
         **dict.fromkeys(("autoupdate", "snapshot", "lsp", "formatter"), False),
         "share": "disabled",
@@ -112,7 +112,7 @@ def _opencode_config(setup: Setup) -> dict[str, object]:
         "provider": {"gateway": provider},
         "default_agent": "role",
         "agent": {"title": {"disable": True}, "role": {"mode": "primary", "prompt": setup.system}},
-        "permission": {"*": "deny", f"{TOOL_SERVER}_*": "allow", **(hands if setup.has_draft else {})},
+        "permission": {"*": "deny", f"{TOOL_SERVER}_*": "allow", **(draft_tools if setup.has_draft else {})},
         "experimental": {"mcp_timeout": _A_DAY_MS},
     }
 

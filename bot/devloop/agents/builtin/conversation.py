@@ -19,7 +19,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from devloop.agents.builtin.replay import JournalKey
 from devloop.agents.builtin.requester import Requester, replayed
-from devloop.agents.builtin.summary import NOTES_WANTED, account
+from devloop.agents.builtin.summary import NOTES_WANTED, summarize
 from devloop.agents.builtin.turn import ToolResult
 from devloop.agents.models.sender import TooLong
 from devloop.agents.models.usage import BYTES_PER_TOKEN, estimated_tokens
@@ -31,8 +31,11 @@ LEAST_FREE = 1000  # with less, an agent would work blind
 
 # Shares of what the prompt leaves free. The gap between the first two lets a cached prefix last many requests.
 _FULL = 0.7
-_ACCOUNT = 0.3
+_SUMMARY = 0.3
 _PAGE = 0.25
+_REPLIES_WORTH_NOTES = 3
+_COMPACTION = TypeAdapter(tuple[str, str])  # the model's notes, and the summary that holds them
+_ADVICE = "Give the model a larger context (and say so in DEVLOOP_MODEL_CONTEXT_TOKENS), or choose another."
 
 
 @dataclass
@@ -52,8 +55,8 @@ class Window:
         return int(self._free * _PAGE * BYTES_PER_TOKEN)
 
     @property
-    def account_bytes(self) -> int:
-        return int(self._free * _ACCOUNT * BYTES_PER_TOKEN)
+    def summary_bytes(self) -> int:
+        return int(self._free * _SUMMARY * BYTES_PER_TOKEN)
 
     def is_full(self, size: int) -> bool:
         return size - self.prompt > self._free * _FULL
@@ -67,11 +70,6 @@ class Window:
     @property
     def _free(self) -> float:
         return max(self.tokens / self.density - self.prompt, LEAST_FREE)
-
-
-_REPLIES_WORTH_NOTES = 3
-_COMPACTION = TypeAdapter(tuple[str, str])  # the model's notes, and the account that holds them
-_ADVICE = "Give the model a larger context (and say so in DEVLOOP_MODEL_CONTEXT_TOKENS), or choose another."
 
 
 class Conversation:
@@ -136,19 +134,19 @@ class Conversation:
         if not self._turns and len(self.messages) == 1:
             return False
         notes, before = await self._ask_for_notes(place / "notes") or self._notes, self._size(self.messages)
-        told = self._account(notes)
-        if (after := self._size(self._opening(told))) >= before:
+        summary = self._summary(notes)
+        if (after := self._size(self._opening(summary))) >= before:
             return False
-        await (place / "compacted").keep(_COMPACTION, (notes, told))
-        self._notes, self.messages = notes, self._opening(told)
+        await (place / "compacted").keep(_COMPACTION, (notes, summary))
+        self._notes, self.messages = notes, self._opening(summary)
         await place.meter.stream(f"Compacted the conversation from about {before:,} tokens to {after:,}.\n")
         return True
 
-    def _account(self, notes: str) -> str:
-        room = self._window.account_bytes
-        told = account(self._turns, notes, room)
+    def _summary(self, notes: str) -> str:
+        room = self._window.summary_bytes
+        summary = summarize(self._turns, notes, room)
         # The room is in bytes, and a character may take several.
-        return account(self._turns, notes, room * len(told) // len(told.encode()))
+        return summarize(self._turns, notes, room * len(summary) // len(summary.encode()))
 
     async def _ask_for_notes(self, place: JournalKey) -> str:
         """Asks the model for notes with the same tools and messages, so that it reads from the cache.

@@ -21,7 +21,7 @@ def replies_taken_out(prompt: str) -> int:
     return int(found[1]) if found else 0
 
 
-def account(turns: Sequence[Sequence[ToolResult]], notes: str, room: int) -> str:
+def summarize(turns: Sequence[Sequence[ToolResult]], notes: str, room: int) -> str:
     """Sums up the turns in about `room` characters.
 
     The notes are the model's; all else is DevLoop's record of what really happened.
@@ -42,8 +42,8 @@ def account(turns: Sequence[Sequence[ToolResult]], notes: str, room: int) -> str
         _section("Your earlier calls", _newest([_line(tool_result) for tool_result in earlier], room // 5), room),
         _section("The last test run", older_run, room // 7),
     ]
-    told = "\n\n".join(filter(None, sections))
-    return "\n\n".join([told, *_results(latest, room - len(told))])
+    summary = "\n\n".join(filter(None, sections))
+    return "\n\n".join([summary, *_results(latest, room - len(summary))])
 
 
 def _section(title: str, text: str, room: int) -> str:

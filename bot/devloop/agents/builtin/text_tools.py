@@ -47,6 +47,58 @@ _ARGUMENTS = re.compile(r'"(?:arguments|parameters)"\s*:\s*')
 _JSON = json.JSONDecoder(strict=False)  # models leave real line breaks in strings
 
 Call = tuple[str, str]  # a tool's name, and its arguments as JSON, well formed or not
+Way = Literal["native", "text"]
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Wording:
+    """Holds one request, as it is sent."""
+
+    messages: Sequence[ModelMessage]
+    tools: Sequence[ToolDefinition]
+    read_from_text: Sequence[ToolDefinition] = ()
+
+    def understood(self, reply: ModelResponse) -> ModelResponse:
+        return with_calls_read(reply, self.read_from_text) if self.read_from_text else reply
+
+
+class Dialect:
+    """Remembers how each model takes tools, for all of a back end's sessions."""
+
+    def __init__(self) -> None:
+        self._learnt: dict[ModelChoice, Way] = {}
+
+    def word(self, choice: ModelChoice, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition]) -> Wording:
+        match self._way(choice):
+            case "native":
+                return Wording(messages, tools)
+            case "text":
+                return Wording(as_text(messages, tools), (), tools)
+        # A reply without a call may mean that the server drops the tools in silence. Then both ways are offered.
+        has_replied = any(isinstance(message, ModelResponse) for message in messages)
+        return Wording(as_text(messages, tools) if has_replied else messages, tools, tools)
+
+    def learn(self, choice: ModelChoice, reply: ModelResponse) -> None:
+        if reply.tool_calls:
+            self._settle(choice, "text" if was_text(reply.tool_calls[0]) else "native")
+
+    def fall_back(self, choice: ModelChoice) -> bool:
+        """Notes that the server has refused tools, and says whether the next request will do without."""
+        self._settle(choice, "text")
+        return self._way(choice) == "text"
+
+    def _settle(self, choice: ModelChoice, way: Way) -> None:
+        if self._way(choice) is None:
+            self._learnt[choice] = way
+            if way == "text":
+                log.info("tool calls will be written as text", model=str(choice))
+
+    def _way(self, choice: ModelChoice) -> Way | None:
+        if choice.tool_calls != "auto":
+            return choice.tool_calls
+        is_compatible_server = choice.provider == "openai" and choice.base_url
+        return self._learnt.get(choice) if is_compatible_server else "native"
 
 
 def was_text(call: ToolCallPart) -> bool:
@@ -167,58 +219,3 @@ def _broken(written: str) -> Call:
     """Passes on a malformed call all the same, so that the model is told what is wrong with it."""
     name, arguments = _NAME.search(written), _ARGUMENTS.search(written)
     return name[1] if name else "", written[arguments.end() if arguments else 0 :].strip()
-
-
-log = structlog.get_logger()
-
-Way = Literal["native", "text"]
-
-
-@dataclass(frozen=True)
-class Wording:
-    """Holds one request, as it is sent."""
-
-    messages: Sequence[ModelMessage]
-    tools: Sequence[ToolDefinition]
-    read_from_text: Sequence[ToolDefinition] = ()
-
-    def understood(self, reply: ModelResponse) -> ModelResponse:
-        return with_calls_read(reply, self.read_from_text) if self.read_from_text else reply
-
-
-class Dialect:
-    """Remembers how each model takes tools, for all of a back end's sessions."""
-
-    def __init__(self) -> None:
-        self._learnt: dict[ModelChoice, Way] = {}
-
-    def word(self, choice: ModelChoice, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition]) -> Wording:
-        match self._way(choice):
-            case "native":
-                return Wording(messages, tools)
-            case "text":
-                return Wording(as_text(messages, tools), (), tools)
-        # A reply without a call may mean that the server drops the tools in silence. Then both ways are offered.
-        has_replied = any(isinstance(message, ModelResponse) for message in messages)
-        return Wording(as_text(messages, tools) if has_replied else messages, tools, tools)
-
-    def learn(self, choice: ModelChoice, reply: ModelResponse) -> None:
-        if reply.tool_calls:
-            self._settle(choice, "text" if was_text(reply.tool_calls[0]) else "native")
-
-    def fall_back(self, choice: ModelChoice) -> bool:
-        """Notes that the server has refused tools, and says whether the next request will do without."""
-        self._settle(choice, "text")
-        return self._way(choice) == "text"
-
-    def _settle(self, choice: ModelChoice, way: Way) -> None:
-        if self._way(choice) is None:
-            self._learnt[choice] = way
-            if way == "text":
-                log.info("tool calls will be written as text", model=str(choice))
-
-    def _way(self, choice: ModelChoice) -> Way | None:
-        if choice.tool_calls != "auto":
-            return choice.tool_calls
-        is_compatible_server = choice.provider == "openai" and choice.base_url
-        return self._learnt.get(choice) if is_compatible_server else "native"

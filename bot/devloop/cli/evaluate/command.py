@@ -22,8 +22,8 @@ from devloop.cli.wiring import running_engine, services_for
 from devloop.engine.engine import Engine
 from devloop.engine.services import Services
 from devloop.evaluation.evaluation import Evaluation
-from devloop.evaluation.examiner import Examiner
 from devloop.evaluation.results import Builder, Conditions
+from devloop.evaluation.scorer import Scorer
 from devloop.evaluation.tasks import load_tasks
 from devloop.records.base import digest, tree_digest
 from devloop.store.files import read_folder
@@ -45,7 +45,7 @@ def run_evaluation(
         tasks=tasks,
         conditions=conditions,
         services=services,
-        examiner=Examiner(services.plugins.stacks, settings.cache_dir, isolated=conditions.isolated),
+        scorer=Scorer(services.plugins.stacks, settings.cache_dir, isolated=conditions.isolated),
         open_engine=partial(_watched_engine, progress),
         show=lambda text: progress.print(printable(redact_text(text)).rstrip()),
     )

@@ -24,9 +24,7 @@ class Forge:
         self.ref_locks: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)  # by repository
 
     def save(self) -> None:
-        """Saves the state with the webhooks that are still to go, so that a kill never parts a change from the news of
-        it.
-        """
+        """Saves the state with the unsent webhooks, so that a kill never parts a change from the news of it."""
         self.world.unsent = self.webhooks.unsent
         draft = self._file.with_suffix(".new")
         draft.write_bytes(self.world.model_dump_json().encode())

@@ -1,4 +1,4 @@
-// From the address to a page: #/ and #/new, or #/p/{project}/{tab}/….
+// Turns the address into a page: #/ and #/new, or #/p/{project}/{tab}/….
 
 import { signIn, takePageKey } from "./lib/api.js";
 import { patch } from "./lib/dom.js";
@@ -13,7 +13,7 @@ import { projectsPage } from "./views/projects.js";
 
 let watched;
 
-/** One stream at a time: that of the project, or that of the list. */
+/** Follows one stream at a time: that of the project, or that of the list. */
 function watch(id) {
   if (!watched || watched.id !== id) {
     watched?.leaving.abort();

@@ -1,4 +1,4 @@
-// One project, kept current. Its state is always the server's: an event only says which part to fetch again.
+// Keeps one project current. Its state is always the server's: an event only says which part to fetch again.
 
 import { get, post, postOnce } from "./lib/api.js";
 import { Draft } from "./lib/draft.js";
@@ -97,7 +97,7 @@ export class Project {
     this.list("messages").expire();
   }
 
-  /** The draft of a command's text. Each bug has its own. */
+  /** Gives the draft of a command's text. Each bug has its own. */
   note(command) {
     const name = `${this.id} ${command.name} ${command.arguments}`;
     if (!this.#notes.has(name)) this.#notes.set(name, new Draft(name));

@@ -1,4 +1,4 @@
-// The list of projects, kept current. It is fetched whole at each connection, and after that only those with news.
+// Keeps the list of projects current. It is fetched whole at each connection, and after that only those with news.
 
 import { get, getList } from "./lib/api.js";
 import { Draft } from "./lib/draft.js";

@@ -1,4 +1,4 @@
-// The REST API. Addresses are relative, and the credential is the cookie together with the page key.
+// Calls the REST API. Addresses are relative, and the credential is the cookie together with the page key.
 
 import { keepAcrossReloads } from "./session.js";
 
@@ -6,7 +6,7 @@ const PAGE_SIZE = 500;
 const PATIENCE_MS = 60_000;
 const PAGE_KEY = "devloop-page-key";
 
-/** Signing in leaves the key in the address. It moves to storage that, unlike a cookie, other ports can't see. */
+/** Moves the key that signing in left in the address to storage that, unlike a cookie, other ports can't see. */
 export function takePageKey() {
   const key = new URLSearchParams(location.search).get("key");
   if (key) {
@@ -21,7 +21,7 @@ export function signIn() {
 }
 
 export class Refusal extends Error {
-  /** `status` is 0 if no answer came. */
+  /** Describes a failed request. `status` is 0 if no answer came. */
   constructor(message, status) {
     super(message);
     this.status = status;
@@ -55,7 +55,7 @@ export async function post(path, values, headers = {}) {
   return (await request(path, {}, options)).json().catch(unreachable);
 }
 
-/** If the last post to `path` was the same and got no answer, it may have arrived. Its key keeps it from counting twice. */
+/** Posts with a key, so that repeating a post that got no answer, but may have arrived, can't count twice. */
 export async function postOnce(path, values) {
   const last = keepAcrossReloads({}, "unanswered", `unanswered-${path}`);
   const body = JSON.stringify(values);
@@ -67,7 +67,7 @@ export async function postOnce(path, values) {
   return answer;
 }
 
-/** `count` items of a list, however many pages they take. */
+/** Fetches `count` items of a list, however many pages they take. */
 export async function getList(path, count, cursor) {
   const items = [];
   do {

@@ -1,4 +1,4 @@
-// A paragraph is one line of a diff, so the words that changed in it are worth pointing out.
+// Points out the words that changed in a line of a diff, since a whole paragraph is one line.
 
 const WORDS = new Intl.Segmenter(undefined, { granularity: "word" });
 

@@ -5,7 +5,8 @@ const SVG = "http://www.w3.org/2000/svg";
 const described = new WeakMap();
 
 /**
- * `h("a.big", {href}, "text")`. A `key` names an item of a list; `on…` listens; `drawn` is told of each patch;
+ * Describes an element, as in `h("a.big", {href}, "text")`.
+ * A `key` names an item of a list; `on…` listens; `drawn` is told of each patch;
  * `follow` keeps the end in view, unless the reader has scrolled away from it.
  */
 export function h(selector, ...rest) {

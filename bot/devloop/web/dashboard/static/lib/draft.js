@@ -1,4 +1,4 @@
-// A form's text, from the first key until the server has taken it. It outlives a reload, and a visit to another page.
+// Keeps a form's text until the server has taken it. It outlives a reload, and a visit to another page.
 
 import { redraw } from "./screen.js";
 
@@ -16,7 +16,7 @@ export class Draft {
     return sessionStorage.getItem(this.#key) ?? "";
   }
 
-  /** For the textarea. A patch never sets its value, so that typing, the caret and undo are left alone. */
+  /** Gives the textarea's props. A patch never sets its value, so typing, the caret and undo are left alone. */
   get props() {
     return {
       drawn: (field, isNew) => {

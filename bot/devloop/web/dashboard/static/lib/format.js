@@ -1,4 +1,4 @@
-// Numbers and times, as people read them.
+// Writes numbers and times as people read them.
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const DOLLARS = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
@@ -24,7 +24,7 @@ export function sum(usages) {
   return total;
 }
 
-/** A model with no known price is not free. */
+/** Says whether a cost is known. A model with no known price is not free. */
 export const isPriced = (usage) => usage.requests === 0 || usage.unpriced_requests < usage.requests;
 
 export function cost(usage) {
@@ -54,5 +54,5 @@ export function shortened(text, length) {
   return text.length > length ? `${text.slice(0, length).replace(/[\ud800-\udbff\s]+$/, "")}…` : text;
 }
 
-/** Quoted, so that "1" and 1 can be told apart. */
+/** Writes a value as JSON, so that "1" and 1 can be told apart. */
 export const json = (value) => JSON.stringify(value, null, 2);

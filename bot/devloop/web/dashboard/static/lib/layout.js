@@ -1,4 +1,4 @@
-// Where the unit graph's boxes and lines go. What is built first is at the top. No box shrinks to fit: a level that is
+// Places the unit graph's boxes and lines. What is built first is at the top. No box shrinks to fit: a level that is
 // too wide for the page takes more rows, and a line that passes a row goes between its boxes.
 
 const ROOMY = { narrowest: 140, widest: 210, height: 54, across: 16, down: 32 };
@@ -32,7 +32,7 @@ export function layOut(units, width) {
   };
 }
 
-/** Of each unit, all that it depends on, directly or not. */
+/** Finds, for each unit, all that it depends on, directly or not. */
 export function ancestry(units) {
   const needs = new Map(units.map((unit) => [unit.id, unit.depends_on]));
   const found = new Map();

@@ -1,4 +1,4 @@
-// Something that the server holds. It is fetched when a view reads it, and again once an event has outdated it.
+// Fetches something from the server when a view reads it, and again once an event has outdated it.
 
 import { getList } from "./api.js";
 import { redraw } from "./screen.js";
@@ -19,7 +19,7 @@ export class Resource {
     this.#load = load;
   }
 
-  /** Undefined until it has arrived. */
+  /** Gives the value, which is undefined until it has arrived. */
   get value() {
     if (this.#isStale && !this.#isBusy) this.#refresh();
     return this.last;
@@ -30,7 +30,7 @@ export class Resource {
     redraw();
   }
 
-  /** One after another, so that a slow answer can't replace a newer one. */
+  /** Runs loads one after another, so that a slow answer can't replace a newer one. */
   update(load) {
     return (this.#turn = this.#turn.then(async () => {
       try {
@@ -55,7 +55,7 @@ export class Resource {
   }
 }
 
-/** The start of a list, as `{items, cursor}`. There is a cursor if there are more. */
+/** Holds the start of a list, as `{items, cursor}`. There is a cursor if there are more. */
 export class List extends Resource {
   #path;
   #step;

@@ -8,7 +8,7 @@ export function drawWith(drawing) {
   draw();
 }
 
-/** For what takes the focus: keys that are pressed before it is drawn would be lost. */
+/** Draws at once, for what takes the focus: keys that are pressed before it is drawn would be lost. */
 export function drawNow() {
   draw();
 }
@@ -23,7 +23,7 @@ export function redraw() {
   }, 20);
 }
 
-/** For screen readers. */
+/** Holds what screen readers are told. */
 export const spoken = { text: "" };
 
 export function announce(text) {

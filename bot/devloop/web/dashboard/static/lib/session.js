@@ -13,7 +13,7 @@ export function keepAcrossReloads(owner, property, name) {
   return Object.defineProperty(owner, property, { get: () => value, set });
 }
 
-/** The props of an input or a checkbox whose state is kept. Resetting its form forgets it. */
+/** Gives the props of an input or a checkbox whose state is kept. Resetting its form forgets it. */
 export function keptField(name) {
   const key = `devloop-field-${name}`;
   const property = (field) => (field.type === "checkbox" ? "checked" : "value");

@@ -1,4 +1,4 @@
-// Server-sent events. EventSource would not do: it drops events whose names it wasn't given, hides the heartbeat
+// Reads server-sent events. EventSource would not do: it drops events whose names it wasn't given, hides the heartbeat
 // that shows a connection to be alive, and gives up for good at a proxy's 502.
 
 import { request } from "./api.js";
@@ -37,7 +37,7 @@ export class Stream {
     }
   }
 
-  /** Returns if this side hung up, and throws if the connection was lost. */
+  /** Listens until this side hangs up, and throws if the connection is lost. */
   async #listen() {
     const connection = new AbortController();
     const { signal } = connection;
@@ -80,7 +80,7 @@ export class Stream {
   }
 }
 
-/** Only whole frames: one that is cut off comes again with the next connection. */
+/** Yields only whole frames: one that is cut off comes again with the next connection. */
 async function* frames(body) {
   const reader = body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";

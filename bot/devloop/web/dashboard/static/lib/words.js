@@ -1,4 +1,4 @@
-// What each state is called, and its tone: "idle", "busy", "check", "ask", "good" or "bad".
+// Says what each state is called, and its tone: "idle", "busy", "check", "ask", "good" or "bad".
 
 export const ROLES = {
   pm: "PM",
@@ -92,7 +92,7 @@ export function agentName({ agent, unit_id }) {
   return (ROLES[agent] ?? agent) + (unit_id ? ` of ${unit_id}` : "");
 }
 
-/** A unit keeps its state while the project is stopped, but nobody is working on it. */
+/** Words a unit's state. It keeps that while the project is stopped, but nobody is working on it. */
 export function unitStanding(unit, project) {
   const isHalted = !isAtWork(project) && (unit.status === "coding" || unit.status === "testing");
   return isHalted ? ["Stopped", "idle"] : UNIT[unit.status];

@@ -1,4 +1,4 @@
-// Agents' calls: the step that each is at, its to-do list and what it says.
+// Shows agents' calls: the step that each is at, its to-do list and what it says.
 
 import { h } from "../lib/dom.js";
 import { duration } from "../lib/format.js";

@@ -52,7 +52,7 @@ function row(project, detail, bug) {
   );
 }
 
-/** A test's bug holds the failure as JSON, unless that was too long and was cut. */
+/** Shows a bug's evidence. A test's bug holds the failure as JSON, unless that was too long and was cut. */
 function evidence({ source, detail }) {
   try {
     return source === "human" ? log(detail) : failure(JSON.parse(detail));

@@ -1,4 +1,4 @@
-// Buttons that give a command. They never go through a comment, where their text could be read as something else.
+// Draws the buttons that give commands. These never go through a comment, where their text could be misread.
 
 import { h } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
@@ -16,7 +16,7 @@ const PLACEHOLDER = / (TEXT|NOTE)$/;
 // These mean the same whatever has happened since the page was drawn.
 const UNCONDITIONAL = ["pause", "abandon"];
 
-/** It is keyed by its command, so that a button under the focus never turns into another. */
+/** Draws a button keyed by its command, so that a button under the focus never turns into another. */
 export function commandButton(project, line, label, style) {
   const { status, stop, shipped_tag } = project.detail.last;
   const [name, ...words] = line.replace(PLACEHOLDER, "").slice(1).split(" ");
@@ -103,7 +103,7 @@ export function confirmation(project) {
   );
 }
 
-/** The conversation may be out of sight, and a button that seems to do nothing is pressed again. */
+/** Shows what came of a command, since the conversation may be out of sight and the button seem to do nothing. */
 export function commandOutcome(project) {
   const { error, ids } = project.command;
   const reply = ids && project.list("notices").value?.items.find((notice) => ids.includes(notice.reply_to));

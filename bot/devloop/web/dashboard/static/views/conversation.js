@@ -1,4 +1,4 @@
-// What people said and were told, and the box to say more.
+// Shows what people said and were told, and the box to say more.
 
 import { h } from "../lib/dom.js";
 import { counted, shortened } from "../lib/format.js";

@@ -1,4 +1,4 @@
-// What the project waits for, or what it has delivered, with a button for each way on.
+// Shows what the project waits for, or what it has delivered, with a button for each way on.
 
 import { h } from "../lib/dom.js";
 import { hasEnded, standing } from "../lib/words.js";

@@ -1,4 +1,4 @@
-// The PRD and the design: every revision to read, and what changed between any two.
+// Shows the PRD and the design: every revision to read, and what changed between any two.
 
 import { withChangesMarked } from "../lib/changes.js";
 import { h } from "../lib/dom.js";
@@ -7,7 +7,7 @@ import { card, empty, loaded, outward, when } from "./parts.js";
 
 const LINES = { same: "span", added: "ins", removed: "del" };
 
-/** The place is nothing, `{kind}/{rev}`, or `{kind}/{rev}/since/{base}`. */
+/** Draws the documents' tab. Its address ends in nothing, `{kind}/{rev}`, or `{kind}/{rev}/since/{base}`. */
 export function documentsTab(project, detail, [kind, rev, , base]) {
   return loaded(project.list("documents"), ({ items }) => {
     const ofKind = (wanted) => items.filter((each) => each.kind === wanted).toSorted((a, b) => b.rev - a.rev);

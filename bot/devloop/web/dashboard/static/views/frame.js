@@ -1,4 +1,4 @@
-// What is around every page.
+// Draws what is around every page.
 
 import { signIn } from "../lib/api.js";
 import { h } from "../lib/dom.js";

@@ -1,4 +1,4 @@
-// The unit graph. Its boxes are links, in build order; the lines are drawn behind them.
+// Draws the unit graph. Its boxes are links, in build order; the lines are drawn behind them.
 
 import { h } from "../lib/dom.js";
 import { ancestry, curve, layOut } from "../lib/layout.js";

@@ -1,4 +1,4 @@
-// The form that starts a project. It also stands in for a list that is empty.
+// Draws the form that starts a project. It also stands in for a list that is empty.
 
 import { postOnce } from "../lib/api.js";
 import { h } from "../lib/dom.js";

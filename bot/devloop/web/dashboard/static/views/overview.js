@@ -1,4 +1,4 @@
-// The graph, who is at work, and the runs that matter now.
+// Shows the graph, who is at work, and the runs that matter now.
 
 import { h } from "../lib/dom.js";
 import { isAtWork } from "../lib/words.js";

@@ -1,4 +1,4 @@
-// Small pieces that every page uses.
+// Draws the small pieces that every page uses.
 
 import { h } from "../lib/dom.js";
 import { ago } from "../lib/format.js";
@@ -29,7 +29,7 @@ export function badge([label, tone], props = {}) {
   return h("span.badge", { class: tone, ...props }, icon(tone), label);
 }
 
-/** A badge whose words are only spoken. */
+/** Draws a badge whose words are only spoken. */
 export function mark([label, tone]) {
   return h("span.mark", { class: tone }, icon(tone), h("span.unseen", `${label}: `));
 }
@@ -47,7 +47,7 @@ export function when(at) {
   return h("time", { datetime: moment.toISOString(), title: moment.toLocaleString() }, ago(moment));
 }
 
-/** It only pictures a number that stands beside it. */
+/** Draws a bar that only pictures a number that stands beside it. */
 export function meter(share, tone = "busy") {
   const filled = h("span", { class: share > 0 && "begun", style: { width: `${Math.min(100, 100 * share)}%` } });
   return h("span.meter", { class: tone }, filled);
@@ -57,13 +57,13 @@ export function budgetMeter({ token_used, token_budget }) {
   return meter(token_used / token_budget, token_used < 0.8 * token_budget ? "busy" : "ask");
 }
 
-/** Someone's words as they wrote them, but that what stands in backticks is set as code. */
+/** Shows someone's words as they wrote them, with what stands in backticks set as code. */
 export function typed(text) {
   const pieces = text.split(/(?<!`)`([^`\n]+)`(?!`)/).map((piece, index) => (index % 2 ? h("code", piece) : piece));
   return h("p.typed", { dir: "auto" }, pieces);
 }
 
-/** In fixed width. It may scroll, so the keyboard must be able to reach it. */
+/** Shows text in fixed width. It may scroll, so the keyboard must be able to reach it. */
 export function log(text, props = {}) {
   return h("pre.log", { tabindex: 0, ...props }, text);
 }
@@ -105,7 +105,7 @@ export function unitLinks(project, ids) {
   );
 }
 
-/** What was last fetched stays on show through an outage. */
+/** Shows a resource once it has arrived. What was last fetched stays on show through an outage. */
 export function loaded(resource, view) {
   if (resource.value) return view(resource.value);
   return resource.error

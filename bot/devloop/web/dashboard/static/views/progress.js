@@ -1,4 +1,4 @@
-// How far this version is, and what the project has cost.
+// Shows how far this version is, and what the project has cost.
 
 import { h } from "../lib/dom.js";
 import { compact, cost, counted, isPriced } from "../lib/format.js";
@@ -34,7 +34,7 @@ export function progress(project, detail) {
   ];
 }
 
-/** Why agents are waiting for their models, each cause once. */
+/** Says why agents are waiting for their models, each cause once. */
 function outages({ agents }) {
   const causes = new Set(agents.filter((agent) => agent.status === "running").map((agent) => agent.outage));
   const shown = (cause) => h("p.problem.typed", `DevLoop is waiting, and keeps trying. ${cause}`);
@@ -42,7 +42,7 @@ function outages({ agents }) {
   return waits.length > 0 && card("Waiting for the model", null, h("div", { role: "alert" }, waits));
 }
 
-/** An index of STAGES, or its length once all are done. */
+/** Returns an index of STAGES, or its length once all are done. */
 function stageReached({ status, blocked_reason, prd_rev, sdd_rev, units, agents }) {
   if (status === "shipped" || status === "shipped-final") return STAGES.length;
   const isUnfinished = (role) => agents.some((each) => each.agent === role && each.status !== "done");

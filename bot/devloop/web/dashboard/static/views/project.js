@@ -1,4 +1,4 @@
-// A project's page: how it stands and what it needs on top, then one tab beside the conversation.
+// Draws a project's page: how it stands and what it needs on top, then one tab beside the conversation.
 
 import { h } from "../lib/dom.js";
 import { hasEnded, isAtWork, isWithdrawn, needsPerson, standing } from "../lib/words.js";
@@ -96,7 +96,7 @@ function heading(project, detail) {
   );
 }
 
-/** An outage and a lost sign-in are told by the frame. */
+/** Says why the page is out of date. An outage and a lost sign-in are told by the frame. */
 function staleness(error) {
   const isNews = error && error.status !== 0 && error.status !== 401;
   return isNews && h("p.problem.heading", { role: "alert" }, `This page is out of date. ${error.message}`);

@@ -1,4 +1,4 @@
-// Every project, those that need a person first.
+// Lists every project, those that need a person first.
 
 import { h } from "../lib/dom.js";
 import { compact, cost, counted, isPriced, sum, tokens } from "../lib/format.js";

@@ -1,4 +1,4 @@
-// Test and integration runs: what was expected beside what came, and triage's diagnosis.
+// Shows test and integration runs: what was expected beside what came, and triage's diagnosis.
 
 import { h } from "../lib/dom.js";
 import { counted, duration, json } from "../lib/format.js";
@@ -46,7 +46,7 @@ export function unitRun(project, run, isLatest) {
   );
 }
 
-/** Of a unit's test or of an integration case. */
+/** Shows the failure of a unit's test or of an integration case. */
 export function failure({ test, hint, stack, case: name, failed_step, call, mismatch, stderr_excerpt, expected, got }) {
   return h(
     "div.failure",

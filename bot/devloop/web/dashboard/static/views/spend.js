@@ -1,4 +1,4 @@
-// Tokens and cost by role and by unit, and the budgets.
+// Shows tokens and cost by role and by unit, and the budgets.
 
 import { h } from "../lib/dom.js";
 import { cost, counted, duration, sum, tokens, whole } from "../lib/format.js";

@@ -1,4 +1,4 @@
-// What happened, newest first: the audit log, each agent's last call, or the raw events.
+// Shows what happened, newest first: the audit log, each agent's last call, or the raw events.
 
 import { h } from "../lib/dom.js";
 import { shortened } from "../lib/format.js";
@@ -47,7 +47,7 @@ function auditLog(project) {
   });
 }
 
-/** Entries have no ids, and two can be alike. They are numbered from the oldest, so that a new one renames none. */
+/** Numbers entries that are alike, since they have no ids. It counts from the oldest, so a new one renames none. */
 function distinct(names) {
   const seen = new Map();
   return names

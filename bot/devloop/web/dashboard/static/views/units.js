@@ -1,4 +1,4 @@
-// All the units, or one with its promises, its agents and its runs.
+// Shows all the units, or one with its promises, its agents and its runs.
 
 import { h } from "../lib/dom.js";
 import { json, sentence } from "../lib/format.js";

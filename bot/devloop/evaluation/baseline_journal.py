@@ -32,7 +32,7 @@ def _entries(folder: Path) -> list[_Entry]:
     return [parsed(folder / _JOURNAL, line, _Entry) for line in files.read_lines(folder / _JOURNAL)]
 
 
-class Books:
+class BaselineJournal:
     def __init__(self, folder: Path, services: Services, show: Callable[[str], None]) -> None:
         self._path = folder / _JOURNAL
         self._ledger = Ledger(folder / LEDGER)
@@ -85,11 +85,11 @@ class Books:
 class Section:
     """Is one call's part of the journal."""
 
-    books: Books
+    journal: BaselineJournal
     prefix: str
 
     def recall(self, key: str) -> str | None:
-        return self.books.recall(self.prefix + key)
+        return self.journal.recall(self.prefix + key)
 
     async def keep(self, key: str, text: str, usage: Usage | None = None) -> None:
-        await self.books.keep(self.prefix + key, text, usage)
+        await self.journal.keep(self.prefix + key, text, usage)

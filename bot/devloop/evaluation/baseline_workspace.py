@@ -29,7 +29,7 @@ class _Pinned(Record):
     by_stack: dict[str, Packages] = Field(default_factory=dict)
 
 
-class Desk:
+class BaselineWorkspace:
     def __init__(self, folder: Path, services: Services) -> None:
         self.work = folder / "work"
         self.stacks = {name: stack for name, stack in services.plugins.stacks.items() if _runs_here(stack)}

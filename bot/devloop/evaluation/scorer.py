@@ -22,7 +22,7 @@ from devloop.sandbox.sandbox import Sandbox
 _BESIDES_THE_TESTS_S = 120  # for the release's first start, and for the report after a timeout
 
 
-class Exam(Record):
+class HiddenTests(Record):
     """Holds what is known of a task's tests before anything is built. Every builder is held to the same."""
 
     tools: Packages
@@ -32,7 +32,7 @@ class Exam(Record):
 
 @dataclass(frozen=True)
 class _TestTools:
-    """Adds a second Python environment in the job, so that neither the tests nor the release gets the other's packages."""
+    """Adds a second Python environment to the job, so that the tests and the release share no packages."""
 
     python: Stack
     name: str = "hidden-tests"
@@ -45,14 +45,14 @@ class _TestTools:
         return replace(toolchain, env={"TEST_TOOLS": toolchain.env["PATH"]})
 
 
-class Examiner:
+class Scorer:
     def __init__(self, stacks: Mapping[str, Stack], cache_dir: Path, *, isolated: bool = True) -> None:
         self._tools = _TestTools(stacks["python"])
         self._cache_dir = cache_dir
         # Installing and mounting is all that a sandbox asks of a stack.
         self._sandbox = Sandbox({**stacks, self._tools.name: cast(Stack, self._tools)}, cache_dir, isolated=isolated)
 
-    async def prepare(self, task: Task) -> Exam:
+    async def prepare(self, task: Task) -> HiddenTests:
         """Lists the tests by running them on a release that does nothing. Raises UsageError if they don't work."""
         try:
             tools = (await pin(self._tools.python, task.manifest.packages)).but(stack=self._tools.name)
@@ -63,15 +63,15 @@ class Examiner:
         outcomes = _outcomes(result)
         if len(outcomes) != task.manifest.count:
             raise UsageError(_miscount(task, outcomes, result))
-        return Exam(tools=tools, tests=list(outcomes), pass_on_nothing=judged(list(outcomes), outcomes)[0])
+        return HiddenTests(tools=tools, tests=list(outcomes), pass_on_nothing=judged(list(outcomes), outcomes)[0])
 
-    async def score(self, task: Task, exam: Exam, candidate: Candidate | None) -> tuple[Score, str]:
+    async def score(self, task: Task, hidden: HiddenTests, candidate: Candidate | None) -> tuple[Score, str]:
         """Returns a release's score and its log. Raises EnvironmentFault, but never for what the release does."""
         if candidate is None:
-            passed, failed = judged(exam.tests, {})
+            passed, failed = judged(hidden.tests, {})
             return Score(started=False, trouble="There is no release.", passed=passed, failed=failed), ""
-        result = await self._run(task, exam.tools, candidate)
-        passed, failed = judged(exam.tests, _outcomes(result))
+        result = await self._run(task, hidden.tools, candidate)
+        passed, failed = judged(hidden.tests, _outcomes(result))
         trouble = one_line(trimmed(result.files.get("trouble", b"").decode(errors="replace"), 900), 1000)
         score = Score(started="started" in result.files, trouble=trouble or None, passed=passed, failed=failed)
         printed = [f"== What the release printed since its last start\n{log}" for log in result.service_logs.values()]
