@@ -23,7 +23,10 @@ class CheckJob(Record):
 
 
 class RootResult(Record):
-    """What one root's commands did. After a failed build nothing runs, and `test` and `checks` repeat its result."""
+    """Holds what one root's commands did.
+
+    After a failed build nothing runs, and `test` and `checks` repeat its result.
+    """
 
     root: str
     build: CommandResult | None = None
@@ -34,7 +37,7 @@ class RootResult(Record):
 
 
 class CheckResult(Record):
-    """What a `CheckJob` did, in the recipe's order."""
+    """Holds what a `CheckJob` did, in the recipe's order."""
 
     roots: list[RootResult]
 

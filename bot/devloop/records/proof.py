@@ -12,7 +12,7 @@ FindingKind = Literal["run", "forged", "failed", "flaky", "skipped", "gone", "we
 
 
 class Criterion(Record):
-    """One thing that was asked for, and the tests that the Tester says show it."""
+    """Names one thing that was asked for, and the tests that the Tester says show it."""
 
     id: str
     tests: list[str]  # ids, or `path::name`; a name without its parameters means all of them
@@ -20,7 +20,7 @@ class Criterion(Record):
 
 
 class Claims(Record):
-    """What the Tester and people have said of a change. Whoever makes this has checked the quotations."""
+    """Holds what the Tester and people have said of a change. Whoever makes this has checked the quotations."""
 
     criteria: list[Criterion] = Field(default_factory=list)
     allowed_edits: dict[str, str] = Field(default_factory=dict)  # by old test or its file: the words that allow it
@@ -28,7 +28,7 @@ class Claims(Record):
 
 
 class Finding(Record):
-    """One thing that is wrong, and who must put it right."""
+    """Names one thing that is wrong, and who must put it right."""
 
     kind: FindingKind
     subject: str  # a test's id, a command, or a criterion's id
@@ -44,7 +44,7 @@ class CriterionResult(Record):
 
 
 class Verdict(Record):
-    """What the runs show of a change. Long lists are cut, and `left_out` says by how much."""
+    """Says what the runs show of a change. Long lists are cut, and `left_out` says by how much."""
 
     green: bool  # nothing is red, which does not say that anything is proven
     findings: list[Finding] = Field(default_factory=list)  # all red

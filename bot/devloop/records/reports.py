@@ -17,7 +17,7 @@ Scope = Literal["test", "file", "command"]
 
 
 class Outcome(Record):
-    """How one test ended. Tests that share an id share an outcome, which is the worst of theirs."""
+    """Says how one test ended. Tests that share an id share an outcome, which is the worst of theirs."""
 
     status: Status
     scope: Scope = "test"
@@ -29,7 +29,7 @@ class Outcome(Record):
 
 
 class RootReport(Record):
-    """How one root's test command ended."""
+    """Says how one root's test command ended."""
 
     root: str
     command: str
@@ -44,7 +44,7 @@ class Counts(Record):
 
 
 class Report(Record):
-    """One run of a recipe on one commit."""
+    """Records one run of a recipe on one commit."""
 
     tests: dict[str, Outcome] = Field(default_factory=dict)  # by id
     roots: list[RootReport] = Field(default_factory=list)
@@ -74,7 +74,7 @@ class Report(Record):
 
 
 class Baseline(Record):
-    """A recipe, and its run on the commit that a change starts from."""
+    """Holds a recipe, and its run on the commit that a change starts from."""
 
     commit: str
     recipe: Recipe

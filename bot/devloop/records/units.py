@@ -90,7 +90,7 @@ class Unit(Record):
 
 
 class Units(Record):
-    """All units of a project, as stored in `units.json`."""
+    """Holds all units of a project, as stored in `units.json`."""
 
     project_id: str
     prd_rev: str = "0"

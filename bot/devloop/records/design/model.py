@@ -159,7 +159,7 @@ class DesignPatch(Record):
 
 
 class Sdd(Record):
-    """A revision of the design, as stored in `sdd.json`."""
+    """Holds a revision of the design, as stored in `sdd.json`."""
 
     rev: int
     prd_rev: int

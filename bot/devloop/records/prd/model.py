@@ -169,7 +169,7 @@ class Question(Record):
 
 
 class Feedback(Record):
-    """A person's words, as they wrote them."""
+    """Holds a person's words, as they wrote them."""
 
     id: str
     author: str
@@ -184,7 +184,7 @@ class Superseded(Record):
 
 
 class Prd(Record):
-    """A revision of the PRD, as stored in `prd/prd.json`."""
+    """Holds a revision of the PRD, as stored in `prd/prd.json`."""
 
     rev: int
     content: PrdDraft
