@@ -59,7 +59,10 @@ class RecipeShell:
         tools = f"{self.home_path}/{TOOLS}"
         roots = [posixpath.normpath(f"{self.tree_path}/{each.root}") for each in environments]
         path = [f"{root}/{each}" for root in (*roots, self.tree_path) for each in (".venv/bin", "node_modules/.bin")]
-        path += [f"{tools}/bin", f"{tools}/node_modules/.bin"]
+        path += [
+            f"{tools}/node_modules/.bin",
+            f"{tools}/bin",
+        ]  # a pnpm that the recipe installs comes before corepack's
         path += [str(server_folder(name)) for each in environments for name in each.services]
         variables = {
             "PATH": os.pathsep.join(dict.fromkeys([*path, "/usr/bin", "/bin"])),

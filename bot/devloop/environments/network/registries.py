@@ -80,11 +80,10 @@ def _read(environ: Environ, toolchains: Toolchains) -> Registries:
     checksums = (go.get("GOSUMDB") or "off").split()[-1].partition("+")[0]
     # pip takes the best version of all its indexes, whereas uv stops at the first that has the package.
     strategy = environ.get("UV_INDEX_STRATEGY") or ("unsafe-best-match" if pip_extras else "")
-    # Mirrors drop the signatures that corepack asks for. It is then as trusting as npm is of any other package.
     settings = {
         **go,
         "UV_INDEX_STRATEGY": strategy,
-        "COREPACK_INTEGRITY_KEYS": environ.get("COREPACK_INTEGRITY_KEYS") or "0",
+        "COREPACK_INTEGRITY_KEYS": environ.get("COREPACK_INTEGRITY_KEYS", ""),
     }
     certificates = [pip.get("cert"), npm.get("cafile"), *map(environ.get, _CERTIFICATES)]
     return Registries(
