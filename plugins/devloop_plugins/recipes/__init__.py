@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from devloop.api import RecipeRule, hookimpl
+from devloop_plugins.recipes.go import GoRule
+from devloop_plugins.recipes.node.rule import NodeRule
 from devloop_plugins.recipes.python import PythonRule
 
 
 @hookimpl
 def devloop_recipe_rules() -> Sequence[RecipeRule]:
-    return [PythonRule()]
+    return [PythonRule(), GoRule(), NodeRule()]

@@ -1,0 +1,201 @@
+"""Proposing environments for a repository's Node packages and workspaces."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import yaml
+from pathspec import GitIgnoreSpec
+
+from devloop.api import Environment, EnvironmentFault, Files, Machine, Tree
+from devloop_plugins.recipes.node.installs import Manager, manager_of, narrow_install, with_tools
+from devloop_plugins.recipes.node.package import Package, read_manifest
+from devloop_plugins.recipes.node.runners import JEST, JEST_PROGRAM, Runner, runner_for, usual_step
+from devloop_plugins.recipes.node.scripts import Step, unfold
+from devloop_plugins.recipes.roots import find_roots, paths_under, read_texts
+
+_SETTINGS = re.compile(r"(pnpm-(lock|workspace)\.yaml|yarn\.lock|\.[^/]*rc(\.\w+)?|(test/)?mocha\.opts|tsconfig.*json)")
+_TEST_SCRIPTS = ("test", "test:unit", "unit", "tests", "test:ci")
+_CHECK_SCRIPTS = ("lint", "typecheck", "type-check", "check-types", "check:types")
+_BUILD_SCRIPTS = ("build", "compile")
+_MAX_READ = 150  # of a package's tests, and of its other sources
+
+
+class NodeRule:
+    name = "node"
+
+    @property
+    def programs(self) -> Tree:
+        return {JEST: JEST_PROGRAM}
+
+    async def propose(self, files: Files, machine: Machine) -> Sequence[Environment]:
+        packages = [await _read_package(files, root) for root in find_roots(files.paths, ["package.json"])]
+        node = [int(number) for number in re.findall(r"\d+", machine.node or "")]
+        environments = list(propose(packages, node))
+        if environments and not machine.node:
+            raise EnvironmentFault(
+                "This machine has no `node`. Its operator can install it with `apt install nodejs npm`."
+            )
+        return environments
+
+
+async def _read_package(files: Files, root: str) -> Package:
+    package = Package(root, {}, paths_under(files.paths, root))
+    tests = package.test_files
+    others = sorted(set(package.sources).difference(tests), key=lambda path: (path.count("/"), path))
+    others = [path for path in others if not re.match(r"(dist|examples?|bench\w*|docs?)/", path)]
+    wanted = ["package.json", *filter(_SETTINGS.fullmatch, package.paths), *tests[:_MAX_READ], *others[:_MAX_READ]]
+    texts = await read_texts(files, root, wanted)
+    return replace(package, manifest=read_manifest(texts.pop("package.json", "")), texts=texts)
+
+
+def propose(packages: Sequence[Package], node: Sequence[int]) -> Iterator[Environment]:
+    """Yields environments for each package that has tests. A workspace is installed once, from its top."""
+    waiting = sorted(packages, key=lambda each: (each.root != ".", each.root))
+    while waiting:
+        top = waiting.pop(0)
+        members = _members(top, waiting)
+        waiting = [each for each in waiting if each not in members]
+        manager = manager_of(top)
+        suite = _suite(top, top, manager, node)
+        suites = [each for member in members if (each := _suite(member, top, manager, node))]
+        if suite and (suite.has_report or not suites):
+            if members:
+                suite = replace(suite, build=suite.build or _workspace_build(top, members, manager))
+            yield from _alone(suite, manager, is_workspace=bool(members))
+        elif suites:
+            yield from _in_workspace(top, suites, manager, _workspace_build(top, members, manager))
+
+
+@dataclass(frozen=True)
+class _Suite:
+    """How one package is tested, once it is installed."""
+
+    package: Package
+    runner: Runner
+    build: str
+    checks: list[str]
+
+    @property
+    def has_report(self) -> bool:
+        return "JUNIT_XML" in self.runner.command or JEST in self.runner.command
+
+    def environment(self, install: str) -> Environment:
+        return Environment(
+            root=self.package.root,
+            install=install,
+            build=self.build,
+            test=self.runner.command,
+            checks=self.checks,
+            tests=self.package.test_patterns(),
+        )
+
+
+def _suite(package: Package, top: Package, manager: Manager, node: Sequence[int]) -> _Suite | None:
+    """Sorts the steps of the test script into the build, the runner and the checks."""
+    scripts = {name: text for name, text in package.scripts.items() if "no test specified" not in text}
+    script = next((name for name in _TEST_SCRIPTS if name in scripts), None)
+    if not package.test_files:
+        return None
+    package = replace(
+        package, manifest={**package.manifest, "devDependencies": top.dependencies | package.dependencies}
+    )
+    steps = unfold(script, scripts, manager.run) if script else list(filter(None, [usual_step(package)]))
+    runners = [runner_for(step, package, node) for step in steps]
+    at = next((index for index, runner in enumerate(runners) if runner), None)
+    useful = [step for step in steps if not step.is_useless]
+    if at is not None and (runner := runners[at]):
+        before = [step for step in steps[:at] if step in useful and not step.is_check]
+        # One report is read, so a second runner is judged by its exit code, as a check.
+        checks = [step for step in useful if step is not steps[at] and step not in before]
+    elif commands := [step for step in useful if not step.is_check]:
+        runner, before = Runner(" && ".join(map(str, commands))), []
+        checks = [step for step in useful if step.is_check]
+    else:
+        return None
+    build = " && ".join(map(str, before))
+    if package.needs_build() and (own := _build_script(package, manager)):
+        build_steps = unfold(own.rpartition(" ")[2], scripts, manager.run)
+        build = build if set(build_steps) <= set(steps) else " && ".join(filter(None, [own, build]))
+    return _Suite(package, runner, build, _checks(package, checks, manager, [*before, *steps]))
+
+
+def _checks(package: Package, steps: Sequence[Step], manager: Manager, run_anyway: Sequence[Step]) -> list[str]:
+    own = [step for name in _CHECK_SCRIPTS for step in unfold(name, package.scripts, manager.run)]
+    checks = [step for step in (*steps, *own) if not step.is_useless]
+    has_types = "tsconfig.json" in package.paths and "typescript" in package.dependencies
+    if has_types and not any(step.words[0].endswith("tsc") for step in (*checks, *run_anyway)):
+        checks.append(Step(("tsc", "-b" if '"references"' in package.texts.get("tsconfig.json", "") else "--noEmit")))
+    return list(dict.fromkeys(map(str, checks)))
+
+
+def _build_script(package: Package, manager: Manager) -> str:
+    return next((f"{manager.run} {name}" for name in _BUILD_SCRIPTS if name in package.scripts), "")
+
+
+def _alone(suite: _Suite, manager: Manager, *, is_workspace: bool) -> Iterator[Environment]:
+    """Yields the environments of a package that installs itself, from the most faithful to the most forgiving."""
+    package, tools = suite.package, [*manager.tools, *suite.runner.tools]
+    exact = suite.environment(with_tools(tools, manager.exact))
+    yield exact
+    lenient = exact.but(install=with_tools(tools, manager.lenient))
+    fallbacks = [lenient]
+    if manager.run == "npm run" and not is_workspace:
+        build = [step for name in _BUILD_SCRIPTS if suite.build for step in unfold(name, package.scripts)]
+        commands = " ".join([suite.runner.command, suite.build, *map(str, build)])
+        if narrow := narrow_install(package, commands):
+            installed = [
+                check for check in suite.checks if re.match(r"(node|tsc)\b", check) or _same_runner(check, suite)
+            ]
+            # With no lock to be stale, the usual fault is a package that can't be had.
+            place = 0 if manager.exact == "npm install" else 1
+            fallbacks.insert(place, exact.but(install=with_tools(tools, narrow), checks=installed))
+    yield from fallbacks
+    if not suite.build and (build_script := _build_script(package, manager)):
+        yield exact.but(build=build_script)
+
+
+def _same_runner(check: str, suite: _Suite) -> bool:
+    return any(word.removeprefix("devloop-") in check.split() for word in suite.runner.command.split()[:1])
+
+
+def _members(top: Package, others: Sequence[Package]) -> list[Package]:
+    """Returns the packages of the workspace that `top` declares."""
+    declared = top.manifest.get("workspaces")
+    with suppress(yaml.YAMLError):
+        declared = yaml.safe_load(top.texts.get("pnpm-workspace.yaml", "")) or declared
+    patterns = declared.get("packages") if isinstance(declared, dict) else declared
+    if not isinstance(patterns, list):
+        return []
+    anchored = [re.sub(r"^(!?)(\./)?(.*?)/?$", r"\1/\3/package.json", str(pattern)) for pattern in patterns]
+    spec = GitIgnoreSpec.from_lines(anchored)
+    relative = ((each, posixpath.relpath(f"/{each.root}/package.json", f"/{top.root}")) for each in others)
+    return [each for each, path in relative if not path.startswith("../") and spec.match_file(path)]
+
+
+def _workspace_build(top: Package, members: Sequence[Package], manager: Manager) -> str:
+    """Returns the top's command that compiles the members, if one of them imports another's compiled output."""
+    wanted = {name for each in members for name in each.dependencies} | top.imports_of_tests
+    if not any(each.manifest.get("name") in wanted and each.is_compiled() for each in members):
+        return ""
+    return _build_script(top, manager) or manager.build_all
+
+
+def _in_workspace(top: Package, suites: Sequence[_Suite], manager: Manager, build: str) -> Iterator[Environment]:
+    """Yields an environment for each member. Roots run in order, so the first installs and builds for all."""
+    tools = [*manager.tools, *(tool for each in suites for tool in each.runner.tools)]
+    for suite in suites:
+        up = shlex.quote(posixpath.relpath(f"/{top.root}", f"/{suite.package.root}"))
+        environment = suite.environment("")
+        if top.root != ".":  # only the repository's top is on PATH
+            path = f"PATH=$PATH:$PWD/{up}/node_modules/.bin; "
+            environment = environment.but(test=path + environment.test, checks=[path + each for each in suite.checks])
+        if suite is not suites[0]:
+            yield environment
+            continue
+        builds = " && ".join(filter(None, [build and f"(cd {up} && {build})", suite.build]))
+        for install in (manager.exact, manager.lenient):
+            yield environment.but(install=with_tools(tools, f"cd {up} && {install}"), build=builds)
