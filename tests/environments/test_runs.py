@@ -157,7 +157,7 @@ async def test_services_are_real_and_empty_for_each_run_and_last_for_an_agent(re
 async def test_the_python_rule_gives_a_recipe_that_runs_from_this_machines_index(repository):
     repo = repository(rules=devloop_recipe_rules(), environ=os.environ)
     base = await repo.commit({**PACKAGE, "tests/test_lib.py": "def test_import(): import lib"})
-    (recipe,) = await repo.environments.candidates(repo.store, base)
+    recipe, *_ = await repo.environments.candidates(repo.store, base)
     (root,) = (await repo.environments.run(repo.store, CheckJob(base=base, commit=base, recipe=recipe))).roots
     assert root.test.exit_code == 0, root.test.output
     assert b'name="test_import"' in root.junit

@@ -1,0 +1,159 @@
+"""Which packages a project's tests need: those that it declares for them, or else those that they import."""
+
+import posixpath
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from packaging.utils import canonicalize_name
+
+from devloop_plugins.recipes.python import manifests
+from devloop_plugins.recipes.python.folder import REQUIREMENTS, Folder, lines, table, words
+
+# What a group of requirements is for, by its name.
+TESTS = re.compile(r"((dev|unit|hatch|py)[-_.]?)?test(s|ing)?([-_.](core|base|deps|requirements|requires))?")
+DEVELOPMENT = re.compile(r"dev(el(op(ment)?)?)?|ci|local")
+_RUN_TIME = re.compile(r"|base|common|main|prod(uction)?")
+_ANYTHING_USEFUL = re.compile(r"(?!.*(doc|lint|typ|mypy|style|release|publish|build|bench|commit|min|constraint)).*")
+# Groups for development hold these beside what tests need. They are slow to install, and have pins of their own.
+_OTHER_TOOLS = re.compile(
+    r".*(sphinx|mkdocs|jupyter|flake8).*|furo|pre.commit|tox.*|nox|twine|ipython|black|isort|ruff|mypy|pylint|pyright"
+)
+
+# Well-known modules whose package has another name.
+_PACKAGES = {
+    "attr": "attrs",
+    "bs4": "beautifulsoup4",
+    "cv2": "opencv-python-headless",
+    "dateutil": "python-dateutil",
+    "dotenv": "python-dotenv",
+    "git": "gitpython",
+    "jwt": "pyjwt",
+    "OpenSSL": "pyopenssl",
+    "PIL": "pillow",
+    "pkg_resources": "setuptools",
+    "psycopg2": "psycopg2-binary",
+    "rest_framework": "djangorestframework",
+    "sklearn": "scikit-learn",
+    "yaml": "pyyaml",
+    "zmq": "pyzmq",
+    "factory": "factory-boy",
+    "py": "pytest",
+}
+_STRINGS = re.compile(r"(\"\"\"|''').*?\1", re.DOTALL)
+_IMPORT = re.compile(r"^(?:from ([A-Za-z]\w*)[\w.]* import\b|import ([A-Za-z][\w., ]*))", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Requirements, by the way in which an installer is told of them."""
+
+    extras: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()
+
+    def __or__(self, other: "Wanted") -> "Wanted":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Wanted(*(tuple(dict.fromkeys([*mine, *theirs])) for mine, theirs in pairs))
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
+
+def for_running(folder: Folder) -> Wanted:
+    """Returns what an application needs in order to run, if it is not installed as a package."""
+    packages = manifests.from_table(table(folder.data("Pipfile"), "packages"))
+    if folder.pyproject("project").get("dependencies"):
+        return Wanted(files=("pyproject.toml", *_files(folder, _RUN_TIME)), packages=tuple(packages))
+    packages += filter(manifests.parse_requirement, manifests.dependencies(folder))
+    return Wanted(files=_files(folder, _RUN_TIME), packages=tuple(packages))
+
+
+def for_tests(folder: Folder) -> Wanted:
+    """Returns what is declared for the tests, or else for development."""
+    tests = _named(folder, TESTS) | _of_tox(folder)
+    wanted = tests or _named(folder, DEVELOPMENT) or Wanted(files=_files(folder, _RUN_TIME))
+    needed = (each for each in wanted.packages if not any(map(_OTHER_TOOLS.fullmatch, manifests.names([each]))))
+    return wanted if tests else replace(wanted, packages=tuple(needed))
+
+
+def for_anything(folder: Folder) -> Wanted:
+    """Returns what is declared for tests and development, with the extras of optional features."""
+    features = tuple(filter(_ANYTHING_USEFUL.fullmatch, manifests.extras(folder)))
+    return for_tests(folder) | _named(folder, DEVELOPMENT) | Wanted(features, files=_files(folder, _RUN_TIME))
+
+
+def declared(folder: Folder) -> list[str]:
+    """Returns every requirement that the project's files have, for whatever purpose."""
+    groups = [*manifests.extras(folder).values(), *manifests.tool_groups(folder).values()]
+    groups += map(lines, folder.pyproject("dependency-groups").values())
+    groups += (lines(folder.text(path)) for path in _all_files(folder))
+    groups += [manifests.dependencies(folder), [*_of_tox(folder).packages], [*for_running(folder).packages]]
+    return [each.partition(" --hash")[0].strip() for group in groups for each in group]
+
+
+def imported(folder: Folder, paths: Iterable[str]) -> set[str]:
+    """Returns the modules that these files import whatever happens, apart from the standard library's."""
+    found = set()
+    for path in paths:
+        for module, listed in _IMPORT.findall(_STRINGS.sub("", folder.text(path))):
+            found.update(re.findall(r"(?:^|,) *(\w+)", module or listed))
+    return found - sys.stdlib_module_names
+
+
+def packages_of(folder: Folder, modules: Iterable[str]) -> list[str]:
+    """Returns the packages that are likely to hold these modules. The repository's own are never asked of an index."""
+    sources = (path for path in folder.all_paths if path.endswith((".py", ".pyx", ".c")))
+    own = {part.partition(".")[0] for path in sources for part in path.split("/")}
+    known = manifests.names(declared(folder))
+    found: set[str] = set()
+    for module in set(modules) - own:
+        name = canonicalize_name(_PACKAGES.get(module, module))
+        # A declared package whose name holds the module's, as `python-NAME` does, is a better guess than the bare name.
+        similar = {each for each in known if name in (*each.split("-"), each.removeprefix("py"))}
+        found |= {name} if name in known or not similar else similar
+    return sorted(found - {manifests.project_name(folder)})
+
+
+def _named(folder: Folder, purpose: re.Pattern[str]) -> Wanted:
+    def chosen(candidates: Iterable[str]) -> tuple[str, ...]:
+        return tuple(name for name in candidates if purpose.fullmatch(name.lower()))
+
+    groups = manifests.tool_groups(folder)
+    packages = tuple(each for name in chosen(groups) for each in groups[name])
+    standard = chosen(folder.pyproject("dependency-groups"))
+    return Wanted(chosen(manifests.extras(folder)), standard, _files(folder, purpose), packages)
+
+
+def _of_tox(folder: Folder) -> Wanted:
+    """Returns what tox installs in every environment. A line that begins with a condition is no requirement."""
+    settings = manifests.tox_settings(folder)
+    entries = lines(settings.get("deps"))
+    files = (posixpath.normpath(found[1]) for each in entries if (found := re.fullmatch(r"-r\s*(\S+)", each)))
+    extras = [each for line in lines(settings.get("extras")) if ":" not in line for each in words(line)]
+    groups = [each for line in lines(settings.get("dependency_groups")) if ":" not in line for each in words(line)]
+    return Wanted(
+        tuple(each for each in extras if each in manifests.extras(folder)),
+        tuple(each for each in groups if each in folder.pyproject("dependency-groups")),
+        tuple(filter(folder.has, files)),
+        tuple(filter(manifests.parse_requirement, entries)),
+    )
+
+
+def _all_files(folder: Folder) -> Iterator[str]:
+    for path in folder.paths:
+        if posixpath.dirname(path) in ("", "requirements", "test", "tests", "ci") and REQUIREMENTS.fullmatch(path):
+            yield path
+
+
+def _files(folder: Folder, purpose: re.Pattern[str]) -> tuple[str, ...]:
+    """Returns the requirements files whose path names the purpose. A compiled one stands for its source."""
+    found = []
+    for path in _all_files(folder):
+        stem, suffix = posixpath.splitext(path)
+        label = re.sub(r"[-_./]?requirements[-_./]?", "", stem).lower()
+        if purpose.fullmatch(label) and (suffix == ".txt" or not folder.has(f"{stem}.txt")):
+            found.append(path)
+    return tuple(found)
