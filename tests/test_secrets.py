@@ -18,7 +18,7 @@ from devloop.testing.github import LocalGitHub
 from devloop.testing.github.credentials import private_key_pem
 from devloop.testing.scripted import ModelReply
 from tests.github.site import until
-from tests.support import shell
+from tests.support import forks, shell
 
 MODEL_KEY = "sk-test-4fJ9qLm2Xw8ZpR7vTn3K"
 INDEX_PASSWORD = "index-Pw-7Hq2LmX9"
@@ -88,7 +88,8 @@ async def test_a_run_in_which_everyone_echoes_them_leaks_none(tmp_path, model, s
             comments.update(comment.body.replace("\\", "") for comment in issue.app_comments)
             return any(words in comment for comment in comments)
 
-        async with shell.started(shell.DEVLOOP, "serve", "--port", 0, cwd=tmp_path, **settings) as server:
+        serve = [shell.DEVLOOP, "serve", "--port", 0]
+        async with shell.started(*serve, cwd=tmp_path, prepare=forks.hurry_github, **settings) as server:
             github.webhooks.url = re.search(r"http://[\d.:]+", await shell.printed(server, "listening"))[0] + "/webhook"
             await github.open_issue(repo, "A stranger's", pasted, by="stranger")  # its delivery is held on disk
             issue = await github.open_issue(repo, f"Greeter {MODEL_KEY}", f"Greet people.\n\n{pasted}")

@@ -16,48 +16,54 @@ ALL_TAGS = "Tags that arrived in the repository: shipped-v1-1, shipped-v2-2, fin
 
 
 @pytest.mark.timeout(900)
-async def test_the_demo_ships_after_a_kill_and_its_first_tag_runs_without_devloop(tmp_path, cache_dir):
-    demo = [shell.DEVLOOP, "demo", "--exit", "--data-dir", tmp_path / "demo"]
-    async with shell.started(*demo, cwd=tmp_path, DEVLOOP_CACHE_DIR=cache_dir) as first:
+async def test_the_demo_ships_after_a_kill_and_beside_another_project_and_its_links_work(tmp_path, cache_dir):
+    def demo(*words):
+        argv = [shell.DEVLOOP, "demo", *words, "--port", 0, "--data-dir", tmp_path / "demo"]
+        return shell.started(*argv, cwd=tmp_path, DEVLOOP_CACHE_DIR=cache_dir)
+
+    async with demo("--exit") as first, _browser() as browser:
         assert "replies are recorded" in await shell.printed(first, "DevLoop demo")
+        await browser.get(await _link(first, "The issue"))
         await shell.printed(first, "Coder of links-be")
         first.send_signal(signal.SIGKILL)
-
-    second = await shell.run(*demo, cwd=tmp_path, DEVLOOP_CACHE_DIR=cache_dir)
-
-    assert second.code == 0, second
-    assert ALL_TAGS in second.out
     data = DataDir(tmp_path / "demo")
     [folder] = map(data.folder, data.project_ids())
+
+    async with demo("--exit") as running, _browser() as browser:
+        api = await _open_dashboard(running, browser)
+        await browser.post(api / "requirement", json={"text": "Something else"}, headers={"Origin": str(api.origin())})
+        second = await shell.ended(running)
+
+    assert second.code == 0, second
+    assert "comments: Looks good" in second.out
+    assert ALL_TAGS in second.out
     results = [(event.data["unit_id"], event.data["ok"]) for event in folder.events() if event.name == "unit.result"]
     assert [ok for unit, ok in results if unit == "urls-mw"] == [False, True]
     assert [event.data["ok"] for event in folder.events() if event.name == "integration.result"] == [False, True, True]
     assert {bug.status for bug in folder.snapshot().bugs.values()} == {"verified"}
 
-    repository = re.search(r"git clone -b \S+ (\S+)", second.out)[1]
-    assert (await shell.run("git", "clone", "-b", "shipped-v1-1", repository, "clone", cwd=tmp_path)).code == 0
-    await _check_release(tmp_path / "clone")
-
-
-@pytest.mark.timeout(900)
-async def test_its_links_open_the_dashboard_and_the_issue_and_another_project_does_not_upset_it(tmp_path, cache_dir):
-    demo = [shell.DEVLOOP, "demo", "--port", 0, "--data-dir", tmp_path / "demo"]
-    async with (
-        shell.started(*demo, cwd=tmp_path, DEVLOOP_CACHE_DIR=cache_dir) as running,
-        aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True), raise_for_status=True) as browser,
-    ):
-        page = await browser.get((await shell.printed(running, "The dashboard: ")).split()[-1])
-        assert "static/main.js" in await page.text()
-        api, origin = page.url / "api/devloop", {"Origin": str(page.url.origin())}
-        browser.headers["X-DevLoop-Page-Key"] = page.url.query["key"]
-        await browser.post(api / "requirement", json={"text": "Something else"}, headers=origin)
-        issue = (await shell.printed(running, "The issue: ")).split()[-1]
-
-        await shell.printed(running, "comments: Looks good")
-
-        assert "shipped-v1-1" in await (await browser.get(issue)).text()
+    async with demo() as staying, _browser() as browser:
+        api = await _open_dashboard(staying, browser)
+        assert "shipped-v1-1" in await (await browser.get(await _link(staying, "The issue"))).text()
         projects = (await (await browser.get(api / "projects")).json())["items"]
-        assert [each.get("blocked_reason") for each in projects if each["name"] == "Something else"] == ["provider"]
+    assert [each.get("blocked_reason") for each in projects if each["name"] == "Something else"] == ["provider"]
+    assert len(projects) == 2
+
+
+def _browser():
+    return aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True), raise_for_status=True)
+
+
+async def _link(demo, label):
+    return (await shell.printed(demo, f"{label}: ")).split()[-1]
+
+
+async def _open_dashboard(demo, browser):
+    """Follow the link that the demo prints, and give the API's address."""
+    page = await browser.get(await _link(demo, "The dashboard"))
+    assert "static/main.js" in await page.text()
+    browser.headers["X-DevLoop-Page-Key"] = page.url.query["key"]
+    return page.url / "api/devloop"
 
 
 async def _check_release(clone):
@@ -79,7 +85,7 @@ async def _check_release(clone):
 
 @pytest.mark.extended
 @pytest.mark.timeout(900)
-async def test_the_demo_ships_from_the_built_wheel_outside_the_checkout(tmp_path, cache_dir):
+async def test_the_demo_ships_from_the_built_wheel_and_its_first_tag_runs_without_devloop(tmp_path, cache_dir):
     async def uv(*words):
         done = await shell.run("uv", *words, cwd=tmp_path)
         assert done.code == 0, done.err
@@ -98,3 +104,7 @@ async def test_the_demo_ships_from_the_built_wheel_outside_the_checkout(tmp_path
 
     assert demo.code == 0, demo
     assert ALL_TAGS in demo.out
+
+    repository = re.search(r"git clone -b \S+ (\S+)", demo.out)[1]
+    assert (await shell.run("git", "clone", "-b", "shipped-v1-1", repository, "clone", cwd=tmp_path)).code == 0
+    await _check_release(tmp_path / "clone")

@@ -1,5 +1,6 @@
 """A file system that can really be filled: a tmpfs in a mount namespace of its own, which needs no root."""
 
+import ctypes
 import errno
 import os
 from contextlib import asynccontextmanager
@@ -13,9 +14,18 @@ _SIZE = LEAST_FREE + 16 * 2**20
 
 class SmallDisk:
     def __init__(self, path, holder):
-        self.path = path
+        self.path, self._holder = path, holder
         self.from_outside = Path(f"/proc/{holder}/root{path}")
         self.enter = ["nsenter", "--target", holder, "--user", "--mount", "--preserve-credentials", "--wd=.", "--"]
+
+    def enter_here(self):
+        """Do for this process, which must have only one thread, what `enter` does for a command."""
+        libc, folder = ctypes.CDLL(None, use_errno=True), Path.cwd()
+        spaces = Path(f"/proc/{self._holder}/ns")
+        with (spaces / "user").open() as user, (spaces / "mnt").open() as mounts:
+            for space in (user, mounts):
+                assert libc.setns(space.fileno(), 0) == 0, os.strerror(ctypes.get_errno())
+        os.chdir(folder)
 
 
 @asynccontextmanager

@@ -35,7 +35,7 @@ def devloop(disk, tmp_path, script, model, cache_dir):
     settings |= {"DEVLOOP_DATA_DIR": disk.path / "data", "DEVLOOP_CACHE_DIR": cache_dir, "TMPDIR": disk.path}
 
     async def run(*words):
-        ended = await shell.run(*disk.enter, shell.DEVLOOP, *words, cwd=tmp_path, **settings)
+        ended = await shell.run(shell.DEVLOOP, *words, cwd=tmp_path, prepare=disk.enter_here, **settings)
         assert "Traceback" not in ended.err, ended.err
         return ended
 
@@ -75,8 +75,9 @@ async def suspends_and_resumes(devloop, disk):
 
 
 @pytest.mark.timeout(300 + 60 * FILLINGS)
-async def test_wherever_the_disk_fills_the_issue_is_told_and_the_end_is_the_same(disk, tmp_path, cache_dir):
-    program = [sys.executable, "-m", "tests.crashes.cramped", disk.path, tmp_path, cache_dir, FILLINGS]
+@pytest.mark.parametrize("times", [1, pytest.param(FILLINGS, marks=pytest.mark.extended)])
+async def test_wherever_the_disk_fills_the_issue_is_told_and_the_end_is_the_same(disk, tmp_path, cache_dir, times):
+    program = [sys.executable, "-m", "tests.crashes.cramped", disk.path, tmp_path, cache_dir, times]
 
     ended = await shell.run(*disk.enter, *program, cwd=CHECKOUT)
 
@@ -84,7 +85,7 @@ async def test_wherever_the_disk_fills_the_issue_is_told_and_the_end_is_the_same
     assert ended.code == 0, ended.err
     fillings = [json.loads(line) for line in ended.out.splitlines()]
     seen = [(each["stopped_as"], each["was_told"], each["differences"]) for each in fillings]
-    assert seen == [("storage", True, [])] * FILLINGS
+    assert seen == [("storage", True, [])] * times
 
 
 async def test_run_and_say_tell_of_a_disk_that_fills_while_the_model_answers(devloop, disk, script):

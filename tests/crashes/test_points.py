@@ -18,12 +18,14 @@ THE_END = "the end"
 
 
 @pytest.mark.timeout(900)
-async def test_stopped_anywhere_it_comes_to_the_same_end(tmp_path, cache_dir):
+@pytest.mark.parametrize("stride", [4, pytest.param(1, marks=pytest.mark.extended)])
+async def test_stopped_anywhere_it_comes_to_the_same_end(tmp_path, cache_dir, stride):
     dice = random.Random(0)
     run = await points.play(tmp_path / "run", cache_dir, lambda _: dice.random() < SHARE)
 
     groups = await points.restarted(run, tmp_path / "start-up")
-    problems = [await points.resume(run, *group, tmp_path / str(index)) for index, group in enumerate(groups)]
+    chosen = groups[stride // 2 :: stride]
+    problems = [await points.resume(run, *group, tmp_path / str(index)) for index, group in enumerate(chosen)]
 
     assert len(groups) >= 10
     assert not any(problems), problems

@@ -43,7 +43,7 @@ def task(tmp_path):
 
 
 @pytest.fixture
-def evaluate(tmp_path, task, services, scorer):
+def evaluate(tmp_path, task, services, scorer, remembered_jobs):
     """Runs the tasks as they now are on disk, and gives the report."""
 
     async def run(*builders, fresh=False, daily_token_cap=10**9, **budgets):

@@ -1,3 +1,3 @@
-from tests.stacks.conftest import either_sandbox, package_cache, sandbox
+from tests.stacks.conftest import either_sandbox, sandbox
 
-__all__ = ["either_sandbox", "package_cache", "sandbox"]
+__all__ = ["either_sandbox", "sandbox"]

@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import sys
 import tempfile
+from functools import partial
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["tests.support.preloaded"])
@@ -59,6 +60,14 @@ async def _reader(pipe, cleanup):
     )
     cleanup.callback(transport.close)
     return reader
+
+
+def hurry_github():
+    """Make `devloop serve` write without the pauses that the real GitHub needs. Give this as `prepare`."""
+    from devloop.cli import serve
+    from devloop.github.settings import Pace
+
+    serve.GitHubBot = partial(serve.GitHubBot, pace=Pace.quick())
 
 
 def _become(argv, cwd, env, prepare, pipes):

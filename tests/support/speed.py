@@ -7,9 +7,15 @@ import tempfile
 
 import pytest
 
+from devloop.api import digest
+from devloop.sandbox.sandbox import Sandbox
+from devloop_plugins.stacks.python import PythonStack
+from devloop_plugins.stacks.python.design import requirements
+
 _MEMORY = "/dev/shm"
 _ROOM_NEEDED = 2 * 2**30
 _REAL_FSYNC = os.fsync
+_results, _packages = {}, {}
 
 
 def pytest_configure():
@@ -46,3 +52,27 @@ def _no_syncing():
 @pytest.fixture
 def syncing(monkeypatch):
     monkeypatch.setattr(os, "fsync", _REAL_FSYNC)
+
+
+@pytest.fixture
+def remembered_jobs(monkeypatch):
+    """Run each distinct sandbox job, and resolve each distinct set of packages, only once in this process.
+
+    It is for tests that build the same files again and again, and are not about what the jobs do.
+    """
+    run_job, resolve = Sandbox.run_job, PythonStack.resolve
+
+    async def run_job_once(sandbox, job):
+        key = digest(job.model_dump_json())
+        if key not in _results or _results[key].driver.timed_out:
+            _results[key] = await run_job(sandbox, job)
+        return _results[key]
+
+    async def resolve_once(stack, design):
+        key = tuple(requirements(design))
+        if key not in _packages:
+            _packages[key] = await resolve(stack, design)
+        return _packages[key]
+
+    monkeypatch.setattr(Sandbox, "run_job", run_job_once)
+    monkeypatch.setattr(PythonStack, "resolve", resolve_once)

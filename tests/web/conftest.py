@@ -49,7 +49,7 @@ def data(tmp_path, lived):
 
 
 @pytest.fixture
-async def engine(data, services):
+async def engine(data, services, remembered_jobs):
     async with running_engine(data.path, services) as engine:
         yield engine
 

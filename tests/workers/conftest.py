@@ -6,7 +6,7 @@ from devloop.workers.server import Server
 from tests.workers.temporal import running_temporal
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def address(tmp_path_factory):
     with running_temporal(tmp_path_factory.mktemp("temporal")) as (address, _):
         yield address
