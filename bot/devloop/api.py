@@ -40,6 +40,23 @@ from devloop.records.amounts import (
 )
 from devloop.records.base import Record, Tree, digest, subtree, under
 from devloop.records.bugs import Bug
+from devloop.records.change.model import Coverage
+from devloop.records.change.plan import Plan, PlanRevision, Split
+from devloop.records.change.tasks import (
+    BlameTask,
+    ChangeTask,
+    CoverTask,
+    Implemented,
+    ImplementTask,
+    NoRecipe,
+    NotReproduced,
+    PlanTask,
+    RecipeProposal,
+    RecipeTask,
+    Reproduced,
+    SplitTask,
+    Upheld,
+)
 from devloop.records.design.model import (
     Conventions,
     Design,
@@ -98,12 +115,15 @@ __all__ = [
     "Backend",
     "Bench",
     "Blame",
+    "BlameTask",
     "BudgetName",
     "BudgetSpent",
     "Bug",
     "Build",
     "CallKey",
     "Case",
+    "ChangeRole",
+    "ChangeTask",
     "Child",
     "Cleanup",
     "CloseBug",
@@ -112,6 +132,8 @@ __all__ = [
     "CommandResult",
     "Context",
     "Conventions",
+    "CoverTask",
+    "Coverage",
     "Decline",
     "Design",
     "DesignPatch",
@@ -127,6 +149,8 @@ __all__ = [
     "GiveFeedback",
     "Hooks",
     "HttpEndpoint",
+    "ImplementTask",
+    "Implemented",
     "IntegrationTask",
     "InvalidAnswer",
     "Invocation",
@@ -138,11 +162,16 @@ __all__ = [
     "Message",
     "Meter",
     "NoChange",
+    "NoRecipe",
+    "NotReproduced",
     "Notice",
     "Observed",
     "Outcome",
     "Packages",
     "Pause",
+    "Plan",
+    "PlanRevision",
+    "PlanTask",
     "Playback",
     "PlayedCase",
     "Prd",
@@ -152,7 +181,9 @@ __all__ = [
     "Program",
     "ProviderError",
     "Question",
+    "RecipeProposal",
     "RecipeRule",
+    "RecipeTask",
     "Record",
     "Rejected",
     "Release",
@@ -160,6 +191,7 @@ __all__ = [
     "Reply",
     "Report",
     "ReportBug",
+    "Reproduced",
     "Resume",
     "ResumeChoice",
     "Reusable",
@@ -176,6 +208,8 @@ __all__ = [
     "Shell",
     "SignOff",
     "Snapshot",
+    "Split",
+    "SplitTask",
     "Stack",
     "Start",
     "Suggestion",
@@ -187,6 +221,7 @@ __all__ = [
     "TriagePolicy",
     "TriageTask",
     "UnitDesign",
+    "Upheld",
     "Usage",
     "UsageError",
     "Workspace",
@@ -473,6 +508,13 @@ class Role(Protocol[TaskT_contra]):
     def name(self) -> RoleName: ...
 
     async def run(self, task: TaskT_contra, context: Context) -> Record: ...
+
+
+@runtime_checkable
+class ChangeRole(Protocol[TaskT_contra]):
+    """A role that has this too also works on changes to existing repositories. For any other, the built-in one does."""
+
+    async def run_change(self, task: TaskT_contra, context: Context) -> Record: ...
 
 
 class TriagePolicy(Protocol):

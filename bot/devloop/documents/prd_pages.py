@@ -38,20 +38,27 @@ def pages(prd: Prd, labels: Labels) -> list[Page]:
     def single(chapter: str, field: str, *blocks: Block) -> Page:
         return page(chapter, [Section(chapter, labels[f"{chapter}_heading"], _rev(prd, field), blocks)])
 
+    def optional(chapter: str, field: str, *blocks: Block) -> Page:
+        return single(chapter, field, *(blocks if getattr(content, field) else [Note(labels["not_needed"])]))
+
+    def not_needed(chapter: str) -> Page:
+        section = Section(chapter, labels[chapter], 1, [Note(labels["not_needed"])])
+        return Page(chapter, CHAPTERS[chapter].path.format(view="none"), labels[chapter], [section])
+
     personas = Table([labels["who"], labels["need"]], [[each.name, each.need] for each in content.personas])
     terms = Table([labels["term"], labels["meaning"]], [[each.term, each.meaning] for each in content.glossary])
     return [
         Page("index", CHAPTERS["index"].path, content.title, _index(prd, labels)),
         page("guide", _guide(labels)),
-        single("background", "background", Prose(content.background), Note(labels["background_note"])),
-        single("personas", "personas", personas),
+        optional("background", "background", Prose(content.background), Note(labels["background_note"])),
+        optional("personas", "personas", personas),
         page("original", original_sections(prd, labels)),
         page("scope", _scope(prd, labels)),
-        single("metrics", "success_metrics", Items(content.success_metrics)),
+        optional("metrics", "success_metrics", Items(content.success_metrics)),
         single("glossary", "glossary", terms if terms.rows else Note(labels["no_terms"])),
         page("features", _features(prd, labels)),
-        page("flows", _flows(prd)),
-        *_prototypes(prd, labels),
+        page("flows", _flows(prd)) if content.flows else not_needed("flows"),
+        *(_prototypes(prd, labels) or [not_needed("prototype")]),
     ]
 
 

@@ -219,7 +219,8 @@ class Engine:
             company = self.data.company(company_id)
             self._accounts[company_id] = Account(Memory(company / "memory" / "devloop"), Ledger(company / "spend.json"))
         store = ProjectStore(folder, state, self.services.clock, self._publish)
-        ctx = ProjectContext(store, self.services, self._accounts[company_id])
+        objects = self.object_store(key) if (key := state.project.repository) else None
+        ctx = ProjectContext(store, self.services, self._accounts[company_id], objects, self._sources)
         runner = Runner(ctx, self._listeners, self._admission, interrupted=interrupted)
         self._runners[state.project.id] = runner
         return runner

@@ -10,6 +10,7 @@ import pluggy
 
 from devloop.api import (
     Backend,
+    ChangeRole,
     Cleanup,
     Command,
     Hooks,
@@ -45,6 +46,11 @@ class Plugins:
     listeners: Mapping[str, Listener]
     cleanups: Mapping[str, Cleanup]
     registrations: Sequence[Registration] = ()  # those that were replaced too
+
+    def change_role(self, name: RoleName) -> ChangeRole[Any]:
+        """Returns the last role of this name that works on changes, which a plugin's need not."""
+        roles = (each.item for each in reversed(self.registrations) if (each.kind, each.name) == ("roles", name))
+        return next(role for role in roles if isinstance(role, ChangeRole))
 
 
 def load_plugins(built_in: Sequence[object], extra: Sequence[object] = ()) -> Plugins:

@@ -2,12 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 import structlog
 
 from devloop.concurrency import current_project, stop_all
 from devloop.engine.admission import Admission, wait_in_queue
+from devloop.engine.build.folders import FolderBuilder
 from devloop.engine.build.loop import build, report_stuck
+from devloop.engine.change.phases import CHANGE_PHASES
 from devloop.engine.disk_space import Reserve, ensure_disk_space
 from devloop.engine.inbox.reader import actions_in, handle_message, interrupts_work
 from devloop.engine.inbox.resume import DIRTY_TREE_CHOICES
@@ -38,7 +41,7 @@ _PHASES: dict[Phase, Callable[[ProjectContext], Awaitable[None]]] = {
     "design": design,
     "seek_approval": seek_approval,
     "triage": triage,
-    "build": build,
+    "build": partial(build, builder_for=FolderBuilder),
     "report_stuck": report_stuck,
     "reproduce": reproduce,
     "settle": settle,
@@ -163,11 +166,12 @@ class Runner:
                 step.emit(events.DirtyTree(files=edited[:100], options=list(DIRTY_TREE_CHOICES)))
                 block(step, stops.dirty_tree(edited))
         elif next_phase(self.ctx.state) == phase:
+            run = (_PHASES | CHANGE_PHASES if self.ctx.state.change else _PHASES)[phase]
             try:
-                await _PHASES[phase](self.ctx)
+                await run(self.ctx)
             except AgentTimeout:  # a role that has no unit to count it against gets one more try
                 if next_phase(self.ctx.state) == phase:
-                    await _PHASES[phase](self.ctx)
+                    await run(self.ctx)
 
     async def _edited_files(self) -> list[str]:
         """Lists the uncommitted changes that we did not queue. No agent can write there, so a person made them."""

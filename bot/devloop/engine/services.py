@@ -13,6 +13,8 @@ from devloop.engine.disk_space import with_disk_space
 from devloop.engine.plugins import Plugins
 from devloop.engine.prompts import Prompts
 from devloop.environments.environments import Environments
+from devloop.product.objects import ObjectStore
+from devloop.product.origins import RepositorySource
 from devloop.records.agent_state import RoleName
 from devloop.records.base import Record, Tree
 from devloop.records.design.model import Sdd
@@ -73,6 +75,9 @@ class ProjectContext:
     store: ProjectStore
     services: Services
     account: Account
+    objects: ObjectStore | None = None  # of a change's repository
+    sources: Mapping[str, RepositorySource] = field(default_factory=dict)  # by the kind of origin
+    landing: asyncio.Lock = field(default_factory=asyncio.Lock)  # held from a unit's verdict to its commit
     steered: asyncio.Event = field(default_factory=asyncio.Event)  # set when a message has been acted on
 
     @property

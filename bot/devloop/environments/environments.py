@@ -67,6 +67,7 @@ class Environments:
         max_jobs: int | None = None,
         environ: Mapping[str, str] = os.environ,
     ) -> None:
+        self.cache_dir = cache_dir
         self.checkouts = Checkouts(cache_dir, overlays=isolated)
         self._folder = cache_dir.resolve() / "environments"
         self._cache = FolderCache(self._folder)

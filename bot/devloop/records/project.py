@@ -26,6 +26,7 @@ BlockedReason = Literal[
     "recovery",
     "dirty_tree",
     "conflict",
+    "repository",
     "invalid_answer",
     "provider",
     "environment",

@@ -30,8 +30,14 @@ class Snapshot(Record):
 
     @property
     def outages(self) -> list[str]:
-        """Lists why running agents are waiting for their models, each cause once."""
-        return list(dict.fromkeys(agent.outage for agent in self.running_agents if agent.outage))
+        """Why the project is waiting for its repository or its models, each cause once."""
+        fetching = self.change.outage if self.change and self.project.at_work else None
+        return list(dict.fromkeys(filter(None, [fetching, *(agent.outage for agent in self.running_agents)])))
+
+    @property
+    def is_designed(self) -> bool:
+        """Whether there are units to build."""
+        return self.sdd is not None or bool(self.units.units)
 
     @property
     def stop(self) -> Notice | None:

@@ -10,7 +10,9 @@ from devloop.records.design.model import UnitId
 from devloop.records.errors import IllegalTransition
 
 UnitStatus = Literal["pending", "coding", "testing", "failed", "passed", "blocked"]
-FailureReason = Literal["test_red", "timeout", "coder_error", "blame", "tester_error", "weak_tests", "aborted"]
+FailureReason = Literal[
+    "test_red", "timeout", "coder_error", "blame", "tester_error", "weak_tests", "no_change", "aborted"
+]
 
 UNIT_MOVES: dict[UnitStatus, set[UnitStatus]] = {
     "pending": {"coding"},

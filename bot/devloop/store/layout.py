@@ -124,3 +124,18 @@ def sdd_archive(rev: int) -> str:
 
 def shipment(tag: str) -> str:
     return f"history/releases/{tag}.json"
+
+
+def product_commit(unit_id: str) -> str:
+    """Returns the file that names the product's commit for a unit of a change."""
+    return f"units/{unit_id}/commit.json"
+
+
+def whole_verdict(run_id: str) -> str:
+    """Returns the file that holds an integration run's verdict on a whole change."""
+    return f"history/verdicts/{run_id}.json"
+
+
+def green_verdict(key: str) -> str:
+    """Returns the file that spares a second run of a tree. The key is a digest of all that the verdict saw."""
+    return f"history/verdicts/{key.removeprefix('sha256:')}.json"

@@ -1,5 +1,6 @@
 """Models what the API takes and gives. The OpenAPI description is made from these."""
 
+from collections.abc import Sequence
 from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import Field
@@ -7,6 +8,7 @@ from pydantic import Field
 from devloop.documents.revisions import DocumentKind
 from devloop.records.agent_state import AgentState, Todolist
 from devloop.records.base import Maybe, Record
+from devloop.records.change.plan import PlannedRequirement
 from devloop.records.design.model import Contract, Criterion
 from devloop.records.integration.cases import IntegrationResult
 from devloop.records.messages import MAX_MESSAGE_CHARACTERS, Message, Notice
@@ -98,8 +100,8 @@ class UnitRun(RunResult):
 
 class UnitView(Unit):
     summary: str
-    contract: Contract
-    acceptance: list[Criterion]
+    contract: Maybe[Contract] = Field(default=None, description="A unit of a change has none")
+    acceptance: Sequence[Criterion | PlannedRequirement]
     result: Maybe[UnitRun] = Field(default=None, description="Of its last run")
 
 

@@ -25,12 +25,25 @@ def _standing(snapshot: Snapshot) -> Iterator[str]:
     if snapshot.stop:
         yield f"Stopped: {snapshot.stop.headline}"
         yield from snapshot.stop.lines
+    yield from _change(snapshot)
     if snapshot.project.shipped_tag:
         yield f"Latest version: {snapshot.project.shipped_tag}"
     if snapshot.running_agents:
         yield f"At work: {', '.join(agent.label for agent in snapshot.running_agents)}"
     if snapshot.progress.feedback:
         yield f"Comments waiting to be applied: {len(snapshot.progress.feedback)}"
+
+
+def _change(snapshot: Snapshot) -> Iterator[str]:
+    if not (change := snapshot.change):
+        return
+    if base := change.base:
+        counts = base.baseline
+        yield f"A change to {base.branch} at {base.commit[:7]} (baseline: {counts.passed} pass, {counts.failed} fail)"
+    elif snapshot.project.at_work:
+        yield change.outage or "Fetching the repository, installing it and running its tests"
+    if change.shipped:
+        yield f"Latest commit: {change.shipped[:7]}"
 
 
 def _units(snapshot: Snapshot) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """The Architect turns the PRD into units, contracts and integration cases."""
 
-from devloop.api import Context, Design, DesignPatch, DesignTask, Record, RoleName
+from devloop.api import Context, Design, DesignPatch, DesignTask, Record, RoleName, Split, SplitTask
 
 _STEPS = {
     "generate": "Design the units, their contracts and the cases",
@@ -18,3 +18,8 @@ class Architect:
         await context.plan(_STEPS[task.mode])
         system = context.prompt("architect/system", stacks=context.stacks.values())
         return await context.ask(system, context.prompt(f"architect/{task.mode}", task=task), [answer])
+
+    async def run_change(self, task: SplitTask, context: Context) -> Record:
+        await context.plan("Split the change into units")
+        prompt = context.prompt("change/architect/split", task=task)
+        return await context.ask(context.prompt("change/architect/system"), prompt, [Split])

@@ -2,7 +2,18 @@
 
 from collections.abc import Mapping
 
-from devloop.api import Context, Diagnosis, Record, Rejected, RoleName, Tool, TriageTask, UnitDesign, text_page
+from devloop.api import (
+    BlameTask,
+    Context,
+    Diagnosis,
+    Record,
+    Rejected,
+    RoleName,
+    Tool,
+    TriageTask,
+    UnitDesign,
+    text_page,
+)
 
 _SHOWN_CHARACTERS = 40_000
 _PAGE_CHARACTERS = 20_000
@@ -24,6 +35,11 @@ class BugTriager:
             f"bug-triager/{task.mode}", task=task, units=units, cases=cases, shown=_shown_files(task, units)
         )
         return await context.ask(context.prompt("bug-triager/system"), prompt, [Diagnosis], [_reader(task.files)])
+
+    async def run_change(self, task: BlameTask, context: Context) -> Diagnosis:
+        await context.plan("Check the Coder's claim")
+        prompt = context.prompt("change/bug-triager/blame", task=task)
+        return await context.ask(context.prompt("change/bug-triager/system"), prompt, [Diagnosis])
 
 
 def _units_concerned(task: TriageTask) -> list[UnitDesign]:

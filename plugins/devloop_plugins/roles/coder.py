@@ -1,6 +1,6 @@
 """The Coder makes one attempt at one unit."""
 
-from devloop.api import Blame, CodeTask, Context, Dispute, Done, Record, RoleName
+from devloop.api import Blame, CodeTask, Context, Dispute, Done, Implemented, ImplementTask, Record, RoleName
 from devloop_plugins.roles.prd_tool import prd_tool
 
 _STEPS = {
@@ -8,6 +8,8 @@ _STEPS = {
     "retry": "Fix what failed",
     "revise": "Bring the code up to the new contract",
     "repair": "Fix what triage found",
+    "change": "Make the change",
+    "fix": "Fix what failed",
 }
 
 
@@ -20,3 +22,10 @@ class Coder:
         await context.plan(_STEPS[task.mode])
         prompt = context.prompt(f"coder/{task.mode}", task=task)
         return await context.ask(context.prompt("coder/system"), prompt, answers, [prd_tool(task.prd, context)])
+
+    async def run_change(self, task: ImplementTask, context: Context) -> Record:
+        offered: dict[type[Record], bool] = {Implemented: True, Dispute: task.may_dispute, Blame: task.may_blame}
+        answers = [answer for answer, allowed in offered.items() if allowed]
+        await context.plan(_STEPS[task.mode])
+        prompt = context.prompt(f"change/coder/{task.mode}", task=task)
+        return await context.ask(context.prompt("change/coder/system"), prompt, answers)

@@ -1,6 +1,20 @@
 """The PM turns a person's words into the PRD."""
 
-from devloop.api import Answer, Context, Decline, NoChange, PrdDraft, PrdRevision, PrdTask, Question, Record, RoleName
+from devloop.api import (
+    Answer,
+    Context,
+    Decline,
+    NoChange,
+    Plan,
+    PlanRevision,
+    PlanTask,
+    PrdDraft,
+    PrdRevision,
+    PrdTask,
+    Question,
+    Record,
+    RoleName,
+)
 
 
 class ProductManager:
@@ -12,3 +26,11 @@ class ProductManager:
             answers += [Answer, Decline]
         await context.plan("Weigh the feedback" if task.prd else "Write the PRD")
         return await context.ask(context.prompt("pm/system"), context.prompt(f"pm/{task.mode}", task=task), answers)
+
+    async def run_change(self, task: PlanTask, context: Context) -> Record:
+        answers: list[type[Record]] = [PlanRevision, NoChange, Question] if task.plan else [Plan, Question]
+        if not (task.plan or task.must_build):
+            answers += [Answer, Decline]
+        await context.plan("Weigh the feedback" if task.plan else "Plan the change")
+        prompt = context.prompt(f"change/pm/{task.mode}", task=task)
+        return await context.ask(context.prompt("change/pm/system"), prompt, answers)

@@ -48,8 +48,7 @@ class CoderCall:
                 self._store_answer(step, answer)
         except ROLE_FAULTS as fault:
             async with draft.ctx.store.step() as step:
-                reason: FailureReason = "timeout" if isinstance(fault, AgentTimeout) else "coder_error"
-                fail(step, draft.unit_id, reason, "the attempt ended without code to test", str(fault))
+                note_fault(step, draft.unit_id, fault)
 
     async def _task(self) -> CodeTask:
         unit = self._draft.unit
@@ -115,20 +114,29 @@ class CoderCall:
         return problems
 
     def _store_answer(self, step: Step, answer: CoderAnswer) -> None:
-        unit = step.state.units[self._draft.unit_id]
         if not isinstance(answer, Blame):
             note_hand_in(step, self._draft, "coder")
-        match answer:
-            case Done():
-                step.log("coder", "unit_coded", answer.summary, f"unit/{unit.id}")
-                move_unit(step, unit.id, "testing", timeouts=0)
-            case Dispute():
-                concern = f"The Coder disputes {answer.test}, quoting: {answer.quote}\nIts reason: {answer.reason}"
-                step.log("coder", "test_disputed", concern, f"unit/{unit.id}")
-                job = TesterJob(mode="dispute", concern=concern)
-                move_unit(step, unit.id, "testing", timeouts=0, disputes=unit.disputes + 1, tester_job=job)
-            case Blame():
-                run_id = fail(step, unit.id, "blame", f"the Coder blames {answer.culprit}", answer.reason)
-                step.set_progress(
-                    to_triage=[*step.state.progress.to_triage, PendingTriage(run_id=run_id, unit_id=unit.id)]
-                )
+        note_answer(step, self._draft.unit_id, answer)
+
+
+def note_fault(step: Step, unit_id: str, fault: Exception) -> None:
+    """Ends an attempt in which the Coder gave no usable answer."""
+    reason: FailureReason = "timeout" if isinstance(fault, AgentTimeout) else "coder_error"
+    fail(step, unit_id, reason, "the attempt ended without code to test", str(fault))
+
+
+def note_answer(step: Step, unit_id: str, answer: CoderAnswer) -> None:
+    """Moves a unit on after its Coder's answer."""
+    unit = step.state.units[unit_id]
+    match answer:
+        case Done():
+            step.log("coder", "unit_coded", answer.summary, f"unit/{unit.id}")
+            move_unit(step, unit.id, "testing", timeouts=0)
+        case Dispute():
+            concern = f"The Coder disputes {answer.test}, quoting: {answer.quote}\nIts reason: {answer.reason}"
+            step.log("coder", "test_disputed", concern, f"unit/{unit.id}")
+            job = TesterJob(mode="dispute", concern=concern)
+            move_unit(step, unit.id, "testing", timeouts=0, disputes=unit.disputes + 1, tester_job=job)
+        case Blame():
+            run_id = fail(step, unit.id, "blame", f"the Coder blames {answer.culprit}", answer.reason)
+            step.set_progress(to_triage=[*step.state.progress.to_triage, PendingTriage(run_id=run_id, unit_id=unit.id)])

@@ -66,7 +66,7 @@ class Draft:
         return await asyncio.to_thread(read_tree, self.ctx.path(layout.tester_draft(self.unit_id)))
 
     async def failed_runs(self) -> list[RunResult]:
-        return [await self.ctx.read(layout.result(run, self.unit_id), RunResult) for run in self.unit.failed_runs]
+        return await failed_runs(self.ctx, self.unit)
 
     def coder_workspace(self) -> Workspace:
         return self.ctx.sandbox.workspace(
@@ -114,6 +114,10 @@ class Draft:
             return guide
         notes = self.ctx.prompts.render("shared/dependencies", unit=self.design, dependencies=self.dependencies)
         return f"{guide}\n{notes}".strip()
+
+
+async def failed_runs(ctx: ProjectContext, unit: Unit) -> list[RunResult]:
+    return [await ctx.read(layout.result(run, unit.id), RunResult) for run in unit.failed_runs]
 
 
 async def draft_code(ctx: ProjectContext, unit_ids: Iterable[str]) -> dict[str, Tree]:

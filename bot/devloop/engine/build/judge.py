@@ -27,6 +27,7 @@ HISTORY_KEPT = 5
 class UnitRun:
     failures: list[Failure]
     bench: Bench | None = None  # None if there was nothing to test
+    code_digest: str | None = None
     total: int = 0
     passed: int = 0
     output: str = ""
@@ -54,7 +55,7 @@ async def judge(draft: Draft) -> None:
     suite = await _proven(draft, run, suite)
     async with draft.ctx.store.step() as step:
         if run.failures:
-            bugs.note_unit_failures(step, _store(step, unit_id, run))
+            bugs.note_unit_failures(step, store_run(step, unit_id, run))
             move_unit(step, unit_id, "failed", reason="test_red")
         elif newly_proven and suite.unproven:
             _weigh_survivors(step, draft, run, suite)
@@ -73,7 +74,7 @@ async def judge_again(draft: Draft) -> None:
         run = UnitRun([run_failure("its files can't be used", str(rejection))])
     suite = unit.suite and await _proven(draft, run, unit.suite)
     async with ctx.store.step() as step:
-        result = _store(step, unit.id, run)
+        result = store_run(step, unit.id, run)
         verdict = verdict_for(step.state, unit.id, tree_digest(code), tree_digest(tests))
         if result.ok:
             change_unit(step, unit.id, verdict=verdict, suite=suite)
@@ -90,7 +91,7 @@ def fail(step: Step, unit_id: str, reason: FailureReason, hint: str, detail: str
     """End an attempt that never came to a verdict. Gives the id of the run that records it."""
     unit = step.state.units[unit_id]
     by_coder = reason in ("timeout", "coder_error", "blame")
-    result = _store(step, unit_id, UnitRun([run_failure(hint, detail)]), by_coder=by_coder)
+    result = store_run(step, unit_id, UnitRun([run_failure(hint, detail)]), by_coder=by_coder)
     timeouts = unit.timeouts + 1 if reason == "timeout" else 0
     move_unit(step, unit_id, "failed", reason=reason, timeouts=timeouts, blamed=unit.blamed or reason == "blame")
     return result.run_id
@@ -121,6 +122,7 @@ async def _run(draft: Draft, code: Tree, tests: Tree) -> UnitRun:
     return UnitRun(
         failures,
         bench,
+        code_digest=tree_digest(code),
         total=len(expected),
         passed=sum((test, True) in results and (test, False) not in results for test in expected),
         output=trimmed(report.output, 20_000),
@@ -139,7 +141,7 @@ async def _proven(draft: Draft, run: UnitRun, suite: Suite) -> Suite:
     return suite.but(tests=draft.stack.list_tests(run.tests), proven=True, unproven=unproven)
 
 
-def _store(step: Step, unit_id: str, run: UnitRun, *, by_coder: bool = False) -> RunResult:
+def store_run(step: Step, unit_id: str, run: UnitRun, *, by_coder: bool = False) -> RunResult:
     unit = step.state.units[unit_id]
     result = RunResult(
         run_id=next_run_id(step, "run"),
@@ -152,7 +154,7 @@ def _store(step: Step, unit_id: str, run: UnitRun, *, by_coder: bool = False) ->
         next_action=("retry" if unit.may_retry else "block") if run.failures else None,
         retry_budget_left=max(unit.retry_budget - unit.retries - 1, 0),
         duration_ms=run.duration_ms,
-        code=tree_digest(run.code) if run.bench else None,
+        code=run.code_digest,
         output=run.output,
         notes=list(run.notes),
     )
@@ -184,7 +186,7 @@ def _weigh_survivors(step: Step, draft: Draft, run: UnitRun, suite: Suite) -> No
 def _pass(step: Step, unit_id: str, run: UnitRun, suite: Suite) -> None:
     """Marks the unit as passed, and commits the files that ran rather than those now in the draft."""
     retrying = bool(step.state.units[unit_id].failed_runs or step.state.units[unit_id].evidence)
-    result = _store(step, unit_id, run)
+    result = store_run(step, unit_id, run)
     verdict = verdict_for(step.state, unit_id, tree_digest(run.code), tree_digest(run.tests))
     move_unit(step, unit_id, "passed", verdict=verdict, suite=suite, reason=None, evidence=None)
     bugs.note_green(step, unit_id, result.run_id)

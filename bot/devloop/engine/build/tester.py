@@ -62,7 +62,7 @@ class _TesterCall:
         )
         async with call_role(ctx, assignment) as ((answer, files), step):
             if isinstance(answer, Ruling):
-                self._note_ruling(step, answer)
+                note_ruling(step, unit_id, self.task.concern, answer)
             self._accept(step, files)
             note_hand_in(step, self._draft, "tester")
 
@@ -98,12 +98,6 @@ class _TesterCall:
             return []
         return ["No new test fails on the present code, so none of them shows the bug."]
 
-    def _note_ruling(self, step: Step, ruling: Ruling) -> None:
-        unit = step.state.units[self._draft.unit_id]
-        outcome = "The Tester corrected the test" if ruling.test_was_wrong else "The Tester upheld the test"
-        change_unit(step, unit.id, rulings=[*unit.rulings, f"{self.task.concern}\n{outcome}: {ruling.reason}"])
-        step.log("tester", "dispute_ruled", f"{outcome}: {ruling.reason}", f"unit/{unit.id}")
-
     def _accept(self, step: Step, files: Tree) -> None:
         unit, mode = step.state.units[self._draft.unit_id], self.task.mode
         changed, suite = files != self._before, unit.suite
@@ -118,3 +112,10 @@ class _TesterCall:
             # The tests were the trouble, so the code gets a verdict before any Coder is paid.
             move_unit(step, unit.id, "coding")
             move_unit(step, unit.id, "testing")
+
+
+def note_ruling(step: Step, unit_id: str, concern: str, ruling: Ruling) -> None:
+    unit = step.state.units[unit_id]
+    outcome = "The Tester corrected the test" if ruling.test_was_wrong else "The Tester upheld the test"
+    change_unit(step, unit.id, rulings=[*unit.rulings, f"{concern}\n{outcome}: {ruling.reason}"])
+    step.log("tester", "dispute_ruled", f"{outcome}: {ruling.reason}", f"unit/{unit.id}")

@@ -19,6 +19,7 @@ from devloop.engine.services import ProjectContext
 from devloop.records import events
 from devloop.records.agent_state import AgentError, AgentState, CallKey, RoleName, agent_key
 from devloop.records.base import Record, digest
+from devloop.records.change.tasks import ChangeTask
 from devloop.records.errors import AgentTimeout, BudgetSpent, EnvironmentFault, InvalidAnswer, ProviderError
 from devloop.store import layout
 from devloop.store.step import Step
@@ -74,12 +75,14 @@ class _Call(Generic[AnswerT, AcceptedT]):
         self._resuming = earlier is not None and earlier.resumes == self._digest
 
     async def run(self) -> tuple[Record, AcceptedT]:
-        role = self._ctx.role(self._assignment.role)
+        name, task = self._assignment.role, self._assignment.task
+        is_change = isinstance(task, ChangeTask)
+        run = self._ctx.services.plugins.change_role(name).run_change if is_change else self._ctx.role(name).run
         if self._resuming:
             await self._context.restore()
         with structlog.contextvars.bound_contextvars(call=self._id, agent=self._key):
             async with self._context.meter.streaming(), self._clock.running():
-                answer = await role.run(self._assignment.task, self._context)
+                answer = await run(task, self._context)
                 return answer, await self._context.accept(answer)
 
     def note_start(self, step: Step) -> None:

@@ -15,6 +15,7 @@ from devloop.engine.disk_space import DiskCheckedWorkspace
 from devloop.engine.services import ProjectContext
 from devloop.records.agent_state import CallKey, RoleName, Todolist, agent_key
 from devloop.records.base import Record
+from devloop.records.change.tasks import ChangeTask
 from devloop.records.errors import InvalidAnswer, Rejected
 from devloop.records.jobs import Job, JobResult
 from devloop.records.tasks import Task
@@ -35,7 +36,7 @@ class Assignment(Generic[AnswerT, AcceptedT]):
     """
 
     role: RoleName
-    task: Task
+    task: Task | ChangeTask
     answers: Sequence[type[AnswerT]]
     check: Callable[[AnswerT], Awaitable[AcceptedT]]
     unit_id: str | None = None
@@ -83,8 +84,9 @@ class CallContext(Generic[AnswerT, AcceptedT]):
         return workspace and DiskCheckedWorkspace(self._ctx.store.folder.root, workspace, self._install)
 
     async def _install(self) -> None:
-        with self.meter.waiting():  # a slow index is not the agent's failure
-            await self._ctx.sandbox.install(list(self._ctx.sdd.packages.values()))
+        if sdd := self._ctx.state.sdd:  # a change's workspace is installed before it is opened
+            with self.meter.waiting():  # a slow index is not the agent's failure
+                await self._ctx.sandbox.install(list(sdd.packages.values()))
 
     def prompt(self, name: str, /, **values: object) -> str:
         return self._ctx.prompts.render(name, **values)
@@ -105,8 +107,7 @@ class CallContext(Generic[AnswerT, AcceptedT]):
             tools=[
                 *map(self._off_the_clock, self._assignment.tools),
                 *tools,
-                *repository_tools(self._ctx.path(layout.REPOSITORY_COPY)),
-                *agent_tools(self._ctx.store, self._ctx.account.memory, self._call, self.todos),
+                *self._common_tools(),
             ],
             workspace=self.workspace,
             model=self._ctx.state.project.models.get(self._call.role),
@@ -139,6 +140,14 @@ class CallContext(Generic[AnswerT, AcceptedT]):
         if self._accepted and self._accepted[0] is answer:
             return self._accepted[1]
         return await self._check(answer)
+
+    def _common_tools(self) -> list[Tool]:
+        if isinstance(self._assignment.task, ChangeTask):
+            return []  # these calls are short, and every request would pay for the tools' descriptions
+        return [
+            *repository_tools(self._ctx.path(layout.REPOSITORY_COPY)),
+            *agent_tools(self._ctx.store, self._ctx.account.memory, self._call, self.todos),
+        ]
 
     def _is_offered(self, answer: object) -> TypeGuard[AnswerT]:
         return isinstance(answer, tuple(self._assignment.answers))

@@ -88,7 +88,7 @@ def calls_for_work(state: Snapshot, action: Action) -> bool:
         return action.addressed
     if isinstance(action, Resume | Approve):
         return state.stop is not None
-    return isinstance(action, Start) or (isinstance(action, ReportBug) and state.sdd is not None)
+    return isinstance(action, Start) or (isinstance(action, ReportBug) and state.is_designed)
 
 
 def _would_spend(step: Step) -> bool:
@@ -169,7 +169,7 @@ def _set_budget(step: Step, action: SetBudget, message: Message) -> None:
 
 
 def _report_bug(step: Step, action: ReportBug, message: Message) -> None:
-    if not step.state.sdd:
+    if not step.state.is_designed:
         raise UsageError("Nothing has been built yet. To change the plan, write a plain comment.")
     _check_backlog(step, action.text)
     bug = bugs.open_bug(step, source="human", title=action.text, detail=action.text, affected_units=[])

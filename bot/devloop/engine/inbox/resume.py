@@ -6,12 +6,13 @@ from datetime import timedelta
 from devloop.engine.build.judge import give_up
 from devloop.engine.calls.journal import forget_call
 from devloop.engine.rules.revisions import archive_unit
-from devloop.engine.rules.transitions import free_unit, unblock
+from devloop.engine.rules.transitions import free_unit, leave_draft, unblock
 from devloop.records.actions import Resume
 from devloop.records.agent_state import ROLE_TITLES, agent_key
 from devloop.records.base import Tree, under
 from devloop.records.errors import UsageError
 from devloop.records.progress import Commit, Repairs
+from devloop.records.project import BlockedReason
 from devloop.records.snapshot import Snapshot
 from devloop.records.units import Unit
 from devloop.store import layout
@@ -67,9 +68,15 @@ def resume(step: Step, action: Resume, drafts: Mapping[str, Tree]) -> None:
             free_unit(step, unit.id)
     if action.choice == "commit_as_wip":
         step.commit(Commit(kind="wip", subject="wip: edits made in the project's folder", author="human", paths=["."]))
+    _lift_stop(step, reasons)
+
+
+def _lift_stop(step: Step, reasons: set[BlockedReason]) -> None:
     if reasons & {"l2_blocked", "l2_exhausted"}:
         step.set_progress(repairs=Repairs())
         step.set(units=step.state.units.but(l2_rounds=0))
+    if step.state.change and step.state.stop:
+        step.set_change(fetch_due=True)
     step.set_progress(woken_from=None)
     if step.state.stop:
         unblock(step)
@@ -84,6 +91,7 @@ def _forget_calls(step: Step, target: str | None) -> None:
 def _start_empty(step: Step, unit_id: str, drafts: Mapping[str, Tree]) -> None:
     archive_unit(step, unit_id, under("draft", drafts.get(unit_id, {})))
     step.replace_folder(layout.draft_code(unit_id), {})
+    leave_draft(step, "coder", unit_id)
     free_unit(step, unit_id, failed_runs=[], tester_job=None)
     step.log("system", "draft_archived", f"{unit_id} starts again from nothing", f"unit/{unit_id}")
 

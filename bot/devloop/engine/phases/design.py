@@ -42,7 +42,7 @@ async def design(ctx: ProjectContext) -> None:
 
 async def seek_approval(ctx: ProjectContext) -> None:
     async with ctx.store.step() as step:
-        block(step, stops.approval(ctx.prd, ctx.sdd))
+        block(step, stops.approval(ctx.prd, {unit.id: unit.summary for unit in ctx.sdd.design.units}))
 
 
 async def checked_revision(

@@ -35,7 +35,7 @@ async def integrate(ctx: ProjectContext) -> None:
     previous = await export(ctx, tag) if tag and OLD_DATA not in waived else None
     result, log = await play(ctx, build, cases, previous)
     async with ctx.store.step() as step:
-        _store(step, result.but(waived=waived), log)
+        store_result(step, result.but(waived=waived), log)
 
 
 async def export(ctx: ProjectContext, revision: str) -> Build:
@@ -103,7 +103,8 @@ async def _as_played(playback: Playback) -> Playback:
     return playback
 
 
-def _store(step: Step, result: IntegrationResult, log: str) -> None:
+def store_result(step: Step, result: IntegrationResult, log: str) -> str:
+    """Stores a run and what follows from it, and returns the id that it was given."""
     result = result.but(run_id=next_run_id(step, "run-int"))
     outcome = f"{'pass' if result.ok else 'fail'} · {result.passed}/{result.total}"
     path = layout.result(result.run_id)
@@ -119,6 +120,7 @@ def _store(step: Step, result: IntegrationResult, log: str) -> None:
     else:
         bugs.note_integration_failures(step, result)
         step.set_progress(to_triage=[*progress.to_triage, PendingTriage(run_id=result.run_id)])
+    return result.run_id
 
 
 def _out_of_time(build: Build, timeout: AgentTimeout) -> IntegrationFailure:

@@ -20,7 +20,7 @@ from devloop.store.merges import changes_to, commit_merge, is_for_people, is_mer
 from devloop.store.step import Step
 
 # A person may well be answering these stops with a commit.
-_LIFTED_BY_COMMITS: set[BlockedReason | None] = {"conflict", "unit_blocked", "l2_blocked", "l2_exhausted"}
+_LIFTED_BY_COMMITS: set[BlockedReason | None] = {"conflict", "repository", "unit_blocked", "l2_blocked", "l2_exhausted"}
 _REGULAR_OR_GONE = ("100644", "100755", "000000")
 _NOT_UTF8 = re.compile(r"\\x[89a-f][0-9a-f]")  # as the store spells such a byte; no record could hold the name
 

@@ -37,7 +37,7 @@ async def reproduce(ctx: ProjectContext) -> None:
             step.put_bug(bug.but(test_name=failures[0].case, affected_units=failures[0].involves))
             step.log("system", "bug_reproduced", f"{failures[0].case}: {failures[0].mismatch}", bug.id)
         else:
-            step.notify(_not_reproduced(bug, patch))
+            step.notify(_no_case_failed(bug, patch))
 
 
 async def _cases_for(ctx: ProjectContext, bug: Bug, build: Build) -> tuple[DesignPatch, DesignRevision]:
@@ -59,13 +59,18 @@ async def _cases_for(ctx: ProjectContext, bug: Bug, build: Build) -> tuple[Desig
     return patch, revision
 
 
-def _not_reproduced(bug: Bug, patch: DesignPatch) -> Notice:
+def _no_case_failed(bug: Bug, patch: DesignPatch) -> Notice:
     tried = [f"{step.call} → {step.expect.status}" for case in patch.cases for step in case.steps]
+    played = ["These steps were played, and none was seen to fail:"] if tried else []
+    return not_reproduced(bug, [patch.summary, *played], "\n".join(tried))
+
+
+def not_reproduced(bug: Bug, lines: list[str], log: str = "") -> Notice:
     return Notice(
         kind="reply",
         headline=f"{bug.id} could not be reproduced, so nothing was changed.",
-        lines=[patch.summary, *(["These steps were played, and none was seen to fail:"] if tried else [])],
-        log="\n".join(tried),
+        lines=lines,
+        log=log,
         suggestions=[
             Suggestion(type="/bug TEXT", effect="give the exact calls, what you expected and what you got"),
             Suggestion(type=f"/wontfix {bug.id} NOTE", effect="close it"),

@@ -18,6 +18,12 @@ from devloop.records.snapshot import Snapshot
 from devloop.store import layout
 from devloop.store.step import Step
 
+NEXT_STEPS = [
+    Suggestion(type="", effect="ask for a change"),
+    Suggestion(type="/bug TEXT", effect="report a bug"),
+    Suggestion(type="/sign-off", effect="accept this version as final"),
+]
+
 
 async def ship(ctx: ProjectContext) -> None:
     """Tag the commit that holds the passing result, if it differs from the one that ran by nothing else."""
@@ -35,14 +41,7 @@ async def ship(ctx: ProjectContext) -> None:
         notice = _shipped(ctx.state, result, tag)
         sha = await git.tag(tag, head, "\n".join([f"Shipped after {result.run_id}", "", _proof(ctx.state, result)]))
         async with ctx.store.step() as step:
-            step.write(layout.shipment(tag), _shipment(step, result, tag, sha).to_file())
-            _note_tag(step, tag, sha)
-            bugs.note_ship(step, result.run_id)
-            step.set_project(shipped_tag=tag)
-            step.set_progress(repairs=Repairs(), to_ship=None, unshipped=[])
-            step.emit(events.ProjectShipped(final_rev=int(step.state.units.prd_rev), tag=tag, sha=sha))
-            step.notify(notice)
-            _mark_shipped(step)
+            note_shipment(step, _shipment(step, result, tag, sha), notice)
 
     await uninterrupted(tag_and_tell())
 
@@ -57,7 +56,7 @@ async def settle(ctx: ProjectContext) -> None:
             move_project(step, "running")
             write_design(step, DesignRevision(sdd.design, sdd.packages, summary, "human_commit", [], committed, stacks))
         else:
-            _mark_shipped(step)
+            mark_shipped(step)
 
 
 async def tag_final(ctx: ProjectContext) -> None:
@@ -74,7 +73,20 @@ async def tag_final(ctx: ProjectContext) -> None:
         step.notify(Notice(kind="ended", headline=headline, tag=tag))
 
 
-def _mark_shipped(step: Step) -> None:
+def note_shipment(step: Step, shipment: Shipment, notice: Notice) -> None:
+    """Stores a version whose tag has been made, and tells people of it."""
+    tag, sha = shipment.tag, shipment.commit
+    step.write(layout.shipment(tag), shipment.to_file())
+    _note_tag(step, tag, sha)
+    bugs.note_ship(step, shipment.integration_run)
+    step.set_project(shipped_tag=tag)
+    step.set_progress(repairs=Repairs(), to_ship=None, unshipped=[])
+    step.emit(events.ProjectShipped(final_rev=int(step.state.units.prd_rev), tag=tag, sha=sha))
+    step.notify(notice)
+    mark_shipped(step)
+
+
+def mark_shipped(step: Step) -> None:
     move_project(step, "running")
     move_project(step, "shipped")
     progress = step.state.progress
@@ -135,10 +147,5 @@ def _shipped(state: Snapshot, result: IntegrationResult, tag: str) -> Notice:
         *(f"Case {case.case} was removed or loosened, as allowed by: {case.quote}" for case in state.sdd.loosened),
         *(f"Still open: {bug.id}, {bug.title}" for bug in state.bugs.values() if bug.unresolved and not bug.test_name),
     ]
-    suggestions = [
-        Suggestion(type="", effect="ask for a change"),
-        Suggestion(type="/bug TEXT", effect="report a bug"),
-        Suggestion(type="/sign-off", effect="accept this version as final"),
-    ]
     headline = f"Version {state.units.prd_rev} is shipped."
-    return Notice(kind="shipped", headline=headline, lines=lines, suggestions=suggestions, tag=tag)
+    return Notice(kind="shipped", headline=headline, lines=lines, suggestions=NEXT_STEPS, tag=tag)

@@ -1,5 +1,7 @@
 """Has the PM write the first PRD, and revise it for each comment (L3)."""
 
+from dataclasses import dataclass
+
 from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import Assignment, refuse_if
 from devloop.engine.rules import stops
@@ -23,7 +25,59 @@ _LEAVING = "Nothing is built. From now on DevLoop reads only commands and commen
 _BUILD_AFTER_ALL = Suggestion(type="/start", effect="have it built after all, from everything that was said")
 
 
+@dataclass(frozen=True)
+class Consultation:
+    """People's words that are put to the PM."""
+
+    ctx: ProjectContext
+    task: PrdTask
+    taken: int  # how many of the waiting comments it holds
+    site: Tree  # the PRD's, as it stands
+
+    async def store(self, step: Step, answer: PmAnswer) -> None:
+        """Stores the PM's answer, and all that follows from it."""
+        prd, feedback = self.task.prd, self.task.feedback
+        step.set_progress(feedback=step.state.progress.feedback[self.taken :], questioned=[], question=None)
+        step.set_progress(must_build=False)
+        match answer:
+            case Answer() | Decline():
+                inbox = await self.ctx.messages()
+                _withdraw(step, answer, feedback, {message.id for message in inbox if message.addressed})
+            case Question():
+                _ask(step, answer, feedback)
+            case NoChange():
+                _change_nothing(step, answer, feedback[-1])
+            case PrdRevision() if prd:
+                revised = prd.revised(answer, feedback)
+                new_limits = [
+                    line for line in revised.content.scope.cannot_do if line not in prd.content.scope.cannot_do
+                ]
+                _reply(step, feedback, answer.reply, [*answer.added_to_scope.cannot_do, *new_limits])
+                revise(step, revised, self.site, answer.change)
+            case PrdDraft():
+                first = Prd(rev=1, content=answer.but(reply=""), requirement=self.task.requirement, feedback=feedback)
+                _reply(step, feedback, answer.reply, answer.scope.cannot_do)
+                revise(step, first, {}, answer.title)
+
+
 async def specify(ctx: ProjectContext) -> None:
+    asked = await begin_specifying(ctx)
+    task, prd, feedback = asked.task, asked.task.prd, asked.task.feedback
+
+    async def check(answer: PmAnswer) -> PmAnswer:
+        if isinstance(answer, PrdRevision) and prd:
+            refuse_if(revision_problems(prd.but(feedback=[*prd.feedback, *feedback]), answer))
+        elif isinstance(answer, PrdDraft):
+            refuse_if(draft_problems(answer))
+        return answer
+
+    answers: list[type[PmAnswer]] = [PrdRevision, NoChange, Question] if prd else [PrdDraft, Question, Answer, Decline]
+    async with call_role(ctx, Assignment("pm", task, answers, check)) as (answer, step):
+        await asked.store(step, answer)
+
+
+async def begin_specifying(ctx: ProjectContext) -> Consultation:
+    """Gathers what the PM must take up next."""
     async with ctx.store.step() as step:
         move_project(step, "prd_drafting")
     prd, progress = ctx.state.prd, ctx.state.progress
@@ -40,38 +94,7 @@ async def specify(ctx: ProjectContext) -> None:
         earlier_answer=progress.answer,
         must_build=progress.must_build,
     )
-    site = await ctx.read_folder(layout.PRD_SITE)
-
-    async def check(answer: PmAnswer) -> PmAnswer:
-        if isinstance(answer, PrdRevision) and prd:
-            refuse_if(revision_problems(prd.but(feedback=[*prd.feedback, *feedback]), answer))
-        elif isinstance(answer, PrdDraft):
-            refuse_if(draft_problems(answer))
-        return answer
-
-    answers: list[type[PmAnswer]] = [PrdRevision, NoChange, Question] if prd else [PrdDraft, Question, Answer, Decline]
-    async with call_role(ctx, Assignment("pm", task, answers, check)) as (answer, step):
-        step.set_progress(feedback=step.state.progress.feedback[len(taken) :], questioned=[], question=None)
-        step.set_progress(must_build=False)
-        match answer:
-            case Answer() | Decline():
-                inbox = await ctx.messages()
-                _withdraw(step, answer, feedback, {message.id for message in inbox if message.addressed})
-            case Question():
-                _ask(step, answer, feedback)
-            case NoChange():
-                _change_nothing(step, answer, feedback[-1])
-            case PrdRevision() if prd:
-                revised = prd.revised(answer, feedback)
-                new_limits = [
-                    line for line in revised.content.scope.cannot_do if line not in prd.content.scope.cannot_do
-                ]
-                _reply(step, feedback, answer.reply, [*answer.added_to_scope.cannot_do, *new_limits])
-                _revise(step, revised, site, answer.change)
-            case PrdDraft():
-                first = Prd(rev=1, content=answer.but(reply=""), requirement=requirement, feedback=feedback)
-                _reply(step, feedback, answer.reply, answer.scope.cannot_do)
-                _revise(step, first, {}, answer.title)
+    return Consultation(ctx, task, len(taken), await ctx.read_folder(layout.PRD_SITE))
 
 
 def _withdraw(step: Step, answer: Answer | Decline, read: list[Feedback], addressed: set[str]) -> None:
@@ -125,7 +148,7 @@ def _change_nothing(step: Step, answer: NoChange, said: Feedback) -> None:
         unblock(step)
 
 
-def _revise(step: Step, prd: Prd, old_site: Tree, change: str) -> None:
+def revise(step: Step, prd: Prd, old_site: Tree, change: str) -> None:
     write_prd(step, prd, old_site, change)
     # A new revision is a new goal: what failed under the old one is tried afresh.
     changes = [*step.state.progress.changes, change]

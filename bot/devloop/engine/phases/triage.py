@@ -1,6 +1,6 @@
 """Has the Bug-triager say why a run failed, on evidence that is checked."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from devloop.engine.build.draft import Draft
@@ -29,28 +29,30 @@ async def triage(ctx: ProjectContext) -> None:
     path = layout.result(pending.run_id, pending.unit_id)
     result = await (ctx.read(path, RunResult) if pending.unit_id else ctx.read(path, IntegrationResult))
     assert isinstance(result, RunResult | IntegrationResult)
-    failed = _what_failed(result, committed)
+    failed = what_failed(result, committed)
     if isinstance(result, IntegrationResult) and result.timed_out:
         async with ctx.store.step() as step:
-            await _act_on(ctx, step, pending, failed, _timeout_is_a_flake(path))
+            await act_on(ctx, step, pending, failed, _timeout_is_a_flake(path))
     else:
         assignment = _assignment(ctx, pending, failed, await _citable(ctx, pending, committed))
         async with call_role(ctx, assignment) as (diagnosis, step):
-            await _act_on(ctx, step, pending, failed, diagnosis)
+            await act_on(ctx, step, pending, failed, diagnosis)
 
 
-def diagnosis_problems(diagnosis: Diagnosis, task: TriageTask) -> list[str]:
-    problems = [problem for line in diagnosis.evidence if (problem := _evidence_problem(line, task.files))]
-    if unknown := set(diagnosis.affected_units) - set(task.design.graph):
+def diagnosis_problems(
+    diagnosis: Diagnosis, files: Mapping[str, str], units: Collection[str], *, may_be_flake: bool = True
+) -> list[str]:
+    problems = [problem for line in diagnosis.evidence if (problem := _evidence_problem(line, files))]
+    if unknown := set(diagnosis.affected_units) - set(units):
         problems.append(f"There are no such units: {', '.join(sorted(unknown))}.")
     if diagnosis.category == "impl_bug" and not diagnosis.affected_units:
         problems.append("An impl_bug needs the units whose code is wrong in `affected_units`.")
-    if diagnosis.category == "infra_flake" and not task.may_be_flake:
+    if diagnosis.category == "infra_flake" and not may_be_flake:
         problems.append("It was called a flake before, and failed again when it was rerun. Find another cause.")
     return problems
 
 
-async def _act_on(
+async def act_on(
     ctx: ProjectContext, step: Step, pending: PendingTriage, failed: FailedRun, diagnosis: Diagnosis
 ) -> None:
     found = Triage(**dict(diagnosis), run_id=pending.run_id)
@@ -85,7 +87,7 @@ def _assignment(
     )
 
     async def check(diagnosis: Diagnosis) -> Diagnosis:
-        refuse_if(diagnosis_problems(diagnosis, task))
+        refuse_if(diagnosis_problems(diagnosis, files, task.design.graph, may_be_flake=task.may_be_flake))
         return diagnosis
 
     return Assignment("bug-triager", task, [Diagnosis], check)
@@ -116,7 +118,7 @@ def _timeout_is_a_flake(result_path: str) -> Diagnosis:
     )
 
 
-def _what_failed(result: RunResult | IntegrationResult, committed: Tree) -> FailedRun:
+def what_failed(result: RunResult | IntegrationResult, committed: Tree) -> FailedRun:
     report = describe(result.failures)
     if isinstance(result, RunResult):
         return FailedRun(report, digest(result.unit_id), [result.unit_id], committed, blamer=result.unit_id)

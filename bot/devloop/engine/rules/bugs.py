@@ -104,7 +104,8 @@ def note_ship(step: Step, run_id: str) -> None:
 
 
 def _if_gone(state: Snapshot, bug: Bug) -> str | None:
-    assert state.sdd
+    if not state.sdd:
+        return None  # a change can't lose a test without saying so
     if bug.unit_id:
         names = [
             test for unit in state.units.units if unit.id == bug.unit_id and unit.suite for test in unit.suite.tests

@@ -10,6 +10,7 @@ from devloop.records.units import Unit, Units, Verdict
 
 Phase = Literal[
     "ship",
+    "prepare",
     "merge",
     "specify",
     "design",
@@ -34,11 +35,13 @@ def next_phase(state: Snapshot) -> Phase | None:
         return None
     if progress.to_ship:
         return "ship"
+    if state.change and (state.change.fetch_due or progress.incoming):
+        return "prepare"
     if progress.incoming:
         return "merge"
     if state.prd is None or progress.feedback:
         return "specify"
-    if state.sdd is None or progress.changes or progress.redesign:
+    if not state.is_designed or progress.changes or progress.redesign:
         return "design"
     due: dict[Phase, object] = {
         "seek_approval": project.require_approval and progress.approved_rev < state.prd.rev,
@@ -98,6 +101,8 @@ def ready_units(state: Snapshot) -> list[str]:
 
 def settled_units(state: Snapshot) -> set[str]:
     """Lists the units that have passed, by a verdict that saw what is there now."""
+    if state.change:  # each verdict is on the whole tree, with all the units that passed before it
+        return {unit.id for unit in state.units.units if unit.status == "passed"}
     settled: set[str] = set()
     for unit in map(state.units.__getitem__, build_order(state.units.graph)):
         verdict = unit.verdict if unit.status == "passed" and settled.issuperset(unit.depends_on) else None

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from devloop.engine.rules.verdicts import WHOLE_INTEGRATION, WHOLE_RUN
 from devloop.git import GitError
+from devloop.proof.baseline import NoBaseline
 from devloop.records.agent_state import AgentState
 from devloop.records.amounts import format_duration
 from devloop.records.bugs import Bug
-from devloop.records.design.model import Sdd
+from devloop.records.checks import InstallFailed
 from devloop.records.errors import (
     AgentTimeout,
     BudgetSpent,
@@ -34,6 +35,7 @@ _UNIT_REASONS: dict[FailureReason, str] = {
     "blame": "the Coder blames a dependency or the contract",
     "tester_error": "the Tester gave no usable suite",
     "weak_tests": "some criteria have only tests that were never seen to fail",
+    "no_change": "neither the Coder nor the Tester changed a file",
     "aborted": "its work was aborted",
 }
 
@@ -67,16 +69,31 @@ def conflict(refused: Mapping[str, str]) -> Stop:
     return _stop("conflict", "Stopped: your commits can't be merged.", {"/resume": "look again"}, lines, files)
 
 
+def for_repository(error: Exception) -> Stop:
+    """Says why nothing can be built on a repository as it is, and what to commit there."""
+    next_steps = {"/resume": "fetch the repository again, once that is put right"}
+    if not isinstance(error, NoBaseline):
+        return _stop(
+            "repository", "Stopped: DevLoop can't work on the repository as it is.", next_steps, log=str(error)
+        )
+    lines = [error.cause, *getattr(error, "__notes__", []), error.advice]
+    ran = [f"$ {error.command}\n{trimmed(error.output.strip(), 3000)}"] if error.command else []
+    log = "\n\n".join([error.block.strip(), *ran])
+    return _stop(
+        "repository", "Stopped: the repository's tests can't be run, so there is no baseline.", next_steps, lines, log
+    )
+
+
 def question(asked: Question) -> Stop:
     headline = "Two instructions conflict." if asked.conflict else "The PM has a question."
     return _stop("question", headline, {_COMMENT: "answer it"}, [asked.question])
 
 
-def approval(prd: Prd, sdd: Sdd) -> Stop:
+def approval(prd: Prd, units: Mapping[str, str]) -> Stop:
     lines = [
         *(f"{requirement.id}: {requirement.text}" for requirement in prd.content.requirements),
         *(f"Assumed: {assumption}" for assumption in prd.content.scope.assumptions),
-        *(f"Unit {unit.id}: {unit.summary}" for unit in sdd.design.units),
+        *(f"Unit {unit_id}: {summary}" for unit_id, summary in units.items()),
     ]
     next_steps = {"/approve": "build it", _COMMENT: "change the plan"}
     return _stop("approval", f"The plan for {prd.content.title} waits for your approval.", next_steps, lines)
@@ -146,6 +163,8 @@ def for_error(error: Exception, project: Project) -> Stop:
             return _stop("token_budget", f"Stopped: {error}.", next_steps)
         case ProviderError():
             return _stop("provider", "Stopped: the model could not be used.", once_fixed, [str(error)])
+        case NoBaseline() | InstallFailed():
+            return for_repository(error)
         case EnvironmentFault():
             return _stop("environment", "Stopped: this machine could not run the work.", once_fixed, log=str(error))
         case AgentTimeout():

@@ -2,6 +2,7 @@
 
 from devloop.engine.rules import bugs, stops
 from devloop.records import events
+from devloop.records.agent_state import agent_key
 from devloop.records.base import FieldOf
 from devloop.records.progress import Stop
 from devloop.records.project import BlockedReason, ProjectStatus
@@ -104,6 +105,13 @@ def forget_verdict(step: Step, unit_id: str) -> None:
 
 def change_unit(step: Step, unit_id: str, **changes: FieldOf[Unit]) -> None:
     step.put_unit(step.state.units[unit_id].but(**changes))
+
+
+def leave_draft(step: Step, role: str, unit_id: str) -> None:
+    """Has an agent of a change begin its next call in a new checkout. The old one stays until the unit passes."""
+    if change := step.state.change:
+        key = agent_key(role, unit_id)
+        step.set_change(drafts=change.drafts | {key: change.drafts.get(key, 0) + 1})
 
 
 def next_run_id(step: Step, prefix: str) -> str:

@@ -79,6 +79,16 @@ class PrdDraft(Record):
         return [requirement for feature in self.features for requirement in feature.requirements]
 
 
+class ShortPrd(PrdDraft):
+    """The PRD of a change, which leaves out the chapters that only a whole product needs."""
+
+    background: str = ""
+    personas: list[Persona] = Field(default_factory=list)
+    success_metrics: list[str] = Field(default_factory=list)
+    flows: list[Flow] = Field(default_factory=list)
+    prototypes: list[Prototype] = Field(default_factory=list)
+
+
 class ScopeLines(Record):
     included: list[str] = Field(default_factory=list)
     excluded: list[str] = Field(default_factory=list)
@@ -187,7 +197,7 @@ class Prd(Record):
     """Holds a revision of the PRD, as stored in `prd/prd.json`."""
 
     rev: int
-    content: PrdDraft
+    content: PrdDraft | ShortPrd
     requirement: str
     feedback: list[Feedback] = Field(default_factory=list)
     superseded: list[Superseded] = Field(default_factory=list)

@@ -72,11 +72,16 @@ def list_notices(project: Opened, query: Paging) -> Page[Notice]:
 
 
 def _unit(project: Opened, unit: Unit) -> UnitView:
-    assert project.state.sdd
-    design, result = project.state.sdd.design.unit(unit.id), None
+    result = None
     if unit.last_run:
         with suppress(FileNotFoundError):  # a step is removing the unit
             result = _run(project.folder, UnitRun, unit.last_run, unit.id)
+    if (change := project.state.change) and change.plan:
+        part = next(each for each in change.units if each.id == unit.id)
+        requirements = [each for each in change.plan.requirements if each.id in part.requirements]
+        return UnitView(**dict(unit), summary=part.summary, acceptance=requirements, result=result)
+    assert project.state.sdd
+    design = project.state.sdd.design.unit(unit.id)
     contract = design.contract(unit.contract_hash)
     return UnitView(
         **dict(unit), summary=design.summary, contract=contract, acceptance=design.acceptance, result=result

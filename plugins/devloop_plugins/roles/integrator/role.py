@@ -13,10 +13,14 @@ from devloop.api import (
     IntegrationTask,
     Job,
     JobResult,
+    NoRecipe,
     Packages,
     Playback,
     PlayedCase,
     Program,
+    RecipeProposal,
+    RecipeTask,
+    Record,
     RoleName,
     Service,
     Tree,
@@ -37,6 +41,13 @@ class Integrator:
         log = "\n".join([*(f"== {case.id}\n{case.log}" for case in cases if case.log), result.driver.output])
         on_old_data = await _on_old_data(task, task.previous, context) if task.previous else None
         return Playback(cases=cases, on_old_data=on_old_data, process_log=trimmed(log.strip(), _MAX_LOG))
+
+    async def run_change(self, task: RecipeTask, context: Context) -> Record:
+        """Asks a model for a recipe, which is the only thing that the Integrator ever asks one for."""
+        await context.plan("Find out how the repository is installed and tested")
+        answers: list[type[Record]] = [RecipeProposal, NoRecipe]
+        prompt = context.prompt("change/integrator/recipe", task=task)
+        return await context.ask(context.prompt("change/integrator/system"), prompt, answers)
 
 
 async def _on_old_data(task: IntegrationTask, previous: Build, context: Context) -> list[PlayedCase] | None:

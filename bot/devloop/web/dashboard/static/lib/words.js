@@ -32,6 +32,7 @@ const BLOCKED = {
   recovery: ["Interrupted", "ask"],
   dirty_tree: ["Files were edited", "ask"],
   conflict: ["Merge conflict", "ask"],
+  repository: ["Repository not ready", "ask"],
   invalid_answer: ["No usable answer", "ask"],
   provider: ["Model unavailable", "bad"],
   environment: ["Machine not ready", "bad"],

@@ -64,7 +64,8 @@ function about(project, detail, { id, status, summary, depends_on, contract, acc
     facts([
       [
         "Kind",
-        `${sentence(contract.stack)} ${contract.runtime.kind}${id === detail.entry ? ", which ./run starts" : ""}`,
+        contract &&
+          `${sentence(contract.stack)} ${contract.runtime.kind}${id === detail.entry ? ", which ./run starts" : ""}`,
       ],
       ["Depends on", unitLinks(project, depends_on)],
       ["Needed by", unitLinks(project, dependants)],
@@ -72,7 +73,7 @@ function about(project, detail, { id, status, summary, depends_on, contract, acc
       ["Never seen to fail", suite?.unproven.join(", ")],
     ]),
     suite && folded("Tests", log(suite.tests.join("\n"))),
-    folded("Contract", log(json(contract))),
+    contract && folded("Contract", log(json(contract))),
     status === "blocked" &&
       !hasEnded(detail) &&
       h("div.actions", commandButton(project, `/resume ${id}`, resume, "primary")),

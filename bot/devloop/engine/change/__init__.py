@@ -1,0 +1,1 @@
+"""The phases of a change to an existing repository. `phases.py` lists them."""

@@ -1,0 +1,159 @@
+"""The Coder's part in a change: one attempt at a unit, in a whole checkout."""
+
+import asyncio
+
+from devloop.api import Tool
+from devloop.engine.build.coder import MAX_DISPUTES, note_answer, note_fault
+from devloop.engine.build.draft import failed_runs
+from devloop.engine.calls.call import ROLE_FAULTS, call_role
+from devloop.engine.calls.context import Assignment, refuse_if
+from devloop.engine.change.draft import AgentDraft, NoArguments, briefing, change_work, conflicted, open_draft
+from devloop.engine.change.product import Product
+from devloop.engine.change.rounds import as_failure, testable
+from devloop.engine.change.survey import recent_subjects
+from devloop.engine.change.trial import CONFLICT, try_work
+from devloop.engine.rules.verdicts import describe
+from devloop.records.change.checks import may_run_together
+from devloop.records.change.model import Work
+from devloop.records.change.plan import ChangeUnit
+from devloop.records.change.tasks import Implemented, ImplementTask
+from devloop.records.errors import Rejected
+from devloop.records.tasks import Blame, Dispute, Done
+from devloop.records.text import quotes, trimmed
+
+CoderAnswer = Implemented | Dispute | Blame
+_TESTS_SHOWN = 8000
+
+
+async def code(product: Product, design: ChangeUnit, suite_ready: asyncio.Task[None]) -> None:
+    """Asks the Coder for one attempt at a unit, and stores its answer. A later attempt's checkout has the tests."""
+    change = product.change
+    work = change.work[design.id]
+
+    def forbidden(path: str) -> str | None:
+        if product.base.recipe.is_test(path):
+            return "it is a test file, which only the Tester may change"
+        rivals = (other for other in change.units if may_run_together(change.units, design, other))
+        owner = next((other.id for other in rivals if other.id in change.work and other.owns(path)), None)
+        return f"it belongs to the unit {owner}" if owner else None
+
+    # A resumed call must find the checkout and the task that it began with, even if the Tester has ended since.
+    has_tests = bool(work.tests and work.code)
+    commit = work.tests if work.tests and has_tests else work.origin
+    async with open_draft(product, "coder", design.id, commit, forbidden) as draft:
+        await _CoderCall(product, design, draft, suite_ready, has_tests=has_tests).make()
+
+
+class _CoderCall:
+    def __init__(
+        self,
+        product: Product,
+        design: ChangeUnit,
+        draft: AgentDraft,
+        suite_ready: asyncio.Task[None],
+        *,
+        has_tests: bool,
+    ) -> None:
+        self._product = product
+        self._design = design
+        self._draft = draft
+        self._suite_ready = suite_ready
+        self._has_seen_tests = has_tests
+
+    @property
+    def _work(self) -> Work:
+        return self._product.change.work[self._design.id]
+
+    async def make(self) -> None:
+        ctx, unit_id, task = self._product.ctx, self._design.id, await self._task()
+        run_tests = Tool(
+            "run_tests", "Run all tests and checks, with the Tester's new ones.", NoArguments, self._run_tests
+        )
+        offered: dict[type[CoderAnswer], bool] = {Implemented: True, Dispute: task.may_dispute, Blame: task.may_blame}
+        answers = [answer for answer, allowed in offered.items() if allowed]
+        tools = [run_tests, *self._draft.tools]
+        assignment = Assignment("coder", task, answers, self._check, unit_id, self._draft.workspace, tools)
+        try:
+            async with call_role(ctx, assignment) as ((answer, commit), step):
+                change_work(step, unit_id, code=commit)
+                if isinstance(answer, Implemented):
+                    change_work(step, unit_id, message=answer.commit_message)
+                note_answer(
+                    step, unit_id, Done(summary=answer.commit_message) if isinstance(answer, Implemented) else answer
+                )
+        except ROLE_FAULTS as fault:
+            async with ctx.store.step() as step:
+                note_fault(step, unit_id, fault)
+
+    async def _task(self) -> ImplementTask:
+        product, unit = self._product, self._product.ctx.state.units[self._design.id]
+        return ImplementTask(
+            **await briefing(product, "coder", self._design, self._work),
+            mode="fix" if unit.failed_runs or unit.evidence else "change",
+            subjects=await recent_subjects(product.objects, product.base.commit),
+            has_tests=self._has_seen_tests,
+            history=await failed_runs(product.ctx, unit),
+            evidence=unit.evidence,
+            rulings=unit.rulings,
+            may_dispute=unit.disputes < MAX_DISPUTES,
+            may_blame=not unit.blamed and bool(unit.depends_on or unit.failed_runs),
+        )
+
+    async def _commit(self) -> tuple[str, bool, str]:
+        """Returns the draft's code as a commit, whether it changes anything, and the note on what it leaves out."""
+        patch, note = await self._draft.patch()
+        return await self._product.draft_commit(self._work.origin, [patch]), bool(patch.paths), note
+
+    async def _run_tests(self, _: NoArguments) -> str:
+        await asyncio.shield(self._suite_ready)
+        commit, _has_changes, note = await self._commit()
+        trial = await try_work(self._product, self._work.but(code=commit))
+        if trial.is_empty:
+            return f"Nothing has changed, so nothing was run.\n{note}".strip()
+        # A conflict with another unit is not in this checkout yet. It comes with the next attempt.
+        own = [
+            f for f in trial.verdict.for_actor("coder") if f.cause != CONFLICT or trial.work.origin == self._work.origin
+        ]
+        if own:
+            raise Rejected(
+                "\n\n".join(filter(None, ["Red.", describe(list(map(as_failure, own))), note, await self._tests()]))
+            )
+        if not trial.verdict.green:
+            return f"What is left is not yours to put right now. Submit.\n{note}".strip()
+        return f"Green: {trial.verdict.after.passed} tests pass.\n{note}".strip()
+
+    async def _tests(self) -> str:
+        if self._has_seen_tests or not self._work.tests:
+            return ""
+        self._has_seen_tests = True
+        text = await self._product.objects.diff_text(self._work.origin, self._work.tests)
+        return f"The Tester's patch, which is not in /work:\n{trimmed(text, _TESTS_SHOWN)}" if text else ""
+
+    async def _check(self, answer: CoderAnswer) -> tuple[CoderAnswer, str]:
+        commit, has_changes, note = await self._commit()
+        if isinstance(answer, Blame):
+            culprits = ["contract", *self._design.depends_on]
+            refuse_if([] if answer.culprit in culprits else [f"`culprit` must be one of: {', '.join(culprits)}."])
+        elif isinstance(answer, Dispute):
+            refuse_if(self._dispute_problems(answer))
+        else:
+            refuse_if([f"{path}: {CONFLICT}" for path in await conflicted(self._product, self._work.origin, commit)])
+            may_be_empty = all(each.kind == "preserves" for each in self._work.requirements) and testable(
+                self._work.requirements
+            )
+            refuse_if(
+                self._draft.untold(note if has_changes or may_be_empty else f"You changed nothing.\n{note}".strip())
+            )
+        return answer, commit
+
+    def _dispute_problems(self, dispute: Dispute) -> list[str]:
+        prd, change = self._product.ctx.prd, self._product.change
+        sources = [
+            prd.peoples_words,
+            *(each.text for each in prd.content.requirements),
+            *prd.content.scope.assumptions,
+            *(unit.summary for unit in change.units),
+            *(each.message for each in change.commits if each.by_people),
+        ]
+        is_quoted = any(quotes(source, dispute.quote) for source in sources)
+        return [] if is_quoted else ["`quote` must be exact words of the request, a requirement or a decision."]

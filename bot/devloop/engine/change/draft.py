@@ -1,0 +1,164 @@
+"""A unit's drafts in a change: one whole checkout for its Coder and another for its Tester, and what they hand in."""
+
+import re
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from devloop.api import Tool, Workspace
+from devloop.engine.change.product import Product
+from devloop.engine.change.survey import agent_guides, excerpts
+from devloop.engine.services import ProjectContext
+from devloop.product.checkouts import Draft
+from devloop.product.objects import Conflict
+from devloop.records.agent_state import RoleName, agent_key
+from devloop.records.base import FieldOf, Record
+from devloop.records.change.model import Work
+from devloop.records.change.plan import ChangeUnit
+from devloop.records.patch import Patch, shown
+from devloop.records.text import trimmed
+from devloop.sandbox.scratch import remove_folder
+from devloop.store import layout
+from devloop.store.step import Step
+
+_MOST_NAMED = 30
+_DIFF_CHARACTERS = 12_000
+_MARKER = re.compile(r"^\+(<{7}|>{7}) [0-9a-f]{40}", re.MULTILINE)  # git labels each side with its commit
+
+
+class Keep(Record):
+    paths: list[str]
+
+
+class NoArguments(Record):
+    pass
+
+
+@dataclass
+class AgentDraft:
+    """One agent's checkout while it is open. `forbidden` says why a path is not the agent's, if it is not."""
+
+    product: Product
+    workspace: Workspace
+    draft: Draft
+    commit: str
+    forbidden: Callable[[str], str | None]
+    _told: str = ""
+
+    @property
+    def tools(self) -> list[Tool]:
+        return [
+            Tool("diff", "Show your changes.", NoArguments, self._diff),
+            Tool("keep", "Hand in files that .gitignore ignores.", Keep, self._keep),
+        ]
+
+    async def patch(self) -> tuple[Patch, str]:
+        """Returns what may be handed in, and a note on what may not. Raises Rejected."""
+        changes = await self.draft.patch()
+        refused = {path: why for path in changes.patch.paths if (why := self.forbidden(path))}
+        written = {path: file for path, file in changes.patch.written.items() if path not in refused}
+        patch = Patch(written=written, removed=[path for path in changes.patch.removed if path not in refused])
+        # Running the tests makes caches and rebuilds what was installed. Nobody means to hand those in.
+        note = changes.but(left_out=[e for e in changes.left_out if e.reason not in ("cache", "installed")]).note
+        lines = [f"- {shown(path)}: {why}" for path, why in list(refused.items())[:_MOST_NAMED]]
+        return patch, "\n".join([note or "These are left out of the change:", *lines]) if lines else note
+
+    def untold(self, note: str) -> list[str]:
+        """Returns the note as a reason to refuse an answer, but only once, since leaving files out may be right."""
+        told, self._told = self._told, note
+        return [f"{note}\nIf the change is whole without them, submit again."] if note and note != told else []
+
+    async def _diff(self, _: NoArguments) -> str:
+        patch, note = await self.patch()
+        text = await self.product.objects.diff_text(self.commit, await self.product.draft_commit(self.commit, [patch]))
+        return f"{trimmed(text, _DIFF_CHARACTERS) or 'Nothing has changed.'}\n{note}".strip()
+
+    async def _keep(self, call: Keep) -> str:
+        await self.draft.keep(call.paths)
+        return "Kept."
+
+
+@asynccontextmanager
+async def open_draft(
+    product: Product, role: RoleName, unit_id: str, commit: str, forbidden: Callable[[str], str | None]
+) -> AsyncIterator[AgentDraft]:
+    """Opens an agent's draft on a commit. It is the one that the agent last had, unless that was left behind."""
+    ctx, base = product.ctx, product.base
+    number = product.change.drafts.get(agent_key(role, unit_id), 0)
+    home = ctx.path(f"{layout.draft(unit_id)}/{role}-{number}")
+    opening = ctx.services.environments.workspace(
+        product.objects, base.recipe, base=base.commit, commit=commit, home=home
+    )
+    async with opening as (workspace, draft):
+        yield AgentDraft(product, workspace, draft, commit, forbidden)
+
+
+async def remove_drafts(ctx: ProjectContext, unit_id: str) -> None:
+    """Removes all the drafts of a unit whose work is committed."""
+    if (folder := ctx.path(layout.draft(unit_id))).exists():
+        await remove_folder(folder)
+
+
+def change_work(step: Step, unit_id: str, **changes: FieldOf[Work]) -> None:
+    assert step.state.change
+    work = step.state.change.work
+    step.set_change(work=work | {unit_id: work[unit_id].but(**changes)})
+
+
+async def on_head(product: Product, work: Work) -> Work:
+    """Returns the work as merged three-way with the head. Where that conflicts, its files hold markers."""
+
+    async def moved(commit: str | None) -> str | None:
+        if commit is None:
+            return None
+        try:
+            patch = await objects.rebase(await objects.diff(work.origin, commit), work.origin, head)
+        except Conflict as conflict:
+            patch = await objects.diff(head, conflict.tree)
+        return await product.draft_commit(head, [patch])
+
+    objects, head = product.objects, product.head
+    return (
+        work
+        if work.origin == head
+        else work.but(origin=head, tests=await moved(work.tests), code=await moved(work.code))
+    )
+
+
+async def conflicted(product: Product, origin: str, commit: str | None) -> list[str]:
+    """Returns the files to which a commit adds the markers of a merge."""
+    parts = (await product.objects.diff_text(origin, commit)).split("\ndiff --git ") if commit else []
+    return [part.partition("\n")[0].rpartition(" b/")[2] for part in parts if _MARKER.search(part)]
+
+
+async def briefing(product: Product, role: RoleName, unit: ChangeUnit, work: Work) -> dict[str, Any]:
+    """Returns the fields that a Coder's task and a Tester's share."""
+    change, objects, recipe = product.change, product.objects, product.base.recipe
+    assert change.plan
+    assert change.planned_at
+    others = [other for other in change.units if other.id != unit.id and unit in change.units]
+    places = [
+        place
+        for place in change.plan.places
+        if not (role == "coder" and recipe.is_test(place.path))
+        and (unit.owns(place.path) or not any(other.owns(place.path) for other in others))
+    ]
+    stale = (
+        await objects.diff(
+            change.planned_at, work.code or work.origin if role == "coder" else work.tests or work.origin
+        )
+    ).paths
+    touched = (await objects.diff(product.base.commit, work.origin)).paths
+    near = [*(place.path for place in places), *(f"{path.rstrip('/')}/" for path in unit.paths)]
+    return {
+        "prd": product.ctx.prd,
+        "requirements": work.requirements,
+        "unit": unit,
+        "others": others,
+        "conventions": change.plan.conventions,
+        "guides": await agent_guides(await objects.files(product.base.commit), near),
+        "recipe": recipe,
+        "files": await excerpts(await objects.files(change.planned_at), places, stale),
+        "situation": [shown(path) for path in touched[:_MOST_NAMED]],
+    }

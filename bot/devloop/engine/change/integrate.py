@@ -1,0 +1,43 @@
+"""Judges the whole change against its base. After a first round that is the last unit's verdict, and nothing runs."""
+
+import time
+
+from devloop.engine.change.product import Product
+from devloop.engine.change.rounds import as_failure, claims_for
+from devloop.engine.phases.integrate import store_result
+from devloop.engine.rules.verdicts import WHOLE_INTEGRATION, WHOLE_RUN
+from devloop.engine.services import ProjectContext
+from devloop.records.integration.cases import IntegrationFailure, IntegrationResult
+from devloop.store import layout
+
+
+async def integrate(ctx: ProjectContext) -> None:
+    product, began = Product(ctx), time.monotonic()
+    head, unit_id = product.head, product.change.units[-1].id
+    verdict = await product.verdict(product.base.commit, head, claims_for(ctx.state, None))
+    failures = [
+        IntegrationFailure(
+            case=WHOLE_INTEGRATION if failure.test == WHOLE_RUN else failure.test,
+            failed_step=1,
+            expected=failure.expected,
+            got=failure.got,
+            mismatch=failure.hint,
+            involves=[unit_id],
+            stderr_excerpt=failure.stack,
+        )
+        for failure in map(as_failure, verdict.findings)
+    ]
+    result = IntegrationResult(
+        run_id="run-int-00000000-0000",
+        ok=verdict.green,
+        passed=verdict.after.passed,
+        total=verdict.after.passed + verdict.after.failed,
+        commit=head,
+        waived=verdict.waived,
+        failures=failures,
+        process_log="",
+        duration_ms=round((time.monotonic() - began) * 1000),
+    )
+    async with ctx.store.step() as step:
+        run_id = store_result(step, result, "")
+        step.write(layout.whole_verdict(run_id), verdict.to_file())

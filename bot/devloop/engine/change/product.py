@@ -1,0 +1,92 @@
+"""A change's way to its repository: commits, baselines and verdicts."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from devloop.engine.disk_space import with_disk_space
+from devloop.engine.services import ProjectContext
+from devloop.git import GitError
+from devloop.product.objects import ObjectStore
+from devloop.proof.baseline import NoBaseline
+from devloop.proof.prover import Prover
+from devloop.records.base import digest
+from devloop.records.change.model import Change, ChangeBase
+from devloop.records.checks import CheckJob, CheckResult
+from devloop.records.patch import Patch
+from devloop.records.proof import Claims, Verdict
+from devloop.records.reports import Baseline
+from devloop.store import layout
+
+
+@dataclass(frozen=True)
+class Product:
+    """The product of a project that is a change. All but `prepare` may take it that it has a base."""
+
+    ctx: ProjectContext
+
+    @property
+    def change(self) -> Change:
+        assert self.ctx.state.change
+        return self.ctx.state.change
+
+    @property
+    def base(self) -> ChangeBase:
+        assert self.change.base
+        return self.change.base
+
+    @property
+    def start(self) -> str:
+        assert self.change.start
+        return self.change.start
+
+    @property
+    def head(self) -> str:
+        assert self.change.head
+        return self.change.head
+
+    @property
+    def objects(self) -> ObjectStore:
+        assert self.ctx.objects
+        return self.ctx.objects
+
+    @property
+    def prover(self) -> Prover:
+        return Prover(self.objects, self._run, self.ctx.services.environments.cache_dir)
+
+    async def baseline(self, commit: str) -> Baseline:
+        """Returns the run of the recipe on a commit, or on the base if people's commits have left it with none."""
+        if commit != self.base.commit:
+            with suppress(NoBaseline):
+                return await self.prover.baseline(commit, [self.base.recipe])
+        return await self.prover.baseline(self.base.commit, [self.base.recipe])
+
+    async def verdict(self, since: str, commit: str, claims: Claims) -> Verdict:
+        """Judges the change from `since` to `commit`. A tree that was green on the same claims is not run again."""
+        tree = await self.tree(commit)
+        path = layout.green_verdict(digest(since, tree, claims.to_line(), self.base.recipe.to_line()))
+        with suppress(FileNotFoundError):
+            return await self.ctx.read(path, Verdict)
+        verdict = await self.prover.verdict(await self.baseline(since), commit, claims)
+        if verdict.green:
+            async with self.ctx.store.step() as step:
+                step.write(path, verdict.to_file())
+        return verdict
+
+    async def tree(self, commit: str) -> str:
+        return await self.objects.git.text("rev-parse", f"{commit}^{{tree}}")
+
+    async def fork_point(self, one: str, other: str) -> str | None:
+        """Returns the newest commit that two have in common, if they have any."""
+        with suppress(GitError):
+            return await self.objects.git.text("merge-base", one, other)
+        return None
+
+    async def draft_commit(self, parent: str, patches: Sequence[Patch]) -> str:
+        """Commits patches that touch different paths. The same ones always give the same commit."""
+        written = {path: file for patch in patches for path, file in patch.written.items()}
+        whole = Patch(written=written, removed=[path for patch in patches for path in patch.removed])
+        return await self.objects.commit(parent, whole, "A draft", "devloop", when=self.ctx.state.project.created_at)
+
+    async def _run(self, job: CheckJob) -> CheckResult:
+        return await with_disk_space(self.ctx.store.folder.root, self.ctx.services.environments.run(self.objects, job))

@@ -1,0 +1,67 @@
+"""A person's bug report on a change: first a test that fails on the head, then a round that makes it pass."""
+
+from devloop.engine.calls.call import call_role
+from devloop.engine.calls.context import Assignment
+from devloop.engine.change.draft import briefing
+from devloop.engine.change.product import Product
+from devloop.engine.change.rounds import ONLY_UNIT, next_requirement_id
+from devloop.engine.change.specify import as_prd_revision
+from devloop.engine.change.tester import open_suite
+from devloop.engine.phases.reproduce import not_reproduced
+from devloop.engine.phases.specify import revise
+from devloop.engine.rules.transitions import leave_draft
+from devloop.engine.services import ProjectContext
+from devloop.records.base import Tree
+from devloop.records.bugs import Bug
+from devloop.records.change.model import Coverage, Work
+from devloop.records.change.plan import ChangeUnit, PlannedRequirement, PlanRevision
+from devloop.records.change.tasks import CoverTask, NotReproduced, Reproduced
+from devloop.records.prd.model import Feedback
+from devloop.store import layout
+from devloop.store.step import Step
+
+
+async def reproduce(ctx: ProjectContext) -> None:
+    product, bug = Product(ctx), ctx.state.bugs[ctx.state.progress.reports[0]]
+    async with ctx.store.step() as step:
+        step.set_change(start=product.head)
+    name, site = next_requirement_id(product.change), await ctx.read_folder(layout.PRD_SITE)
+    work = Work(origin=product.head, requirements=[PlannedRequirement(id=name, text=bug.title)])
+    unit = ChangeUnit(id=ONLY_UNIT, summary=bug.title, paths=[], requirements=[name])
+    task = CoverTask(**await briefing(product, "tester", unit, work), mode="reproduce", concern=bug.detail)
+    async with open_suite(product, ONLY_UNIT, work) as suite:
+
+        async def check(answer: Reproduced | NotReproduced) -> Work | NotReproduced:
+            if isinstance(answer, NotReproduced):
+                return answer
+            coverage = Coverage(tests={name: answer.tests}, edits=answer.edits)
+            shown = await suite.accept(coverage, f"{ctx.prd.peoples_words}\n{bug.detail}")
+            return shown.but(requirements=[PlannedRequirement(id=name, text=answer.requirement)])
+
+        answers: list[type[Reproduced | NotReproduced]] = [Reproduced, NotReproduced]
+        assignment = Assignment("tester", task, answers, check, ONLY_UNIT, suite.draft.workspace, suite.draft.tools)
+        async with call_role(ctx, assignment) as (outcome, step):
+            leave_draft(step, "tester", ONLY_UNIT)
+            step.set_progress(reports=[other for other in step.state.progress.reports if other != bug.id])
+            if not (bug := step.state.bugs[bug.id]).unresolved:
+                return  # it was closed meanwhile
+            if isinstance(outcome, NotReproduced):
+                step.notify(not_reproduced(bug, [outcome.reason]))
+            else:
+                _plan_the_fix(step, bug, outcome, site)
+
+
+def _plan_the_fix(step: Step, bug: Bug, work: Work, site: Tree) -> None:
+    """Adds the right behaviour to the plan. No PM is needed for that, and no new approval."""
+    change, prd, [requirement] = step.state.change, step.state.prd, work.requirements
+    assert change
+    assert change.plan
+    assert prd
+    revision = PlanRevision(change=f"Fix {bug.id}", requirements=work.requirements, places=change.plan.places)
+    plan, test = revision.applied_to(change.plan), work.coverage.tests[requirement.id][0]
+    step.set_change(plan=plan, work={ONLY_UNIT: work})
+    step.put_bug(bug.but(unit_id=ONLY_UNIT, test_name=test, affected_units=[ONLY_UNIT]))
+    step.log("tester", "bug_reproduced", test, bug.id)
+    step.set_progress(approved_rev=prd.rev + 1)
+    report = Feedback(id=bug.id, author=f"The reporter of {bug.id}", text=bug.detail)
+    revise(step, prd.revised(as_prd_revision(plan, revision), [report]), site, revision.change)

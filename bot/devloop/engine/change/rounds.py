@@ -1,0 +1,151 @@
+"""Decides what a round of a change must still do, what is claimed of it, and what a verdict means for it. No I/O.
+
+A round is judged against its own start, so a test that an earlier round added is an old test to it. The whole change
+is judged against the base.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from devloop.engine.rules.verdicts import WHOLE_RUN
+from devloop.records.change.model import AllowedEdit, Change, OldTestEdit, Proof, Work
+from devloop.records.change.plan import PlannedRequirement
+from devloop.records.change.shipped import ShippedChange, ShippedCriterion
+from devloop.records.proof import Claims, Criterion, Finding, Verdict
+from devloop.records.runs import Failure
+from devloop.records.snapshot import Snapshot
+from devloop.records.text import one_line, trimmed
+
+ONLY_UNIT = "change-be"
+_MOST_NAMED = 5
+
+
+def due_requirements(change: Change) -> list[PlannedRequirement]:
+    """Returns the plan's requirements that no unit has met in their present words."""
+    met = [proof.requirement for proof in change.proofs.values()]
+    return [each for each in change.plan.requirements if each not in met] if change.plan else []
+
+
+def next_requirement_id(change: Change) -> str:
+    used = [*change.proofs, *(each.id for each in (change.plan.requirements if change.plan else []))]
+    return f"R{max((int(name[1:]) for name in used), default=0) + 1}"
+
+
+def testable(requirements: Sequence[PlannedRequirement]) -> list[PlannedRequirement]:
+    return [each for each in requirements if each.kind != "untestable"]
+
+
+def standing_proofs(change: Change) -> list[Proof]:
+    """Returns the proofs of the requirements that still hold, and that the base has not taken in."""
+    planned = change.plan.requirements if change.plan else []
+    proofs = (change.proofs.get(each.id) for each in planned if each.id not in change.merged)
+    return [proof for proof in proofs if proof and proof.requirement in planned]
+
+
+def claims_for(state: Snapshot, work: Work | None) -> Claims:
+    """Returns what is claimed of the present round with a unit's work in it, or of the whole change."""
+    change = state.change
+    assert change
+    is_whole = work is None or work.is_repair
+    proofs = [proof for proof in standing_proofs(change) if is_whole or proof.since == change.start]
+    tests = {proof.requirement.id: proof.tests for proof in proofs} | (work.coverage.tests if work else {})
+    requirements = testable([*(proof.requirement for proof in proofs), *(work.requirements if work else [])])
+    edits: list[OldTestEdit] = [edit for edit in change.edits if is_whole or edit.since == change.start]
+    return Claims(
+        criteria=[
+            Criterion(id=each.id, tests=tests.get(each.id, []), preserves=each.kind == "preserves")
+            for each in sorted(requirements, key=lambda each: int(each.id[1:]))
+        ],
+        allowed_edits={edit.test: edit.quote for edit in [*edits, *(work.coverage.edits if work else [])]},
+        waived=[bug.test_name for bug in state.bugs.values() if bug.status == "wontfix" and bug.test_name],
+    )
+
+
+def gaps_to_close(change: Change, work: Work, verdict: Verdict) -> list[Finding]:
+    """Returns the gaps in a unit's own requirements, and those that it has torn in what the round had proven."""
+    proven = (proof for proof in standing_proofs(change) if proof.result and proof.result.status != "unproven")
+    owed = {each.id for each in work.requirements}
+    owed |= {proof.requirement.id for proof in proven if proof.since == change.start and not work.is_repair}
+    return [gap for gap in verdict.gaps if gap.subject in owed]
+
+
+def with_proofs(change: Change, work: Work, verdict: Verdict) -> Change:
+    """Returns the change with what a unit's green verdict has shown."""
+    assert change.start
+    results, coverage = {each.id: each for each in verdict.criteria}, work.coverage
+    proofs = {name: proof.but(tests=coverage.tests.get(name, proof.tests)) for name, proof in change.proofs.items()}
+    for each in work.requirements:
+        proofs[each.id] = Proof(
+            requirement=each,
+            since=change.start,
+            tests=coverage.tests.get(each.id, []),
+            untested=coverage.untested.get(each.id, ""),
+            result=results.get(each.id),
+        )
+    return change.but(
+        proofs=proofs,
+        merged=[name for name in change.merged if name not in {each.id for each in work.requirements}],
+        edits=[*change.edits, *(AllowedEdit(**dict(edit), since=change.start) for edit in coverage.edits)],
+    )
+
+
+def as_failure(finding: Finding) -> Failure:
+    """Words a finding as a unit's failure. One that is about no single test can't be waived."""
+    is_test = finding.kind not in ("run", "check", "unproven") and not (finding.kind == "forged" and not finding.log)
+    hint = finding.cause if is_test else f"{finding.cause} ({one_line(finding.subject, 200)})"
+    test = finding.subject if is_test else WHOLE_RUN
+    return Failure(test=test, expected="passed", got=finding.kind, stack=trimmed(finding.log, 3000), hint=hint)
+
+
+def shipped_change(change: Change, verdict: Verdict) -> ShippedChange:
+    """Puts together what is said of the head, given the verdict on the whole change."""
+    assert change.plan
+    assert change.base
+    assert change.head
+    proofs = standing_proofs(change)
+    criteria = [_shipped_criterion(proof, verdict) for proof in proofs]
+    return ShippedChange(
+        commit=change.head,
+        base=change.base,
+        title=change.plan.title,
+        summary=change.plan.summary,
+        commits=change.commits,
+        decisions=change.plan.decisions,
+        cannot_do=change.plan.cannot_do,
+        criteria=criteria,
+        verdict=verdict,
+        edits=list({e.test: OldTestEdit(test=e.test, quote=e.quote, reason=e.reason) for e in change.edits}.values()),
+        not_proven=[*_not_proven(criteria, proofs, verdict), *change.base.warnings],
+        pull_request=change.plan.pull_request,
+    )
+
+
+def _shipped_criterion(proof: Proof, verdict: Verdict) -> ShippedCriterion:
+    requirement, earlier = proof.requirement, proof.result
+    result = next((each for each in verdict.criteria if each.id == requirement.id), None)
+    # What mends or guards an earlier round's work can't be shown on the base. It was shown on that round's code.
+    passing = {*verdict.proven, *verdict.guards, *verdict.unproven}
+    if result and result.status == "unproven" and earlier and earlier.tests and passing.issuperset(earlier.tests):
+        result = earlier
+    status, tests = (result.status, result.tests) if result else ("untestable", [])
+    return ShippedCriterion.model_validate(
+        {"id": requirement.id, "text": requirement.text, "status": status, "tests": tests}
+    )
+
+
+def _not_proven(criteria: Sequence[ShippedCriterion], proofs: Sequence[Proof], verdict: Verdict) -> Iterator[str]:
+    gaps = {gap.subject: gap.cause.removesuffix(" Assert exact results.") for gap in verdict.gaps}
+    for criterion, proof in zip(criteria, proofs, strict=True):
+        if criterion.status == "untestable":
+            yield f"{criterion.id} is of a kind that no test can show."
+        elif criterion.status == "unproven":
+            said = f"The Tester wrote no test: {proof.untested}" if proof.untested else "No test shows it."
+            yield f"{criterion.id} is not proven. {gaps.get(criterion.id, said)}"
+    lists = {
+        "These tests were waived, and may fail": verdict.waived,
+        "These old tests are flaky, and were set aside": verdict.flaky,
+        "These commands write no report, so only their exit codes were judged": verdict.exit_code_only,
+    }
+    for words, names in lists.items():
+        if names:
+            more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+            yield f"{words}: {', '.join(names[:_MOST_NAMED])}{more}."

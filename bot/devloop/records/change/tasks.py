@@ -1,0 +1,156 @@
+"""What each role is given for a change, and the answers that have no record of their own."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from devloop.records.base import Maybe, Record, Text
+from devloop.records.change.model import Coverage, OldTestEdit
+from devloop.records.change.plan import ChangeUnit, Plan, PlannedRequirement
+from devloop.records.prd.model import Feedback, Prd
+from devloop.records.recipe import Environment, Recipe
+from devloop.records.runs import RunResult
+from devloop.records.triage import Triage
+
+
+class Excerpt(Record):
+    """Lines of a repository's file. Its text is empty if they have changed since the plan, or there was no room."""
+
+    path: str
+    first_line: int = 1
+    last_line: int = 0
+    total_lines: int = 0
+    text: str = ""
+
+
+class Survey(Record):
+    """A first look at a repository, which saves the requests that it would take."""
+
+    outline: str
+    guides: dict[str, str]  # AGENTS.md and the like, by path
+    subjects: list[str]  # of the recent commits
+    template: str  # of pull requests
+    hits: str  # lines that hold the names which people used
+
+
+class RecipeTask(Record):
+    """The Integrator answers it with RecipeProposal or NoRecipe."""
+
+    mode: Literal["recipe"] = "recipe"
+    outline: str
+    files: list[Excerpt]  # manifests and CI files
+    failure: str  # of what the rules proposed
+
+
+class PlanTask(Record):
+    """The PM answers `plan` with Plan, Answer or Decline, `replan` with PlanRevision or NoChange, or asks."""
+
+    mode: Literal["plan", "replan"]
+    requirement: str
+    feedback: list[Feedback]  # the newest last; those before it led to questions
+    survey: Survey
+    prd: Maybe[Prd] = None  # replan: people's earlier words
+    plan: Maybe[Plan] = None
+    situation: str = ""
+    earlier_answer: Maybe[str] = None  # what the PM said in place of a plan, before it was asked again
+    must_build: bool = False  # a person overruled that answer
+
+
+class SplitTask(Record):
+    """The Architect answers it with Split."""
+
+    mode: Literal["split"] = "split"
+    prd: Prd
+    requirements: list[PlannedRequirement]  # those that are not met yet
+    conventions: list[str]
+    outline: str
+    files: list[Excerpt]
+    unfinished: list[ChangeUnit]  # a unit that keeps its id keeps its draft
+    triage: Maybe[Triage] = None
+
+
+class Briefing(Record):
+    """What a unit's Coder and its Tester are both told."""
+
+    prd: Prd
+    requirements: list[PlannedRequirement]
+    unit: ChangeUnit
+    others: list[ChangeUnit]
+    conventions: list[str]
+    guides: dict[str, str]
+    recipe: Recipe
+    files: list[Excerpt]  # the places that the PM found
+    situation: list[str]  # the paths that the change has touched so far
+
+
+class ImplementTask(Briefing):
+    """The Coder answers it with Implemented, Dispute or Blame."""
+
+    mode: Literal["change", "fix"]
+    subjects: list[str]  # of the recent commits
+    has_tests: bool  # the Tester's files are in the workspace
+    history: list[RunResult]  # failed runs, oldest first
+    evidence: Maybe[str] = None
+    rulings: list[str]
+    may_dispute: bool
+    may_blame: bool
+
+
+class CoverTask(Briefing):
+    """The Tester answers it with Coverage; `dispute` also with Upheld; `reproduce` with Reproduced or NotReproduced."""
+
+    mode: Literal["cover", "review", "strengthen", "dispute", "reproduce"]
+    concern: str = ""  # the findings, the dispute or the report that the mode is about
+    coverage: Maybe[Coverage] = None  # its last answer, whose files are in the workspace
+
+
+class BlameTask(Record):
+    """The Bug-triager answers it with Diagnosis."""
+
+    mode: Literal["change"] = "change"
+    prd: Prd
+    units: list[ChangeUnit]
+    blamer: str
+    files: dict[str, str]  # all that evidence may cite, by path
+    earlier: list[Triage]  # diagnoses that did not end the trouble
+
+
+ChangeTask = RecipeTask | PlanTask | SplitTask | ImplementTask | CoverTask | BlameTask
+
+
+class RecipeProposal(Record):
+    """How the repository is installed and tested. It is replayed on a clean checkout."""
+
+    environments: list[Environment] = Field(min_length=1)
+
+
+class NoRecipe(Record):
+    """The repository has no tests, or they can't be run here."""
+
+    reason: Text
+
+
+class Implemented(Record):
+    """The change is made."""
+
+    commit_message: Text
+
+
+class Upheld(Record):
+    """The disputed test is right, and stays as it is."""
+
+    reason: Text
+
+
+class Reproduced(Record):
+    """Your new tests fail because of the bug."""
+
+    requirement: Text = Field(description="The right behaviour, in one sentence")
+    tests: list[str] = Field(min_length=1, description="Such as path/to/file::name")
+    edits: list[OldTestEdit] = Field(default_factory=list, description="Old tests that asserted the bug")
+
+
+class NotReproduced(Record):
+    """The code does not behave as reported."""
+
+    reason: Text = Field(description="To the person: what you ran and saw")
