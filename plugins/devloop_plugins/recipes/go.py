@@ -5,7 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 
 from devloop.api import Environment, EnvironmentFault, Files, Machine, Tree
-from devloop_plugins.recipes.roots import find_roots, paths_under, read_texts
+from devloop_plugins.recipes.jobs import servers
+from devloop_plugins.recipes.roots import find_roots, paths_under, read_ci, read_texts
 
 _PACKAGES_PROGRAM = b"""#!/bin/sh
 # Prints the packages of some test files. Any other file, such as test data, may matter to every package.
@@ -18,6 +19,7 @@ dirname "$@" | sort -u | sed 's|^|./|'
 _TEST = "go test -json -count=1 $(go-packages $TEST_FILES) > $JUNIT_XML"
 # This fills the build cache and runs nothing. A package that does not compile is for the baseline to report.
 _WARM = "{ go test -exec=true ./... || true; }"
+_RUNS_TESTS = re.compile(r"\b(go|make|task) test|gotestsum")
 _IGNORED = re.compile(r"(^|/)(testdata/|vendor/|[_.])")  # by `./...`
 
 
@@ -30,7 +32,14 @@ class GoRule:
 
     async def propose(self, files: Files, machine: Machine) -> Sequence[Environment]:
         manifests = [path for path in files.paths if path.rpartition("/")[2] in ("go.mod", "go.work")]
-        return propose(files.paths, await read_texts(files, ".", manifests), machine.go) if manifests else []
+        if not manifests:
+            return []
+        texts, top = await read_texts(files, ".", manifests), await read_ci(files)
+        environments = []
+        for each in propose(files.paths, texts, machine.go):
+            required = texts[posixpath.normpath(f"{each.root}/go.mod")].split()
+            environments.append(servers(top.at(each.root), required, _RUNS_TESTS).added_to(each))
+        return environments
 
 
 def propose(paths: Sequence[str], manifests: Mapping[str, str], go: str | None) -> list[Environment]:

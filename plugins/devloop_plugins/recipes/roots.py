@@ -6,25 +6,45 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
 from devloop.api import Files, Rejected
+from devloop_plugins.recipes.folder import CI, COMPOSE, Folder
 
-_NO_PROJECT = re.compile(
+_MAX_CI_FILES = 100
+
+# What lies in such a folder is neither a project of the repository nor a part of its suite.
+ASIDE = re.compile(
     r"_?(examples?|samples?|demos?|docs?|tutorials?|templates?|bench(marks?)?|vendor(ed)?|third[-_]?party|extern(al)?)"
-    r"|(__)?((unit_?)?test(s|ing|suite)?|fixtures?|test_?data|mocks)(__)?"
-    r"|playgrounds?|node_modules|site-packages|venv|\..+|.*\{\{.*"
+    r"|node_modules|site-packages|venv|\..+|.*\{\{.*"
 )
+TEST_FOLDER = re.compile(r"(unit_?)?test(s|ing|suite)?")
+_DATA = re.compile(r"fixtures?|test_?data|__(fixtures|tests?|mocks)__|playgrounds?")
 
 
 def find_roots(paths: Iterable[str], manifests: Collection[str]) -> list[str]:
     """Returns the folders that have one of these files, other than examples, fixtures and other people's code."""
     folders = {posixpath.dirname(path) for path in paths if path.rpartition("/")[2] in manifests}
-    own = (each for each in folders if each.isprintable() and not any(map(_NO_PROJECT.fullmatch, each.split("/"))))
+    own = (each for each in folders if each.isprintable() and not is_aside(each))
     return sorted(each or "." for each in own)
+
+
+def is_aside(folder: str) -> bool:
+    """Tells whether a folder's manifest is an example's, a fixture's or someone else's."""
+    return any(pattern.fullmatch(part) for part in folder.split("/") for pattern in (ASIDE, TEST_FOLDER, _DATA))
 
 
 def paths_under(paths: Iterable[str], root: str) -> list[str]:
     """Returns the files below a folder, as they are seen from there."""
     prefix = "" if root == "." else f"{root}/"
     return [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
+
+
+async def read_ci(files: Files) -> Folder:
+    """Returns the repository's top, with its CI and Compose files read."""
+    names = [
+        path
+        for path in files.paths
+        if path.endswith((".yml", ".yaml")) and (CI.fullmatch(path) or COMPOSE.fullmatch(path))
+    ]
+    return Folder(files.paths, await read_texts(files, ".", names[:_MAX_CI_FILES]))
 
 
 async def read_texts(files: Files, root: str, names: Sequence[str]) -> dict[str, str]:

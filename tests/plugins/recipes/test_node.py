@@ -212,3 +212,23 @@ async def test_a_missing_node_is_named_only_where_it_is_needed():
     assert await propose({"package.json": {}}, node=None) == []
     with pytest.raises(EnvironmentFault, match="apt install nodejs"):
         await propose(package(), node=None)
+
+
+WORKFLOW = """
+jobs:
+  test:
+    services:
+      db: {image: "postgres:16", env: {POSTGRES_DB: shop}}
+      cache: {image: redis}
+    steps: [{run: npm test, env: {DB_HOST: db}}]
+"""
+
+
+@pytest.mark.parametrize(
+    ("client", "services"), [("pg", ["postgres"]), ("ioredis", ["redis"]), ("openpgp", [])], ids=str
+)
+async def test_a_server_is_started_if_ci_has_it_and_the_package_has_a_client(client, services):
+    first = (await propose({**package(dependencies={client: "1"}), ".github/workflows/ci.yml": WORKFLOW}))[0]
+    assert first.services == services
+    assert first.test.startswith("export DB_HOST=127.0.0.1; mocha") == bool(services)
+    assert ("createdb shop" in first.build) == (client == "pg")

@@ -3,9 +3,10 @@
 import pytest
 
 from devloop.api import EnvironmentFault, Machine, Rejected
+from devloop_plugins.recipes.folder import Folder
 from devloop_plugins.recipes.python import PythonRule
 from devloop_plugins.recipes.python.candidates import propose
-from devloop_plugins.recipes.python.folder import Folder, worth_reading
+from devloop_plugins.recipes.python.folder import worth_reading
 from devloop_plugins.recipes.python.manifests import from_table
 
 MACHINE = Machine(pythons=["3.11", "3.13", "3.9"])

@@ -11,13 +11,15 @@ import yaml
 from pathspec import GitIgnoreSpec
 
 from devloop.api import Environment, EnvironmentFault, Files, Machine, Tree
+from devloop_plugins.recipes.jobs import servers
 from devloop_plugins.recipes.node.installs import Manager, manager_of, narrow_install, with_tools
 from devloop_plugins.recipes.node.package import Package, read_manifest
 from devloop_plugins.recipes.node.runners import JEST, JEST_PROGRAM, Runner, runner_for, usual_step
 from devloop_plugins.recipes.node.scripts import Step, unfold
-from devloop_plugins.recipes.roots import find_roots, paths_under, read_texts
+from devloop_plugins.recipes.roots import find_roots, paths_under, read_ci, read_texts
 
 _SETTINGS = re.compile(r"(pnpm-(lock|workspace)\.yaml|yarn\.lock|\.[^/]*rc(\.\w+)?|(test/)?mocha\.opts|tsconfig.*json)")
+_RUNS_TESTS = re.compile(r"\b(npm|pnpm|yarn|turbo|make)\b.* (test|unit|cov)|\b(vitest|jest|mocha)\b|node --test")
 _TEST_SCRIPTS = ("test", "test:unit", "unit", "tests", "test:ci")
 _CHECK_SCRIPTS = ("lint", "typecheck", "type-check", "check-types", "check:types")
 _BUILD_SCRIPTS = ("build", "compile")
@@ -39,7 +41,18 @@ class NodeRule:
             raise EnvironmentFault(
                 "This machine has no `node`. Its operator can install it with `apt install nodejs npm`."
             )
-        return environments
+        if not environments:
+            return []
+        top, by_root = await read_ci(files), {each.root: each for each in packages}
+        needed = {
+            root: servers(top.at(root), _all_dependencies(by_root[root], packages), _RUNS_TESTS)
+            for root in {each.root for each in environments}
+        }
+        return [needed[each.root].added_to(each) for each in environments]
+
+
+def _all_dependencies(package: Package, packages: Sequence[Package]) -> set[str]:
+    return {name for each in (package, *_members(package, packages)) for name in each.dependencies}
 
 
 async def _read_package(files: Files, root: str) -> Package:

@@ -6,8 +6,9 @@ from contextlib import suppress
 from importlib.resources import files as package_files
 
 from devloop.api import Environment, Files, Machine, Rejected, Tree
+from devloop_plugins.recipes.folder import Folder
 from devloop_plugins.recipes.python.candidates import propose
-from devloop_plugins.recipes.python.folder import Folder, worth_reading
+from devloop_plugins.recipes.python.folder import worth_reading
 
 _PROGRAMS = {"build-extensions": "build_extensions.py", "locked-versions": "locked_versions.py"}
 # The programs run on DevLoop's own interpreter, since a project's may be too old for them.

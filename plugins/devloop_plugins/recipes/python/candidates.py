@@ -7,9 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from devloop.api import Environment, Machine
+from devloop_plugins.recipes.folder import Folder, lines
+from devloop_plugins.recipes.jobs import servers
 from devloop_plugins.recipes.python import ci, layout, manifests, requirements
 from devloop_plugins.recipes.python.checks import find_checks
-from devloop_plugins.recipes.python.folder import LOCKS, Folder, lines
+from devloop_plugins.recipes.python.folder import LOCKS
 from devloop_plugins.recipes.python.requirements import Wanted
 from devloop_plugins.recipes.python.runner import choose_runner
 
@@ -74,7 +76,7 @@ class _Root:
         self._guessed = requirements.packages_of(folder, imported)
         packages = {*manifests.names(requirements.declared(folder)), *self._guessed}
         self._runner = choose_runner(folder, tests, ignored, packages)
-        self._servers = ci.servers(folder, packages)
+        self._servers = servers(folder, packages, ci.RUNS_TESTS)
         self._steps = ci.build_steps(folder)
         self._checks, self._checkers = find_checks(folder)
         self._tests = layout.tests_patterns(folder, modules)

@@ -6,8 +6,9 @@ One that is not pinned is left out, since its newest version may object to what 
 import re
 from collections.abc import Iterator
 
+from devloop_plugins.recipes.folder import Folder, items, table
 from devloop_plugins.recipes.python import ci, manifests, requirements
-from devloop_plugins.recipes.python.folder import LOCKS, Folder, items, table
+from devloop_plugins.recipes.python.folder import LOCKS
 
 _VERSION = re.compile(r"v?(\d+(\.\d+)+\w*)")
 _VERSION_FILE = re.compile(r"(?:version[-_]file|write_to) *= *[\"']([\w./-]+\.py)")

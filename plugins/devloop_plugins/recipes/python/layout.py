@@ -7,17 +7,11 @@ from fnmatch import fnmatch
 from typing import Any
 
 from devloop.api import Environment
-from devloop_plugins.recipes.python.folder import Folder, table, words
+from devloop_plugins.recipes.folder import Folder, table, words
+from devloop_plugins.recipes.roots import ASIDE, TEST_FOLDER, is_aside
 
 USUAL_MODULES = ("test_*.py", "*_test.py")
 
-# What lies in such a folder is neither a project of the repository nor a part of its suite.
-_ASIDE = re.compile(
-    r"_?(examples?|samples?|demos?|docs?|tutorials?|templates?|bench(marks?)?|vendor(ed)?|third[-_]?party|extern(al)?)"
-    r"|node_modules|site-packages|venv|\..+|.*\{\{.*"
-)
-_TEST_FOLDER = re.compile(r"(unit_?)?test(s|ing|suite)?")
-_DATA = re.compile(r"fixtures?|test_?data|__fixtures__")
 _DEFINES_TESTS = re.compile(r"^\s*(async )?def test|^class \w+\(.*TestCase", re.MULTILINE)
 _PACKAGING = ("pyproject.toml", "setup.py")
 _APPLICATION = ("requirements.txt", "Pipfile", "manage.py")
@@ -29,8 +23,7 @@ def projects(top: Folder) -> list[Folder]:
     for path in top.paths:
         root, name = posixpath.split(path)
         if name in (*_PACKAGING, *_APPLICATION) and not top.has(posixpath.join(root, "__init__.py")):
-            patterns = (_ASIDE, _TEST_FOLDER, _DATA)
-            if root and any(pattern.fullmatch(part) for part in root.split("/") for pattern in patterns):
+            if is_aside(root):
                 continue
             data = top.data(path) if name == "pyproject.toml" else {}
             if name == "setup.py" or data.keys() & {"project", "build-system"} or table(data, "tool", "poetry"):
@@ -62,7 +55,7 @@ def module_patterns(folder: Folder) -> list[str]:
     """Returns the names of test modules: those that are configured, or the usual ones and whatever else holds tests."""
     if configured := words(pytest_settings(folder).get("python_files")):
         return configured
-    sources = [path for path in folder.paths if path.endswith(".py") and not _ASIDE.fullmatch(path.split("/")[0])]
+    sources = [path for path in folder.paths if path.endswith(".py") and not ASIDE.fullmatch(path.split("/")[0])]
     others = [path for path in sources if not _matches(path, USUAL_MODULES)]
     found = set()
     for path in (path for path in others if _DEFINES_TESTS.search(folder.text(path))):
@@ -71,7 +64,7 @@ def module_patterns(folder: Folder) -> list[str]:
             found.add(name)
         elif suffix := re.search(r"_tests\.py$", name):
             found.add(f"*{suffix[0]}")
-        elif len(others) == len(sources) and _TEST_FOLDER.fullmatch(posixpath.basename(parent)):
+        elif len(others) == len(sources) and TEST_FOLDER.fullmatch(posixpath.basename(parent)):
             found.add(f"{posixpath.basename(parent)}/*.py")
     return [*USUAL_MODULES, *sorted(found)]
 
@@ -85,7 +78,7 @@ def find_modules(folder: Folder, inner: Sequence[str]) -> tuple[list[str], list[
         first = path.split("/")[0]
         if root := next((root for root in inner if is_inside(path, root)), None):
             foreign.add(root)
-        elif not _ASIDE.fullmatch(first) or first in named:
+        elif not ASIDE.fullmatch(first) or first in named:
             modules.append(path)
         elif not named and not first.startswith("."):
             foreign.add(first)
@@ -118,7 +111,7 @@ def is_test_code(path: str) -> bool:
 
 def _test_folder(path: str) -> str | None:
     parts = path.split("/")[:-1]
-    return next(("/".join(parts[: end + 1]) for end, part in enumerate(parts) if _TEST_FOLDER.fullmatch(part)), None)
+    return next(("/".join(parts[: end + 1]) for end, part in enumerate(parts) if TEST_FOLDER.fullmatch(part)), None)
 
 
 def _matches(path: str, patterns: Sequence[str]) -> bool:

@@ -13,7 +13,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from devloop.api import EnvironmentFault, Machine
-from devloop_plugins.recipes.python.folder import Folder, lines, parse_ini, table
+from devloop_plugins.recipes.folder import Folder, lines, parse_ini, table
 
 
 def is_package(folder: Folder) -> bool:

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 
 from packaging.utils import canonicalize_name
 
+from devloop_plugins.recipes.folder import Folder, lines, table, words
 from devloop_plugins.recipes.python import manifests
-from devloop_plugins.recipes.python.folder import REQUIREMENTS, Folder, lines, table, words
+from devloop_plugins.recipes.python.folder import REQUIREMENTS
 
 # What a group of requirements is for, by its name.
 TESTS = re.compile(r"((dev|unit|hatch|py)[-_.]?)?test(s|ing)?([-_.](core|base|deps|requirements|requires))?")

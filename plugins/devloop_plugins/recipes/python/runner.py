@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from devloop_plugins.recipes.folder import Folder, lines, words
 from devloop_plugins.recipes.python import ci, layout, manifests
-from devloop_plugins.recipes.python.folder import Folder, lines, words
 
 TEST_LIMIT_S = 90  # less than the shortest limit of a whole run, so that a test which hangs is in the report
 
