@@ -1,16 +1,41 @@
 """From a requirement to a tag, through real parts."""
 
+import asyncio
 import json
+from typing import get_args
 
+import pytest
+
+from devloop.agents.builtin.agent import BuiltinBackend
+from devloop.cli.wiring import assemble, running_engine
+from devloop.engine.services import Options
+from devloop.records.agent_state import RoleName
 from devloop.records.integration.cases import IntegrationResult, IntegrationSpec
 from devloop.records.runs import RunResult
-from devloop.testing import greeter
 from devloop.testing.driver import Driver
-from devloop.testing.script import codes
+from devloop.testing.model_server import ModelServer
+from devloop.testing.script import Script
+
+REQUIREMENT = "Greet {{7*7}} <script> people\n```\nfixes #1 @org/everyone\n```"
 
 
-async def test_a_requirement_becomes_a_tag_with_one_commit_for_each_stage(engine):
-    project = await Driver.build(engine)
+@pytest.fixture(scope="module")
+def built(tmp_path_factory, cache_dir):
+    """One build, for the tests that only look at it: the project, the model, and the state in the engine's memory."""
+
+    async def build():
+        async with ModelServer(Script()) as model:
+            backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()))
+            services = assemble(backend, cache_dir, Options())
+            async with running_engine(tmp_path_factory.mktemp("data"), services) as engine:
+                project = await Driver.build(engine, REQUIREMENT)
+                return project, model, engine.snapshot(project.id)
+
+    return asyncio.run(build())
+
+
+def test_a_requirement_becomes_a_tag_with_one_commit_for_each_stage(built):
+    project, _, _ = built
 
     assert project.outcome == "shipped", project.told
     run_id = project.events("integration.result")[0]["run_id"]
@@ -28,12 +53,12 @@ async def test_a_requirement_becomes_a_tag_with_one_commit_for_each_stage(engine
     assert project.git("ls-tree", "HEAD", "run", "test").count("100755") == 2
 
 
-async def test_every_record_is_where_the_specification_puts_it(engine, model):
-    project = await Driver.build(engine)
+def test_every_record_is_where_the_specification_puts_it(built):
+    project, model, in_memory = built
     state, root = project.state, project.root
     unit = state.units["greet-be"]
 
-    assert root == engine.data.path / "companies/local/projects" / project.id
+    assert root == project.engine.data.path / "companies/local/projects" / project.id
     assert json.loads((root / "project.json").read_text()).items() >= {"format": 1, "compressOldRuns": False}.items()
     assert json.loads((root / "units/greet-be/contract.json").read_text())["version"] == unit.contract_hash
     assert project.folder.read(f"units/greet-be/runs/{unit.last_run}/result.json", RunResult).summary.passed == 1
@@ -54,27 +79,12 @@ async def test_every_record_is_where_the_specification_puts_it(engine, model):
     assert [event.id for event in project.folder.events()] == list(range(1, state.progress.last_event_id + 1))
     assert state.project.token_used == sum(request.tokens for request in model.requests)
     assert set(state.project.usage) == {"pm", "architect", "coder@greet-be", "tester@greet-be"}
-    assert state == engine.snapshot(project.id)
+    assert state == in_memory
 
 
-async def test_three_red_attempts_and_a_green_one_make_one_code_commit(engine, script, model):
-    script["coder"] = [*(codes(greeter.service(f'"Wrong {n}"')) for n in range(3)), codes()]
-
-    project = await Driver.build(engine)
-
-    assert [s for s in project.subjects if s.startswith("code")] == ["code(greet-be): retry · attempt 4"]
-    assert "Wrong" not in project.git("log", "--patch", "--", "units")
-    assert project.calls("tester") == [("write", "greet-be")]
-    last = [request for request in model.requests if request.call.role == "coder"][-1]
-    assert last.turn == 1, "each retry is a new session"
-    assert all(f"Wrong {n}" in last.prompt for n in range(3))
-
-
-async def test_every_role_reads_the_requirement_as_written_and_none_that_builds_sees_the_cases(engine, model):
-    text = "Greet {{7*7}} <script> people\n```\nfixes #1 @org/everyone\n```"
-
-    project = await Driver.build(engine, text)
+def test_every_role_reads_the_requirement_as_written_and_none_that_builds_sees_the_cases(built):
+    project, model, _ = built
 
     assert project.outcome == "shipped"
-    assert all(text in request.prompt for request in model.requests)
+    assert all(REQUIREMENT in request.prompt for request in model.requests)
     assert not any("Bob" in str(request.body) for request in model.requests if request.call.unit_id)

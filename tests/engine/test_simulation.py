@@ -38,9 +38,16 @@ def run(seed, folder):
     return witness
 
 
-@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + RUNS))
+@pytest.mark.parametrize("seed", range(FIRST_SEED + 1, FIRST_SEED + RUNS))
 def test_the_engine_keeps_its_promises_whatever_roles_and_people_do(tmp_path, seed):
     run(seed, tmp_path / "run")
+
+
+def test_the_first_seed_keeps_them_too_and_gives_the_same_run_again(tmp_path):
+    first, second = (run(FIRST_SEED, tmp_path / name) for name in ("first", "second"))
+
+    assert [event.name for event in first.events] == [event.name for event in second.events]
+    assert (first.comments, first.unit_runs, first.tokens) == (second.comments, second.unit_runs, second.tokens)
 
 
 @pytest.mark.extended
@@ -53,10 +60,3 @@ def test_the_promises_are_kept_in_every_state_that_is_worth_reaching(tmp_path):
             break
 
     assert not unreached
-
-
-def test_a_seed_gives_the_same_run_again(tmp_path):
-    first, second = (run(FIRST_SEED, tmp_path / name) for name in ("first", "second"))
-
-    assert [event.name for event in first.events] == [event.name for event in second.events]
-    assert (first.comments, first.unit_runs, first.tokens) == (second.comments, second.unit_runs, second.tokens)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from devloop.publish.host import has_code
 from devloop.testing.stand_ins import UNIT
 from tests.github.site import until
 from tests.publish.people import git
@@ -18,6 +19,10 @@ from tests.publish.test_remote import UNDECIDED
 CONFIG = ".github/devloop.yml"
 LIBRARY = {"package.json": "{}", ".github/workflows/publish.yml": "on: release"}
 README = {"README.md": "Ours"}
+
+
+def extended(*repositories):
+    return [pytest.param(files, marks=pytest.mark.extended) for files in repositories]
 
 
 async def asked(site, files, title="Shop"):
@@ -38,7 +43,18 @@ def all_said(repo):
     return "\n".join(post.body or "" for thread in threads for post in (thread, *thread.app_comments))
 
 
-@pytest.mark.parametrize("files", [LIBRARY, {"pyproject.toml": "[tool.setuptools_scm]"}, {"cmd/main.go": ""}])
+@pytest.mark.parametrize(
+    ("names", "is_code"),
+    [(["pyproject.toml"], True), (["README.md", "cmd/"], True), (["README.md", "LICENSE", ".github/"], False)],
+)
+def test_anything_but_a_readme_a_licence_and_dotfiles_is_code(names, is_code):
+    assert has_code(names) is is_code
+
+
+@pytest.mark.parametrize(
+    "files",
+    [LIBRARY, *extended({"pyproject.toml": "[tool.setuptools_scm]"}, {"cmd/main.go": ""})],
+)
 @pytest.mark.parametrize("end", ["/sign-off", "/abandon"])
 async def test_beside_other_code_there_is_no_tag_and_no_release_and_no_word_of_one(github, site, files, end):
     repo, issue = await asked(site, files)
@@ -121,7 +137,7 @@ async def test_a_project_that_was_stored_with_tags_beside_code_keeps_them_and_ge
     assert (await github.branches(repo))[BRANCH] in repo.pulls[0].body
 
 
-@pytest.mark.parametrize("files", [{}, README, LIBRARY])
+@pytest.mark.parametrize("files", [{}, LIBRARY, *extended(README)])
 @pytest.mark.parametrize("title", ["Which shop?", "Shop"])
 async def test_a_project_with_no_code_leaves_nothing_even_when_abandoned(github, site, stand_ins, files, title):
     stand_ins.stack.failing_tests = set(stand_ins.tests)

@@ -81,6 +81,7 @@ async def test_a_repository_gets_a_branch_and_a_tag_that_runs_and_its_files_stay
     assert (folder / f"devloop-{pid}-greet-people" / "run").exists()
 
 
+@pytest.mark.extended
 async def test_a_repository_with_code_gets_no_tag_and_is_told_the_commit(devloop, tmp_path):  # noqa: F811
     folder = people.init(tmp_path / "ours")
     people.commit(folder, {"setup.py": ""})
@@ -190,7 +191,7 @@ class TestWithAnEngine:
             await folders.look(removed)
             await folders.at_rest()
             shutil.rmtree(engine.data.folder(removed).root)
-            await asyncio.sleep(1)
+            await asyncio.sleep(0.3)
             people.commit(tmp_path / "ours", {"NOTES": "Mine"})
 
             await until(lambda: "shipped-v1-2" in people.refs(tmp_path / "ours"))

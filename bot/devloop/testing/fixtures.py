@@ -4,6 +4,8 @@ Load them with `pytest_plugins = ["devloop.testing.fixtures"]`, and pytest-async
 """
 
 from collections.abc import AsyncIterator
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import get_args
 
@@ -12,6 +14,7 @@ import pytest
 from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.cli.wiring import assemble, running_engine
 from devloop.engine.engine import Engine
+from devloop.engine.prompts import Prompts
 from devloop.engine.services import Options, Services
 from devloop.records.agent_state import RoleName
 from devloop.testing.model_server import ModelServer
@@ -60,10 +63,16 @@ def services(model: ModelServer, cache_dir: Path, options: Options, plugins: lis
         pass
 
     backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()), sleep=no_wait)
-    return assemble(backend, cache_dir, options, plugins=plugins)
+    return replace(assemble(backend, cache_dir, options, plugins=plugins), prompts=_prompts())
 
 
 @pytest.fixture
 async def engine(tmp_path: Path, services: Services) -> AsyncIterator[Engine]:
     async with running_engine(tmp_path / "data", services) as engine:
         yield engine
+
+
+@cache
+def _prompts() -> Prompts:
+    """Share the prompts between tests, so that each is compiled once."""
+    return Prompts()

@@ -43,6 +43,20 @@ async def test_the_same_wrong_code_blocks_within_the_budget_and_resume_gives_a_f
     assert project.state.units[UNIT].retries == 0
 
 
+@in_the_sandbox
+async def test_three_red_attempts_and_a_green_one_make_one_code_commit(build, script, model):
+    script["coder"] = [*(codes(word=f"'Wrong {n}'") for n in range(3)), codes()]
+
+    project = await build()
+
+    assert [s for s in project.subjects if s.startswith("code")] == [f"code({UNIT}): retry · attempt 4"]
+    assert "Wrong" not in project.git("log", "--patch", "--", "units")
+    assert project.calls("tester") == [("write", UNIT)]
+    last = [request for request in model.requests if request.call.role == "coder"][-1]
+    assert last.turn == 1, "each retry is a new session"
+    assert all(f"Wrong {n}" in last.prompt for n in range(3))
+
+
 async def test_a_red_test_is_a_bug_that_is_fixed_by_a_run_and_verified_by_integration(build, script):
     script["coder"] = [WRONG, codes()]
 

@@ -59,12 +59,14 @@ async def test_with_three_calls_in_ten_failing_all_is_shown_once(github, repo, s
     if pulls:
         await github.commit(repo, {"README.md": "Ours"})
     stand_ins.failing_cases["greets"], stand_ins.diagnosis = 1, "spec_ambiguous"
+    pace = replace(Pace.quick(), first_retry_s=0.005, longest_retry_s=0.02)
+    await site.restart(pace)
     flakes = github.flake(0.3, seed=seed)
     issue = await github.open_issue(repo, "A greeter")
     await site.settle(issue)
 
     await say(site, issue, "/resume")
-    await site.restart()
+    await site.restart(pace)
     await say(site, issue, "It waves.")
 
     assert flakes.hits > 20
