@@ -1,7 +1,7 @@
 """A short story with all that GitHub is shown: a bug and its issue, a release, feedback, a release, a sign-off.
 
-The bot, its agent, git and the sandbox are real. The model's replies depend on the request alone, so the story can be
-taken up anywhere.
+The bot, its agent, git and the agent's sandbox are real; tests and cases run in this process. The model's replies
+depend on the request alone, so the story can be taken up anywhere.
 """
 
 import asyncio
@@ -23,8 +23,8 @@ from devloop.testing.demo.story import Plot, Story
 from devloop.testing.github import LocalGitHub
 from devloop.testing.script import DONE, Script
 from devloop.testing.scripted import ToolCall, reply
-from devloop.testing.stand_ins import Plugin
-from tests.engine.parts import RememberingIntegrator, RememberingStack
+from devloop.testing.stand_ins import Plugin, StandInRole
+from tests.engine import in_process
 from tests.support import words
 
 PLOT = Plot(
@@ -71,7 +71,7 @@ def requests_to(model):
 
 def engine_for(data_dir, model, cache_dir):
     backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()))
-    plugins = [Plugin(stacks=[RememberingStack()], roles=[RememberingIntegrator()])]
+    plugins = [Plugin(stacks=[in_process.InProcessStack()], roles=[StandInRole("integrator", in_process.play)])]
     services = assemble(backend, cache_dir, Options(), plugins=plugins)
     return Engine(DataDir(data_dir), replace(services, prompts=_PROMPTS))
 
