@@ -5,7 +5,7 @@ import json
 import re
 from urllib.parse import unquote
 
-from jsonschema import Draft202012Validator, FormatChecker
+from jsonschema import Draft202012Validator, FormatChecker, validators
 from jsonschema.exceptions import best_match
 
 from tests.support.tools import npm_package
@@ -31,7 +31,18 @@ class _Description:
     def __init__(self, package, version):
         text = (npm_package(package, version, only=[_FILE]) / _FILE).read_bytes()
         self.document = json.loads(text, object_hook=_as_json_schema)
-        self._root = Draft202012Validator({"components": self.document["components"]}, format_checker=_FORMATS)
+        self._valid = set()
+        validator = validators.extend(Draft202012Validator, {"$ref": self._check_reference})
+        self._root = validator({"components": self.document["components"]}, format_checker=_FORMATS)
+
+    def _check_reference(self, validator, reference, value, schema):
+        """Check each distinct value once. The same users and repositories fill most payloads."""
+        key = (reference, json.dumps(value))
+        if key not in self._valid:
+            errors = list(Draft202012Validator.VALIDATORS["$ref"](validator, reference, value, schema))
+            if not errors:
+                self._valid.add(key)
+            yield from errors
 
     def follow(self, node):
         if "$ref" not in node:
