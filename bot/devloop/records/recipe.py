@@ -17,8 +17,9 @@ CONFIG_PATHS = (".github/devloop.yml", ".github/devloop.yaml")
 MAX_CONFIG_BYTES = 16_000
 
 USUAL_TESTS = (
-    *("test/", "tests/", "__tests__/", "testdata/", "__snapshots__/"),
+    *("test/", "tests/", "__tests__/", "testdata/", "__snapshots__/", "__mocks__/", "__fixtures__/"),
     *("test_*.py", "tests.py", "conftest.py", "*_test.*", "*.test.*", "*.spec.*", "*_spec.*", "test.js"),
+    *("test.[cm]js", "*.test-d.ts"),
 )
 USUAL_MANIFESTS = (
     *("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "Pipfile", ".python-version", "uv.toml"),

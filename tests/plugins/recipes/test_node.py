@@ -52,7 +52,7 @@ async def propose(files, node="22.1.0"):
         ),
         ("istanbul cover ./node_modules/.bin/_mocha -- -t 9", f"mocha -t 9 {XUNIT} $TEST_FILES"),
         ("mocha test/*.{js,ts}", f"mocha {XUNIT} ${{TEST_FILES:-'test/*.{{js,ts}}'}}"),
-        ("nyc tape 'test/**/*.js' | tap-spec", "tape ${TEST_FILES:-'test/**/*.js'}" + TAP),
+        ("nyc tape 'test/**/*.js' | tap-spec", "tape -r $TOOLS/bin/tape-guard.cjs ${TEST_FILES:-'test/**/*.js'}" + TAP),
         ("tap --100 -Rterse test/*.js", "tap --no-coverage --reporter=tap ${TEST_FILES:-test/*.js}" + TAP),
         ("xo && ava --verbose", "ava --tap $TEST_FILES" + TAP),
         ("node --import tsx --test test/*.ts", f"node --import tsx {NODE} ${{TEST_FILES:-test/*.ts}}"),
@@ -62,6 +62,7 @@ async def propose(files, node="22.1.0"):
         ("eslint . && uvu test && npm audit", "uvu test"),
         ("cd test && mocha", "npm run test"),
         ("mocha $npm_package_config_files", "npm run test"),
+        ("npx own-runner --no-git", "own-runner --no-git"),
         ("node test/a.js", "node test/a.js"),
     ],
 )
@@ -73,7 +74,7 @@ async def test_the_runner_is_called_as_the_script_calls_it(script, command):
 @pytest.mark.parametrize(
     ("files", "node", "command"),
     [
-        (package("node test", source="require('tape')"), "22.1.0", "node test" + TAP),
+        (package("node test", source="require('tape')"), "22.1.0", "node -r $TOOLS/bin/tape-guard.cjs test" + TAP),
         (package("node test/a.js", source="import 'node:test'"), "22.1.0", f"node {REPORTERS} test/a.js"),
         (package(None, source="import 'node:test'"), "22.1.0", f"node {NODE} $TEST_FILES"),
         (package(None, devDependencies={"vitest": "3"}), "22.1.0", f"vitest run $TEST_FILES {VITEST}"),
@@ -181,7 +182,17 @@ async def test_which_files_are_tests(paths, tests, code):
         ({**package(root="web/"), **package(root="api/"), "package.json": {}}, ["api", "web"]),
         ({**package(), **package(root="examples/a/"), **package(root="test/fixtures/b/")}, ["."]),
         ({**package("vitest", workspaces=["p/*"]), **package(root="p/a/")}, ["."]),
-        ({**package("turbo test", workspaces={"packages": ["p/*"]}), **package(root="p/a/")}, ["p/a"]),
+        (
+            {
+                "package.json": {"scripts": {"test": "turbo test"}, "workspaces": {"packages": ["p/*"]}},
+                **package(root="p/a/"),
+            },
+            ["p/a"],
+        ),
+        ({**package("mocha", workspaces=["p/*"]), **package(root="p/a/")}, [".", "p/a"]),
+        ({**package("mocha p/*/test", workspaces=["p/*"]), **package(root="p/a/")}, ["."]),
+        ({"package.json": {"scripts": {"test": "cd web && npm test"}}, **package(root="web/")}, ["web"]),
+        ({"package.json": {"devDependencies": {"jest": "1"}, "workspaces": ["a"]}, **package(root="a/")}, ["a"]),
         (package('echo "Error: no test specified" && exit 1'), []),
         (package("eslint ."), []),
         ({"package.json": {"scripts": {"test": "jest"}}}, []),

@@ -1,12 +1,16 @@
 """`devloop check --base` by the rules alone, with this machine's Node, Go and npm registry."""
 
 import json
+import subprocess
 
 import pytest
 from typer.testing import CliRunner
 
 from devloop.cli.main import app
+from devloop.proof.formats import read_cases
+from devloop_plugins.recipes.node.rule import NodeRule
 from tests.proof.conftest import Repository
+from tests.support.tools import npm_package
 
 pytestmark = pytest.mark.extended
 
@@ -64,3 +68,15 @@ def test_a_fix_is_proven_in_a_go_module_with_a_vendored_dependency(judge):
 
     assert said["baseline"].items() >= {"passed": 1, "failed": 0, "failing_checks": []}.items()
     assert said["verdict"]["proven"] == ["example.com/m/sum::TestNegative"]
+
+
+def test_a_tape_test_that_throws_fails_alone(tmp_path):
+    (tmp_path / "guard.cjs").write_bytes(NodeRule().programs["tape-guard.cjs"])
+    (tmp_path / "node_modules").symlink_to(npm_package("tape", "5.9.0").parent)
+    tests = "const test = require('tape'); test('throws', t => null.a); test('next', t => { t.pass(); t.end() })"
+
+    ran = subprocess.run(["node", "-r", "./guard.cjs", "-e", tests], cwd=tmp_path, capture_output=True)
+
+    report = read_cases(ran.stdout)
+    assert (ran.returncode, report.finished) == (1, True)
+    assert [(each.id, each.status) for each in report.cases] == [("throws", "failed"), ("next", "passed")]

@@ -13,11 +13,11 @@ from pathspec import GitIgnoreSpec
 SOURCE = re.compile(r"\.([cm]?[jt]sx?|vue|svelte|coffee)$")
 
 # A recipe's default patterns cover the first of these, and not the second.
-_USUAL_TESTS = ("test/", "tests/", "__tests__/", "__snapshots__/", "*.test.*", "*.spec.*", "*_test.*", "test.js")
-_OTHER_TESTS = (
-    *("/spec/", "/specs/", "__test__/", "__mocks__/", "__fixtures__/", "*-test.*", "*.test-d.ts", "*.tests.*"),
-    *("test.[cm]js", "/test.ts", "/tests.js", "/test-*.js"),
+_USUAL_TESTS = (
+    *("test/", "tests/", "__tests__/", "__snapshots__/", "__mocks__/", "__fixtures__/"),
+    *("*.test.*", "*.spec.*", "*_test.*", "*.test-d.ts", "test.js", "test.[cm]js"),
 )
+_OTHER_TESTS = ("/spec/", "/specs/", "__test__/", "*-test.*", "*.tests.*", "/test.ts", "/tests.js", "/test-*.js")
 _IMPORT = re.compile(r"""\b(?:from|import|require)\s*\(?\s*["']([^"'\n]+)["']""")
 
 
@@ -69,8 +69,8 @@ class Package:
     def test_patterns(self) -> list[str]:
         """Returns a recipe's `tests`, which is empty where the default will do."""
         unusual = list(GitIgnoreSpec.from_lines(_USUAL_TESTS).match_files(self.test_files, negate=True))
-        needed = [each for each in _OTHER_TESTS if any(GitIgnoreSpec.from_lines([each]).match_files(unusual))]
-        return [*_USUAL_TESTS, *needed] if needed else []
+        needed = _matching(_OTHER_TESTS, unusual)
+        return [*_matching(_USUAL_TESTS, self.paths), *needed] if needed else []
 
     @cached_property
     def imports_of_tests(self) -> set[str]:
@@ -96,6 +96,11 @@ class Package:
         tops = {posixpath.splitext(each.partition("/")[0])[0] for each in self.paths}
         is_output = first in ("dist", "build", "out") or (first in ("lib", "cjs", "esm") and "src" in tops)
         return is_output or (first not in tops and first not in ("node_modules", ".", "..") and "*" not in first)
+
+
+def _matching(patterns: Sequence[str], paths: Sequence[str]) -> list[str]:
+    """Returns the patterns that are in use, and the one that a new test is likeliest to follow."""
+    return [each for each in patterns if each == "*.test.*" or any(GitIgnoreSpec.from_lines([each]).match_files(paths))]
 
 
 def _from_root(importer: str, name: str) -> str:

@@ -1,11 +1,13 @@
 """Proposing environments for a repository's Node packages and workspaces."""
 
+import asyncio
 import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from importlib.resources import files as package_files
 
 import yaml
 from pathspec import GitIgnoreSpec
@@ -14,7 +16,7 @@ from devloop.api import Environment, EnvironmentFault, Files, Machine, Tree
 from devloop_plugins.recipes.jobs import servers
 from devloop_plugins.recipes.node.installs import Manager, manager_of, narrow_install, with_tools
 from devloop_plugins.recipes.node.package import Package, read_manifest
-from devloop_plugins.recipes.node.runners import JEST, JEST_PROGRAM, Runner, runner_for, usual_step
+from devloop_plugins.recipes.node.runners import JEST, Runner, runner_for, usual_step
 from devloop_plugins.recipes.node.scripts import Step, unfold
 from devloop_plugins.recipes.roots import find_roots, paths_under, read_ci, read_texts
 
@@ -23,7 +25,7 @@ _RUNS_TESTS = re.compile(r"\b(npm|pnpm|yarn|turbo|make)\b.* (test|unit|cov)|\b(v
 _TEST_SCRIPTS = ("test", "test:unit", "unit", "tests", "test:ci")
 _CHECK_SCRIPTS = ("lint", "typecheck", "type-check", "check-types", "check:types")
 _BUILD_SCRIPTS = ("build", "compile")
-_MAX_READ = 150  # of a package's tests, and of its other sources
+_MAX_READ = 200  # tests of all packages together, and as many other sources
 
 
 class NodeRule:
@@ -31,12 +33,13 @@ class NodeRule:
 
     @property
     def programs(self) -> Tree:
-        return {JEST: JEST_PROGRAM}
+        return {each.name: each.read_bytes() for each in (package_files(__package__) / "programs").iterdir()}
 
     async def propose(self, files: Files, machine: Machine) -> Sequence[Environment]:
-        packages = [await _read_package(files, root) for root in find_roots(files.paths, ["package.json"])]
+        roots = await asyncio.to_thread(find_roots, files.paths, ["package.json"])
+        packages = [await _read_package(files, root, max(5, _MAX_READ // len(roots))) for root in roots]
         node = [int(number) for number in re.findall(r"\d+", machine.node or "")]
-        environments = list(propose(packages, node))
+        environments = await asyncio.to_thread(list, propose(packages, node))
         if environments and not machine.node:
             raise EnvironmentFault(
                 "This machine has no `node`. Its operator can install it with `apt install nodejs npm`."
@@ -55,12 +58,12 @@ def _all_dependencies(package: Package, packages: Sequence[Package]) -> set[str]
     return {name for each in (package, *_members(package, packages)) for name in each.dependencies}
 
 
-async def _read_package(files: Files, root: str) -> Package:
+async def _read_package(files: Files, root: str, most: int) -> Package:
     package = Package(root, {}, paths_under(files.paths, root))
-    tests = package.test_files
+    tests = await asyncio.to_thread(lambda: package.test_files)
     others = sorted(set(package.sources).difference(tests), key=lambda path: (path.count("/"), path))
     others = [path for path in others if not re.match(r"(dist|examples?|bench\w*|docs?)/", path)]
-    wanted = ["package.json", *filter(_SETTINGS.fullmatch, package.paths), *tests[:_MAX_READ], *others[:_MAX_READ]]
+    wanted = ["package.json", *filter(_SETTINGS.fullmatch, package.paths), *tests[:most], *others[:most]]
     texts = await read_texts(files, root, wanted)
     return replace(package, manifest=read_manifest(texts.pop("package.json", "")), texts=texts)
 
@@ -73,14 +76,15 @@ def propose(packages: Sequence[Package], node: Sequence[int]) -> Iterator[Enviro
         members = _members(top, waiting)
         waiting = [each for each in waiting if each not in members]
         manager = manager_of(top)
-        suite = _suite(top, top, manager, node)
         suites = [each for member in members if (each := _suite(member, top, manager, node))]
-        if suite and (suite.has_report or not suites):
-            if members:
-                suite = replace(suite, build=suite.build or _workspace_build(top, members, manager))
-            yield from _alone(suite, manager, is_workspace=bool(members))
+        suite, build = _suite(top, top, manager, node), _workspace_build(top, members, manager)
+        if suite and not _only_delegates(suite, [*waiting, *(each.package for each in suites)]):
+            left = [each for each in suites if not _covers(suite, each.package)]
+            tools = [*manager.tools, *(tool for each in (suite, *left) for tool in each.runner.tools)]
+            yield from _alone(replace(suite, build=suite.build or build), manager, tools, is_workspace=bool(members))
+            yield from (_as_member(top, each) for each in left)
         elif suites:
-            yield from _in_workspace(top, suites, manager, _workspace_build(top, members, manager))
+            yield from _in_workspace(top, suites, manager, build)
 
 
 @dataclass(frozen=True)
@@ -109,10 +113,10 @@ class _Suite:
 
 def _suite(package: Package, top: Package, manager: Manager, node: Sequence[int]) -> _Suite | None:
     """Sorts the steps of the test script into the build, the runner and the checks."""
-    scripts = {name: text for name, text in package.scripts.items() if "no test specified" not in text}
-    script = next((name for name in _TEST_SCRIPTS if name in scripts), None)
     if not package.test_files:
         return None
+    scripts = {name: text for name, text in package.scripts.items() if "no test specified" not in text}
+    script = next((name for name in _TEST_SCRIPTS if name in scripts), None)
     package = replace(
         package, manifest={**package.manifest, "devDependencies": top.dependencies | package.dependencies}
     )
@@ -149,9 +153,28 @@ def _build_script(package: Package, manager: Manager) -> str:
     return next((f"{manager.run} {name}" for name in _BUILD_SCRIPTS if name in package.scripts), "")
 
 
-def _alone(suite: _Suite, manager: Manager, *, is_workspace: bool) -> Iterator[Environment]:
+def _only_delegates(suite: _Suite, others: Sequence[Package]) -> bool:
+    """Tells whether a package has no tests but those of packages below it, and calls no runner for them itself."""
+    below = tuple(f"{_from(suite.package, each)}/" for each in others)
+    calls_runner = suite.has_report and any(name in suite.package.scripts for name in _TEST_SCRIPTS)
+    return not calls_runner and all(path.startswith(below) for path in suite.package.test_files)
+
+
+def _covers(top: _Suite, member: Package) -> bool:
+    """Tells whether the top's runner finds a member's tests, as those do that search the whole tree."""
+    folder = _from(top.package, member).partition("/")[0]
+    searches = rf"\bvitest run|{JEST}|--test .*\$TEST_FILES|[-'\" ](\./)?(\*|{re.escape(folder)}\b)"
+    return bool(re.search(searches, top.runner.command))
+
+
+def _from(one: Package, other: Package) -> str:
+    """Returns the way from one package's root to another's."""
+    return posixpath.relpath(f"/{other.root}", f"/{one.root}")
+
+
+def _alone(suite: _Suite, manager: Manager, tools: Sequence[str], *, is_workspace: bool) -> Iterator[Environment]:
     """Yields the environments of a package that installs itself, from the most faithful to the most forgiving."""
-    package, tools = suite.package, [*manager.tools, *suite.runner.tools]
+    package = suite.package
     exact = suite.environment(with_tools(tools, manager.exact))
     yield exact
     lenient = exact.but(install=with_tools(tools, manager.lenient))
@@ -160,19 +183,14 @@ def _alone(suite: _Suite, manager: Manager, *, is_workspace: bool) -> Iterator[E
         build = [step for name in _BUILD_SCRIPTS if suite.build for step in unfold(name, package.scripts)]
         commands = " ".join([suite.runner.command, suite.build, *map(str, build)])
         if narrow := narrow_install(package, commands):
-            installed = [
-                check for check in suite.checks if re.match(r"(node|tsc)\b", check) or _same_runner(check, suite)
-            ]
+            kept = {"node", "tsc", *re.findall(r"\w+", commands)}
+            installed = [check for check in suite.checks if check.split()[0] in kept - {"npm"}]
             # With no lock to be stale, the usual fault is a package that can't be had.
             place = 0 if manager.exact == "npm install" else 1
             fallbacks.insert(place, exact.but(install=with_tools(tools, narrow), checks=installed))
     yield from fallbacks
     if not suite.build and (build_script := _build_script(package, manager)):
         yield exact.but(build=build_script)
-
-
-def _same_runner(check: str, suite: _Suite) -> bool:
-    return any(word.removeprefix("devloop-") in check.split() for word in suite.runner.command.split()[:1])
 
 
 def _members(top: Package, others: Sequence[Package]) -> list[Package]:
@@ -185,7 +203,7 @@ def _members(top: Package, others: Sequence[Package]) -> list[Package]:
         return []
     anchored = [re.sub(r"^(!?)(\./)?(.*?)/?$", r"\1/\3/package.json", str(pattern)) for pattern in patterns]
     spec = GitIgnoreSpec.from_lines(anchored)
-    relative = ((each, posixpath.relpath(f"/{each.root}/package.json", f"/{top.root}")) for each in others)
+    relative = ((each, f"{_from(top, each)}/package.json") for each in others)
     return [each for each, path in relative if not path.startswith("../") and spec.match_file(path)]
 
 
@@ -200,15 +218,17 @@ def _workspace_build(top: Package, members: Sequence[Package], manager: Manager)
 def _in_workspace(top: Package, suites: Sequence[_Suite], manager: Manager, build: str) -> Iterator[Environment]:
     """Yields an environment for each member. Roots run in order, so the first installs and builds for all."""
     tools = [*manager.tools, *(tool for each in suites for tool in each.runner.tools)]
-    for suite in suites:
-        up = shlex.quote(posixpath.relpath(f"/{top.root}", f"/{suite.package.root}"))
-        environment = suite.environment("")
-        if top.root != ".":  # only the repository's top is on PATH
-            path = f"PATH=$PATH:$PWD/{up}/node_modules/.bin; "
-            environment = environment.but(test=path + environment.test, checks=[path + each for each in suite.checks])
-        if suite is not suites[0]:
-            yield environment
-            continue
-        builds = " && ".join(filter(None, [build and f"(cd {up} && {build})", suite.build]))
-        for install in (manager.exact, manager.lenient):
-            yield environment.but(install=with_tools(tools, f"cd {up} && {install}"), build=builds)
+    first, up = _as_member(top, suites[0]), shlex.quote(_from(suites[0].package, top))
+    builds = " && ".join(filter(None, [build and f"(cd {up} && {build})", first.build]))
+    for install in (manager.exact, manager.lenient):
+        yield first.but(install=with_tools(tools, f"cd {up} && {install}"), build=builds)
+    yield from (_as_member(top, each) for each in suites[1:])
+
+
+def _as_member(top: Package, suite: _Suite) -> Environment:
+    """Returns an environment that installs nothing. A workspace below the repository's top must be put on PATH."""
+    member = suite.environment("")
+    if top.root == ".":
+        return member
+    path = f"PATH=$PATH:$PWD/{_from(suite.package, top)}/node_modules/.bin; "
+    return member.but(test=path + member.test, checks=[path + each for each in member.checks])

@@ -9,25 +9,12 @@ from devloop_plugins.recipes.node.package import Package
 from devloop_plugins.recipes.node.scripts import Step, unquoted
 
 JEST = "devloop-jest"
-JEST_PROGRAM = b"""#!/usr/bin/env node
-// Runs the repository's Jest, and writes its report to $JUNIT_XML.
-Object.assign(process.env, {
-  JEST_JUNIT_OUTPUT_FILE: process.env.JUNIT_XML,
-  JEST_JUNIT_CLASSNAME: "{filepath}",
-  JEST_JUNIT_TITLE: "{classname} {title}",
-  JEST_JUNIT_ADD_FILE_ATTRIBUTE: "true",
-  JEST_JUNIT_REPORT_TEST_SUITE_ERRORS: "true",
-});
-// Tests may run in this process and parse its arguments, so none is left there.
-const given = process.argv.splice(2);
-const reporters = ["--reporters=default", `--reporters=${process.env.TOOLS}/node_modules/jest-junit`];
-require(require.resolve("jest", { paths: ["."] })).run([...reporters, "--ci", "--coverage=false", ...given]);
-"""
 
+_TAPE_GUARD = "-r $TOOLS/bin/tape-guard.cjs"
 _TAP = "| tee $JUNIT_XML"
 # Before Node 24 this limits each file, so it is generous. It is still less than any limit on a whole run.
 _NODE_LIMIT_MS = 100_000
-_TAP_LIBRARIES = {"tape", "tap", "blue-tape", "tape-promise", "brittle"}
+_TAP_LIBRARIES = {"tap", "blue-tape", "tape-promise", "brittle"}
 
 
 @dataclass(frozen=True)
@@ -126,7 +113,7 @@ def _mocha(words: Sequence[str], package: Package) -> list[str]:
 
 def _tape(words: Sequence[str], package: Package) -> list[str]:
     options, paths = _split(words, switches="strict", dropped="")
-    return ["tape", *options, _files(paths), _TAP]
+    return ["tape", *options, _TAPE_GUARD, _files(paths), _TAP]
 
 
 def _tap(words: Sequence[str], package: Package) -> list[str]:
@@ -162,6 +149,8 @@ def _node(program: str, words: Sequence[str], package: Package, node: Sequence[i
         return None
     if "node:test" in package.imports_of_tests:
         return [program, *options, *report, *paths]
+    if "tape" in package.imports_of_tests:
+        return [program, _TAPE_GUARD, *words, _TAP]
     return [program, *words, _TAP] if _TAP_LIBRARIES & package.imports_of_tests else None
 
 

@@ -16,8 +16,8 @@ _COVERAGE = ("nyc", "c8", "istanbul", "covert")
 _MAX_STEPS = 100
 
 _NEVER = re.compile(
-    r"\b(audit|aud|nsp|snyk|coveralls|codecov|nyc|c8|istanbul|git|docker|docker-compose|playwright|cypress|karma"
-    r"|zuul|airtap|npx|curl)\b(?![./])|^(echo|exit|true|open)\b|\b(npm|pnpm|yarn) (install|ci|i)\b"
+    r"^(aud|nsp|snyk|nyc|c8|istanbul|git|docker|docker-compose|playwright|cypress|karma|zuul|airtap|npx|curl|echo|exit"
+    r"|true|open)( |$)|\$\(git |\b(coveralls|codecov)\b|^(npm|pnpm|yarn)\S* (npm )?(audit|install|ci|i)( |$)"
 )
 _CHECK = re.compile(
     r"lint|\b(standard|semistandard|xo|jshint|jscs|prettier|biome|tsd|tstyche|flow|attw|knip|evalmd|svelte-check)\b"
@@ -51,7 +51,7 @@ class Step:
 
 
 def unquoted(word: str) -> str:
-    return "".join(shlex.split(word))
+    return re.sub("[\"']", "", word)
 
 
 def unfold(name: str, scripts: Mapping[str, str], run: str = "npm run") -> list[Step]:
@@ -94,7 +94,9 @@ def _unwrapped(words: list[str], variables: tuple[str, ...], scripts: Mapping[st
             words = words[1:]
         elif first in _MANAGERS and second == "exec":
             words = words[3:] if words[2:3] == ["--"] else words[2:]
-        elif first in ("npx", "pnpm", "yarn") and _is_program(second) and (first == "npx" or second not in scripts):
+        elif (first == "npx" and re.fullmatch(r"\w[\w-]*", second)) or (
+            first in ("pnpm", "yarn") and _is_program(second) and second not in scripts
+        ):
             words = words[1:]
         elif first in _COVERAGE and (inner := _covered(first, words[1:])):
             words = inner
