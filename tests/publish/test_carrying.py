@@ -4,7 +4,8 @@ import pytest
 
 from devloop.publish import reading_copy
 from devloop.publish.errors import Delayed, Stopped
-from devloop.publish.place import is_project_folder, next_branch, own_place
+from devloop.publish.names import next_branch
+from devloop.publish.place import is_project_folder, own_place
 from devloop.publish.remote import Remote
 from devloop.store import files
 from tests.publish.bench import CODE
@@ -182,7 +183,7 @@ def test_names_that_are_in_use_are_avoided(ref, top):
     place = own_place("issue-7", "p-aaaaaa", "Shop", [ref], [top], "0")
 
     assert (place.folder, place.tag_prefix) == ("devloop-issue-7-p-aaaaaa-shop", "issue-7-p-aaaaaa/")
-    assert next_branch(place, [ref], []) == "devloop/issue-7-p-aaaaaa"
+    assert next_branch(place.name, [ref], []) == "devloop/issue-7-p-aaaaaa"
 
 
 async def test_agents_get_a_current_copy_of_the_bases_regular_files_within_limits(guest, ann, monkeypatch):

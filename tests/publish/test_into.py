@@ -81,22 +81,6 @@ async def test_a_repository_gets_a_branch_and_a_tag_that_runs_and_its_files_stay
     assert (folder / f"devloop-{pid}-greet-people" / "run").exists()
 
 
-@pytest.mark.extended
-async def test_a_repository_with_code_gets_no_tag_and_is_told_the_commit(devloop, tmp_path):  # noqa: F811
-    folder = people.init(tmp_path / "ours")
-    people.commit(folder, {"setup.py": ""})
-    git(folder, "tag", "--annotate", "--message", "Ours", "v1.0")
-
-    built = await devloop("run", "Greet people", "--into", folder)
-
-    pid = re.search(r"p-[a-z0-9]{6}", built.out)[0]
-    assert (built.code, set(people.refs(folder))) == (0, {"main", "v1.0", f"devloop/{pid}"})
-    assert await greeting(line_after("Run it: ", built), tmp_path) == "Hello, Ann"
-    git(folder, *shlex.split(line_after("Take it: ", built))[1:])
-    assert (folder / f"devloop-{pid}-greet-people" / "run").exists()
-    assert git(folder, "describe").startswith("v1.0-")
-
-
 @pytest.mark.parametrize(("name", "branch"), [("caf\udce9", "main"), ("ours", "caf\udce9")], ids=["folder", "branch"])
 async def test_a_name_that_is_not_utf8_is_refused(tmp_path, name, branch):
     people.commit(people.init(tmp_path / name, f"--initial-branch={branch}"), {"a": "x"})

@@ -10,17 +10,19 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from devloop.cli.into.folder import examine, prepare
+from devloop.cli.into.change import save_text
+from devloop.cli.into.folder import examine, has_uncommitted_edits, prepare
 from devloop.cli.into.publishing import Folders, publishing
 from devloop.cli.into.text import trouble_of, where_it_is
 from devloop.cli.output.progress import console, live_progress
-from devloop.cli.output.terminal import SayCommand, notice_text, usage_text
+from devloop.cli.output.terminal import SayCommand, notice_text, printable, usage_text
 from devloop.cli.process import BLOCKED, INTERRUPTED, run_until_signal
 from devloop.cli.settings import Settings, load_settings
 from devloop.cli.wiring import running_engine, services_for
 from devloop.engine.engine import Engine
 from devloop.engine.services import Services
 from devloop.records.errors import UsageError
+from devloop.records.logs import Event
 from devloop.records.messages import MAX_MESSAGE_CHARACTERS, Message, check_text
 from devloop.records.progress import Progress
 from devloop.records.project import NewProject
@@ -42,6 +44,8 @@ def run_project(text: str, file: Path | None, data_dir: Path | None, into: Path 
     async def create(engine: Engine, _: Folders) -> str:
         if folder:
             await prepare(folder)
+            if folder.has_code and await has_uncommitted_edits(Path(folder.path)):
+                print("Your uncommitted edits are not part of the base: the change starts from the last commit.")
         return (await engine.create(folder.link(request) if folder else request)).id
 
     return _work(settings, services_for(settings), data_dir, create)
@@ -72,9 +76,11 @@ def say_to_project(project_id: str, text: str, data_dir: Path | None) -> int:
 def _work(settings: Settings, services: Services, data_dir: Path | None, begin: _Begin) -> int:
     out = console()
     begun: list[str] = []
+    shipped: list[Event] = []
 
     async def work() -> None:
         async with running_engine(settings.data_dir, services) as engine, publishing(engine) as folders:
+            engine.subscribe(lambda event: shipped.append(event) if event.name == "project.shipped" else None)
             with live_progress(engine, out, lambda project_id, words: SayCommand(project_id, data_dir)(words)):
                 begun.append(await begin(engine, folders))
                 await folders.at_rest()
@@ -84,6 +90,8 @@ def _work(settings: Settings, services: Services, data_dir: Path | None, begin: 
         return INTERRUPTED
     project = DataDir(settings.data_dir).folder(begun[0]).project()
     say = SayCommand(project.id, data_dir)
+    if project.repository and any(event.project_id == project.id for event in shipped):
+        out.print("\n" + printable(save_text(project)).rstrip())
     out.print(f"\nSpent so far: {usage_text(project.total_usage)}.")
     if not project.withdrawn:
         out.print(where_it_is(project, say))

@@ -134,7 +134,7 @@ class Environments:
         described = await store.describe(base) if uses_tags else None
         toolchains = await self._find_toolchains()
         key = digest(
-            *(os.fsencode(store.path), manifests, toolchains.identity(), tree_digest(self._programs)),
+            *(store.path.name, manifests, toolchains.identity(), tree_digest(self._programs)),
             repr([(each.root, each.install, bool(each.build)) for each in recipe.environments]),
             *((described or "").rsplit("-", 2)[0], type(self._isolation).__name__),
             boot_id(),  # an install is not synced, so none is trusted after a power cut

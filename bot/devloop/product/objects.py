@@ -32,7 +32,7 @@ MAX_TEXT_BYTES = 2**20  # of a diff, or of a search's results
 _MAX_LINE = 400
 _WATCH_S = 0.1
 _KEPT = "refs/kept/"
-_OWN_TAGS = ("shipped-v*", "final-v*")
+_OWN_TAGS = ("shipped-v*", "final-v*", "*/shipped-v*", "*/final-v*", "*/abandoned")
 _MATCH = re.compile(rb"[0-9a-f]{40}:([^\0]+)\0(\d+)\0([^\n]*)\n?")
 # Downloads always arrive as packs, which appear whole or not at all, and whose size can be watched.
 _CONFIG = b"[core]\n\trepositoryformatversion = 0\n\tbare = true\n\tquotePath = false\n[fetch]\n\tunpackLimit = 1\n"

@@ -14,7 +14,6 @@ from devloop.proof.report import failed_install
 from devloop.proof.runs import ReportCache, RunJob, pytest_ignores, report_on
 from devloop.proof.trees import Trees
 from devloop.proof.verdict import judge, judge_tests, lasting_failures
-from devloop.records.base import digest
 from devloop.records.checks import CheckJob, InstallFailed
 from devloop.records.proof import Claims, Finding, Verdict
 from devloop.records.recipe import Recipe
@@ -32,7 +31,7 @@ class Prover:
 
     def __init__(self, store: ObjectStore, run: RunJob, cache_dir: Path, *, timeout_s: float | None = None) -> None:
         self._store, self._run, self._timeout_s = store, run, timeout_s
-        self._cache = ReportCache(cache_dir / "reports" / digest(bytes(store.path)).removeprefix("sha256:"))
+        self._cache = ReportCache(cache_dir / "reports" / store.path.stem)  # which is named for the repository
 
     async def baseline(self, base: str, candidates: Sequence[Recipe]) -> Baseline:
         """Returns the baseline of a commit by the best of these recipes. Raises NoBaseline."""

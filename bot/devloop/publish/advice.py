@@ -13,6 +13,7 @@ ADVICE: dict[Cause, str] = {
     "tag_taken": "The repository already has a tag of the same name with other content, and DevLoop never moves a "
     "tag. Delete that tag, after keeping it under another name if you need it.",
     "no_base": "The branch that this project starts from is gone. Create it again.",
+    "unreadable": "DevLoop can't take in what was pushed to the repository, for the reason below.",
     "ended": "The project has ended, so people's newer commits are no longer merged and tested, and DevLoop never "
     "overwrites them. Its own last commits are kept in DevLoop's data folder, and under its tags if this repository "
     "takes them.",

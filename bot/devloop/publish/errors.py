@@ -13,6 +13,7 @@ Cause = Literal[
     "unrelated",
     "tag_taken",
     "no_base",
+    "unreadable",
     "ended",
 ]
 

@@ -31,14 +31,14 @@ async def takes_tags(git: Git, base: str | None, folder: str) -> bool:
     """
     if base is None:
         return True
-    if (setting := await _tags_setting(git, base)) is not None:
+    if (setting := await tags_setting(git, base)) is not None:
         return setting
     top = await objects.top_entries(git, base)
     others = (name + "/" * line.startswith(b"04") for name, line in top.items() if name != folder)
     return not (folder and has_code(others))
 
 
-async def _tags_setting(git: Git, base: str) -> bool | None:
+async def tags_setting(git: Git, base: str) -> bool | None:
     """Give `tags` from the settings file. Its mistakes are reported when a project starts, and hold up no push."""
     for path in CONFIG_PATHS:
         with suppress(GitError):

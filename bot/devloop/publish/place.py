@@ -5,10 +5,8 @@ import re
 import unicodedata
 from collections.abc import Collection
 
+from devloop.publish.names import HEADS, TAGS, clashes, first_branch
 from devloop.records.base import Maybe, Record
-
-HEADS = "refs/heads/"
-TAGS = "refs/tags/"
 
 _PROJECT_FOLDER = re.compile(r"devloop-((.+-)?issue-\d+|p-[a-z0-9]{6})(-.+)?")
 _LONGEST_TITLE = 40
@@ -38,24 +36,10 @@ def own_place(slug: str, project_id: str, title: str, refs: Collection[str], top
     taken = {name.lower() for name in top}
     for name in itertools.chain([slug], (f"{slug}-{project_id}" + f"-{n}" * (n > 1) for n in itertools.count(1))):
         folder = "-".join(filter(None, ["devloop", name, _words(title)]))
-        in_use = _clashes(TAGS + name, refs) or _clashes(HEADS + _branch(name, refs), refs)
+        in_use = clashes(TAGS + name, refs) or clashes(HEADS + first_branch(name, refs), refs)
         if not in_use and folder.lower() not in taken:
             break
     return Place(name=name, folder=folder, fork=fork)
-
-
-def next_branch(place: Place, refs: Collection[str], used: Collection[str]) -> str:
-    first = _branch(place.name, refs)
-    names = itertools.chain([first], (f"{first}-{n}" for n in itertools.count(2)))
-    return next(name for name in names if name not in used and not _clashes(HEADS + name, refs))
-
-
-def _branch(name: str, refs: Collection[str]) -> str:
-    return f"devloop-{name}" if f"{HEADS}devloop" in refs else f"devloop/{name}"  # a ref can't also be a folder of refs
-
-
-def _clashes(ref: str, refs: Collection[str]) -> bool:
-    return any(f"{other}/".lower().startswith(f"{ref}/".lower()) for other in refs)
 
 
 def _words(title: str) -> str:

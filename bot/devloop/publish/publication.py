@@ -14,8 +14,9 @@ from devloop.publish.errors import Delayed, Overtaken, Stopped
 from devloop.publish.git import Git
 from devloop.publish.history import History, read_commits
 from devloop.publish.incoming import Twins
+from devloop.publish.names import HEADS, next_branch
 from devloop.publish.outgoing import Carrier
-from devloop.publish.place import HEADS, next_branch, own_place
+from devloop.publish.place import own_place
 from devloop.publish.state import Published
 from devloop.publish.survey import Destination, Survey, Work
 from devloop.publish.tags import Tags, plan_tags
@@ -179,7 +180,7 @@ class _Publication:
 
     async def _move_branch(self, survey: Survey, carrier: Carrier, tip: str) -> dict[str, str]:
         state = self._state
-        branch = state.branch or next_branch(state.place, survey.refs, state.merged_branches)
+        branch = state.branch or next_branch(state.place.name, survey.refs, state.merged_branches)
         await self._note(branch=branch, first=state.first or carrier.pending[0])
         return {HEADS + branch: tip}
 

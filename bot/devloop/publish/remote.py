@@ -87,10 +87,14 @@ class Remote:
             if not missing.keys() <= set((await git.text("for-each-ref", "--format=%(objectname)", _SEEN)).split()):
                 raise Overtaken("The repository changed while it was being fetched.")
 
-    async def push(self, git: Git, refs: Mapping[str, str]) -> None:
+    async def send(self, git: Git, refs: Mapping[str, str]) -> None:
         """Set all of the remote's refs to these objects, or none. Never forced."""
         specs = [f"{sha}:{ref}" for ref, sha in refs.items()]
         await self._run(git, "push", "--atomic", *self.push_options, "--", self.url, *specs)
+
+    async def push(self, git: Git, refs: Mapping[str, str]) -> None:
+        """Send these refs, and note that `fetch` need not get their objects."""
+        await self.send(git, refs)
         seen = "".join(f"update {_SEEN}{sha} {sha}\n" for sha in set(refs.values()))
         await git.run("update-ref", "--stdin", stdin=seen.encode())
 

@@ -11,7 +11,7 @@ from typing import Self
 from devloop.publish.git import read_refs
 from devloop.publish.history import Commit
 from devloop.publish.incoming import Twins
-from devloop.publish.place import HEADS, TAGS
+from devloop.publish.names import HEADS, TAGS
 from devloop.publish.remote import Remote
 from devloop.records.snapshot import Snapshot
 from devloop.store.git import Repository

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from devloop.git import GitError
 from devloop.publish import host, objects
+from devloop.publish.names import TAGS
 from devloop.publish.outgoing import Carrier
-from devloop.publish.place import TAGS
 from devloop.publish.state import Published
 from devloop.publish.survey import Survey
 

@@ -2,20 +2,20 @@
 
 import json
 import os
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import typer
 
 from devloop.cli.check.text import Checked, as_json, as_text
+from devloop.cli.into.folder import has_uncommitted_edits
 from devloop.cli.output.terminal import printable
 from devloop.cli.process import BLOCKED, INTERRUPTED, run_until_signal
 from devloop.cli.settings import Settings, load_settings
 from devloop.engine.plugins import load_plugins
 from devloop.environments.environments import Environments
 from devloop.environments.install import InstallPolicy
-from devloop.git import Git, GitError
+from devloop.git import GitError
 from devloop.product.fetching import Base
 from devloop.product.objects import ObjectStore
 from devloop.product.sources import Source
@@ -45,7 +45,7 @@ async def _check(checked: Checked, folder: Path, ref: str | None, settings: Sett
     target = head if ref is None else await _fetch(store, folder, ref)
     base = head.commit if ref is None else await _fork_point(store, target.commit, head.commit, ref)
     checked.head, checked.notes = head.commit, head.warnings
-    if await _has_uncommitted_edits(folder):
+    if await has_uncommitted_edits(folder):
         checked.notes.append("Uncommitted edits were not judged. Commit them to have them checked.")
     if base != target.commit:
         checked.notes.append(f"{ref} has commits that HEAD lacks, so the baseline is of the commit where they parted.")
@@ -92,17 +92,6 @@ async def _fork_point(store: ObjectStore, target: str, head: str, ref: str) -> s
         return await store.git.text("merge-base", target, head)
     except GitError:
         raise UsageError(f"{ref} and HEAD share no history. In a shallow clone, run `git fetch --unshallow`.") from None
-
-
-async def _has_uncommitted_edits(folder: Path) -> bool:
-    """Asks git, without letting it refresh the index or start the repository's filters, which may write."""
-    git, options = Git(folder, {"GIT_OPTIONAL_LOCKS": "0"}), []
-    with suppress(GitError):  # there are none
-        for key in (await git.text("config", "--name-only", "--get-regexp", r"^filter\.")).splitlines():
-            options += ["-c", f"{key}="]
-    with suppress(GitError):  # it is bare
-        return bool(await git.run(*options, "status", "--porcelain", "--ignore-submodules=dirty"))
-    return False
 
 
 def _progress(words: str) -> None:

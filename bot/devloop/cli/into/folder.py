@@ -5,9 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from devloop.git import GitError
+from devloop.git import Git, GitError
 from devloop.publish.git import run_git
-from devloop.publish.place import HEADS
+from devloop.publish.host import has_code
+from devloop.publish.names import HEADS
 from devloop.records.base import Record
 from devloop.records.errors import UsageError
 from devloop.records.project import NewProject, Origin, Project, ProjectMode
@@ -22,6 +23,7 @@ class Folder(Record):
     path: str
     base: str
     was_empty: bool
+    has_code: bool = False  # so that the project is a change
 
     @classmethod
     def of(cls, project: Project) -> Self | None:
@@ -29,7 +31,9 @@ class Folder(Record):
 
     def link(self, request: NewProject) -> NewProject:
         mode: ProjectMode = "linked-new" if self.was_empty else "linked-existing"
-        return request.but(mode=mode, origin=Origin(kind=ORIGIN, details=self.model_dump()))
+        origin = Origin(kind=ORIGIN, details=self.model_dump())
+        # `devloop check` names its object store for the path too, so the two share their baselines.
+        return request.but(mode=mode, origin=origin, repository=self.path if self.has_code else None)
 
 
 async def examine(into: Path, data_dir: Path) -> Folder:
@@ -61,14 +65,25 @@ async def prepare(folder: Folder) -> None:
             raise UsageError(f"Can't make a repository in {folder.path}: {error}") from None
 
 
+async def has_uncommitted_edits(folder: Path) -> bool:
+    """Asks git, without letting it refresh the index or start the repository's filters, which may write."""
+    git, options = Git(folder, {"GIT_OPTIONAL_LOCKS": "0"}), []
+    with suppress(GitError):  # there are none
+        for key in (await git.text("config", "--name-only", "--get-regexp", r"^filter\.")).splitlines():
+            options += ["-c", f"{key}="]
+    with suppress(GitError):  # it is bare
+        return bool(await git.run(*options, "status", "--porcelain", "--ignore-submodules=dirty"))
+    return False
+
+
 async def _examine(path: Path, names: set[str]) -> Folder:
     if not names:
         return Folder(path=str(path), base="main", was_empty=True)
     if not await _is_repository(path):
-        top = await _ask(path, "rev-parse", "--show-toplevel")
+        outer = await _ask(path, "rev-parse", "--show-toplevel")
         raise UsageError(
-            f"{path} is inside the repository {top}. Name that, and the project gets a folder of its own there."
-            if top
+            f"{path} is inside the repository {outer}. Name that, and say in the text which folder is meant."
+            if outer
             else f"{path} has files, but is no git repository. {_CHOICES}"
         )
     await _check_kind(path)
@@ -77,7 +92,9 @@ async def _examine(path: Path, names: set[str]) -> Folder:
     has_history = bool(await _ask(path, "rev-parse", "--verify", "HEAD"))
     if not has_history and (names != {".git"} or await _ask(path, "for-each-ref")):
         raise UsageError(f"The branch {base} of {path} has no commits to start from. Commit first. {_CHOICES}")
-    return Folder(path=str(path), base=base, was_empty=not has_history)
+    top = (line.partition("\t") for line in (await _ask(path, "ls-tree", "-z", "HEAD")).split("\0") if line)
+    holds_code = has_code(name + "/" * (" blob " not in details) for details, _, name in top)
+    return Folder(path=str(path), base=base, was_empty=not has_history, has_code=holds_code)
 
 
 async def _is_repository(path: Path) -> bool:

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import structlog
 
+from devloop.cli.into.change import FolderSource, save_text, upstream_of
 from devloop.cli.into.folder import ORIGIN, Folder
 from devloop.cli.into.text import save_trouble, trouble_notice, trouble_of
 from devloop.concurrency import finish_in_thread, stop_all
 from devloop.engine.engine import Engine
 from devloop.git import GitError
+from devloop.publish.change.pushing import publish_change
 from devloop.publish.errors import Delayed, Stopped
 from devloop.publish.lookout import Lookout
 from devloop.publish.publication import publish
@@ -111,13 +113,19 @@ class Folders:
         return None
 
     async def _publish(self, project_id: str) -> None:
-        folder = Folder.of(self._engine.snapshot(project_id).project)
+        project = self._engine.snapshot(project_id).project
+        folder = Folder.of(project)
         assert folder
         insist = project_id in self._resumed
         self._resumed.discard(project_id)
-        to = Destination(Remote.in_folder(Path(folder.path), check_out=folder.was_empty), folder.base, project_id)
         with self._lookout.attempt(project_id) as looked:
-            await publish(self._engine, project_id, to, insist=insist, looked=looked)
+            if project.repository:
+                await finish_in_thread(save_text, project)
+                await publish_change(self._engine, project_id, upstream_of(project), insist=insist, looked=looked)
+            else:
+                remote = Remote.in_folder(Path(folder.path), check_out=folder.was_empty)
+                to = Destination(remote, folder.base, project_id)
+                await publish(self._engine, project_id, to, insist=insist, looked=looked)
 
     async def _note(self, project_id: str, trouble: Notice | None) -> None:
         project = self._engine.snapshot(project_id).project
@@ -130,6 +138,7 @@ class Folders:
 @asynccontextmanager
 async def publishing(engine: Engine, *, watch_gap_s: float | None = None) -> AsyncIterator[Folders]:
     folders = Folders(engine)
+    engine.add_source(ORIGIN, FolderSource(engine))
     engine.subscribe(folders.on_event)
     engine.before_each_round(folders.before_round)
     watches = [] if watch_gap_s is None else [asyncio.create_task(folders.watch(watch_gap_s))]

@@ -4,6 +4,7 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
+from devloop.cli.into.change import where_the_change_is
 from devloop.cli.into.folder import Folder
 from devloop.cli.output.terminal import SayCommand, notice_text
 from devloop.publish.advice import ADVICE
@@ -37,11 +38,19 @@ def save_trouble(project: Project, trouble: Notice | None) -> None:
 
 def where_it_is(project: Project, say: SayCommand) -> str:
     """Says how to get at the result, and why any of it has not arrived."""
-    folder, published = Folder.of(project), Published.load(Path(project.root_path))
-    trouble = trouble_of(project)
+    folder, trouble = Folder.of(project), trouble_of(project)
     if folder is None:
         run = [f"Run it: {shlex.quote(project.root_path + '/run')}"] if project.status in _SHIPPED else []
-        return "\n".join([f"Folder: {project.root_path}", *run])
+        return "\n".join([f"Folder: {project.root_path}", *([] if project.repository else run)])
+    lines = where_the_change_is(project, folder) if project.repository else _where_software_is(project, folder, trouble)
+    if trouble:
+        kept = "DevLoop's data folder" if project.repository else project.root_path
+        lines += [notice_text(trouble, say), f"  Nothing is lost: the work is kept in {kept}"]
+    return "\n".join(lines)
+
+
+def _where_software_is(project: Project, folder: Folder, trouble: Notice | None) -> list[str]:
+    published = Published.load(Path(project.root_path))
     lines = [f"Folder: {Path(folder.path, published.place.folder) if folder.was_empty else folder.path}"]
     if project.shipped_tag in published.tags:
         lines += _how_to_get(project, folder, published, is_current=trouble is None)
@@ -49,9 +58,7 @@ def where_it_is(project: Project, say: SayCommand) -> str:
         lines += [f"The work so far is on the branch {published.branch}, in {published.place.folder}/."]
     elif not (published.head or trouble):
         lines += [f"Nothing has been put there yet. The documents are in {project.root_path}"]
-    if trouble:
-        lines += [notice_text(trouble, say), f"  Nothing is lost: the work is kept in {project.root_path}"]
-    return "\n".join(lines)
+    return lines
 
 
 def _how_to_get(project: Project, folder: Folder, published: Published, *, is_current: bool) -> list[str]:

@@ -11,6 +11,7 @@ from rich.text import Text
 from devloop.cli.output.terminal import notice_text, printable
 from devloop.engine.engine import Engine
 from devloop.records.agent_state import ROLE_TITLES
+from devloop.records.change.model import ChangeBase
 from devloop.records.logs import Event
 from devloop.records.messages import Notice
 from devloop.records.text import one_line
@@ -29,22 +30,29 @@ def live_progress(engine: Engine, out: Console, how_to_say: Callable[[str, str],
     `how_to_say` gives the command that says some words to a project. Without it, notices are left to GitHub.
     """
     began = time.monotonic()
+    bases: dict[str, str] = {}  # by project: the commit whose baseline was last shown
+
+    def say(line: Line, limit: int = 200) -> None:
+        minutes, seconds = divmod(int(time.monotonic() - began), 60)
+        out.print(Text.assemble((f"{minutes:2}:{seconds:02}  ", "dim"), (one_line(line[0], limit), line[1])))
 
     def show(event: Event) -> None:
+        state = engine.snapshot(event.project_id)
+        base = state.change and state.change.base
+        if base and state.project.at_work and bases.get(event.project_id) != base.commit:
+            bases[event.project_id] = base.commit
+            say(_baseline_line(base))
         if event.name == "notice" and how_to_say:
             notice = Notice.model_validate(event.data)
             out.print("\n" + notice_text(notice, lambda words: how_to_say(event.project_id, words)))
-        elif line := _agent_line(event) or _project_line(event):
-            minutes, seconds = divmod(int(time.monotonic() - began), 60)
-            out.print(
-                Text.assemble(
-                    (f"{minutes:2}:{seconds:02}  ", "dim"),
-                    (one_line(line[0], 400 if event.name == "agent.outage" else 200), line[1]),
-                )
-            )
-        state = engine.snapshot(event.project_id)
+        elif line := _agent_line(event) or (_change_line if state.change else _project_line)(event):
+            say(line, 400 if event.name == "agent.outage" else 200)
+        is_preparing = state.change and not base and state.project.at_work
+        if is_preparing and event.name in ("project.created", "project.state"):
+            say(("Getting the repository's baseline. The first time, this installs and runs all its tests.", ""))
         at_work = [agent.label + " (waiting for the model)" * bool(agent.outage) for agent in state.running_agents]
         at_work += [f"testing {unit.id}" for unit in state.units.units if unit.status == "testing"]
+        at_work += ["getting the baseline"] if is_preparing else []
         status.update(Text(printable(" · ".join([*at_work, f"{state.project.token_used:,} tokens"]))))
 
     with out.status("") as status:
@@ -64,6 +72,26 @@ def _agent_line(event: Event) -> Line | None:
             now = f"waiting. {data['cause']}" if data["cause"] else "no longer waiting for the model."
             return f"{ROLE_TITLES[data['agent']]} is {now}", "yellow"
     return None
+
+
+def _baseline_line(base: ChangeBase) -> Line:
+    counts = base.baseline
+    tests = f"{counts.passed:,} passed, {counts.failed:,} failed, {counts.skipped:,} skipped"
+    return f"Baseline of {base.branch} at {base.commit[:7]}: {tests}", "cyan"
+
+
+def _change_line(event: Event) -> Line | None:
+    """Words an event of a change, which has a plan in place of documents, and whose tags stay in the data folder."""
+    data: dict[str, Any] = event.data
+    match event.name:
+        case "prd.updated":
+            return f"Plan revision {data['rev']}: {data['changeSummary']}", "cyan"
+        case "integration.result":
+            first = next((f"{failure['case']}: {failure['mismatch']}" for failure in data["failures"]), None)
+            return _result(f"The whole change: {data['passed']} of {data['total']} tests", data, first)
+        case "sdd.updated" | "git.tagged":
+            return None
+    return _project_line(event)
 
 
 def _project_line(event: Event) -> Line | None:

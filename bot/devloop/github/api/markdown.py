@@ -25,25 +25,25 @@ def text(words: str, limit: int) -> str:
     return _line(one_line(words, limit))
 
 
-def paragraph(words: str) -> str:
-    """Gives lines that render as they read, with their code blocks as code blocks."""
+def paragraph(words: str, render: Callable[[str], str] = lambda line: _line(line.strip())) -> str:
+    """Gives lines that render as they read, or as `render` has them, with their code blocks as code blocks."""
     lines, parts, done = words.splitlines(), [], 0
     parser = MarkdownIt("commonmark").disable(["inline", "reference", "html_block"])
     for token in parser.parse("\n".join(lines)):
         if token.type in ("fence", "code_block") and token.map and token.content.strip():
             info = token.info.strip()
             language, caption = (info, "") if _LANGUAGE.fullmatch(info) else ("text", info)
-            parts += [_lines([*lines[done : token.map[0]], caption]), code_block(token.content, language)]
+            parts += [_lines([*lines[done : token.map[0]], caption], render), code_block(token.content, language)]
             done = token.map[1]
-    return blocks(*parts, _lines(lines[done:]))
+    return blocks(*parts, _lines(lines[done:], render))
 
 
 def quotation(words: str) -> str:
     return re.sub(r"(?m)^", "> ", paragraph(words))
 
 
-def _lines(lines: Sequence[str]) -> str:
-    return "\n".join(_line("".join(c if c.isprintable() else " " for c in line).strip()) for line in lines).strip()
+def _lines(lines: Sequence[str], render: Callable[[str], str]) -> str:
+    return "\n".join(render("".join(c if c.isprintable() else " " for c in line)) for line in lines).strip()
 
 
 def _line(line: str) -> str:

@@ -1,0 +1,1 @@
+"""Publishes a change. Its commits share the repository's history, so they are pushed as they are."""
