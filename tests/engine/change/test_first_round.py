@@ -1,7 +1,13 @@
 """From an issue to one commit, through real git, a real sandbox and the repository's own test command."""
 
+import asyncio
+
+import pytest
+
+from devloop.api import Coverage, Dispute, Implemented
 from devloop.environments.environments import Environments
 from devloop.testing import library as slugs
+from devloop.testing.scripted import ToolCall, reply, submit, write
 
 
 async def test_an_issue_becomes_one_proven_commit_in_three_requests(change, library, model, monkeypatch):
@@ -25,3 +31,153 @@ async def test_an_issue_becomes_one_proven_commit_in_three_requests(change, libr
     assert (project.tags, project.git("status", "--porcelain")) == (["shipped-v1-1"], "")
     assert not (project.root / "units/change-be/draft").exists()
     assert "A change to main" in (await project.say("/status")).told
+
+
+async def test_a_coder_cannot_touch_tests_and_a_tester_nothing_else(change, script, model):
+    wrong = slugs.CODE + "# no fix\n"
+    script["coder/change"] = slugs.codes(wrong, write(slugs.TEST_PATH, ""), write("tests/conftest.py", "skip = 1"))
+    script["tester/cover"] = slugs.writes_tests(slugs.NEW_TESTS, slugs.COVERAGE, write(slugs.CODE_PATH, slugs.FIXED))
+    script["coder/fix"] = slugs.codes()
+
+    project = await change()
+
+    told = {request.call.role: request.latest for request in model.requests if request.turn == 2}
+    assert "tests/conftest.py: it is a test file" in told["coder"]
+    assert "slugs.py: it is no test file" in told["tester"]
+    assert project.moves("change-be") == ["coding", "testing", "failed", "coding", "testing", "passed"]
+    assert project.product("diff", "--name-only", project.shipped.base.commit, project.shipped.commit).split() == [
+        slugs.CODE_PATH,
+        slugs.TEST_PATH,
+    ]
+    assert project.file(slugs.TEST_PATH) == slugs.NEW_TESTS
+    assert [bug.status for bug in project.state.bugs.values()] == ["verified"]
+
+
+@pytest.mark.parametrize("files", [{"names.log": "Ann\n"}])
+async def test_idle_tests_are_refused_and_an_ignored_fixture_can_be_kept(change, script, model):
+    fixture = write("tests/sample.log", "Hello, World")
+    reading = slugs.NEW_TESTS.replace('"Hello, World"', 'open("tests/sample.log").read()')
+    script["tester/cover"] = [
+        slugs.writes_tests(slugs.TESTS + "\n    def test_runs_are_collapsed(self):\n        slugs.slugify('')\n"),
+        slugs.writes_tests(reading, slugs.COVERAGE, fixture),
+        reply(ToolCall("keep", {"paths": ["tests/sample.log"]}), ToolCall("diff", {}), submit(slugs.COVERAGE)),
+    ]
+
+    project = await change()
+
+    _, first, second = (request.latest for request in model.requests if request.call.role == "tester")
+    assert "pass without the change" in first
+    assert "tests/sample.log: a .gitignore file ignores it" in second
+    assert project.statuses == {"R1": "proven"}
+    assert (project.file("tests/sample.log"), project.file("names.log")) == ("Hello, World", "Ann\n")
+
+
+async def test_prose_needs_no_tester_and_ships_as_not_proven(change, script):
+    script["pm/plan"] = slugs.PLAN.but(
+        requirements=[{"id": "R1", "text": "The README is short.", "kind": "untestable"}]
+    )
+    script["coder/change"] = reply(
+        write("README.md", "# slugs\n"), submit(Implemented(commit_message="Cut, closes #7"))
+    )
+
+    project = await change()
+
+    assert (project.statuses, project.shipped.is_proven) == ({"R1": "untestable"}, False)
+    assert project.shipped.verdict.after.passed == 2
+    assert project.calls("tester") == []
+    assert "not proven" in project.told
+    assert "#7" not in project.history[0]
+
+
+@pytest.mark.extended
+async def test_an_old_test_that_asserts_the_bug_is_disputed_and_its_edit_is_listed(library, change, script, model):
+    library.commit({slugs.TEST_PATH: slugs.TESTS + slugs.method("commas", "a, b", "a--b")}, "Test commas")
+    corrected = slugs.NEW_TESTS + slugs.method("commas", "a, b", "a-b")
+    edit = {"test": slugs.named("commas"), "quote": "double hyphens", "reason": "It asserted the bug."}
+    script["tester/cover"] = slugs.writes_tests(slugs.NEW_TESTS + slugs.method("commas", "a, b", "a--b"))
+    dispute = Dispute(test="test_commas", quote="It should give `hello-world`", reason="It asserts the bug.")
+    script["coder/change"] = [slugs.codes(slugs.FIXED, slugs.RUN_TESTS), dispute]
+    script["tester/dispute"] = [
+        slugs.writes_tests(corrected, slugs.COVERAGE.but(edits=[edit | {"quote": "nobody said this"}])),
+        slugs.COVERAGE.but(edits=[edit]),
+    ]
+
+    project = await change()
+
+    red = [request.latest for request in model.requests if request.call.role == "coder"][1]
+    assert "test_commas" in red
+    assert "The Tester's patch" in red
+    assert [each.quote for each in project.shipped.edits] == ["double hyphens"]
+    assert project.shipped.verdict.edited_tests == [slugs.TEST_PATH]
+    assert project.modes("coder") == ["change"]
+
+
+@pytest.mark.extended
+async def test_a_test_that_only_misses_a_name_is_sent_back_and_at_last_listed(change, script):
+    idle = slugs.TESTS + "\n    def test_runs_are_collapsed(self):\n        slugs.count('a b')\n"
+    script["tester"] = script["tester/cover"] = slugs.writes_tests(idle)
+    script["coder/change"] = slugs.codes(slugs.CODE + "\n\ndef count(title):\n    return len(title.split()) + 1\n")
+
+    project = await change()
+
+    assert project.modes("tester") == ["cover", "strengthen", "strengthen"]
+    assert (project.statuses, project.shipped.is_proven) == ({"R1": "unproven"}, False)
+    assert "R1 is not proven" in project.told
+
+
+@pytest.mark.extended
+async def test_a_unit_that_stays_red_stops_and_its_test_can_be_waived(change, script):
+    script["coder/change"] = script["coder/fix"] = slugs.codes(slugs.CODE + "# no fix\n")
+
+    project = await change(retry_budget=2)
+
+    [bug] = project.state.bugs.values()
+    assert (project.outcome, project.state.change.head) == ("unit_blocked", project.state.change.base.commit)
+    assert f"/wontfix {bug.id}" in project.told
+    await project.say(f"/wontfix {bug.id} Later.")
+    await project.say("/resume")
+    assert project.shipped.verdict.waived == [bug.test_name]
+    assert not project.shipped.is_proven
+
+
+@pytest.mark.extended
+async def test_when_nobody_changes_a_file_nothing_ships(change, script):
+    script["coder/change"] = Implemented(commit_message="It works already")
+    script["tester/cover"] = Coverage(tests={}, untested={"R1": "The code does this already."})
+
+    project = await change()
+
+    assert (project.outcome, project.modes("coder")) == ("unit_blocked", ["change"])
+    assert "The code does this already." in project.told
+
+
+@pytest.mark.extended
+async def test_a_changed_manifest_is_installed_again(library, change, script):
+    recipe = slugs.FILES[".github/devloop.yml"] + "  install: mkdir .venv && cp requirements.txt .venv/separator\n"
+    library.commit({".github/devloop.yml": recipe, "requirements.txt": "?"}, "Install")
+    reading = slugs.FIXED.replace('"-", title', 'open(".venv/separator").read(), title')
+    script["coder/change"] = slugs.codes(reading, write("requirements.txt", "-"), slugs.RUN_TESTS)
+
+    project = await change()
+
+    assert project.statuses == {"R1": "proven"}
+    assert project.shipped.verdict.changed_settings == ["requirements.txt"]
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("choice", ["", "restart_fresh"])
+async def test_a_paused_coder_finds_its_draft_unless_it_is_told_to_start_afresh(begin, script, model, choice):
+    project, waiting = await begin(require_approval=True), asyncio.Event()
+
+    async def hang(_):
+        waiting.set()
+        await asyncio.Event().wait()
+
+    script["coder/change"] = [reply(write("notes.txt", "half done")), hang, slugs.codes()]
+    assert (await project.rest()).outcome == "approval"
+    await project.send("/approve")
+    await waiting.wait()
+    await project.say("/pause")
+    await project.say(f"/resume {choice}")
+
+    assert ("notes.txt" in project.product("ls-tree", "--name-only", project.shipped.commit)) == (not choice)

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from devloop.engine.rules.transitions import leave_draft
 from devloop.api import Tool
 from devloop.engine.build.coder import MAX_DISPUTES, note_answer, note_fault
 from devloop.engine.build.draft import failed_runs
@@ -9,7 +10,7 @@ from devloop.engine.calls.call import ROLE_FAULTS, call_role
 from devloop.engine.calls.context import Assignment, refuse_if
 from devloop.engine.change.draft import AgentDraft, NoArguments, briefing, change_work, conflicted, open_draft
 from devloop.engine.change.product import Product
-from devloop.engine.change.rounds import as_failure, testable
+from devloop.engine.change.rounds import as_failure
 from devloop.engine.change.survey import recent_subjects
 from devloop.engine.change.trial import CONFLICT, try_work
 from devloop.engine.rules.verdicts import describe
@@ -26,39 +27,28 @@ _TESTS_SHOWN = 8000
 
 
 async def code(product: Product, design: ChangeUnit, suite_ready: asyncio.Task[None]) -> None:
-    """Asks the Coder for one attempt at a unit, and stores its answer. A later attempt's checkout has the tests."""
-    change = product.change
-    work = change.work[design.id]
+    """Asks the Coder for one attempt at a unit, and stores its answer."""
+    units, work = product.change.units, product.change.work[design.id]
+    rivals = [] if work.is_repair else [other for other in units if may_run_together(units, design, other)]
 
     def forbidden(path: str) -> str | None:
         if product.base.recipe.is_test(path):
             return "it is a test file, which only the Tester may change"
-        rivals = (other for other in change.units if may_run_together(change.units, design, other))
-        owner = next((other.id for other in rivals if other.id in change.work and other.owns(path)), None)
-        return f"it belongs to the unit {owner}" if owner else None
+        return next((f"it belongs to the unit {other.id}" for other in rivals if other.owns(path)), None)
 
-    # A resumed call must find the checkout and the task that it began with, even if the Tester has ended since.
-    has_tests = bool(work.tests and work.code)
-    commit = work.tests if work.tests and has_tests else work.origin
-    async with open_draft(product, "coder", design.id, commit, forbidden) as draft:
-        await _CoderCall(product, design, draft, suite_ready, has_tests=has_tests).make()
+    async with open_draft(product, "coder", design.id, work, forbidden) as draft:
+        await _CoderCall(product, design, draft, suite_ready).make()
 
 
 class _CoderCall:
     def __init__(
-        self,
-        product: Product,
-        design: ChangeUnit,
-        draft: AgentDraft,
-        suite_ready: asyncio.Task[None],
-        *,
-        has_tests: bool,
+        self, product: Product, design: ChangeUnit, draft: AgentDraft, suite_ready: asyncio.Task[None]
     ) -> None:
         self._product = product
         self._design = design
         self._draft = draft
         self._suite_ready = suite_ready
-        self._has_seen_tests = has_tests
+        self._has_seen_tests = bool(self._work.code and self._work.tests)
 
     @property
     def _work(self) -> Work:
@@ -76,6 +66,7 @@ class _CoderCall:
         try:
             async with call_role(ctx, assignment) as ((answer, commit), step):
                 change_work(step, unit_id, code=commit)
+                leave_draft(step, "coder", unit_id)
                 if isinstance(answer, Implemented):
                     change_work(step, unit_id, message=answer.commit_message)
                 note_answer(
@@ -99,28 +90,20 @@ class _CoderCall:
             may_blame=not unit.blamed and bool(unit.depends_on or unit.failed_runs),
         )
 
-    async def _commit(self) -> tuple[str, bool, str]:
-        """Returns the draft's code as a commit, whether it changes anything, and the note on what it leaves out."""
-        patch, note = await self._draft.patch()
-        return await self._product.draft_commit(self._work.origin, [patch]), bool(patch.paths), note
-
     async def _run_tests(self, _: NoArguments) -> str:
         await asyncio.shield(self._suite_ready)
-        commit, _has_changes, note = await self._commit()
-        trial = await try_work(self._product, self._work.but(code=commit))
-        if trial.is_empty:
-            return f"Nothing has changed, so nothing was run.\n{note}".strip()
-        # A conflict with another unit is not in this checkout yet. It comes with the next attempt.
-        own = [
-            f for f in trial.verdict.for_actor("coder") if f.cause != CONFLICT or trial.work.origin == self._work.origin
-        ]
+        done = await self._draft.hand_in()
+        trial = await try_work(self._product, self._work.but(code=done.commit))
+        # A conflict with a unit that has just passed is not in this checkout. It comes with the next attempt.
+        is_in_sight = trial.work.origin == self._work.origin
+        own = [as_failure(each) for each in trial.verdict.for_actor("coder") if each.cause != CONFLICT or is_in_sight]
         if own:
-            raise Rejected(
-                "\n\n".join(filter(None, ["Red.", describe(list(map(as_failure, own))), note, await self._tests()]))
-            )
-        if not trial.verdict.green:
-            return f"What is left is not yours to put right now. Submit.\n{note}".strip()
-        return f"Green: {trial.verdict.after.passed} tests pass.\n{note}".strip()
+            raise Rejected("\n\n".join(filter(None, ["Red.", describe(own), done.note, await self._tests()])))
+        if trial.verdict.green:
+            outcome = f"Green: {trial.verdict.after.passed} tests pass."
+        else:
+            outcome = "Nothing has changed." if trial.is_empty else "What is left is not yours to put right now."
+        return f"{outcome}\n{done.note}".strip()
 
     async def _tests(self) -> str:
         if self._has_seen_tests or not self._work.tests:
@@ -130,21 +113,19 @@ class _CoderCall:
         return f"The Tester's patch, which is not in /work:\n{trimmed(text, _TESTS_SHOWN)}" if text else ""
 
     async def _check(self, answer: CoderAnswer) -> tuple[CoderAnswer, str]:
-        commit, has_changes, note = await self._commit()
+        done = await self._draft.hand_in()
         if isinstance(answer, Blame):
             culprits = ["contract", *self._design.depends_on]
             refuse_if([] if answer.culprit in culprits else [f"`culprit` must be one of: {', '.join(culprits)}."])
         elif isinstance(answer, Dispute):
             refuse_if(self._dispute_problems(answer))
         else:
-            refuse_if([f"{path}: {CONFLICT}" for path in await conflicted(self._product, self._work.origin, commit)])
-            may_be_empty = all(each.kind == "preserves" for each in self._work.requirements) and testable(
-                self._work.requirements
-            )
             refuse_if(
-                self._draft.untold(note if has_changes or may_be_empty else f"You changed nothing.\n{note}".strip())
+                [f"{path}: {CONFLICT}" for path in await conflicted(self._product, self._work.origin, done.commit)]
             )
-        return answer, commit
+            is_idle = not done.patch.paths and {each.kind for each in self._work.requirements} != {"preserves"}
+            refuse_if(self._draft.untold(f"You changed nothing.\n{done.note}".strip() if is_idle else done.note))
+        return answer, done.commit
 
     def _dispute_problems(self, dispute: Dispute) -> list[str]:
         prd, change = self._product.ctx.prd, self._product.change

@@ -35,6 +35,15 @@ class NoArguments(Record):
     pass
 
 
+@dataclass(frozen=True)
+class HandIn:
+    """All that an agent has done for a unit, in this call and earlier ones."""
+
+    commit: str  # a child of the work's origin
+    patch: Patch
+    note: str  # on what is left out
+
+
 @dataclass
 class AgentDraft:
     """One agent's checkout while it is open. `forbidden` says why a path is not the agent's, if it is not."""
@@ -42,7 +51,8 @@ class AgentDraft:
     product: Product
     workspace: Workspace
     draft: Draft
-    commit: str
+    origin: str
+    earlier: str  # the commit of what it last handed in, or else the origin
     forbidden: Callable[[str], str | None]
     _told: str = ""
 
@@ -53,8 +63,8 @@ class AgentDraft:
             Tool("keep", "Hand in files that .gitignore ignores.", Keep, self._keep),
         ]
 
-    async def patch(self) -> tuple[Patch, str]:
-        """Returns what may be handed in, and a note on what may not. Raises Rejected."""
+    async def hand_in(self) -> HandIn:
+        """Commits what the agent may change. Raises Rejected."""
         changes = await self.draft.patch()
         refused = {path: why for path in changes.patch.paths if (why := self.forbidden(path))}
         written = {path: file for path, file in changes.patch.written.items() if path not in refused}
@@ -62,17 +72,19 @@ class AgentDraft:
         # Running the tests makes caches and rebuilds what was installed. Nobody means to hand those in.
         note = changes.but(left_out=[e for e in changes.left_out if e.reason not in ("cache", "installed")]).note
         lines = [f"- {shown(path)}: {why}" for path, why in list(refused.items())[:_MOST_NAMED]]
-        return patch, "\n".join([note or "These are left out of the change:", *lines]) if lines else note
+        note = "\n".join([note or "These are left out of the change:", *lines]) if lines else note
+        whole = await self.product.objects.diff(self.origin, await self.product.draft_commit(self.earlier, [patch]))
+        return HandIn(await self.product.draft_commit(self.origin, [whole]), whole, note)
 
     def untold(self, note: str) -> list[str]:
         """Returns the note as a reason to refuse an answer, but only once, since leaving files out may be right."""
         told, self._told = self._told, note
-        return [f"{note}\nIf the change is whole without them, submit again."] if note and note != told else []
+        return [f"{note}\nIf that is right, submit again."] if note and note != told else []
 
     async def _diff(self, _: NoArguments) -> str:
-        patch, note = await self.patch()
-        text = await self.product.objects.diff_text(self.commit, await self.product.draft_commit(self.commit, [patch]))
-        return f"{trimmed(text, _DIFF_CHARACTERS) or 'Nothing has changed.'}\n{note}".strip()
+        done = await self.hand_in()
+        text = await self.product.objects.diff_text(self.origin, done.commit)
+        return f"{trimmed(text, _DIFF_CHARACTERS) or 'Nothing has changed.'}\n{done.note}".strip()
 
     async def _keep(self, call: Keep) -> str:
         await self.draft.keep(call.paths)
@@ -81,17 +93,28 @@ class AgentDraft:
 
 @asynccontextmanager
 async def open_draft(
-    product: Product, role: RoleName, unit_id: str, commit: str, forbidden: Callable[[str], str | None]
+    product: Product, role: RoleName, unit_id: str, work: Work, forbidden: Callable[[str], str | None]
 ) -> AsyncIterator[AgentDraft]:
-    """Opens an agent's draft on a commit. It is the one that the agent last had, unless that was left behind."""
-    ctx, base = product.ctx, product.base
-    number = product.change.drafts.get(agent_key(role, unit_id), 0)
+    """Opens an agent's draft on what it last handed in. A Coder who has handed in gets the Tester's files too.
+
+    The draft outlasts a crash or a failed call. It is removed once a step has left it, which a hand-in does.
+    """
+    ctx, base, key = product.ctx, product.base, agent_key(role, unit_id)
+    earlier = work.code if role == "coder" else work.tests
+    commit = await together(product, work) if role == "coder" and earlier else earlier or work.origin
+    number = product.change.drafts.get(key, 0)
     home = ctx.path(f"{layout.draft(unit_id)}/{role}-{number}")
-    opening = ctx.services.environments.workspace(
-        product.objects, base.recipe, base=base.commit, commit=commit, home=home
-    )
-    async with opening as (workspace, draft):
-        yield AgentDraft(product, workspace, draft, commit, forbidden)
+    environments, objects = ctx.services.environments, product.objects
+    async with environments.workspace(objects, base.recipe, base=base.commit, commit=commit, home=home) as opened:
+        yield AgentDraft(product, *opened, work.origin, earlier or work.origin, forbidden)
+    if product.change.drafts.get(key, 0) != number:
+        await remove_folder(home)
+
+
+async def together(product: Product, work: Work) -> str:
+    """Returns a commit of the origin with the Coder's files and the Tester's."""
+    patches = [await product.objects.diff(work.origin, commit) for commit in (work.code, work.tests) if commit]
+    return await product.draft_commit(work.origin, patches)
 
 
 async def remove_drafts(ctx: ProjectContext, unit_id: str) -> None:

@@ -10,7 +10,7 @@ from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import as_failure, gaps_to_close, with_proofs
 from devloop.engine.change.trial import Trial, try_work
 from devloop.engine.rules import bugs
-from devloop.engine.rules.transitions import change_unit, leave_draft, move_unit
+from devloop.engine.rules.transitions import change_unit, move_unit
 from devloop.engine.services import ProjectContext
 from devloop.records.base import digest
 from devloop.records.change.model import ProductCommit
@@ -137,8 +137,6 @@ def _pass(step: Step, unit_id: str, trial: Trial, run: UnitRun, commit: ProductC
         commits=change.commits if commit.commit == change.head else [*change.commits, commit],
         work={other: work for other, work in change.work.items() if other != unit_id},
     )
-    for role in ("coder", "tester"):
-        leave_draft(step, role, unit_id)
     suite = unit.suite.but(proven=True, unproven=verdict.unproven)
     move_unit(step, unit_id, "passed", suite=suite, reason=None, evidence=None)
     bugs.note_green(step, unit_id, result.run_id)

@@ -35,14 +35,11 @@ class SuiteDraft:
 
     async def accept(self, coverage: Coverage, peoples_words: str) -> Work:
         """Returns the work with the tests as they now are, once they have run on the old code. Raises InvalidAnswer."""
-        product, (patch, note) = self.product, await self.draft.patch()
-        objects, origin = product.objects, self.work.origin
-        whole = await objects.diff(origin, await product.draft_commit(self.draft.commit, [patch]))
-        due = [each.id for each in testable(self.work.requirements)]
-        refuse_if(coverage_problems(coverage, due, product.change.proofs, peoples_words, whole.written))
-        refuse_if(self.draft.untold(note))
-        commit = await product.draft_commit(origin, [whole])
-        refuse_if([f"{path}: {CONFLICT}" for path in await conflicted(product, origin, commit)])
+        product, done = self.product, await self.draft.hand_in()
+        due, commit = [each.id for each in testable(self.work.requirements)], done.commit
+        refuse_if(coverage_problems(coverage, due, product.change.proofs, peoples_words, done.patch.written))
+        refuse_if(self.draft.untold(done.note))
+        refuse_if([f"{path}: {CONFLICT}" for path in await conflicted(product, self.work.origin, commit)])
         work = self.work.but(tests=commit, coverage=coverage)
         claims = claims_for(product.ctx.state, work.but(is_repair=False))
         claims = claims.but(criteria=[each for each in claims.criteria if each.id in due])
@@ -56,7 +53,7 @@ async def open_suite(product: Product, unit_id: str, work: Work) -> AsyncIterato
     def forbidden(path: str) -> str | None:
         return None if product.base.recipe.is_test(path) else "it is no test file, so only the Coder may change it"
 
-    async with open_draft(product, "tester", unit_id, work.tests or work.origin, forbidden) as draft:
+    async with open_draft(product, "tester", unit_id, work, forbidden) as draft:
         yield SuiteDraft(product, work, draft)
 
 
@@ -102,7 +99,7 @@ async def _call(product: Product, task: CoverTask, work: Work) -> None:
             if isinstance(answer, Upheld):
                 return answer, work
             accepted = await suite.accept(answer, words)
-            is_same = await product.tree(accepted.tests or work.origin) == await product.tree(suite.draft.commit)
+            is_same = await product.tree(accepted.tests or work.origin) == await product.tree(suite.draft.earlier)
             refuse_if(["No file has changed. Correct the test, or uphold it."] * (task.mode == "dispute" and is_same))
             return answer, accepted
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from devloop.engine.change.draft import conflicted, on_head
+from devloop.engine.change.draft import conflicted, on_head, together
 from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import claims_for
 from devloop.records.change.model import Work
@@ -24,8 +24,7 @@ class Trial:
 async def try_work(product: Product, work: Work) -> Trial:
     work = await on_head(product, work)
     parts: dict[Actor, str | None] = {"coder": work.code, "tester": work.tests}
-    patches = [await product.objects.diff(work.origin, commit) for commit in parts.values() if commit]
-    commit = await product.draft_commit(work.origin, patches)
+    commit = await together(product, work)
     conflicts = [
         Finding(kind="run", subject=path, cause=CONFLICT, actor=actor)
         for actor, part in parts.items()
@@ -33,7 +32,7 @@ async def try_work(product: Product, work: Work) -> Trial:
     ]
     if conflicts:
         return Trial(work, commit, Verdict(green=False, findings=conflicts))
-    if not (work.is_repair or any(patch.paths for patch in patches)):
+    if not (work.is_repair or (await product.objects.diff(work.origin, commit)).paths):
         return Trial(work, commit, Verdict(green=False), is_empty=True)
     since = product.base.commit if work.is_repair else product.start
     return Trial(work, commit, await product.verdict(since, commit, claims_for(product.ctx.state, work)))

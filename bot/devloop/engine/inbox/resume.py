@@ -91,7 +91,9 @@ def _forget_calls(step: Step, target: str | None) -> None:
 def _start_empty(step: Step, unit_id: str, drafts: Mapping[str, Tree]) -> None:
     archive_unit(step, unit_id, under("draft", drafts.get(unit_id, {})))
     step.replace_folder(layout.draft_code(unit_id), {})
-    leave_draft(step, "coder", unit_id)
+    if (change := step.state.change) and (work := change.work.get(unit_id)):
+        leave_draft(step, "coder", unit_id)  # its folder stays until the unit passes
+        step.set_change(work=change.work | {unit_id: work.but(code=None, message="")})
     free_unit(step, unit_id, failed_runs=[], tester_job=None)
     step.log("system", "draft_archived", f"{unit_id} starts again from nothing", f"unit/{unit_id}")
 

@@ -108,10 +108,10 @@ def change_unit(step: Step, unit_id: str, **changes: FieldOf[Unit]) -> None:
 
 
 def leave_draft(step: Step, role: str, unit_id: str) -> None:
-    """Has an agent of a change begin its next call in a new checkout. The old one stays until the unit passes."""
-    if change := step.state.change:
-        key = agent_key(role, unit_id)
-        step.set_change(drafts=change.drafts | {key: change.drafts.get(key, 0) + 1})
+    """Has an agent of a change begin its next call in a new checkout."""
+    change, key = step.state.change, agent_key(role, unit_id)
+    assert change
+    step.set_change(drafts=change.drafts | {key: change.drafts.get(key, 0) + 1})
 
 
 def next_run_id(step: Step, prefix: str) -> str:

@@ -1,0 +1,126 @@
+"""Feedback, bug reports and people's commits, on a change that has shipped."""
+
+import uuid
+
+import pytest
+
+from devloop.api import Coverage, Message, NoChange, NotReproduced, PlanRevision, Reproduced
+from devloop.testing import library as slugs
+from devloop.testing.scripted import reply, submit, write
+
+AND = slugs.FIXED.replace("title.lower()", 'title.lower().replace("&", " and ")')
+AND_TEST = slugs.method("ampersand", "A&B", "a-and-b")
+AND_PLAN = PlanRevision(change="Spell out &", requirements=[{"id": "R2", "text": "& becomes and."}])
+AND_COVERAGE = Coverage(tests={"R2": [slugs.named("ampersand")]})
+
+
+async def push(library, project, files, message="Tidy up"):
+    """Commits as a person on the project's branch, and tells the project as a publisher would."""
+    branch = f"devloop/{project.id}"
+    if not library.git("branch", "--list", branch):
+        library.git("fetch", "--quiet", str(project.objects), f"refs/kept/{project.id}/head:refs/heads/{branch}")
+    library.git("switch", "--quiet", branch)
+    commit = library.commit(files, message)
+    library.git("switch", "--quiet", "main")
+    now = project.engine.now()
+    await project.engine.send(
+        project.id, Message(id=uuid.uuid4().hex, kind="merge", author="ann", text=message, at=now, commit=commit)
+    )
+    await project.rest()
+    return commit
+
+
+async def test_feedback_adds_a_commit_and_cannot_drop_the_last_rounds_test(change, library, script, model):
+    project = await change()
+    first = project.shipped.commit
+    tip = library.commit({"NEWS": "Moved on\n"}, "Add news")
+    script["pm/replan"] = [NoChange(), AND_PLAN]
+    script["coder/change"] = slugs.codes(AND, message="Spell out ampersands")
+    script["tester/cover"] = [
+        slugs.writes_tests(slugs.TESTS + AND_TEST, AND_COVERAGE),
+        slugs.writes_tests(slugs.NEW_TESTS + AND_TEST, AND_COVERAGE),
+    ]
+
+    await project.say("Thanks!")
+    assert (project.tags, project.shipped.commit) == (["shipped-v1-1"], first)
+    await project.say("Please spell out &.")
+
+    refusal = [request.latest for request in model.requests if request.call.role == "tester"][-1]
+    assert "test_runs_are_collapsed: It passed in the baseline, and is gone" in refusal
+    assert project.statuses == {"R1": "proven", "R2": "proven"}
+    assert project.product("merge-base", first, project.shipped.commit).strip() == first
+    assert project.shipped.base.commit == tip
+    assert [each.message for each in project.shipped.commits] == [slugs.PLAN.title, "Spell out ampersands"]
+
+
+async def test_a_bug_report_gets_a_failing_test_before_any_coder_is_paid(change, script):
+    project = await change()
+    shown = Reproduced(requirement="& becomes and.", tests=[slugs.named("ampersand")])
+    script["tester/reproduce"] = [
+        NotReproduced(reason="An empty title gives an empty slug."),
+        reply(write(slugs.TEST_PATH, slugs.NEW_TESTS + AND_TEST), submit(shown)),
+    ]
+    script["coder/change"] = slugs.codes(AND, message="Spell out ampersands")
+
+    await project.say("/bug It crashes on an empty title")
+    assert "could not be reproduced" in project.told
+    assert (project.outcome, project.tags) == ("shipped", ["shipped-v1-1"])
+    await project.say("/bug The & in A&B is lost")
+
+    assert project.modes("tester") == ["cover", "reproduce", "reproduce"]
+    assert project.modes("pm") == ["plan"]
+    assert project.history == [slugs.PLAN.title, "Spell out ampersands"]
+    assert project.statuses == {"R1": "proven", "R2": "proven"}
+    assert [bug.status for bug in project.state.bugs.values()] == ["open", "verified"]
+
+
+@pytest.mark.extended
+async def test_peoples_commits_are_kept_and_judged_and_what_they_break_is_mended(change, library, script, model):
+    project = await change()
+    requests = len(model.requests)
+
+    theirs = await push(
+        library, project, {"sample.log": "kept\n", slugs.TEST_PATH: slugs.NEW_TESTS.replace("ends_are", "edges_are")}
+    )
+    assert (project.shipped.commit, project.tags[-1], len(model.requests)) == (theirs, "shipped-v1-2", requests)
+    assert [each.by_people for each in project.shipped.commits] == [False, True]
+
+    script["coder/fix"] = slugs.codes(slugs.FIXED + "# theirs\n", message="Lower the case again")
+    await push(library, project, {slugs.CODE_PATH: slugs.FIXED.replace(".lower()", "") + "# theirs\n"}, "Simplify")
+    assert project.history == [slugs.PLAN.title, "Tidy up", "Simplify", "Lower the case again"]
+    assert "Simplify" in model.requests[-1].prompt
+    assert (project.statuses, project.file("sample.log")) == ({"R1": "proven"}, "kept\n")
+
+
+@pytest.mark.extended
+async def test_after_a_squash_merge_the_next_round_is_a_new_change_to_the_tip(change, library, script):
+    project = await change()
+    tip = library.commit({slugs.CODE_PATH: slugs.FIXED, slugs.TEST_PATH: slugs.NEW_TESTS}, "Squashed")
+    script["pm/replan"] = AND_PLAN
+    script["coder/change"] = slugs.codes(AND, message="Spell out ampersands")
+    script["tester/cover"] = slugs.writes_tests(slugs.NEW_TESTS + AND_TEST, AND_COVERAGE)
+
+    await project.say("Please spell out &.")
+
+    assert (project.shipped.base.commit, project.statuses) == (tip, {"R2": "proven"})
+    assert project.product("diff", "--name-only", tip, project.shipped.commit).split() == [
+        slugs.CODE_PATH,
+        slugs.TEST_PATH,
+    ]
+    assert (
+        project.product("merge-base", "--is-ancestor", project.state.change.commits[0].commit, project.shipped.commit)
+        == ""
+    )
+
+
+@pytest.mark.extended
+async def test_a_hint_goes_to_the_blocked_unit_which_keeps_its_tests(change, script, model):
+    script["coder/change"] = slugs.codes(slugs.CODE + "# no fix\n")
+    project = await change(retry_budget=1)
+    script["pm/replan"] = PlanRevision(change="Add a hint", decisions=["Use + in the pattern."])
+    script["coder/fix"] = slugs.codes()
+
+    await project.say("Use + in the pattern.")
+
+    assert "Use + in the pattern." in model.requests[-1].prompt
+    assert (project.statuses, project.modes("tester")) == ({"R1": "proven"}, ["cover"])
