@@ -2,7 +2,6 @@
 
 import asyncio
 
-from devloop.engine.rules.transitions import leave_draft
 from devloop.api import Tool
 from devloop.engine.build.coder import MAX_DISPUTES, note_answer, note_fault
 from devloop.engine.build.draft import failed_runs
@@ -13,6 +12,7 @@ from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import as_failure
 from devloop.engine.change.survey import recent_subjects
 from devloop.engine.change.trial import CONFLICT, try_work
+from devloop.engine.rules.transitions import leave_draft
 from devloop.engine.rules.verdicts import describe
 from devloop.records.change.checks import may_run_together
 from devloop.records.change.model import Work
