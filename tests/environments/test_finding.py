@@ -105,6 +105,11 @@ async def test_a_missing_toolchain_is_named_when_nothing_else_applies():
         await find_recipes(Files(), [Rule([])], MACHINE)
 
 
+def test_a_command_of_several_lines_is_shown_as_a_block():
+    recipe = Recipe(environments=[Environment(test="one 'a'\ntwo")], source="rules")
+    assert recipe.to_yaml() == "environment:\n  test: |-\n    one 'a'\n    two\n"
+
+
 def test_files_belong_to_their_roots():
     top, web = Environment(test="t"), Environment(root="web", test="t", tests=["/spec/"], manifests=["patches/"])
     recipe = Recipe(environments=[top, web], source="written")

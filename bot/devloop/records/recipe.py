@@ -106,7 +106,14 @@ class Recipe(Record):
         """Returns the block that pins this recipe in `.github/devloop.yml`."""
         blocks = [each.model_dump(exclude_defaults=True) for each in self.environments]
         pinned: Any = blocks[0] if len(blocks) == 1 else blocks
-        return yaml.safe_dump({"environment": pinned}, sort_keys=False, allow_unicode=True, width=10**6)
+        return yaml.dump({"environment": pinned}, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=10**6)
+
+
+class _Dumper(yaml.SafeDumper):
+    """Writes a command of several lines as a block, as people do."""
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
 
 
 @lru_cache(maxsize=256)
