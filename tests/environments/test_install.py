@@ -174,6 +174,12 @@ def test_the_version_follows_the_nearest_tag(described, version):
     assert pretend_version(described) == version
 
 
+async def test_a_source_archive_with_no_tags_keeps_its_version(repository):
+    repo = repository()
+    base = await repo.commit({"pyproject.toml": "[tool.setuptools_scm]", "PKG-INFO": "Name: lib\nVersion: 2.5.1\n"})
+    assert await repo.output(base, test="echo $SETUPTOOLS_SCM_PRETEND_VERSION") == "2.5.1"
+
+
 @pytest.mark.extended
 async def test_npm_installs_a_private_scope_and_runs_its_script(repository, registry):
     manifest = {"name": "@acme/tiny", "version": "1.0.0", "bin": {"tiny": "tiny.js"}}

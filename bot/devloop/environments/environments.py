@@ -19,7 +19,7 @@ from devloop.environments.running import run_checks
 from devloop.environments.services import server_folder, serving
 from devloop.environments.shell import RecipeShell
 from devloop.environments.toolchains import Toolchains, find_toolchains
-from devloop.environments.versions import takes_version_from_tags, version_variables
+from devloop.environments.versions import describe_archive, takes_version_from_tags, version_variables
 from devloop.product.checkouts import Checkout, Checkouts, Draft, boot_id
 from devloop.product.layers import copy_missing
 from devloop.product.objects import ObjectStore
@@ -131,7 +131,7 @@ class Environments:
             changed = await store.diff(base, commit)
             source = commit if any(map(recipe.is_manifest, [*changed.written, *changed.removed])) else base
         manifests, uses_tags = await self._read_manifests(store, recipe, source)
-        described = await store.describe(base) if uses_tags else None
+        described = await store.describe(base) or await describe_archive(await store.files(base)) if uses_tags else None
         toolchains = await self._find_toolchains()
         key = digest(
             *(store.path.name, manifests, toolchains.identity(), tree_digest(self._programs)),

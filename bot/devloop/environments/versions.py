@@ -26,6 +26,12 @@ async def takes_version_from_tags(files: Files, recipe: Recipe) -> bool:
     return False
 
 
+async def describe_archive(files: Files) -> str | None:
+    """Returns what `git describe --long` would say of an unpacked source archive, which has a version but no tags."""
+    found = re.search(rb"^Version: *([\w.!+-]+)", await files.read("PKG-INFO") or b"", re.MULTILINE)
+    return f"{found[1].decode()}-0-g0" if found else None
+
+
 def version_variables(described: str | None) -> dict[str, str]:
     """Returns the variables for what `git describe --long` said."""
     return dict.fromkeys(_VARIABLES, pretend_version(described))
