@@ -11,6 +11,7 @@ from devloop_plugins.recipes.python.manifests import from_table
 
 MACHINE = Machine(pythons=["3.11", "3.13", "3.9"])
 TEST = "def test_it(): pass\n"
+OPTIONAL = "pytest.importorskip('a')\ndef test_it():\n    import c, undeclared\n"
 PROJECT = '[project]\nname = "lib"\n'
 POETRY = '[tool.poetry]\nname = "lib"\n'
 LIBRARY = {"pyproject.toml": PROJECT, "lib/__init__.py": "", "tests/test_lib.py": TEST}
@@ -68,6 +69,18 @@ def test_a_plain_library_gets_a_short_recipe():
             "-e . -r requirements/tests.txt",
         ),
         ({"tests/requirements.txt": "", "docs/requirements.txt": ""}, "-e . -r tests/requirements.txt"),
+        (
+            {
+                **pyproject("""optional-dependencies.x = ['a', 'b', 'c; os_name == "nt"']"""),
+                "tests/test_a.py": OPTIONAL,
+            },
+            "-e . a",
+        ),
+        (
+            {**pyproject("optional-dependencies = {a = [], b = ['pytest-x']}"), "tox.ini": "[testenv]\nextras = a, b"},
+            "-e '.[a]'",
+        ),
+        ({**pyproject("optional-dependencies.x = ['n.a', 'n.b']"), "tests/test_a.py": "import n.c"}, "-e ."),
         ({"constraints.txt": ""}, "-c constraints.txt -e ."),
         (
             {**APPLICATION, "requirements.txt": "", "dev-requirements.txt": ""},
@@ -114,9 +127,15 @@ def test_imports_are_the_fallback_and_the_repositorys_own_modules_are_never_fetc
     )
     files = {**pyproject("optional-dependencies.x = ['python-slug']"), "tests/test_lib.py": source, "tests/aid.py": ""}
     first, *others = recipes(files)
+    others = [each for each in others if "python-slug" in each.install]
     assert "pyyaml" not in first.install
     assert all("for name in one python-slug pyyaml; do" in each.install for each in others)
     assert ["-e" in each.install for each in others] == [True, True, False]
+
+
+def test_the_fallback_has_the_extras_of_features_but_not_of_tools():
+    extras = "optional-dependencies = {fast = ['a'], docs = ['b'], check = ['pytest-linter'], test = [], dev = []}"
+    assert "-e '.[test,dev,fast]'" in recipes(pyproject(extras))[1].install
 
 
 @pytest.mark.parametrize(
@@ -248,8 +267,8 @@ def hook(repository, revision, name):
     [
         (pyproject("[tool.ruff]\n[tool.mypy]\nfiles = 'lib'"), [], ""),
         ({"requirements-lint.txt": "ruff==0.5.0"}, [], ""),
-        ({"ruff.toml": "", "poetry.lock": 'name = "ruff"'}, ["ruff check --no-fix ."], " ruff "),
-        (hook("ruff-pre-commit", "v0.5.0", "ruff"), ["ruff check --no-fix ."], "ruff==0.5.0"),
+        ({"ruff.toml": "", "poetry.lock": 'name = "ruff"'}, ["ruff check --no-fix --extend-exclude=.venv ."], " ruff "),
+        (hook("ruff-pre-commit", "v0.5.0", "ruff"), ["ruff check --no-fix --extend-exclude=.venv ."], "ruff==0.5.0"),
         (hook("black", "0a1b2c  # frozen: 24.1.0", "black"), ["black --check ."], "black==24.1.0"),
         (hook("black", "stable", "black"), [], ""),
         ({**hook("mirrors-mypy", "v1.9.0", "mypy"), "mypy.ini": "[mypy]\nfiles = lib"}, [], ""),
@@ -260,7 +279,7 @@ def hook(repository, revision, name):
         ),
         (
             {**hook("ruff-pre-commit", "v0.5.0", "ruff"), **pyproject("[tool.x]\nversion-file = 'lib/_v.py'")},
-            ["ruff check --no-fix --extend-exclude=lib/_v.py ."],
+            ["ruff check --no-fix --extend-exclude=.venv,lib/_v.py ."],
             "",
         ),
     ],

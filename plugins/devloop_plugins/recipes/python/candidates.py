@@ -74,6 +74,7 @@ class _Root:
         tests = sorted({*modules, *filter(layout.is_test_code, own)})
         imported = requirements.imported(folder, tests if self._is_package else own)
         self._guessed = requirements.packages_of(folder, imported)
+        self._features = requirements.for_features(folder, tests)
         packages = {*manifests.names(requirements.declared(folder)), *self._guessed}
         self._runner = choose_runner(folder, tests, ignored, packages)
         self._servers = servers(folder, packages, ci.RUNS_TESTS)
@@ -98,10 +99,9 @@ class _Root:
     def _attempts(self) -> Iterator[_Attempt]:
         declared = _Attempt(requirements.for_tests(self.folder), as_package=self._is_package)
         guessed = [name for name in self._guessed if name not in self._runner.packages]
-        yield declared
-        yield replace(declared, wanted=requirements.for_anything(self.folder), guessed=guessed)
-        if self._steps:
-            yield replace(declared, has_steps=False)
+        yield replace(declared, wanted=declared.wanted | self._features)
+        yield replace(declared, wanted=requirements.for_anything(self.folder) | self._features, guessed=guessed)
+        yield replace(declared, has_steps=False)
         yield (bare := replace(declared, wanted=Wanted(), guessed=guessed, is_pinned=False))
         # Without its compiled parts, a package's tests could pass for the wrong reason.
         if not self._has_extensions and not self._compiled:

@@ -36,12 +36,12 @@ def _configured(folder: Folder) -> Iterator[tuple[str, str]]:
         in_ini = any(tool in folder.data(name) for name in ("setup.cfg", "tox.ini"))
         return tool in hooks or in_ini or tool in folder.pyproject("tool") or any(map(folder.has, files))
 
-    # With no `.git`, ruff does not read `.gitignore`, and would judge the file that the install wrote.
-    generated = "".join(f" --extend-exclude={path}" for path in _VERSION_FILE.findall(folder.text("pyproject.toml")))
+    # With no `.git`, ruff does not read `.gitignore`, and would judge the files that the install wrote.
+    installed = ",".join([".venv", *_VERSION_FILE.findall(folder.text("pyproject.toml"))])
     if "ruff-check" in hooks or is_set_up("ruff", "ruff.toml", ".ruff.toml"):
-        yield "ruff", f"ruff check --no-fix{generated} ."
+        yield "ruff", f"ruff check --no-fix --extend-exclude={installed} ."
     if "ruff-format" in hooks or "ruff format" in scripts:
-        yield "ruff", f"ruff format --check{generated} ."
+        yield "ruff", f"ruff format --check --extend-exclude={installed} ."
     elif is_set_up("black"):
         yield "black", "black --check ."
     if is_set_up("isort", ".isort.cfg"):

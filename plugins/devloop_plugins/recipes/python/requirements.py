@@ -44,6 +44,7 @@ _PACKAGES = {
 }
 _STRINGS = re.compile(r"(\"\"\"|''').*?\1", re.DOTALL)
 _IMPORT = re.compile(r"^(?:from ([A-Za-z]\w*)[\w.]* import\b|import ([A-Za-z][\w., ]*))", re.MULTILINE)
+_ANY_IMPORT = re.compile(r"(?:^\s*(?:import|from) |importorskip\([\"'])([A-Za-z]\w*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -80,19 +81,32 @@ def for_tests(folder: Folder) -> Wanted:
     return wanted if tests else replace(wanted, packages=tuple(needed))
 
 
+def for_features(folder: Folder, tests: Iterable[str]) -> Wanted:
+    """Returns the packages that tests use, if only to skip without them, and that are declared for other purposes."""
+    modules = {each for path in tests for each in _ANY_IMPORT.findall(folder.text(path))} - sys.stdlib_module_names
+    everywhere = manifests.names(each for each in declared(folder) if ";" not in each)
+    installed = manifests.names([*manifests.dependencies(folder), *_requirements(folder, for_tests(folder))])
+    installed |= manifests.names(_requirements(folder, for_running(folder)))
+    return Wanted(
+        packages=tuple(sorted(everywhere.intersection(packages_of(folder, modules)) - installed - {"pytest"}))
+    )
+
+
 def for_anything(folder: Folder) -> Wanted:
     """Returns what is declared for tests and development, with the extras of optional features."""
-    features = tuple(filter(_ANYTHING_USEFUL.fullmatch, manifests.extras(folder)))
-    return for_tests(folder) | _named(folder, DEVELOPMENT) | Wanted(features, files=_files(folder, _RUN_TIME))
+    features = Wanted(tuple(_plain_extras(folder)), files=_files(folder, _RUN_TIME))
+    return for_tests(folder) | _named(folder, DEVELOPMENT) | features
 
 
 def declared(folder: Folder) -> list[str]:
     """Returns every requirement that the project's files have, for whatever purpose."""
-    groups = [*manifests.extras(folder).values(), *manifests.tool_groups(folder).values()]
-    groups += map(lines, folder.pyproject("dependency-groups").values())
-    groups += (lines(folder.text(path)) for path in _all_files(folder))
-    groups += [manifests.dependencies(folder), [*_of_tox(folder).packages], [*for_running(folder).packages]]
-    return [each.partition(" --hash")[0].strip() for group in groups for each in group]
+    listed = [
+        *manifests.dependencies(folder),
+        *(each for group in manifests.tool_groups(folder).values() for each in group),
+    ]
+    groups = tuple(folder.pyproject("dependency-groups"))
+    everything = Wanted(tuple(manifests.extras(folder)), groups, tuple(_all_files(folder)), tuple(listed))
+    return _requirements(folder, everything | _of_tox(folder) | for_running(folder))
 
 
 def imported(folder: Folder, paths: Iterable[str]) -> set[str]:
@@ -114,8 +128,26 @@ def packages_of(folder: Folder, modules: Iterable[str]) -> list[str]:
         name = canonicalize_name(_PACKAGES.get(module, module))
         # A declared package whose name holds the module's, as `python-NAME` does, is a better guess than the bare name.
         similar = {each for each in known if name in (*each.split("-"), each.removeprefix("py"))}
-        found |= {name} if name in known or not similar else similar
+        if name in known or not similar:
+            found.add(name)
+        elif len(similar) == 1:  # with more, it is a namespace that they share
+            found |= similar
     return sorted(found - {manifests.project_name(folder)})
+
+
+def _plain_extras(folder: Folder) -> Iterator[str]:
+    """Yields the extras for tests or features. Another's plugin of pytest may add tests, such as a linter's."""
+    for name, wanted in manifests.extras(folder).items():
+        is_feature = _ANYTHING_USEFUL.fullmatch(name) and not any(each.startswith("pytest-") for each in wanted)
+        if is_feature or "test" in name or DEVELOPMENT.fullmatch(name):
+            yield name
+
+
+def _requirements(folder: Folder, wanted: Wanted) -> list[str]:
+    extras, groups = manifests.extras(folder), folder.pyproject("dependency-groups")
+    lists = [*(extras[name] for name in wanted.extras), *(lines(groups[name]) for name in wanted.groups)]
+    lists += (lines(folder.text(path)) for path in wanted.files if path != "pyproject.toml")
+    return [each.partition(" --hash")[0].strip() for listed in (*lists, wanted.packages) for each in listed]
 
 
 def _named(folder: Folder, purpose: re.Pattern[str]) -> Wanted:
@@ -136,7 +168,7 @@ def _of_tox(folder: Folder) -> Wanted:
     extras = [each for line in lines(settings.get("extras")) if ":" not in line for each in words(line)]
     groups = [each for line in lines(settings.get("dependency_groups")) if ":" not in line for each in words(line)]
     return Wanted(
-        tuple(each for each in extras if each in manifests.extras(folder)),
+        tuple(each for each in extras if each in _plain_extras(folder)),
         tuple(each for each in groups if each in folder.pyproject("dependency-groups")),
         tuple(filter(folder.has, files)),
         tuple(filter(manifests.parse_requirement, entries)),
