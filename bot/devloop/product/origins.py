@@ -19,7 +19,8 @@ class Tips:
     branch: str  # the base branch's short name
     base: Base  # its tip
     own: str | None = None  # the tip of the project's own branch, if there is one
-    pushed: str | None = None  # the last commit that DevLoop put there. If people rewrote it, theirs takes its place
+    # The last commit that DevLoop had put there before this fetch began. If people rewrote it, theirs takes its place.
+    pushed: str | None = None
     author: str = "DevLoop"  # of DevLoop's commits: a name, or `Name <address>`
 
 

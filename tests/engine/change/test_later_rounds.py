@@ -95,6 +95,7 @@ async def test_peoples_commits_are_kept_and_judged_and_what_they_break_is_mended
 @pytest.mark.extended
 async def test_after_a_squash_merge_the_next_round_is_a_new_change_to_the_tip(change, library, script):
     project = await change()
+    first = project.shipped.commit
     tip = library.commit({slugs.CODE_PATH: slugs.FIXED, slugs.TEST_PATH: slugs.NEW_TESTS}, "Squashed")
     script["pm/replan"] = AND_PLAN
     script["coder/change"] = slugs.codes(AND, message="Spell out ampersands")
@@ -107,10 +108,7 @@ async def test_after_a_squash_merge_the_next_round_is_a_new_change_to_the_tip(ch
         slugs.CODE_PATH,
         slugs.TEST_PATH,
     ]
-    assert (
-        project.product("merge-base", "--is-ancestor", project.state.change.commits[0].commit, project.shipped.commit)
-        == ""
-    )
+    assert project.product("merge-base", first, project.shipped.commit).strip() == first  # so no push is forced
 
 
 @pytest.mark.extended
@@ -124,3 +122,18 @@ async def test_a_hint_goes_to_the_blocked_unit_which_keeps_its_tests(change, scr
 
     assert "Use + in the pattern." in model.requests[-1].prompt
     assert (project.statuses, project.modes("tester")) == ({"R1": "proven"}, ["cover"])
+
+
+@pytest.mark.extended
+async def test_a_round_that_is_withdrawn_leaves_the_last_commit(change, script):
+    project = await change(retry_budget=1)
+    first = project.shipped.commit
+    script["pm/replan"] = [AND_PLAN, PlanRevision(change="Leave & alone", removed=["R2"])]
+    script["coder/change"] = slugs.codes(slugs.FIXED + "# no fix\n")
+    script["tester/cover"] = slugs.writes_tests(slugs.NEW_TESTS + AND_TEST, AND_COVERAGE)
+    assert (await project.say("Please spell out &.")).outcome == "unit_blocked"
+
+    await project.say("Never mind.")
+
+    assert (project.shipped.commit, project.statuses) == (first, {"R1": "proven"})
+    assert "leaves its branch" in (await project.say("/sign-off")).told

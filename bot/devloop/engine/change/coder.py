@@ -82,6 +82,7 @@ class _CoderCall:
             **await briefing(product, "coder", self._design, self._work),
             mode="fix" if unit.failed_runs or unit.evidence else "change",
             subjects=await recent_subjects(product.objects, product.base.commit),
+            has_code=self._work.code is not None,
             has_tests=self._has_seen_tests,
             history=await failed_runs(product.ctx, unit),
             evidence=unit.evidence,

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import Assignment, refuse_if
-from devloop.engine.change.prepare import with_latest_base
+from devloop.engine.change.prepare import store_moves, with_latest_base
 from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import ONLY_UNIT, due_requirements
 from devloop.engine.change.survey import excerpts, outline, reading_tools
 from devloop.engine.phases.remedies import count_design_round
 from devloop.engine.rules import stops
 from devloop.engine.rules.revisions import adopt_contract
-from devloop.engine.rules.transitions import block, change_unit, move_project
+from devloop.engine.rules.transitions import block, change_unit, leave_draft, move_project
 from devloop.engine.services import ProjectContext
 from devloop.records import events
 from devloop.records.base import digest
 from devloop.records.change.checks import split_problems
 from devloop.records.change.model import Change, Work
-from devloop.records.change.plan import ChangeUnit, Split
+from devloop.records.change.plan import ChangeUnit, PlannedRequirement, Split
 from devloop.records.change.tasks import SplitTask
 from devloop.records.progress import Commit
 from devloop.records.units import Suite, Unit
@@ -27,9 +27,13 @@ from devloop.store.step import Step
 
 async def design(ctx: ProjectContext) -> None:
     product, progress = Product(ctx), ctx.state.progress
+    if not (due_requirements(product.change) or progress.redesign or _is_mending(product.change)):
+        async with ctx.store.step() as step:
+            _call_off_round(step)
+        return
     if (moved := await with_latest_base(product)) != product.change:
         async with ctx.store.step() as step:
-            step.set(change=moved.but(drafts=product.change.drafts))
+            store_moves(step, moved)
             step.log("system", "base_moved", f"{product.base.branch} was merged in", (moved.tip or "")[:7])
     change, triage = product.change, progress.redesign
     if not triage and (units := units_without_architect(change)):
@@ -89,42 +93,75 @@ async def _task(product: Product) -> SplitTask:
     )
 
 
+def _is_mending(change: Change) -> bool:
+    return any(work.is_repair for work in change.work.values())
+
+
 def _store(step: Step, designs: Sequence[ChangeUnit]) -> None:
     """Begins a round. A unit that keeps its id keeps what was handed in for it."""
-    state, change = step.state, step.state.change
+    change = step.state.change
     assert change
     assert change.head
-    assert state.prd
-    due, known = due_requirements(change), {unit.id: unit for unit in state.units.units}
-    rev, work, units = int(state.units.sdd_rev) + 1, {}, []
+    _set_units(step, designs)
+    step.set_change(start=change.head)
     for design in designs:
-        requirements = [each for each in due if each.id in design.requirements]
-        before = change.work.get(design.id) or Work(origin=change.head, requirements=[])
-        work[design.id] = before.but(requirements=requirements, is_repair=before.is_repair and not requirements)
-        contract = digest(design.to_line(), *(each.to_line() for each in requirements))
-        new = Unit(
+        requirements = [each for each in due_requirements(change) if each.id in design.requirements]
+        _give_work(step, design, change.work.get(design.id) or Work(origin=change.head, requirements=[]), requirements)
+
+
+def _give_work(step: Step, design: ChangeUnit, before: Work, requirements: list[PlannedRequirement]) -> None:
+    change, unit = step.state.change, step.state.units[design.id]
+    assert change
+    work = before.but(requirements=requirements, is_repair=before.is_repair and not requirements)
+    step.set_change(work=change.work | {unit.id: work})
+    contract = digest(design.to_line(), *(each.to_line() for each in requirements))
+    if unit.contract_hash != contract or unit.status == "passed":
+        adopt_contract(step, unit.id, contract)
+        is_tested = work.tests and before.requirements == requirements
+        change_unit(
+            step, unit.id, suite=Suite(contract_hash=contract, tests=work.coverage.names) if is_tested else None
+        )
+
+
+def _call_off_round(step: Step) -> None:
+    """All that was left to do has been withdrawn, so what has passed is the whole change."""
+    assert step.state.change
+    last = step.state.change.units[-1].but(depends_on=[], requirements=[])
+    _set_units(step, [last])
+    leave_draft(step, "coder", last.id)
+    leave_draft(step, "tester", last.id)
+    step.set_change(work={})
+    change_unit(step, last.id, status="passed", tester_job=None, failed_runs=[])
+
+
+def _set_units(step: Step, designs: Sequence[ChangeUnit]) -> None:
+    """Writes a revision of the design, and drops the work of the units that it no longer has."""
+    state, change = step.state, step.state.change
+    assert change
+    assert state.prd
+    rev, ids = int(state.units.sdd_rev) + 1, [design.id for design in designs]
+    units = [
+        state.units[design.id].but(depends_on=design.depends_on)
+        if design.id in state.units.graph
+        else Unit(
             id=design.id,
             type=design.id[-2:],
-            depends_on=[],
+            depends_on=design.depends_on,
             retry_budget=state.project.retry_budget,
-            contract_hash=contract,
+            contract_hash=digest(),
         )
-        units.append((known.get(design.id, new).but(depends_on=design.depends_on), contract))
-        step.write(layout.contract(design.id), design.to_file())
+        for design in designs
+    ]
     move_project(step, "running")
-    step.set(units=state.units.but(units=[unit for unit, _ in units], prd_rev=str(state.prd.rev), sdd_rev=str(rev)))
-    step.set_change(units=list(designs), work=work, start=change.head)
+    step.set(units=state.units.but(units=units, prd_rev=str(state.prd.rev), sdd_rev=str(rev)))
+    step.set_change(units=list(designs), work={key: work for key, work in change.work.items() if key in ids})
     step.set_progress(changes=[], redesign=None, redesign_for=None, to_triage=[])
-    for unit, contract in units:
-        if unit.contract_hash != contract or unit.status == "passed":
-            adopt_contract(step, unit.id, contract)
-            change_unit(step, unit.id, suite=None, verdict=None)
-        before = change.work.get(unit.id) or work[unit.id]
-        if before.tests and before.requirements == work[unit.id].requirements:
-            tests = [test for tests in before.coverage.tests.values() for test in tests]
-            change_unit(step, unit.id, suite=Suite(contract_hash=contract, tests=tests))
-    summary = ", ".join(design.id for design in designs)
-    paths = [layout.contract(design.id) for design in designs]
+    for unit_id in [key for key in change.work if key not in ids]:
+        leave_draft(step, "coder", unit_id)
+        leave_draft(step, "tester", unit_id)
+    for design in designs:
+        step.write(layout.contract(design.id), design.to_file())
+    summary, paths = ", ".join(ids), list(map(layout.contract, ids))
     step.commit(Commit(kind="sdd", subject=f"sdd: rev {rev} · {summary}", author="architect", paths=paths))
     step.log("system", "units_planned", summary, f"sdd@rev{rev}")
     step.emit(events.SddUpdated(rev=rev, mode="generate", summary=summary))

@@ -17,6 +17,7 @@ from devloop.records.messages import Notice
 from devloop.records.patch import shown
 from devloop.records.progress import Stop
 from devloop.records.text import one_line
+from devloop.store.step import Step
 
 FIRST_WAIT_S = 1.0
 LONGEST_WAIT_S = 60.0
@@ -43,6 +44,12 @@ async def with_latest_base(product: Product) -> Change:
         await _tell_of_old_base(product, str(conflict))
         return change
     return await _on_base(product, change.but(head=head, start=head), change.tip) or change
+
+
+def store_moves(step: Step, moved: Change) -> None:
+    """Stores a change whose commits have moved. A command may have touched its drafts meanwhile, and that stands."""
+    assert step.state.change
+    step.set(change=moved.but(work=step.state.change.work, drafts=step.state.change.drafts))
 
 
 async def _begin(product: Product) -> None:
@@ -121,7 +128,7 @@ async def _refresh(product: Product) -> None:
             step.log("system", "fetch_failed", failure)
         if change.commits != product.change.commits:
             step.log("human", "commits_merged", "People's commits were taken in", (theirs or "")[:7])
-        step.set(change=change.but(fetch_due=False, drafts=product.change.drafts))
+        store_moves(step, change.but(fetch_due=False))
         if step.state.progress.incoming == incoming:
             step.set_progress(incoming=None)
 
@@ -147,8 +154,7 @@ async def _with_commits(product: Product, change: Change, theirs: str, pushed: s
         assert base
         change = await _on_base(product, change, base) or change  # they merged the base branch, or rebased on it
     assert change.base
-    known = {each.commit: each for each in change.commits}
-    commits = [known.get(each.commit, each) for each in await _commits_between(product, change.base.commit, head)]
+    commits = await _commits_since(product, change, change.base.commit)
     touched, changed = await objects.diff(old, head), await objects.diff(change.base.commit, head)
     old_files = set((await objects.files(change.base.commit)).paths)
     edits = [
@@ -159,10 +165,14 @@ async def _with_commits(product: Product, change: Change, theirs: str, pushed: s
     return change.but(commits=commits, edits=[*change.edits, *edits])
 
 
-async def _commits_between(product: Product, base: str, head: str) -> list[ProductCommit]:
-    options = ("--no-merges", "--reverse", f"--max-count={_MOST_COMMITS_NAMED}", "--format=%H %s")
-    lines = readable(await product.objects.git.run("log", *options, f"{base}..{head}")).split("\n")
-    return [ProductCommit(commit=line[:40], message=one_line(line[41:], 200), by_people=True) for line in lines if line]
+async def _commits_since(product: Product, change: Change, base: str) -> list[ProductCommit]:
+    options = ("--no-merges", "--reverse", f"--max-count={_MOST_COMMITS_NAMED}", "--format=%H%x00%an%x00%s")
+    log = readable(await product.objects.git.run("log", *options, f"{base}..{change.head}"))
+    known, own_name = {each.commit: each for each in change.commits}, change.author.partition(" <")[0]
+    return [
+        known.get(commit) or ProductCommit(commit=commit, message=one_line(subject, 200), by_people=author != own_name)
+        for commit, author, subject in (line.split("\0", 2) for line in log.split("\n") if line)
+    ]
 
 
 async def _on_base(product: Product, change: Change, commit: str) -> Change | None:
@@ -178,7 +188,7 @@ async def _on_base(product: Product, change: Change, commit: str) -> Change | No
     if await product.tree(change.head) != await product.tree(commit):
         return change
     # The base has taken in all that was built, so what follows is a new change to it.
-    return change.but(head=commit, start=commit, merged=list(change.proofs), commits=[], edits=[])
+    return change.but(merged=list(change.proofs), commits=[], edits=[])
 
 
 async def _tell_of_old_base(product: Product, why: str) -> None:

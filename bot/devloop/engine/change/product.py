@@ -56,15 +56,15 @@ class Product:
 
     async def baseline(self, commit: str) -> Baseline:
         """Returns the run of the recipe on a commit, or on the base if people's commits have left it with none."""
-        if commit != self.base.commit:
+        if await self.tree(commit) != await self.tree(self.base.commit):
             with suppress(NoBaseline):
                 return await self.prover.baseline(commit, [self.base.recipe])
         return await self.prover.baseline(self.base.commit, [self.base.recipe])
 
     async def verdict(self, since: str, commit: str, claims: Claims) -> Verdict:
         """Judges the change from `since` to `commit`. A tree that was green on the same claims is not run again."""
-        tree = await self.tree(commit)
-        path = layout.green_verdict(digest(since, tree, claims.to_line(), self.base.recipe.to_line()))
+        trees = await self.tree(since), await self.tree(commit)
+        path = layout.green_verdict(digest(*trees, claims.to_line(), self.base.recipe.to_line()))
         with suppress(FileNotFoundError):
             return await self.ctx.read(path, Verdict)
         verdict = await self.prover.verdict(await self.baseline(since), commit, claims)

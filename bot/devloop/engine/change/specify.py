@@ -37,6 +37,7 @@ async def specify(ctx: ProjectContext) -> None:
         requirement=said.requirement,
         feedback=said.feedback,
         survey=await survey(product.objects, head, product.base.commit, words),
+        recipe=product.base.recipe,
         prd=said.prd,
         plan=plan,
         situation=f"{said.situation}\nChanged so far: {', '.join(map(shown, changed[:_MOST_PATHS])) or 'nothing'}.",

@@ -68,7 +68,7 @@ async def update_suite(product: Product, design: ChangeUnit) -> None:
     ctx, timeouts = product.ctx, 0
     while needs_tester(unit := ctx.state.units[design.id]):
         work, job = product.change.work[design.id], unit.tester_job if suite_is_current(unit) else None
-        if not (job or testable(work.requirements)):
+        if not (job or work.tests or testable(work.requirements)):
             async with ctx.store.step() as step:
                 _accept(step, design.id, work, is_first=True)
             continue
@@ -115,9 +115,8 @@ async def _call(product: Product, task: CoverTask, work: Work) -> None:
 
 def _accept(step: Step, unit_id: str, work: Work, *, is_first: bool) -> None:
     unit = step.state.units[unit_id]
-    tests = list(dict.fromkeys(test for tests in work.coverage.tests.values() for test in tests))
     sent_back = unit.suite.sent_back if unit.suite and not is_first else 0
-    suite = Suite(contract_hash=unit.contract_hash, tests=tests, sent_back=sent_back)
+    suite = Suite(contract_hash=unit.contract_hash, tests=work.coverage.names, sent_back=sent_back)
     change_work(step, unit_id, tests=work.tests, coverage=work.coverage)
     change_unit(step, unit_id, suite=suite, tester_job=unit.tester_job if is_first else None)
     leave_draft(step, "tester", unit_id)

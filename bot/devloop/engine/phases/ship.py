@@ -68,6 +68,9 @@ async def tag_final(ctx: ProjectContext) -> None:
     else:
         revision, headline = f"refs/tags/{project.shipped_tag}", f"Signed off: {project.shipped_tag} is now also {tag}."
     sha = await ctx.git.tag(tag, revision, headline)
+    if ctx.state.change:  # its tags are in the project's own folder, and hold no code
+        ended = "Abandoned" if project.status == "abandoned" else "Signed off"
+        headline = f"{ended}. DevLoop adds nothing more to this change, and leaves its branch as it is."
     async with ctx.store.step() as step:
         _note_tag(step, tag, sha)
         step.notify(Notice(kind="ended", headline=headline, tag=tag))

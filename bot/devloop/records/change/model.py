@@ -35,6 +35,11 @@ class Coverage(Record):
     untested: dict[str, str] = Field(default_factory=dict, description="By requirement: why no test can show it")
     edits: list[OldTestEdit] = Field(default_factory=list, description="Old tests that you reversed or removed")
 
+    @property
+    def names(self) -> list[str]:
+        """The tests of all requirements, each once."""
+        return list(dict.fromkeys(test for tests in self.tests.values() for test in tests))
+
 
 class Work(Record):
     """What has been handed in for a unit that has not passed yet."""

@@ -49,6 +49,7 @@ class PlanTask(Record):
     requirement: str
     feedback: list[Feedback]  # the newest last; those before it led to questions
     survey: Survey
+    recipe: Recipe
     prd: Maybe[Prd] = None  # replan: people's earlier words
     plan: Maybe[Plan] = None
     situation: str = ""
@@ -88,6 +89,7 @@ class ImplementTask(Briefing):
 
     mode: Literal["change", "fix"]
     subjects: list[str]  # of the recent commits
+    has_code: bool  # what it last handed in is in the workspace
     has_tests: bool  # the Tester's files are in the workspace
     history: list[RunResult]  # failed runs, oldest first
     evidence: Maybe[str] = None
