@@ -96,7 +96,7 @@ async def test_the_pull_request_follows_each_version_unless_a_person_has_written
     assert (repo.pulls, pull.body) == ([pull], "In my words")
 
 
-@pytest.mark.parametrize("squash", [False, True])
+@pytest.mark.parametrize("squash", [True, pytest.param(False, marks=pytest.mark.extended)])
 async def test_after_the_merge_the_next_version_has_a_new_branch_and_pull_request(github, repo, site, issue, squash):
     merged = await github.merge(repo.pulls[0], squash=squash, delete_branch=squash)
     assert (await settle(site, issue)).shipped_tag == "shipped-v1-1"

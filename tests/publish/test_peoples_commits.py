@@ -250,7 +250,7 @@ async def test_a_base_that_is_gone_is_named(guest, ann, remote):
     assert await stop_of(guest) == "no_base"
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.extended) for seed in (1, 2))])
 async def test_in_any_order_of_events_no_file_of_anyone_is_lost(guest, ann, remote, seed):
     dice, written = random.Random(seed), set()
     for step in range(14):
