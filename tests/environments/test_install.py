@@ -13,7 +13,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from devloop.api import EnvironmentFault
-from devloop.environments.install import InstallPolicy, with_virtual_environment
+from devloop.environments.install import with_virtual_environment
+from devloop.environments.policy import InstallPolicy
 from devloop.environments.versions import pretend_version
 from devloop.records.checks import InstallFailed
 from tests.environments.conftest import zipped

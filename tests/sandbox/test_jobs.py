@@ -6,7 +6,7 @@ import pytest
 
 from devloop.api import EnvironmentFault, Job, Packages, Program, Service
 from devloop.sandbox.bubblewrap import advice
-from devloop.sandbox.sandbox import Sandbox
+from devloop.sandbox.sandbox import Sandbox, job_slots
 from devloop_plugins.stacks.python import PythonStack
 from tests.stacks.examples import NOTES_SERVICE
 
@@ -74,7 +74,7 @@ async def test_a_program_that_does_not_exist_is_a_service_that_did_not_start(san
 
 
 async def test_waiting_for_a_slot_is_not_counted(tmp_path):
-    sandbox = Sandbox({}, tmp_path, max_jobs=1)
+    sandbox = Sandbox({}, tmp_path, slots=job_slots(1))
     slow = Job(packages=[], driver=Program(argv=["sleep", "999"]), timeout_s=3)
     quick = Job(packages=[], driver=Program(argv=["true"]), timeout_s=2.5)
     results = await asyncio.gather(sandbox.run_job(slow), sandbox.run_job(quick))

@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from devloop.api import Job, Program
+from devloop.workers.repositories import Repositories
 from devloop.workers.worker import JobWorker
 from tests.support import shell
 from tests.support.tools import conda_program
@@ -82,14 +83,16 @@ async def running_worker(server, home, *arguments, **env):
 
 
 @asynccontextmanager
-async def worker_here(server, run_job, version=None):
+async def worker_here(server, run_job, version=None, run_checks=None):
     """In this process, for a test that decides what the worker does."""
-    task = asyncio.create_task(JobWorker(server, run_job, 2, version).run())
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
+    with TemporaryDirectory() as cache:
+        worker = JobWorker(server, run_job, Repositories(Path(cache), run_checks), 2, version)
+        task = asyncio.create_task(worker.run())
+        try:
+            yield
+        finally:
+            task.cancel()
+            await asyncio.wait([task])
 
 
 async def until(condition):

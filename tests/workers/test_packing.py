@@ -7,7 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from devloop.api import CommandResult, EnvironmentFault, Job, JobResult, Packages, Program, Service
+from devloop.records.checks import CheckJob
+from devloop.records.recipe import Environment, Recipe
 from devloop.workers.packing import pack, unpack
+from devloop.workers.protocol import Request, RunChecks
 
 trees = st.dictionaries(st.text() | st.just("outline.json"), st.binary(max_size=40), max_size=4)
 
@@ -21,6 +24,14 @@ def test_any_files_and_any_text_survive(files, data, text):
 
     assert unpack(pack(job), Job) == job
     assert unpack(pack(result), JobResult) == result
+
+
+def test_a_test_file_whose_name_is_not_utf_8_survives():
+    recipe = Recipe(environments=[Environment(test="true")], source="written")
+    job = CheckJob(base="a" * 40, commit="b" * 40, recipe=recipe, only=["tests/caf\udce9.py"])
+    request = Request(wanted=RunChecks(repository="0" * 16, base=f"{job.base}-{job.base}", job=job))
+
+    assert unpack(pack(request), Request) == request
 
 
 def test_a_file_that_several_programs_have_travels_once():

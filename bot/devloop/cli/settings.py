@@ -25,6 +25,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
+from devloop.environments.policy import InstallPolicy
 from devloop.records.amounts import COUNT_FORMS, DURATION_FORMS, parse_count, parse_duration
 from devloop.records.errors import UsageError
 from devloop.records.project import Budgets
@@ -203,6 +204,10 @@ class Settings(BaseSettings):
     @property
     def budgets(self) -> Budgets:
         return Budgets(**{name: getattr(self, name) for name in Budgets.model_fields})
+
+    @property
+    def install_policy(self) -> InstallPolicy:
+        return InstallPolicy(self.install_hosts, self.install_max_minutes, self.install_max_gb)
 
 
 def variable(setting: str) -> str:

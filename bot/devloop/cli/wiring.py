@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from devloop.agents.pool import SessionPool
 from devloop.api import Backend, hookimpl
@@ -15,10 +16,13 @@ from devloop.engine.plugins import load_plugins
 from devloop.engine.prompts import Prompts
 from devloop.engine.services import Options, Services
 from devloop.environments.environments import Environments
-from devloop.environments.install import InstallPolicy
-from devloop.sandbox.sandbox import Remote, Sandbox
+from devloop.environments.policy import InstallPolicy
+from devloop.sandbox.sandbox import Sandbox, job_slots
 from devloop.store.data_dir import DataDir
 from devloop_plugins import commands, recipes, roles, stacks, triage_policy
+
+if TYPE_CHECKING:
+    from devloop.workers.remote import RemoteJobs
 
 
 class _Backends:
@@ -37,15 +41,16 @@ def assemble(
     *,
     isolated: bool = True,
     plugins: Sequence[object] = (),
-    remote: Remote | None = None,
+    remote: "RemoteJobs | None" = None,
     outside: Sequence[Backend] = (),
     max_jobs: int | None = None,
     install_policy: InstallPolicy | None = None,
 ) -> Services:
     loaded = load_plugins([roles, stacks, recipes, triage_policy, commands, _Backends([backend, *outside])], plugins)
-    sandbox = Sandbox(loaded.stacks, cache_dir, isolated=isolated, max_jobs=max_jobs, remote=remote)
+    slots = job_slots(max_jobs, remote=remote is not None)
+    sandbox = Sandbox(loaded.stacks, cache_dir, isolated=isolated, slots=slots, remote=remote)
     rules = list(loaded.recipe_rules.values())
-    environments = Environments(cache_dir, rules, isolated=isolated, policy=install_policy, max_jobs=max_jobs)
+    environments = Environments(cache_dir, rules, isolated=isolated, policy=install_policy, slots=slots, remote=remote)
     return Services(loaded, sandbox, environments, options)
 
 
@@ -71,7 +76,7 @@ def services_for(settings: Settings, *, model_needed: bool = True) -> Services:
         remote=remote,
         outside=outside,
         max_jobs=settings.max_jobs,
-        install_policy=InstallPolicy(settings.install_hosts, settings.install_max_minutes, settings.install_max_gb),
+        install_policy=settings.install_policy,
     )
     chosen = role_backends(settings, services.plugins.backends)
     if model_needed:

@@ -6,6 +6,7 @@ Temporal is imported only once it has an address.
 import asyncio
 import logging
 import os
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, NoReturn
@@ -15,9 +16,12 @@ import structlog
 from devloop.cli.process import run_until_signal
 from devloop.cli.settings import Settings, load_settings, variable
 from devloop.engine.disk_space import with_disk_space
+from devloop.environments.environments import Environments
+from devloop.product.objects import ObjectStore
+from devloop.records.checks import CheckJob, CheckResult
 from devloop.records.errors import EnvironmentFault, UsageError
 from devloop.records.jobs import Job, JobResult
-from devloop.sandbox.sandbox import Sandbox
+from devloop.sandbox.sandbox import Sandbox, job_slots
 from devloop.workers.server import Server, parse_address
 
 if TYPE_CHECKING:
@@ -44,19 +48,24 @@ def remote_jobs(settings: Settings) -> "RemoteJobs | None":
 def run_worker(jobs: int | None) -> None:
     settings = load_settings()
     server, slots = _server(settings), jobs or len(os.sched_getaffinity(0))
+    from devloop.workers.repositories import Repositories
     from devloop.workers.worker import JobWorker
 
-    sandbox = _sandbox(settings, slots)
+    sandbox, environments = _runners(settings, slots)
 
     async def run_job(job: Job) -> JobResult:
         return await with_disk_space(settings.cache_dir, sandbox.run_job(job))
 
+    async def run_checks(store: ObjectStore, job: CheckJob) -> CheckResult:
+        return await with_disk_space(settings.cache_dir, environments.run(store, job))
+
     async def work() -> None:
         _warn_of_secrets(settings)
         await sandbox.check()
-        tidying = asyncio.create_task(_tidy(sandbox))
+        repositories = Repositories(settings.cache_dir, run_checks)
+        tidying = asyncio.create_task(_tidy([sandbox.clean_up, environments.clean_up, repositories.clean_up]))
         try:
-            await JobWorker(server, run_job, slots).run()
+            await JobWorker(server, run_job, repositories, slots).run()
         finally:
             tidying.cancel()
 
@@ -77,16 +86,20 @@ def _server(settings: Settings) -> Server:
     return Server(address, settings.temporal_namespace, settings.temporal_task_queue, key, tls)
 
 
-def _sandbox(settings: Settings, slots: int) -> Sandbox:
+def _runners(settings: Settings, jobs: int) -> tuple[Sandbox, Environments]:
     from devloop.engine.plugins import load_plugins
-    from devloop_plugins import stacks
+    from devloop_plugins import recipes, stacks
 
     try:
         settings.cache_dir.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(f"DEVLOOP_CACHE_DIR can't be made: {error}") from error
-    loaded = load_plugins([stacks])
-    return Sandbox(loaded.stacks, settings.cache_dir, isolated=settings.sandbox != "none", max_jobs=slots)
+    loaded, isolated, slots = load_plugins([stacks, recipes]), settings.sandbox != "none", job_slots(jobs)
+    rules, policy = list(loaded.recipe_rules.values()), settings.install_policy
+    return (
+        Sandbox(loaded.stacks, settings.cache_dir, isolated=isolated, slots=slots),
+        Environments(settings.cache_dir, rules, isolated=isolated, policy=policy, slots=slots),
+    )
 
 
 def _warn_of_secrets(settings: Settings) -> None:
@@ -94,11 +107,12 @@ def _warn_of_secrets(settings: Settings) -> None:
         log.warning("A worker has no use for these secrets. Keep them off its machine", settings=", ".join(held))
 
 
-async def _tidy(sandbox: Sandbox) -> NoReturn:
-    """Cleans up the sandbox now and then, since a worker has no nightly clean-up."""
+async def _tidy(clean_ups: Sequence[Callable[[datetime], Awaitable[None]]]) -> NoReturn:
+    """Cleans up the cache now and then, since a worker has no nightly clean-up."""
     while True:
-        try:
-            await sandbox.clean_up(datetime.now(UTC))
-        except (OSError, EnvironmentFault) as error:
-            log.warning("Old packages and folders could not be removed", cause=str(error))
+        for clean_up in clean_ups:
+            try:
+                await clean_up(datetime.now(UTC))
+            except (OSError, EnvironmentFault) as error:
+                log.warning("Old packages and folders could not be removed", cause=str(error))
         await asyncio.sleep(_TIDY_EVERY_S)

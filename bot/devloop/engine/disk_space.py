@@ -9,6 +9,7 @@ from tempfile import TemporaryFile, gettempdir
 from typing import IO, TypeVar
 
 from devloop.api import Child, Workspace
+from devloop.records.checks import InstallFailed
 from devloop.records.errors import EnvironmentFault
 from devloop.records.jobs import CommandResult
 
@@ -31,7 +32,7 @@ async def with_disk_space(root: Path, work: Awaitable[T]) -> T:
     """Awaits work in a sandbox, and raises OSError instead if a full disk may have caused its result."""
     try:
         result = await work
-    except EnvironmentFault:
+    except (EnvironmentFault, InstallFailed):
         ensure_disk_space(root)
         raise
     ensure_disk_space(root)

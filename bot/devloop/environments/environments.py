@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 from devloop.api import Files, RecipeRule, Workspace
 from devloop.concurrency import FairShare, finish_in_thread, uninterrupted
 from devloop.environments.finding import find_recipes
-from devloop.environments.install import InstallPolicy, install
+from devloop.environments.install import install
 from devloop.environments.installed import ADDITIONS, HOME, RECORD, Installed, holds_for, relocate
 from devloop.environments.network.registries import read_registries
+from devloop.environments.policy import InstallPolicy
 from devloop.environments.running import run_checks
 from devloop.environments.services import server_folder, serving
 from devloop.environments.shell import RecipeShell
@@ -30,7 +32,7 @@ from devloop.records.recipe import Recipe
 from devloop.sandbox.bubblewrap import Bubblewrap
 from devloop.sandbox.folder_cache import FolderCache
 from devloop.sandbox.isolation import Isolation, Mounts, NoIsolation, Overlay
-from devloop.sandbox.sandbox import SCRATCH_KEPT
+from devloop.sandbox.sandbox import SCRATCH_KEPT, job_slots
 from devloop.sandbox.scratch import drop_abandoned, remove_folder, scratch_folder
 from devloop.sandbox.workspace import MountedWorkspace
 
@@ -38,6 +40,12 @@ ENVIRONMENTS_KEPT = timedelta(days=7)  # after their last use
 
 _REMEMBERED = 256
 _OFFLINE = {"UV_OFFLINE": "1", "UV_NO_SYNC": "1", "GOPROXY": "off", "npm_config_offline": "true"}
+
+
+class RemoteChecks(Protocol):
+    """Stands for other machines, which run the jobs. Workspaces stay on this one."""
+
+    async def run_checks(self, store: ObjectStore, job: CheckJob) -> CheckResult: ...
 
 
 @dataclass(frozen=True)
@@ -64,7 +72,8 @@ class Environments:
         *,
         isolated: bool = True,
         policy: InstallPolicy | None = None,
-        max_jobs: int | None = None,
+        slots: FairShare | None = None,
+        remote: RemoteChecks | None = None,
         environ: Mapping[str, str] = os.environ,
     ) -> None:
         self.cache_dir = cache_dir
@@ -75,7 +84,9 @@ class Environments:
         self._programs = {name: script for rule in rules for name, script in rule.programs.items()}
         self._isolation: Isolation = Bubblewrap() if isolated else NoIsolation()
         self._policy = policy or InstallPolicy()
-        self._slots = FairShare(max_jobs or max(2, os.cpu_count() or 1))
+        self._remote = remote
+        self._slots = slots or job_slots()
+        self._install_slots = job_slots() if remote else self._slots  # the workers' cores are no help here
         self._environ = environ
         self._toolchains: Toolchains | None = None
         self._manifests: dict[tuple[str, str], tuple[str, bool]] = {}
@@ -87,6 +98,9 @@ class Environments:
 
     async def run(self, store: ObjectStore, job: CheckJob) -> CheckResult:
         """Runs a job on a throwaway tree, after installing if need be."""
+        if self._remote:
+            async with self._slots:
+                return await self._remote.run_checks(store, job)
         wanted = await self._want(store, job.recipe, job.base, job.commit)
         async with (
             self._installed(wanted) as folder,
@@ -184,7 +198,7 @@ class Environments:
     async def _install(self, wanted: _Wanted, source: str, folder: Path) -> None:
         registries = await asyncio.to_thread(read_registries, self._environ, wanted.toolchains)
         async with (
-            self._slots,
+            self._install_slots,
             self.checkouts.fresh(wanted.store, source, base=wanted.base) as checkout,
             scratch_folder(self._folder) as scratch,
             self._isolation.joined() as isolation,

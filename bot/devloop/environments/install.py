@@ -3,8 +3,7 @@
 import asyncio
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from devloop.concurrency import finish_in_thread, stop_all
 from devloop.environments.network.proxy import Proxy
 from devloop.environments.network.registries import Registries
 from devloop.environments.network.routes import installer_files, installer_settings, local_indexes
+from devloop.environments.policy import InstallPolicy
 from devloop.environments.shell import TOOLS, UV, RecipeShell
 from devloop.environments.toolchains import how_to_install, missing_program
 from devloop.records.checks import InstallFailed
@@ -31,15 +31,6 @@ _CERTIFICATE_VARIABLES = (
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY")
 _MEASURE_EVERY_S = 3
 _MAX_SHOWN = 6000
-
-
-@dataclass(frozen=True)
-class InstallPolicy:
-    """What the operator allows an install, besides the package registries."""
-
-    hosts: Collection[str] = ()
-    max_minutes: float = 20
-    max_gb: float = 10
 
 
 async def install(

@@ -62,7 +62,7 @@ def fetch_commit(git: Git, store: Path, source: Source, revision: str, ref: str)
         if wanted:
             options = ("--quiet", "--prune", "--no-write-fetch-head", history)
             remote.call("fetch", *options, "--", source.url, f"+{wanted}:{ref}", "+refs/tags/*:refs/tags/*")
-            _join_packs(git, store)
+            join_packs(git, store)
             return git.line("rev-parse", "--verify", f"{ref}^{{commit}}")
     except GitError as error:
         if "couldn't find remote ref" not in str(error):
@@ -133,7 +133,7 @@ def _lfs_pointers(git: Git, tree: str) -> list[str]:
     return []
 
 
-def _join_packs(git: Git, store: Path) -> None:
+def join_packs(git: Git, store: Path) -> None:
     """Keep lookups quick. This kind of repacking drops nothing, not even the commits that no ref names."""
     if len(list(store.glob("objects/pack/*.pack"))) > _MAX_PACKS:
         git.call("repack", "-d", "-n", "--quiet", "--geometric=2", "--no-write-bitmap-index")

@@ -219,6 +219,7 @@ class ObjectStore:
                 git.call("index-pack", "--stdin", stdin=bundle)
             refs = "".join(f"update {submodules.REFS}{commit} {commit}\n" for commit in header.submodules)
             git.call("update-ref", "--stdin", stdin=refs.encode())
+            fetching.join_packs(git, self.path)
 
         async with self._writing("fetch") as git:
             await stoppable(read, git)

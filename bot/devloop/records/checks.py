@@ -4,6 +4,7 @@ from pydantic import Field
 
 from devloop.records.base import Record
 from devloop.records.jobs import CommandResult
+from devloop.records.patch import RepoPath
 from devloop.records.recipe import Recipe
 
 
@@ -16,7 +17,7 @@ class CheckJob(Record):
     base: str
     commit: str
     recipe: Recipe
-    only: list[str] = Field(default_factory=list)  # test files, from the repository's top; a root with none is left out
+    only: list[RepoPath] = Field(default_factory=list)  # test files; a root with none is left out
     with_checks: bool = True
     env: dict[str, str] = Field(default_factory=dict)  # more variables for the test commands
     timeout_s: float = 1800  # for each command; installing and queueing don't count

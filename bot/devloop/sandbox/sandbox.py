@@ -22,8 +22,12 @@ from devloop.sandbox.workspace import LocalWorkspace
 
 PACKAGES_KEPT = timedelta(days=30)  # after their last use
 SCRATCH_KEPT = timedelta(hours=1)
-_MAX_JOBS = max(2, os.cpu_count() or 1)
 _MAX_REMOTE_JOBS = 32
+
+
+def job_slots(max_jobs: int | None = None, *, remote: bool = False) -> FairShare:
+    """Returns the limit on jobs at once, which every kind of job must share."""
+    return FairShare(max_jobs or (_MAX_REMOTE_JOBS if remote else max(2, os.cpu_count() or 1)))
 
 
 class Remote(Protocol):
@@ -41,13 +45,13 @@ class Sandbox:
         cache_dir: Path,
         *,
         isolated: bool = True,
-        max_jobs: int | None = None,
+        slots: FairShare | None = None,
         remote: Remote | None = None,
     ) -> None:
         self._remote = remote
         self._isolation: Isolation = Bubblewrap() if isolated else NoIsolation()
         self._cache = PackageCache(stacks, cache_dir.resolve() / "packages")
-        self._slots = FairShare(max_jobs or (_MAX_REMOTE_JOBS if remote else _MAX_JOBS))
+        self._slots = slots or job_slots()
 
     async def check(self) -> None:
         """Raises EnvironmentFault, with the fix, if generated code can't be run here."""

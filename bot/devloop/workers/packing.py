@@ -27,14 +27,18 @@ def pack(record: Record, max_bytes: int = MAX_BYTES) -> bytes:
         return name.encode()
 
     outline = record.model_validate(_with_bytes(record.model_dump(), set_aside))
-    if (size := sum(map(len, contents.values()))) > max_bytes:
-        raise EnvironmentFault(
-            f"A job with {size >> 20} MiB of files can't travel: the limit is {max_bytes >> 20} MiB."
-        )
+    check_size(sum(map(len, contents.values())), max_bytes)
     with ZipFile(packed := io.BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as archive:
         for name, content in {_OUTLINE: outline.to_line(), **contents}.items():
             archive.writestr(name, content)
     return packed.getvalue()
+
+
+def check_size(size: int, max_bytes: int = MAX_BYTES) -> None:
+    if size > max_bytes:
+        raise EnvironmentFault(
+            f"A job with {size >> 20} MiB of files can't travel: the limit is {max_bytes >> 20} MiB."
+        )
 
 
 def unpack(packed: bytes, kind: type[RecordT]) -> RecordT:

@@ -4,14 +4,60 @@ import json
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
+from typing import Annotated
 
-from devloop.records.base import digest
+from pydantic import Field
+
+from devloop.records.base import Record, digest
+from devloop.records.checks import CheckJob, CheckResult
 from devloop.records.jobs import Job, JobResult
 
 # Activities. A roll call is answered with `NAME (DevLoop VERSION)`, which every version must keep to.
 RUN_JOB = "devloop.job"
 ROLL_CALL = "devloop.roll-call"
 PARCEL = "devloop.parcel"
+
+# These two become the names of files on a worker.
+RepositoryId = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
+# A commit, and its tree with submodules, which changes when one that was missing can be fetched.
+BaseId = Annotated[str, Field(pattern=r"^[0-9a-f]{40}-[0-9a-f]{40}$")]
+
+
+class RunChecks(Record):
+    """Asks for a `CheckJob`. It comes with a bundle of what its commit adds to the base."""
+
+    repository: RepositoryId
+    base: BaseId
+    job: CheckJob
+
+
+class TakeBase(Record):
+    """Hands one worker a bundle of a base. With no bundle, it asks whether the worker needs one."""
+
+    repository: RepositoryId
+    base: BaseId
+    on_top_of: BaseId | None = None  # the bundle leaves out what this has
+
+
+class BaseMissing(Record):
+    """Says that nothing was run, because the worker lacks the base."""
+
+    latest: BaseId | None  # that it was last sent of this repository
+
+
+class FailedInstall(Record):
+    """Stands for InstallFailed, which is the commit's fault, and so no reason to try another worker."""
+
+    message: str
+
+
+class Request(Record):
+    wanted: Job | RunChecks | TakeBase
+
+
+class Reply(Record):
+    worker: str  # names its own task queue
+    result: JobResult | CheckResult | FailedInstall | BaseMissing | None
 
 
 class Setback(Exception):
@@ -21,7 +67,7 @@ class Setback(Exception):
 @cache
 def own_version() -> str:
     """Returns DevLoop's version with a mark of what a job is, since two checkouts of one release can differ in it."""
-    shape = digest(*(json.dumps(record.model_json_schema(), sort_keys=True) for record in (Job, JobResult)))
+    shape = digest(*(json.dumps(record.model_json_schema(), sort_keys=True) for record in (Request, Reply)))
     return f"{version('devloop-bot')}+{shape[-8:]}"
 
 
@@ -38,6 +84,9 @@ class Queues:
     @property
     def jobs(self) -> str:
         return f"{self.name}/{self.version}/jobs"
+
+    def of_worker(self, worker: str) -> str:
+        return f"{self.name}/{self.version}/workers/{worker}"
 
     @property
     def roll_call(self) -> str:

@@ -2,10 +2,12 @@
 
 import asyncio
 import os
+import secrets
 import socket
 import time
 from collections.abc import Sequence
 from datetime import timedelta
+from pathlib import Path
 from typing import NoReturn
 
 import structlog
@@ -15,13 +17,26 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
 from devloop.api import RunJob
+from devloop.git import GitError
 from devloop.records.errors import EnvironmentFault
 from devloop.records.jobs import Job
 from devloop.records.text import trimmed
+from devloop.sandbox.scratch import scratch_folder
 from devloop.store.redaction import for_log
 from devloop.workers.connection import AT_START_S, Connection
 from devloop.workers.parcels import parcels_of
-from devloop.workers.protocol import ROLL_CALL, RUN_JOB, Queues, Setback, own_version
+from devloop.workers.protocol import (
+    ROLL_CALL,
+    RUN_JOB,
+    Queues,
+    Reply,
+    Request,
+    RunChecks,
+    Setback,
+    TakeBase,
+    own_version,
+)
+from devloop.workers.repositories import Repositories
 from devloop.workers.server import Server
 
 log = structlog.get_logger()
@@ -32,11 +47,14 @@ _LOOK_S = 15
 
 
 class JobWorker:
-    def __init__(self, server: Server, run_job: RunJob, slots: int, version: str | None = None) -> None:
+    def __init__(
+        self, server: Server, run_job: RunJob, repositories: Repositories, slots: int, version: str | None = None
+    ) -> None:
         self._name = f"{os.getpid()}@{socket.gethostname()}"
+        self._id = f"{self._name}-{secrets.token_hex(4)}"  # containers may share a name
         self._connection = Connection(server, self._name)
         self._queues = Queues(server.task_queue, version or own_version())
-        self._run_job, self._slots = run_job, slots
+        self._run_job, self._repositories, self._slots = run_job, repositories, slots
 
     async def run(self) -> NoReturn:
         """Takes jobs until it is cancelled, which gives back those that it has.
@@ -64,6 +82,7 @@ class JobWorker:
             (self._queues.roll_call, self._answer_roll_call, None),
             (self._queues.any_version, self._answer_roll_call, None),
             (self._queues.jobs, self._take_job, self._slots),
+            (self._queues.of_worker(self._id), self._take_job, None),
         ]
         return [
             Worker(
@@ -105,11 +124,14 @@ class JobWorker:
         beating = asyncio.create_task(_beat())
         log.info("Job began", job=id)
         try:
-            answer = await going.send(await self._run_job(await coming.receive(first, Job)))
+            async with scratch_folder() as scratch:
+                request = await coming.receive(first, Request)
+                reply = await self._carry_out(request, await coming.receive_bundle(first, scratch / "bundle"))
+            answer = await going.send(reply)
         except asyncio.CancelledError:
             log.info("Job handed back" if activity.is_worker_shutdown() else "Job withdrawn", job=id)
             raise _failure("It was stopped.") from None
-        except (Setback, EnvironmentFault, OSError) as fault:
+        except (Setback, EnvironmentFault, OSError, GitError) as fault:
             log.warning("Job could not be run", job=id, cause=str(fault))
             raise _failure(str(fault)) from None
         except Exception as error:
@@ -119,6 +141,16 @@ class JobWorker:
             beating.cancel()
         log.info("Job done", job=id, seconds=round(time.monotonic() - began, 1))
         return answer
+
+    async def _carry_out(self, request: Request, bundle: Path | None) -> Reply:
+        match request.wanted:
+            case Job() as job:
+                return Reply(worker=self._id, result=await self._run_job(job))
+            case RunChecks() as wanted:
+                assert bundle
+                return Reply(worker=self._id, result=await self._repositories.run_checks(wanted, bundle))
+            case TakeBase() as wanted:
+                return Reply(worker=self._id, result=await self._repositories.take_base(wanted, bundle))
 
 
 async def _beat() -> NoReturn:

@@ -14,7 +14,6 @@ from devloop.cli.process import BLOCKED, INTERRUPTED, run_until_signal
 from devloop.cli.settings import Settings, load_settings
 from devloop.engine.plugins import load_plugins
 from devloop.environments.environments import Environments
-from devloop.environments.install import InstallPolicy
 from devloop.git import GitError
 from devloop.product.fetching import Base
 from devloop.product.objects import ObjectStore
@@ -23,7 +22,7 @@ from devloop.proof.baseline import NoBaseline
 from devloop.proof.prover import Prover
 from devloop.records.base import digest
 from devloop.records.errors import EnvironmentFault, UsageError
-from devloop.sandbox.sandbox import Sandbox
+from devloop.sandbox.sandbox import Sandbox, job_slots
 from devloop_plugins import recipes
 
 
@@ -72,8 +71,8 @@ async def _environments(settings: Settings) -> Environments:
     """Puts together only what a check needs, since `wiring` imports the models' libraries, which doubles its time."""
     isolated, rules = settings.sandbox != "none", list(load_plugins([recipes]).recipe_rules.values())
     await Sandbox({}, settings.cache_dir, isolated=isolated).check()
-    policy = InstallPolicy(settings.install_hosts, settings.install_max_minutes, settings.install_max_gb)
-    return Environments(settings.cache_dir, rules, isolated=isolated, policy=policy, max_jobs=settings.max_jobs)
+    policy, slots = settings.install_policy, job_slots(settings.max_jobs)
+    return Environments(settings.cache_dir, rules, isolated=isolated, policy=policy, slots=slots)
 
 
 async def _fetch(store: ObjectStore, folder: Path, revision: str) -> Base:
