@@ -1,6 +1,8 @@
 """Runs in the real sandbox, with the traps that would give a wrong verdict and no error."""
 
+import asyncio
 import os
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 import pytest
@@ -128,6 +130,27 @@ async def test_an_agent_works_on_a_draft_with_the_installed_packages(repository,
         async with workspace.spawn(["bash", "-c", "python -m lib"], folders=[], env=lambda port: {}) as child:
             assert await child.stdout.readline() == b"draft\n"
         assert list((await draft.patch()).patch.written) == ["src/lib.py"]
+
+
+async def test_one_sandbox_at_a_time_writes_to_a_draft_which_outlasts_its_program(repository, tmp_path):
+    repo = repository()
+    if not await repo.environments.checkouts.has_overlays(tmp_path):
+        pytest.skip("a copy may have any number of writers")
+    base, recipe = await repo.commit({"old": ""}), Recipe(environments=[Environment(test="true")], source="written")
+    opened = repo.environments.workspace(repo.store, recipe, base=base, commit=base, home=tmp_path / "draft")
+    program = ["bash", "-c", "rm old; touch new; echo; cat; sleep 0.1; touch last"]
+    async with opened as (workspace, draft):
+        alone = await asyncio.gather(*(workspace.run("mkdir turn && sleep 0.1 && rmdir turn") for _ in range(2)))
+        session = AsyncExitStack()
+        child = await session.enter_async_context(workspace.spawn(program, folders=[], env=lambda port: {}))
+        await child.stdout.readline()
+        beside = await workspace.run("ls; touch other")
+        closing = asyncio.create_task(session.aclose())
+
+    assert closing.done()
+    assert [each.exit_code for each in alone] == [0, 0]
+    assert beside.output == "new\ntouch: cannot touch 'other': Read-only file system\n"
+    assert (await draft.patch()).patch.paths == ["last", "new", "old"]
 
 
 def test_what_is_missing_is_named_with_its_package(tmp_path, monkeypatch):

@@ -124,7 +124,11 @@ class Environments:
             serving(services, shell.isolation) as variables,
         ):
             extra = Mounts({}, env={**variables, "JUNIT_XML": f"{shell.temporary_path}/junit.xml"})
-            yield MountedWorkspace(shell.isolation, partial(shell.mounts, recipe.environments, extra)), draft
+            workspace = MountedWorkspace(shell.isolation, partial(shell.mounts, recipe.environments, extra))
+            try:
+                yield workspace, draft
+            finally:
+                await uninterrupted(workspace.wait_until_unused())
 
     async def clean_up(self, now: datetime) -> None:
         """Drops the environments and checkouts that nobody has used lately."""

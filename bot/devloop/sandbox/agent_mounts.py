@@ -1,5 +1,6 @@
 """Shows an agent's own program the workspace, but nothing that would make it load files of the draft."""
 
+import os
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,17 +17,19 @@ _HOST = "/host"
 def for_an_agent(mounts: Mounts, isolation: Isolation, scratch: Path, env: Mapping[str, str]) -> Mounts:
     """Returns the mounts for an agent, which starts in an empty folder.
 
-    The variables that make the draft importable are set only in its shells.
+    The variables that make the draft importable are set only in its shells. So are the folders of PATH that a draft
+    or an install can write in, or a `git` or `node` that was left there would run as part of the agent.
     """
     start, setup = scratch / "start", scratch / "shell-setup"
     start.mkdir(mode=0o555)
     for_shells = {name: value for each in mounts.toolchains for name, value in each.env.items() if name != "PATH"}
     places = isolation.locate(START, start), isolation.locate(WORK, mounts.writable[WORK])
     setup.write_text(_shell_setup({**for_shells, **mounts.env}, *places))
+    writable = [isolation.locate(*mount) for mount in mounts.writable.items()]
     return Mounts(
         mounts.writable,
         {**mounts.readable, START: start, _SHELL_SETUP: setup},
-        [replace(each, env={"PATH": each.env["PATH"]} if "PATH" in each.env else {}) for each in mounts.toolchains],
+        [replace(each, env=_path_outside(each, writable)) for each in mounts.toolchains],
         # A top-level bash whose input is a socket takes itself for a remote login, and skips BASH_ENV.
         {"BASH_ENV": isolation.locate(_SHELL_SETUP, setup), "SHLVL": "1", **env},
         cwd=START,
@@ -51,6 +54,12 @@ def with_program(
     readable = {**mounts.readable, **{f"{_HOST}{folder}": folder for folder in covered}}
     # Its own come last: a stack hides the packages that are installed beside its interpreter, and it may be one.
     return replace(mounts, readable=readable, toolchains=[*mounts.toolchains, own]), moved
+
+
+def _path_outside(toolchain: Toolchain, folders: Sequence[str]) -> dict[str, str]:
+    entries = filter(None, toolchain.env.get("PATH", "").split(os.pathsep))
+    kept = [entry for entry in entries if not any(map(Path(entry).is_relative_to, folders))]
+    return {"PATH": os.pathsep.join(kept)} if kept else {}
 
 
 def _shell_setup(variables: Mapping[str, str], start: str, work: str) -> str:

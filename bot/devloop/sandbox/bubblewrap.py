@@ -64,9 +64,9 @@ class Bubblewrap:
         program = [*ANNOUNCE, *argv]
         if mounts.for_agent:  # if SIGTERM ended bubblewrap, all inside would be killed at once
             options = [_program("env"), "--ignore-signal=TERM", *options]
-            program = ["env", "--default-signal=TERM", *program]
+            program = [_system_program("env"), "--default-signal=TERM", *program]
         # bubblewrap's own environment can be read from inside, at /proc/1/environ.
-        return Launch([*options, "--", "prlimit", *limits, "--", *program], env={}, cwd=Path("/"))
+        return Launch([*options, "--", _system_program("prlimit"), *limits, "--", *program], env={}, cwd=Path("/"))
 
     @asynccontextmanager
     async def joined(self) -> AsyncIterator[Isolation]:
@@ -108,6 +108,11 @@ def _program(name: str) -> str:
     raise EnvironmentFault(f"The sandbox did not start: {name} is not on PATH.")
 
 
+def _system_program(name: str) -> str:
+    """Finds a program for use inside, where a repository's own programs come first on PATH."""
+    return shutil.which(name, path="/usr/bin:/bin") or f"/usr/bin/{name}"
+
+
 def _received_socket(channel: socket.socket) -> socket.socket:
     _, (descriptor,), _, _ = socket.recv_fds(channel, 1, 1)
     os.set_inheritable(descriptor, False)
@@ -139,8 +144,10 @@ def _mounts(mounts: Mounts) -> Iterator[str]:
         if overlay := mounts.overlays.get(inside):
             for layer in overlay.lower:
                 yield from ("--overlay-src", str(layer))
-            # Mounting empties the work folder, so no two sandboxes may share one.
-            yield from ("--overlay", str(outside), mkdtemp(dir=overlay.work), inside)
+            if overlay.is_read_only:
+                yield from ("--overlay-src", str(outside), "--ro-overlay", inside)
+            else:  # mounting empties the work folder, so no two sandboxes may share one
+                yield from ("--overlay", str(outside), mkdtemp(dir=overlay.work), inside)
         else:
             yield from ("--bind", str(outside), inside)
 
@@ -152,7 +159,7 @@ def advice(failure: str, platform: str = sys.platform, root: Path = Path("/")) -
         return "bubblewrap needs Linux: run DevLoop in a Linux container or virtual machine, or in WSL 2."
     if "bwrap is not on PATH" in failure or "Unknown option" in failure:
         return "Install bubblewrap 0.8 or later: `apt install bubblewrap` or `dnf install bubblewrap`."
-    if "nsenter is not on PATH" in failure or "execvp prlimit" in failure:
+    if "nsenter is not on PATH" in failure or "execvp /usr/bin/prlimit" in failure:
         return "Install util-linux, which has nsenter and prlimit."
     if (root / ".dockerenv").exists() or (root / "run/.containerenv").exists():
         return (

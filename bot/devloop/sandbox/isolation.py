@@ -20,6 +20,7 @@ class Overlay:
 
     lower: Sequence[Path]  # from the bottom up
     work: Path  # for the kernel's own files; on the writable folder's file system
+    is_read_only: bool = False  # the writable folder is shown as one more layer
 
 
 @dataclass(frozen=True)
