@@ -292,6 +292,7 @@ class Workspace(Shell, Protocol):
 
         Each bash that it starts begins in `/work`, with the stacks' variables; the program itself has none of them.
         Leaving the block closes its input. SIGTERM follows after 5 s and SIGKILL after 10, for all that it started.
+        In a value of `env`, `${BASH_ENV}` stands for the script that sets those variables.
         While it lives, `run` may find the checkout of a change read-only.
         """
 

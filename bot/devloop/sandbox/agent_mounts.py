@@ -25,13 +25,15 @@ def for_an_agent(mounts: Mounts, isolation: Isolation, scratch: Path, env: Mappi
     for_shells = {name: value for each in mounts.toolchains for name, value in each.env.items() if name != "PATH"}
     places = isolation.locate(START, start), isolation.locate(WORK, mounts.writable[WORK])
     setup.write_text(_shell_setup({**for_shells, **mounts.env}, *places))
+    script = isolation.locate(_SHELL_SETUP, setup)
+    env = {name: value.replace("${BASH_ENV}", script) for name, value in env.items()}
     writable = [isolation.locate(*mount) for mount in mounts.writable.items()]
     return Mounts(
         mounts.writable,
         {**mounts.readable, START: start, _SHELL_SETUP: setup},
         [replace(each, env=_path_outside(each, writable)) for each in mounts.toolchains],
         # A top-level bash whose input is a socket takes itself for a remote login, and skips BASH_ENV.
-        {"BASH_ENV": isolation.locate(_SHELL_SETUP, setup), "SHLVL": "1", **env},
+        {"BASH_ENV": script, "SHLVL": "1", **env},
         cwd=START,
         for_agent=True,
         overlays=mounts.overlays,

@@ -64,6 +64,7 @@ def _claude_variables(setup: Setup) -> dict[str, str]:
         **dict.fromkeys(waits, str(_A_DAY_MS)),
         "CLAUDE_ENABLE_STREAM_WATCHDOG": "0",
         "CLAUDE_CODE_MAX_RETRIES": "0",  # the gateway does the waiting
+        "CLAUDE_ENV_FILE": "${BASH_ENV}",  # before each command it puts back its own PATH, and then runs this
         "ENABLE_TOOL_SEARCH": "false",  # or DevLoop's tools are left out of the first request
     }
 
