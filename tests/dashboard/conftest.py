@@ -6,10 +6,10 @@ from playwright.async_api import expect
 from devloop.cli.serve import listening
 from devloop.web.access import Access
 from tests.dashboard.support import PATIENCE_MS, Dashboard
-from tests.engine.conftest import build, extras, integrator, logs, plugins, start, wordy
+from tests.engine.conftest import build, extras, integrator, logs, plugins, sandboxed, start, wordy
 from tests.support.browser import browser
 
-__all__ = ["build", "extras", "integrator", "logs", "plugins", "start", "wordy"]
+__all__ = ["build", "extras", "integrator", "logs", "plugins", "sandboxed", "start", "wordy"]
 
 expect.set_options(timeout=PATIENCE_MS)
 

@@ -8,6 +8,7 @@ from pydantic import Field
 from devloop.documents.revisions import DocumentKind
 from devloop.records.agent_state import AgentState, Todolist
 from devloop.records.base import Maybe, Record
+from devloop.records.change.model import ChangeBase
 from devloop.records.change.plan import PlannedRequirement
 from devloop.records.design.model import Contract, Criterion
 from devloop.records.integration.cases import IntegrationResult
@@ -78,18 +79,30 @@ class AgentView(AgentState):
     todolist: Maybe[Todolist] = None
 
 
+class ChangeView(Record):
+    """Describes a change to an existing repository. Every commit is one of that repository."""
+
+    base: ChangeBase | None = Field(description="With its recipe and baseline. Null until the project has prepared")
+    outage: str | None = Field(description="Why the first fetch is being waited for")
+    shipped_commit: str | None = Field(description="Of the latest version")
+    branch: str | None = Field(description="Null until that commit is on it, and again once it is merged")
+    is_merged: bool = Field(description="Whether that commit was merged, as far as DevLoop has seen")
+    pull_request_url: str | None = Field(description="Of the latest")
+
+
 class ProjectDetail(ProjectSummary):
     last_event_id: int = Field(description="This is current to that event. Give it to the stream as `after`")
     stop: Notice | None = Field(description="Why it is blocked, and what to type next")
     spent_by_role: dict[str, Usage]
     prd_rev: int = Field(description="0 until there is one")
-    sdd_rev: int = Field(description="0 until there is one")
+    sdd_rev: int = Field(description="0 until there is one. A change never has one")
     l2_rounds: int
-    tags: list[str]
+    tags: list[str] = Field(description="In the project's folder. For a change they only name its versions")
     waiting_feedback: int = Field(description="Comments that are not in the PRD yet")
     unresolved_bugs: int
     entry: str | None = Field(description="The unit that ./run starts")
     issue_url: str | None = Field(description="The issue that it came from")
+    change: ChangeView | None = Field(description="Null for new software")
     units: list[Unit]
     agents: list[AgentView]
 

@@ -10,7 +10,9 @@ from pydantic import Field
 
 from devloop.documents.revisions import latest_rev
 from devloop.github.bot import GitHubBot
+from devloop.github.state.pushed import Pushed
 from devloop.projects import Projects
+from devloop.publish.change.branch import Branch
 from devloop.records.agent_state import AgentState, Todolist
 from devloop.records.base import Record
 from devloop.records.project import Project, ProjectStatus, Usage
@@ -23,7 +25,7 @@ from devloop.store.folder import ProjectFolder
 from devloop.web.issues import issue_url
 from devloop.web.operations import API, PROJECT, Opened, Operations
 from devloop.web.paging import ABOUT_CURSOR, Limit
-from devloop.web.views import AgentView, ProjectDetail, ProjectPage, ProjectSummary, UnreadableProject
+from devloop.web.views import AgentView, ChangeView, ProjectDetail, ProjectPage, ProjectSummary, UnreadableProject
 
 operations = Operations()
 
@@ -69,8 +71,26 @@ def detail_of(state: Snapshot, folder: ProjectFolder, issue: str | None = None) 
         unresolved_bugs=sum(bug.unresolved for bug in state.bugs.values()),
         entry=state.sdd.design.entry if state.sdd else None,
         issue_url=issue,
+        change=_change(state, folder),
         units=state.units.units,
         agents=[_agent(agent, folder) for agent in sorted(state.agents.values(), key=lambda each: each.started_at)],
+    )
+
+
+def _change(state: Snapshot, folder: ProjectFolder) -> ChangeView | None:
+    if (change := state.change) is None:
+        return None
+    branch, pull = Branch(), None
+    with suppress(ValueError):  # a damaged file is the publisher's to report
+        branch, pull = Branch.load(folder.root), Pushed.load(folder.root).pull_request
+    has_arrived = change.shipped is not None and branch.arrived == change.shipped
+    return ChangeView(
+        base=change.base,
+        outage=change.outage if state.project.at_work else None,
+        shipped_commit=change.shipped,
+        branch=branch.name if has_arrived and branch.name else None,
+        is_merged=has_arrived and not branch.name,
+        pull_request_url=pull.url if pull else None,
     )
 
 

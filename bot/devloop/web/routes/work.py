@@ -28,7 +28,7 @@ class UnitPath(Record):
 
 @operations.get(f"{PROJECT}/units")
 def list_units(project: Opened, query: Paging) -> Page[UnitView]:
-    """List the units in the design's order, each with its contract and its last run."""
+    """List the units in the design's order, each with its criteria, any contract and its last run."""
     return in_order(project.state.units.units, query, lambda unit: _unit(project, unit))
 
 

@@ -10,6 +10,7 @@ import { agentKey } from "./lib/words.js";
 
 const EVENTS_KEPT = 1000;
 const OUTPUT_KEPT = 40_000;
+const LOOK_AGAIN_MS = 3000;
 
 // By the last part of a list's address: the events that outdate it, and how many items are fetched at a time.
 const LISTS = {
@@ -22,6 +23,13 @@ const LISTS = {
   notices: [/^notice/, 30],
   messages: [/^message\./, 30],
 };
+
+/** Says whether a change waits for a fetch or a push, whose end no event tells of. */
+function awaitsRepository({ change, status, origin }) {
+  if (!change) return false;
+  const isDelivered = change.is_merged || (change.branch && (change.pull_request_url || origin.kind !== "github"));
+  return Boolean(change.outage) || (status === "shipped" && !isDelivered);
+}
 
 export class Project {
   /** The latest, oldest first. */
@@ -41,6 +49,7 @@ export class Project {
   #diffs = new Map();
   #heard = 0;
   #path;
+  #lookAgain;
   /** The event that the page was current to when it was opened. Those before it are no news. */
   #shownUpTo;
 
@@ -57,6 +66,8 @@ export class Project {
         // From some way back, so that a call that is under way is shown with what it has said so far.
         this.stream.follow(Math.max(0, detail.last_event_id - EVENTS_KEPT));
       }
+      clearTimeout(this.#lookAgain);
+      if (awaitsRepository(detail)) this.#lookAgain = setTimeout(() => this.detail.expire(), LOOK_AGAIN_MS);
       return detail;
     });
   }

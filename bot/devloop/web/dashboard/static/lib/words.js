@@ -82,12 +82,19 @@ export const CAUSES = {
 
 export const DOCUMENTS = { prd: "PRD", sdd: "Design" };
 
-export const standing = (project) => BLOCKED[project.blocked_reason] ?? PROJECT[project.status];
 export const isAtWork = ({ status }) => status === "prd_drafting" || status === "running";
+export const isPreparing = (project) => isAtWork(project) && project.change?.base === null;
 export const hasEnded = ({ status }) => status === "shipped-final" || status === "abandoned";
 export const isWithdrawn = ({ status }) => status === "answered" || status === "declined";
 export const needsPerson = (project) => ["ask", "bad"].includes(standing(project)[1]);
 export const agentKey = ({ agent, unit_id }) => (unit_id ? `${agent}@${unit_id}` : agent);
+
+export function standing(project) {
+  if (isPreparing(project)) return ["Preparing", "busy"];
+  // In a list, a change that is preparing can't be told from one that its PM has.
+  if (project.repository && project.status === "prd_drafting") return ["Planning", "busy"];
+  return BLOCKED[project.blocked_reason] ?? PROJECT[project.status];
+}
 
 export function agentName({ agent, unit_id }) {
   return (ROLES[agent] ?? agent) + (unit_id ? ` of ${unit_id}` : "");

@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { duration } from "../lib/format.js";
-import { CALL, TODO, agentKey, agentName, isAtWork } from "../lib/words.js";
+import { CALL, TODO, agentKey, agentName, isAtWork, isPreparing } from "../lib/words.js";
 import { card, empty, log, mark } from "./parts.js";
 
 const MOST_OPEN = 2;
@@ -12,9 +12,11 @@ export function agentsAtWork(project, detail) {
   const shown = detail.agents.filter(isShown).toSorted((a, b) => agentKey(a).localeCompare(agentKey(b)));
   if (!shown.length && !isAtWork(detail)) return null;
   const testing = detail.units.filter((unit) => unit.status === "testing").map((unit) => unit.id);
-  const meanwhile = testing.length
-    ? `DevLoop is running the tests of ${testing.join(", ")}.`
-    : "No agent is running just now.";
+  const meanwhile = isPreparing(detail)
+    ? "DevLoop is fetching the repository, installing it and running its tests as they are."
+    : testing.length
+      ? `DevLoop is running the tests of ${testing.join(", ")}.`
+      : "No agent is running just now.";
   const panels = shown.map((agent, index) => agentCall(project, agent, index < MOST_OPEN));
   return card(
     "At work",

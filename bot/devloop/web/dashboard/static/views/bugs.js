@@ -6,14 +6,14 @@ import { failure } from "./runs.js";
 
 const FOUND_BY = {
   unit_test: "A unit test",
-  integration_test: "An integration case",
+  integration_test: "An integration run",
   triage: "Triage",
   human: "A person",
 };
 
 export function bugsTab(project, detail) {
   const report =
-    detail.sdd_rev > 0 && !hasEnded(detail) && commandButton(project, "/bug TEXT", "Report a bug…", "small");
+    detail.units.length > 0 && !hasEnded(detail) && commandButton(project, "/bug TEXT", "Report a bug…", "small");
   const rows = ({ items }) =>
     items.length ? items.map((bug) => row(project, detail, bug)) : empty("No bugs have been found.");
   return card("Bugs", report, loaded(project.list("bugs"), rows));
@@ -37,7 +37,7 @@ function row(project, detail, bug) {
     ),
     h(
       "div.stack",
-      evidence(bug),
+      evidence(project, bug),
       facts([
         ["Found by", FOUND_BY[bug.source]],
         ["Test", bug.test_name],
@@ -53,9 +53,9 @@ function row(project, detail, bug) {
 }
 
 /** Shows a bug's evidence. A test's bug holds the failure as JSON, unless that was too long and was cut. */
-function evidence({ source, detail }) {
+function evidence(project, { source, detail }) {
   try {
-    return source === "human" ? log(detail) : failure(JSON.parse(detail));
+    return source === "human" ? log(detail) : failure(project, JSON.parse(detail));
   } catch {
     return log(detail);
   }

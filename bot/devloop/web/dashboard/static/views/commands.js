@@ -12,6 +12,10 @@ const FINAL = {
   ],
   "sign-off": ["Sign off this version?", "It is tagged as final, and the project takes no more changes.", "Sign off"],
 };
+const EFFECTS_ON_A_CHANGE = {
+  abandon: "All work stops for good. What has reached the repository stays there.",
+  "sign-off": "The project takes no more changes. DevLoop merges nothing.",
+};
 const PLACEHOLDER = / (TEXT|NOTE)$/;
 // These mean the same whatever has happened since the page was drawn.
 const UNCONDITIONAL = ["pause", "abandon"];
@@ -97,7 +101,7 @@ export function confirmation(project) {
       "form.stack",
       { method: "dialog" },
       h("h2", { id: "question" }, question),
-      h("p", effect, " This can't be undone."),
+      h("p", project.detail.last.change ? EFFECTS_ON_A_CHANGE[command.name] : effect, " This can't be undone."),
       h("div.actions", h("button", "Cancel"), h("button.primary", { value: "yes" }, verb)),
     ),
   );

@@ -2,6 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { hasEnded, standing } from "../lib/words.js";
+import { delivery } from "./change.js";
 import { suggestionButtons } from "./commands.js";
 import { facts, folded, icon, log } from "./parts.js";
 
@@ -21,13 +22,9 @@ export function decision(project, detail) {
         notice.lines.map((line) => h("li", { dir: "auto" }, line)),
       ),
     detail.blocked_reason === "approval" && plan(project, detail),
-    !detail.stop &&
-      notice.tag &&
-      facts([
-        ["Tag", h("code", notice.tag)],
-        ["Folder", h("code", detail.root_path)],
-      ]),
-    notice.log && folded("Details", log(notice.log)),
+    !detail.stop && notice.tag && facts(whereItIs(detail, notice.tag)),
+    // The log of this stop is what has to be put right, and how.
+    notice.log && (detail.blocked_reason === "repository" ? log(notice.log) : folded("Details", log(notice.log))),
     suggestions.length > 0 && suggestionButtons(project, suggestions),
   );
 }
@@ -39,7 +36,16 @@ function outcome(project, detail) {
   return project.list("notices").value?.items.find(isCurrent);
 }
 
+function whereItIs({ change, root_path }, tag) {
+  if (change) return delivery(change);
+  return [
+    ["Tag", h("code", tag)],
+    ["Folder", h("code", root_path)],
+  ];
+}
+
 function plan(project, { prd_rev, sdd_rev }) {
   const link = (kind, rev, text) => h("a", { href: project.href("documents", kind, rev) }, text);
-  return h("p", "Read ", link("prd", prd_rev, "the PRD"), " and ", link("sdd", sdd_rev, "the design"), " in full.");
+  const design = sdd_rev > 0 && [" and ", link("sdd", sdd_rev, "the design")];
+  return h("p", "Read ", link("prd", prd_rev, "the PRD"), design, " in full.");
 }

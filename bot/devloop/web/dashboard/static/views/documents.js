@@ -11,7 +11,8 @@ const LINES = { same: "span", added: "ins", removed: "del" };
 export function documentsTab(project, detail, [kind, rev, , base]) {
   return loaded(project.list("documents"), ({ items }) => {
     const ofKind = (wanted) => items.filter((each) => each.kind === wanted).toSorted((a, b) => b.rev - a.rev);
-    if (!kind) return Object.keys(DOCUMENTS).map((each) => revisions(project, each, ofKind(each)));
+    const kinds = detail.change ? ["prd"] : Object.keys(DOCUMENTS);
+    if (!kind) return kinds.map((each) => revisions(project, each, ofKind(each)));
     const shown = ofKind(kind).find((each) => each.rev === Number(rev));
     if (!shown) return card("Document", null, empty("There is no such revision."));
     return base ? changes(project, shown, Number(base), ofKind(kind)) : reader(project, shown);

@@ -3,6 +3,7 @@
 import { h } from "../lib/dom.js";
 import { isAtWork } from "../lib/words.js";
 import { agentsAtWork } from "./agents.js";
+import { baseCard } from "./change.js";
 import { commandButton } from "./commands.js";
 import { graph, tally } from "./graph.js";
 import { card } from "./parts.js";
@@ -22,6 +23,7 @@ export function overviewTab(project, detail) {
         h("a", { href: project.href("integration") }, "All runs"),
         integrationRun(project, run, true),
       ),
+    detail.change?.base && baseCard(detail.change.base),
   ];
 }
 

@@ -5,53 +5,63 @@ import { compact, cost, counted, isPriced } from "../lib/format.js";
 import { isAtWork, standing } from "../lib/words.js";
 import { budgetMeter, card, mark } from "./parts.js";
 
-const STAGES = ["Specify", "Design", "Build", "Integrate", "Ship"];
-
 export function progress(project, detail) {
-  const reached = stageReached(detail);
-  const passed = detail.units.filter((unit) => unit.status === "passed").length;
-  const run = project.list("runs").value?.items[0];
-  const notes = [
-    detail.prd_rev > 0 && `PRD revision ${detail.prd_rev}`,
-    detail.sdd_rev > 0 && `Revision ${detail.sdd_rev}`,
-    detail.units.length > 0 && `${passed} of ${counted(detail.units.length, "unit")}`,
-    run && reached >= STAGES.indexOf("Integrate") && `${run.passed} of ${counted(run.total, "case")}`,
-    detail.shipped_tag && (reached < STAGES.length ? `Last: ${detail.shipped_tag}` : detail.shipped_tag),
-  ];
-  const stage = (name, index) => {
+  const stages = stagesOf(detail, project.list("runs").value?.items[0]);
+  const hasShipped = detail.status === "shipped" || detail.status === "shipped-final";
+  const reached = hasShipped ? stages.length : stages.findIndex(({ isDue }) => isDue);
+  const stage = ({ name, note, noteOnceReached }, index) => {
     const now = isAtWork(detail) ? ["Under way", "busy"] : ["Stopped here", standing(detail)[1]];
     const state = index < reached ? ["Done", "good"] : index === reached ? now : ["To come", "idle"];
     return h(
       "li",
       { class: state[1], "aria-current": index === reached ? "step" : null },
       h("span.stage", mark(state), name),
-      h("span.note", notes[index]),
+      h("span.note", note || (index <= reached && noteOnceReached)),
     );
   };
   return [
-    h("section.card.progress", { "aria-label": "Progress" }, h("ol.stages", STAGES.map(stage)), spent(project, detail)),
+    h("section.card.progress", { "aria-label": "Progress" }, h("ol.stages", stages.map(stage)), spent(project, detail)),
     outages(detail),
   ];
 }
 
-/** Says why agents are waiting for their models, each cause once. */
-function outages({ agents }) {
-  const causes = new Set(agents.filter((agent) => agent.status === "running").map((agent) => agent.outage));
-  const shown = (cause) => h("p.problem.typed", `DevLoop is waiting, and keeps trying. ${cause}`);
-  const waits = [...causes].filter(Boolean).map(shown);
-  return waits.length > 0 && card("Waiting for the model", null, h("div", { role: "alert" }, waits));
+/** Lists the stages in order. The project is at the first that is due. */
+function stagesOf({ status, blocked_reason, prd_rev, sdd_rev, shipped_tag, change, units, agents }, run) {
+  const isUnfinished = (role) => agents.some((each) => each.agent === role && each.status !== "done");
+  const passed = units.filter((unit) => unit.status === "passed").length;
+  const needsPm = status === "prd_drafting" || blocked_reason === "question" || !prd_rev || isUnfinished("pm");
+  const needsUnits = blocked_reason === "approval" || !units.length || isUnfinished("architect");
+  const specify = { name: "Specify", isDue: needsPm, note: prd_rev > 0 && `PRD revision ${prd_rev}` };
+  const first = change
+    ? [
+        { name: "Prepare", isDue: !change.base, note: change.base && `On ${change.base.branch}` },
+        { ...specify, isDue: needsPm || needsUnits },
+      ]
+    : [specify, { name: "Design", isDue: needsUnits, note: sdd_rev > 0 && `Revision ${sdd_rev}` }];
+  const version = change ? change.shipped_commit?.slice(0, 7) : shipped_tag;
+  return [
+    ...first,
+    {
+      name: "Build",
+      isDue: passed < units.length,
+      note: units.length > 0 && `${passed} of ${counted(units.length, "unit")}`,
+    },
+    {
+      name: "Integrate",
+      isDue: true,
+      noteOnceReached: run && `${run.passed} of ${counted(run.total, change ? "test" : "case")}`,
+    },
+    { name: "Ship", note: version && (status.startsWith("shipped") ? version : `Last: ${version}`) },
+  ];
 }
 
-/** Returns an index of STAGES, or its length once all are done. */
-function stageReached({ status, blocked_reason, prd_rev, sdd_rev, units, agents }) {
-  if (status === "shipped" || status === "shipped-final") return STAGES.length;
-  const isUnfinished = (role) => agents.some((each) => each.agent === role && each.status !== "done");
-  return [
-    status === "prd_drafting" || blocked_reason === "question" || !prd_rev || isUnfinished("pm"),
-    blocked_reason === "approval" || !sdd_rev || isUnfinished("architect"),
-    units.some((unit) => unit.status !== "passed"),
-    true,
-  ].indexOf(true);
+/** Says why the project is waiting for its repository or its models, each cause once. */
+function outages({ agents, change }) {
+  const ofAgents = agents.filter((agent) => agent.status === "running").map((agent) => agent.outage);
+  const shown = (cause) => h("p.problem.typed", `DevLoop is waiting, and keeps trying. ${cause}`);
+  const waits = [...new Set([change?.outage, ...ofAgents])].filter(Boolean).map(shown);
+  const title = `Waiting for the ${change?.outage ? "repository" : "model"}`;
+  return waits.length > 0 && card(title, null, h("div.stack.padded", { role: "alert" }, waits));
 }
 
 function spent(project, detail) {

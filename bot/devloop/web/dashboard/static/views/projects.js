@@ -78,14 +78,15 @@ function group(title, members) {
 }
 
 function row(project) {
-  const { id, name, owner, spent, shipped_tag, token_used } = project;
+  const { id, name, owner, spent, token_used } = project;
+  const tag = !project.repository && project.shipped_tag; // a change has no tag that holds its code
   return h(
     "a.project",
     { key: id, href: `#/p/${id}` },
     h(
       "span.name",
       h("strong", { dir: "auto" }, name),
-      h("span.meta", h("span", owner), shipped_tag && h("span", shipped_tag), when(project.updated_at)),
+      h("span.meta", h("span", owner), tag && h("span", tag), when(project.updated_at)),
     ),
     badge(standing(project)),
     h(

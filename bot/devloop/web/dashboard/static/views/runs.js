@@ -7,20 +7,23 @@ import { card, empty, facts, folded, loaded, log, mark, more, typed, unitLinks }
 
 export function integrationTab(project, detail) {
   const runs = project.list("runs");
-  const rounds = h("span.faint", `Design repairs: ${detail.l2_rounds} of ${detail.l2_budget}`);
-  const none = "Once every unit has passed, the whole is started and its cases are played.";
+  const rounds = h("span.faint", `${detail.change ? "Repairs" : "Design repairs"}: ${detail.l2_rounds} of ${detail.l2_budget}`);
+  const none = detail.change
+    ? "Once every unit has passed, the whole change is judged against its base."
+    : "Once every unit has passed, the whole is started and its cases are played.";
   const rows = ({ items }) =>
     items.length ? [items.map((run, index) => integrationRun(project, run, index === 0)), more(runs)] : empty(none);
   return card("Integration runs", rounds, loaded(runs, rows));
 }
 
 export function integrationRun(project, run, isLatest) {
+  const checked = counted(run.total, isChange(project) ? "test" : "case");
   return runRow(
     run,
     isLatest,
-    `${run.passed} of ${counted(run.total, "case")} passed${run.timed_out ? ", then time ran out" : ""}`,
+    `${run.passed} of ${checked} passed${run.timed_out ? ", then time ran out" : ""}`,
     [
-      run.failures.map(failure),
+      run.failures.map((each) => failure(project, each)),
       run.triage && triage(project, run.triage),
       facts([
         ["Commit", h("code", run.commit.slice(0, 7))],
@@ -33,21 +36,24 @@ export function integrationRun(project, run, isLatest) {
 }
 
 export function unitRun(project, run, isLatest) {
+  const quiet = isChange(project) ? "Nothing was red." : "It printed nothing.";
   return runRow(
     run,
     isLatest,
     `Attempt ${run.attempt}: ${run.summary.passed} of ${counted(run.summary.total, "test")} passed`,
     [
       run.notes.map((note) => h("p", note)),
-      run.failures.map(failure),
+      run.failures.map((each) => failure(project, each)),
       run.triage && triage(project, run.triage),
-      run.output ? folded("Output", log(run.output)) : run.ok && h("p.faint", "It printed nothing."),
+      run.output ? folded("Output", log(run.output)) : run.ok && h("p.faint", quiet),
     ],
   );
 }
 
 /** Shows the failure of a unit's test or of an integration case. */
-export function failure({ test, hint, stack, case: name, failed_step, call, mismatch, stderr_excerpt, expected, got }) {
+export function failure(project, failed) {
+  if (isChange(project)) return finding(failed);
+  const { test, hint, stack, case: name, failed_step, call, mismatch, stderr_excerpt, expected, got } = failed;
   return h(
     "div.failure",
     h("h3", test ?? name, name && h("span.faint", failed_step ? ` at step ${failed_step}` : " did not start")),
@@ -57,6 +63,16 @@ export function failure({ test, hint, stack, case: name, failed_step, call, mism
     stack && folded("Trace", log(stack)),
     stderr_excerpt && folded("What it printed", log(stderr_excerpt)),
   );
+}
+
+/** Shows one finding of a verdict, which has no steps, and no expected value but in its log. */
+function finding({ test, case: name, hint, mismatch, stack, stderr_excerpt }) {
+  const output = stack || stderr_excerpt;
+  return h("div.failure", h("h3", test ?? name), h("p.typed", hint ?? mismatch), output && log(output));
+}
+
+function isChange(project) {
+  return Boolean(project.detail.last.change);
 }
 
 function runRow(run, isLatest, title, content) {

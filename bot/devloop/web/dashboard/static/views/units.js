@@ -15,12 +15,12 @@ export function unitsTab(project, detail, [id]) {
       return card(
         "Units",
         tally(detail),
-        items.length ? items.map((unit) => row(project, detail, unit)) : empty("No units have been designed."),
+        items.length ? items.map((unit) => row(project, detail, unit)) : empty("There are no units yet."),
       );
     const unit = items.find((each) => each.id === id);
     return unit
       ? unitPage(project, detail, unit)
-      : card(id, null, empty("The design has no such unit. A later revision may have removed it."));
+      : card(id, null, empty("There is no such unit. A later revision may have removed it."));
   });
 }
 
