@@ -19,7 +19,7 @@ from devloop.testing import greeter
 from devloop.testing.driver import Driver
 from devloop.testing.model_server import ModelServer
 from devloop.testing.scripted import ToolCall, in_text, reply
-from tests.engine.conftest import build, extras, integrator, logs, plugins, wordy  # noqa: F401
+from tests.engine.conftest import build, extras, integrator, logs, plugins, sandboxed, wordy  # noqa: F401
 from tests.engine.parts import prompts, requests
 from tests.support import words
 
