@@ -10,7 +10,7 @@ from pathlib import Path
 
 import structlog
 
-NAMES = ["schedule", "attempts", "tokens", "webhooks", "crowd", "shelf", "growth", "commands", "trees"]
+NAMES = ["schedule", "attempts", "tokens", "webhooks", "crowd", "shelf", "growth", "commands", "trees", "changes"]
 
 
 def main(names):

@@ -21,6 +21,12 @@ LIBRARY = {"package.json": "{}", ".github/workflows/publish.yml": "on: release"}
 README = {"README.md": "Ours"}
 
 
+@pytest.fixture(autouse=True)
+def _as_stored_before_there_were_changes(monkeypatch):
+    """Such projects have a folder beside other code. New ones there are changes."""
+    monkeypatch.setattr("devloop.github.inbound.start.has_code", lambda _: False)
+
+
 def extended(*repositories):
     return [pytest.param(files, marks=pytest.mark.extended) for files in repositories]
 

@@ -143,7 +143,7 @@ class TestWithAnEngine:
     @pytest.mark.parametrize("option", ["--depth=1", "--bare"])
     async def test_a_shallow_or_bare_clone_takes_a_project(self, engine, tmp_path, option):
         for text in "ab":
-            people.commit(people.init(tmp_path / "origin"), {"file": text})
+            people.commit(people.init(tmp_path / "origin"), {"README.md": text})
         git(tmp_path, "clone", option, f"file://{tmp_path}/origin", "ours")
 
         pid = await create(engine, tmp_path / "ours")

@@ -26,6 +26,7 @@ from devloop.github.inbound.old_closings import catch_up_on_closing
 from devloop.github.inbound.spool import Spool
 from devloop.github.inbound.webhook import Delivery, check_signature, identify, read_delivery
 from devloop.github.mirror.reconciler import Reconciler
+from devloop.github.push.change import GitHubSource
 from devloop.github.push.publisher import Publisher
 from devloop.github.settings import AppSettings, Limits, Pace
 from devloop.projects import Projects
@@ -69,6 +70,7 @@ class GitHubBot:
         client = Client(transport, self.settings, self._pace, self._clock, self._folder / "writes.json")
         self._assemble_outbound(client)
         self._assemble_inbound(client)
+        self._projects.add_source(ORIGIN, GitHubSource(self._projects, client, self._pace))
         self._projects.subscribe(self._on_event)
         self._projects.before_each_round(self._publisher.before_round)
         self._may_have_missed = await asyncio.to_thread(self._missed.begin)

@@ -45,7 +45,6 @@ async def test_the_change_is_put_on_a_branch_and_nothing_of_the_persons_is_touch
 
     built = await devloop("run", library.ISSUE, "--into", folder, DEVLOOP_CACHE_DIR=runs.parent)
 
-    print(built.out)
     branch = "devloop/" + re.search(r"p-[a-z0-9]{6}", built.out)[0]
     assert (built.code, built.err, theirs()) == (0, "", before)
     assert set(people.refs(folder)) == {"main", "v1.0", branch}

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -57,6 +57,10 @@ class Client:
                 held = self._tokens[installation_id] = await self._new_token(installation_id)
             return held.token
 
+    async def token_for(self, installation_id: int, repo_id: int) -> str:
+        """Return a new token that reaches one repository alone."""
+        return (await self._new_token(installation_id, {"repository_ids": [repo_id]})).token
+
     def forget_token(self, installation_id: int) -> None:
         """Have the next call ask for a new token, even if the last request for one was refused."""
         self._tokens.pop(installation_id, None)
@@ -87,6 +91,14 @@ class Client:
 
         return await self._with_second_chance(installation_id, attempt)
 
+    async def mutate(self, installation_id: int, mutation: str, variables: Mapping[str, str]) -> None:
+        """Make a write through GraphQL, which tells of a refusal in a reply that looks like success."""
+        url = self._settings.api_url.rstrip("/").removesuffix("/v3") + "/graphql"
+        reply = await self.send(installation_id, "POST", url, {"query": mutation, "variables": variables})
+        if errors := reply.get("errors"):
+            cause = "; ".join(error["message"] for error in errors)
+            raise Unavailable(cause) if errors[0].get("type") == "RATE_LIMITED" else Refused(422, cause)
+
     async def read(self, installation_id: int, call: Callable[[str], Awaitable[T]]) -> T:
         """Make a call with a token."""
         return await self._with_second_chance(installation_id, lambda: self._as_installation(installation_id, call))
@@ -113,13 +125,13 @@ class Client:
                 raise
         return await attempt()
 
-    async def _new_token(self, installation_id: int) -> Token:
+    async def _new_token(self, installation_id: int, limits: object = b"") -> Token:
         until, why = self._locked_out.get(installation_id, (0, None))
         if why and self.clock() < until:
             raise type(why)(*why.args)
         url = f"/app/installations/{installation_id}/access_tokens"
         try:
-            return Token.model_validate(await self.as_app(lambda signed: self.api.post(url, data=b"", jwt=signed)))
+            return Token.model_validate(await self.as_app(lambda signed: self.api.post(url, data=limits, jwt=signed)))
         except LockedOut as error:  # a running build would ask again at each of its steps
             self._locked_out[installation_id] = self.clock() + self._pace.rate_limit_s, error
             raise

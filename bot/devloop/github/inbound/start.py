@@ -20,6 +20,7 @@ from devloop.github.settings import Limits
 from devloop.github.state import message_ids, thread_index
 from devloop.github.state.thread_index import Owned
 from devloop.projects import Projects
+from devloop.publish.host import has_code
 from devloop.records.errors import UsageError
 from devloop.records.messages import Message
 from devloop.records.project import NewProject
@@ -115,13 +116,16 @@ class ProjectStarter:
 
     async def _create(self, event: IssueEvent, link: Link, config: RepoConfig, private: bool) -> str:
         text = await asyncio.to_thread(requirement, event.issue.title, event.issue.body)
-        empty = await RepoApi(self._client, link.target).is_empty()
+        api = RepoApi(self._client, link.target)
+        is_change = has_code(await api.top_names())
+        empty = not is_change and await api.is_empty()
         request = NewProject(
             text=text,
             owner=event.sender.login,
             company_id=str(event.repository.owner.id),
             mode="linked-new" if empty else "linked-existing",  # of several, the first to ship gets the root
             origin=link.origin(private=private),
+            repository=f"{self._client.api.base_url}/repositories/{link.target.repo_id}" if is_change else None,
             budgets=config.budgets,
             require_approval=config.require_approval or self._limits.require_approval or None,
             models=config.models,

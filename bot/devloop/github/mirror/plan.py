@@ -55,7 +55,8 @@ def bug_writes(mirror: MirrorState) -> list[ShowBug]:
 
 def check_writes(mirror: MirrorState) -> list[Write]:
     tags = [tag for tag in mirror.shipments if mirror.arrived(tag) and tag in mirror.pushed.commits]
-    checks = [AddCheck(f"{loop}-{tag}", tag, loop) for tag in tags for loop in get_args(Loop)]
+    loops: Sequence[Loop] = ["L2"] if mirror.snapshot.change else get_args(Loop)  # a change is judged as a whole
+    checks = [AddCheck(f"{loop}-{tag}", tag, loop) for tag in tags for loop in loops]
     return [check for check in checks if check.key not in mirror.posted.checks]
 
 

@@ -10,7 +10,8 @@ from devloop.github.state.evidence import Evidence
 from devloop.github.state.mirror_state import MirrorState
 from devloop.github.state.posted import PostedLog
 from devloop.github.state.writes import AddCheck, AddRelease
-from devloop.github.text.check_runs import MAX_CHARACTERS, check
+from devloop.github.text import change
+from devloop.github.text.check_runs import MAX_CHARACTERS, change_check, check
 from devloop.github.text.release_notes import release_name, release_notes
 
 
@@ -41,31 +42,40 @@ class Releases:
         return None
 
     async def _create_release(self, tag: str) -> Any:
-        mirror, evidence = self._mirror, await self._evidence(tag)
+        mirror = self._mirror
+        if shipped := mirror.shipments[tag].change:
+            name = f"{change.title(shipped)} ({mirror.pushed.remote_tag(tag)})"
+            body = change.description(shipped, mirror.snapshot.project.total_usage)
+        else:
+            evidence = await self._evidence(tag)
+            name, body = release_name(evidence, mirror), release_notes(evidence, mirror)
         # In a repository that is not the project's own, "latest" is its owners' to give.
-        is_latest = not mirror.pushed.folder and tag == list(mirror.shipments)[-1]
+        is_latest = not mirror.pushed.tag_prefix and tag == list(mirror.shipments)[-1]
         release = {
             "tag_name": mirror.pushed.remote_tag(tag),
             "target_commitish": mirror.pushed.commits[tag],  # a tag that was deleted meanwhile is made from it
-            "name": release_name(evidence, mirror),
-            "body": release_notes(evidence, mirror),
+            "name": name,
+            "body": body,
             "make_latest": "true" if is_latest else "false",
         }
         return await self._client.send(self._installation, "POST", f"{self._repo}/releases", release)
 
     async def _create_check(self, write: AddCheck, commit: str, mark: str) -> None:
-        evidence = await self._evidence(write.tag)
-        made = check(write.loop, evidence)
-        output = {"title": made.title, "summary": made.summary}
-        if write.loop == "L2" and write.tag in self._mirror.pushed.untagged:  # a pull request keeps only the latest
-            output["text"] = release_notes(evidence, self._mirror, MAX_CHARACTERS)
+        notes = {}
+        if shipped := self._mirror.shipments[write.tag].change:
+            made = change_check(shipped)
+        else:
+            evidence = await self._evidence(write.tag)
+            made = check(write.loop, evidence)
+            if write.loop == "L2" and write.tag in self._mirror.pushed.untagged:  # a pull request keeps only the latest
+                notes["text"] = release_notes(evidence, self._mirror, MAX_CHARACTERS)
         run = {
             "name": made.name,
             "head_sha": commit,
             "external_id": mark,
             "status": "completed",
             "conclusion": made.conclusion,
-            "output": output,
+            "output": {"title": made.title, "summary": made.summary, **notes},
         }
         await self._client.send(self._installation, "POST", f"{self._repo}/check-runs", run)
 

@@ -53,7 +53,7 @@ def state_label(snapshot: Snapshot, pushed: Pushed) -> StateLabel:
     project = snapshot.project
     match project.status:
         case "prd_drafting" | "running":
-            return StateLabel.BUILDING if snapshot.sdd and project.status == "running" else StateLabel.PLANNING
+            return StateLabel.BUILDING if snapshot.units.units and project.status == "running" else StateLabel.PLANNING
         case "blocked":
             waits = {"paused": StateLabel.PAUSED, "queued": StateLabel.QUEUED}
             return waits.get(project.blocked_reason or "", StateLabel.BLOCKED)
@@ -108,9 +108,10 @@ class MirrorState:
         )
 
     def tag_link(self, tag: str) -> str:
-        """Link to a version's release if it has one, or else to its files if they are in the repository."""
+        """Link to a version's release if it has one, or else to its commit or files if they are in the repository."""
         name, ref = markdown.code(self.pushed.short_ref(tag)), self.pushed.ref(tag)
-        return f"[{name}]({self.posted.releases.get(tag) or self.url('tree', ref)})" if ref else name
+        view = "commit" if self.snapshot.change else "tree"
+        return f"[{name}]({self.posted.releases.get(tag) or self.url(view, ref)})" if ref else name
 
     @property
     def issue_reference(self) -> str:

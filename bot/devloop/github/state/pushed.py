@@ -21,7 +21,10 @@ class PullRequest(Record):
     merged: bool = False
     closed: bool = False  # merged or not
     branch: str = ""
+    commit: str = ""  # the branch's tip, as the pull request last had it
     tag: str = ""  # the version that it describes
+    title: str = ""  # that DevLoop last gave it
+    unproven: bool = False  # that version is, so DevLoop asked for a draft
     text: str = ""  # the digest of that description; empty if it is a person's own
 
 

@@ -34,7 +34,11 @@ def bug_body(bug: Bug, state: BugState, mirror: MirrorState) -> str:
     return md.blocks(
         _standing(bug, state, mirror),
         _why_reopened(bug) if state == "open" else "",
-        md.section("What went wrong", _account(bug), _other_tests(bug, mirror)),
+        md.section(
+            "What went wrong",
+            _account(bug, "test" if mirror.snapshot.change else "integration case"),
+            _other_tests(bug, mirror),
+        ),
         next_steps(_suggestions(bug, mirror), "What you can type here") if is_open else "",
         f"<sub>`{bug.id}` · part of {mirror.issue_reference}</sub>",
     )
@@ -79,14 +83,14 @@ def _reference(bug_id: str | None, mirror: MirrorState) -> str:
     return issue.url if issue and issue.url else f"`{bug_id}`"
 
 
-def _account(bug: Bug) -> str:
+def _account(bug: Bug, test: str) -> str:
     if bug.source == "unit_test":
         failure = Failure.model_validate_json(bug.detail)
         what = f"{md.code(failure.test)} of `{bug.unit_id}` failed: {md.text(failure.hint, 1000)}"
         return md.blocks(what, _excerpt(failure.stack))
     if bug.source == "integration_test":
         return _failed_case(IntegrationFailure.model_validate_json(bug.detail))
-    shown_by = f"The integration case {md.code(bug.test_name)} reproduced it." if bug.test_name else ""
+    shown_by = f"The {test} {md.code(bug.test_name)} reproduced it." if bug.test_name else ""
     return md.blocks("It was reported in these words:", _excerpt(bug.detail, md.quotation), shown_by)
 
 

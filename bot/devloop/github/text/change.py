@@ -45,6 +45,14 @@ def description(shipped: ShippedChange, usage: Usage, *, fixes: str = "", warnin
     return md.within(_ROOM, render)
 
 
+def draft_warning(shipped: ShippedChange, *, is_draft: bool) -> str:
+    """Heads the text of a version that is not proven, and says so if GitHub would not make it a draft."""
+    if shipped.is_proven:
+        return ""
+    draft = "so this is a draft" if is_draft else "and GitHub did not allow a draft here, so treat this as one"
+    return f"> [!WARNING]\n> Tests don't prove all of this change, {draft}. See *Not proven*."
+
+
 def evidence(shipped: ShippedChange) -> str:
     """Returns the part of the text that says what is proven and what is not."""
     return md.within(_ROOM, lambda most: _evidence(shipped, most))

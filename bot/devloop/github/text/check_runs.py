@@ -1,10 +1,12 @@
-"""Words the two check runs of a shipped commit: its units' tests (L1), and its integration cases (L2)."""
+"""Words a shipped commit's check runs: one for a change, and for new software its unit tests (L1) and cases (L2)."""
 
 from dataclasses import dataclass
 
 from devloop.github.api import markdown as md
 from devloop.github.state.evidence import Evidence
 from devloop.github.state.writes import Loop
+from devloop.github.text import change
+from devloop.records.change.shipped import ShippedChange
 from devloop.records.shipment import ProvenUnit
 
 MAX_CHARACTERS = 65_535
@@ -17,6 +19,12 @@ class Check:
     conclusion: str
     title: str
     summary: str
+
+
+def change_check(shipped: ShippedChange) -> Check:
+    """Word the check run of a change, which is green only if the change is proven."""
+    conclusion = "success" if shipped.is_proven else "neutral"
+    return Check("DevLoop: proof", conclusion, change.outcome(shipped), change.evidence(shipped))
 
 
 def check(loop: Loop, evidence: Evidence) -> Check:

@@ -33,6 +33,8 @@ def pull_request(mirror: MirrorState) -> str:
         return f"The last {link} was merged."
     if pull.closed:
         return f"The last {link} was closed without a merge. Reopen it to take this version."
+    if pull.unproven:
+        return f"**Review {link}** with care: it says what is not proven."
     return f"**Review and merge {link}** to take it into the repository."
 
 
@@ -97,6 +99,8 @@ def _how_to_get(notice: Notice, tag: str, mirror: MirrorState) -> str:
         return f"{what}. The work is kept on the DevLoop server."
     if notice.kind != "shipped":
         return f"Browse {link}."
+    if mirror.snapshot.change:
+        return f"It is {link}. {pull_request(mirror) if tag == mirror.snapshot.project.shipped_tag else ''}".strip()
     proof = "what changed, and which tests prove each requirement"
     if tag in mirror.posted.releases:
         where = f"The release {link} shows {proof}. To run it:"

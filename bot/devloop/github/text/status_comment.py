@@ -47,7 +47,7 @@ _WHEN_BUILT = [
 def status_comment(mirror: MirrorState) -> str:
     snapshot = mirror.snapshot
     return markdown.blocks(
-        f"### DevLoop: {_HEADLINES[mirror.label]}",
+        f"### DevLoop: {_headline(mirror)}",
         _now(mirror),
         _push(mirror),
         _result(mirror),
@@ -62,6 +62,13 @@ def status_comment(mirror: MirrorState) -> str:
     )
 
 
+def _headline(mirror: MirrorState) -> str:
+    shipment = mirror.shipments.get(mirror.snapshot.project.shipped_tag or "")
+    if mirror.label is StateLabel.SHIPPED and shipment and shipment.change and not shipment.change.is_proven:
+        return "Shipped, but not proven"
+    return _HEADLINES[mirror.label]
+
+
 def _now(mirror: MirrorState) -> str:
     snapshot = mirror.snapshot
     if stop := snapshot.stop:  # its log is in a comment of its own
@@ -69,11 +76,12 @@ def _now(mirror: MirrorState) -> str:
         return markdown.blocks(f"**{headline}**", details(stop.but(log=""), snapshot.project.id, room=_ROOM_PER_NOTICE))
     if snapshot.project.ended:
         return "This project takes no more changes. For further work, open a new issue."
-    if snapshot.project.at_work and (agents := snapshot.running_agents):
+    doing = "; ".join(agent.label for agent in snapshot.running_agents)
+    if snapshot.change and not snapshot.change.base:
+        doing = doing or "fetching the repository, and running its tests as they are"
+    if snapshot.project.at_work and doing:
         waits = [f"⚠️ DevLoop is waiting, and keeps trying: {markdown.code(cause, 500)}" for cause in snapshot.outages]
-        return markdown.blocks(
-            *waits[:_MOST_OUTAGES], "Now: " + markdown.text("; ".join(agent.label for agent in agents), 500)
-        )
+        return markdown.blocks(*waits[:_MOST_OUTAGES], "Now: " + markdown.text(doing, 500))
     return ""
 
 
@@ -106,6 +114,9 @@ def _destination(mirror: MirrorState) -> str:
     link, folder = mirror.link, mirror.pushed.folder
     elsewhere = link.target.repo_id != link.repo_id
     repo = f"`{link.target.repo_owner}/{link.target.repo_name}`" if elsewhere else "this repository"
+    if mirror.snapshot.change:
+        is_told = mirror.pushed.pull_request or mirror.snapshot.project.ended
+        return "" if is_told and not elsewhere else f"The change goes to {repo}, by pull request."
     if mirror.snapshot.project.mode == "linked-new" and not folder:
         return f"The code goes to {repo}." if elsewhere else ""
     where = f"the folder {markdown.code(folder)}" if folder else "a folder of its own"
@@ -134,7 +145,7 @@ def _open_bugs(mirror: MirrorState) -> str:
 
 def _units(snapshot: Snapshot) -> str:
     units = snapshot.units.units
-    if not units:
+    if not units or (snapshot.change and [unit.status for unit in units] == ["passed"]):
         return ""
     rows = [f"| `{unit.id}` | {_unit_state(unit, snapshot.project)} |" for unit in units[:_MOST_UNITS]]
     rows += [f"| {len(units) - _MOST_UNITS} more | |"] if len(units) > _MOST_UNITS else []

@@ -13,6 +13,7 @@ _LAYOUT = re.compile(r"(?P<marks>#{1,6} +| {0,8}(?:(?:[-*+]|\d{1,3}[.)]) +)?)(?P
 _RULE = re.compile(r"[-=*_]{3,}|\|[-:| ]+")
 _CLOSING = re.compile(r"(?i)[-* ]*(close[sd]?|fix(e[sd])?|resolve[sd]?):? *\S*# ?(\d*|[(<\[][^#]{0,30}[)>\]])\.?")
 _ADDRESS = re.compile(r"https://[\w./~%+=?#-]+", re.ASCII)
+_APART = "\u2060"  # where a link is dropped, its words and those around it must not join into a mention
 _EMPHASIS = {"strong_open": "**", "strong_close": "**", "em_open": "*", "em_close": "*"}
 
 
@@ -45,12 +46,12 @@ def _inline(words: str) -> str:
     for token in parser.parseInline(words.strip())[0].children or []:
         if token.type == "link_open":
             address = str(token.attrs["href"])
-            closing = f"]({address})" if _ADDRESS.fullmatch(address) and inert(address) == address else ""
-            parts.append("[" if closing else "")
+            is_kept = _ADDRESS.fullmatch(address) and inert(address) == address
+            opening, closing = ("[", f"]({address})") if is_kept else (_APART, _APART)
+            parts.append(opening)
         else:
             parts.append(closing if token.type == "link_close" else _piece(token))
-    # Pieces that are harmless apart may meet where a link was dropped.
-    return inert("".join(parts)).replace("![", r"\![")
+    return "".join(parts).replace("![", r"\![")
 
 
 def _piece(token: Token) -> str:

@@ -4,6 +4,7 @@ from aiohttp import web
 
 from devloop.testing.github.forge import Forge
 from devloop.testing.github.git_http import GitServer
+from devloop.testing.github.graphql import GraphQl
 from devloop.testing.github.pages import Pages
 from devloop.testing.github.rest.apps import Apps
 from devloop.testing.github.rest.checks import Checks
@@ -19,4 +20,4 @@ def routes(forge: Forge) -> list[web.RouteDef]:
     manifests, prefix = Manifests(forge), forge.shapes.api_prefix
     parts = [manifests, *(part(forge) for part in (Apps, Repos, Issues, Comments, Releases, Checks, Pulls))]
     rest = [web.route(route.method, prefix + route.path, route.handler) for part in parts for route in part.routes()]
-    return [*rest, *GitServer(forge).routes(), *Pages(forge, manifests).routes()]
+    return [*rest, *GraphQl(forge).routes(), *GitServer(forge).routes(), *Pages(forge, manifests).routes()]

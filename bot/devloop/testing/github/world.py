@@ -146,6 +146,7 @@ class Repo(BaseModel):
     private: bool
     default_branch: str
     created_at: str
+    takes_drafts: bool = True  # which a private repository may not, by its plan
     collaborators: dict[str, Access] = Field(default_factory=dict)
     labels: dict[str, Label] = Field(default_factory=dict)
     last_number: int = 0

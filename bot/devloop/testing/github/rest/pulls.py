@@ -4,7 +4,7 @@ from aiohttp import web
 from pydantic import BaseModel
 
 from devloop.testing.github import code_shapes, issues, pulls
-from devloop.testing.github.errors import only
+from devloop.testing.github.errors import invalid, only
 from devloop.testing.github.rest.base import REPO, Endpoints, given, in_state, newest_first, number
 from devloop.testing.github.rest.issues import IssueFields
 from devloop.testing.github.world import BOT, PullRequest, Repo, Review
@@ -51,6 +51,8 @@ class Pulls(Endpoints):
 
     async def _create(self, request: web.Request) -> web.Response:
         repo, asked = self.repo(request, "pull_requests=write"), _NewPull.model_validate(await given(request))
+        if asked.draft and not repo.takes_drafts:
+            raise invalid("PullRequest", message="Draft pull requests are not supported in this repository.")
         head = asked.head.removeprefix(f"{repo.owner}:")
         pull = await pulls.create(self.forge, repo, head, asked.base, asked.title, asked.body, BOT)
         pull.draft = asked.draft
