@@ -10,10 +10,12 @@ from devloop_plugins.recipes.folder import CI, COMPOSE, Folder
 
 _MAX_CI_FILES = 100
 
+PROJECT_FOLDER = re.compile(r"devloop-(([^/]+-)?issue-\d+|p-[a-z0-9]{6})(-[^/]+)?")  # which has a rule of its own
 # What lies in such a folder is neither a project of the repository nor a part of its suite.
 ASIDE = re.compile(
     r"_?(examples?|samples?|demos?|docs?|tutorials?|templates?|bench(marks?)?|vendor(ed)?|third[-_]?party|extern(al)?)"
     r"|node_modules|site-packages|venv|\..+|.*\{\{.*"
+    rf"|{PROJECT_FOLDER.pattern}"
 )
 TEST_FOLDER = re.compile(r"(unit_?)?test(s|ing|suite)?")
 _DATA = re.compile(r"fixtures?|test_?data|__(fixtures|tests?|mocks)__|playgrounds?")
