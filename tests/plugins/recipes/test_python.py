@@ -127,10 +127,11 @@ def test_imports_are_the_fallback_and_the_repositorys_own_modules_are_never_fetc
     )
     files = {**pyproject("optional-dependencies.x = ['python-slug']"), "tests/test_lib.py": source, "tests/aid.py": ""}
     first, *others = recipes(files)
-    others = [each for each in others if "python-slug" in each.install]
     assert "pyyaml" not in first.install
-    assert all("for name in one python-slug pyyaml; do" in each.install for each in others)
-    assert ["-e" in each.install for each in others] == [True, True, False]
+    assert [each.install.splitlines()[1].partition(";")[0] for each in others].count(
+        "for name in one python-slug pyyaml"
+    ) == 3
+    assert "-e" not in others[-1].install
 
 
 def test_the_fallback_has_the_extras_of_features_but_not_of_tools():

@@ -133,14 +133,14 @@ class _Root:
             installer = f"locked-versions {self._lock} | {installer} -c -"
         elif attempt.is_pinned and self.folder.has("constraints.txt"):
             installer += " -c constraints.txt"
+        if attempt.guessed:  # first, since one of them may bring a published version of the project
+            yield f"for name in {shlex.join(attempt.guessed)}; do {installer} $name || true; done"
         arguments = self._arguments(attempt)
         if "meson-python" in manifests.names(self._build_requires):
             # It builds again on import, with the very tools that built it first.
             yield f"{installer} {shlex.join([*self._build_requires, 'ninja'])}"
             arguments += ["--no-build-isolation-package", manifests.project_name(self.folder)]
         yield f"{installer} {shlex.join(arguments)}"
-        if attempt.guessed:
-            yield f"for name in {shlex.join(attempt.guessed)}; do {installer} $name || true; done"
         if self._has_extensions:
             yield "build-extensions"
 
