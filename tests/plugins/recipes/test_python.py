@@ -268,8 +268,8 @@ def hook(repository, revision, name):
     [
         (pyproject("[tool.ruff]\n[tool.mypy]\nfiles = 'lib'"), [], ""),
         ({"requirements-lint.txt": "ruff==0.5.0"}, [], ""),
-        ({"ruff.toml": "", "poetry.lock": 'name = "ruff"'}, ["ruff check --no-fix --extend-exclude=.venv ."], " ruff "),
-        (hook("ruff-pre-commit", "v0.5.0", "ruff"), ["ruff check --no-fix --extend-exclude=.venv ."], "ruff==0.5.0"),
+        ({"ruff.toml": "", "poetry.lock": 'name = "ruff"'}, ["ruff check --no-fix ."], " ruff "),
+        (hook("ruff-pre-commit", "v0.5.0", "ruff"), ["ruff check --no-fix ."], "ruff==0.5.0"),
         (hook("black", "0a1b2c  # frozen: 24.1.0", "black"), ["black --check ."], "black==24.1.0"),
         (hook("black", "stable", "black"), [], ""),
         ({**hook("mirrors-mypy", "v1.9.0", "mypy"), "mypy.ini": "[mypy]\nfiles = lib"}, [], ""),
@@ -279,8 +279,11 @@ def hook(repository, revision, name):
             "1.9 types-a",
         ),
         (
-            {**hook("ruff-pre-commit", "v0.5.0", "ruff"), **pyproject("[tool.x]\nversion-file = 'lib/_v.py'")},
-            ["ruff check --no-fix --extend-exclude=.venv,lib/_v.py ."],
+            {
+                **hook("ruff-pre-commit", "v0.5.0", "ruff"),
+                **pyproject("[tool.ruff]\nexclude = ['old']\n[tool.x]\nversion-file = 'lib/_v.py'"),
+            },
+            ["ruff check --no-fix --exclude=.venv,old,lib/_v.py ."],
             "",
         ),
     ],

@@ -4,9 +4,10 @@ One that is not pinned is left out, since its newest version may object to what 
 """
 
 import re
+import shlex
 from collections.abc import Iterator
 
-from devloop_plugins.recipes.folder import Folder, items, table
+from devloop_plugins.recipes.folder import Folder, items, lines, table
 from devloop_plugins.recipes.python import ci, manifests, requirements
 from devloop_plugins.recipes.python.folder import LOCKS
 
@@ -36,12 +37,10 @@ def _configured(folder: Folder) -> Iterator[tuple[str, str]]:
         in_ini = any(tool in folder.data(name) for name in ("setup.cfg", "tox.ini"))
         return tool in hooks or in_ini or tool in folder.pyproject("tool") or any(map(folder.has, files))
 
-    # With no `.git`, ruff does not read `.gitignore`, and would judge the files that the install wrote.
-    installed = ",".join([".venv", *_VERSION_FILE.findall(folder.text("pyproject.toml"))])
     if "ruff-check" in hooks or is_set_up("ruff", "ruff.toml", ".ruff.toml"):
-        yield "ruff", f"ruff check --no-fix --extend-exclude={installed} ."
+        yield "ruff", f"ruff check --no-fix{_ruff_excludes(folder)} ."
     if "ruff-format" in hooks or "ruff format" in scripts:
-        yield "ruff", f"ruff format --check --extend-exclude={installed} ."
+        yield "ruff", f"ruff format --check{_ruff_excludes(folder)} ."
     elif is_set_up("black"):
         yield "black", "black --check ."
     if is_set_up("isort", ".isort.cfg"):
@@ -50,6 +49,14 @@ def _configured(folder: Folder) -> Iterator[tuple[str, str]]:
         yield "flake8", "flake8 --extend-exclude=.venv"
     if is_set_up("mypy", "mypy.ini", ".mypy.ini") and (command := _mypy(folder, scripts)):
         yield "mypy", command
+
+
+def _ruff_excludes(folder: Folder) -> str:
+    """Returns the option that keeps ruff from what the install wrote. With no `.git`, it does not read `.gitignore`."""
+    settings = folder.data(".ruff.toml") or folder.data("ruff.toml") or folder.pyproject("tool", "ruff")
+    excluded = [*lines(settings.get("exclude")), *_VERSION_FILE.findall(folder.text("pyproject.toml"))]
+    # Only lately has `ruff format` learnt `--extend-exclude`.
+    return " " + shlex.quote(f"--exclude={','.join(['.venv', *excluded])}") if excluded else ""
 
 
 def _mypy(folder: Folder, scripts: str) -> str | None:
