@@ -83,7 +83,7 @@ def backend(real, model):
 
 
 async def test_it_takes_a_unit_from_draft_to_green(
-    real, backend, parts, script, model, cache_dir, tmp_path, monkeypatch
+    real, backend, services, script, model, cache_dir, tmp_path, monkeypatch
 ):
     monkeypatch.setenv(f"{real.provider.upper()}_API_KEY", KEY)  # as DevLoop's own process has it
     script["coder"] = [
@@ -97,7 +97,7 @@ async def test_it_takes_a_unit_from_draft_to_green(
         reply(DONE),
     ]
     options = Options(role_backends={"coder": backend.name})
-    with_agent = assemble(parts.plugins.backends["builtin"], cache_dir, options, outside=[backend])
+    with_agent = assemble(services.plugins.backends["builtin"], cache_dir, options, outside=[backend])
     async with running_engine(tmp_path / "data", with_agent) as engine:
         project = await Driver.build(engine)
 
