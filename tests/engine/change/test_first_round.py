@@ -7,7 +7,8 @@ import pytest
 from devloop.api import Coverage, Dispute, Implemented
 from devloop.environments.environments import Environments
 from devloop.testing import library as slugs
-from devloop.testing.scripted import ToolCall, reply, submit, write
+from devloop.testing.scripted import ToolCall, reply, shell, submit, write
+from tests.web.support import serving
 
 
 async def test_an_issue_becomes_one_proven_commit_in_three_requests(change, library, model, monkeypatch):
@@ -181,3 +182,42 @@ async def test_a_paused_coder_finds_its_draft_unless_it_is_told_to_start_afresh(
     await project.say(f"/resume {choice}")
 
     assert ("notes.txt" in project.product("ls-tree", "--name-only", project.shipped.commit)) == (not choice)
+
+
+@pytest.mark.extended
+async def test_new_software_beside_the_library_must_leave_its_tests_loadable(change, script):
+    test = slugs.TESTS.replace("import slugs", "import importlib").partition("    def test")[0]
+    test += (
+        '    def test_counts(self):\n        self.assertEqual(importlib.import_module("wc.count").count("a b"), 2)\n'
+    )
+    code = write("wc/count.py", "def count(text):\n    return len(text.split()) + 0\n")
+    done = submit(Implemented(commit_message="Add wc"))
+    script["tester/cover"] = reply(
+        write("tests/test_wc.py", test), submit(Coverage(tests={"R1": ["tests/test_wc.py"]}))
+    )
+    script["coder/change"] = reply(code, write("slugs/__init__.py", ""), done)  # it hides the library
+    script["coder/fix"] = reply(shell("rm -r slugs"), done)
+
+    project = await change()
+
+    assert project.modes("coder") == ["change", "fix"]
+    assert project.product("diff", "--name-only", f"{project.shipped.commit}~", project.shipped.commit).split() == [
+        "tests/test_wc.py",
+        "wc/count.py",
+    ]
+    assert project.shipped.verdict.after.passed == 3
+
+
+@pytest.mark.extended
+async def test_the_api_shows_a_change(change, engine):
+    project = await change()
+
+    async with serving(engine) as api:
+        at = f"/api/devloop/projects/{project.id}"
+        [unit], [run] = await api.all(f"{at}/units"), await api.all(f"{at}/runs")
+        detail = await api.get(at)
+        assert (await api.all(f"{at}/units/change-be/runs"))[0]["ok"]
+
+    assert (unit["status"], unit["acceptance"][0]["id"], run["passed"]) == ("passed", "R1", 3)
+    assert (detail["prd_rev"], detail["sdd_rev"]) == (1, 0)
+    assert "not needed for a change" in (project.root / "PRD.md").read_text()
