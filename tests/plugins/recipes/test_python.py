@@ -81,6 +81,11 @@ def test_a_plain_library_gets_a_short_recipe():
             "-e '.[a]'",
         ),
         ({**pyproject("optional-dependencies.x = ['n.a', 'n.b']"), "tests/test_a.py": "import n.c"}, "-e ."),
+        (
+            pyproject("optional-dependencies.testing = []\n[dependency-groups]\ndev = ['pytest']"),
+            "-e '.[testing]' --group dev",
+        ),
+        ({"requirements.txt": "a", "tox.ini": "[testenv]\ndeps = b", "tests/test_a.py": OPTIONAL}, "-e . b a"),
         ({"constraints.txt": ""}, "-c constraints.txt -e ."),
         (
             {**APPLICATION, "requirements.txt": "", "dev-requirements.txt": ""},

@@ -76,6 +76,9 @@ def for_running(folder: Folder) -> Wanted:
 def for_tests(folder: Folder) -> Wanted:
     """Returns what is declared for the tests, or else for development."""
     tests = _named(folder, TESTS) | _of_tox(folder)
+    if not tests.groups:  # an extra for testing may be meant for the project's users, which a group never is
+        groups = (Wanted(groups=(name,)) for name in _named(folder, DEVELOPMENT).groups)
+        tests |= next((each for each in groups if "pytest" in manifests.names(_requirements(folder, each))), Wanted())
     wanted = tests or _named(folder, DEVELOPMENT) or Wanted(files=_files(folder, _RUN_TIME))
     needed = (each for each in wanted.packages if not any(map(_OTHER_TOOLS.fullmatch, manifests.names([each]))))
     return wanted if tests else replace(wanted, packages=tuple(needed))
@@ -86,7 +89,8 @@ def for_features(folder: Folder, tests: Iterable[str]) -> Wanted:
     modules = {each for path in tests for each in _ANY_IMPORT.findall(folder.text(path))} - sys.stdlib_module_names
     everywhere = manifests.names(each for each in declared(folder) if ";" not in each)
     installed = manifests.names([*manifests.dependencies(folder), *_requirements(folder, for_tests(folder))])
-    installed |= manifests.names(_requirements(folder, for_running(folder)))
+    if not manifests.is_package(folder):
+        installed |= manifests.names(_requirements(folder, for_running(folder)))
     return Wanted(
         packages=tuple(sorted(everywhere.intersection(packages_of(folder, modules)) - installed - {"pytest"}))
     )
