@@ -54,7 +54,7 @@ async def propose(files, node="22.1.0"):
         ("mocha test/*.{js,ts}", f"mocha {XUNIT} ${{TEST_FILES:-'test/*.{{js,ts}}'}}"),
         ("nyc tape 'test/**/*.js' | tap-spec", "tape -r $TOOLS/bin/tape-guard.cjs ${TEST_FILES:-'test/**/*.js'}" + TAP),
         ("tap --100 -Rterse test/*.js", "tap --no-coverage --reporter=tap ${TEST_FILES:-test/*.js}" + TAP),
-        ("xo && ava --verbose", "ava --tap $TEST_FILES" + TAP),
+        ("xo && ava --verbose", r"ava --tap $TEST_FILES | sed -E 's/(^#| -) .* › /\1 /'" + TAP),
         ("node --import tsx --test test/*.ts", f"node --import tsx {NODE} ${{TEST_FILES:-test/*.ts}}"),
         ("A=1 npm run --silent unit -- -g x", f"A=1 mocha -u tdd -g x {XUNIT} $TEST_FILES"),
         ("run-s 'un*'", f"mocha -u tdd {XUNIT} $TEST_FILES"),

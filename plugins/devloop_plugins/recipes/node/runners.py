@@ -128,7 +128,8 @@ def _tap(words: Sequence[str], package: Package) -> list[str]:
 
 def _ava(words: Sequence[str], package: Package) -> list[str]:
     options, paths = _split(words, switches="v|verbose|s|serial|fail-fast|t|tap", dropped="v|verbose|fail-fast|t|tap")
-    return ["ava", *options, "--tap", _files(paths), _TAP]
+    # What AVA puts before a title depends on which other files run, so a new file would rename the old tests.
+    return ["ava", *options, "--tap", _files(paths), r"| sed -E 's/(^#| -) .* › /\1 /'", _TAP]
 
 
 def _node(program: str, words: Sequence[str], package: Package, node: Sequence[int]) -> list[str] | None:
