@@ -62,6 +62,7 @@ async def propose(files, node="22.1.0"):
         ("eslint . && uvu test && npm audit", "uvu test"),
         ("cd test && mocha", "npm run test"),
         ("mocha $npm_package_config_files", "npm run test"),
+        ("borp -C --lines 100 test/*.js", f"node {NODE} ${{TEST_FILES:-test/*.js}}"),
         ("npx own-runner --no-git", "own-runner --no-git"),
         ("node test/a.js", "node test/a.js"),
     ],
@@ -100,6 +101,12 @@ async def test_the_other_steps_become_the_build_and_the_checks():
     files = package("mocha unit && mocha slow && tsd", scripts=scripts, devDependencies={"typescript": "5"})
     first = (await propose({**files, "tsconfig.json": "{}"}))[0]
     assert (first.build, first.checks) == ("node gen.js", ["eslint .", "mocha slow", "tsd", "tsc --noEmit"])
+
+
+@pytest.mark.parametrize(("source", "may_go_without"), [("", True), ("require('../dist')", False)])
+async def test_a_build_that_fails_is_never_left_out_if_tests_import_its_output(source, may_go_without):
+    found = await propose(package("tsc && mocha", source=source))
+    assert [each.checks for each in found if not each.build] == [["tsc"]] * may_go_without
 
 
 @pytest.mark.parametrize(

@@ -177,6 +177,8 @@ def _alone(suite: _Suite, manager: Manager, tools: Sequence[str], *, is_workspac
     package = suite.package
     exact = suite.environment(with_tools(tools, manager.exact))
     yield exact
+    if suite.build and not (is_workspace or package.needs_build()):  # those steps may only have been checks
+        yield exact.but(build="", checks=[suite.build, *suite.checks])
     lenient = exact.but(install=with_tools(tools, manager.lenient))
     fallbacks = [lenient]
     if manager.run == "npm run" and not is_workspace:

@@ -32,6 +32,10 @@ def runner_for(step: Step, package: Package, node: Sequence[int]) -> Runner | No
     if program == "node" and (started := _started_by_node(words)):
         options, program, words = started
         variables += (f"NODE_OPTIONS={shlex.quote(' '.join(map(unquoted, options)))}",) if options else ()
+    if program == "borp" and not any(re.search(r"\.test\.[cm]?ts$", path) for path in package.test_files):
+        # It wraps `node --test`, and adds coverage and a build of TypeScript.
+        paths = _split(words, switches="C|coverage|check-coverage|expose-gc|only|T", dropped="")[1]
+        program, words = "node", [*(word for word in words if word == "--expose-gc"), "--test", *paths]
     if program in ("node", "tsx", "ts-node"):
         command = _node(program, words, package, node)
     else:
