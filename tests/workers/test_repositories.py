@@ -137,3 +137,20 @@ async def test_both_kinds_of_job_wait_for_the_same_slots(tmp_path, store):
     )
 
     assert workers.most == 3
+
+
+async def test_two_repositories_get_stores_of_different_names_which_keep_their_installs_apart(tmp_path):
+    names = set()
+
+    async def note_name(store, _):
+        names.add(store.path.name)
+        return CheckResult(roots=[])
+
+    pool = Pool(tmp_path)
+    pool.workers = dict.fromkeys("ab", Repositories(tmp_path / "worker", note_name))
+    for name in ("one", "other"):
+        store = ObjectStore(tmp_path / f"{name}.git")
+        commit = await store.commit(None, Patch(written={}), "A commit", "coder")
+        await Environments(tmp_path, remote=pool).run(store, CheckJob(base=commit, commit=commit, recipe=RECIPE))
+
+    assert len(names) == 2

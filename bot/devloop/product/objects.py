@@ -68,7 +68,10 @@ class _BundleHeader(Record):
 
 
 class ObjectStore:
-    """It is created by the first write. Methods raise GitError when git fails."""
+    """It is created by the first write. Methods raise GitError when git fails.
+
+    Its folder's name stands for its repository: stores of one name share their cached installs and baselines.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()

@@ -20,7 +20,6 @@ log = structlog.get_logger()
 
 RunOnStore = Callable[[ObjectStore, CheckJob], Awaitable[CheckResult]]
 
-_STORE = "objects.git"
 _BASES = "bases"  # has an empty file for each base that arrived whole
 
 
@@ -35,7 +34,7 @@ class Repositories:
             if bundle:
                 if request.on_top_of and _missing(folder, request.on_top_of):
                     raise EnvironmentFault("Its cache was emptied while the repository was on its way.")
-                await ObjectStore(folder / _STORE).unbundle(bundle)
+                await _store(folder).unbundle(bundle)
                 (folder / _BASES / request.base).touch()
                 log.info("Base received", base=request.base[:12], bytes=(await asyncio.to_thread(bundle.stat)).st_size)
             return _missing(folder, request.base)
@@ -44,7 +43,7 @@ class Repositories:
         async with self._folder(request.repository) as folder:
             if missing := _missing(folder, request.base):
                 return missing
-            await (store := ObjectStore(folder / _STORE)).unbundle(bundle)
+            await (store := _store(folder)).unbundle(bundle)
             try:
                 return await self._run(store, request.job)
             except InstallFailed as failure:
@@ -61,6 +60,10 @@ class Repositories:
 
         async with self._cache.using(repository, lay_out) as folder:
             yield folder
+
+
+def _store(folder: Path) -> ObjectStore:
+    return ObjectStore(folder / f"{folder.name}.git")  # its name keeps its installs apart from other repositories'
 
 
 def _missing(folder: Path, base: BaseId) -> BaseMissing | None:
