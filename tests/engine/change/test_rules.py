@@ -3,8 +3,8 @@
 import pytest
 
 from devloop.engine.change.design import units_without_architect
+from devloop.engine.change.reading import names_in, outline
 from devloop.engine.change.rounds import as_failure, shipped_change
-from devloop.engine.change.survey import names_in, outline
 from devloop.engine.rules.verdicts import WHOLE_RUN
 from devloop.records.change.checks import coverage_problems, plan_problems, revision_problems, split_problems
 from devloop.records.change.model import Change, Coverage

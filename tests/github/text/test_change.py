@@ -150,3 +150,11 @@ def test_any_amount_of_text_fits():
 
     assert markdown.fits(text, 65_000)
     assert "Fixes #7" in text
+
+
+def test_a_test_with_many_cases_is_named_once():
+    tests = ["t::test_runs[a[0]]", "t::test_runs[b]", "keeps a [] in a key"]
+
+    text = description(SHIPPED.but(criteria=[CRITERION.but(tests=tests)]), USAGE)
+
+    assert "<br>`t::test_runs[…]`<br>`keeps a [] in a key` |" in text

@@ -9,8 +9,8 @@ from devloop.engine.calls.call import ROLE_FAULTS, call_role
 from devloop.engine.calls.context import Assignment, refuse_if
 from devloop.engine.change.draft import AgentDraft, NoArguments, briefing, change_work, conflicted, open_draft
 from devloop.engine.change.product import Product
+from devloop.engine.change.reading import recent_subjects
 from devloop.engine.change.rounds import as_failure
-from devloop.engine.change.survey import recent_subjects
 from devloop.engine.change.trial import CONFLICT, try_work
 from devloop.engine.rules.transitions import leave_draft
 from devloop.engine.rules.verdicts import describe
@@ -81,6 +81,7 @@ class _CoderCall:
         return ImplementTask(
             **await briefing(product, "coder", self._design, self._work),
             mode="fix" if unit.failed_runs or unit.evidence else "change",
+            approach=product.change.plan.approach if product.change.plan else "",
             subjects=await recent_subjects(product.objects, product.base.commit),
             has_code=self._work.code is not None,
             has_tests=self._has_seen_tests,

@@ -8,7 +8,7 @@ from typing import Any
 
 from devloop.api import Tool, Workspace
 from devloop.engine.change.product import Product
-from devloop.engine.change.survey import agent_guides, excerpts
+from devloop.engine.change.reading import agent_guides, excerpts
 from devloop.engine.services import ProjectContext
 from devloop.product.checkouts import Draft
 from devloop.product.objects import Conflict

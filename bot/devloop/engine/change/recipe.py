@@ -5,7 +5,7 @@ from pydantic import ValidationError
 from devloop.engine.calls.call import ROLE_FAULTS, call_role
 from devloop.engine.calls.context import Assignment
 from devloop.engine.change.product import Product
-from devloop.engine.change.survey import build_files, outline, reading_tools
+from devloop.engine.change.reading import build_files, outline, reading_tools
 from devloop.proof.baseline import NoBaseline
 from devloop.records.change.tasks import NoRecipe, RecipeProposal, RecipeTask
 from devloop.records.errors import InvalidAnswer

@@ -3,8 +3,8 @@
 from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import Assignment, refuse_if
 from devloop.engine.change.product import Product
+from devloop.engine.change.reading import reading_tools, survey
 from devloop.engine.change.rounds import due_requirements
-from devloop.engine.change.survey import reading_tools, survey
 from devloop.engine.phases.specify import PmAnswer, begin_specifying
 from devloop.engine.services import ProjectContext
 from devloop.records.change.checks import plan_problems, revision_problems

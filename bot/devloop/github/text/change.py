@@ -17,6 +17,7 @@ _LONGEST_TEMPLATE = 6_000
 _LONGEST_RECIPE = 8_000
 _TESTS_NAMED = 3
 _CLOSES = re.compile(r"(?i)(clos|fix|resolv)\w*:?\s+\S*(#|/|GH-)\d")
+_PARAMETERS = re.compile(r"(?<=\w)\[.*\]$", re.DOTALL)  # a test is named once, not for each of its cases
 _SOURCES = {"rules": "found by rules", "model": "worked out by a model"}
 
 
@@ -98,7 +99,8 @@ def _requirement(criterion: ShippedCriterion, shipped: ShippedChange) -> str:
 
 
 def _tests(criterion: ShippedCriterion) -> str:
-    names = md.names(criterion.tests, _TESTS_NAMED, "<br>")
+    functions = dict.fromkeys(_PARAMETERS.sub("[…]", test) for test in criterion.tests)
+    names = md.names(list(functions), _TESTS_NAMED, "<br>")
     match criterion.status:
         case "proven":
             return f"Failed before, passes now:<br>{names}"

@@ -31,11 +31,14 @@ class Plan(Record):
     summary: Text = Field(description="For the maintainer: what changes and why, in 1 to 3 sentences")
     requirements: list[PlannedRequirement] = Field(min_length=1)
     decisions: list[str] = Field(default_factory=list)
+    approach: str = ""
     places: list[Place] = Field(default_factory=list)
     conventions: list[str] = Field(default_factory=list)
     needs_architect: bool = False
     cannot_do: list[str] = Field(default_factory=list)
-    pull_request: str = Field(default="", description="The pull request template, filled in, if there is one")
+    pull_request: str = Field(
+        default="", description="The template filled in, if any. Describe with `summary`, verbatim"
+    )
     reply: Reply = ""
 
 
@@ -46,6 +49,7 @@ class PlanRevision(Record):
     requirements: list[PlannedRequirement] = Field(default_factory=list, description="Only the new and the reworded")
     removed: list[str] = Field(default_factory=list, description="Ids of requirements that no longer hold")
     supersedes: list[str] = Field(default_factory=list, description="People's exact words that no longer hold")
+    approach: str = ""
     places: list[Place] = Field(default_factory=list)
     needs_architect: bool = False
     title: Maybe[Text] = None

@@ -88,6 +88,7 @@ class ImplementTask(Briefing):
     """The Coder answers it with Implemented, Dispute or Blame."""
 
     mode: Literal["change", "fix"]
+    approach: str  # the PM's notes on the cause and the fix
     subjects: list[str]  # of the recent commits
     has_code: bool  # what it last handed in is in the workspace
     has_tests: bool  # the Tester's files are in the workspace

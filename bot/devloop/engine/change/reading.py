@@ -27,10 +27,13 @@ _GUIDE_CHARACTERS = 6000
 _CONTRIBUTING_CHARACTERS = 3000
 _TEMPLATE_CHARACTERS = 4000
 _EXCERPT_CHARACTERS = 16_000
-_PAGE_CHARACTERS = 12_000
+_PAGE_CHARACTERS = 18_000
 _MOST_NAMES = 8
 _HITS_FOR_A_NAME = 5
 _MOST_MATCHES = 60
+_FEW_MATCHES = 5  # are shown with the lines around them, which saves the request that would read those
+_MOST_SIBLINGS = 12  # more folders than this side by side are alike, as translations are, and are not opened
+_SHORT_FILE_LINES = 120
 
 _CONTRIBUTING = re.compile(r"(\.github/|docs?/)?contributing(\.\w+)?", re.IGNORECASE)
 _TEMPLATE = re.compile(r"(\.github/|docs/)?pull_request_template(\.md|\.txt)?", re.IGNORECASE)
@@ -41,7 +44,10 @@ _BUILD_FILE = re.compile(
 _QUOTED = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 _WORD = re.compile(r"[A-Za-z_]\w{2,60}", re.ASCII)
 _LIKE_CODE = re.compile(r"\b(?:\w+_\w+|\w*[a-z][A-Z]\w*|\w{3,}(?=\())", re.ASCII)
-_DEFINES = r"\b(?:def|class|function|func|type|interface|struct|fn|const)\s+(?:\([^)]*\)\s*)?"
+_DEFINES = (
+    r"^\s*(?:(?:export|default|async|pub|public|static)\s+)*"
+    r"(?:def|class|function|func|type|interface|struct|fn|const)\s+(?:\([^)]*\)\s*)?"
+)
 
 
 async def survey(objects: ObjectStore, commit: str, base: str, words: str) -> Survey:
@@ -63,14 +69,10 @@ async def survey(objects: ObjectStore, commit: str, base: str, words: str) -> Su
 
 def outline(paths: Sequence[str]) -> str:
     """Lists a tree, a folder to a line, in as much detail as fits. A folder that is not opened shows its file count."""
-    best, deepest = "", max((path.count("/") for path in paths), default=0)
-    for depth in range(min(deepest, 5) + 1):
-        entries = Counter(
-            ("/".join(parts[:-1]), parts[-1])
-            if len(parts) <= depth + 1
-            else ("/".join(parts[:depth]), f"{parts[depth]}/")
-            for parts in (path.split("/") for path in paths)
-        )
+    best, split = "", [path.split("/") for path in paths]
+    crowded = _crowded_folders(split)
+    for depth in range(min(max(map(len, split), default=1), 6)):
+        entries = Counter(_entry(parts, depth, crowded) for parts in split)
         folders: dict[str, list[str]] = {}
         for (folder, name), count in sorted(entries.items()):
             folders.setdefault(folder, []).append(shown(name) + (f"({count})" if name.endswith("/") else ""))
@@ -83,6 +85,20 @@ def outline(paths: Sequence[str]) -> str:
     return trimmed(best, 2 * _OUTLINE_CHARACTERS)
 
 
+def _crowded_folders(split: Sequence[list[str]]) -> set[str]:
+    folders = {tuple(parts[:length]) for parts in split for length in range(2, min(len(parts), 7))}
+    return {"/".join(top) for top, count in Counter(each[:-1] for each in folders).items() if count > _MOST_SIBLINGS}
+
+
+def _entry(parts: list[str], depth: int, crowded: set[str]) -> tuple[str, str]:
+    """Returns the folder on whose line a path appears, and its own name there or that of the unopened folder."""
+    for level, name in enumerate(parts[:-1]):
+        folder = "/".join(parts[:level])
+        if level == depth or folder in crowded or (name.startswith(".") and name != ".github"):
+            return folder, f"{name}/"
+    return "/".join(parts[:-1]), parts[-1]
+
+
 def names_in(words: str) -> list[str]:
     """Returns what looks like a name from the code in people's words, those in backquotes first."""
     words = re.sub(r"https?://\S+", "", words[:20_000])
@@ -91,7 +107,10 @@ def names_in(words: str) -> list[str]:
 
 
 async def hits(objects: ObjectStore, commit: str, words: str) -> str:
-    """Finds where the names in people's words are defined, or else used, and one use in each of a few files."""
+    """Finds where the names in people's words are defined, and one use in each of a few files.
+
+    A name that is also an ordinary word is found only where it is defined.
+    """
     if not (names := names_in(words)):
         return ""
     any_name = f"(?:{'|'.join(names)})\\b"
@@ -104,6 +123,8 @@ async def hits(objects: ObjectStore, commit: str, words: str) -> str:
 
     def for_name(name: str) -> list[Match]:
         defined = [each for each in definitions if re.search(f"{_DEFINES}{name}\\b", each.text)]
+        if name.isalpha() and name[1:].islower():
+            return defined[:_HITS_FOR_A_NAME]
         used = [each for each in uses if re.search(rf"\b{name}\b", each.text)]
         if not defined and len(used) > 4 * _HITS_FOR_A_NAME:
             return []  # a word of the language, or of every file
@@ -141,10 +162,15 @@ async def build_files(files: Files) -> list[Excerpt]:
 
 
 async def excerpts(files: Files, places: Sequence[Place], stale: Iterable[str] = ()) -> list[Excerpt]:
-    """Quotes places while there is room. A `stale` file has changed since the plan, and is only named."""
-    found, room, changed = [], _EXCERPT_CHARACTERS, set(stale)
+    """Quotes places while there is room, a short file whole. A `stale` file has changed since, and is only named."""
+    found: list[Excerpt] = []
+    room, changed = _EXCERPT_CHARACTERS, set(stale)
     for place in places:
         lines = [] if place.path in changed else _lines(await _text(files, place.path))
+        if 0 < len(lines) <= _SHORT_FILE_LINES:
+            if any(each.path == place.path for each in found):
+                continue
+            place = Place(path=place.path)
         wanted = lines[place.first_line - 1 : place.last_line]
         kept = _fitting(wanted, room)
         room -= sum(len(line) + 1 for line in kept)
@@ -173,6 +199,9 @@ def reading_tools(objects: ObjectStore, commit: str) -> list[Tool]:
     async def search(call: Search) -> str:
         paths = [path] if (path := _from_top(call.path)) else []
         found = await objects.search(commit, call.pattern, paths=paths, limit=_MOST_MATCHES + 1)
+        if 0 < len(found) <= _FEW_MATCHES:
+            files = await objects.files(commit)
+            return "\n".join([_in_context(each, _lines(await _text(files, each.path))) for each in found])
         more = "\n[there are more: narrow the pattern or the path]" if len(found) > _MOST_MATCHES else ""
         return _listed(found[:_MOST_MATCHES], 200) + more or "No match."
 
@@ -183,13 +212,14 @@ def reading_tools(objects: ObjectStore, commit: str) -> list[Tool]:
         if (content := await files.read(path)) is None:
             raise Rejected(f"There is no file or folder {one_line(path, 200)}.")
         lines = _lines("" if b"\0" in content else content.decode(errors="replace"))
-        wanted = list(enumerate(lines, 1))[call.first_line - 1 : call.last_line]
-        page = _fitting([f"{number} {trimmed(line, 1000)}" for number, line in wanted], _PAGE_CHARACTERS)
-        return "\n".join([*page, f"[{len(lines)} lines of text in all]"])
+        wanted = _numbered(lines, call.first_line, call.last_line)
+        page = _fitting(wanted, _PAGE_CHARACTERS)
+        cut = f"cut short: go on at line {call.first_line + len(page)}; " if len(page) < len(wanted) else ""
+        return "\n".join([*page, f"[{cut}{len(lines)} lines of text in all]"])
 
     return [
         Tool("search", "Find lines by regex, under a path or glob.", Search, search),
-        Tool("read", "Read a file with line numbers, or list a folder.", Read, read),
+        Tool("read", "Read up to about 400 numbered lines of a file, or list a folder.", Read, read),
     ]
 
 
@@ -202,6 +232,15 @@ async def _text(files: Files, path: str) -> str:
 
 def _lines(text: str) -> list[str]:
     return text.removesuffix("\n").split("\n") if text else []
+
+
+def _numbered(lines: Sequence[str], first: int, last: int | None) -> list[str]:
+    return [f"{number} {trimmed(line, 1000)}" for number, line in enumerate(lines[first - 1 : last], first)]
+
+
+def _in_context(match: Match, lines: Sequence[str]) -> str:
+    around = _numbered(lines, max(match.line - 2, 1), match.line + 10)
+    return "\n".join([f"{shown(match.path)}:", *around]) if around else _listed([match], 200)
 
 
 def _fitting(lines: Sequence[str], room: int) -> Sequence[str]:
