@@ -6,7 +6,7 @@ import pytest
 
 from devloop.proof.evidence import Change, Evidence, named
 from devloop.proof.plan import first_before_run, runs_due
-from devloop.proof.verdict import judge, judge_tests
+from devloop.proof.verdict import judge, judge_tests, names_any
 from devloop.records.jobs import CommandResult
 from devloop.records.proof import Claims, Criterion, Verdict
 from devloop.records.reports import Outcome, Report, RootReport
@@ -192,6 +192,15 @@ RULES = {
     "no report": ({**FIXED, "after": {"problem": "No report.", OLD: None, EDITED: None}}, red("run", "test")),
     "a check fails": ({"after": {"lint": 1, "said": "lib.py:1"}}, red("check", "lint")),
     "a check fails on a test": ({"after": {"lint": 1, "said": "test_new.py:1"}}, red("check", "lint", "tester")),
+    "a check fails on a test whose name ends in the code's": (
+        {"change": replace(ADDS, code=["new.py"]), "after": {"lint": 1, "said": "test_new.py:1"}},
+        red("check", "lint", "tester"),
+    ),
+    "new tests lie where the suite never looks": (
+        {"change": replace(ADDS, tests=["test_wc/test_a.py"]), "claims": claims("test_wc/test_a.py")}
+        | {"before": {"wc/test_a::t": LACKS}, "canary": {"wc/test_a::t": PASS, CANARY: ASSERTS}},
+        GAP,
+    ),
     "a check failed in the baseline too": (
         {"baseline": {"lint": 1}, "after": {"lint": 1}},
         {"failing_checks": ["lint"]},
@@ -291,3 +300,19 @@ def test_the_verdict_on_a_large_suite_is_a_small_record():
     assert len(verdict.to_line()) < 150_000
     assert len(verdict.broken) + verdict.left_out["broken"] == verdict.after.failed == 50_000
     assert Verdict.model_validate_json(verdict.to_line()) == verdict
+
+
+@pytest.mark.parametrize(
+    ("output", "is_named"),
+    [
+        (" --> api/src/a.py:1:1", True),
+        ("./src/a.py:1", True),
+        ("Would reformat: /work/api/src/a.py", True),
+        ("a.py(3,1): error", True),
+        ("api/src/test_a.py:1", False),
+        ("api/tests/a.py:1", False),
+        ("api/src/a.pyi:1", False),
+    ],
+)
+def test_a_check_names_a_file_from_wherever_it_ran(output, is_named):
+    assert names_any(output, ["api/src/a.py"]) == is_named

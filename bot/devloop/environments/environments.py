@@ -26,7 +26,7 @@ from devloop.product.checkouts import Checkout, Checkouts, Draft, boot_id
 from devloop.product.layers import copy_missing
 from devloop.product.objects import ObjectStore
 from devloop.records.base import digest, tree_digest
-from devloop.records.checks import CheckJob, CheckResult
+from devloop.records.checks import CheckJob, CheckResult, InstallFailed
 from devloop.records.errors import EnvironmentFault, Rejected
 from devloop.records.recipe import Recipe
 from devloop.sandbox.bubblewrap import Bubblewrap
@@ -114,8 +114,18 @@ class Environments:
     async def workspace(
         self, store: ObjectStore, recipe: Recipe, *, base: str, commit: str, home: Path
     ) -> AsyncIterator[tuple[Workspace, Draft]]:
-        """Opens the draft of `commit` that is kept in `home`, with a shell on it. Its services end with the block."""
+        """Opens the draft of `commit` that is kept in `home`, with a shell on it. Its services end with the block.
+
+        A commit that can't be installed gets the base's environment, so that an agent can mend it.
+        """
         wanted = await self._want(store, recipe, base, commit)
+        try:
+            async with self._installed(wanted):
+                pass
+        except InstallFailed:
+            if commit == base:
+                raise
+            wanted = await self._want(store, recipe, base, base)
         services = list(dict.fromkeys(name for each in recipe.environments for name in each.services))
         async with (
             self._installed(wanted) as folder,

@@ -1,5 +1,6 @@
 """The runs that a verdict rests on, and what can be said of each test from them. Nothing here does I/O."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -89,6 +90,17 @@ class Evidence:
         """Whether the old code hid tests, by ending the run or by failing to load a file that is not known to fail."""
         hiding = (t for t, each in self.before.tests.items() if each.scope == "file" and t not in self.baseline.tests)
         return bool(self.before.problems) or any(hiding)
+
+    @cached_property
+    def out_of_reach(self) -> set[str]:
+        """The new test files that the suite leaves out, in folders where it never ran a test. They prove nothing."""
+        ran = {outcome.file for outcome in self.after.tests.values()}
+        folders = {posixpath.dirname(each.file) for each in self.baseline.tests.values() if each.file}
+        if not folders:
+            return set()
+        new = {*self.change.tests} - {*self.change.edited_tests} - ran
+        inside = tuple(f"{folder}/" for folder in folders)
+        return {path for path in new if posixpath.dirname(path) not in folders and not path.startswith(inside)}
 
     def outcome_before(self, test: str) -> Outcome | None:
         """Returns how a test ended on the old code. The baseline speaks for a test that was not run again."""

@@ -1,5 +1,7 @@
 """The verdict: a pure function of the baseline and of the runs before and after a change."""
 
+import posixpath
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -83,6 +85,16 @@ def lasting_failures(evidence: Evidence, verdict: Verdict) -> dict[str, Outcome]
     """Returns the failures to hold against this tree if it is judged again. A time-out may be the machine's fault."""
     outcomes = ((test, each) for test in verdict.broken for each in evidence.outcomes(test, "after", "canary"))
     return {test: each for test, each in outcomes if each.failure in ("assertion", "error") and each.scope != "file"}
+
+
+def names_any(output: str, paths: Iterable[str]) -> bool:
+    """Tells whether a tool's output names one of these files, from the top, from a root, or by its absolute path."""
+    for path in paths:
+        for folder in re.findall(rf"(?<![\w.@/-])([\w.@/-]*/)?{re.escape(posixpath.basename(path))}(?![\w-])", output):
+            place = f"/{posixpath.normpath(folder + posixpath.basename(path)).lstrip('/')}"
+            if f"/{path}".endswith(place) or (folder.startswith("/") and place.endswith(f"/{path}")):
+                return True
+    return False
 
 
 def _claims(evidence: Evidence) -> Claims:
@@ -170,7 +182,7 @@ def _silenced(evidence: Evidence) -> Iterator[Finding]:
             is_there = old.file in files or old.file is None or None in files
         else:  # a group is reported only when its set-up fails
             is_there = test.partition("[")[0] in families or any(each.startswith(f"{test} ") for each in after.tests)
-        if not is_there:
+        if not (is_there or old.file in evidence.out_of_reach):
             yield Finding(kind="gone", subject=test, cause="It is new, and no longer runs.", actor="coder")
 
 
@@ -226,7 +238,7 @@ def _check_findings(evidence: Evidence) -> Iterator[Finding]:
     change = evidence.change
     for check, result in evidence.after.checks.items():
         if _fails(evidence.after, check) and not _fails(evidence.baseline, check):
-            in_tests, in_code = (any(path in result.output for path in each) for each in (change.tests, change.code))
+            in_tests, in_code = (names_any(result.output, paths) for paths in (change.tests, change.code))
             cause = "ran out of time" if result.timed_out else f"exited with {result.exit_code}"
             actor: Actor = "tester" if in_tests and not in_code else "coder"
             cause = f"It passed in the baseline, and now {cause}."
@@ -277,6 +289,8 @@ def _gap(criterion: Criterion, tests: list[str], evidence: Evidence) -> Finding:
     listed = ", ".join((tests or criterion.tests)[:5])
     if not tests:
         cause = f"No test ran under the name {listed}."
+        if any(name.startswith(path) for name in criterion.tests for path in evidence.out_of_reach):
+            cause += " The repository's test command does not reach that folder."
     elif criterion.preserves:
         cause = f"It preserves behaviour, so its tests must pass on the old code too: {listed}."
     elif not not_passed:

@@ -1,6 +1,7 @@
 """Describes a change to a commit's files. Contents stay in the object store, and are named by their ids."""
 
 import re
+from collections.abc import Collection
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
@@ -63,6 +64,11 @@ class Patch(Record):
     @property
     def paths(self) -> list[str]:
         return sorted({*self.written, *self.removed})
+
+    def without(self, paths: Collection[str]) -> Self:
+        """Returns the patch that leaves these paths alone."""
+        written = {path: file for path, file in self.written.items() if path not in paths}
+        return self.but(written=written, removed=[path for path in self.removed if path not in paths])
 
 
 Reason = Literal["ignored", "installed", "submodule", "unfit", "cache"]

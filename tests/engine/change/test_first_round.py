@@ -221,3 +221,44 @@ async def test_the_api_shows_a_change(change, engine):
     assert (unit["status"], unit["acceptance"][0]["id"], run["passed"]) == ("passed", "R1", 3)
     assert (detail["prd_rev"], detail["sdd_rev"]) == (1, 0)
     assert "not needed for a change" in (project.root / "PRD.md").read_text()
+
+
+@pytest.mark.extended
+async def test_a_check_that_fails_on_the_testers_file_shows_it_nothing_of_the_code(library, change, script, model):
+    check = "  checks: ['if grep -Hn TODO tests/*.py; then cat slugs.p?; exit 1; fi']\n"
+    library.commit({".github/devloop.yml": slugs.FILES[".github/devloop.yml"] + check}, "Check")
+    script["tester/cover"] = slugs.writes_tests(slugs.NEW_TESTS + "# TODO\n")
+    script["tester/review"] = slugs.writes_tests()
+
+    project = await change()
+
+    told = [request.prompt for request in model.requests if request.call.role == "tester"][-1]
+    assert f"{slugs.TEST_PATH}:15" in told
+    assert '0-9]+"' not in told
+    assert (project.statuses, project.modes("coder")) == ({"R1": "proven"}, ["change"])
+
+
+@pytest.mark.extended
+async def test_a_coder_who_broke_the_install_gets_a_workspace_to_mend_it_in(library, change, script):
+    recipe = slugs.FILES[".github/devloop.yml"] + "  install: grep -q good requirements.txt\n"
+    library.commit({".github/devloop.yml": recipe, "requirements.txt": "good"}, "Install")
+    script["coder/change"] = slugs.codes(slugs.FIXED, write("requirements.txt", "misspelt"))
+    script["coder/fix"] = slugs.codes(slugs.FIXED, write("requirements.txt", "good, and more"))
+
+    assert (await change()).statuses == {"R1": "proven"}
+
+
+@pytest.mark.extended
+async def test_new_software_whose_tests_the_recipe_does_not_reach_is_not_proven(change, script):
+    path = "wc/tests/test_wc.py"
+    test = "import importlib, unittest\nclass T(unittest.TestCase):\n    def test_it(self):\n"
+    test += '        self.assertEqual(importlib.import_module("wc.count").TWO, 2)\n'
+    script["tester"] = script["tester/cover"] = reply(write(path, test), submit(Coverage(tests={"R1": [path]})))
+    manifest, done = write("wc/pyproject.toml", '[project]\nname = "wc"\n'), Implemented(commit_message="Add wc")
+    script["coder/change"] = reply(write("wc/count.py", "TWO = 2\n"), manifest, submit(done))
+
+    project = await change()
+
+    assert (project.statuses, project.modes("coder")) == ({"R1": "unproven"}, ["change"])
+    assert "test command does not reach that folder" in project.told
+    assert project.file(path) == test

@@ -1,12 +1,13 @@
 """Feedback, bug reports and people's commits, on a change that has shipped."""
 
 import uuid
+from dataclasses import replace
 
 import pytest
 
 from devloop.api import Coverage, Message, NoChange, NotReproduced, PlanRevision, Reproduced
 from devloop.testing import library as slugs
-from devloop.testing.scripted import reply, submit, write
+from devloop.testing.scripted import reply, shell, submit, write
 
 AND = slugs.FIXED.replace("title.lower()", 'title.lower().replace("&", " and ")')
 AND_TEST = slugs.method("ampersand", "A&B", "a-and-b")
@@ -137,3 +138,87 @@ async def test_a_round_that_is_withdrawn_leaves_the_last_commit(change, script):
 
     assert (project.shipped.commit, project.statuses) == (first, {"R1": "proven"})
     assert "leaves its branch" in (await project.say("/sign-off")).told
+
+
+@pytest.mark.extended
+async def test_a_test_that_people_have_emptied_is_no_longer_called_proof(change, library):
+    project = await change()
+
+    await push(library, project, {slugs.TEST_PATH: slugs.TESTS + slugs.method("runs_are_collapsed", "a", "a")})
+
+    assert (project.statuses, project.shipped.is_proven) == ({"R1": "unproven"}, False)
+
+
+@pytest.mark.extended
+async def test_a_base_that_conflicts_is_told_and_taken_in_once_people_merge_it(change, library, script):
+    project = await change()
+    old, branch = project.shipped.base.commit, f"devloop/{project.id}"
+    tip = library.commit({slugs.CODE_PATH: slugs.CODE.replace("lower", "casefold")}, "Fold the case")
+    script["pm/replan"] = AND_PLAN
+    script["coder/change"] = slugs.codes(AND, message="Spell out ampersands")
+    script["tester/cover"] = slugs.writes_tests(slugs.NEW_TESTS + AND_TEST, AND_COVERAGE)
+
+    await project.say("Please spell out &.")
+    assert project.shipped.base.commit == old
+    assert any("Merge main into" in line for notice in project.folder.notices() for line in notice.lines)
+
+    library.git("fetch", "--quiet", str(project.objects), f"refs/kept/{project.id}/head:refs/heads/{branch}")
+    library.git("switch", "--quiet", branch)
+    library.git("merge", "--no-commit", "--strategy=ours", "main")
+    library.commit({slugs.CODE_PATH: AND.replace("lower", "casefold")}, "Merge main")
+    await push(library, project, {"NEWS": "Merged\n"})
+    assert (project.shipped.base.commit, project.statuses) == (tip, {"R1": "proven", "R2": "proven"})
+
+
+@pytest.mark.extended
+async def test_peoples_commit_that_conflicts_stops_until_it_is_undone(change, library):
+    project = await change()
+    library.git("branch", f"devloop/{project.id}")
+
+    await push(library, project, {slugs.CODE_PATH: slugs.CODE.replace("lower", "casefold")})
+    assert project.outcome == "conflict"
+    assert "slugs.py: changed on both sides" in project.told
+
+    await push(library, project, {slugs.CODE_PATH: slugs.CODE, "NEWS": "Undone\n"})
+    assert (project.statuses, project.file("NEWS")) == ({"R1": "proven"}, "Undone\n")
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("is_all_pushed", [True, False])
+async def test_a_commit_that_people_took_out_of_the_branch_stays_out(change, library, script, engine, is_all_pushed):
+    script["coder/change"] = slugs.codes(slugs.FIXED, write("secret.txt", "oops"))
+    project = await change()
+    first, branch = project.shipped.commit, f"devloop/{project.id}"
+    if not is_all_pushed:
+        script["pm/replan"] = AND_PLAN
+        script["coder/change"] = slugs.codes(AND, message="Spell out ampersands")
+        script["tester/cover"] = slugs.writes_tests(slugs.NEW_TESTS + AND_TEST, AND_COVERAGE)
+        await project.say("Please spell out &.")
+
+    class Pushed:
+        async def fetch(self, project, store):
+            return replace(await library.fetch(project, store), pushed=first)
+
+    engine.add_source(library.ORIGIN, Pushed())
+    library.git("branch", branch)
+    await push(library, project, {slugs.CODE_PATH: slugs.FIXED, slugs.TEST_PATH: slugs.NEW_TESTS}, "Amended")
+
+    assert first not in project.product("rev-list", project.shipped.commit)
+    assert project.history == ["Amended", "Spell out ampersands"][: 1 if is_all_pushed else 2]
+    assert set(project.statuses.values()) == {"proven"}
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("files", [{"logo.bin": "\0old", "gone.txt": "old", 'z "ü".md': "old\n"}])
+async def test_a_draft_never_writes_over_what_people_changed_meanwhile(change, library, script, model):
+    ours = [write("logo.bin", "\0ours"), write("gone.txt", "ours"), write('z "ü".md', "ours\n")]
+    script["coder/change"] = slugs.codes(slugs.CODE, *ours, shell("seq 300000 > big.txt"))
+    project = await change(retry_budget=1)
+    library.git("branch", f"devloop/{project.id}")
+    script["coder/fix"] = [slugs.codes(), slugs.codes(slugs.FIXED, write('z "ü".md', "both\n"))]
+
+    await push(library, project, {"logo.bin": "\0theirs", "gone.txt": None, 'z "ü".md': "theirs\n"})
+    await project.say("/resume")
+
+    assert (project.file("logo.bin"), project.file('z "ü".md')) == ("\0theirs", "both\n")
+    assert "gone.txt" not in project.product("ls-tree", project.shipped.commit)

@@ -4,6 +4,9 @@ import pytest
 
 from devloop.api import Answer, NoRecipe, RecipeProposal, hookimpl
 from devloop.engine.change import prepare
+from devloop.environments import environments
+from devloop.environments.install import install
+from devloop.environments.policy import InstallPolicy
 from devloop.product import fetching
 from devloop.product.origins import SourceDown
 from devloop.proof import prover
@@ -37,6 +40,17 @@ async def test_with_no_baseline_nothing_is_spent_and_resume_fetches_again(
     tip = library.commit({RECIPE: slugs.FILES[RECIPE]}, "Mend the recipe")
     await project.say("/resume")
     assert (project.outcome, project.state.change.base.commit) == ("answered", tip)
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("files", [{RECIPE: slugs.FILES[RECIPE] + "  install: sleep 60\n"}])
+async def test_an_install_past_a_limit_stops(change, model, monkeypatch):
+    monkeypatch.setattr(environments, "install", lambda *args: install(*args[:-1], InstallPolicy(max_minutes=0.002)))
+
+    project = await change()
+
+    assert (project.outcome, model.requests) == ("repository", [])
+    assert "which DEVLOOP_INSTALL_MAX_MINUTES sets" in project.told
 
 
 async def test_a_repository_past_a_limit_stops(change, model, monkeypatch):

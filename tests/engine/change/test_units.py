@@ -91,3 +91,26 @@ async def test_a_blamed_unit_gets_a_failing_test_and_is_mended(change, script):
 
     assert project.history == [slugs.PLAN.title, "Keep ampersands", "Add cli"]
     assert project.statuses == {"R1": "proven", "R2": "proven"}
+
+
+async def test_a_plan_that_is_blamed_is_split_again_and_what_passed_stays(change, script):
+    script["pm/plan"] = PLAN
+    again = CLI | {"summary": "Add a command whose main gives 2"}
+    script["architect/split"] = [Split(units=[SLUGS, CLI | {"depends_on": ["slugs-be"]}]), Split(units=[again])]
+    script["tester/cover"] = by_unit(slugs.writes_tests(), WRITES_CLI_TESTS)
+    script["coder/change"] = [slugs.codes(), Blame(culprit="contract", reason="It can't give 0."), codes_cli()]
+    script["coder/fix"] = codes_cli()
+    script["bug-triager"] = Diagnosis(
+        root_cause="The unit's summary does not say what main gives.",
+        category="contract_mismatch",
+        affected_units=["cli-be"],
+        proposed_sdd_patch={"target_section": "cli-be", "op": "replace", "text": "Say that main gives 2."},
+        confidence=0.9,
+        evidence=["blame.txt: It can't give 0."],
+    )
+
+    project = await change()
+
+    assert project.modes("architect") == ["split", "split"]
+    assert project.history == [slugs.PLAN.title, "Add cli"]
+    assert project.statuses == {"R1": "proven", "R2": "proven"}

@@ -1,7 +1,6 @@
 """A unit's drafts in a change: one whole checkout for its Coder and another for its Tester, and what they hand in."""
 
-import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -24,7 +23,7 @@ from devloop.store.step import Step
 
 _MOST_NAMED = 30
 _DIFF_CHARACTERS = 12_000
-_MARKER = re.compile(r"^\+(<{7}|>{7}) [0-9a-f]{40}", re.MULTILINE)  # git labels each side with its commit
+_MARKER = r"^(<{7}|>{7}) [0-9a-f]{40}"  # git labels each side with its commit
 
 
 class Keep(Record):
@@ -67,8 +66,7 @@ class AgentDraft:
         """Commits what the agent may change. Raises Rejected."""
         changes = await self.draft.patch()
         refused = {path: why for path in changes.patch.paths if (why := self.forbidden(path))}
-        written = {path: file for path, file in changes.patch.written.items() if path not in refused}
-        patch = Patch(written=written, removed=[path for path in changes.patch.removed if path not in refused])
+        patch = changes.patch.without(refused)
         # Running the tests makes caches and rebuilds what was installed. Nobody means to hand those in.
         note = changes.but(left_out=[e for e in changes.left_out if e.reason not in ("cache", "installed")]).note
         lines = [f"- {shown(path)}: {why}" for path, why in list(refused.items())[:_MOST_NAMED]]
@@ -130,7 +128,10 @@ def change_work(step: Step, unit_id: str, **changes: FieldOf[Work]) -> None:
 
 
 async def on_head(product: Product, work: Work) -> Work:
-    """Returns the work as merged three-way with the head. Where that conflicts, its files hold markers."""
+    """Returns the work as merged three-way with the head. Where that conflicts, its files hold markers.
+
+    A conflict that markers can't show, as in a binary or a deleted file, leaves that file as the head has it.
+    """
 
     async def moved(commit: str | None) -> str | None:
         if commit is None:
@@ -139,6 +140,9 @@ async def on_head(product: Product, work: Work) -> Work:
             patch = await objects.rebase(await objects.diff(work.origin, commit), work.origin, head)
         except Conflict as conflict:
             patch = await objects.diff(head, conflict.tree)
+            merged = await product.draft_commit(head, [patch])
+            unmarked = set(conflict.paths).difference(await conflicted(product, head, merged))
+            patch = patch.without(unmarked)
         return await product.draft_commit(head, [patch])
 
     objects, head = product.objects, product.head
@@ -151,8 +155,16 @@ async def on_head(product: Product, work: Work) -> Work:
 
 async def conflicted(product: Product, origin: str, commit: str | None) -> list[str]:
     """Returns the files to which a commit adds the markers of a merge."""
-    parts = (await product.objects.diff_text(origin, commit)).split("\ndiff --git ") if commit else []
-    return [part.partition("\n")[0].rpartition(" b/")[2] for part in parts if _MARKER.search(part)]
+    if not commit or not (written := (await product.objects.diff(origin, commit)).written):
+        return []
+
+    async def marks(where: str, paths: Iterable[str]) -> set[tuple[str, str]]:
+        found = await product.objects.search(where, _MARKER, paths=[f":(literal){path}" for path in paths])
+        return {(match.path, match.text) for match in found}
+
+    if new := await marks(commit, written):
+        new -= await marks(origin, {path for path, _ in new})
+    return sorted({path for path, _ in new})
 
 
 async def briefing(product: Product, role: RoleName, unit: ChangeUnit, work: Work) -> dict[str, Any]:

@@ -41,7 +41,7 @@ async def with_latest_base(product: Product) -> Change:
             product.head, change.tip, message, change.author, when=product.ctx.store.clock()
         )
     except Conflict as conflict:
-        await _tell_of_old_base(product, str(conflict))
+        await _tell_of_old_base(product, f"Merge {base.branch} into the change's branch, and push that.", str(conflict))
         return change
     return await _on_base(product, change.but(head=head, start=head), change.tip) or change
 
@@ -136,17 +136,7 @@ async def _refresh(product: Product) -> None:
 async def _with_commits(product: Product, change: Change, theirs: str, pushed: str | None) -> Change:
     """Returns the change with the tip of its own branch taken in. Raises Conflict."""
     old, objects = product.head, product.objects
-    fork = await product.fork_point(old, theirs)
-    if fork == theirs and pushed != old:
-        return change
-    if pushed == old:  # they had all of DevLoop's work, so even a history that they rewrote is what they want
-        head = theirs
-    elif fork:
-        head = await objects.merge(
-            old, theirs, "Merge the branch's new commits", change.author, when=product.ctx.store.clock()
-        )
-    else:
-        raise Conflict(["(the branch has another history)"], "")
+    head = await _joined(product, change.author, theirs, pushed)
     if head == old:
         return change
     change = change.but(head=head, start=head)
@@ -157,12 +147,30 @@ async def _with_commits(product: Product, change: Change, theirs: str, pushed: s
     commits = await _commits_since(product, change, change.base.commit)
     touched, changed = await objects.diff(old, head), await objects.diff(change.base.commit, head)
     old_files = set((await objects.files(change.base.commit)).paths)
+    tests = sorted(filter(change.base.recipe.is_test, set(touched.paths).intersection(changed.paths)))
     edits = [
         AllowedEdit(test=path, quote=f"Commit {theirs[:7]}", reason="A person changed this file.", since=old)
-        for path in sorted(old_files.intersection(touched.paths, changed.paths))
-        if change.base.recipe.is_test(path) and path.isprintable()
+        for path in tests
+        if path in old_files and path.isprintable()
     ]
-    return change.but(commits=commits, edits=[*change.edits, *edits])
+    # What a test showed in an earlier round says nothing of the test that people have made of it.
+    proofs = {name: proof.but(result=None) for name, proof in change.proofs.items()} if tests else change.proofs
+    return change.but(commits=commits, edits=[*change.edits, *edits], proofs=proofs)
+
+
+async def _joined(product: Product, author: str, theirs: str, pushed: str | None) -> str:
+    """Returns a commit with both people's work and DevLoop's. Raises Conflict."""
+    old, objects, now = product.head, product.objects, product.ctx.store.clock()
+    if pushed == old:  # they had all of DevLoop's work, so even a history that they rewrote is what they want
+        return theirs
+    if pushed and await product.fork_point(pushed, old) == pushed != await product.fork_point(pushed, theirs):
+        # They rewrote what they had. A merge would bring back the commits that they dropped.
+        patch = await objects.rebase(await objects.diff(pushed, old), pushed, theirs)
+        message = product.change.commits[-1].message if product.change.commits else "Carry the work over"
+        return await objects.commit(theirs, patch, message, author, when=now) if patch.paths else theirs
+    if not await product.fork_point(old, theirs):
+        raise Conflict(["(the branch has another history)"], "")
+    return await objects.merge(old, theirs, "Merge the branch's new commits", author, when=now)
 
 
 async def _commits_since(product: Product, change: Change, base: str) -> list[ProductCommit]:
@@ -181,7 +189,7 @@ async def _on_base(product: Product, change: Change, commit: str) -> Change | No
         candidates = await product.ctx.services.environments.candidates(product.objects, change.tip or commit)
         baseline = await product.prover.baseline(commit, candidates)
     except (UsageError, NoBaseline) as error:
-        await _tell_of_old_base(product, str(error))
+        await _tell_of_old_base(product, "It is taken in once its tests can be run.", str(error))
         return None
     change = change.but(base=product.base.but(commit=commit, recipe=baseline.recipe, baseline=baseline.report.counts))
     assert change.head
@@ -191,11 +199,11 @@ async def _on_base(product: Product, change: Change, commit: str) -> Change | No
     return change.but(merged=list(change.proofs), commits=[], edits=[])
 
 
-async def _tell_of_old_base(product: Product, why: str) -> None:
+async def _tell_of_old_base(product: Product, remedy: str, why: str) -> None:
     base = product.base
     headline = f"{base.branch} has moved on, but the change is still tested against {base.commit[:7]}."
     async with product.ctx.store.step() as step:
-        step.notify(Notice(kind="info", headline=headline, log=why))
+        step.notify(Notice(kind="info", headline=headline, lines=[remedy], log=why))
 
 
 async def _stop(ctx: ProjectContext, stop: Stop) -> None:

@@ -77,6 +77,7 @@ def with_proofs(change: Change, work: Work, verdict: Verdict) -> Change:
         proofs[each.id] = Proof(
             requirement=each,
             since=change.start,
+            is_on_base=change.base is not None and change.start == change.base.commit,
             tests=coverage.tests.get(each.id, []),
             untested=coverage.untested.get(each.id, ""),
             result=results.get(each.id),
@@ -120,7 +121,7 @@ def shipped_change(change: Change, verdict: Verdict) -> ShippedChange:
 
 
 def _shipped_criterion(proof: Proof, verdict: Verdict) -> ShippedCriterion:
-    requirement, earlier = proof.requirement, proof.result
+    requirement, earlier = proof.requirement, None if proof.is_on_base else proof.result
     result = next((each for each in verdict.criteria if each.id == requirement.id), None)
     # What mends or guards an earlier round's work can't be shown on the base. It was shown on that round's code.
     passing = {*verdict.proven, *verdict.guards, *verdict.unproven}

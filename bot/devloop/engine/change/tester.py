@@ -1,5 +1,6 @@
 """The Tester's part in a change: tests that fail on the old code, in a checkout that never holds the Coder's patch."""
 
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -23,6 +24,9 @@ from devloop.records.tasks import Ruling
 from devloop.records.text import trimmed
 from devloop.records.units import Suite
 from devloop.store.step import Step
+
+_PLACE = re.compile(r"[\w./-]+\.\w+[:(]\d+")
+_MOST_PLACES = 20
 
 
 @dataclass(frozen=True)
@@ -58,9 +62,13 @@ async def open_suite(product: Product, unit_id: str, work: Work) -> AsyncIterato
 
 
 def for_tester(finding: Finding) -> str:
-    """Words a finding. The log of a run on the new code is left out, since it may quote the Coder's patch."""
-    log = trimmed(finding.log, 1500) if finding.kind in ("unproven", "check") else ""
-    return f"{finding.subject}: {finding.cause}\n{log}".strip()
+    """Words a finding without what a run on the new code printed, since that may quote the Coder's patch."""
+    if finding.kind == "unproven":  # its log is of the old code
+        return f"{finding.subject}: {finding.cause}\n{trimmed(finding.log, 1500)}".strip()
+    if finding.kind == "check":
+        places = " ".join(list(dict.fromkeys(_PLACE.findall(finding.log)))[:_MOST_PLACES])
+        return f"{finding.subject}: {finding.cause} Run it to see why. {places}".strip()
+    return f"{finding.subject}: {finding.cause.partition(': ')[0]}"  # the runner's own words follow the colon
 
 
 async def update_suite(product: Product, design: ChangeUnit) -> None:

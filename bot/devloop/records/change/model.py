@@ -58,6 +58,7 @@ class Proof(Record):
 
     requirement: PlannedRequirement
     since: str  # the commit that was the old code
+    is_on_base: bool = False  # that was the base, so the verdict on the whole change can show it again
     tests: list[str]  # as the Tester named them
     untested: str = ""  # why it named none
     result: Maybe[CriterionResult] = None  # absent if the requirement is untestable
