@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -13,8 +13,9 @@ from typing import Protocol
 from devloop.api import Files, RecipeRule, Workspace
 from devloop.concurrency import FairShare, finish_in_thread, uninterrupted
 from devloop.environments.finding import find_recipes
-from devloop.environments.install import install
+from devloop.environments.install import install, run_installs
 from devloop.environments.installed import ADDITIONS, HOME, RECORD, Installed, holds_for, relocate
+from devloop.environments.locks import Lock
 from devloop.environments.network.registries import read_registries
 from devloop.environments.policy import InstallPolicy
 from devloop.environments.running import run_checks
@@ -28,7 +29,8 @@ from devloop.product.objects import ObjectStore
 from devloop.records.base import digest, tree_digest
 from devloop.records.checks import CheckJob, CheckResult, InstallFailed
 from devloop.records.errors import EnvironmentFault, Rejected
-from devloop.records.recipe import Recipe
+from devloop.records.patch import Patch
+from devloop.records.recipe import Environment, Recipe
 from devloop.sandbox.bubblewrap import Bubblewrap
 from devloop.sandbox.folder_cache import FolderCache
 from devloop.sandbox.isolation import Isolation, Mounts, NoIsolation, Overlay
@@ -90,6 +92,7 @@ class Environments:
         self._environ = environ
         self._toolchains: Toolchains | None = None
         self._manifests: dict[tuple[str, str], tuple[str, bool]] = {}
+        self._locks: dict[tuple[Path, str, str], Patch] = {}
 
     async def candidates(self, store: ObjectStore, commit: str) -> list[Recipe]:
         """Returns the recipes to try, best first. Raises UsageError for a mistake in a written one."""
@@ -139,6 +142,18 @@ class Environments:
                 yield workspace, draft
             finally:
                 await uninterrupted(workspace.wait_until_unused())
+
+    async def update_lock(self, store: ObjectStore, recipe: Recipe, base: str, commit: str, lock: Lock) -> Patch:
+        """Returns the patch that brings a commit's lock up to date. The tools are those that the base installed."""
+        if (known := self._locks.get(asked := (store.path, commit, lock.path))) is None:
+            try:
+                known = await self._update_lock(await self._want(store, recipe, base, base), commit, lock)
+            except Rejected as error:
+                raise InstallFailed(str(error)) from error
+            if len(self._locks) >= _REMEMBERED:
+                self._locks.clear()
+            self._locks[asked] = known
+        return known
 
     async def clean_up(self, now: datetime) -> None:
         """Drops the environments and checkouts that nobody has used lately."""
@@ -224,6 +239,24 @@ class Environments:
         places = {ADDITIONS: shell.tree_path, HOME: shell.home_path} if isinstance(isolation, NoIsolation) else {}
         record = Installed(base=wanted.base, commit=source, holds_for=lasts, places=places)
         (folder / RECORD).write_bytes(record.to_file())
+
+    async def _update_lock(self, wanted: _Wanted, commit: str, lock: Lock) -> Patch:
+        store, registries = wanted.store, await asyncio.to_thread(read_registries, self._environ, wanted.toolchains)
+        step = Environment(root=lock.folder, install=lock.command(registries), test="true")
+        async with (
+            self._installed(wanted) as folder,
+            self._install_slots,
+            scratch_folder(self._folder) as scratch,
+            self.checkouts.draft(store, commit, scratch / "draft", base=wanted.base) as draft,
+            self._shell(wanted, folder, draft) as shell,
+        ):
+            await run_installs(replace(shell, variables=wanted.versions), [step], registries, self._policy)
+            changed = (await draft.patch()).patch.written
+        written = {path: changed[path] for path in lock.outputs if path in changed}
+        if file := written.get(lock.path):
+            text = lock.without_mirrors(os.fsdecode(await store.git.run("cat-file", "blob", file.blob)), registries)
+            written[lock.path] = file.but(blob=await store.add_blob(os.fsencode(text)))
+        return Patch(written=written)
 
     @asynccontextmanager
     async def _shell(self, wanted: _Wanted, folder: Path, checkout: Checkout) -> AsyncIterator[RecipeShell]:

@@ -41,8 +41,14 @@ async def install(
     Raises EnvironmentFault if a registry is down or a toolchain is missing, and InstallFailed for any other failure.
     """
     await finish_in_thread(_furnish_home, shell, programs, registries)
-    if not (wanted := [each for each in recipe.environments if each.install]):
-        return
+    if wanted := [each for each in recipe.environments if each.install]:
+        await run_installs(shell, wanted, registries, policy)
+
+
+async def run_installs(
+    shell: RecipeShell, wanted: Sequence[Environment], registries: Registries, policy: InstallPolicy
+) -> None:
+    """Runs these `install` commands behind the proxy, in a HOME that has its tools. Raises as `install` does."""
     proxy = Proxy(registries, policy.hosts)
     (shell.scratch / "proxy.pem").write_bytes(proxy.certificate)
     folders = [shell.checkout.folder, shell.home, shell.scratch]

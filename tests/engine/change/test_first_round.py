@@ -1,6 +1,7 @@
 """From an issue to one commit, through real git, a real sandbox and the repository's own test command."""
 
 import asyncio
+import json
 
 import pytest
 
@@ -262,3 +263,22 @@ async def test_new_software_whose_tests_the_recipe_does_not_reach_is_not_proven(
     assert (project.statuses, project.modes("coder")) == ({"R1": "unproven"}, ["change"])
     assert "test command does not reach that folder" in project.told
     assert project.file(path) == test
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize(("install", "needs"), [("npm ci", {"part": "file:part"}), ("'true'", {"part": "nonsense:"})])
+async def test_a_lock_is_brought_up_to_date_or_the_reader_is_told(library, change, script, install, needs):
+    files = {
+        ".github/devloop.yml": slugs.FILES[".github/devloop.yml"] + f"  install: {install}\n",
+        "package.json": "{}",
+        "package-lock.json": '{"lockfileVersion": 3, "packages": {}}',
+        "part/package.json": '{"name": "part", "version": "1.0.0"}',
+    }
+    library.commit(files, "Install")
+    script["coder/change"] = slugs.codes(slugs.FIXED, write("package.json", json.dumps({"dependencies": needs})))
+
+    project = await change()
+
+    is_locked = "node_modules/part" in project.file("package-lock.json")
+    assert (project.statuses, is_locked) == ({"R1": "proven"}, install == "npm ci")
+    assert ("package-lock.json is as it was" in project.told) == (not is_locked)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from devloop.api import Tool, Workspace
+from devloop.engine.change.locks import with_locks
 from devloop.engine.change.product import Product
 from devloop.engine.change.reading import agent_guides, excerpts
 from devloop.engine.services import ProjectContext
@@ -99,7 +100,9 @@ async def open_draft(
     """
     ctx, base, key = product.ctx, product.base, agent_key(role, unit_id)
     earlier = work.code if role == "coder" else work.tests
-    commit = await together(product, work) if role == "coder" and earlier else earlier or work.origin
+    commit = earlier or work.origin
+    if role == "coder" and earlier:
+        commit, _ = await with_locks(product, work.origin, await together(product, work))
     number = product.change.drafts.get(key, 0)
     home = ctx.path(f"{layout.draft(unit_id)}/{role}-{number}")
     environments, objects = ctx.services.environments, product.objects

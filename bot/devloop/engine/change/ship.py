@@ -1,6 +1,7 @@
 """Ships a version of a change: the commit that was tested, with all that its pull request says."""
 
 from devloop.concurrency import uninterrupted
+from devloop.engine.change.locks import lock_warnings
 from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import shipped_change
 from devloop.engine.phases.ship import NEXT_STEPS, mark_shipped, note_shipment
@@ -20,6 +21,7 @@ async def ship(ctx: ProjectContext) -> None:
     product, run_id = Product(ctx), ctx.state.progress.to_ship
     assert run_id
     shipped = shipped_change(product.change, await ctx.read(layout.whole_verdict(run_id), Verdict))
+    shipped = shipped.but(not_proven=[*shipped.not_proven, *await lock_warnings(product)])
     assert shipped.commit == (await ctx.read(layout.result(run_id), IntegrationResult)).commit, (
         "only a tested commit ships"
     )

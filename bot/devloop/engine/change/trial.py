@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from devloop.engine.change.draft import conflicted, on_head, together
+from devloop.engine.change.locks import with_locks
 from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import claims_for
 from devloop.records.change.model import Work
@@ -35,4 +36,9 @@ async def try_work(product: Product, work: Work) -> Trial:
     if not (work.is_repair or (await product.objects.diff(work.origin, commit)).paths):
         return Trial(work, commit, Verdict(green=False), is_empty=True)
     since = product.base.commit if work.is_repair else product.start
-    return Trial(work, commit, await product.verdict(since, commit, claims_for(product.ctx.state, work)))
+    commit, unlocked = await with_locks(product, work.origin, commit)
+    verdict = await product.verdict(since, commit, claims_for(product.ctx.state, work))
+    # A lock that is out of date may be why the install failed. If all passes without it, the reader is told.
+    if unlocked and any(finding.actor == "coder" for finding in verdict.findings):
+        verdict = verdict.but(findings=[*unlocked, *verdict.findings])
+    return Trial(work, commit, verdict)

@@ -1,0 +1,34 @@
+"""Keeps lock files in step with the manifests that a Coder edits, which it can't do itself without a network."""
+
+from devloop.engine.change.product import Product
+from devloop.environments.locks import Lock, locks_behind
+from devloop.records.checks import InstallFailed
+from devloop.records.proof import Finding
+
+
+async def with_locks(product: Product, origin: str, commit: str) -> tuple[str, list[Finding]]:
+    """Returns the commit with its locks brought up to date, and why any could not be."""
+    patches, failures = [], []
+    for lock in await _behind(product, origin, commit):
+        try:
+            update = product.ctx.services.environments.update_lock
+            patches.append(await update(product.objects, product.base.recipe, product.base.commit, commit, lock))
+        except InstallFailed as error:
+            cause = "It could not be brought up to date with its manifest."
+            failures.append(Finding(kind="run", subject=lock.path, cause=cause, actor="coder", log=str(error)))
+    return await product.draft_commit(commit, patches) if patches else commit, failures
+
+
+async def lock_warnings(product: Product) -> list[str]:
+    """Returns a sentence for each lock that the whole change may have left out of date."""
+    behind = await _behind(product, product.base.commit, product.head)
+    # Much can change in a go.mod without a new checksum, and Go builds nothing if one is missing.
+    paths = [lock.path for lock in behind if not lock.path.endswith("go.sum")]
+    return [f"{path} is as it was, though its manifest has changed. Bring it up to date." for path in paths]
+
+
+async def _behind(product: Product, old: str, new: str) -> list[Lock]:
+    objects, recipe = product.objects, product.base.recipe
+    if not any(map(recipe.is_manifest, (patch := await objects.diff(old, new)).written)):
+        return []
+    return await locks_behind(await objects.files(old), await objects.files(new), patch, recipe)
