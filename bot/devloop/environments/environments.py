@@ -1,4 +1,4 @@
-"""The way into this package: recipes to try, runs of a recipe, and agents' workspaces, over one cache of installs."""
+"""Finds recipes, runs them and opens agents' workspaces, all over one cache of installs."""
 
 import asyncio
 import os

@@ -1,4 +1,4 @@
-"""Finding the recipes that may suit a commit: the written one, or else those that the plugins' rules propose."""
+"""Finds the recipes that may suit a commit: the written one, or else those that the plugins' rules propose."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations_with_replacement, islice

@@ -1,4 +1,4 @@
-"""Running a recipe's install commands in the sandbox, behind the proxy and within limits."""
+"""Runs a recipe's install commands in the sandbox, behind the proxy and within limits."""
 
 import asyncio
 import os

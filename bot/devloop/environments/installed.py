@@ -1,4 +1,4 @@
-"""What an install left, and for which commits that stays true."""
+"""Tells what an install left, and for which commits that stays true."""
 
 import json
 import os

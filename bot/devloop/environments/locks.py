@@ -1,4 +1,4 @@
-"""Which lock files a change to manifests leaves behind, how each is brought up to date, and what may be written there.
+"""Decides which lock files a change leaves out of date, how each is updated, and what may be written there.
 
 A lock names the addresses that its packages came from. Those of the operator's mirror must not get into a repository.
 """
@@ -39,7 +39,7 @@ _PYTHON_DISTRIBUTION = (".whl", ".tar.gz", ".zip")
 
 @dataclass(frozen=True)
 class Lock:
-    """A lock file, as it was before its manifests changed."""
+    """Holds a lock file as it was before its manifests changed."""
 
     path: str
     text: str

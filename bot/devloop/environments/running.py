@@ -1,4 +1,4 @@
-"""Running a recipe's builds, tests and checks on one tree, with no network."""
+"""Runs a recipe's builds, tests and checks on one tree, with no network."""
 
 import asyncio
 import os

@@ -1,4 +1,4 @@
-"""What a recipe's commands are shown, and how they are run. Installs, test runs and agents all get the same."""
+"""Runs a recipe's commands, and decides what they are shown. Installs, test runs and agents all get the same."""
 
 import os
 import posixpath

@@ -1,4 +1,4 @@
-"""Reading what was done in a tree that a sandbox has had. Git never runs there, and no link is followed.
+"""Reads what was done in a tree that a sandbox has had. Git never runs there, and no link is followed.
 
 Every function blocks.
 """

@@ -1,4 +1,4 @@
-"""Getting a base's baseline: from the cache, or by replaying each candidate recipe until one runs the tests."""
+"""Gets a base's baseline from the cache, or by replaying each candidate recipe until one runs the tests."""
 
 from collections.abc import Sequence
 

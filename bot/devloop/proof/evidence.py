@@ -1,4 +1,4 @@
-"""The runs that a verdict rests on, and what can be said of each test from them. Nothing here does I/O."""
+"""Holds the runs that a verdict rests on, and tells what can be said of each test from them. Nothing here does I/O."""
 
 import posixpath
 import re

@@ -1,4 +1,4 @@
-"""Telling from a runner's words how a test failed, and which test hung."""
+"""Tells from a runner's words how a test failed, and which test hung."""
 
 import re
 from collections.abc import Callable

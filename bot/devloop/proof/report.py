@@ -1,4 +1,4 @@
-"""Reading what a recipe's commands did into outcomes by test id."""
+"""Reads what a recipe's commands did into outcomes by test id."""
 
 import posixpath
 from collections import defaultdict

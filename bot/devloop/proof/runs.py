@@ -1,4 +1,4 @@
-"""Running a recipe on a commit for a report, and keeping reports on disk."""
+"""Runs a recipe on a commit for a report, and keeps reports on disk."""
 
 import asyncio
 import shlex

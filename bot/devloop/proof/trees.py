@@ -1,4 +1,4 @@
-"""A change split into tests and code, and the commits on which each kind of run is made."""
+"""Splits a change into tests and code, and makes the commit for each kind of run."""
 
 import asyncio
 import os

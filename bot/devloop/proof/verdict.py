@@ -1,4 +1,4 @@
-"""The verdict: a pure function of the baseline and of the runs before and after a change."""
+"""Gives the verdict, as a pure function of the baseline and of the runs before and after a change."""
 
 import posixpath
 import re

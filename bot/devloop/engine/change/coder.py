@@ -1,4 +1,4 @@
-"""The Coder's part in a change: one attempt at a unit, in a whole checkout."""
+"""Has the Coder make one attempt at a unit of a change, in a whole checkout."""
 
 import asyncio
 
@@ -7,11 +7,13 @@ from devloop.engine.build.coder import MAX_DISPUTES, note_answer, note_fault
 from devloop.engine.build.draft import failed_runs
 from devloop.engine.calls.call import ROLE_FAULTS, call_role
 from devloop.engine.calls.context import Assignment, refuse_if
-from devloop.engine.change.draft import AgentDraft, NoArguments, briefing, change_work, conflicted, open_draft
+from devloop.engine.change.briefing import briefing
+from devloop.engine.change.draft import AgentDraft, NoArguments, change_work, open_draft
+from devloop.engine.change.judgement import judge_work
+from devloop.engine.change.merging import CONFLICT, conflicted
 from devloop.engine.change.product import Product
 from devloop.engine.change.reading import recent_subjects
 from devloop.engine.change.rounds import as_failure
-from devloop.engine.change.trial import CONFLICT, try_work
 from devloop.engine.rules.transitions import leave_draft
 from devloop.engine.rules.verdicts import describe
 from devloop.records.change.checks import may_run_together
@@ -95,16 +97,16 @@ class _CoderCall:
     async def _run_tests(self, _: NoArguments) -> str:
         await asyncio.shield(self._suite_ready)
         done = await self._draft.hand_in()
-        trial = await try_work(self._product, self._work.but(code=done.commit))
+        judged = await judge_work(self._product, self._work.but(code=done.commit))
         # A conflict with a unit that has just passed is not in this checkout. It comes with the next attempt.
-        is_in_sight = trial.work.origin == self._work.origin
-        own = [as_failure(each) for each in trial.verdict.for_actor("coder") if each.cause != CONFLICT or is_in_sight]
+        is_in_sight = judged.work.origin == self._work.origin
+        own = [as_failure(each) for each in judged.verdict.for_actor("coder") if each.cause != CONFLICT or is_in_sight]
         if own:
             raise Rejected("\n\n".join(filter(None, ["Red.", describe(own), done.note, await self._tests()])))
-        if trial.verdict.green:
-            outcome = f"Green: {trial.verdict.after.passed} tests pass."
+        if judged.verdict.green:
+            outcome = f"Green: {judged.verdict.after.passed} tests pass."
         else:
-            outcome = "Nothing has changed." if trial.is_empty else "What is left is not yours to put right now."
+            outcome = "Nothing has changed." if judged.is_empty else "What is left is not yours to put right now."
         return f"{outcome}\n{done.note}".strip()
 
     async def _tests(self) -> str:

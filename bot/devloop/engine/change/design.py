@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import Assignment, refuse_if
-from devloop.engine.change.prepare import store_moves, with_latest_base
 from devloop.engine.change.product import Product
 from devloop.engine.change.reading import excerpts, outline, reading_tools
 from devloop.engine.change.rounds import ONLY_UNIT, due_requirements
+from devloop.engine.change.upstream import store_moves, with_latest_base
 from devloop.engine.phases.remedies import count_design_round
 from devloop.engine.rules import stops
 from devloop.engine.rules.revisions import adopt_contract
@@ -124,7 +124,7 @@ def _give_work(step: Step, design: ChangeUnit, before: Work, requirements: list[
 
 
 def _call_off_round(step: Step) -> None:
-    """All that was left to do has been withdrawn, so what has passed is the whole change."""
+    """Makes what has passed the whole change, since all that was left to do has been withdrawn."""
     assert step.state.change
     last = step.state.change.units[-1].but(depends_on=[], requirements=[])
     _set_units(step, [last])

@@ -1,21 +1,18 @@
-"""A unit's drafts in a change: one whole checkout for its Coder and another for its Tester, and what they hand in."""
+"""Opens one whole checkout for a unit's Coder and another for its Tester, and commits what they hand in."""
 
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any
 
 from devloop.api import Tool, Workspace
 from devloop.engine.change.locks import with_locks
+from devloop.engine.change.merging import together
 from devloop.engine.change.product import Product
-from devloop.engine.change.reading import agent_guides, excerpts
 from devloop.engine.services import ProjectContext
 from devloop.product.checkouts import Draft
-from devloop.product.objects import Conflict
 from devloop.records.agent_state import RoleName, agent_key
 from devloop.records.base import FieldOf, Record
 from devloop.records.change.model import Work
-from devloop.records.change.plan import ChangeUnit
 from devloop.records.patch import Patch, shown
 from devloop.records.text import trimmed
 from devloop.sandbox.scratch import remove_folder
@@ -24,7 +21,6 @@ from devloop.store.step import Step
 
 _MOST_NAMED = 30
 _DIFF_CHARACTERS = 12_000
-_MARKER = r"^(<{7}|>{7}) [0-9a-f]{40}"  # git labels each side with its commit
 
 
 class Keep(Record):
@@ -37,7 +33,7 @@ class NoArguments(Record):
 
 @dataclass(frozen=True)
 class HandIn:
-    """All that an agent has done for a unit, in this call and earlier ones."""
+    """Holds all that an agent has done for a unit, in this call and earlier ones."""
 
     commit: str  # a child of the work's origin
     patch: Patch
@@ -46,7 +42,7 @@ class HandIn:
 
 @dataclass
 class AgentDraft:
-    """One agent's checkout while it is open. `forbidden` says why a path is not the agent's, if it is not."""
+    """Stands for an agent's open checkout. `forbidden` says why a path is not the agent's, if it is not."""
 
     product: Product
     workspace: Workspace
@@ -112,12 +108,6 @@ async def open_draft(
         await remove_folder(home)
 
 
-async def together(product: Product, work: Work) -> str:
-    """Returns a commit of the origin with the Coder's files and the Tester's."""
-    patches = [await product.objects.diff(work.origin, commit) for commit in (work.code, work.tests) if commit]
-    return await product.draft_commit(work.origin, patches)
-
-
 async def remove_drafts(ctx: ProjectContext, unit_id: str) -> None:
     """Removes all the drafts of a unit whose work is committed."""
     if (folder := ctx.path(layout.draft(unit_id))).exists():
@@ -128,75 +118,3 @@ def change_work(step: Step, unit_id: str, **changes: FieldOf[Work]) -> None:
     assert step.state.change
     work = step.state.change.work
     step.set_change(work=work | {unit_id: work[unit_id].but(**changes)})
-
-
-async def on_head(product: Product, work: Work) -> Work:
-    """Returns the work as merged three-way with the head. Where that conflicts, its files hold markers.
-
-    A conflict that markers can't show, as in a binary or a deleted file, leaves that file as the head has it.
-    """
-
-    async def moved(commit: str | None) -> str | None:
-        if commit is None:
-            return None
-        try:
-            patch = await objects.rebase(await objects.diff(work.origin, commit), work.origin, head)
-        except Conflict as conflict:
-            patch = await objects.diff(head, conflict.tree)
-            merged = await product.draft_commit(head, [patch])
-            unmarked = set(conflict.paths).difference(await conflicted(product, head, merged))
-            patch = patch.without(unmarked)
-        return await product.draft_commit(head, [patch])
-
-    objects, head = product.objects, product.head
-    return (
-        work
-        if work.origin == head
-        else work.but(origin=head, tests=await moved(work.tests), code=await moved(work.code))
-    )
-
-
-async def conflicted(product: Product, origin: str, commit: str | None) -> list[str]:
-    """Returns the files to which a commit adds the markers of a merge."""
-    if not commit or not (written := (await product.objects.diff(origin, commit)).written):
-        return []
-
-    async def marks(where: str, paths: Iterable[str]) -> set[tuple[str, str]]:
-        found = await product.objects.search(where, _MARKER, paths=[f":(literal){path}" for path in paths])
-        return {(match.path, match.text) for match in found}
-
-    if new := await marks(commit, written):
-        new -= await marks(origin, {path for path, _ in new})
-    return sorted({path for path, _ in new})
-
-
-async def briefing(product: Product, role: RoleName, unit: ChangeUnit, work: Work) -> dict[str, Any]:
-    """Returns the fields that a Coder's task and a Tester's share."""
-    change, objects, recipe = product.change, product.objects, product.base.recipe
-    assert change.plan
-    assert change.planned_at
-    others = [other for other in change.units if other.id != unit.id and unit in change.units]
-    places = [
-        place
-        for place in change.plan.places
-        if not (role == "coder" and recipe.is_test(place.path))
-        and (unit.owns(place.path) or not any(other.owns(place.path) for other in others))
-    ]
-    stale = (
-        await objects.diff(
-            change.planned_at, work.code or work.origin if role == "coder" else work.tests or work.origin
-        )
-    ).paths
-    touched = (await objects.diff(product.base.commit, work.origin)).paths
-    near = [*(place.path for place in places), *(f"{path.rstrip('/')}/" for path in unit.paths)]
-    return {
-        "prd": product.ctx.prd,
-        "requirements": work.requirements,
-        "unit": unit,
-        "others": others,
-        "conventions": change.plan.conventions,
-        "guides": await agent_guides(await objects.files(product.base.commit), near),
-        "recipe": recipe,
-        "files": await excerpts(await objects.files(change.planned_at), places, stale),
-        "situation": [shown(path) for path in touched[:_MOST_NAMED]],
-    }

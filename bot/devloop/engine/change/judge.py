@@ -5,10 +5,11 @@ import time
 
 from devloop.engine.build.judge import MAX_SENT_BACK, UnitRun, give_up, store_run
 from devloop.engine.change import coder, tester
-from devloop.engine.change.draft import change_work, on_head, remove_drafts
+from devloop.engine.change.draft import change_work, remove_drafts
+from devloop.engine.change.judgement import Judgement, judge_work
+from devloop.engine.change.merging import on_head
 from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import as_failure, gaps_to_close, with_proofs
-from devloop.engine.change.trial import Trial, try_work
 from devloop.engine.rules import bugs
 from devloop.engine.rules.transitions import change_unit, move_unit
 from devloop.engine.services import ProjectContext
@@ -51,43 +52,43 @@ class ChangeBuilder:
         product, unit_id = self._product, self._unit_id
         async with self._ctx.landing:  # the head must stay what the verdict is on
             began = time.monotonic()
-            trial = await try_work(product, product.change.work[unit_id])
-            run = await self._as_run(trial, round((time.monotonic() - began) * 1000))
-            for_tester = _for_tester(product, trial)
+            judged = await judge_work(product, product.change.work[unit_id])
+            run = await self._as_run(judged, round((time.monotonic() - began) * 1000))
+            for_tester = _for_tester(product, judged)
             suite = self._ctx.state.units[unit_id].suite
             assert suite
             may_send_back = bool(for_tester) and suite.sent_back < MAX_SENT_BACK
-            commit = await self._commit(trial) if trial.verdict.green and not may_send_back else None
+            commit = await self._commit(judged) if judged.verdict.green and not may_send_back else None
             async with self._ctx.store.step() as step:
-                change_work(step, unit_id, **dict(trial.work))
+                change_work(step, unit_id, **dict(judged.work))
                 if may_send_back:
-                    _send_back(step, unit_id, trial, for_tester)
+                    _send_back(step, unit_id, judged, for_tester)
                 if commit:
-                    _pass(step, unit_id, trial, run, commit)
-                elif not trial.verdict.green:
-                    _note_red(step, unit_id, trial, run, is_sent_back=may_send_back)
+                    _pass(step, unit_id, judged, run, commit)
+                elif not judged.verdict.green:
+                    _note_red(step, unit_id, judged, run, is_sent_back=may_send_back)
         if commit:
             await remove_drafts(self._ctx, unit_id)
 
     async def judge_again(self) -> None:
         raise AssertionError("a unit of a change is committed when it passes, and only the whole is judged again")
 
-    async def _as_run(self, trial: Trial, duration_ms: int) -> UnitRun:
-        counts, work = trial.verdict.after, trial.work
+    async def _as_run(self, judged: Judgement, duration_ms: int) -> UnitRun:
+        counts, work = judged.verdict.after, judged.work
         return UnitRun(
-            [as_failure(finding) for finding in trial.verdict.findings],
+            [as_failure(finding) for finding in judged.verdict.findings],
             code_digest=digest(await self._product.tree(work.code or work.origin)),
             total=counts.passed + counts.failed,
             passed=counts.passed,
             duration_ms=duration_ms,
         )
 
-    async def _commit(self, trial: Trial) -> ProductCommit:
+    async def _commit(self, judged: Judgement) -> ProductCommit:
         """Commits the tree that was judged. A repair that needed no change leaves the head as it is."""
-        product, work = self._product, trial.work
+        product, work = self._product, judged.work
         words = work.message.strip() or self._design.summary.partition("\n")[0]
         message = inert(trimmed(redact_text(words), _MESSAGE_CHARACTERS))
-        if not (patch := await product.objects.diff(work.origin, trial.commit)).paths:
+        if not (patch := await product.objects.diff(work.origin, judged.commit)).paths:
             return ProductCommit(commit=work.origin, message=message)
         commit = await product.objects.commit(
             work.origin, patch, message, product.change.author, when=self._ctx.store.clock()
@@ -96,42 +97,42 @@ class ChangeBuilder:
         return ProductCommit(commit=commit, message=message)
 
 
-def _for_tester(product: Product, trial: Trial) -> list[Finding]:
-    red = [finding for finding in trial.verdict.findings if finding.actor == "tester"]
-    return red or gaps_to_close(product.change, trial.work, trial.verdict)
+def _for_tester(product: Product, judged: Judgement) -> list[Finding]:
+    red = [finding for finding in judged.verdict.findings if finding.actor == "tester"]
+    return red or gaps_to_close(product.change, judged.work, judged.verdict)
 
 
-def _send_back(step: Step, unit_id: str, trial: Trial, findings: list[Finding]) -> None:
+def _send_back(step: Step, unit_id: str, judged: Judgement, findings: list[Finding]) -> None:
     suite, concern = step.state.units[unit_id].suite, "\n\n".join(map(tester.for_tester, findings[:8]))
     assert suite
-    job = TesterJob(mode="strengthen" if trial.verdict.green else "review", concern=concern)
+    job = TesterJob(mode="strengthen" if judged.verdict.green else "review", concern=concern)
     change_unit(step, unit_id, suite=suite.but(sent_back=suite.sent_back + 1), tester_job=job)
     step.log("system", "tests_sent_back", concern, f"unit/{unit_id}")
 
 
-def _note_red(step: Step, unit_id: str, trial: Trial, run: UnitRun, *, is_sent_back: bool) -> None:
-    if trial.is_empty:
-        said = [trial.work.message, *trial.work.coverage.untested.values()]
+def _note_red(step: Step, unit_id: str, judged: Judgement, run: UnitRun, *, is_sent_back: bool) -> None:
+    if judged.is_empty:
+        said = [judged.work.message, *judged.work.coverage.untested.values()]
         give_up(step, unit_id, "no_change", "no file was changed", "\n".join(filter(None, said)))
         return
     bugs.note_unit_failures(step, store_run(step, unit_id, run))
-    if trial.verdict.for_actor("coder"):
+    if judged.verdict.for_actor("coder"):
         move_unit(step, unit_id, "failed", reason="test_red")
     elif not is_sent_back:  # another attempt by the Coder would not cure it
         suite = step.state.units[unit_id].suite
         assert suite
-        concern = "\n\n".join(map(tester.for_tester, trial.verdict.findings[:8]))
+        concern = "\n\n".join(map(tester.for_tester, judged.verdict.findings[:8]))
         job = TesterJob(mode="review", concern=concern)
         move_unit(step, unit_id, "failed", suite=suite.but(sent_back=1), tester_job=job)
         give_up(step, unit_id, "tester_error", "the Tester's files are at fault")
 
 
-def _pass(step: Step, unit_id: str, trial: Trial, run: UnitRun, commit: ProductCommit) -> None:
-    unit, change, verdict = step.state.units[unit_id], step.state.change, trial.verdict
+def _pass(step: Step, unit_id: str, judged: Judgement, run: UnitRun, commit: ProductCommit) -> None:
+    unit, change, verdict = step.state.units[unit_id], step.state.change, judged.verdict
     assert change
     assert unit.suite
     result = store_run(step, unit_id, run)
-    step.set(change=with_proofs(change, trial.work, verdict))
+    step.set(change=with_proofs(change, judged.work, verdict))
     step.set_change(
         head=commit.commit,
         commits=change.commits if commit.commit == change.head else [*change.commits, commit],

@@ -20,10 +20,9 @@ async def with_locks(product: Product, origin: str, commit: str) -> tuple[str, l
 
 
 async def lock_warnings(product: Product) -> list[str]:
-    """Returns a sentence for each lock that the whole change may have left out of date."""
-    behind = await _behind(product, product.base.commit, product.head)
-    # Much can change in a go.mod without a new checksum, and Go builds nothing if one is missing.
-    paths = [lock.path for lock in behind if not lock.path.endswith("go.sum")]
+    """Returns a sentence for each lock that the whole change leaves out of date."""
+    locked, failures = await with_locks(product, product.base.commit, product.head)
+    paths = [*(await product.objects.diff(product.head, locked)).paths, *(each.subject for each in failures)]
     return [f"{path} is as it was, though its manifest has changed. Bring it up to date." for path in paths]
 
 

@@ -1,4 +1,4 @@
-"""The phases that a change has of its own. The rest it shares with new software."""
+"""Lists the phases that a change has of its own. The rest it shares with new software."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial

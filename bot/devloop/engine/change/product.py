@@ -1,4 +1,4 @@
-"""A change's way to its repository: commits, baselines and verdicts."""
+"""Gives a change the commits, baselines and verdicts of its repository."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,7 +21,7 @@ from devloop.store import layout
 
 @dataclass(frozen=True)
 class Product:
-    """The product of a project that is a change. All but `prepare` may take it that it has a base."""
+    """Stands for the product of a project that is a change. All but `prepare` may take it that it has a base."""
 
     ctx: ProjectContext
 

@@ -1,8 +1,8 @@
-"""A person's bug report on a change: first a test that fails on the head, then a round that makes it pass."""
+"""Turns a person's bug report into a test that fails on the head, and plans a round that makes it pass."""
 
 from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import Assignment
-from devloop.engine.change.draft import briefing
+from devloop.engine.change.briefing import briefing
 from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import ONLY_UNIT, next_requirement_id
 from devloop.engine.change.specify import as_prd_revision

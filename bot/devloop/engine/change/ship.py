@@ -50,7 +50,7 @@ async def ship(ctx: ProjectContext) -> None:
 
 
 async def settle(ctx: ProjectContext) -> None:
-    """The plan is the one that last shipped. Tags never move, so people's commits raise the design's revision."""
+    """Ends a round whose plan has shipped. Tags never move, so people's commits raise the design's revision."""
     change = Product(ctx).change
     async with ctx.store.step() as step:
         if change.head == change.shipped or (change.merged and not change.commits):

@@ -1,4 +1,4 @@
-"""The PM's part in a change: a short plan, and its revisions. The PRD is derived from the plan."""
+"""Has the PM plan a change, and revise that plan. The PRD is derived from the plan."""
 
 from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import Assignment, refuse_if

@@ -1,4 +1,4 @@
-"""The Tester's part in a change: tests that fail on the old code, in a checkout that never holds the Coder's patch."""
+"""Has the Tester write tests that fail on the old code, in a checkout that never holds the Coder's patch."""
 
 import re
 from collections.abc import AsyncIterator
@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from devloop.engine.build.tester import NoSuite, note_ruling
 from devloop.engine.calls.call import ROLE_FAULTS, call_role
 from devloop.engine.calls.context import Assignment, refuse_if
-from devloop.engine.change.draft import AgentDraft, briefing, change_work, conflicted, open_draft
+from devloop.engine.change.briefing import briefing
+from devloop.engine.change.draft import AgentDraft, change_work, open_draft
+from devloop.engine.change.merging import CONFLICT, conflicted
 from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import claims_for, testable
-from devloop.engine.change.trial import CONFLICT
 from devloop.engine.rules.schedule import needs_tester, suite_is_current
 from devloop.engine.rules.transitions import change_unit, leave_draft
 from devloop.records.change.checks import coverage_problems
@@ -31,7 +32,7 @@ _MOST_PLACES = 20
 
 @dataclass(frozen=True)
 class SuiteDraft:
-    """The Tester's checkout while it is open, on the work as last accepted."""
+    """Stands for the Tester's open checkout, on the work as last accepted."""
 
     product: Product
     work: Work

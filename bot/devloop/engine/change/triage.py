@@ -28,7 +28,7 @@ async def triage(ctx: ProjectContext) -> None:
 
 
 async def _mend_the_whole(product: Product, pending: PendingTriage) -> None:
-    """No model is asked. The failing tests say what is wrong, and a Coder who works alone may change any file."""
+    """Sends a Coder, who may change any file, to mend the head. The failing tests say why, so no model is asked."""
     ctx, path = product.ctx, layout.result(pending.run_id)
     failed = what_failed(await ctx.read(path, IntegrationResult), {})
     theirs = [each.message for each in product.change.commits if each.by_people]
