@@ -1,6 +1,7 @@
 import gc
 import sys
 
+import pytest
 import structlog
 from hypothesis import settings
 
@@ -14,3 +15,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # The default renderer takes seconds to draw one traceback.
 structlog.configure(processors=[structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)])
+
+
+@pytest.fixture(autouse=True)
+def _log_as_before():
+    """A command that runs in this process points the log at streams which are closed when it ends."""
+    before = structlog.get_config()
+    yield
+    structlog.configure(**before)

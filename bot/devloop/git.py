@@ -17,8 +17,6 @@ from functools import partial
 from pathlib import Path
 from typing import IO, ParamSpec, Self, TypeVar, cast
 
-import git
-
 from devloop.concurrency import uninterrupted
 
 P = ParamSpec("P")
@@ -132,6 +130,8 @@ class Git:
 
     @contextmanager
     def _started(self, args: Sequence[str], stdin: IO[bytes] | int | None) -> Iterator["subprocess.Popen[bytes]"]:
+        import git  # not earlier: it can't be imported where git is missing, and `devloop doctor` must run there
+
         env = {"PATH": os.environ.get("PATH", os.defpath), **_ENVIRONMENT, **self.env}
         # GitPython hands on our whole environment, with its keys, and with any GIT_DIR that would redirect the command.
         unset = [f"-u{name}" for name in os.environ if name not in env]

@@ -69,7 +69,7 @@ async def suspends_and_resumes(devloop, disk):
 
     make_room(disk.from_outside)
     resumed = await devloop("say", project.root.name, "/resume")
-    assert resumed.code == 0, resumed
+    assert resumed.code == 0, resumed.out + resumed.err
     assert project.snapshot().progress.tags == ["shipped-v1-1"]
     return project
 
