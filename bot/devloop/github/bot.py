@@ -85,6 +85,7 @@ class GitHubBot:
         await asyncio.gather(*(loop.close() for loop in loops))
         self._publisher.close()
         await finish_in_thread(self._spool_thread.shutdown)
+        await finish_in_thread(self._spool.close)
         await self._session.close()
 
     async def receive(self, headers: Mapping[str, str], body: bytes) -> None:
@@ -149,8 +150,11 @@ class GitHubBot:
         self._missed.saw(delivery_id)
 
     async def _store(self, delivery: Delivery) -> None:
-        await asyncio.get_running_loop().run_in_executor(self._spool_thread, self._spool.add, delivery)
-        self._dispatches.wake(delivery.queue)
+        try:
+            if writing := await asyncio.wrap_future(self._spool_thread.submit(self._spool.add, delivery)):
+                await asyncio.wrap_future(writing)
+        finally:  # if it failed, later ones may have been waiting behind it
+            self._dispatches.wake(delivery.queue)
 
     async def _sweep(self, _: None) -> None:
         """Fetch missed deliveries. Nobody waits for it to succeed: what it can't fetch now, it fetches next time."""

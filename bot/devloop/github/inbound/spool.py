@@ -8,6 +8,7 @@ which is harmless.
 import threading
 from bisect import insort
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -22,6 +23,7 @@ from devloop.store import files
 log = structlog.get_logger()
 
 _KEPT_S = 8 * 24 * 3600  # GitHub can send a delivery again for seven days at most
+_WRITERS = 32  # syncs that are under way together share the disk's commits
 
 
 class Spool:
@@ -35,19 +37,26 @@ class Spool:
         self._ordinals = count(1 + max(map(_ordinal, paths), default=0))
         self._unfinished = set(map(_mark_of, paths))
         self._waiting: dict[str, list[Path]] = {}  # by queue, oldest first
+        self._writing: dict[str, Future[None]] = {}  # by mark
+        self._writers = ThreadPoolExecutor(_WRITERS, thread_name_prefix="spool")
         for path in paths:
             if path.suffix == ".waiting":
                 self._enqueue(path)
         self._migrate(folder / "arrivals")
 
-    def add(self, delivery: Delivery) -> None:
-        """Store a delivery at the end of its queue, unless it is a repeat."""
+    def add(self, delivery: Delivery) -> Future[None] | None:
+        """Put a delivery at the end of its queue, unless it is a repeat. Gives its write, if that is under way."""
         with self._lock:
-            if not self._has(mark := _mark(delivery.id)):
+            if not self._has(mark := _mark(delivery.id)) and mark not in self._writing:
                 path = self._queues / delivery.queue / f"{next(self._ordinals):06}-{mark}.waiting"
-                files.replace(path, delivery.to_file())
-                self._unfinished.add(mark)
+                files.make_folder(path.parent)  # here, so that no writer finds it made but not yet synced
+                self._writing[mark] = self._writers.submit(self._write, path, delivery)
                 self._enqueue(path)
+            return self._writing.get(mark)
+
+    def close(self) -> None:
+        """Wait for the writes that are under way."""
+        self._writers.shutdown()
 
     def has(self, delivery_id: str) -> bool:
         with self._lock:
@@ -58,9 +67,11 @@ class Spool:
             return set(self._waiting)
 
     def next(self, queue: str) -> tuple[Path, Delivery] | None:
+        """Give a queue's first delivery, once it is on disk."""
         with self._lock:
-            waiting = self._waiting.get(queue)
-            return (waiting[0], _read(waiting[0])) if waiting else None
+            if not (waiting := self._waiting.get(queue)) or _mark_of(first := waiting[0]) in self._writing:
+                return None
+        return first, _read(first)
 
     def hold(self, path: Path) -> None:
         with self._lock:
@@ -77,15 +88,15 @@ class Spool:
                 self.finish(path)
 
     def finish(self, path: Path) -> None:
+        files.replace(self._done / _mark_of(path), b"")
         with self._lock:
-            files.replace(self._done / _mark_of(path), b"")
             self._remove(path)
 
     def forget_old(self, now: float) -> None:
         """Delete what is too old to be sent again. Most held ones are talk on issues that will never have a project."""
         oldest = now - _KEPT_S
         with self._lock:
-            for path in [*self._paths("*", "held"), *self._done.glob("*")]:
+            for path in [*self._paths("*", "held"), *self._done.glob("[!.]*")]:
                 if path.stat().st_mtime < oldest:
                     self._remove(path)
 
@@ -100,11 +111,24 @@ class Spool:
                 with suppress(ValidationError):
                     deliveries.append(Delivery.model_validate_json(line))
             for delivery in deliveries:
-                self.add(delivery)
+                if writing := self.add(delivery):
+                    writing.result()
             if len(deliveries) == len(lines):
                 path.unlink()
             else:
                 log.error("github.deliveries_damaged", kept_in=str(path.rename(path.with_suffix(".damaged"))))
+
+    def _write(self, path: Path, delivery: Delivery) -> None:
+        try:
+            files.replace(path, delivery.to_file())
+        except BaseException:
+            with self._lock:
+                del self._writing[_mark_of(path)]
+                self._dequeue(path)
+            raise
+        with self._lock:
+            del self._writing[_mark_of(path)]
+            self._unfinished.add(_mark_of(path))
 
     def _has(self, mark: str) -> bool:
         return mark in self._unfinished or (self._done / mark).exists()
@@ -122,7 +146,7 @@ class Spool:
         self._unfinished.discard(_mark_of(path))
         if path.suffix == ".waiting":
             self._dequeue(path)
-        if path.parent != self._done and not any(path.parent.iterdir()):
+        if path.parent != self._done and path.parent.name not in self._waiting and not any(path.parent.iterdir()):
             path.parent.rmdir()
 
     def _paths(self, queue: str, state: str) -> list[Path]:
