@@ -172,6 +172,19 @@ async def test_a_tag_never_moves(repo):
     assert await repo.export("shipped-v1-1") == {"file": b"1"}
 
 
+@pytest.mark.parametrize("command", ["status", "gc"])
+async def test_refs_are_found_whether_packed_or_not(repo, command):
+    sha = await commit(repo, {"file": b"1"})
+    await repo.tag("final-v1", "HEAD", "Signed off")
+    git(repo.root, command)
+
+    tag = git(repo.root, "rev-parse", "final-v1")
+    assert await repo.refs("HEAD", "refs/tags/final-v1") == {"HEAD": sha, "refs/tags/final-v1": tag}
+    with pytest.raises(GitError) as missing:
+        await repo.refs("refs/heads/none")
+    assert missing.value.exit_code == 1
+
+
 async def test_a_stop_waits_for_the_git_that_is_running(repo):
     await commit(repo, {"file": b"1"})
     running = asyncio.create_task(repo.run("-c", "alias.slow=!touch began; sleep 0.3; touch ended", "slow"))

@@ -1,6 +1,5 @@
 """One look at both repositories."""
 
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from devloop.publish.git import read_refs
+from devloop.git import GitError
 from devloop.publish.history import Commit
 from devloop.publish.incoming import Twins
 from devloop.publish.names import HEADS, TAGS
@@ -43,9 +42,11 @@ class Work:
         project, root = snapshot.project, Path(snapshot.project.root_path)
         if not (root / ".git" / "HEAD").exists():
             return None
-        git = Repository(root)
-        listing = await git.run("for-each-ref", "--format=%(objectname)%09%(refname)", _MAIN, TAGS)
-        if _MAIN not in (refs := read_refs(os.fsdecode(listing))):
+        try:
+            refs = await Repository(root).refs(_MAIN, *(TAGS + tag for tag in snapshot.progress.tags))
+        except GitError as error:
+            if error.exit_code != 1 or snapshot.progress.tags:
+                raise
             return None
         head, tags = refs[_MAIN], {tag: refs[TAGS + tag] for tag in snapshot.progress.tags}
         return cls(head, tags, project.shipped_tag, project.ended)

@@ -2,9 +2,11 @@
 
 import io
 import os
+import re
 import tarfile
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -13,6 +15,7 @@ from devloop.git import Git, GitError, readable
 from devloop.records.base import Tree
 from devloop.store.git_locks import clear_stale
 
+_REF = re.compile(rb"(?P<id>[0-9a-f]{40})\n|ref: (?P<branch>refs/heads/\S+)\n")
 _locks: "WeakValueDictionary[Path, threading.Lock]" = WeakValueDictionary()
 
 
@@ -31,7 +34,11 @@ class Repository:
         return await finish_in_thread(self._commit, paths, subject, author)
 
     async def head(self) -> str:
-        return (await self.run("rev-parse", "HEAD")).decode().strip()
+        return (await self.refs("HEAD"))["HEAD"]
+
+    async def refs(self, *names: str) -> dict[str, str]:
+        """Give the object that each full name stands for. If one is missing, raises GitError with exit code 1."""
+        return await finish_in_thread(self._refs, names)
 
     async def tag(self, name: str, revision: str, message: str) -> str:
         """Tag a commit, unless the tag exists: tags never move. Gives the commit that it names."""
@@ -60,8 +67,10 @@ class Repository:
     def _commit(self, paths: Sequence[str], subject: str, author: str) -> str | None:
         self._create()
         with self._lock:
-            self._execute(["rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch", "--", *paths])
-            if present := [path for path in paths if (self.root / path).exists()]:
+            present = [path for path in paths if (self.root / path).exists()]
+            if gone := set(paths).difference(present):
+                self._execute(["rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch", "--", *gone])
+            if present:
                 self._execute(["add", "--", *present])
             changed = self._execute(["diff", "--cached", "--name-only", "--no-renames", "-z", "--", *paths])
             if not changed:
@@ -69,7 +78,18 @@ class Repository:
             identity = {"GIT_AUTHOR_NAME": author, "GIT_AUTHOR_EMAIL": f"{author}@devloop.invalid"}
             only = ["--only", "--pathspec-from-file=-", "--pathspec-file-nul"]
             self._execute(["commit", "--quiet", "--message", subject, *only], identity, self._without_folders(changed))
-            return self._execute(["rev-parse", "HEAD"]).decode().strip()
+            return self._resolve("HEAD")
+
+    def _refs(self, names: Sequence[str]) -> dict[str, str]:
+        with self._lock:
+            return {name: self._resolve(name) for name in names}
+
+    def _resolve(self, name: str) -> str:
+        """Read a ref's own file, which saves a process. Git is asked only for one that has none, as after `git gc`."""
+        with suppress(OSError):
+            if found := _REF.fullmatch((self.root / ".git" / name).read_bytes()):
+                return found["id"].decode() if found["id"] else self._resolve(os.fsdecode(found["branch"]))
+        return self._execute(["rev-parse", "--verify", "--quiet", name]).decode().strip()
 
     def _without_folders(self, names: bytes) -> bytes:
         """Git refuses the name of a file that has become a folder. Committing what is in it removes the file."""
