@@ -261,6 +261,7 @@ class Files(Protocol):
     async def read(self, path: str) -> bytes | None:
         """Give a file's content, or None if there is no such file. Links are followed inside the repository.
 
+        Reads that are awaited together are far quicker than one after another.
         Raises Rejected for a file of more than 32 MiB.
         """
 

@@ -1,12 +1,13 @@
 """Commits are made, read and merged with no working tree."""
 
+import asyncio
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 from devloop.git import GitError
-from devloop.product import objects
+from devloop.product import objects, plumbing
 from devloop.product.objects import Conflict, Match, ObjectStore
 from devloop.records.errors import Rejected
 from devloop.records.patch import File, Patch
@@ -53,6 +54,19 @@ async def test_reading_follows_links_only_inside_the_repository(store, tmp_path,
         assert await files.read(path) is None
     with pytest.raises(Rejected, match="too large"):
         await files.read("large")
+
+
+async def test_reads_that_wait_together_share_a_process_and_outlive_a_cancelled_one(store, monkeypatch):
+    contents = {f"file{number}": f"text {number % 40}" for number in range(50)}
+    files, reading, started = await store.files(await changed(store, None, contents)), plumbing.reading, []
+    monkeypatch.setattr(plumbing, "reading", lambda git: started.append(git) or reading(git))
+    reads = [asyncio.create_task(files.read(path)) for path in contents]
+    await asyncio.sleep(0)
+    reads[1].cancel()
+    reads[0].cancel()
+
+    assert [each.decode() for each in await asyncio.gather(*reads[2:])] == list(contents.values())[2:]
+    assert len(started) <= 2
 
 
 async def test_search_finds_lines_of_text_files(store):

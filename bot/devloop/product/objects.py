@@ -23,7 +23,7 @@ from devloop.product.sources import Source
 from devloop.product.submodules import WholeTree
 from devloop.records.base import Record, digest
 from devloop.records.errors import Rejected
-from devloop.records.patch import SUBMODULE, File, Patch, shown
+from devloop.records.patch import LINK, SUBMODULE, File, Patch, shown
 from devloop.sandbox.holds import alone
 from devloop.store import files
 
@@ -33,6 +33,7 @@ _MAX_LINE = 400
 _WATCH_S = 0.1
 _KEPT = "refs/kept/"
 _OWN_TAGS = ("shipped-v*", "final-v*", "*/shipped-v*", "*/final-v*", "*/abandoned")
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}")
 _MATCH = re.compile(rb"[0-9a-f]{40}:([^\0]+)\0(\d+)\0([^\n]*)\n?")
 # Downloads always arrive as packs, which appear whole or not at all, and whose size can be watched.
 _CONFIG = b"[core]\n\trepositoryformatversion = 0\n\tbare = true\n\tquotePath = false\n[fetch]\n\tunpackLimit = 1\n"
@@ -76,6 +77,7 @@ class ObjectStore:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         self.git = Git(self.path, {"GIT_DIR": str(self.path)})
+        self._whole_trees: dict[str, WholeTree] = {}  # by commit
 
     async def fetch(self, source: Source, revision: str = "HEAD") -> Base | None:
         """Fetch a branch, tag or commit, with all tags and its submodules. None means that the source is empty.
@@ -106,7 +108,11 @@ class ObjectStore:
         return False
 
     async def whole_tree(self, commit: str) -> WholeTree:
-        return await stoppable(submodules.whole_tree, self.git, commit)
+        if (tree := self._whole_trees.get(commit)) is None:
+            tree = await stoppable(submodules.whole_tree, self.git, commit)
+            if tree.is_complete and _OBJECT_ID.fullmatch(commit):  # then it can never change
+                self._whole_trees[commit] = tree
+        return tree
 
     async def files(self, commit: str) -> Files:
         return await stoppable(_CommitFiles, self.git, (await self.whole_tree(commit)).id)
@@ -289,23 +295,42 @@ class ObjectStore:
 
 
 class _CommitFiles:
-    """Holds a commit's paths. Contents are read when asked for."""
+    """Holds a commit's paths. Contents are read when asked for, and those asked for together share one process."""
 
     def __init__(self, git: Git, tree: str) -> None:
         self._git, self._tree = git, tree
-        listing = git.entries("ls-tree", "-r", "-z", tree)
-        self.paths = [line.partition("\t")[2] for line in listing if not line.startswith(SUBMODULE)]
+        listing = (line.split("\t", 1) for line in git.entries("ls-tree", "-r", "-z", tree))
+        self._entries = {path: Entry(*head.split()[::2]) for head, path in listing if not head.startswith(SUBMODULE)}
+        self._links = tuple(f"{path}/" for path, entry in self._entries.items() if entry.mode == LINK)
+        self._batch: tuple[set[str], dict[str, bytes | None]] = (set(), {})  # the next blobs, and their contents
+        self._turn = asyncio.Lock()
+        self.paths = list(self._entries)
 
     async def read(self, path: str) -> bytes | None:
         path = posixpath.normpath(path)
-        if "\0" in path or path.split("/")[0] in ("", ".", ".."):
+        if "\0" not in path and f"{path}/".startswith(self._links):
+            blob, _ = await stoppable(plumbing.find_blob, self._git, self._tree, path) or (None, 0)
+        else:
+            blob = self._entries[path].id if path in self._entries else None
+        if blob is None:
             return None
-        if not (found := await stoppable(plumbing.find_blob, self._git, self._tree, path)):
-            return None
-        blob, size = found
-        if size > MAX_READ_BYTES:
+        if (content := await self._content(blob)) is None:
             raise Rejected(f"{shown(path)} is larger than {MAX_READ_BYTES // 2**20} MiB, which is too large to read.")
-        return await self._git.run("cat-file", "blob", blob)
+        return content
+
+    async def _content(self, blob: str) -> bytes | None:
+        """Give a blob, unless it is too large. Whoever has the turn reads for all who are waiting."""
+        wanted, contents = self._batch
+        wanted.add(blob)
+        async with self._turn:
+            if blob not in contents:
+                self._batch = (set(), {})
+                contents |= await stoppable(self._read_all, wanted)
+        return contents[blob]
+
+    def _read_all(self, blobs: set[str]) -> dict[str, bytes | None]:
+        with plumbing.reading(self._git) as reader:
+            return {blob: reader.content(blob) if reader.size(blob) <= MAX_READ_BYTES else None for blob in blobs}
 
 
 def _last_fetch(memo: Path) -> _LastFetch:

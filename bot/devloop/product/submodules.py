@@ -34,6 +34,7 @@ class WholeTree:
 
     id: str
     submodules: Sequence[Submodule]  # those that are in it, by their paths from the top
+    is_complete: bool  # no submodule is still to be fetched
 
     @property
     def entry(self) -> Entry:
@@ -43,13 +44,17 @@ class WholeTree:
 def whole_tree(git: Git, commit: str) -> WholeTree:
     tree = git.line("rev-parse", "--verify", "--end-of-options", f"{commit}^{{tree}}")
     included: list[Submodule] = []
+    is_complete = True
     for each in _declared(git, tree):
         if _has_arrived(git, each):
             inner = whole_tree(git, each.commit)
             tree = plumbing.grafted_tree(git, tree, each.path, inner.id)
             included += [each, *(Submodule(f"{each.path}/{it.path}", it.url, it.commit) for it in inner.submodules)]
             _check_count(len(included))
-    return WholeTree(tree, included)
+            is_complete &= inner.is_complete
+        else:
+            is_complete = False
+    return WholeTree(tree, included, is_complete)
 
 
 def fetch_all(git: Git, source: Source, commit: str) -> dict[str, str]:

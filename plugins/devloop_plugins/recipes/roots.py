@@ -1,5 +1,6 @@
 """Finding the folders of a repository that are projects of its own, and reading their files."""
 
+import asyncio
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -51,9 +52,12 @@ async def read_ci(files: Files) -> Folder:
 
 async def read_texts(files: Files, root: str, names: Sequence[str]) -> dict[str, str]:
     """Reads files of a folder by name. One that is too large is left out."""
-    texts = {}
-    for name in names:
+
+    async def read(name: str) -> str | None:
         with suppress(Rejected):
             content = await files.read(posixpath.normpath(f"{root}/{name}")) or b""
-            texts[name] = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-    return texts
+            return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        return None
+
+    texts = await asyncio.gather(*map(read, names))
+    return {name: text for name, text in zip(names, texts, strict=True) if text is not None}
