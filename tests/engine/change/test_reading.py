@@ -60,3 +60,12 @@ async def test_a_short_file_is_quoted_whole_and_once(code):
     quoted = await excerpts(await store.files(commit), places)
 
     assert [(each.first_line, each.last_line) for each in quoted] == [(1, 5), (4, 4), (5, 5)]
+
+
+async def test_a_long_place_crowds_out_no_short_one(code):
+    store, commit = code
+
+    long, short = await excerpts(await store.files(commit), [Place(path="long.py"), Place(path="size.py")])
+
+    assert 100 < long.last_line < 500
+    assert short.text == FILES["size.py"].strip()

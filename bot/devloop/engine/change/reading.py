@@ -162,24 +162,26 @@ async def build_files(files: Files) -> list[Excerpt]:
 
 
 async def excerpts(files: Files, places: Sequence[Place], stale: Iterable[str] = ()) -> list[Excerpt]:
-    """Quotes places while there is room, a short file whole. A `stale` file has changed since, and is only named."""
-    found: list[Excerpt] = []
-    room, changed = _EXCERPT_CHARACTERS, set(stale)
-    for place in places:
-        lines = [] if place.path in changed else _lines(await _text(files, place.path))
-        if 0 < len(lines) <= _SHORT_FILE_LINES:
-            if any(each.path == place.path for each in found):
-                continue
-            place = Place(path=place.path)
-        wanted = lines[place.first_line - 1 : place.last_line]
-        kept = _fitting(wanted, room)
+    """Quotes places, and a short file whole. A `stale` file has changed since the plan, and is only named.
+
+    The shortest get room first, so that one long place can't crowd out a file's imports or a changelog's top.
+    """
+    changed = set(stale)
+    texts = {each.path: [] if each.path in changed else _lines(await _text(files, each.path)) for each in places}
+    widened = [Place(path=each.path) if 0 < len(texts[each.path]) <= _SHORT_FILE_LINES else each for each in places]
+    wanted = {each: texts[each.path][each.first_line - 1 : each.last_line] for each in widened}
+    found, room = {}, _EXCERPT_CHARACTERS
+    for place in sorted(wanted, key=lambda each: sum(map(len, wanted[each]))):
+        kept = _fitting(wanted[place], room)
         room -= sum(len(line) + 1 for line in kept)
-        last = place.first_line + len(kept) - 1
-        text = "\n".join(kept)
-        found.append(
-            Excerpt(path=place.path, first_line=place.first_line, last_line=last, total_lines=len(lines), text=text)
+        found[place] = Excerpt(
+            path=place.path,
+            first_line=place.first_line,
+            last_line=place.first_line + len(kept) - 1,
+            total_lines=len(texts[place.path]),
+            text="\n".join(kept),
         )
-    return found
+    return [found[place] for place in wanted]
 
 
 class Search(Record):
