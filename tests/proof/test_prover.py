@@ -166,6 +166,19 @@ async def test_a_suite_that_asserts_nothing_goes_back_before_any_code_is_written
     assert found(await bench.prover.try_tests(baseline, head, CLAIMS)) == [("unproven", "AC1", "tester")]
 
 
+async def test_a_new_file_of_any_name_is_tried_beside_an_edited_one(repository, tmp_path):
+    bench = Bench(repository, tmp_path / "cache")
+    command = '(echo "<testsuite>"; cat ${TEST_FILES:-test/*}; echo "</testsuite>") > $JUNIT_XML'
+    old = '<testcase file="test/old.js" name="old"/>'
+    base = await bench.commit({"test/old.js": old})
+    baseline = await bench.prover.baseline(base, [recipe(f"{command}; ! grep -q failure $JUNIT_XML")])
+    new = '<testcase file="test/new.js" name="new"><failure message="AssertionError"/></testcase>'
+    head = await bench.commit({"test/old.js": f"{old}\n", "test/new.js": new})
+
+    assert await bench.prover.try_tests(baseline, head, Claims(criteria=[Criterion(id="R1", tests=["new"])])) == []
+    assert [job.only for job in bench.jobs[1:]] == [["test/old.js"], []]
+
+
 @pytest.mark.extended
 async def test_an_inherited_test_that_fails_is_red(bench):
     base = "from lib import add\n\nclass Laws:\n    def test_law(self):\n        assert add(-1, 0) == add(0, 1)\n"

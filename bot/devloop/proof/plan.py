@@ -32,6 +32,19 @@ def before_runs(evidence: Evidence) -> Iterator[Run]:
             yield Run("before")
 
 
+def runs_of_new_tests(evidence: Evidence) -> Iterator[Run]:
+    """Yields the runs of a Tester's patch on the old code: of the changed files, then of all if a test is missed."""
+    yield (first := first_before_run(evidence))
+    passed_over = set(evidence.change.tests).difference(first.only, evidence.change.removed)
+    criteria = evidence.claims.criteria if evidence.claims else []
+    if (
+        first in evidence.runs
+        and passed_over
+        and any(each.tests and not evidence.claimed[each.id] for each in criteria)
+    ):
+        yield Run("before")  # a new file may hold tests whatever its name, as in Mocha's test/
+
+
 def first_before_run(evidence: Evidence) -> Run:
     """Returns the run of the changed test files, or of all if a helper or fixture that others may use has changed."""
     change, modules = evidence.change, _modules(evidence)

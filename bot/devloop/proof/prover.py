@@ -9,7 +9,7 @@ from devloop.concurrency import stop_all
 from devloop.product.objects import ObjectStore
 from devloop.proof.baseline import get_baseline
 from devloop.proof.evidence import AFTER, Evidence, Run
-from devloop.proof.plan import first_before_run, runs_due
+from devloop.proof.plan import runs_due, runs_of_new_tests
 from devloop.proof.report import failed_install
 from devloop.proof.runs import ReportCache, RunJob, pytest_ignores, report_on
 from devloop.proof.trees import Trees
@@ -42,9 +42,9 @@ class Prover:
         """Runs the test files of `head` on the old code, and returns what their Tester must put right."""
         trees = await Trees.between(self._store, baseline, head)
         evidence = Evidence(baseline.report, trees.change, {}, claims)
-        if trees.change.tests:
-            run = first_before_run(evidence)
-            evidence = replace(evidence, runs={run: await self._report(run, baseline, trees, evidence)})
+        while trees.change.tests and (due := [run for run in runs_of_new_tests(evidence) if run not in evidence.runs]):
+            report = await self._report(due[0], baseline, trees, evidence)
+            evidence = replace(evidence, runs={**evidence.runs, due[0]: report})
         return judge_tests(evidence)
 
     async def verdict(self, baseline: Baseline, head: str, claims: Claims | None = None) -> Verdict:
