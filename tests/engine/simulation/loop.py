@@ -2,7 +2,22 @@
 
 import asyncio
 import selectors
+from pathlib import Path
 from random import Random
+from unittest import mock
+
+from devloop.store import files
+
+
+def run_seeded(seed, work):
+    """Git's own threads, and the process that removes folders, would keep real time. So they are the loop's too."""
+    loop = SeededLoop(seed)
+    with (
+        mock.patch("devloop.git._threads", loop),
+        mock.patch("devloop.sandbox.scratch.run", lambda launch, *_: loop.submit(files.remove, Path(launch.argv[-1]))),
+        asyncio.Runner(loop_factory=lambda: loop) as runner,
+    ):
+        runner.run(work)
 
 
 class _SkippingSelector(selectors.DefaultSelector):
@@ -40,6 +55,10 @@ class SeededLoop(asyncio.SelectorEventLoop):
 
         self.call_later(self._delay(), work)
         return future
+
+    def submit(self, func, *args):
+        """Stands in for a pool of threads."""
+        return self.run_in_executor(None, func, *args)
 
     def _delay(self):
         return self._random.uniform(0, 0.01)

@@ -25,7 +25,8 @@ def check_rest(root, witness):
     assert project["status"] in ("blocked", "shipped", *_ENDS, *_WITHDRAWN), f"it rests while {project['status']}"
     assert not witness.at_work, f"it rests while {witness.at_work} are at work"
     assert project["token_used"] == witness.tokens, "tokens were miscounted"
-    assert [data["id"] for data in _events(witness, "message.received")] == witness.sent, "messages were misread"
+    received = [data["id"] for data in events_named(witness.events, "message.received")]
+    assert [each for each in received if not each.startswith("merge-")] == witness.sent, "messages were misread"
     _check_comments(root, witness, all_applied=project["status"] == "shipped" and not is_closed)
     assert not is_closed or project.get("blocked_reason") in (None, "paused"), "a closed issue waits for a person"
     if project["status"] in _WITHDRAWN:
@@ -41,13 +42,19 @@ def check_rest(root, witness):
         assert {unit["status"] for unit in units["units"]} == {"passed"}, "it rests as shipped with a red unit"
 
 
-def check_history(root, witness):
+def check_record(root, witness):
+    """Checks what new software and a change share. Gives every state that a bug has been in."""
     bugs = _lines(root / "bugs.ndjson")
-    waived = {(bug.get("unit_id"), bug.get("test_name")) for bug in bugs if bug["status"] == "wontfix"}
-    green = [run for run in witness.unit_runs if all((run.unit_id, test) in waived for test in run.not_passed)]
     _check_bug_moves(bugs)
     _check_events(witness)
     _check_tags(root, witness)
+    return bugs
+
+
+def check_history(root, witness):
+    bugs = check_record(root, witness)
+    waived = {(bug.get("unit_id"), bug.get("test_name")) for bug in bugs if bug["status"] == "wontfix"}
+    green = [run for run in witness.unit_runs if all((run.unit_id, test) in waived for test in run.not_passed)]
     for commit in _git(root, "rev-list", "--all", "--", "units/*/code/*", "units/*/tests/*").decode().split():
         _check_no_red_code(_tree(root, commit), green)
     for shipped in (event for event in witness.events if event.name == "project.shipped"):
@@ -64,10 +71,10 @@ def _tells(notice, stop):
 
 
 def _check_no_undue_stop(witness):
-    assert not _events(witness, "fatal"), _events(witness, "fatal")
-    reasons = {data["blocked_reason"] for data in _events(witness, "project.state")}
-    assert "storage" not in reasons, [data for data in _events(witness, "notice") if data["log"]]
-    assert witness.edited_by_hand or "dirty_tree" not in reasons, _events(witness, "recovery_dirty_tree")
+    assert not events_named(witness.events, "fatal"), events_named(witness.events, "fatal")
+    reasons = {data["blocked_reason"] for data in events_named(witness.events, "project.state")}
+    assert "storage" not in reasons, [data for data in events_named(witness.events, "notice") if data["log"]]
+    assert witness.edited_by_hand or "dirty_tree" not in reasons, events_named(witness.events, "recovery_dirty_tree")
 
 
 def _check_comments(root, witness, all_applied):
@@ -77,12 +84,13 @@ def _check_comments(root, witness, all_applied):
         assert feedback[: len(questioned)] == questioned, "a comment that raised a question was lost"
         read += feedback[len(questioned) :]
         questioned = feedback if answer in ("Question", "Answer", "Decline") else []
-        in_prd += feedback if answer in ("PrdDraft", "PrdRevision") else []
+        in_prd += feedback if answer in ("PrdDraft", "PrdRevision", "Plan", "PlanRevision") else []
     written = list(witness.comments.items())
     assert read == (written if all_applied else written[: len(read)]), "comments were not applied once, in order"
     assert not (all_applied and questioned), "it shipped with a question open"
     if (root / "prd/prd.json").exists():
-        assert [(said["id"], said["text"]) for said in _json(root / "prd/prd.json")["feedback"]] == in_prd
+        comments = [said for said in _json(root / "prd/prd.json")["feedback"] if not said["id"].startswith("bug-")]
+        assert [(said["id"], said["text"]) for said in comments] == in_prd
 
 
 def _check_bug_moves(lines):
@@ -110,7 +118,7 @@ def _check_events(witness):
 
 
 def _check_tags(root, witness):
-    announced = [(data["tag"], data["sha"]) for data in _events(witness, "git.tagged")]
+    announced = [(data["tag"], data["sha"]) for data in events_named(witness.events, "git.tagged")]
     listing = _git(root, "for-each-ref", "--format=%(refname:strip=2) %(*objectname)", "refs/tags").decode()
     assert sorted(announced) == sorted(tuple(line.split()) for line in listing.splitlines()), "a tag moved or is unsaid"
     for (_, before), (tag, sha) in zip([(None, None), *announced], announced, strict=False):
@@ -173,8 +181,8 @@ def _folder(tree, unit_id, name):
     return {path.removeprefix(prefix): content for path, content in tree.items() if path.startswith(prefix)}
 
 
-def _events(witness, name):
-    return [event.data for event in witness.events if event.name == name]
+def events_named(events, name):
+    return [event.data for event in events if event.name == name]
 
 
 def _json(path):

@@ -45,7 +45,7 @@ class _Session:
         pass
 
 
-class _Role:
+class Role:
     mishaps = 0.12  # the weight of each
 
     def __init__(self, dice, witness):
@@ -66,13 +66,16 @@ class _Role:
                     return Thought()
                 case "loses_provider":
                     raise api.ProviderError("The key was refused.")
-            return self.answer(task, context.workspace and folders(context))
+            return self.answer(task, context.workspace and self.desk(context))
+
+    def desk(self, context):
+        return folders(context)
 
     async def think(self, context):
         await context.ask("", "", [Thought])
 
 
-class Pm(_Role):
+class Pm(Role):
     name = "pm"
 
     def answer(self, task, _):
@@ -80,19 +83,22 @@ class Pm(_Role):
         reply = self.dice.choice(["", "The rest is so already."])
         if conduct in ("asks", "sees_conflict"):
             answer = api.Question(question="Which one?", conflict=conduct == "sees_conflict")
-        elif task.mode == "init" and conduct in ("declines", "answers") and not task.must_build:
+        elif task.prd is None and conduct in ("declines", "answers") and not task.must_build:
             answer = api.Answer(reply="Yes.") if conduct == "answers" else api.Decline(reason="It is no software.")
-        elif task.mode == "init":
-            answer = greeter.PRD.but(reply=reply)
-        elif conduct == "declines":
+        elif task.prd and conduct == "declines":
             answer = api.NoChange()
         else:
-            answer = api.PrdRevision(change="It changes.", summary=f"Summary number {self.dice.serial()}.", reply=reply)
+            answer = self.writes(task, reply)
         self.witness.pm_call = [(said.id, said.text) for said in task.feedback], type(answer).__name__
         return answer
 
+    def writes(self, task, reply):
+        if task.prd is None:
+            return greeter.PRD.but(reply=reply)
+        return api.PrdRevision(change="It changes.", summary=f"Summary number {self.dice.serial()}.", reply=reply)
 
-class Architect(_Role):
+
+class Architect(Role):
     name = "architect"
 
     def answer(self, task, _):
@@ -108,7 +114,7 @@ class Architect(_Role):
         return designs.with_cycle(answer) if conduct == "makes_cycle" else answer
 
 
-class Coder(_Role):
+class Coder(Role):
     name = "coder"
     mishaps = 0.5
 
@@ -127,7 +133,7 @@ class Coder(_Role):
         return DONE
 
 
-class Tester(_Role):
+class Tester(Role):
     name = "tester"
 
     def answer(self, task, workspace):
@@ -151,7 +157,7 @@ class Tester(_Role):
             (desk / name).write_bytes(label(kind, self.dice.serial()))
 
 
-class Integrator(_Role):
+class Integrator(Role):
     name = "integrator"
 
     async def think(self, context):
@@ -172,7 +178,7 @@ class Integrator(_Role):
         return api.Playback(cases=cases, on_old_data=[] if trips else None)
 
 
-class BugTriager(_Role):
+class BugTriager(Role):
     name = "bug-triager"
 
     def answer(self, task, _):
@@ -183,18 +189,28 @@ class BugTriager(_Role):
         category = truth if conduct in ("is_right", "invents") else conduct
         units = list(task.design.graph)
         guessed = self.dice.sample(units, self.dice.randint(category == "impl_bug", min(2, len(units))))
-        patch = {"target_section": units[0], "op": "replace", "text": "Say it clearly."}
-        return api.Diagnosis(
-            root_cause="Something is not as it should be.",
-            category=category,
-            affected_units=(culprits or task.involves or units[:1]) if conduct == "is_right" else guessed,
-            proposed_sdd_patch=patch if category == "contract_mismatch" else None,
+        return diagnosis(
+            category,
+            (culprits or task.involves or units[:1]) if conduct == "is_right" else guessed,
+            units[0],
             confidence=1 if conduct == "is_right" else self.dice.choice([0, 0.49, 0.5, 0.6, 0.7, 0.8, 0.9, 1]),
-            evidence=[f"{task.result_path}: {'invented words' if conduct == 'invents' else task.run_id}"],
+            evidence=f"{task.result_path}: {'invented words' if conduct == 'invents' else task.run_id}",
         )
 
 
 ROLES = [Pm, Architect, Coder, Tester, Integrator, BugTriager]
+
+
+def diagnosis(category, units, section, confidence, evidence):
+    patch = {"target_section": section, "op": "replace", "text": "Say it clearly."}
+    return api.Diagnosis(
+        root_cause="Something is not as it should be.",
+        category=category,
+        affected_units=units,
+        proposed_sdd_patch=patch if category == "contract_mismatch" else None,
+        confidence=confidence,
+        evidence=[evidence],
+    )
 
 
 def _subtle_units(files):

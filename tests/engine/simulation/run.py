@@ -14,7 +14,7 @@ from devloop.store.data_dir import DataDir
 from devloop.testing.stand_ins import Plugin
 from tests.engine.simulation import oracle, remarks
 from tests.engine.simulation.dice import Dice
-from tests.engine.simulation.loop import SeededLoop
+from tests.engine.simulation.loop import run_seeded
 from tests.engine.simulation.roles import ROLES, WALL_CLOCK_MS, SimulatedBackend
 from tests.engine.simulation.stack import SimulatedStack
 from tests.engine.simulation.witness import Witness
@@ -25,30 +25,34 @@ _MOMENTS = ["agent.started", "agent.done", "unit.result", "unit.state", "integra
 _MOMENTS += ["git.committed", "sdd.updated", "bug.opened", "project.state", "project.usage"]
 
 
-def simulate(seed, folder):
-    """Raises AssertionError if the engine broke a promise. Gives the witness."""
-    run = Run(seed, folder)
-    with asyncio.Runner(loop_factory=lambda: SeededLoop(seed)) as runner:
-        runner.run(run.play())
-    oracle.check_history(run.root, run.witness)
-    return run.witness
-
-
 class Run:
+    """Builds new software."""
+
+    roles = ROLES
+
+    @classmethod
+    def simulate(cls, seed, folder):
+        """Raises AssertionError if the engine broke a promise. Gives the witness."""
+        run = cls(seed, folder)
+        run_seeded(seed, run.play())
+        run.check_history()
+        return run.witness
+
     def __init__(self, seed, folder):
         self.dice, self.witness = Dice(seed), Witness()
         self._data = DataDir(folder / "data")
         self._midnight = datetime(2026, 5, 13, tzinfo=UTC)
         self._owner = AsyncExitStack()
         options = Options(_budgets(self.dice), self.dice.choice([3000, *[10**9] * 7]), self.dice.chance(0.2))
-        plugin = Plugin([SimulatedStack(self.dice, self.witness)], [role(self.dice, self.witness) for role in ROLES])
+        roles = [role(self.dice, self.witness) for role in self.roles]
+        plugin = Plugin([SimulatedStack(self.dice, self.witness)], roles)
         parts = assemble(SimulatedBackend(self.dice, self.witness), folder / "cache", options, plugins=[plugin])
         self._parts = replace(parts, clock=self._now)
 
     async def play(self):
         async with self._owner:
             await self._enter()
-            self._id = (await self._engine.create(NewProject(text="Build something.", owner="ann"))).id
+            self._id = (await self._engine.create(self._request())).id
             self.root = self._data.folder(self._id).root
             for _ in range(self.dice.randint(6, 24)):
                 await self._some_moment()
@@ -57,8 +61,21 @@ class Run:
             self.dice.calm = True
             await self._see_it_through()
 
+    def check_history(self):
+        oracle.check_history(self.root, self.witness)
+
+    @property
+    def _state(self):
+        return self._engine.snapshot(self._id)
+
+    def _request(self):
+        return NewProject(text="Build something.", owner="ann")
+
+    def _new_engine(self):
+        return Engine(self._data, self._parts)
+
     async def _enter(self):
-        self._engine = Engine(self._data, self._parts)
+        self._engine = self._new_engine()
         self._engine.subscribe(self.witness.on_event)
         await self._owner.enter_async_context(self._engine.running())
         await self._engine.pick_up()
@@ -74,7 +91,7 @@ class Run:
         await asyncio.sleep(self.dice.choice([0, 0.01, 0.05, 0.3]))
 
     async def _meddle(self):
-        state = self._engine.snapshot(self._id)
+        state = self._state
         if self.witness.at_work:
             self.witness.reached.add("meddling while a role is in flight")
         if state.stop and self.dice.chance(0.6):
@@ -105,7 +122,7 @@ class Run:
             await self._say(remarks.Remark(commands="/start"))
             await self._rest()
         for count in range(_MAX_STOPS_WHEN_CALM):
-            stop = self._engine.snapshot(self._id).stop
+            stop = self._state.stop
             if stop is None:
                 return
             budgets = [each for each in stop.suggestions if each.type.startswith("/budget")]

@@ -22,6 +22,15 @@ class IntegrationRun:
     after_event: int
 
 
+@dataclass(frozen=True)
+class ProductRun:
+    """A run of a change's tests that came to its end."""
+
+    files: dict
+    is_whole: bool
+    after_event: int
+
+
 @dataclass
 class Witness:
     events: list = field(default_factory=list)
@@ -31,6 +40,8 @@ class Witness:
     suites_for: list = field(default_factory=list)  # each contract that the Tester answered for
     unit_runs: list = field(default_factory=list)
     integration_runs: list = field(default_factory=list)
+    product_runs: list = field(default_factory=list)
+    tips: list = field(default_factory=list)  # of a change's branch, in order
     tokens: int = 0
     edited_by_hand: bool = False
     at_work: list = field(default_factory=list)

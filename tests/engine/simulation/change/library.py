@@ -1,0 +1,60 @@
+"""A library whose code and tests are labels, and what runs them in this process. Nothing of DevLoop's is imported.
+
+`tests/NAME.txt` tests `lib/NAME.txt`. Each file has three lines: what it says, its kind, and who wrote it. A `fair`
+test passes if the code says the same. A `weak` one always passes, and an `unfair` one never does.
+"""
+
+import io
+import subprocess
+import tarfile
+
+CONFIG = ".github/devloop.yml"
+COMMAND = "run-tests $JUNIT_XML $TEST_FILES"
+RECIPE = f"environment:\n  test: {COMMAND}\n"
+CHANGELOG = "CHANGES"  # which everyone writes in, so that merges conflict
+
+
+def label(says, kind="fair", by="ann"):
+    return f"{says}\n{kind}\nby {by}\n"
+
+
+def code_path(name):
+    return f"lib/{name}.txt"
+
+
+def path_of_test(name):
+    return f"tests/{name}.txt"
+
+
+def id_of_test(path):
+    return f"{path}::check"
+
+
+def name_of(path):
+    return path.rpartition("/")[2].partition(".")[0]
+
+
+def is_test(path):
+    return path.startswith("tests/")
+
+
+def results(files):
+    """Says whether each test passes, by its path."""
+    return {path: _passes(text, files.get(code_path(name_of(path)))) for path, text in files.items() if is_test(path)}
+
+
+def _passes(test, code):
+    says, kind, *_ = test.splitlines()
+    return kind == "weak" or (kind == "fair" and (code or "").startswith(f"{says}\n"))
+
+
+def files_at(git_dir, commit):
+    packed = subprocess.run(["git", "-C", git_dir, "archive", commit], check=True, capture_output=True).stdout
+    with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
+        return {each.name: archive.extractfile(each).read().decode() for each in archive if each.isfile()}
+
+
+FILES = {
+    CHANGELOG: label("The first release"),
+    **{path(name): label(name) for name in ("old", "older") for path in (code_path, path_of_test)},
+}
