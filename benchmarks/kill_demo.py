@@ -31,7 +31,15 @@ _GRACE_S = 5  # a git that was under way finishes its command
 _PATIENCE_S = 900
 _TICK_S = 0.02
 _MILESTONE = re.compile(r"^event: (project\.created|agent\.done|\w+\.result|git\.committed|git\.tagged)$", re.MULTILINE)
-_CHAPTERS = ["before the project", "PRD and design", "first build", "triage and repair", "feedback", "sign-off"]
+_CHAPTERS = [
+    "before the project",
+    "PRD and design",
+    "first build",
+    "triage and repair",
+    "feedback",
+    "sign-off",
+    "bug report",
+]
 
 
 @dataclass
@@ -75,6 +83,8 @@ class Demo:
     def chapter(self):
         seen = self._events()
         marks = ["project.created", "sdd.updated", "integration.result", "git.tagged"]
+        if seen.count("event: project.created") > 1:
+            return _CHAPTERS[-1]
         return _CHAPTERS[sum(f"event: {mark}" in seen for mark in marks) + (seen.count("event: git.tagged") > 1)]
 
     def outcome(self):

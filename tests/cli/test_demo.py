@@ -1,4 +1,4 @@
-"""`devloop demo`, and the release that it pushes."""
+"""`devloop demo`, and the release and the pull request that it leaves."""
 
 import re
 import signal
@@ -41,13 +41,17 @@ async def test_the_demo_ships_after_a_kill_and_beside_another_project_and_its_li
     assert [ok for unit, ok in results if unit == "urls-mw"] == [False, True]
     assert [event.data["ok"] for event in folder.events() if event.name == "integration.result"] == [False, True, True]
     assert {bug.status for bug in folder.snapshot().bugs.values()} == {"verified"}
+    assert "Pull request #2: Read ms as milliseconds" in second.out
+    assert "test_milliseconds" in second.out
 
     async with demo() as staying, _browser() as browser:
         api = await _open_dashboard(staying, browser)
-        assert "shipped-v1-1" in await (await browser.get(await _link(staying, "The issue"))).text()
+        pull_request = await (await browser.get(await _link(staying, "pull request"))).text()
+        assert "shipped-v1-1" in await (await browser.get(await _link(staying, "The first issue"))).text()
         projects = (await (await browser.get(api / "projects")).json())["items"]
     assert [each.get("blocked_reason") for each in projects if each["name"] == "Something else"] == ["provider"]
-    assert len(projects) == 2
+    assert len(projects) == 3
+    assert all(words in pull_request for words in ("Fixes #1", "test_milliseconds", "found by rules"))
 
 
 def _browser():

@@ -75,7 +75,7 @@ async def play(disk, elsewhere, cache_dir, number):
 
 async def main(disk, elsewhere, cache_dir, times):
     calm, expected = await play(disk, elsewhere, cache_dir, None)
-    assert list(expected["repository on GitHub"]["code"]) == sorted(PLOT.tags)
+    assert list(expected[PLOT.repository]["repository on GitHub"]["code"]) == sorted(PLOT.tags)
     dice, stretch = random.Random(0), calm.moments * 0.9 / times  # no two runs have just as many moments
     for index in range(times):
         filling, result = await play(disk, elsewhere, cache_dir, int(stretch * (index + dice.random())))

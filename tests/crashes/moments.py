@@ -50,7 +50,7 @@ def _describe(event, arguments, folder):
     if event == "subprocess.Popen":
         words = [os.fsdecode(word) for word in arguments[1]]
         if "git" in words:
-            plain = [word for word in words[words.index("git") :] if not word.startswith("-") and "=" not in word]
+            plain = [word for word in words[words.index("git") :] if word[:1] not in "-/" and "=" not in word]
             return " ".join(plain[:3])
     elif event in _CHANGES or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
         path = str(arguments[1] if event == "os.rename" else arguments[0])

@@ -4,21 +4,34 @@ import re
 import subprocess
 from collections import Counter
 
+from devloop.github.api.link import Link
+from devloop.records.shipment import Shipment
+from devloop.store import layout
 from devloop.store.data_dir import DataDir
 from devloop.testing.github.world import World
 
 _CODE = ("units", "runtime", "run", "test", "README.md", "integration/spec.json")  # the rest holds times
-_NAMES = re.compile(r"\bp-[a-z0-9]{6}\b|\brun-(int-)?\d+-\d+|\bbug-[\w-]+|http://127\.0\.0\.1:\d+")
+_PLAN = ("units/change-be/contract.json",)  # a change's record names its commits, which hold times
+_NAMES = re.compile(r"\b[0-9a-f]{7,12}\b|\bp-[a-z0-9]{6}\b|\brun-(int-)?\d+-\d+|\bbug-[\w-]+|http://127\.0\.0\.1:\d+")
+_NO_HEAD = "exit 0: notice: HEAD points to an unborn branch (main)\n"  # an object store has no branches
 _OF_A_STOP = re.compile(r"^/resume$|DevLoop was stopped in the middle|files could not be written")
 
 
 def outcome(data_dir, github_dir):
-    [project] = DataDir(data_dir).folders()
-    [repo] = World.model_validate_json((github_dir / "world.json").read_bytes()).repos.values()
+    """Gives each repository's, by its name."""
+    data, repos = DataDir(data_dir), World.model_validate_json((github_dir / "world.json").read_bytes()).repos
+    homes = [(repos[Link.of(folder.project()).repo_id], folder) for folder in data.folders()]
+    assert sorted(repo.id for repo, _ in homes) == sorted(repos), "each repository's issue has one project"
+    return {repo.name: _outcome(data, folder, repo, github_dir / f"{repo.id}.git") for repo, folder in homes}
+
+
+def _outcome(data, project, repo, on_github):
+    key = project.project().repository
     return {
         "project": _project(project),
-        "own repository": _repository(project.root / ".git"),
-        "repository on GitHub": _repository(github_dir / f"{repo.id}.git"),
+        "own repository": _repository(project.root / ".git", _PLAN if key else _CODE),
+        "product": key and _product(project, data.repository(key), on_github),
+        "repository on GitHub": _repository(on_github, _CODE),
         "GitHub": _github(repo),
         "unheard or heard twice": _misheard(project, repo.issues[0]),
     }
@@ -44,11 +57,25 @@ def _project(folder):
     }
 
 
-def _repository(git_dir):
+def _product(folder, objects, on_github):
+    state = folder.snapshot()
+    tags = [tag for tag in state.progress.tags if tag.startswith("shipped-")]
+    versions = {tag: folder.read(layout.shipment(tag), Shipment).change for tag in tags}
+    branches = _git(on_github, "branch", "--format=%(refname:short)").split()
+    return {
+        "fsck": _git(objects, "fsck", "--strict", "--no-dangling").replace(_NO_HEAD, ""),
+        "versions": {tag: _git(objects, "log", "--format=%T %s", each.commit) for tag, each in versions.items()},
+        "proofs": {tag: [(c.id, c.status, c.tests) for c in each.criteria] for tag, each in versions.items()},
+        "branches": {name: _git(on_github, "log", "--format=%T %s", name) for name in branches},
+        "branches at the last version": _git(on_github, "branch", "--points-at", str(state.change.shipped)).split(),
+    }
+
+
+def _repository(git_dir, paths):
     tags = _git(git_dir, "tag").split()
     return {
         "fsck": _git(git_dir, "fsck", "--strict", "--no-dangling"),
-        "code": {tag: _git(git_dir, "ls-tree", tag, "--", *_CODE) for tag in tags},
+        "code": {tag: _git(git_dir, "ls-tree", tag, "--", *paths) for tag in tags},
         "commits": Counter(_plain(_git(git_dir, "log", "--format=%s", "main")).splitlines()),
     }
 
@@ -56,6 +83,9 @@ def _repository(git_dir):
 def _github(repo):
     return {
         "threads": [_thread(issue) for issue in repo.threads],
+        "pull requests": [
+            (pull.head, pull.draft, re.sub("for .* tokens", "", _plain(pull.body))) for pull in repo.pulls
+        ],
         "releases": [release.tag_name for release in repo.releases],
         "check runs": sorted((run.name, run.conclusion, run.output.title) for run in repo.check_runs),
         "markers used twice": [marker for marker, count in _markers(repo).items() if count > 1],

@@ -1,4 +1,4 @@
-"""Stops the scripted run at its moments, and resumes it from each.
+"""Stops a scripted run at its moments, and resumes it from each.
 
 The run is played once. A stop is an image of the bot's and GitHub's folders at one moment, so it is as hard as a kill:
 nothing that the bot does afterwards is in it.
@@ -16,7 +16,7 @@ from devloop.testing.model_server import ModelServer
 from tests.crashes.images import Disk
 from tests.crashes.moments import before_each_moment, is_draft
 from tests.crashes.outcome import differences, outcome
-from tests.crashes.scripted_run import engine_for, requests_to, script, staged
+from tests.crashes.scripted_run import Scenario, engine_for, requests_to, staged
 
 _PATIENCE_S = 120
 _GITHUB_AT_WORK = re.compile(r"github/.*(\.lock|/tmp_objdir-[^/]*)$")  # its git would outlive the bot
@@ -35,6 +35,7 @@ class Point:
 
 @dataclass
 class Run:
+    scenario: Scenario
     cache_dir: Path
     moments: list = field(default_factory=list)
     points: list = field(default_factory=list)  # one for each of the wanted moments that differs from the one before
@@ -43,8 +44,8 @@ class Run:
     github_calls: int = 0
 
 
-async def play(folder, cache_dir, wanted=lambda words: True):
-    run, disk = Run(cache_dir), Disk(folder)
+async def play(scenario, folder, cache_dir, wanted=lambda words: True):
+    run, disk = Run(scenario, cache_dir), Disk(folder)
 
     def stop(words):
         run.moments.append(words)
@@ -54,10 +55,10 @@ async def play(folder, cache_dir, wanted=lambda words: True):
             if not run.points or image is not run.points[-1].image:
                 run.points.append(Point(len(run.moments), words, requests_to(model), image))
 
-    async with ModelServer(script()) as model:
+    async with ModelServer(run.scenario.script()) as model:
         engine = engine_for(folder / "data", model, cache_dir)
         with before_each_moment(folder, stop):
-            async with staged(engine, folder / "github") as (story, github):
+            async with staged(engine, folder / "github", scenario.plot) as (story, github):
                 assert await story.play(), story.state.stop
             stop("the end")
     run.asked, run.github_calls = requests_to(model), len(github.requests)
@@ -71,7 +72,7 @@ async def restarted(run, folder):
     Half-written temporary files don't part two points: a group's image has those of all its members.
     """
     disk, groups = Disk(folder), {}
-    async with ModelServer(script()) as model:
+    async with ModelServer(run.scenario.script()) as model:
         for point in run.points:
             image = point.image
             if any(path.endswith(f"/{layout.STEP}") for path in image):
@@ -88,10 +89,11 @@ async def restarted(run, folder):
 async def resume(run, image, points, folder):
     """What goes wrong, if the story is taken up from this image of those points."""
     Disk(folder).restore(image)
-    async with ModelServer(script()) as model:
+    async with ModelServer(run.scenario.script()) as model:
         engine = engine_for(folder / "data", model, run.cache_dir)
+        stage = staged(engine, folder / "github", run.scenario.plot, thrifty=True)
         try:
-            async with asyncio.timeout(_PATIENCE_S), staged(engine, folder / "github", thrifty=True) as (story, _):
+            async with asyncio.timeout(_PATIENCE_S), stage as (story, _):
                 paid = _answered_requests(folder / "data")
                 await story.play()
         except Exception as error:  # noqa: BLE001 - one point's failure must not hide the others'

@@ -5,8 +5,9 @@ depend on the request alone, so the story can be taken up anywhere.
 """
 
 import asyncio
+from collections.abc import Callable
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import get_args
 
 from devloop.agents.builtin.agent import BuiltinBackend
@@ -15,6 +16,7 @@ from devloop.cli.wiring import assemble
 from devloop.engine.engine import Engine
 from devloop.engine.prompts import Prompts
 from devloop.engine.services import Options
+from devloop.environments.environments import Environments
 from devloop.github.bot import GitHubBot
 from devloop.github.settings import Pace
 from devloop.records.agent_state import RoleName, agent_key
@@ -25,6 +27,8 @@ from devloop.testing.script import DONE, Script
 from devloop.testing.scripted import ToolCall, reply
 from devloop.testing.stand_ins import Plugin, StandInRole
 from tests.engine import in_process
+from tests.engine.simulation.change.environments import run_tests
+from tests.engine.simulation.change.library import files_at
 from tests.support import words
 
 PLOT = Plot(
@@ -45,20 +49,30 @@ def script():
         "impl_bug", words.UNIT, evidence=f"units/{words.UNIT}/code/word_be.py: return 'psst'"
     )
     script["tester/regression"] = words.checks(loud="loud() == 'HI'")
-    script["coder/repair"] = _edits("'psst'", "word().upper()")
+    script["coder/repair"] = edits("'psst'", "word().upper()")
     script["pm/incremental"] = words.revision()
     script["architect"] = words.patch(
         words.unit(word="yo"),
         cases=[words.case(word="yo")],
         loosened=[{"case": "shouts", "quote": "Say yo from now on"}],
     )
-    script["coder/revise"] = _edits("'hi'", "'yo'  # it was 'hi'")  # applied twice, it would show
+    script["coder/revise"] = edits("'hi'", "'yo'  # it was 'hi'")  # applied twice, it would show
     return script
 
 
-def _edits(old, new):
-    edit = ToolCall("edit_file", {"path": "word_be.py", "old": old, "new": new})
-    return lambda request: reply(edit if request.turn == 1 else DONE)
+@dataclass(frozen=True)
+class Scenario:
+    plot: Plot
+    script: Callable[[], Script]
+
+
+NEW_SOFTWARE = Scenario(PLOT, script)
+
+
+def edits(old, new, path="word_be.py", answer=DONE):
+    """Edits in one turn and answers in the next, so that a stop can fall between the two."""
+    edit = ToolCall("edit_file", {"path": path, "old": old, "new": new})
+    return lambda request: reply(edit if request.turn == 1 else answer)
 
 
 def requests_to(model):
@@ -73,11 +87,24 @@ def engine_for(data_dir, model, cache_dir):
     backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()))
     plugins = [Plugin(stacks=[in_process.InProcessStack()], roles=[StandInRole("integrator", in_process.play)])]
     services = assemble(backend, cache_dir, Options(), plugins=plugins)
-    return Engine(DataDir(data_dir), replace(services, prompts=_PROMPTS))
+    return Engine(
+        DataDir(data_dir), replace(services, prompts=_PROMPTS, environments=_InProcessRuns(cache_dir, data_dir))
+    )
+
+
+class _InProcessRuns(Environments):
+    """A change's drafts and their sandboxes are real. Reports lie with the data, so a stop loses later ones."""
+
+    def __init__(self, cache_dir, data_dir):
+        super().__init__(cache_dir)
+        self.cache_dir = data_dir / "cache"
+
+    async def run(self, store, job):
+        return run_tests(await asyncio.to_thread(files_at, store.path, job.commit), job.only)
 
 
 @asynccontextmanager
-async def staged(engine, github_dir, *, thrifty=False):
+async def staged(engine, github_dir, plot=PLOT, *, thrifty=False):
     """Starts all, as `devloop demo` does. Gives the story, and GitHub."""
     pace = replace(Pace.quick(), gather_s=0.02, progress_gap_s=3)
     if thrifty:
@@ -89,7 +116,7 @@ async def staged(engine, github_dir, *, thrifty=False):
         listening(engine, bot, "127.0.0.1", 0) as url,
     ):
         github.webhooks.url = f"{url}/webhook"
-        yield Story(PLOT, github, bot, engine, lambda _: None), github
+        yield Story(plot, github, bot, engine, lambda _: None), github
 
 
 def _only_at_rest(engine):

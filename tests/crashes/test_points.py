@@ -1,7 +1,8 @@
-"""A seeded sample of the points at which the scripted run can be stopped. `every_point.py` has them all."""
+"""A seeded sample of the points at which a scripted run can be stopped. `every_point.py` has them all."""
 
 import random
 import re
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -11,17 +12,30 @@ from devloop.github.inbound.missed import Missed
 from devloop.github.mirror import thread
 from devloop.store import layout
 from tests.crashes import points
+from tests.crashes.scripted_change import CHANGE
+from tests.crashes.scripted_run import NEW_SOFTWARE
 
 SHARE = 1 / 150
 A_DELIVERY_IS_STORED = r"rename data/github/deliveries/lanes/"
 THE_END = "the end"
+# A change is stopped before the nth moment that matches. The last two are the quickest to resume from.
+OF_A_CHANGE = {
+    "fetch": (r"rename data/repositories/.*/fetches/", 2),
+    "baseline": (r"rename .*/baseline-", 1),
+    "making a draft": (r"rename .*/draft/coder-\d+/draft.json", 1),
+    "handing in": (r"remove .*/journals/coder@", 2),
+    "shipping": (r"rename .*/releases/shipped-v1", 1),
+    "push": (r"rename .*/mirror/branch.json", 2),
+    "a later draft": (r"rename .*/draft/tester-1/draft.json", 1),
+    "the last push": (r"^git .*push", 2),
+}
 
 
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("stride", [4, pytest.param(1, marks=pytest.mark.extended)])
 async def test_stopped_anywhere_it_comes_to_the_same_end(tmp_path, cache_dir, stride):
     dice = random.Random(0)
-    run = await points.play(tmp_path / "run", cache_dir, lambda _: dice.random() < SHARE)
+    run = await points.play(NEW_SOFTWARE, tmp_path / "run", cache_dir, lambda _: dice.random() < SHARE)
 
     groups = await points.restarted(run, tmp_path / "start-up")
     chosen = groups[stride // 2 :: stride]
@@ -29,16 +43,39 @@ async def test_stopped_anywhere_it_comes_to_the_same_end(tmp_path, cache_dir, st
 
     assert len(groups) >= 10
     assert not any(problems), problems
-    shown = run.outcome["GitHub"]
+    [end] = run.outcome.values()
+    shown = end["GitHub"]
     assert [len(shown[kind]) for kind in ("threads", "releases", "check runs")] == [2, 2, 4]
-    assert run.outcome["own repository"]["fsck"] == run.outcome["repository on GitHub"]["fsck"] == ""
-    assert shown["markers used twice"] == run.outcome["unheard or heard twice"] == []
+    assert end["own repository"]["fsck"] == end["repository on GitHub"]["fsck"] == ""
+    assert shown["markers used twice"] == end["unheard or heard twice"] == []
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("kinds", [list(OF_A_CHANGE)[-2:], pytest.param(list(OF_A_CHANGE)[:-2], marks=pytest.mark.extended)])
+async def test_a_change_that_is_stopped_comes_to_the_same_trees_and_branch(tmp_path, cache_dir, kinds):
+    due = {kind: OF_A_CHANGE[kind] for kind in kinds}
+    seen = Counter()
+
+    def wanted(words):
+        seen.update(kind for kind, (pattern, _) in due.items() if re.search(pattern, words))
+        return [due.pop(kind) for kind, (_, count) in list(due.items()) if seen[kind] == count]
+
+    run = await points.play(CHANGE, tmp_path / "run", cache_dir, wanted)
+    problems = [await points.resume(run, each.image, [each], tmp_path / str(each.number)) for each in run.points]
+
+    assert not due, "the run never came to these"
+    assert not any(problems), problems
+    [end] = run.outcome.values()
+    product = end["product"]
+    assert product["branches"]["devloop/issue-1"] == product["versions"]["shipped-v2-2"]
+    assert re.findall("Say .*", product["versions"]["shipped-v2-2"]) == ["Say yo", "Say hi"]
+    assert (len(end["GitHub"]["pull requests"]), product["fsck"], end["unheard or heard twice"]) == (1, "", [])
 
 
 @pytest.mark.timeout(900)
 async def test_each_kind_of_loss_is_noticed(tmp_path, cache_dir):
     wanted = re.compile(f"{A_DELIVERY_IS_STORED}|open .*/agent-state/|{THE_END}")
-    run = await points.play(tmp_path / "run", cache_dir, wanted.match)
+    run = await points.play(NEW_SOFTWARE, tmp_path / "run", cache_dir, wanted.match)
     end = run.points[-1]
     undelivered = next(point for point in run.points if b'"body":"/sign-off"' in point.image["github/world.json"][1])
     journal = layout.call_journal("coder@word-be")

@@ -3,6 +3,7 @@
 import asyncio
 import shlex
 import tempfile
+import textwrap
 from functools import partial
 from pathlib import Path
 from typing import get_args
@@ -11,7 +12,7 @@ from rich.console import Console
 
 from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.cli.output.progress import console, live_progress
-from devloop.cli.output.terminal import notice_text
+from devloop.cli.output.terminal import notice_text, printable
 from devloop.cli.process import BLOCKED, INTERRUPTED, run_until_signal
 from devloop.cli.serve import listening
 from devloop.cli.settings import Settings, load_settings
@@ -22,10 +23,9 @@ from devloop.github.bot import GitHubBot
 from devloop.github.settings import Pace
 from devloop.records.agent_state import RoleName
 from devloop.records.errors import EnvironmentFault
-from devloop.testing.demo.story import RECORDING, Plot, Story
+from devloop.testing.demo.story import Plot, Story, recorded_reply
 from devloop.testing.github import LocalGitHub
 from devloop.testing.model_server import ModelServer
-from devloop.testing.recording import Recording
 from devloop.web.access import Access
 
 _ABOUT = """\
@@ -41,7 +41,7 @@ def run_demo(data_dir: Path | None, port: int | None, *, stay: bool) -> int:
 
     async def demo() -> None:
         async with (
-            ModelServer(Recording(RECORDING)) as model,
+            ModelServer(recorded_reply) as model,
             running_engine(settings.data_dir, await _services(model, settings, out)) as engine,
             LocalGitHub(settings.data_dir / "local-github") as github,
             GitHubBot(github.app_settings(), engine, pace=Pace.quick()) as bot,
@@ -51,12 +51,16 @@ def run_demo(data_dir: Path | None, port: int | None, *, stay: bool) -> int:
             # Of the demo's own token: its output may be a log, and DEVLOOP_API_TOKEN may open a real server.
             dashboard = f"The dashboard: {Access.of(engine.data_path).link(url)}"
             out.print(dashboard)
-            story = Story(Plot.of_the_demo(), github, bot, engine, lambda line: out.print(f"\n{line}", style="bold"))
+            software, fix = (
+                Story(plot, github, bot, engine, lambda line: out.print(f"\n{line}", style="bold"))
+                for plot in (Plot.of_the_link_shortener(), Plot.of_the_bug_report())
+            )
             with live_progress(engine, out, None):
-                outcome.append(await story.play())
-            await _sum_up(story, out)
+                outcome.append(all([await software.play(), await fix.play()]))
+            await _sum_up(software, fix, github, out)
             if stay:
-                out.print(f"\n{dashboard}\nThe issue: {github.issue_url(story.issue)}")
+                out.print(f"\n{dashboard}\nThe first issue: {github.issue_url(software.issue)}")
+                out.print(f"The bug report: {github.issue_url(fix.issue)}")
                 out.print("They stay up until you press Ctrl-C.")
                 await asyncio.Event().wait()
 
@@ -75,13 +79,16 @@ async def _services(model: ModelServer, settings: Settings, out: Console) -> Ser
     return parts_with(remote=remote_jobs(settings))
 
 
-async def _sum_up(story: Story, out: Console) -> None:
-    state = story.state
-    if state.stop:
-        out.print("\n" + notice_text(state.stop, lambda words: words or "a comment"))
-    tags = await story.pushed_tags()
-    out.print(f"\nTags that arrived in the repository: {', '.join(tags) or 'none'}")
-    out.print(f"The project's folder: {state.project.root_path}")
+async def _sum_up(software: Story, fix: Story, github: LocalGitHub, out: Console) -> None:
+    if pull := fix.pull_request:
+        out.print(f"\nPull request #{pull.number}: {printable(pull.title)}\n", style="bold")
+        out.print(textwrap.indent(printable(pull.body or ""), "  "))
+    for stop in filter(None, (software.state.stop, fix.state.stop)):
+        out.print("\n" + notice_text(stop, lambda words: words or "a comment"))
+    out.print(f"\nThe bug report's pull request: {github.issue_url(pull) if pull else 'none'}")
+    tags = await software.pushed_tags()
+    out.print(f"The link shortener's folder: {software.state.project.root_path}")
+    out.print(f"Tags that arrived in the repository: {', '.join(tags) or 'none'}")
     if tags:
-        repository = shlex.quote(str(story.repository))
+        repository = shlex.quote(str(software.repository))
         out.print(f"Try it: git clone -b {tags[-1]} {repository} shortlinks && cd shortlinks && ./test && ./run")

@@ -45,7 +45,7 @@ def _mistakes_in_one_line() -> Iterator[None]:
 def demo(
     data_dir: Annotated[Path | None, typer.Option(help="By default a new temporary folder.")] = None,
     port: Port = 0,
-    exit_: Annotated[bool, typer.Option("--exit", help="Stop at the end, with 0 if all shipped.")] = False,
+    exit_: Annotated[bool, typer.Option("--exit", help="Stop at the end, with 0 if all arrived.")] = False,
 ) -> None:
     """Watch the whole bot work against a local GitHub, with recorded model replies."""
     from devloop.cli.demo import run_demo

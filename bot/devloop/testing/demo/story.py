@@ -3,19 +3,36 @@
 Played again on the same folder, it goes on where it was.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
+
+import yaml
 
 from devloop.engine.engine import Engine
 from devloop.github.api.link import Link
 from devloop.github.bot import GitHubBot
 from devloop.records.snapshot import Snapshot
-from devloop.testing.github import Issue, LocalGitHub, Repo
+from devloop.records.text import quotes
+from devloop.testing.github import Issue, LocalGitHub, PullRequest, Repo, bare
 from devloop.testing.recording import Recording
+from devloop.testing.scripted import ModelReply, ModelRequest
 
 RECORDING = Path(__file__).with_name("recording")
+BUG_REPORT = Path(__file__).with_name("bug_report")
+
+
+async def recorded_reply(request: ModelRequest) -> ModelReply:
+    """Answers from the recording of the issue that a request is about."""
+    report = Recording(BUG_REPORT)
+    return await (report if quotes(request.prompt, report.requirement) else Recording(RECORDING))(request)
+
+
+@dataclass(frozen=True)
+class Commit:
+    message: str
+    files: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -23,13 +40,19 @@ class Plot:
     repository: str
     requirement: str  # its first line is the issue's title
     comments: Sequence[str]  # each is made once the project has shipped
-    tags: Sequence[str]
+    tags: Sequence[str]  # of the project's record
+    history: Sequence[Commit] = ()  # what the repository holds before the issue, which then asks for a change
 
     @classmethod
-    def of_the_demo(cls) -> Self:
+    def of_the_link_shortener(cls) -> Self:
         comments = ["Looks good. Please also let me delete a link.", "/sign-off"]
         tags = ["shipped-v1-1", "shipped-v2-2", "final-v2"]
         return cls("shortlinks", Recording(RECORDING).requirement, comments, tags)
+
+    @classmethod
+    def of_the_bug_report(cls) -> Self:
+        history = [Commit(**each) for each in yaml.safe_load((BUG_REPORT / "history.yaml").read_bytes())]
+        return cls("durations", Recording(BUG_REPORT).requirement, [], ["shipped-v1-1"], history)
 
 
 class Story:
@@ -48,7 +71,7 @@ class Story:
         self._tell = tell
 
     async def play(self) -> bool:
-        """Plays the story, and says whether every tag arrived."""
+        """Plays the story, and says whether every tag arrived or, for a change, the pull request."""
         await self._engine.pick_up()
         name = self._plot.repository
         self.repo = self._github.find_repo(name) or await self._github.create_repo(name)
@@ -56,14 +79,22 @@ class Story:
         for comment in self._plot.comments:
             if self.state.project.status == "shipped" and comment not in (said.body for said in self.issue.comments):
                 await self._say(comment)
+        if self._plot.history:
+            return self.state.progress.tags == list(self._plot.tags) and self.pull_request is not None
         return await self.pushed_tags() == list(self._plot.tags)
 
     @property
     def state(self) -> Snapshot:
         """Reads the state of the issue's project. Someone may have started others from the dashboard."""
         states = map(self._engine.snapshot, self._engine.data.project_ids())
-        [state] = [state for state in states if Link.of(state.project)]
+        [state] = [state for state in states if (link := Link.of(state.project)) and link.issue_id == self.issue.id]
         return state
+
+    @property
+    def pull_request(self) -> PullRequest | None:
+        """Finds the pull request that proposes the change's latest version as proven."""
+        change = self.state.change
+        return next((p for p in self.repo.pulls if change and p.head_sha == change.shipped and not p.draft), None)
 
     @property
     def repository(self) -> Path:
@@ -75,8 +106,13 @@ class Story:
 
     async def _open_issue(self) -> None:
         title, _, body = self._plot.requirement.partition("\n")
-        self._tell(f"{self.repo.owner} opens an issue in an empty repository: {title}")
-        self.issue = await self._github.open_issue(self.repo, title, body.strip())
+        made = int(await bare.git(self.repository, "rev-list", "--count", "--all"))
+        for commit in self._plot.history[made:]:
+            await self._github.commit(self.repo, commit.files, message=commit.message)
+        labels = ["devloop"] if self._plot.history else []
+        where = f"on the library {self.repo.name}, and labels it devloop" if labels else "in an empty repository"
+        self._tell(f"{self.repo.owner} opens an issue {where}: {title}")
+        self.issue = await self._github.open_issue(self.repo, title, body.strip(), labels=labels)
         self._tell(f"The issue: {self._github.issue_url(self.issue)}")
         await self._settle()
 
