@@ -51,7 +51,9 @@ async def test_stopped_anywhere_it_comes_to_the_same_end(tmp_path, cache_dir, st
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("kinds", [list(OF_A_CHANGE)[-2:], pytest.param(list(OF_A_CHANGE)[:-2], marks=pytest.mark.extended)])
+@pytest.mark.parametrize(
+    "kinds", [list(OF_A_CHANGE)[-2:], pytest.param(list(OF_A_CHANGE)[:-2], marks=pytest.mark.extended)]
+)
 async def test_a_change_that_is_stopped_comes_to_the_same_trees_and_branch(tmp_path, cache_dir, kinds):
     due = {kind: OF_A_CHANGE[kind] for kind in kinds}
     seen = Counter()

@@ -54,6 +54,18 @@ async def test_feedback_adds_a_commit_and_cannot_drop_the_last_rounds_test(chang
     assert [each.message for each in project.shipped.commits] == [slugs.PLAN.title, "Spell out ampersands"]
 
 
+async def test_a_later_rounds_proof_lapses_once_its_test_is_weakened(change, library, script):
+    project = await change()
+    script["pm/replan"] = AND_PLAN
+    script["coder/change"] = slugs.codes(AND, message="Spell out ampersands")
+    script["tester/cover"] = slugs.writes_tests(slugs.NEW_TESTS + AND_TEST, AND_COVERAGE)
+    await project.say("Please spell out &.")
+
+    await push(library, project, {slugs.TEST_PATH: slugs.NEW_TESTS + slugs.method("ampersand", "A", "a")})
+
+    assert project.statuses == {"R1": "proven", "R2": "unproven"}
+
+
 async def test_a_bug_report_gets_a_failing_test_before_any_coder_is_paid(change, script):
     project = await change()
     shown = Reproduced(requirement="& becomes and.", tests=[slugs.named("ampersand")])

@@ -89,6 +89,13 @@ def with_proofs(change: Change, work: Work, verdict: Verdict) -> Change:
     )
 
 
+def proven_only_earlier(change: Change, verdict: Verdict) -> list[Proof]:
+    """Returns the proofs that the verdict on the whole change could not show again, and that rest on their round."""
+    gaps = {each.id for each in verdict.criteria if each.status == "unproven"}
+    earlier = (proof for proof in standing_proofs(change) if not proof.is_on_base and proof.requirement.id in gaps)
+    return [proof for proof in earlier if proof.result and proof.result.status == "proven"]
+
+
 def as_failure(finding: Finding) -> Failure:
     """Words a finding as a unit's failure. One that is about no single test can't be waived."""
     is_test = finding.kind not in ("run", "check", "unproven") and not (finding.kind == "forged" and not finding.log)
