@@ -250,6 +250,8 @@ def test_the_verdict(world, expected):
         (ADDS, {NEW: ASSERTS}, claims(NEW, preserves=True), ["unproven"]),
         (ADDS, {NEW: PASS}, claims(OLD, preserves=True), []),
         (ADDS, {NEW: SKIP}, claims(NEW), ["skipped"]),
+        (ADDS, {"problem": "The install failed."}, claims(NEW), ["run"]),
+        (ADDS, {"problem": "The tests ran out of time."}, claims(NEW), []),
         (EDITS, {EDITED: None, "edited::n": ASSERTS}, Claims(), ["gone"]),
         (EDITS, {EDITED: None, "edited::n": ASSERTS}, QUOTED, []),
         (EDITS, {EDITED: None, "edited": UNLOADED}, Claims(), []),

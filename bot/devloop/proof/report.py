@@ -14,6 +14,7 @@ from devloop.records.reports import Outcome, Report, RootReport
 from devloop.records.text import one_line, trimmed
 
 MAX_LOG = 4000
+INSTALL_FAILED = "The install failed."
 _MAX_LOGGED_FAILURES = 200
 _KILLED = 124  # from here up, exit codes are those of a shell or a signal
 
@@ -44,7 +45,7 @@ def failed_install(error: Exception, recipe: Recipe) -> Report:
     """Returns the report of a commit that could not be installed."""
     command = "; ".join(filter(None, (environment.install for environment in recipe.environments)))
     log = trimmed(str(error), MAX_LOG)
-    return Report(roots=[RootReport(root=".", command=command, problem="The install failed.", log=log)])
+    return Report(roots=[RootReport(root=".", command=command, problem=INSTALL_FAILED, log=log)])
 
 
 def _problem(run: RootResult, cases: Cases | None, environment: Environment) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from devloop.proof.evidence import CANARY, Evidence, named
+from devloop.proof.report import INSTALL_FAILED
 from devloop.records.patch import shown
 from devloop.records.proof import Actor, Claims, Criterion, CriterionResult, Finding, FindingKind, Verdict
 from devloop.records.reports import Outcome, Report
@@ -67,7 +68,9 @@ def judge_tests(evidence: Evidence) -> list[Finding]:
             of_tests.append(_lost(test, before, "tester"))
     new_skips = (test for test in before.having("skipped") if test not in evidence.baseline.tests)
     of_tests += [_lost(test, before, "tester", old=False) for test in new_skips if before.tests[test].scope == "test"]
-    findings = list(_excused(evidence, of_tests)[0].values())
+    # The old code may crash or hang a run, but only a manifest among the test files can break its install.
+    findings = [each for each in _run_findings(before, "tester") if each.cause == INSTALL_FAILED]
+    findings += _excused(evidence, of_tests)[0].values()
     for criterion in _claims(evidence).criteria:
         tests = evidence.claimed[criterion.id]
         passing = [test for test in tests if before.status(test) == "passed"]

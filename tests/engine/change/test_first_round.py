@@ -97,7 +97,7 @@ async def test_an_old_test_that_asserts_the_bug_is_disputed_and_its_edit_is_list
     corrected = slugs.NEW_TESTS + slugs.method("commas", "a, b", "a-b")
     edit = {"test": slugs.named("commas"), "quote": "double hyphens", "reason": "It asserted the bug."}
     script["tester/cover"] = slugs.writes_tests(slugs.NEW_TESTS + slugs.method("commas", "a, b", "a--b"))
-    dispute = Dispute(test="test_commas", quote="It should give `hello-world`", reason="It asserts the bug.")
+    dispute = Dispute(test="test_commas", quote="It should give `hello-world`", reason=f"See {slugs.FIXED}")
     script["coder/change"] = [slugs.codes(slugs.FIXED, slugs.RUN_TESTS), dispute]
     script["tester/dispute"] = [
         slugs.writes_tests(corrected, slugs.COVERAGE.but(edits=[edit | {"quote": "nobody said this"}])),
@@ -109,6 +109,7 @@ async def test_an_old_test_that_asserts_the_bug_is_disputed_and_its_edit_is_list
     red = [request.latest for request in model.requests if request.call.role == "coder"][1]
     assert "test_commas" in red
     assert "The Tester's patch" in red
+    assert not any('0-9]+"' in request.prompt for request in model.requests if request.call.role == "tester")
     assert [each.quote for each in project.shipped.edits] == ["double hyphens"]
     assert project.shipped.verdict.edited_tests == [slugs.TEST_PATH]
     assert project.modes("coder") == ["change"]

@@ -28,6 +28,7 @@ from devloop.store.step import Step
 
 _PLACE = re.compile(r"[\w./-]+\.\w+[:(]\d+")
 _MOST_PLACES = 20
+_SHORTEST_CODE = 20  # a shorter line may as well be a name or a phrase
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class SuiteDraft:
         claims = claims_for(product.ctx.state, work.but(is_repair=False))
         claims = claims.but(criteria=[each for each in claims.criteria if each.id in due])
         findings = await product.prover.try_tests(await product.baseline(product.start), commit, claims)
-        refuse_if([for_tester(finding) for finding in findings])
+        refuse_if([_with_log(finding) for finding in findings])
         return work
 
 
@@ -65,11 +66,24 @@ async def open_suite(product: Product, unit_id: str, work: Work) -> AsyncIterato
 def for_tester(finding: Finding) -> str:
     """Words a finding without what a run on the new code printed, since that may quote the Coder's patch."""
     if finding.kind == "unproven":  # its log is of the old code
-        return f"{finding.subject}: {finding.cause}\n{trimmed(finding.log, 1500)}".strip()
+        return _with_log(finding)
     if finding.kind == "check":
         places = " ".join(list(dict.fromkeys(_PLACE.findall(finding.log)))[:_MOST_PLACES])
         return f"{finding.subject}: {finding.cause} Run it to see why. {places}".strip()
     return f"{finding.subject}: {finding.cause.partition(': ')[0]}"  # the runner's own words follow the colon
+
+
+def _with_log(finding: Finding) -> str:
+    return f"{finding.subject}: {finding.cause}\n{trimmed(finding.log, 1500)}".strip()
+
+
+async def _without_code(product: Product, work: Work, words: str) -> str:
+    """Takes the lines of the Coder's patch out of words such as its dispute."""
+    patch = await product.objects.diff_text(work.origin, work.code) if work.code else ""
+    added = {line[1:].strip() for line in patch.split("\n") if line.startswith("+")}
+    for line in sorted((line for line in added if len(line) >= _SHORTEST_CODE), key=len, reverse=True):
+        words = words.replace(line, "[a line of the new code]")
+    return words
 
 
 async def update_suite(product: Product, design: ChangeUnit) -> None:
@@ -84,7 +98,7 @@ async def update_suite(product: Product, design: ChangeUnit) -> None:
         task = CoverTask(
             **await briefing(product, "tester", design, work),
             mode="cover" if job is None else "review" if job.mode == "regression" else job.mode,
-            concern=job.concern if job else "",
+            concern=await _without_code(product, work, job.concern) if job else "",
             coverage=work.coverage if work.tests else None,
         )
         try:
