@@ -1,3 +1,4 @@
+import hashlib
 import io
 import os
 import zipfile
@@ -83,3 +84,36 @@ def zipped(files):
         for name, text in files.items():
             archive.writestr(name, text)
     return buffer.getvalue()
+
+
+def wheel(name):
+    """Returns version 1.0 of a module that prints its name."""
+    info = f"{name}-1.0.dist-info"
+    return zipped(
+        {
+            f"{name}.py": f"print('{name}')",
+            f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n",
+            f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+            f"{info}/RECORD": "",
+        }
+    )
+
+
+def uv_lock(name, url, content):
+    """Returns the lock of a project `app` that needs one wheel from the public index."""
+    return f"""
+        version = 1
+        requires-python = ">=3.11"
+        [[package]]
+        name = "app"
+        version = "1"
+        source = {{ virtual = "." }}
+        dependencies = [{{ name = "{name}" }}]
+        [[package]]
+        name = "{name}"
+        version = "1.0"
+        source = {{ registry = "https://public.invalid/simple" }}
+        wheels = [
+            {{ url = "{url}", hash = "sha256:{hashlib.sha256(content).hexdigest()}" }},
+        ]
+    """

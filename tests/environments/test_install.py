@@ -1,7 +1,6 @@
 """Installs in the real sandbox, from registries on the loopback."""
 
 import asyncio
-import hashlib
 import io
 import json
 import os
@@ -17,17 +16,10 @@ from devloop.environments.install import with_virtual_environment
 from devloop.environments.policy import InstallPolicy
 from devloop.environments.versions import pretend_version
 from devloop.records.checks import InstallFailed
-from tests.environments.conftest import zipped
+from tests.environments.conftest import uv_lock, wheel, zipped
 
 NAME = "tiny-1.0-py3-none-any.whl"
-WHEEL = zipped(
-    {
-        "tiny.py": "print('tiny')",
-        "tiny-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: tiny\nVersion: 1.0\n",
-        "tiny-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-        "tiny-1.0.dist-info/RECORD": "",
-    }
-)
+WHEEL = wheel("tiny")
 INDEX = {"/simple/tiny/": f'<a href="../../files/{NAME}">{NAME}</a>', f"/files/{NAME}": WHEEL}
 LOGIN = "Basic bWU6Y2FuYXJ5"  # me:canary
 STAMP = "mkdir .venv; touch .venv/pyvenv.cfg; date +%N > .venv/stamp"
@@ -72,22 +64,7 @@ async def test_an_added_host_is_open_to_the_install_and_not_to_the_tests(reposit
 
 async def test_a_lock_that_names_the_public_file_host_installs_from_the_operators_index(repository, registry):
     repo = repository(variables={"PIP_INDEX_URL": str(await registry(INDEX) / "simple")})
-    lock = f"""
-        version = 1
-        requires-python = ">=3.11"
-        [[package]]
-        name = "app"
-        version = "1"
-        source = {{ virtual = "." }}
-        dependencies = [{{ name = "tiny" }}]
-        [[package]]
-        name = "tiny"
-        version = "1.0"
-        source = {{ registry = "https://public.invalid/simple" }}
-        [[package.wheels]]
-        url = "https://files.invalid/packages/ab/cd/{"0" * 60}/{NAME}"
-        hash = "sha256:{hashlib.sha256(WHEEL).hexdigest()}"
-    """
+    lock = uv_lock("tiny", f"https://files.invalid/packages/ab/cd/{'0' * 60}/{NAME}", WHEEL)
     project = '[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.11"\ndependencies = ["tiny"]'
     base = await repo.commit({"pyproject.toml": project, "uv.lock": lock})
     assert await repo.output(base, install="uv sync --frozen", test="uv run python -m tiny") == "tiny"

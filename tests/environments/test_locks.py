@@ -15,7 +15,7 @@ from devloop.environments.locks import Lock, locks_behind
 from devloop.environments.network.registries import Registries, Registry
 from devloop.records.errors import Rejected
 from devloop.records.recipe import Recipe
-from tests.environments.conftest import zipped
+from tests.environments.conftest import uv_lock, wheel, zipped
 
 PATH = f"/packages/ab/cd/{'0' * 60}"
 MIRRORS = Registries(
@@ -86,33 +86,12 @@ async def updated(repo, files, changed, **environment):
 async def test_a_frozen_uv_install_gets_a_new_dependency(repository, registry):
     pages = {}
     for name in ("old", "new"):
-        file, info = f"/mirror{PATH}/{name}-1-py3-none-any.whl", f"{name}-1.dist-info"
+        file = f"/mirror{PATH}/{name}-1.0-py3-none-any.whl"
         pages[f"/simple/{name}/"] = f'<a href="{file}">{file.rpartition("/")[2]}</a>'
-        pages[file] = zipped(
-            {
-                f"{name}.py": f"print('{name}')",
-                f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n",
-                f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-                f"{info}/RECORD": "",
-            }
-        )
+        pages[file] = wheel(name)
     repo = repository(variables={"PIP_INDEX_URL": str(await registry(pages) / "simple")})
-    lock = f"""
-        version = 1
-        requires-python = ">=3.11"
-        [[package]]
-        name = "app"
-        version = "1"
-        source = {{ virtual = "." }}
-        dependencies = [{{ name = "old" }}]
-        [[package]]
-        name = "old"
-        version = "1"
-        source = {{ registry = "https://public.invalid/simple" }}
-        wheels = [
-            {{ url = "https://files.invalid{PATH}/old-1-py3-none-any.whl" }},
-        ]
-    """
+    file = f"{PATH}/old-1.0-py3-none-any.whl"
+    lock = uv_lock("old", f"https://files.invalid{file}", pages[f"/mirror{file}"])
     files = {"pyproject.toml": PROJECT.format(["old"]), "uv.lock": lock}
     changed = {"pyproject.toml": PROJECT.format(["old", "new"])}
 
