@@ -54,16 +54,20 @@ async def test_feedback_adds_a_commit_and_cannot_drop_the_last_rounds_test(chang
     assert [each.message for each in project.shipped.commits] == [slugs.PLAN.title, "Spell out ampersands"]
 
 
-async def test_a_later_rounds_proof_lapses_once_its_test_is_weakened(change, library, script):
+async def test_a_later_rounds_proof_lapses_once_a_tester_has_weakened_its_test(change, script):
     project = await change()
     script["pm/replan"] = AND_PLAN
     script["coder/change"] = slugs.codes(AND, message="Spell out ampersands")
     script["tester/cover"] = slugs.writes_tests(slugs.NEW_TESTS + AND_TEST, AND_COVERAGE)
     await project.say("Please spell out &.")
+    script["pm/replan"] = PlanRevision(change="Spell out @", requirements=[{"id": "R3", "text": "@ becomes at."}])
+    script["coder/change"] = slugs.codes(AND.replace("lower()", 'lower().replace("@", " at ")'))
+    weakened = slugs.NEW_TESTS + slugs.method("ampersand", "A", "a") + slugs.method("at", "A@B", "a-at-b")
+    script["tester/cover"] = slugs.writes_tests(weakened, Coverage(tests={"R3": [slugs.named("at")]}))
 
-    await push(library, project, {slugs.TEST_PATH: slugs.NEW_TESTS + slugs.method("ampersand", "A", "a")})
+    await project.say("Please spell out @.")
 
-    assert project.statuses == {"R1": "proven", "R2": "unproven"}
+    assert project.statuses == {"R1": "proven", "R2": "unproven", "R3": "proven"}
 
 
 async def test_a_bug_report_gets_a_failing_test_before_any_coder_is_paid(change, script):

@@ -7,6 +7,7 @@ from devloop.product.origins import SourceDown
 from devloop.publish.change.branch import Branch
 from devloop.publish.change.look import Upstream, fetch_tips
 from devloop.publish.change.pushing import publish_change
+from devloop.publish.errors import Stopped
 from devloop.publish.remote import Remote
 from devloop.records.errors import UsageError
 from devloop.testing.library import Library
@@ -83,7 +84,11 @@ class ChangeRun(Run):
     async def _push(self):
         """Pushes as the bot does, and tells whether that gave the engine anything to do."""
         known = len(self._data.folder(self._id).messages())
-        await publish_change(self._engine, self._id, self._upstream)
+        try:
+            await publish_change(self._engine, self._id, self._upstream)
+        except Stopped as stop:
+            if (stop.cause, self._state.project.ended) != ("ended", True):  # else nobody is left to merge commits
+                raise
         self._note_tip()
         return len(self._data.folder(self._id).messages()) > known
 
