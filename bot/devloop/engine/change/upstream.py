@@ -55,9 +55,7 @@ async def with_commits(product: Product, change: Change, theirs: str, pushed: st
         for path in tests
         if path in old_files and path.isprintable()
     ]
-    # What a test showed in an earlier round says nothing of the test that people have made of it.
-    proofs = {name: proof.but(result=None) for name, proof in change.proofs.items()} if tests else change.proofs
-    return change.but(commits=commits, edits=[*change.edits, *edits], proofs=proofs)
+    return change.but(commits=commits, edits=[*change.edits, *edits])
 
 
 async def _joined(product: Product, author: str, theirs: str, pushed: str | None) -> str:
