@@ -82,7 +82,7 @@ from devloop.records.logs import Event
 from devloop.records.messages import Message, Notice, Suggestion
 from devloop.records.prd.model import Answer, Decline, NoChange, Prd, PrdDraft, PrdRevision, Question
 from devloop.records.project import BudgetName, Usage
-from devloop.records.recipe import Environment
+from devloop.records.recipe import Environment, Omitted
 from devloop.records.runs import Bench, Outcome, Report
 from devloop.records.snapshot import Snapshot
 from devloop.records.tasks import (
@@ -166,6 +166,7 @@ __all__ = [
     "NotReproduced",
     "Notice",
     "Observed",
+    "Omitted",
     "Outcome",
     "Packages",
     "Pause",
@@ -370,14 +371,20 @@ class RecipeRule(Protocol):
     def name(self) -> str: ...
 
     @property
+    def sources(self) -> Sequence[str]:
+        """Gives patterns for the ecosystem's files in a root, which tell them from those of other rules."""
+
+    @property
     def programs(self) -> Tree:
         """Gives scripts by name, such as a converter of reports.
 
         Every recipe finds them on its PATH, in `$TOOLS/bin`.
         """
 
-    async def propose(self, files: Files, machine: Machine) -> Sequence[Environment]:
-        """Returns environments for each root that it recognises. Of those with one root, the best comes first.
+    async def propose(self, files: Files, machine: Machine) -> Sequence[Environment | Omitted]:
+        """Returns environments for each root that it recognises, and the tests that it knows of and can't run.
+
+        Those with one root and name are alternatives, and the best comes first.
 
         It runs nothing. Raises EnvironmentFault, with the command that installs it, if the machine lacks the toolchain.
         """

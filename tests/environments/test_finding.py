@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from devloop.api import Environment, EnvironmentFault, Machine, UsageError
+from devloop.api import Environment, EnvironmentFault, Machine, Omitted, UsageError
 from devloop.environments.finding import MAX_CANDIDATES, find_recipes
 from devloop.environments.written import read_recipe
 from devloop.records.recipe import Recipe
@@ -29,6 +29,8 @@ class Files(dict):
 @dataclass
 class Rule:
     proposals: list
+    name: str = "go"
+    sources = property(lambda self: [f"*.{self.name}"])
 
     async def propose(self, files, machine):
         if not self.proposals:
@@ -54,7 +56,7 @@ def test_a_recipe_is_shown_as_it_can_be_pinned():
     awkward = Environment(root="web app", install="a: b\nc # d", test="true", checks=["*"], start="./run")
     for recipe in (
         read_recipe(WRITTEN.encode()),
-        Recipe(environments=[awkward, awkward.but(root=".")], source="rules"),
+        Recipe(environments=[awkward, awkward.but(root="."), awkward.but(name="b", sources=["*.b"])], source="rules"),
     ):
         assert read_recipe(recipe.to_yaml().encode()).environments == recipe.environments
 
@@ -89,14 +91,53 @@ async def test_a_written_recipe_comes_before_the_rules():
     assert (written.source, guessed.source) == ("written", "rules")
 
 
-async def test_each_root_falls_back_on_its_own():
-    rules = [Rule([("web", "w1"), ("web", "w2")]), Rule([]), Rule([("api", "a1"), ("api", "a2"), ("lib", "l1")])]
-    found = [
-        " ".join(each.test for each in recipe.environments) for recipe in await find_recipes(Files(), rules, MACHINE)
-    ]
-    assert found == ["a1 l1 w1", "a2 l1 w1", "a1 l1 w2", "a2 l1 w2"]
-    many = Rule([(f"root{number}", test) for number in range(50) for test in "ab"])
-    assert len(await find_recipes(Files(), [many], MACHINE)) == MAX_CANDIDATES
+PY, JS = Rule([(".", "p1"), (".", "p2")], "py"), Rule([(".", "j1")], "js")
+
+
+@pytest.mark.parametrize(
+    ("rules", "paths", "candidates", "omitted"),
+    [
+        ([PY], ["test_a.py", "examples/a.test.js"], [".=p1", ".=p2"], []),
+        ([PY, JS], ["test_a.py", "a.test.js"], ["(py)=p1 (js)=j1", "(py)=p2 (js)=j1"], []),
+        ([Rule([("web", "w1"), ("web", "w2")], "js"), PY], [], [".=p1 web=w1", ".=p2 web=w2"], []),
+        ([JS, Rule([])], ["a_test.go"], [".=j1"], ["The go tests at the top were not run. Install Go."]),
+        ([JS], ["spec/a_spec.rb", "spec/b_spec.rb"], [".=j1"], ["such files as spec/a_spec.rb."]),
+        ([Rule([("web", "w1")], "js")], ["web/a.test.js", "e2e/a.spec.js"], ["web=w1"], ["as e2e/a.spec.js."]),
+        ([Rule([(".", "all")], "*"), JS], ["a.test.js"], [".=all", ".=j1"], []),
+    ],
+)
+async def test_rules_are_combined_and_what_none_runs_is_named(rules, paths, candidates, omitted):
+    recipes = await find_recipes(Files.fromkeys(paths), rules, MACHINE)
+
+    assert [" ".join(f"{each.label}={each.test}" for each in recipe.environments) for recipe in recipes] == candidates
+    assert all(words in str(each) for words, each in zip(omitted, recipes[0].omitted, strict=True))
+
+
+async def test_the_cap_on_candidates_drops_no_root():
+    many = Rule([(f"root{number}", test) for number in range(20) for test in "abcdefghij"])
+    assert [len(each.environments) for each in await find_recipes(Files(), [many], MACHINE)] == [20] * MAX_CANDIDATES
+
+
+@pytest.mark.parametrize(
+    ("path", "owners", "is_uncovered"),
+    [
+        ("tests/test_a.py", ["(py)"], False),
+        ("tests/a.test.js", ["(js)"], False),
+        ("tests/a_test.go", [], True),
+        ("tests/data.json", ["(py)", "(js)"], False),
+        ("web/test_a.py", ["(py)"], False),
+        ("web/a.js", [], True),
+        ("web/style.css", [], True),
+        ("web/README.md", [], False),
+    ],
+)
+def test_files_belong_to_their_languages(path, owners, is_uncovered):
+    environments = [Environment(name=name, sources=[f"*.{name}"], test="t") for name in ("py", "js")]
+    omitted = [Omitted(name="go", sources=["*.go"], reason=""), Omitted(root="web", sources=["*.js"], reason="")]
+    recipe = Recipe(environments=environments, source="rules", omitted=omitted)
+
+    assert [each.label for each in environments if recipe.test_files(each, [path])] == owners
+    assert recipe.uncovered([path]) == [path] * is_uncovered
 
 
 async def test_a_missing_toolchain_is_named_when_nothing_else_applies():

@@ -87,3 +87,37 @@ def test_what_is_no_repository_is_refused(check, name):
     result = check(name)
 
     assert (result.exit_code, name in result.stderr) == (2, True)
+
+
+@pytest.mark.extended
+def test_every_language_in_a_folder_is_run_or_named(check, repository):
+    script = "require('node:test')('%s', () => require('node:assert').equal(require('../web.js')(%d), %d))\n"
+    repository.commit(
+        {
+            "lib.py": "def add(a, b):\n    return abs(a) + b\n",
+            "tests/test_add.py": "from lib import add\n\ndef test_add():\n    assert add(1, 1) == 2\n",
+            "package.json": '{"scripts": {"test": "node --test tests/*.test.js"}}',
+            "web.js": "module.exports = (n) => n * 2\n",
+            "tests/web.test.js": script % ("doubles", 1, 2),
+            "admin/package.json": '{"scripts": {"test": "node broken.test.js"}}',
+            "admin/broken.test.js": "process.exit(1)\n",
+        }
+    )
+    test = "from lib import add\n\ndef test_negative():\n    assert add(-1, 1) == 0\n"
+    repository.commit({"lib.py": "def add(a, b):\n    return a + b\n", "tests/test_new.py": test})
+    repository.commit({"web.js": "module.exports = (n) => n * 3\n", "tests/zero.test.js": script % ("zero", 0, 0)})
+
+    verdict = json.loads(check(repository.folder, "--base", "HEAD~2", "--json").stdout)["verdict"]
+
+    assert verdict["proven"] == ["(python)::tests.test_new::test_negative"]
+    assert [(test.partition("::")[0], test.rpartition("::")[2]) for test in verdict["broken"]] == [
+        ("(node)", "doubles")
+    ]
+
+    repository.commit({"web.js": "module.exports = (n) => n * 2\n", "admin/page.js": "// new\n"})
+
+    said = check(repository.folder, "--base", "HEAD~3").stdout
+
+    assert "The tests in admin were not run. They gave no baseline." in said
+    assert "tests which were not run:\n  admin/page.js" in said
+    assert said.splitlines()[-1].startswith("Green, but not proven")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from devloop.proof.baseline import why_unusable
+from devloop.proof.choosing import Replay
 from devloop.proof.failures import failure_kind
 from devloop.proof.report import read_report
 from devloop.records.checks import CheckResult, RootResult
@@ -144,7 +144,7 @@ STACK = 'Timeout (0:00:05)!\n  File "/work/lib.py", line 3 in spin\n  File "/wor
     ],
 )
 def test_a_run_is_trusted_only_if_it_ran_tests_and_its_report_explains_its_end(report, problem):
-    fault = why_unusable(report)
+    fault = Replay(Recipe(environments=[Environment(test="t")], source="rules"), report).faults.get(".")
 
     assert fault is None if problem is None else problem in fault.problem
 

@@ -141,7 +141,6 @@ async def _size(folders: Sequence[Path]) -> int:
 def _failure(
     environment: Environment, result: CommandResult | None, proxy: Proxy, shell: RecipeShell, policy: InstallPolicy
 ) -> Exception:
-    where = "" if environment.root == "." else f" in {environment.root}"
     if result is None:
         cause = f"was stopped at the limit of {policy.max_gb:g} GB, which DEVLOOP_INSTALL_MAX_GB sets."
     elif result.timed_out:
@@ -150,7 +149,7 @@ def _failure(
         cause = f"failed with exit code {result.exit_code}."
     output = result.output.strip() if result else ""
     missing = missing_program(output, shell.toolchains)
-    said = [f"The install{where} {cause}"]
+    said = [f"{InstallFailed.subject(environment)} {cause}"]
     if missing:
         said.append(how_to_install(missing))
     if proxy.failures:

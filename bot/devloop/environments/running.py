@@ -52,7 +52,7 @@ async def _run_root(shell: RecipeShell, job: CheckJob, environment: Environment,
         began = time.monotonic()
         build = await _run(shell, job, environment, environment.build, plain) if environment.build else None
         if build and build.exit_code:
-            return RootResult(root=environment.root, build=build, test=build, checks=dict.fromkeys(checks, build))
+            return RootResult(root=environment.label, build=build, test=build, checks=dict.fromkeys(checks, build))
         variables = {"JUNIT_XML": f"{shell.isolation.locate(_OUT, out)}/{_REPORT}", "TEST_FILES": word_list(files)}
         variables |= job.env
         test = await _run(shell, job, environment, environment.test, Mounts({_OUT: out}, env={**services, **variables}))
@@ -61,7 +61,7 @@ async def _run_root(shell: RecipeShell, job: CheckJob, environment: Environment,
         if junit and len(junit) > MAX_REPORT_BYTES:
             junit, test = None, _noted(test, f"The report is past the limit of {MAX_REPORT_BYTES // 2**20} MiB.")
         checked = {command: await _run(shell, job, environment, command, plain) for command in checks}
-        return RootResult(root=environment.root, build=build, test=test, junit=junit, checks=checked, seconds=seconds)
+        return RootResult(root=environment.label, build=build, test=test, junit=junit, checks=checked, seconds=seconds)
 
 
 async def _run(

@@ -41,8 +41,9 @@ def _recipe(node: yaml.Node) -> Recipe | None:
     environments: dict[str, Environment] = {}
     for block in node.value if isinstance(node, yaml.SequenceNode) else [node]:
         environment = _environment(block)
-        if environments.setdefault(environment.root, environment) is not environment:
-            raise _Mistake(block, f"the root {environment.root} has an environment already. Give each its own `root`.")
+        if environments.setdefault(environment.label, environment) is not environment:
+            fix = "Give each its own `root`, or its own `name`."
+            raise _Mistake(block, f"the root {environment.root} has an environment already. {fix}")
     return Recipe(environments=list(environments.values()), source="written") if environments else None
 
 

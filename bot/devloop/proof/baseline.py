@@ -1,13 +1,15 @@
-"""Gets a base's baseline from the cache, or by replaying each candidate recipe until one runs the tests."""
+"""Gets a base's baseline from the cache, or by replaying recipes until one runs the tests."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from devloop.product.objects import ObjectStore
+from devloop.proof.choosing import Replay, choose
 from devloop.proof.report import failed_install
 from devloop.proof.runs import ReportCache, RunJob, report_on
 from devloop.records.checks import CheckJob, InstallFailed
 from devloop.records.recipe import Environment, Recipe
-from devloop.records.reports import Baseline, Report, RootReport
+from devloop.records.reports import Baseline, RootReport
 from devloop.records.text import trimmed
 from devloop.sandbox.holds import alone
 
@@ -35,64 +37,52 @@ class NoBaseline(Exception):
 
 
 async def get_baseline(
-    base: str, candidates: Sequence[Recipe], store: ObjectStore, run: RunJob, cache: ReportCache, timeout_s: float
+    base: str,
+    candidates: Sequence[Recipe],
+    store: ObjectStore,
+    run: RunJob,
+    cache: ReportCache,
+    timeout_s: float,
+    *,
+    may_omit: bool = True,
 ) -> Baseline:
-    """Returns the baseline of the best candidate. However many ask at once, it is run once. Raises NoBaseline."""
-    last_used = cache.path("recipe")
+    """Returns the best baseline that the candidates give. However many ask at once, it is run once.
+
+    With `may_omit`, an environment of the rules that gives none is omitted if others do. Raises NoBaseline.
+    """
+
+    def path_for(recipes: Sequence[Recipe]) -> Path:
+        return cache.path("baseline", base, *(recipe.model_dump_json() for recipe in recipes))
+
+    last_path = cache.path("recipe")
     async with alone(cache.folder / f"{base[:2]}.lock"):  # a bounded number of lock files
-        recipes = _in_order(candidates, await cache.read(last_used, Recipe))
-        for recipe in recipes:
-            if known := await cache.read(cache.path("baseline", base, recipe.model_dump_json()), Baseline):
+        known = await cache.read(path_for(candidates), Baseline)
+        if known and (may_omit or known.recipe in candidates):
+            return known
+        last_used = await cache.read(last_path, Recipe) if may_omit else None
+        groups = [candidates] if candidates else []
+        if last_used and last_used.source == "model" and all(each.source == "rules" for each in candidates):
+            if known := await cache.read(path_for([last_used]), Baseline):
                 return known
-        usable, attempts = [], []
-        for recipe in recipes:
-            job = CheckJob(base=base, commit=base, recipe=recipe, timeout_s=timeout_s)
-            try:
-                report = await report_on(job, store, run)
-            except InstallFailed as error:
-                report = failed_install(error, recipe)
-            if fault := why_unusable(report):
-                attempts.append((recipe, fault))
-                if report.seconds >= timeout_s:
-                    break  # the suite hangs, and would under the next recipe too
-            else:
-                usable.append(Baseline(commit=base, recipe=recipe, report=report))
-                if not _lacks_packages(report):
-                    break
-        if not usable:
-            raise NoBaseline(attempts)
-        best = max(usable, key=lambda each: each.report.counts.passed)
-        await cache.write(cache.path("baseline", base, best.recipe.model_dump_json()), best)
-        await cache.write(last_used, best.recipe)
-        return best
+            groups.insert(0, [last_used])
+        attempts: list[tuple[Recipe, RootReport]] = []
+        for group in groups:
+            replays: list[Replay] = []
+            while isinstance(chosen := choose(group, replays, last_used, may_omit=may_omit), Recipe):
+                job = CheckJob(base=base, commit=base, recipe=chosen, timeout_s=timeout_s)
+                replays.append(await _replay(job, store, run))
+            if chosen:
+                best = Baseline(commit=base, recipe=chosen.recipe, report=chosen.report)
+                for path in {path_for(group), path_for([best.recipe])}:
+                    await cache.write(path, best)
+                await cache.write(last_path, best.recipe)
+                return best
+            attempts += [(each.recipe, fault) for each in replays for fault in list(each.faults.values())[:1]]
+        raise NoBaseline(attempts)
 
 
-def why_unusable(report: Report) -> RootReport | None:
-    """Returns the first root whose run was not clean or ran no test, with the reason as its problem."""
-    for root in report.roots:
-        if root.problem:
-            return root
-        prefix = f"{root.root}::" if len(report.roots) > 1 else ""
-        outcomes = [outcome for test, outcome in report.tests.items() if test.startswith(prefix)]
-        if any(each.scope == "command" and each.status == "failed" for each in outcomes):
-            return root.but(problem=f"The tests {outcomes[0].message}, and wrote no report that tells which failed.")
-        if not any(
-            each.passes or (each.scope == "test" and each.failure in ("assertion", "error")) for each in outcomes
-        ):
-            return root.but(problem="No test ran.")
-    return None
-
-
-def _lacks_packages(report: Report) -> bool:
-    """Tells whether another recipe might install what some tests are missing."""
-    return any(
-        each.failure == "missing_name" or (each.failure and each.scope == "file") for each in report.tests.values()
-    )
-
-
-def _in_order(candidates: Sequence[Recipe], last_used: Recipe | None) -> list[Recipe]:
-    """Puts first the recipe that last worked for this repository, unless one is written or the rules have moved on."""
-    is_written = any(recipe.source == "written" for recipe in candidates)
-    if last_used and (last_used in candidates or (last_used.source == "model" and not is_written)):
-        return [last_used, *(recipe for recipe in candidates if recipe != last_used)]
-    return list(candidates)
+async def _replay(job: CheckJob, store: ObjectStore, run: RunJob) -> Replay:
+    try:
+        return Replay(job.recipe, await report_on(job, store, run))
+    except InstallFailed as error:
+        return Replay(job.recipe, failed_install(error, job.recipe))

@@ -49,6 +49,7 @@ class Change:
     settings: Sequence[str] = ()  # manifests, and whatever sets up the runner
     runner_settings: Sequence[str] = ()  # those that could change how a result is reported
     mutants: int = 0  # how many can be made of the added lines
+    uncovered: Sequence[str] = ()  # those that belong to tests which the recipe omits
 
 
 @dataclass(frozen=True)

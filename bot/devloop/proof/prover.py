@@ -33,10 +33,10 @@ class Prover:
         self._store, self._run, self._timeout_s = store, run, timeout_s
         self._cache = ReportCache(cache_dir / "reports" / store.path.stem)  # which is named for the repository
 
-    async def baseline(self, base: str, candidates: Sequence[Recipe]) -> Baseline:
+    async def baseline(self, base: str, candidates: Sequence[Recipe], *, may_omit: bool = True) -> Baseline:
         """Returns the baseline of a commit by the best of these recipes. Raises NoBaseline."""
         timeout_s = self._timeout_s or _BASELINE_LIMIT_S
-        return await get_baseline(base, candidates, self._store, self._run, self._cache, timeout_s)
+        return await get_baseline(base, candidates, self._store, self._run, self._cache, timeout_s, may_omit=may_omit)
 
     async def try_tests(self, baseline: Baseline, head: str, claims: Claims) -> list[Finding]:
         """Runs the test files of `head` on the old code, and returns what their Tester must put right."""

@@ -7,7 +7,7 @@ from functools import cache
 
 from devloop.proof.failures import failure_kind, hung_test
 from devloop.proof.formats import Case, Cases, read_cases
-from devloop.records.checks import CheckResult, RootResult
+from devloop.records.checks import CheckResult, InstallFailed, RootResult
 from devloop.records.jobs import CommandResult
 from devloop.records.recipe import Environment, Recipe
 from devloop.records.reports import Outcome, Report, RootReport
@@ -21,16 +21,16 @@ _KILLED = 124  # from here up, exit codes are those of a shell or a signal
 
 def read_report(result: CheckResult, recipe: Recipe, paths: Sequence[str]) -> Report:
     """Reads a run. `paths` are the files of the commit, among which each test's file is looked for."""
-    environments = {environment.root: environment for environment in recipe.environments}
+    environments = {environment.label: environment for environment in recipe.environments}
     tests: dict[str, Outcome] = {}
     checks: dict[str, CommandResult] = {}
     roots = []
     for run in result.roots:
         environment = environments[run.root]
-        prefix = f"{run.root}::" if len(environments) > 1 else ""
+        prefix = recipe.prefix(run.root)
         cases = read_cases(run.junit) if run.junit else None
         if cases is not None:
-            outcomes = _outcomes(cases.cases, _file_finder(run.root, paths), recipe)
+            outcomes = _outcomes(cases.cases, _file_finder(environment.root, paths), recipe)
         else:
             outcomes = {} if _promises_report(environment, run) else {environment.test: _by_exit_code(run.test)}
         tests |= {prefix + test: outcome for test, outcome in outcomes.items()}
@@ -41,11 +41,13 @@ def read_report(result: CheckResult, recipe: Recipe, paths: Sequence[str]) -> Re
     return Report(tests=tests, roots=roots, checks=checks, seconds=sum(run.seconds for run in result.roots))
 
 
-def failed_install(error: Exception, recipe: Recipe) -> Report:
-    """Returns the report of a commit that could not be installed."""
-    command = "; ".join(filter(None, (environment.install for environment in recipe.environments)))
+def failed_install(error: InstallFailed, recipe: Recipe) -> Report:
+    """Returns the report of a commit that could not be installed. It has the environment at fault, or else all."""
+    failed = [each for each in recipe.environments if error.is_of(each)] or recipe.environments
     log = trimmed(str(error), MAX_LOG)
-    return Report(roots=[RootReport(root=".", command=command, problem=INSTALL_FAILED, log=log)])
+    return Report(
+        roots=[RootReport(root=each.label, command=each.install, problem=INSTALL_FAILED, log=log) for each in failed]
+    )
 
 
 def _problem(run: RootResult, cases: Cases | None, environment: Environment) -> str | None:

@@ -89,7 +89,16 @@ class Trees:
         sources = {path: await _texts(path, old, new) for path in spoilable}
         spoiled = await asyncio.to_thread(mutants, sources)
         edited = sorted(set(tests).intersection(old.paths))
-        change = Change(tests, code, edited, set(patch.removed), settings, hooks, len(spoiled))
+        change = Change(
+            tests,
+            code,
+            edited,
+            set(patch.removed),
+            settings,
+            hooks,
+            len(spoiled),
+            uncovered=recipe.uncovered(patch.paths),
+        )
         return cls(store, base, head, patch, change, sources, spoiled)
 
     async def commit_for(self, run: Run) -> tuple[str, list[str]]:

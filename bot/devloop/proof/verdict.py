@@ -47,6 +47,7 @@ def judge(evidence: Evidence) -> Verdict:
         "waived": waived,
         "edited_tests": list(map(shown, change.edited_tests)),
         "changed_settings": list(map(shown, change.settings)),
+        "uncovered": list(map(shown, change.uncovered)),
         "exit_code_only": [test for test, outcome in baseline.tests.items() if outcome.scope == "command"],
     }
     limits = {name: MAX_FINDINGS if name in ("findings", "gaps") else MAX_LISTED for name in lists}

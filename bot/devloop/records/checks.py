@@ -5,7 +5,7 @@ from pydantic import Field
 from devloop.records.base import Record
 from devloop.records.jobs import CommandResult
 from devloop.records.patch import RepoPath
-from devloop.records.recipe import Recipe
+from devloop.records.recipe import Environment, Recipe
 
 
 class CheckJob(Record):
@@ -29,7 +29,7 @@ class RootResult(Record):
     After a failed build nothing runs, and `test` and `checks` repeat its result.
     """
 
-    root: str
+    root: str  # the environment's label, which is its root unless it has a name
     build: CommandResult | None = None
     test: CommandResult
     junit: bytes | None = None  # what the test command left at $JUNIT_XML
@@ -45,3 +45,12 @@ class CheckResult(Record):
 
 class InstallFailed(Exception):
     """A recipe's install failed, or passed a limit, on this commit. The message has the command and its output."""
+
+    @staticmethod
+    def subject(environment: Environment) -> str:
+        """Returns the words with which the message begins."""
+        return "The install" if environment.label == "." else f"The install in {environment.label}"
+
+    def is_of(self, environment: Environment) -> bool:
+        """Tells whose install it was. It goes by the message, which is all that comes back from a worker."""
+        return str(self).startswith(tuple(f"{self.subject(environment)} {verb} " for verb in ("failed", "was")))

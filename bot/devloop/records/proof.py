@@ -62,15 +62,16 @@ class Verdict(Record):
     waived: list[str] = Field(default_factory=list)
     edited_tests: list[str] = Field(default_factory=list)  # test files of the base that were changed or removed
     changed_settings: list[str] = Field(default_factory=list)  # manifests, and the test runner's settings
+    uncovered: list[str] = Field(default_factory=list)  # changed files of tests that the recipe omits
     exit_code_only: list[str] = Field(default_factory=list)  # test commands that write no report
     after: Counts = Counts()
     left_out: dict[str, int] = Field(default_factory=dict)  # by the name of a list
 
     @property
     def is_proven(self) -> bool:
-        """Says whether it is green and every criterion is shown, or with no criteria, any test is proof."""
+        """Says whether it is green, no file is uncovered, and every criterion (or with none, any test) is shown."""
         shown = all(each.status != "unproven" for each in self.criteria) if self.criteria else bool(self.proven)
-        return self.green and shown
+        return self.green and shown and not self.uncovered
 
     def for_actor(self, actor: Actor) -> list[Finding]:
         """Returns the red findings and the gaps that are this role's to put right."""

@@ -29,21 +29,15 @@ USUAL_MANIFESTS = (
 )
 
 
-class Environment(Record):
-    """How one folder of a repository is installed, tested and started.
+class Suite(Record):
+    """Names one set of a repository's tests, and the files that they are about.
 
-    Commands are shell, run in `root`. Patterns are written as in a `.gitignore` that lies in `root`.
+    Patterns are written as in a `.gitignore` that lies in `root`.
     """
 
     root: str = "."
-    install: str = ""  # the only step with a network
-    build: str = ""  # before each run
-    test: Text  # writes a report to $JUNIT_XML, and may keep to $TEST_FILES
-    checks: list[Text] = Field(default_factory=list)
-    tests: list[Text] = Field(default_factory=list)  # the Tester's files; USUAL_TESTS if empty
-    manifests: list[Text] = Field(default_factory=list)  # what `install` reads, besides USUAL_MANIFESTS
-    services: list[ServiceName] = Field(default_factory=list)
-    start: Maybe[str] = None
+    name: str = ""  # tells it from the others with this root
+    sources: list[Text] = Field(default_factory=list)  # its code and tests, where languages share a folder
 
     @field_validator("root")
     @classmethod
@@ -53,11 +47,54 @@ class Environment(Record):
             raise ValueError("root must be a folder inside the repository, such as backend or packages/api")
         return root
 
+    @property
+    def label(self) -> str:
+        """What it is called in a recipe of several: `web`, `web(node)`, or at the top `(node)`."""
+        return f"{'' if self.root == '.' else self.root}({self.name})" if self.name else self.root
+
     def relative(self, path: str) -> str | None:
         """Returns a path of the repository as it is seen from the root, or None if it lies outside."""
         if self.root == ".":
             return path
         return path.removeprefix(f"{self.root}/") if path.startswith(f"{self.root}/") else None
+
+    def is_source(self, path: str) -> bool:
+        """Tells whether `sources` names a path of the repository."""
+        return self._matches(path, self.sources)
+
+    def omitted(self, reason: str) -> "Omitted":
+        """Returns the record that its tests are not run."""
+        return Omitted(root=self.root, name=self.name, sources=self.sources, reason=reason)
+
+    def _matches(self, path: str, patterns: Sequence[str]) -> bool:
+        relative = self.relative(path)
+        return relative is not None and _spec(tuple(patterns)).match_file(relative)
+
+
+class Omitted(Suite):
+    """Names tests that a repository has, and that its recipe does not run."""
+
+    reason: str  # whole sentences
+
+    def __str__(self) -> str:
+        where = "at the top" if self.root == "." else f"in {self.root}"
+        return f"The {f'{self.name} ' if self.name else ''}tests {where} were not run. {self.reason}"
+
+
+class Environment(Suite):
+    """How one folder of a repository, or one language in it, is installed, tested and started.
+
+    Commands are shell, run in `root`. Patterns are written as in a `.gitignore` that lies in `root`.
+    """
+
+    install: str = ""  # the only step with a network
+    build: str = ""  # before each run
+    test: Text  # writes a report to $JUNIT_XML, and may keep to $TEST_FILES
+    checks: list[Text] = Field(default_factory=list)
+    tests: list[Text] = Field(default_factory=list)  # the Tester's files; USUAL_TESTS if empty
+    manifests: list[Text] = Field(default_factory=list)  # what `install` reads, besides USUAL_MANIFESTS
+    services: list[ServiceName] = Field(default_factory=list)
+    start: Maybe[str] = None
 
     def is_test(self, path: str) -> bool:
         """Tells whether a path of the repository is one of this root's test files."""
@@ -70,23 +107,24 @@ class Environment(Record):
         """
         return _spec(USUAL_MANIFESTS).match_file(path) or self._matches(path, self.manifests)
 
-    def _matches(self, path: str, patterns: Sequence[str]) -> bool:
-        relative = self.relative(path)
-        return relative is not None and _spec(tuple(patterns)).match_file(relative)
-
 
 class Recipe(Record):
-    """The environments of a repository, one for each root, and where they came from."""
+    """The environments of a repository, where they came from, and the tests that none of them runs."""
 
     environments: list[Environment] = Field(min_length=1)
     source: Literal["written", "rules", "model"]
+    omitted: list[Omitted] = Field(default_factory=list)
 
     @field_validator("environments")
     @classmethod
-    def _refuse_repeated_roots(cls, environments: list[Environment]) -> list[Environment]:
-        if len({each.root for each in environments}) < len(environments):
-            raise ValueError("two environments have the same root")
+    def _refuse_repeated_labels(cls, environments: list[Environment]) -> list[Environment]:
+        if len({each.label for each in environments}) < len(environments):
+            raise ValueError("two environments have the same root and name")
         return environments
+
+    def prefix(self, label: str) -> str:
+        """Returns what goes before the ids of an environment's tests and checks."""
+        return f"{label}::" if len(self.environments) > 1 else ""
 
     def is_test(self, path: str) -> bool:
         """Tells whether a path is a test file of any root."""
@@ -97,10 +135,31 @@ class Recipe(Record):
         return any(each.is_manifest(path) for each in self.environments)
 
     def test_files(self, environment: Environment, paths: Iterable[str]) -> list[str]:
-        """Returns the paths whose nearest root is this environment's, as they are seen from there."""
-        inner = [each for each in self.environments if each.root != "." and environment.relative(each.root)]
-        own = (path for path in paths if not any(each.relative(path) for each in inner))
-        return [relative for path in own if (relative := environment.relative(path))]
+        """Returns the paths that are this environment's to run, as they are seen from its root."""
+
+        def is_own(path: str) -> bool:
+            owners = [each for each in self._owners(path) if isinstance(each, Environment)]
+            return environment in ([each for each in owners if each.is_test(path)] or owners)
+
+        return [relative for path in filter(is_own, paths) if (relative := environment.relative(path))]
+
+    def uncovered(self, paths: Iterable[str]) -> list[str]:
+        """Returns the paths, other than prose, that belong to tests which are not run."""
+
+        def is_uncovered(path: str) -> bool:
+            owners = self._owners(path)
+            omitted = [each for each in owners if isinstance(each, Omitted)]
+            return any(each.is_source(path) or omitted == owners for each in omitted)
+
+        return [path for path in paths if self.omitted and not path.endswith((".md", ".rst")) and is_uncovered(path)]
+
+    def _owners(self, path: str) -> list[Suite]:
+        """Returns the suites with the nearest root, of those whose `sources` name a path, or else of all."""
+        around = [each for each in (*self.environments, *self.omitted) if each.relative(path)]
+        around = [each for each in around if each.is_source(path) or not each.sources] or around
+        nearest = min((len(each.relative(path) or "") for each in around), default=0)
+        owners: list[Suite] = [each for each in around if len(each.relative(path) or "") == nearest]
+        return [each for each in owners if each.is_source(path)] or owners
 
     def to_yaml(self) -> str:
         """Returns the block that pins this recipe in `.github/devloop.yml`."""

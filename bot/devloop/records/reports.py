@@ -31,7 +31,7 @@ class Outcome(Record):
 class RootReport(Record):
     """Says how one root's test command ended."""
 
-    root: str
+    root: str  # the environment's label
     command: str
     problem: Maybe[str] = None  # why its outcomes are not the whole truth, as a sentence
     log: str = ""

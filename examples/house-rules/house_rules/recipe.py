@@ -5,6 +5,7 @@ from devloop.api import Environment, Files, Machine, RecipeRule, Tree, hookimpl
 
 class Make:
     name = "make"
+    sources = ("*",)
 
     @property
     def programs(self) -> Tree:

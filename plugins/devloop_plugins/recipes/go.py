@@ -25,6 +25,7 @@ _IGNORED = re.compile(r"(^|/)(testdata/|vendor/|[_.])")  # by `./...`
 
 class GoRule:
     name = "go"
+    sources = ("*.go", "go.*")
 
     @property
     def programs(self) -> Tree:

@@ -25,6 +25,7 @@ _INSTALL = "./test || true"  # which installs what it lacks. A failing test is f
 
 class ShippedRule:
     name = "shipped"
+    sources = ("/units/", "/runtime/", "/test")
 
     @property
     def programs(self) -> Tree:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from devloop.api import EnvironmentFault, Machine
+from devloop.api import EnvironmentFault, Machine, Omitted
 from devloop_plugins.recipes.node.rule import NodeRule
 
 TAP = " | tee $JUNIT_XML"
@@ -100,7 +100,30 @@ async def test_the_other_steps_become_the_build_and_the_checks():
     }
     files = package("mocha unit && mocha slow && tsd", scripts=scripts, devDependencies={"typescript": "5"})
     first = (await propose({**files, "tsconfig.json": "{}"}))[0]
-    assert (first.build, first.checks) == ("node gen.js", ["eslint .", "mocha slow", "tsd", "tsc --noEmit"])
+    assert (first.build, first.checks) == ("node gen.js", ["eslint .", "tsd", "tsc --noEmit"])
+
+
+async def test_a_second_runner_has_a_report_of_its_own():
+    found = await propose(package("mocha unit && jest"))
+    first, second = found[0], found[-1]
+    assert (second.name, second.install, "jest-junit" in first.install) == ("node-2", "", True)
+    assert [each.test.split()[:2] for each in (first, second)] == [
+        ["TEST_FILES=;", "mocha"],
+        ["TEST_FILES=;", "devloop-jest"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("test", "scripts", "omitted"),
+    [
+        ("mocha && playwright test", {}, ["playwright"]),
+        ("mocha", {"test:integration": "mocha slow", "test:watch": "mocha -w"}, ["test:integration"]),
+        ("mocha && npm run test:integration", {"test:integration": "mocha slow"}, []),
+    ],
+)
+async def test_tests_that_are_not_run_are_named(test, scripts, omitted):
+    found = await propose(package(test, scripts=scripts))
+    assert [each.name for each in found if isinstance(each, Omitted)] == omitted
 
 
 @pytest.mark.parametrize(("source", "may_go_without"), [("", True), ("require('../dist')", False)])

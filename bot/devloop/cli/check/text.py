@@ -20,6 +20,7 @@ _LISTS = {
     "already_failing": "Failing in the baseline too",
     "already_skipped": "Skipped in the baseline too",
     "failing_checks": "Checks that fail in the baseline too",
+    "uncovered": "Changed files that belong to tests which were not run",
     "edited_tests": "Old test files that were edited or removed. Read these edits",
     "changed_settings": "Manifests and runner settings that were changed. Read these edits",
 }
@@ -42,7 +43,7 @@ def as_json(checked: Checked) -> dict[str, Any]:
     return {
         "recipe": baseline and baseline.recipe.model_dump(),
         "baseline": baseline and {**dict(baseline.report.counts), "commit": baseline.commit, **_failing(baseline)},
-        "verdict": checked.verdict and checked.verdict.model_dump(),
+        "verdict": checked.verdict and {**checked.verdict.model_dump(), "is_proven": checked.verdict.is_proven},
         "head": checked.head,
         "notes": _notes(checked),
         "error": checked.error,
@@ -67,7 +68,8 @@ def _notes(checked: Checked) -> list[str]:
     tests = checked.baseline.report.tests if checked.baseline else {}
     commands = (test for test, outcome in tests.items() if outcome.scope == "command")
     advice = "so its exit code alone decides. To have each test judged, make it write a report to $JUNIT_XML."
-    return [*checked.notes, *(f"`{command}` writes no report, {advice}" for command in commands)]
+    omitted = checked.baseline.recipe.omitted if checked.baseline else []
+    return [*checked.notes, *map(str, omitted), *(f"`{command}` writes no report, {advice}" for command in commands)]
 
 
 def _baseline(baseline: Baseline, *, in_full: bool) -> Iterator[str]:
@@ -94,7 +96,7 @@ def _finding(finding: Finding, *, with_log: bool) -> str:
 
 
 def _headline(verdict: Verdict, head: str) -> str:
-    word = "Red" if not verdict.green else "Green and proven" if verdict.proven else "Green, but not proven"
+    word = "Red" if not verdict.green else "Green and proven" if verdict.is_proven else "Green, but not proven"
     return f"{word} at {head[:7]}: {_counts(verdict.after)}."
 
 

@@ -58,8 +58,8 @@ class Product:
         """Returns the run of the recipe on a commit, or on the base if people's commits have left it with none."""
         if await self.tree(commit) != await self.tree(self.base.commit):
             with suppress(NoBaseline):
-                return await self.prover.baseline(commit, [self.base.recipe])
-        return await self.prover.baseline(self.base.commit, [self.base.recipe])
+                return await self.prover.baseline(commit, [self.base.recipe], may_omit=False)
+        return await self.prover.baseline(self.base.commit, [self.base.recipe], may_omit=False)
 
     async def verdict(self, since: str, commit: str, claims: Claims) -> Verdict:
         """Judges the change from `since` to `commit`. A tree that was green on the same claims is not run again."""

@@ -7,6 +7,7 @@ from devloop.engine.calls.context import Assignment
 from devloop.engine.change.product import Product
 from devloop.engine.change.reading import build_files, outline, reading_tools
 from devloop.proof.baseline import NoBaseline
+from devloop.proof.choosing import omitted_by
 from devloop.records.change.tasks import NoRecipe, RecipeProposal, RecipeTask
 from devloop.records.errors import InvalidAnswer
 from devloop.records.recipe import Recipe
@@ -23,10 +24,10 @@ async def find_baseline(product: Product, commit: str) -> Baseline:
         # People's own recipe is theirs to correct, and a suite that hangs would hang under any other.
         if any(recipe.source == "written" for recipe in candidates) or "ran out of time" in failure.cause:
             raise
-        return await _ask_integrator(product, commit, failure)
+        return await _ask_integrator(product, commit, failure, next(iter(candidates), None))
 
 
-async def _ask_integrator(product: Product, commit: str, failure: NoBaseline) -> Baseline:
+async def _ask_integrator(product: Product, commit: str, failure: NoBaseline, proposed: Recipe | None) -> Baseline:
     ctx, files = product.ctx, await product.objects.files(commit)
     task = RecipeTask(outline=outline(files.paths), files=await build_files(files), failure=_what_happened(failure))
     failures = [failure]
@@ -35,9 +36,11 @@ async def _ask_integrator(product: Product, commit: str, failure: NoBaseline) ->
         if isinstance(answer, NoRecipe):
             return answer
         try:
-            return await product.prover.baseline(commit, [Recipe(environments=answer.environments, source="model")])
+            omitted = omitted_by(answer.environments, proposed)
+            recipe = Recipe(environments=answer.environments, source="model", omitted=omitted)
+            return await product.prover.baseline(commit, [recipe])
         except ValidationError:
-            raise InvalidAnswer(["Give each environment its own root."]) from None
+            raise InvalidAnswer(["Give each environment its own root, or its own name."]) from None
         except NoBaseline as error:
             failures.append(error)
             raise InvalidAnswer([_what_happened(error)]) from error

@@ -122,7 +122,11 @@ def shipped_change(change: Change, verdict: Verdict) -> ShippedChange:
         criteria=criteria,
         verdict=verdict,
         edits=list({e.test: OldTestEdit(test=e.test, quote=e.quote, reason=e.reason) for e in change.edits}.values()),
-        not_proven=[*_not_proven(criteria, proofs, verdict), *change.base.warnings],
+        not_proven=[
+            *_not_proven(criteria, proofs, verdict),
+            *map(str, change.base.recipe.omitted),
+            *change.base.warnings,
+        ],
         pull_request=change.plan.pull_request,
     )
 
@@ -152,6 +156,7 @@ def _not_proven(criteria: Sequence[ShippedCriterion], proofs: Sequence[Proof], v
         "These tests were waived, and may fail": verdict.waived,
         "These old tests are flaky, and were set aside": verdict.flaky,
         "These commands write no report, so only their exit codes were judged": verdict.exit_code_only,
+        "These changed files belong to tests that were not run": verdict.uncovered,
     }
     for words, names in lists.items():
         if names:

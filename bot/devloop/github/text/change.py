@@ -111,9 +111,8 @@ def _tests(criterion: ShippedCriterion) -> str:
 
 def _run(shipped: ShippedChange, most: int) -> str:
     verdict, base = shipped.verdict, shipped.base
-    checks = [
-        check for each in base.recipe.environments for check in each.checks if check not in verdict.failing_checks
-    ]
+    run = (base.recipe.prefix(each.label) + check for each in base.recipe.environments for check in each.checks)
+    checks = [check for check in run if check not in verdict.failing_checks]
     passed = (
         "the test command passed" if verdict.exit_code_only else f"{md.counted(verdict.after.passed, 'test')} passed"
     )

@@ -38,4 +38,5 @@ class ShippedChange(Record):
     def is_proven(self) -> bool:
         """Whether tests show all that tests could show, and at least one thing. If not, it is published as a draft."""
         statuses = {each.status for each in self.criteria} - {"untestable"}
-        return self.verdict.green and bool(statuses) and "unproven" not in statuses and not self.verdict.waived
+        has_gaps = "unproven" in statuses or self.verdict.waived or self.verdict.uncovered
+        return self.verdict.green and bool(statuses) and not has_gaps

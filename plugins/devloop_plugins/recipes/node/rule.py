@@ -12,7 +12,7 @@ from importlib.resources import files as package_files
 import yaml
 from pathspec import GitIgnoreSpec
 
-from devloop.api import Environment, EnvironmentFault, Files, Machine, Tree
+from devloop.api import Environment, EnvironmentFault, Files, Machine, Omitted, Tree
 from devloop_plugins.recipes.jobs import servers
 from devloop_plugins.recipes.node.installs import Manager, manager_of, narrow_install, with_tools
 from devloop_plugins.recipes.node.package import Package, read_manifest
@@ -23,6 +23,10 @@ from devloop_plugins.recipes.roots import find_roots, paths_under, read_ci, read
 _SETTINGS = re.compile(r"(pnpm-(lock|workspace)\.yaml|yarn\.lock|\.[^/]*rc(\.\w+)?|(test/)?mocha\.opts|tsconfig.*json)")
 _RUNS_TESTS = re.compile(r"\b(npm|pnpm|yarn|turbo|make)\b.* (test|unit|cov)|\b(vitest|jest|mocha)\b|node --test")
 _TEST_SCRIPTS = ("test", "test:unit", "unit", "tests", "test:ci")
+_OTHER_KINDS = ("e2e", "integration", "functional", "acceptance", "browser", "cypress", "playwright")
+_OTHER_TEST_SCRIPTS = re.compile(rf"(tests?[:_-])?({'|'.join(_OTHER_KINDS)})")
+_OTHER_TEST_FILES = (*(f"**/{kind}/**/*.*[jt]s" for kind in _OTHER_KINDS), "*.e2e*.[jt]s", "*.cy.*")
+_BROWSER = re.compile(r"(playwright(?= test)|cypress(?= run)|karma|zuul|airtap)\b")
 _CHECK_SCRIPTS = ("lint", "typecheck", "type-check", "check-types", "check:types")
 _BUILD_SCRIPTS = ("build", "compile")
 _MAX_READ = 200  # tests of all packages together, and as many other sources
@@ -30,12 +34,13 @@ _MAX_READ = 200  # tests of all packages together, and as many other sources
 
 class NodeRule:
     name = "node"
+    sources = ("*.[jt]s", "*.[jt]sx", "*.[cm][jt]s", "*.vue", "*.svelte", "package*.json", "yarn.lock", "pnpm-*.yaml")
 
     @property
     def programs(self) -> Tree:
         return {each.name: each.read_bytes() for each in (package_files(__package__) / "programs").iterdir()}
 
-    async def propose(self, files: Files, machine: Machine) -> Sequence[Environment]:
+    async def propose(self, files: Files, machine: Machine) -> Sequence[Environment | Omitted]:
         roots = await asyncio.to_thread(find_roots, files.paths, ["package.json"])
         packages = [await _read_package(files, root, max(5, _MAX_READ // len(roots))) for root in roots]
         node = [int(number) for number in re.findall(r"\d+", machine.node or "")]
@@ -51,7 +56,21 @@ class NodeRule:
             root: servers(top.at(root), _all_dependencies(by_root[root], packages), _RUNS_TESTS)
             for root in {each.root for each in environments}
         }
-        return [needed[each.root].added_to(each) for each in environments]
+        omitted = [each for package in packages for each in _omitted(package)]
+        return [*(needed[each.root].added_to(each) for each in environments), *omitted]
+
+
+def _omitted(package: Package) -> Iterator[Omitted]:
+    """Yields the tests that need a browser, and those of scripts that the test script does not call."""
+    main = next((name for name in _TEST_SCRIPTS if name in package.scripts), "test")
+    steps = unfold(main, package.scripts)
+    browsers = (found[1] for step in steps if (found := _BROWSER.match(" ".join(step.words))))
+    reasons = dict.fromkeys(browsers, "They need a browser.")
+    for name in filter(_OTHER_TEST_SCRIPTS.fullmatch, package.scripts):
+        if not set(unfold(name, package.scripts)) <= set(steps):
+            reasons[name] = f"The script `{main}` does not call them."
+    for name, reason in reasons.items():
+        yield Omitted(root=package.root, name=name, sources=list(_OTHER_TEST_FILES), reason=reason)
 
 
 def _all_dependencies(package: Package, packages: Sequence[Package]) -> set[str]:
@@ -80,9 +99,10 @@ def propose(packages: Sequence[Package], node: Sequence[int]) -> Iterator[Enviro
         suite, build = _suite(top, top, manager, node), _workspace_build(top, members, manager)
         if suite and not _only_delegates(suite, [*waiting, *(each.package for each in suites)]):
             left = [each for each in suites if not _covers(suite, each.package)]
-            tools = [*manager.tools, *(tool for each in (suite, *left) for tool in each.runner.tools)]
+            tools = [*manager.tools, *(tool for each in (suite, *left) for tool in each.tools)]
             yield from _alone(replace(suite, build=suite.build or build), manager, tools, is_workspace=bool(members))
             yield from (_as_member(top, each) for each in left)
+            yield from (_as_member(top, later) for each in (suite, *left) for later in each.later)
         elif suites:
             yield from _in_workspace(top, suites, manager, build)
 
@@ -95,6 +115,12 @@ class _Suite:
     runner: Runner
     build: str
     checks: list[str]
+    name: str = ""
+    later: Sequence["_Suite"] = ()  # the script's further runners, which this one installs and builds for
+
+    @property
+    def tools(self) -> list[str]:
+        return [tool for each in (self, *self.later) for tool in each.runner.tools]
 
     @property
     def has_report(self) -> bool:
@@ -103,9 +129,11 @@ class _Suite:
     def environment(self, install: str) -> Environment:
         return Environment(
             root=self.package.root,
+            name=self.name,
             install=install,
             build=self.build,
-            test=self.runner.command,
+            # Which file is whose is not known, so each of several runners runs all of its own.
+            test=f"TEST_FILES=; {self.runner.command}" if self.name or self.later else self.runner.command,
             checks=self.checks,
             tests=self.package.test_patterns(),
         )
@@ -124,10 +152,12 @@ def _suite(package: Package, top: Package, manager: Manager, node: Sequence[int]
     runners = [runner_for(step, package, node) for step in steps]
     at = next((index for index, runner in enumerate(runners) if runner), None)
     useful = [step for step in steps if not step.is_useless]
+    later: list[_Suite] = []
     if at is not None and (runner := runners[at]):
         before = [step for step in steps[:at] if step in useful and not step.is_check]
-        # One report is read, so a second runner is judged by its exit code, as a check.
-        checks = [step for step in useful if step is not steps[at] and step not in before]
+        others = {step: other for step, other in zip(steps, runners, strict=True) if other and step != steps[at]}
+        later = [_Suite(package, other, "", [], f"node-{number}") for number, other in enumerate(others.values(), 2)]
+        checks = [step for step in useful if step != steps[at] and step not in before and step not in others]
     elif commands := [step for step in useful if not step.is_check]:
         runner, before = Runner(" && ".join(map(str, commands))), []
         checks = [step for step in useful if step.is_check]
@@ -137,7 +167,7 @@ def _suite(package: Package, top: Package, manager: Manager, node: Sequence[int]
     if package.needs_build() and (own := _build_script(package, manager)):
         build_steps = unfold(own.rpartition(" ")[2], scripts, manager.run)
         build = build if set(build_steps) <= set(steps) else " && ".join(filter(None, [own, build]))
-    return _Suite(package, runner, build, _checks(package, checks, manager, [*before, *steps]))
+    return _Suite(package, runner, build, _checks(package, checks, manager, [*before, *steps]), later=later)
 
 
 def _checks(package: Package, steps: Sequence[Step], manager: Manager, run_anyway: Sequence[Step]) -> list[str]:
@@ -183,7 +213,7 @@ def _alone(suite: _Suite, manager: Manager, tools: Sequence[str], *, is_workspac
     fallbacks = [lenient]
     if manager.run == "npm run" and not is_workspace:
         build = [step for name in _BUILD_SCRIPTS if suite.build for step in unfold(name, package.scripts)]
-        commands = " ".join([suite.runner.command, suite.build, *map(str, build)])
+        commands = " ".join([*(each.runner.command for each in (suite, *suite.later)), suite.build, *map(str, build)])
         if narrow := narrow_install(package, commands):
             kept = {"node", "tsc", *re.findall(r"\w+", commands)}
             installed = [check for check in suite.checks if check.split()[0] in kept - {"npm"}]
@@ -219,12 +249,13 @@ def _workspace_build(top: Package, members: Sequence[Package], manager: Manager)
 
 def _in_workspace(top: Package, suites: Sequence[_Suite], manager: Manager, build: str) -> Iterator[Environment]:
     """Yields an environment for each member. Roots run in order, so the first installs and builds for all."""
-    tools = [*manager.tools, *(tool for each in suites for tool in each.runner.tools)]
+    tools = [*manager.tools, *(tool for each in suites for tool in each.tools)]
     first, up = _as_member(top, suites[0]), shlex.quote(_from(suites[0].package, top))
     builds = " && ".join(filter(None, [build and f"(cd {up} && {build})", first.build]))
     for install in (manager.exact, manager.lenient):
         yield first.but(install=with_tools(tools, f"cd {up} && {install}"), build=builds)
     yield from (_as_member(top, each) for each in suites[1:])
+    yield from (_as_member(top, later) for each in suites for later in each.later)
 
 
 def _as_member(top: Package, suite: _Suite) -> Environment:

@@ -17,6 +17,7 @@ _SHEBANG = b"#!/usr/bin/env -S ${TOOLS}/bin/python -I\n"
 
 class PythonRule:
     name = "python"
+    sources = ("*.py", "*.py[ix]", "pyproject.toml", "setup.cfg", "*requirements*.txt", "uv.lock", "poetry.lock")
 
     @property
     def programs(self) -> Tree:
