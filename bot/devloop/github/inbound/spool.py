@@ -23,7 +23,7 @@ from devloop.store import files
 log = structlog.get_logger()
 
 _KEPT_S = 8 * 24 * 3600  # GitHub can send a delivery again for seven days at most
-_WRITERS = 32  # syncs that are under way together share the disk's commits
+_WRITERS = 8  # syncs that are under way together share the disk's commits
 
 
 class Spool:
