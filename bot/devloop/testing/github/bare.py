@@ -1,6 +1,7 @@
 """Reads and writes the bare repositories through git's plumbing."""
 
 import asyncio
+import io
 import os
 import subprocess
 from collections.abc import Mapping
@@ -78,6 +79,13 @@ async def entries(git_dir: Path, ref: str) -> list[Entry]:
 
 async def read(git_dir: Path, entry: Entry) -> bytes:
     return await git(git_dir, "cat-file", "blob", entry.sha)
+
+
+async def read_all(git_dir: Path, files: list[Entry]) -> dict[str, bytes]:
+    """Gives each file's content by its path, with one process."""
+    names = "".join(f"{file.sha}\n" for file in files).encode()
+    answers = io.BytesIO(await git(git_dir, "cat-file", "--batch=", stdin=names))  # each between two line breaks
+    return {file.path: answers.read(file.size + 2)[1:-1] for file in files}
 
 
 @dataclass(frozen=True)

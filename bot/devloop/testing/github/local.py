@@ -113,7 +113,7 @@ class LocalGitHub(People):
         """Gives the text of each file, by path."""
         git_dir = self.git_dir(repo)
         found = [entry for entry in await bare.entries(git_dir, ref or repo.default_branch) if entry.is_file]
-        return {entry.path: (await bare.read(git_dir, entry)).decode(errors="replace") for entry in found}
+        return {path: data.decode(errors="replace") for path, data in (await bare.read_all(git_dir, found)).items()}
 
     # Trouble
 
