@@ -66,7 +66,8 @@ async def test_units_keep_to_their_paths_and_a_shared_file_is_merged(begin, scri
     assert project.statuses == {"R1": "proven", "R2": "proven"}
 
 
-async def test_a_blamed_unit_gets_a_failing_test_and_is_mended(change, script):
+async def test_a_blamed_unit_gets_a_failing_test_and_is_mended(change, script, model):
+    line = "from slugs import slugify as make_slug"
     ampersand = slugs.method("ampersand", "A&B", "a-and-b")
     mended = slugs.FIXED.replace("title.lower()", 'title.lower().replace("&", " and ")')
     script["pm/plan"] = PLAN
@@ -76,10 +77,11 @@ async def test_a_blamed_unit_gets_a_failing_test_and_is_mended(change, script):
         WRITES_CLI_TESTS,
         slugs.writes_tests(slugs.NEW_TESTS + ampersand, Coverage(tests={"R3": [slugs.named("ampersand")]})),
     ]
-    script["coder/change"] = [slugs.codes(), Blame(culprit="slugs-be", reason="It drops the ampersand.")]
+    blame = Blame(culprit="slugs-be", reason="It drops the ampersand.")
+    script["coder/change"] = [slugs.codes(), reply(write("cli/main.py", line + "\n"), submit(blame))]
     script["coder/fix"] = by_unit(slugs.codes(mended, message="Keep ampersands"), codes_cli())
     script["bug-triager"] = Diagnosis(
-        root_cause="slugify drops the ampersand.",
+        root_cause=f"slugify drops the ampersand after `{line}`.",
         category="impl_bug",
         affected_units=["slugs-be"],
         proposed_sdd_patch=None,
@@ -90,6 +92,9 @@ async def test_a_blamed_unit_gets_a_failing_test_and_is_mended(change, script):
     project = await change()
 
     assert project.history == [slugs.PLAN.title, "Keep ampersands", "Add cli"]
+    told = "\n".join(request.latest for request in model.requests if request.call.role == "tester")
+    assert line not in told
+    assert "slugify drops the ampersand after `[a line of the new code]`." in told
     assert project.statuses == {"R1": "proven", "R2": "proven"}
 
 

@@ -77,8 +77,8 @@ def _with_log(finding: Finding) -> str:
     return f"{finding.subject}: {finding.cause}\n{trimmed(finding.log, 1500)}".strip()
 
 
-async def _without_code(product: Product, work: Work, words: str) -> str:
-    """Takes the lines of the Coder's patch out of words such as its dispute."""
+async def without_code(product: Product, work: Work, words: str) -> str:
+    """Takes the lines of the Coder's patch out of words that a Tester will read, such as a dispute."""
     patch = await product.objects.diff_text(work.origin, work.code) if work.code else ""
     added = {line[1:].strip() for line in patch.split("\n") if line.startswith("+")}
     for line in sorted((line for line in added if len(line) >= _SHORTEST_CODE), key=len, reverse=True):
@@ -98,7 +98,7 @@ async def update_suite(product: Product, design: ChangeUnit) -> None:
         task = CoverTask(
             **await briefing(product, "tester", design, work),
             mode="cover" if job is None else "review" if job.mode == "regression" else job.mode,
-            concern=await _without_code(product, work, job.concern) if job else "",
+            concern=await without_code(product, work, job.concern) if job else "",
             coverage=work.coverage if work.tests else None,
         )
         try:

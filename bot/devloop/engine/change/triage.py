@@ -5,6 +5,7 @@ from devloop.engine.calls.context import Assignment, refuse_if
 from devloop.engine.change.product import Product
 from devloop.engine.change.reading import reading_tools
 from devloop.engine.change.rounds import next_requirement_id
+from devloop.engine.change.tester import without_code
 from devloop.engine.phases.triage import act_on, diagnosis_problems, what_failed
 from devloop.engine.rules.transitions import change_unit
 from devloop.engine.services import ProjectContext
@@ -64,7 +65,8 @@ async def _weigh_blame(product: Product, pending: PendingTriage) -> None:
 
     async def check(diagnosis: Diagnosis) -> Diagnosis:
         refuse_if(diagnosis_problems(diagnosis, files, ctx.state.units.graph))
-        return diagnosis
+        # The Bug-triager has read the Coder's patch, and its words go on to a Tester.
+        return diagnosis.but(root_cause=await without_code(product, work, diagnosis.root_cause))
 
     async with call_role(
         ctx, Assignment("bug-triager", task, [Diagnosis], check, tools=reading_tools(product.objects, product.head))
