@@ -1,7 +1,7 @@
 # The GitHub App's manifest. `devloop setup` registers an App from it, and `devloop doctor` compares the App with it.
 # GitHub doesn't read this file: editing it changes no App that is already registered.
 name: DevLoop
-description: An issue goes in, and a tested tag that runs comes out.
+description: An issue goes in, and tested code comes out: a pull request, or new software that runs.
 public: false
 
 default_events:
@@ -15,7 +15,7 @@ default_events:
 # No `workflows`: without it, GitHub refuses a push by DevLoop that would change what your CI runs.
 default_permissions:
   checks: write # the results of the tests, as check runs
-  contents: write # push commits and tags, publish releases, read .github/devloop.yml
+  contents: write # fetch the code and .github/devloop.yml; push commits, and any tags and releases
   issues: write # comments, labels, reactions and bug issues
   metadata: read # ask who has write access; every App has it
-  pull_requests: write # open a pull request in a repository that has history
+  pull_requests: write # open and update the pull request, in any repository that is not empty

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 app = typer.Typer(
-    help="DevLoop turns a description of software into a tested tag that runs.",
+    help="DevLoop turns a request into a tested change to your code, or into new software that runs.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
