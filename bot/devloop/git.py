@@ -1,4 +1,4 @@
-"""The one way to run git: with a time limit, stoppable, and with nothing of the operator's configuration."""
+"""Runs git for all of DevLoop: with a time limit, stoppable, and with nothing of the operator's configuration."""
 
 import asyncio
 import os
@@ -49,7 +49,7 @@ _stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 
 
 class GitError(Exception):
-    """Git failed. The message is what it printed as the reason."""
+    """Reports that git failed. The message is what it printed as the reason."""
 
     def __init__(self, message: str, exit_code: int | None = None, output: bytes = b"") -> None:
         super().__init__(message)
@@ -58,7 +58,7 @@ class GitError(Exception):
 
 
 class GitTimeout(GitError):
-    """Git was ended because it took too long."""
+    """Reports that git was ended because it took too long."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Git:
         return replace(self, env={**self.env, **env})
 
     async def run(self, *args: str, stdin: bytes = b"") -> bytes:
-        """Give what a command prints. A cancellation ends the command. Raises GitError."""
+        """Returns what a command prints. A cancellation ends the command. Raises GitError."""
         return await stoppable(self.call, *args, stdin=stdin)
 
     async def text(self, *args: str, stdin: bytes = b"") -> str:
@@ -84,7 +84,7 @@ class Git:
         return os.fsdecode(self.call(*args, stdin=stdin)).removesuffix("\n")
 
     def call(self, *args: str, stdin: bytes | IO[bytes] = b"", max_bytes: int | None = None) -> bytes:
-        """Give what a command prints. It is ended once it has printed `max_bytes`. Raises GitError."""
+        """Returns what a command prints. It is ended once it has printed `max_bytes`. Raises GitError."""
         output = bytearray()
         try:
             for chunk in self.stream(*args, stdin=stdin):
@@ -96,14 +96,14 @@ class Git:
         return bytes(output[:max_bytes])
 
     def entries(self, *args: str) -> Iterator[str]:
-        """Yield the entries that a command ends with NUL, without holding them all."""
+        """Yields the entries that a command ends with NUL, without holding them all."""
         rest = b""
         for chunk in self.stream(*args):
             *whole, rest = (rest + chunk).split(b"\0")
             yield from map(os.fsdecode, whole)
 
     def stream(self, *args: str, stdin: bytes | IO[bytes] = b"") -> Iterator[bytes]:
-        """Yield what a command prints, as it comes. Closing the iterator ends the command. Raises GitError."""
+        """Yields what a command prints, as it comes. Closing the iterator ends the command. Raises GitError."""
         deadline, errors = time.monotonic() + self.timeout_s, b""
         with _as_file(stdin) as file, self._started(args, file) as process, selectors.DefaultSelector() as pipes:
             for pipe in (process.stdout, process.stderr):
@@ -124,7 +124,7 @@ class Git:
 
     @contextmanager
     def batch(self, *args: str) -> Iterator["Batch"]:
-        """Start a local command that answers one request after another, such as `cat-file --batch`."""
+        """Starts a local command that answers one request after another, such as `cat-file --batch`."""
         with self._started(args, subprocess.PIPE) as process:
             yield Batch(process)
 
@@ -146,7 +146,7 @@ class Git:
 
 
 class Batch:
-    """A running git command that answers requests."""
+    """Wraps a running git command that answers requests."""
 
     def __init__(self, process: "subprocess.Popen[bytes]") -> None:
         pipes = (cast(IO[bytes], pipe) for pipe in (process.stdin, process.stdout, process.stderr))
@@ -168,7 +168,7 @@ class Batch:
 
 
 async def stoppable(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    """Do blocking work in a thread. A cancellation ends the git that it is running, and waits for the thread."""
+    """Does blocking work in a thread. A cancellation ends the git that it is running, and waits for the thread."""
     stop, context = threading.Event(), copy_context()
     context.run(_stop.set, stop)
     running = asyncio.wrap_future(_threads.submit(context.run, partial(work, *args, **kwargs)))
@@ -182,12 +182,12 @@ async def stoppable(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) 
 
 
 def readable(output: bytes | bytearray) -> str:
-    """Turn git's output into text that can be stored and shown, and in which different names stay different."""
+    """Turns git's output into text that can be stored and shown, and in which different names stay different."""
     return output.decode(errors="backslashreplace")
 
 
 def raise_if_stopped() -> None:
-    """End the work of `stoppable`, if it has been cancelled."""
+    """Ends the work of `stoppable`, if it has been cancelled."""
     if (stop := _stop.get()) and stop.is_set():
         raise InterruptedError("The work was cancelled.")
 
@@ -207,7 +207,7 @@ def _as_file(content: bytes | IO[bytes]) -> Iterator[IO[bytes] | None]:
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:
-    """End git with its helpers: gently at first, so that it removes its lock files."""
+    """Ends git with its helpers: gently at first, so that it removes its lock files."""
     for how in (signal.SIGTERM, signal.SIGKILL):
         if process.returncode is None:
             with suppress(ProcessLookupError, subprocess.TimeoutExpired):

@@ -1,1 +1,1 @@
-"""Finding a repository's recipe, installing it once, and running its commands in the sandbox."""
+"""Finds a repository's recipe, installs it once, and runs its commands in the sandbox."""

@@ -52,7 +52,7 @@ class RemoteChecks(Protocol):
 
 @dataclass(frozen=True)
 class _Wanted:
-    """An environment that is asked for, with all that decides what its install does."""
+    """Describes an environment that is asked for, with all that decides what its install does."""
 
     store: ObjectStore
     recipe: Recipe

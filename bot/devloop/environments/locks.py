@@ -50,7 +50,7 @@ class Lock:
 
     @property
     def outputs(self) -> list[str]:
-        """The files that updating it may change. Go keeps the indirect requirements in the manifest."""
+        """Returns the files that updating it may change. Go keeps the indirect requirements in the manifest."""
         is_go = posixpath.basename(self.path) == "go.sum"
         return [self.path, self.path.removesuffix("sum") + "mod"] if is_go else [self.path]
 

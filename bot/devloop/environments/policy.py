@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class InstallPolicy:
-    """What the operator allows an install, besides the package registries."""
+    """Says what the operator allows an install, besides the package registries."""
 
     hosts: Collection[str] = ()
     max_minutes: float = 20

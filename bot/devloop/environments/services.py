@@ -1,4 +1,4 @@
-"""Real, empty PostgreSQL and Redis servers on a job's private loopback."""
+"""Starts real, empty PostgreSQL and Redis servers on a job's private loopback."""
 
 import asyncio
 import shutil

@@ -24,7 +24,10 @@ _TEMPORARY = "/var/tmp"  # on disk, since compilers and installers write more th
 
 @dataclass(frozen=True)
 class RecipeShell:
-    """A tree at /work, a private HOME and the toolchains. Each command is a new sandbox around them."""
+    """Runs commands with a tree at /work, a private HOME and the toolchains.
+
+    Each command is a new sandbox around them.
+    """
 
     isolation: Isolation
     toolchains: Toolchains
@@ -41,17 +44,17 @@ class RecipeShell:
 
     @property
     def tree_path(self) -> str:
-        """Where commands find the tree."""
+        """Says where commands find the tree."""
         return self.isolation.locate(WORK, self.checkout.folder)
 
     @property
     def home_path(self) -> str:
-        """Where commands find HOME."""
+        """Says where commands find HOME."""
         return self.isolation.locate(HOME, self.home)
 
     @property
     def temporary_path(self) -> str:
-        """Where commands find TMPDIR."""
+        """Says where commands find TMPDIR."""
         return self.isolation.locate(_TEMPORARY, self.scratch / "tmp")
 
     def mounts(self, environments: Sequence[Environment], extra: Mounts) -> Mounts:

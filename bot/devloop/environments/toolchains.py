@@ -1,4 +1,4 @@
-"""Finding this machine's interpreters and compilers, and what a sandbox needs in order to run them."""
+"""Finds this machine's interpreters and compilers, and what a sandbox needs in order to run them."""
 
 import json
 import os
@@ -31,7 +31,7 @@ _NOT_FOUND = re.compile(r"([\w.+-]+)'?: (?:command not found|not found|No such f
 
 @dataclass(frozen=True)
 class Toolchains:
-    """The programs that every recipe finds on its PATH, before the system's."""
+    """Holds the programs that every recipe finds on its PATH, before the system's."""
 
     machine: Machine
     programs: Mapping[str, Path]  # by name

@@ -1,4 +1,4 @@
-"""Telling build tools the version that they would read from git tags, since a tree in the sandbox has no `.git`."""
+"""Tells build tools the version that they would read from git tags, since a tree in the sandbox has no `.git`."""
 
 import posixpath
 import re

@@ -1,4 +1,4 @@
-"""Reading the recipe that people wrote under `environment` in a repository's `.github/devloop.yml`."""
+"""Reads the recipe that people wrote under `environment` in a repository's `.github/devloop.yml`."""
 
 import difflib
 from collections.abc import Iterator

@@ -1,1 +1,1 @@
-"""The product's repository: its commits in an object store, and trees of them for sandboxes to work in."""
+"""Keeps the product's commits in an object store, and makes trees of them for sandboxes to work in."""

@@ -51,7 +51,7 @@ _CACHES = (
 
 @dataclass(frozen=True)
 class Written:
-    """The folder that took a sandbox's writes: an overlay's upper layer, or a whole copy."""
+    """Describes the folder that took a sandbox's writes: an overlay's upper layer, or a whole copy."""
 
     folder: Path
     tree: WholeTree  # what it began as
@@ -60,7 +60,7 @@ class Written:
 
 
 def read_changes(git: Git, written: Written, keep: Collection[str], scratch: Path, *, limited: bool = True) -> Changes:
-    """Store the files that changed, and give the patch. The paths in `keep` are not left out. Raises Rejected."""
+    """Stores the files that changed, and returns the patch. The paths in `keep` are not left out. Raises Rejected."""
     rules = scratch / "rules"
     rules.mkdir()
     check_ignore = (f"--work-tree={rules}", "-C", str(rules), "check-ignore", "--no-index", "--stdin", "-z", "-v", "-n")
@@ -77,7 +77,7 @@ def read_changes(git: Git, written: Written, keep: Collection[str], scratch: Pat
 
 
 def stamp_files(folder: Path) -> bytes:
-    """Fingerprint each file of a new copy, so that those which nobody touches need never be read."""
+    """Fingerprints each file of a new copy, so that those which nobody touches need never be read."""
     stamps = bytearray()
     for parent, folders, names in os.walk(folder):
         prefix = f"{parent}/".removeprefix(f"{folder}/")
@@ -185,7 +185,7 @@ class _Walk:
             self.folder(_Folder(f"{path}/", inner, was, installed, here.is_whole or is_opaque(inner), reason))
 
     def _why_left_out(self, here: _Folder, name: str, *, is_folder: bool) -> Reason | None:
-        """Decide on a name that the commit doesn't have."""
+        """Decides on a name that the commit doesn't have."""
         path = here.prefix + name
         if any(f"{path}/".startswith(f"{kept}/") for kept in self.keep):
             return None
@@ -239,7 +239,7 @@ class _Walk:
             self._remove(f"{path}/{name}", entry)
 
     def _is_in_submodule(self, path: str) -> bool:
-        """Say whether a change at this path is another repository's, and if so note that it is left out."""
+        """Says whether a change at this path is another repository's, and if so notes that it is left out."""
         if is_inside := f"{path}/".startswith(tuple(self._submodules)):
             self.left_out[path] = "submodule"
         return is_inside
@@ -296,7 +296,7 @@ def _opened(name: str, parent: int | None) -> Iterator[int]:
 
 @contextmanager
 def _readable(path: str) -> Iterator[None]:
-    """Blame the author for what the author can mend, and for nothing else, such as a full disk."""
+    """Blames the author for what the author can mend, and for nothing else, such as a full disk."""
     try:
         yield
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Writable trees of a commit, for sandboxes: throwaway ones for runs, and drafts for agents.
+"""Makes writable trees of a commit, for sandboxes: throwaway ones for runs, and drafts for agents.
 
 Where overlays work, a tree is four layers. From the bottom: what the install added, the one checkout of the base that
 all share, the difference from the base to the commit, and a folder that takes the writes. Elsewhere it is a copy.
@@ -36,7 +36,7 @@ _STATE = "draft.json"
 
 @dataclass(frozen=True)
 class Checkout:
-    """A writable tree. Sandboxes that follow one another see each other's writes; two at once may not."""
+    """Stands for a writable tree. Sandboxes that follow one another see each other's writes; two at once may not."""
 
     store: ObjectStore
     tree: WholeTree
@@ -44,7 +44,7 @@ class Checkout:
     overlay: Overlay | None
 
     def mounted(self, mounts: Mounts) -> Mounts:
-        """Add this tree to a sandbox's mounts, at /work."""
+        """Adds this tree to a sandbox's mounts, at /work."""
         reopen(self.folder)
         overlays = {**mounts.overlays, WORK: self.overlay} if self.overlay else mounts.overlays
         # With no sandbox, git would else take a repository that the tree happens to lie in for the tree's own.
@@ -52,7 +52,7 @@ class Checkout:
         return replace(mounts, writable={WORK: self.folder, **mounts.writable}, overlays=overlays, env=env)
 
     async def save_additions(self, into: Path) -> None:
-        """Move what an install added into a new folder, for other trees. Its changes to tracked files are dropped.
+        """Moves what an install added into a new folder, for other trees. Its changes to tracked files are dropped.
 
         The tree must have been made with no additions, and is of no use afterwards.
         """
@@ -66,7 +66,7 @@ class Checkout:
 
 
 class _State(Record):
-    """What a draft's folder needs, besides the object store, in order to be understood."""
+    """Holds what a draft's folder needs, besides the object store, in order to be understood."""
 
     commit: str
     is_copy: bool
@@ -78,18 +78,18 @@ class _State(Record):
 
 @dataclass(frozen=True)
 class Draft(Checkout):
-    """An agent's tree, which lasts until its folder is removed."""
+    """Stands for an agent's tree, which lasts until its folder is removed."""
 
     home: Path
     conflicts: Sequence[str]  # files that were given conflict markers when the draft last moved to another commit
 
     async def patch(self) -> Changes:
-        """Say what changed since the commit, and what is left out. Raises Rejected, with words for the author."""
+        """Says what changed since the commit, and what is left out. Raises Rejected, with words for the author."""
         state = _read_state(self.home)
         return await _changes(self.store, self.home, state, state.keep)
 
     async def keep(self, paths: Collection[str]) -> None:
-        """Put these files or folders in every later patch, even if they are ignored or look like a cache."""
+        """Puts these files or folders in every later patch, even if they are ignored or look like a cache."""
         named = {posixpath.normpath(path.removeprefix(f"{WORK}/")) for path in paths}
         async with alone(self.home / "flock"):
             state = _read_state(self.home)
@@ -114,7 +114,7 @@ class Checkouts:
     async def fresh(
         self, store: ObjectStore, commit: str, *, base: str | None = None, additions: Path | None = None
     ) -> AsyncIterator[Checkout]:
-        """Give a tree of which nothing is kept."""
+        """Yields a tree of which nothing is kept."""
         tree, base_tree = await _trees(store, commit, base)
         async with AsyncExitStack() as stack:
             scratch = await stack.enter_async_context(scratch_folder(self._trees))
@@ -130,7 +130,7 @@ class Checkouts:
     async def draft(
         self, store: ObjectStore, commit: str, home: Path, *, base: str | None = None, additions: Path | None = None
     ) -> AsyncIterator[Draft]:
-        """Open the draft in the folder `home`, or begin one there. It needs nothing of the cache to last.
+        """Opens the draft in the folder `home`, or begins one there. It needs nothing of the cache to last.
 
         A draft of another commit is moved to this one: its changes are merged three-way.
         """
@@ -150,7 +150,7 @@ class Checkouts:
             yield Draft(store, tree, _generation(home, state) / "tree", overlay, home, state.conflicts)
 
     async def has_overlays(self, folder: Path) -> bool:
-        """Say whether this folder's file system can hold an overlay's layers. Each is tried once."""
+        """Says whether this folder's file system can hold an overlay's layers. Each is tried once."""
         if not self._overlays:
             return False
         folder.mkdir(parents=True, exist_ok=True)
@@ -160,7 +160,7 @@ class Checkouts:
             return self._probed[device]
 
     async def clean_up(self, now: datetime) -> None:
-        """Drop the checkouts that nobody has used lately, and the trees of a process that was killed."""
+        """Drops the checkouts that nobody has used lately, and the trees of a process that was killed."""
         await drop_abandoned((now - SCRATCH_KEPT).timestamp(), self._trees)
         await asyncio.to_thread(self._checkouts.drop_unused, (now - CHECKOUTS_KEPT).timestamp())
 
@@ -191,7 +191,7 @@ async def _trees(store: ObjectStore, commit: str, base: str | None) -> tuple[Who
 
 
 async def _prepare_draft(store: ObjectStore, home: Path, wanted: _State, tree: WholeTree, base: WholeTree) -> _State:
-    """Give the state of a draft that is as wanted, making its files anew if need be. A kill loses nothing."""
+    """Returns the state of a draft that is as wanted, making its files anew if need be. A kill loses nothing."""
     old = _read_state(home) if (home / _STATE).exists() else None
     if old and (old.commit, old.is_copy) == (wanted.commit, wanted.is_copy):
         if old.additions == wanted.additions:
@@ -222,7 +222,7 @@ async def _prepare_draft(store: ObjectStore, home: Path, wanted: _State, tree: W
 
 
 async def _carry(store: ObjectStore, home: Path, old: _State, commit: str) -> tuple[str, Sequence[str]]:
-    """Commit a draft's changes on top of another commit, with the single files that are ignored and may yet be kept."""
+    """Commits a draft's changes on top of another commit, with single ignored files that may yet be kept."""
     changes = await _changes(store, home, old, old.keep, limited=False)
     if ignored := [each.path for each in changes.left_out if each.reason == "ignored" and each.path[-1] != "/"]:
         changes = await _changes(store, home, old, [*old.keep, *ignored], limited=False)
@@ -263,7 +263,7 @@ async def _write_state(home: Path, state: _State) -> _State:
 
 
 def boot_id() -> str:
-    """Tell this start of the machine from others. Checkouts are not synced, so none is trusted after a power cut."""
+    """Tells this start of the machine from others. Checkouts are not synced, so none is trusted after a power cut."""
     with suppress(OSError):
         return Path("/proc/sys/kernel/random/boot_id").read_text()[:8]
     return ""

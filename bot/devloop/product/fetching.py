@@ -1,4 +1,4 @@
-"""Bringing a commit into the object store, and finding out early what DevLoop can't do with it.
+"""Brings a commit into the object store, and finds out early what DevLoop can't do with it.
 
 Every function blocks, and is called under the store's lock for fetching.
 """
@@ -27,7 +27,7 @@ _SMALLER = "Move the code that is to change into a smaller repository, or remove
 
 
 class Base(Record):
-    """A commit that was fetched, and what its trees will lack."""
+    """Describes a commit that was fetched, and what its trees will lack."""
 
     commit: str
     missing_submodules: dict[RepoPath, str] = Field(default_factory=dict)  # why, by path
@@ -36,7 +36,7 @@ class Base(Record):
 
     @property
     def warnings(self) -> list[str]:
-        """Say what people should know before anything is spent."""
+        """Says what people should know before anything is spent."""
         said = [
             f"The submodule {shown(path)} could not be fetched, so its folder is empty: {why}"
             for path, why in self.missing_submodules.items()
@@ -52,7 +52,10 @@ class Base(Record):
 
 
 def fetch_commit(git: Git, store: Path, source: Source, revision: str, ref: str) -> str | None:
-    """Fetch a revision to `ref`, with the source's tags. Give its commit, or None if the source has no commit yet."""
+    """Fetches a revision to `ref`, with the source's tags.
+
+    Returns its commit, or None if the source has no commit yet.
+    """
     remote = git.with_env(source.env)
     wanted = _in_folder(source.folder, revision) if source.folder else revision
     if wanted and re.search(r"[\s:*^~]|^[-+]", wanted):
@@ -73,7 +76,7 @@ def fetch_commit(git: Git, store: Path, source: Source, revision: str, ref: str)
 
 
 def complete(git: Git, source: Source, commit: str) -> Base:
-    """Fetch a commit's submodules, and hold the whole against the limits. Raises UsageError."""
+    """Fetches a commit's submodules, and holds the whole against the limits. Raises UsageError."""
     reasons = submodules.fetch_all(git, source, commit)
     tree = submodules.whole_tree(git, commit).id
     missing, size, has_attributes = {}, 0, False
@@ -92,7 +95,7 @@ def complete(git: Git, source: Source, commit: str) -> Base:
 
 
 def check_download(store: Path) -> None:
-    """Refuse a fetch that is under way, if it has grown past the limit."""
+    """Refuses a fetch that is under way, if it has grown past the limit."""
     with suppress(FileNotFoundError):  # it has just ended
         if sum(pack.stat().st_size for pack in store.glob("objects/pack/tmp_pack_*")) > MAX_DOWNLOAD_BYTES:
             raise UsageError(
@@ -102,7 +105,7 @@ def check_download(store: Path) -> None:
 
 
 def _in_folder(folder: Path, revision: str) -> str | None:
-    """Resolve a revision where it is, so that one such as `HEAD~2` works."""
+    """Resolves a revision where it is, so that one such as `HEAD~2` works."""
     there = Git(folder, {"GIT_CEILING_DIRECTORIES": str(folder.resolve().parent)})
     with suppress(GitError):  # it has neither
         if there.call("config", "--get-regexp", r"^remote\..*\.promisor$|^extensions\.objectformat$", "true|sha256"):
@@ -134,6 +137,6 @@ def _lfs_pointers(git: Git, tree: str) -> list[str]:
 
 
 def join_packs(git: Git, store: Path) -> None:
-    """Keep lookups quick. This kind of repacking drops nothing, not even the commits that no ref names."""
+    """Keeps lookups quick. This kind of repacking drops nothing, not even the commits that no ref names."""
     if len(list(store.glob("objects/pack/*.pack"))) > _MAX_PACKS:
         git.call("repack", "-d", "-n", "--quiet", "--geometric=2", "--no-write-bitmap-index")

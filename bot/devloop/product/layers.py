@@ -1,4 +1,4 @@
-"""The folders that a tree is made of: an overlay's layers, or one whole copy."""
+"""Reads and writes the folders that a tree is made of: an overlay's layers, or one whole copy."""
 
 import os
 import shutil
@@ -20,19 +20,19 @@ from devloop.store import files
 
 
 def is_whiteout(status: os.stat_result) -> bool:
-    """Say whether this is an overlay's mark for a deleted name."""
+    """Says whether this is an overlay's mark for a deleted name."""
     return stat.S_ISCHR(status.st_mode) and status.st_rdev == 0
 
 
 def is_opaque(folder: int | Path) -> bool:
-    """Say whether an overlay's folder was deleted and made again, and so hides the layers below."""
+    """Says whether an overlay's folder was deleted and made again, and so hides the layers below."""
     with suppress(OSError, AttributeError):  # only Linux has getxattr
         return os.getxattr(folder, "user.overlay.opaque") == b"y"
     return False
 
 
 async def overlays_work_in(parent: Path) -> bool:
-    """Try all that trees need of an overlay, which depends on bubblewrap, the kernel and this folder's file system."""
+    """Tries all that trees need of an overlay, which depends on bubblewrap, the kernel and the file system."""
     with suppress(EnvironmentFault):
         async with scratch_folder(parent) as scratch:
             bottom, middle, upper, work = (scratch / name for name in ("bottom", "middle", "upper", "work"))
@@ -47,7 +47,7 @@ async def overlays_work_in(parent: Path) -> bool:
 
 
 def write_difference(git: Git, old: str, new: str, folder: Path, *, as_layer: bool) -> None:
-    """Make a layer that turns one tree into another, or else change a new copy of the first. It blocks."""
+    """Makes a layer that turns one tree into another, or else changes a new copy of the first. It blocks."""
     written, deleted = _difference(git, old, new)
     for path in deleted:
         if as_layer:
@@ -59,7 +59,7 @@ def write_difference(git: Git, old: str, new: str, folder: Path, *, as_layer: bo
 
 
 def write_copy(git: Git, base: str, tree: str, additions: Path | None, folder: Path) -> None:
-    """Fill a folder with what the overlay of these would show. It blocks."""
+    """Fills a folder with what the overlay of these would show. It blocks."""
     plumbing.check_out(git, tree, folder)
     if additions:
         copy_missing(additions, folder)
@@ -68,7 +68,7 @@ def write_copy(git: Git, base: str, tree: str, additions: Path | None, folder: P
 
 
 def move_untracked(objects: Reader, tracked: Entry, folder: Path, into: Path) -> None:
-    """Move out of a written folder all that its commit doesn't have. It blocks."""
+    """Moves out of a written folder all that its commit doesn't have. It blocks."""
     entries = objects.folder(tracked)
     folder.chmod(0o755)
     for path in list(folder.iterdir()):
@@ -84,7 +84,7 @@ def move_untracked(objects: Reader, tracked: Entry, folder: Path, into: Path) ->
 
 
 def _difference(git: Git, old: str, new: str) -> tuple[Mapping[str, Entry], list[str]]:
-    """Give the files to write, and the topmost paths at which nothing is left."""
+    """Returns the files to write, and the topmost paths at which nothing is left."""
     changed = list(plumbing.differences(git, old, new, "-t"))
     present = {path: entry for path, entry in changed if entry}
     gone = {path for path, entry in changed if not entry}
@@ -103,7 +103,7 @@ def _make_whiteout(path: Path) -> None:
 
 
 def copy_missing(source: Path, target: Path) -> None:
-    """Copy what the target lacks. What it has stays, and no link on either side is followed."""
+    """Copies what the target lacks. What it has stays, and no link on either side is followed."""
     for path in source.iterdir():
         copy, is_folder = target / path.name, stat.S_ISDIR(path.lstat().st_mode)
         if os.path.lexists(copy):

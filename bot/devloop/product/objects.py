@@ -1,4 +1,4 @@
-"""The bare repository that holds every state of a product's code. All projects on one repository share it.
+"""Manages the bare repository that holds every state of a product's code. All projects on one repository share it.
 
 Objects are only ever added, so reading and committing need no lock. Refs are written under one.
 """
@@ -42,7 +42,7 @@ _ATTRIBUTES = b"* -text -eol -ident -filter -working-tree-encoding -export-ignor
 
 
 class Conflict(Exception):
-    """Two commits can't be merged."""
+    """Reports that two commits can't be merged."""
 
     def __init__(self, paths: Sequence[str], tree: str) -> None:
         super().__init__(f"Both sides changed {', '.join(map(shown, paths))}.")
@@ -69,7 +69,7 @@ class _BundleHeader(Record):
 
 
 class ObjectStore:
-    """It is created by the first write. Methods raise GitError when git fails.
+    """Reads and writes a repository's commits. It is created by the first write. Methods raise GitError when git fails.
 
     Its folder's name stands for its repository: stores of one name share their cached installs and baselines.
     """
@@ -80,7 +80,7 @@ class ObjectStore:
         self._whole_trees: dict[str, WholeTree] = {}  # by commit
 
     async def fetch(self, source: Source, revision: str = "HEAD") -> Base | None:
-        """Fetch a branch, tag or commit, with all tags and its submodules. None means that the source is empty.
+        """Fetches a branch, tag or commit, with all tags and its submodules. None means that the source is empty.
 
         Those who ask at once share one fetch, but nobody is given one that began before they asked.
         As ever in git, a tag goes before a branch of the same name, so give a branch as `refs/heads/NAME`.
@@ -120,7 +120,7 @@ class ObjectStore:
     async def search(
         self, commit: str, pattern: str, *, paths: Sequence[str] = (), ignore_case: bool = False, limit: int = 200
     ) -> list[Match]:
-        """Find the first lines of text files that match a regular expression, under `paths`, which may be globs.
+        """Finds the first lines of text files that match a regular expression, under `paths`, which may be globs.
 
         Raises Rejected if the expression or a path is not valid.
         """
@@ -145,41 +145,44 @@ class ObjectStore:
         return Patch(written=written, removed=[path for path, entry in changed.items() if not entry])
 
     async def diff_text(self, old: str, new: str, paths: Sequence[str] = ()) -> str:
-        """Give a unified diff, for reading. One that is too long is cut, and says so."""
+        """Returns a unified diff, for reading. One that is too long is cut, and says so."""
         args = ("--literal-pathspecs", "diff-tree", "--patch", "--find-renames", "--end-of-options", old, new)
         output = await stoppable(self.git.call, *args, "--", *paths, max_bytes=MAX_TEXT_BYTES + 1)
         cut = "\n[The rest of the diff is left out.]\n" if len(output) > MAX_TEXT_BYTES else ""
         return output[:MAX_TEXT_BYTES].decode(errors="replace") + cut
 
     async def add_blob(self, content: bytes) -> str:
-        """Store a file's content, and give the id by which a patch names it."""
+        """Stores a file's content, and returns the id by which a patch names it."""
         await self._create()
         return await self.git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=content)
 
     async def commit(
         self, parent: str | None, patch: Patch, message: str, author: str, *, when: datetime | None = None
     ) -> str:
-        """Commit a patch. `author` is a role, or `Name <address>`. With `when`, a repeat gives the same commit."""
+        """Commits a patch. `author` is a role, or `Name <address>`. With `when`, a repeat gives the same commit."""
         await self._create()
         written = {path: Entry(file.mode, file.blob) for path, file in patch.written.items()}
         tree = await stoppable(plumbing.edited_tree, self.git, parent or EMPTY_TREE, written, patch.removed)
         return await self._commit_tree(tree, [parent] if parent else [], message, author, when)
 
     async def merge(self, ours: str, theirs: str, message: str, author: str, *, when: datetime | None = None) -> str:
-        """Merge two commits three-way. If one holds the other already, it is the result. Raises Conflict."""
+        """Merges two commits three-way. If one holds the other already, it is the result. Raises Conflict."""
         match (await self.git.text("merge-base", "--independent", "--end-of-options", ours, theirs)).split():
             case [newer]:
                 return newer
         return await self._commit_tree(await self._merged_tree(ours, theirs), [ours, theirs], message, author, when)
 
     async def rebase(self, patch: Patch, old: str, new: str) -> Patch:
-        """Turn a patch to `old` into one to `new`, three-way, however the two are related. Raises Conflict."""
+        """Turns a patch to `old` into one to `new`, three-way, however the two are related. Raises Conflict."""
         ours = await self.commit(old, patch, "The patch", "devloop")
         theirs = await self._commit_tree(f"{new}^{{tree}}", [old], "The new base", "devloop", None)
         return await self.diff(new, await self._merged_tree(ours, theirs))
 
     async def keep(self, ref: str, commit: str) -> None:
-        """Give a commit a name, such as `PID/head`. These names are apart from the repository's branches and tags."""
+        """Returns a commit a name, such as `PID/head`.
+
+        These names are apart from the repository's branches and tags.
+        """
         async with self._writing("keep") as git:
             await finish_in_thread(self._remove, [f"{_KEPT}**/*.lock"])
             await git.run("update-ref", _KEPT + ref, f"{commit}^{{commit}}")
@@ -191,7 +194,7 @@ class ObjectStore:
         return None
 
     async def describe(self, commit: str) -> str | None:
-        """Name a commit after the nearest version tag, as in `v1.2-3-gabc1234`. DevLoop's own tags don't count."""
+        """Names a commit after the nearest version tag, as in `v1.2-3-gabc1234`. DevLoop's own tags don't count."""
         options = ["--tags", "--long", "--match=*[0-9]*", *(f"--exclude={tag}" for tag in _OWN_TAGS)]
         with suppress(GitError):
             return await self.git.text("describe", *options, "--end-of-options", commit)
@@ -199,7 +202,7 @@ class ObjectStore:
         return bundled.read_text() if bundled.is_file() else None
 
     async def bundle(self, commits: Sequence[str], file: Path, *, have: Sequence[str] = ()) -> None:
-        """Write what another store needs for trees of these commits: no history, and nothing of those that it has."""
+        """Writes what another store needs for trees of these commits: no history, and nothing of those that it has."""
         inner = {each.commit for commit in commits for each in (await self.whole_tree(commit)).submodules}
         known = {each.commit for commit in have for each in (await self.whole_tree(commit)).submodules}
         versions = {commit: await self.describe(commit) for commit in commits}
@@ -216,7 +219,10 @@ class ObjectStore:
         await stoppable(write)
 
     async def unbundle(self, file: Path) -> None:
-        """Take in what `bundle` wrote. Such a store is for checkouts: it has no history to fetch onto or merge with."""
+        """Takes in what `bundle` wrote.
+
+        Such a store is for checkouts: it has no history to fetch onto or merge with.
+        """
 
         def read(git: Git) -> None:
             self._remove(["objects/pack/tmp_*", f"{submodules.REFS}*.lock"])
@@ -270,7 +276,10 @@ class ObjectStore:
 
     @asynccontextmanager
     async def _writing(self, what: str) -> AsyncIterator[Git]:
-        """Take one of the store's locks. Git inherits it, so any lock file of git's that is found under it is stale."""
+        """Takes one of the store's locks.
+
+        Git inherits it, so any lock file of git's that is found under it is stale.
+        """
         await self._create()
         async with alone(self.path / f"{what}.flock") as lock:
             yield replace(self.git, locks=[lock])
@@ -280,7 +289,7 @@ class ObjectStore:
             path.unlink(missing_ok=True)
 
     async def _create(self) -> None:
-        """Lay out a bare repository. Unlike `git init`, this can be killed, and done by many at once."""
+        """Lays out a bare repository. Unlike `git init`, this can be killed, and done by many at once."""
 
         def lay_out() -> None:
             for folder in ("objects", "refs"):
@@ -319,7 +328,7 @@ class _CommitFiles:
         return content
 
     async def _content(self, blob: str) -> bytes | None:
-        """Give a blob, unless it is too large. Whoever has the turn reads for all who are waiting."""
+        """Returns a blob, unless it is too large. Whoever has the turn reads for all who are waiting."""
         wanted, contents = self._batch
         wanted.add(blob)
         async with self._turn:

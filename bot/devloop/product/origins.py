@@ -1,4 +1,7 @@
-"""How the engine reaches the repository that a change is for. Each kind of origin registers one `RepositorySource`."""
+"""Defines how the engine reaches the repository that a change is for.
+
+Each kind of origin registers one `RepositorySource`.
+"""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -9,12 +12,12 @@ from devloop.records.project import Project
 
 
 class SourceDown(Exception):
-    """The repository can't be reached just now, and may be later. The message is shown to people."""
+    """Reports that the repository can't be reached just now, and may be later. The message is shown to people."""
 
 
 @dataclass(frozen=True)
 class Tips:
-    """Where a repository's branches stand. All these commits are in the object store."""
+    """Says where a repository's branches stand. All these commits are in the object store."""
 
     branch: str  # the base branch's short name
     base: Base  # its tip

@@ -1,4 +1,4 @@
-"""Git's objects, read and written with no working tree. Every function blocks."""
+"""Reads and writes git's objects with no working tree. Every function blocks."""
 
 import os
 import re
@@ -35,7 +35,7 @@ class Reader:
         return self._batch.read(self._ask("contents", object_id) + 1)[:-1]
 
     def folder(self, entry: Entry | None) -> dict[str, Entry]:
-        """List a folder by name. Anything else has no entries."""
+        """Lists a folder by name. Anything else has no entries."""
         found = _TREE_ENTRY.findall(self.content(entry.id)) if entry and entry.mode == FOLDER else []
         return {os.fsdecode(name): Entry(mode.decode().zfill(6), raw.hex()) for mode, name, raw in found}
 
@@ -53,14 +53,14 @@ def reading(git: Git) -> Iterator[Reader]:
 
 
 def find_blob(git: Git, tree: str, path: str) -> tuple[str, int] | None:
-    """Give a file's id and size. Links are followed while they stay inside the tree."""
+    """Returns a file's id and size. Links are followed while they stay inside the tree."""
     answer = git.line("cat-file", "--batch-check", "--follow-symlinks", "-z", stdin=os.fsencode(f"{tree}:{path}\0"))
     found = _FOUND.fullmatch(answer)
     return (found[1], int(found[3])) if found and found[2] == "blob" else None
 
 
 def differences(git: Git, old: str, new: str, *options: str) -> Iterator[tuple[str, Entry | None]]:
-    """Yield each path that differs, with what is there now."""
+    """Yields each path that differs, with what is there now."""
     fields = git.entries("diff-tree", "-r", "-z", "--no-renames", *options, "--end-of-options", old, new, "--")
     for change, path in zip(fields, fields, strict=True):
         _, mode, _, object_id, status = change.split()
@@ -68,7 +68,7 @@ def differences(git: Git, old: str, new: str, *options: str) -> Iterator[tuple[s
 
 
 def edited_tree(git: Git, tree: str, written: Mapping[str, Entry], removed: Iterable[str]) -> str:
-    """Make the tree that has these changes. A written file takes the place of whatever is in its way."""
+    """Makes the tree that has these changes. A written file takes the place of whatever is in its way."""
     with _index(git) as indexed:
         indexed.call("read-tree", "--end-of-options", tree)
         _update(indexed, written, removed)
@@ -76,7 +76,7 @@ def edited_tree(git: Git, tree: str, written: Mapping[str, Entry], removed: Iter
 
 
 def grafted_tree(git: Git, tree: str, path: str, folder: str) -> str:
-    """Make the tree that has `folder` in place of what is at this path, reading only the folders on the way there."""
+    """Makes the tree that has `folder` in place of what is at this path, reading only the folders on the way there."""
     name, _, rest = path.partition("/")
     entries = {line.partition("\t")[2]: line for line in git.entries("ls-tree", "-z", tree)}
     inner = grafted_tree(git, entries[name].split()[2], rest, folder) if rest else folder
@@ -85,14 +85,14 @@ def grafted_tree(git: Git, tree: str, path: str, folder: str) -> str:
 
 
 def check_out(git: Git, tree: str, folder: Path) -> None:
-    """Write a tree's files, byte for byte, into a folder that no sandbox has had."""
+    """Writes a tree's files, byte for byte, into a folder that no sandbox has had."""
     with _index(git) as indexed:
         indexed.call("read-tree", tree)
         indexed.call(f"--work-tree={folder}", "checkout-index", "--all", "--force")
 
 
 def check_out_files(git: Git, files: Mapping[str, Entry], folder: Path) -> None:
-    """Write these files, replacing whatever is in their way. Git follows no link while it does."""
+    """Writes these files, replacing whatever is in their way. Git follows no link while it does."""
     if files:
         with _index(git) as indexed:
             _update(indexed, files, ())

@@ -1,4 +1,4 @@
-"""Where a repository is fetched from, and where its submodules may be."""
+"""Says where a repository is fetched from, and where its submodules may be."""
 
 import base64
 import os
@@ -21,7 +21,7 @@ _LIKE_SCP = re.compile(r"(?:[^@/:]+@)?(?P<host>[\w.-]+):(?!//|:)/?(?P<path>.+)")
 
 @dataclass(frozen=True)
 class Source:
-    """A repository's address, with the variables that git needs in order to read it."""
+    """Holds a repository's address, with the variables that git needs in order to read it."""
 
     url: str
     env: Mapping[str, str] = field(repr=False)
@@ -32,7 +32,10 @@ class Source:
 
     @classmethod
     def over_http(cls, url: str, token: str | None = None) -> Self:
-        """The token goes in a variable, which no other user can read, and is never sent after a redirect."""
+        """Returns a source that is read over HTTP with a token.
+
+        The token goes in a variable, which no other user can read, and is never sent after a redirect.
+        """
         settings = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": str(_STALL_S)}
         if token:
             basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
@@ -48,7 +51,7 @@ class Source:
 
 
 def submodule_sources(parent: Source, url: str) -> list[Source]:
-    """List the ways to read a submodule's address, best first.
+    """Lists the ways to read a submodule's address, best first.
 
     A repository's author chooses the address. So credentials go only to the parent's own server, and a repository that
     came over HTTP can name no folder, and no other host but through HTTPS.
@@ -71,7 +74,7 @@ def submodule_sources(parent: Source, url: str) -> list[Source]:
 
 
 def _web_address(home: URL | None, url: str) -> URL | None:
-    """Turn an address into one for HTTP, which is how forges also serve what they serve over SSH."""
+    """Turns an address into one for HTTP, which is how forges also serve what they serve over SSH."""
     if url.startswith(("./", "../")):
         return home and home.with_path(posixpath.normpath(f"{home.path}/{url}"))
     like_scp = _LIKE_SCP.fullmatch(url)

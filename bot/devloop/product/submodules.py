@@ -1,4 +1,4 @@
-"""Submodules. Their commits are fetched into their parent's object store, and their files joined to its tree.
+"""Fetches submodules' commits into their parent's object store, and joins their files to its tree.
 
 Every function blocks.
 """
@@ -30,7 +30,7 @@ class Submodule:
 
 @dataclass(frozen=True)
 class WholeTree:
-    """A commit's tree as a recursive clone has it: with the files of each submodule that could be fetched."""
+    """Describes a commit's tree as a recursive clone has it: with the files of each submodule that could be fetched."""
 
     id: str
     submodules: Sequence[Submodule]  # those that are in it, by their paths from the top
@@ -58,7 +58,7 @@ def whole_tree(git: Git, commit: str) -> WholeTree:
 
 
 def fetch_all(git: Git, source: Source, commit: str) -> dict[str, str]:
-    """Fetch a commit's submodules, and theirs. Give the reason for each that can't be had, by its path."""
+    """Fetches a commit's submodules, and theirs. Returns the reason for each that can't be had, by its path."""
     failed, count = {}, 0
     parents = [("", [source], commit)]
     for prefix, sources, parent in parents:
@@ -95,7 +95,10 @@ def _has_arrived(git: Git, submodule: Submodule) -> bool:
 
 
 def _ways_to(parent: Source, submodule: Submodule) -> list[Source]:
-    """A person's clone may hold the submodule already. If not, a relative address starts from the clone's origin."""
+    """Lists the sources to try for a submodule.
+
+    A person's clone may hold the submodule already. If not, a relative address starts from the clone's origin.
+    """
     ways = submodule_sources(parent, submodule.url)
     if not parent.folder or not parent.folder.is_dir():
         return ways

@@ -1,1 +1,1 @@
-"""Proof that a change works: reports, the baseline, and the verdict."""
+"""Proves that a change works, by test reports, a baseline and a verdict."""

@@ -17,7 +17,7 @@ _EXAMPLE = Environment(install="YOUR INSTALL COMMAND", test="YOUR TEST COMMAND -
 
 
 class NoBaseline(Exception):
-    """No recipe ran the base's tests. The message has the command, its output and the block to write."""
+    """Reports that no recipe ran the base's tests. The message has the command, its output and the block to write."""
 
     def __init__(self, attempts: Sequence[tuple[Recipe, RootReport]]) -> None:
         self.attempts = attempts  # each recipe that was tried, best first, and what went wrong

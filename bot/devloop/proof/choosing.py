@@ -17,28 +17,28 @@ MAX_REPLAYS = 16  # after these, no further alternative is tried
 
 @dataclass(frozen=True)
 class Replay:
-    """A recipe, and its run on the base."""
+    """Holds a recipe, and its run on the base."""
 
     recipe: Recipe
     report: Report
 
     @cached_property
     def outcomes(self) -> dict[str, list[Outcome]]:
-        """The outcomes by label. After a failed install, only the environment at fault is there."""
+        """Returns the outcomes by label. After a failed install, only the environment at fault is there."""
         prefixes = {root.root: self.recipe.prefix(root.root) for root in self.report.roots}
         tests = self.report.tests.items()
         return {label: [each for test, each in tests if test.startswith(prefix)] for label, prefix in prefixes.items()}
 
     @cached_property
     def faults(self) -> dict[str, RootReport]:
-        """The runs that were not clean or ran no test, by label, each with the reason as its problem."""
+        """Returns the runs that were not clean or ran no test, by label, each with the reason as its problem."""
         problems = ((root, root.problem or _why_unusable(self.outcomes[root.root])) for root in self.report.roots)
         return {root.root: root.but(problem=problem) for root, problem in problems if problem}
 
 
 @dataclass(frozen=True)
 class _Trial:
-    """What one replay showed of one environment."""
+    """Records what one replay showed of one environment."""
 
     environment: Environment
     outcomes: Sequence[Outcome]
@@ -46,7 +46,7 @@ class _Trial:
 
     @property
     def is_final(self) -> bool:
-        """Whether no alternative could do better: it lacks no package, or it hangs, as it would under the next."""
+        """Says whether no alternative could do better: it lacks no package, or it hangs, as the next would."""
         if self.problem:
             return "ran out of time" in self.problem
         return not any(

@@ -26,7 +26,7 @@ CANARY = "devloop_canary"
 
 @dataclass(frozen=True)
 class Run:
-    """One run of the tests. Runs that differ only in `attempt` ought to give the same results."""
+    """Identifies one run of the tests. Runs that differ only in `attempt` ought to give the same results."""
 
     tree: Tree
     only: tuple[str, ...] = ()  # test files; all of them if empty
@@ -40,7 +40,7 @@ AFTER = Run("after")
 
 @dataclass(frozen=True)
 class Change:
-    """The paths that a change touches."""
+    """Holds the paths that a change touches."""
 
     tests: Sequence[str] = ()
     code: Sequence[str] = ()  # all the others
@@ -54,7 +54,7 @@ class Change:
 
 @dataclass(frozen=True)
 class Evidence:
-    """All that a verdict is a function of."""
+    """Holds everything that a verdict depends on."""
 
     baseline: Report
     change: Change
@@ -73,7 +73,7 @@ class Evidence:
 
     @cached_property
     def after(self) -> Report:
-        """The run of all tests on the whole change. Until that has ended, a run of some of them stands in."""
+        """Returns the run of all tests on the whole change. Until that has ended, a run of some of them stands in."""
         if AFTER in self.runs:
             return self.runs[AFTER]
         report = next((report for _, report in self.of("canary", "after")), Report())
@@ -81,20 +81,23 @@ class Evidence:
 
     @cached_property
     def before(self) -> Report:
-        """The widest run of the change's tests on the old code."""
+        """Returns the widest run of the change's tests on the old code."""
         if not (self.change.code and self.change.tests) and not self.of("before"):
             return self.after if self.change.tests else self.baseline
         return min(self.of("before"), key=lambda each: bool(each[0].only), default=(AFTER, Report()))[1]
 
     @cached_property
     def before_is_partial(self) -> bool:
-        """Whether the old code hid tests, by ending the run or by failing to load a file that is not known to fail."""
+        """Says whether the old code hid tests, by ending the run or not loading a file that isn't known to fail."""
         hiding = (t for t, each in self.before.tests.items() if each.scope == "file" and t not in self.baseline.tests)
         return bool(self.before.problems) or any(hiding)
 
     @cached_property
     def out_of_reach(self) -> set[str]:
-        """The new test files that the suite leaves out, in folders where it never ran a test. They prove nothing."""
+        """Returns the new test files that the suite leaves out, in folders where it never ran a test.
+
+        They prove nothing.
+        """
         ran = {outcome.file for outcome in self.after.tests.values()}
         folders = {posixpath.dirname(each.file) for each in self.baseline.tests.values() if each.file}
         if not folders:
@@ -113,7 +116,7 @@ class Evidence:
 
     @cached_property
     def claimed(self) -> dict[str, list[str]]:
-        """The tests that each criterion names, by the criterion's id."""
+        """Returns the tests that each criterion names, by the criterion's id."""
         tests = self.after.tests or self.before.tests
         commands = [test for test, outcome in tests.items() if outcome.scope == "command"]
         criteria = self.claims.criteria if self.claims else []
@@ -121,7 +124,7 @@ class Evidence:
 
     @cached_property
     def own(self) -> dict[str, Outcome]:
-        """The tests that the change answers for in full: those that are new, claimed, or rewritten to fail before."""
+        """Returns the tests that the change answers for in full: new, claimed, or rewritten to fail before."""
         claimed = {test for tests in self.claimed.values() for test in tests}
         return {
             test: outcome
@@ -134,7 +137,7 @@ class Evidence:
 
     @cached_property
     def hopeful(self) -> list[str]:
-        """The tests that pass now, and were not seen to pass on the old code."""
+        """Returns the tests that pass now, and were not seen to pass on the old code."""
         passing = (test for test in self.after.having("passed") if test in self.own or test in self.baseline.tests)
         return [test for test in passing if (old := self.outcome_before(test)) is None or old.status != "passed"]
 
@@ -149,7 +152,7 @@ class Evidence:
 
     @cached_property
     def regressions(self) -> list[str]:
-        """The old tests that fail now, or fail more often, and did not in the baseline."""
+        """Returns the old tests that fail now, or fail more often, and did not in the baseline."""
         failing = (test for test in self.after.having("failed") if test not in self.own)
         return [test for test in failing if self._was_better(test)]
 

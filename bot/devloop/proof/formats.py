@@ -1,4 +1,4 @@
-"""Readers for what test runners write: JUnit XML, TAP and `go test -json`."""
+"""Reads what test runners write: JUnit XML, TAP and `go test -json`."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from devloop.records.reports import FailureKind, Status
 
 @dataclass
 class Case:
-    """One test, in its runner's words."""
+    """Describes one test, in its runner's words."""
 
     id: str
     status: Status

@@ -1,4 +1,4 @@
-"""Spoiling the lines that a change adds, to see whether its tests object.
+"""Mutates the lines that a change adds, to see whether its tests object.
 
 The edits are textual, and keep a value's type where they can, so that a test which asks only for "something" passes.
 """

@@ -1,4 +1,4 @@
-"""Which runs a verdict still needs, given those that it has. Nothing here does I/O."""
+"""Decides which runs a verdict still needs, given those that it has. Nothing here does I/O."""
 
 import re
 from collections.abc import Iterator

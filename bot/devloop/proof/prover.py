@@ -1,4 +1,4 @@
-"""The thin layer that makes the runs which a verdict needs."""
+"""Makes the runs that a verdict needs."""
 
 import asyncio
 from collections.abc import Sequence

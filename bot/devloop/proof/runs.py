@@ -50,7 +50,7 @@ def pytest_ignores(baseline: Baseline, only: Sequence[str]) -> str:
 
 
 class ReportCache:
-    """Records that save runs, for one repository. Any process may use it, and any of it may be deleted."""
+    """Keeps one repository's reports, to save runs. Any process may use it, and any of it may be deleted."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

@@ -44,7 +44,10 @@ class CheckResult(Record):
 
 
 class InstallFailed(Exception):
-    """A recipe's install failed, or passed a limit, on this commit. The message has the command and its output."""
+    """Reports that a recipe's install failed, or passed a limit, on this commit.
+
+    The message has the command and its output.
+    """
 
     @staticmethod
     def subject(environment: Environment) -> str:

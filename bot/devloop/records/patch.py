@@ -17,7 +17,7 @@ _MAX_NAMED = 30
 
 
 def _to_json(path: str) -> str:
-    """Write each byte that is not UTF-8 as NUL and its number: JSON can't hold the byte, and no path holds a NUL."""
+    """Writes each byte that is not UTF-8 as NUL and its number: JSON can't hold the byte, and no path holds a NUL."""
     return re.sub("[\udc80-\udcff]", lambda byte: f"\0{ord(byte[0]) - 0xDC00:x}", path)
 
 
@@ -34,14 +34,14 @@ RepoPath = Annotated[
 
 
 def can_be_committed(path: str, mode: str = REGULAR) -> bool:
-    """Say whether git takes this path, which must stay inside the tree and out of git's own files."""
+    """Says whether git takes this path, which must stay inside the tree and out of git's own files."""
     if "\0" in path or not {"", ".", ".."}.isdisjoint(path.split("/")):
         return False
     return not (_GIT_FOLDER.search(path) or (mode == LINK and _GIT_MODULES.search(path)))
 
 
 def shown(path: str) -> str:
-    """Give a path in a form that can be printed on one line."""
+    """Returns a path in a form that can be printed on one line."""
     return path if path.isprintable() else ascii(path)
 
 
@@ -94,7 +94,7 @@ class Changes(Record):
 
     @property
     def note(self) -> str:
-        """Tell the author what is not in the patch. It is empty if everything is."""
+        """Tells the author what is not in the patch. It is empty if everything is."""
         ordered = sorted(self.left_out, key=lambda each: list(_EXPLAINED).index(each.reason))
         lines = [f"- {shown(each.path)}: {_EXPLAINED[each.reason]}" for each in ordered[:_MAX_NAMED]]
         if len(ordered) > _MAX_NAMED:

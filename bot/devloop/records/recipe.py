@@ -49,7 +49,7 @@ class Suite(Record):
 
     @property
     def label(self) -> str:
-        """What it is called in a recipe of several: `web`, `web(node)`, or at the top `(node)`."""
+        """Returns its name in a recipe of several: `web`, `web(node)`, or at the top `(node)`."""
         return f"{'' if self.root == '.' else self.root}({self.name})" if self.name else self.root
 
     def relative(self, path: str) -> str | None:
@@ -109,7 +109,7 @@ class Environment(Suite):
 
 
 class Recipe(Record):
-    """The environments of a repository, where they came from, and the tests that none of them runs."""
+    """Holds the environments of a repository, where they came from, and the tests that none of them runs."""
 
     environments: list[Environment] = Field(min_length=1)
     source: Literal["written", "rules", "model"]

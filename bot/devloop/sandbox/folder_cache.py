@@ -19,7 +19,7 @@ class FolderCache:
 
     @asynccontextmanager
     async def using(self, name: str, fill: Callable[[Path], Awaitable[None]]) -> AsyncIterator[Path]:
-        """Give the folder of this name, which appears whole or not at all, and stays until the block ends."""
+        """Yields the folder of this name, which appears whole or not at all, and stays until the block ends."""
         folder = self._root / name
         self._root.mkdir(parents=True, exist_ok=True)
         (use := Path(f"{folder}.use")).touch()

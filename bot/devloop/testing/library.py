@@ -1,4 +1,7 @@
-"""A tiny library with a bug, and the replies that fix it. Its tests need no install, and so no package index."""
+"""Provides a tiny library with a bug, and the replies that fix it.
+
+Its tests need no install, and so no package index.
+"""
 
 import os
 import subprocess
@@ -122,7 +125,10 @@ def script_the_fix(script: Script) -> None:
 
 @dataclass(frozen=True)
 class Library:
-    """A git repository in a folder. It is also a source for the engine, which fetches from it and never pushes."""
+    """Makes a git repository in a folder.
+
+    It is also a source for the engine, which fetches from it and never pushes.
+    """
 
     path: Path
     ORIGIN = "library"

@@ -1,4 +1,4 @@
-"""Roles and a stack that build at once, with no model and no sandbox, for tests that are not about the building."""
+"""Provides roles and a stack that build at once, with no model and no sandbox, for tests of other things."""
 
 import asyncio
 import json
@@ -50,7 +50,7 @@ class Plugin:
 
 @dataclass
 class StandInRole:
-    """A role that answers with a function, such as a real role's `run`.
+    """Plays a role by calling a function, such as a real role's `run`.
 
     Each of `mishaps` in turn first takes the place of a call: an exception is raised, another function answers, and
     None lets the call through.
@@ -71,7 +71,10 @@ class StandInRole:
 
 
 class StandInStack:
-    """A stack that runs nothing. Each file of a suite is one test, which passes unless it is in `failing_tests`."""
+    """Plays a stack that runs nothing.
+
+    Each file of a suite is one test, which passes unless it is in `failing_tests`.
+    """
 
     name = "instant"
 
@@ -111,7 +114,7 @@ class StandInStack:
 
 
 class StandIns(Plugin):
-    """All six roles and their stack, as one plugin. Any requirement becomes one unit, and ships.
+    """Provides all six roles and their stack, as one plugin. Any requirement becomes one unit, and ships.
 
     A requirement with a question mark gets a question. Each comment adds a requirement, and a case for it.
     """
@@ -200,12 +203,12 @@ class StandIns(Plugin):
 
 
 def folders(context: api.Context) -> LocalWorkspace:
-    """Give a Coder's or a Tester's folders, to be used directly: a sandbox would take most of such a build's time."""
+    """Returns a Coder's or a Tester's folders for direct use: a sandbox would take most of such a build's time."""
     return cast(LocalWorkspace, cast(Any, context.workspace).workspace)
 
 
 def played(case: api.Case, exit_codes: Sequence[int]) -> api.PlayedCase:
-    """Report a case as if its first steps had ended with these codes."""
+    """Reports a case as if its first steps had ended with these codes."""
     pairs = zip(case.steps, exit_codes, strict=False)
     return api.PlayedCase(
         id=case.id, steps=[api.Observed(call=step.call, expect=step.expect, status=code) for step, code in pairs]

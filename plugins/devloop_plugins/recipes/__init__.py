@@ -1,4 +1,4 @@
-"""Recipe rules: how a repository's own files say that it is installed and tested."""
+"""Holds the recipe rules, which read from a repository's own files how it is installed and tested."""
 
 from collections.abc import Sequence
 

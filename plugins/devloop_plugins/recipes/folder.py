@@ -1,4 +1,4 @@
-"""A folder of a repository as the rules see it: its paths, and the parsed files that say something about it.
+"""Shows a folder of a repository as the rules see it: its paths, and the parsed files that say something about it.
 
 A file that can't be parsed, or a value of the wrong type, counts as absent. The install then reports the mistake.
 """
@@ -21,7 +21,7 @@ COMPOSE = re.compile(r"(.*/)?(docker-)?compose[^/]*\.ya?ml")
 
 @dataclass(frozen=True)
 class Folder:
-    """Names are given from `root`, and may lead out of it with `..`."""
+    """Reads the files of one folder. Names are given from `root`, and may lead out of it with `..`."""
 
     all_paths: Sequence[str]
     texts: Mapping[str, str]  # of the files worth reading, from the top
@@ -34,7 +34,7 @@ class Folder:
 
     @cached_property
     def paths(self) -> Sequence[str]:
-        """The files below this folder."""
+        """Returns the files below this folder."""
         prefix = "" if self.root == "." else f"{self.root}/"
         return [path.removeprefix(prefix) for path in self.all_paths if path.startswith(prefix)]
 

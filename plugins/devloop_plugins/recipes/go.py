@@ -1,4 +1,4 @@
-"""The rule for Go: each module that has tests is a root, and `go test -json` reports on it."""
+"""Proposes environments for Go: each module that has tests is a root, and `go test -json` reports on it."""
 
 import posixpath
 import re

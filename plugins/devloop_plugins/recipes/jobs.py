@@ -1,4 +1,4 @@
-"""What CI and Compose files show of a repository's tests: the jobs that run them, and the servers beside them."""
+"""Reads what CI and Compose files show of a repository's tests: the jobs that run them, and the servers beside them."""
 
 import posixpath
 import re
@@ -25,7 +25,7 @@ _GIVEN = ("DATABASE_URL", "PGHOST", "PGPORT", "PGUSER", "REDIS_URL")
 
 @dataclass(frozen=True)
 class Servers:
-    """The servers that tests need, the commands that make their users and databases, and the variables to find them."""
+    """Holds the servers that tests need, the commands that set them up, and the variables that name them."""
 
     names: list[Service]
     setup: list[str]

@@ -1,4 +1,4 @@
-"""Finding the folders of a repository that are projects of its own, and reading their files."""
+"""Finds the folders of a repository that are projects of its own, and reads their files."""
 
 import asyncio
 import posixpath

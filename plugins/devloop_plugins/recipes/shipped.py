@@ -1,4 +1,4 @@
-"""The rule for software that DevLoop shipped as units, whose tests run only through its own `runtime/` folder."""
+"""Proposes a recipe for software that DevLoop shipped as units, whose tests run only through its `runtime/` folder."""
 
 from collections.abc import Collection, Sequence
 

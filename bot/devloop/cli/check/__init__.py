@@ -1,1 +1,1 @@
-"""`devloop check` finds a repository's baseline, and the verdict on a change to it, with no model."""
+"""Implements `devloop check`, which finds a repository's baseline and judges a change to it, with no model."""

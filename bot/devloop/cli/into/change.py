@@ -1,4 +1,4 @@
-"""A change to a repository of this machine: where the engine fetches it, and what the terminal says of the result."""
+"""Fetches a repository of this machine for a change, and words the result for the terminal."""
 
 import asyncio
 import shlex

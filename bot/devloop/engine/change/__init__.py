@@ -1,1 +1,1 @@
-"""The phases of a change to an existing repository. `phases.py` lists them."""
+"""Holds the phases of a change to an existing repository. `phases.py` lists them."""

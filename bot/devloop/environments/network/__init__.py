@@ -1,1 +1,1 @@
-"""An install's only way out: the operator's registries, through a proxy that holds their credentials."""
+"""Gives an install its only way out: the operator's registries, through a proxy that holds their credentials."""

@@ -1,4 +1,4 @@
-"""The HTTP proxy on an install's private loopback.
+"""Serves the HTTP proxy on an install's private loopback.
 
 It ends TLS itself, with a certificate authority made for that one install. So installers and lock files keep the
 registries' real addresses, while the proxy sees each request, refuses the rest, and adds the credentials.
@@ -45,12 +45,12 @@ class Proxy:
 
     @property
     def certificate(self) -> bytes:
-        """The authority that the install must trust, as PEM."""
+        """Returns the authority that the install must trust, as PEM."""
         return self._authority.cert_pem.bytes()
 
     @property
     def failures(self) -> list[str]:
-        """The hosts that could not be used, each with the cause."""
+        """Returns the hosts that could not be used, each with the cause."""
         return list(dict.fromkeys(f"{url.host_port_subcomponent} ({cause})" for url, cause in self._failed.items()))
 
     @asynccontextmanager

@@ -1,4 +1,4 @@
-"""Reading the operator's package registries from the settings of pip, uv, npm and Go."""
+"""Reads the operator's package registries from the settings of pip, uv, npm and Go."""
 
 import base64
 import configparser
@@ -27,7 +27,7 @@ _GO_SETTINGS = ("GOPROXY", "GOSUMDB", "GONOSUMDB", "GOPRIVATE", "GONOPROXY")
 
 @dataclass(frozen=True)
 class Registry:
-    """An address, and the credentials that belong to it. Only the proxy ever sees those."""
+    """Holds an address, and the credentials that belong to it. Only the proxy ever sees those."""
 
     url: URL
     authorization: str | None = field(default=None, repr=False)
@@ -35,7 +35,7 @@ class Registry:
 
 @dataclass(frozen=True)
 class Registries:
-    """All that the operator's package managers would use."""
+    """Holds all that the operator's package managers would use."""
 
     python: Sequence[Registry] = ()  # the default index comes first
     find_links: Sequence[Registry] = ()

@@ -1,4 +1,4 @@
-"""Deciding where an install's request may go, and what its installers are told."""
+"""Decides where an install's request may go, and what its installers are told."""
 
 import json
 import re
@@ -20,7 +20,7 @@ _PUBLIC_NPM_FILE = re.compile(r"/(?:(?P<scope>@[\w.-]+)/)?(?P<name>[\w.-]+)/-/(?
 
 @dataclass(frozen=True)
 class Route:
-    """Where the proxy takes a request."""
+    """Says where the proxy takes a request."""
 
     url: URL
     authorization: str | None = field(default=None, repr=False)

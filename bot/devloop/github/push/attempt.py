@@ -1,4 +1,4 @@
-"""One try to push a project and propose it: what is the same for a change and for new software."""
+"""Holds the steps of pushing and proposing a project that are the same for a change and for new software."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable

@@ -1,4 +1,4 @@
-"""A change and its repository on GitHub: where the engine fetches it, and how it is pushed and proposed."""
+"""Fetches a change's repository from GitHub, and pushes and proposes the change."""
 
 import asyncio
 from collections.abc import Callable
@@ -91,7 +91,10 @@ class ChangeAttempt(Attempt):
 
 
 async def _upstream(client: Client, pace: Pace, link: Link, repo: Repo, pull: PullRequest | None) -> Upstream:
-    """A public repository gets a token for itself alone, so that no submodule brings private code into the open."""
+    """Describes the repository for a fetch.
+
+    A public one gets a token for itself alone, so that no submodule brings private code into the open.
+    """
     installation = link.target.installation_id
     token = await (client.token(installation) if repo.private else client.token_for(installation, repo.id))
     merge = Merge(pull.branch, pull.commit) if pull and pull.merged else None

@@ -53,7 +53,7 @@ class SoftwareAttempt(Attempt):
 
 
 def description(evidence: Evidence, mirror: MirrorState) -> str:
-    """Describe the version. Where it gets no release, this says all that the release would have."""
+    """Describes the version. Where it gets no release, this says all that the release would have."""
     link, pushed, tag = mirror.link, mirror.pushed, evidence.shipment.tag
     home = "" if link.target.repo_id == link.repo_id else f"{link.repo_owner}/{link.repo_name}"
     # Inert even in code: a squash merge can make this a commit message.

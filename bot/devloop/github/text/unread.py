@@ -14,7 +14,7 @@ _UPLOADED = re.compile(r"""https://[\w.-]+(?::\d+)?/user-attachments/[^\s"'<>)]+
 
 
 def unread(messages: Sequence[Message]) -> set[str]:
-    """Give the addresses of all attachments, except those that an edit has taken out of the requirement."""
+    """Returns the addresses of all attachments, except those that an edit has taken out of the requirement."""
     versions = [message for message in messages if message.kind in ("requirement", "edit")]
     comments = [message for message in messages if message.kind == "comment"]
     return {address for message in [*versions[-1:], *comments] for address in _addresses(message.text)}

@@ -1,4 +1,4 @@
-"""What is known of a change's branch in the other repository. Stored as `mirror/branch.json`."""
+"""Records what is known of a change's branch in the other repository. It is stored as `mirror/branch.json`."""
 
 from pydantic import Field
 
@@ -7,7 +7,10 @@ from devloop.records.base import Maybe
 
 
 class Branch(Stored):
-    """Every commit is one of the product. Versions go by the tags that they have in the project's own folder."""
+    """Records where a change's branch stands.
+
+    Every commit is one of the product. Versions go by the tags that they have in the project's own folder.
+    """
 
     file = "branch.json"
 

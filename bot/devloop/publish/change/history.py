@@ -1,4 +1,4 @@
-"""Questions about two commits of the object store."""
+"""Answers questions about two commits of the object store."""
 
 from datetime import UTC, datetime
 from typing import Literal

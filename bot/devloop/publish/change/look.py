@@ -21,7 +21,7 @@ Fault = Literal["rewritten", "unrelated"]
 
 @dataclass(frozen=True)
 class Merge:
-    """What a forge says was merged, wherever to."""
+    """Holds what a forge says was merged, wherever to."""
 
     branch: str
     commit: str
@@ -29,7 +29,7 @@ class Merge:
 
 @dataclass(frozen=True)
 class Upstream:
-    """The repository that a change is for."""
+    """Describes the repository that a change is for."""
 
     remote: Remote
     base: str  # the branch that the change starts from
@@ -39,7 +39,7 @@ class Upstream:
 
 @dataclass(frozen=True)
 class Look:
-    """Where the repository stands. The base, the tip and what was merged are in the object store."""
+    """Says where the repository stands. The base, the tip and what was merged are in the object store."""
 
     refs: dict[str, str]
     base: str | None

@@ -32,8 +32,9 @@ async def publish_change(
     insist: bool = False,
     looked: Callable[[], None] = lambda: None,
 ) -> None:
-    """Raises Delayed or Stopped; either way `Branch` says what has arrived. One call at a time for a project.
+    """Publishes a change. Make one call at a time for a project.
 
+    Raises Delayed or Stopped; either way `Branch` says what has arrived.
     `insist` is a person's word to go on with a branch that commits were taken off.
     """
 

@@ -1,1 +1,1 @@
-"""A change to an existing repository: its plan, its state, its roles' tasks, and what a version of it proved."""
+"""Holds the records of a change to an existing repository: its plan, state, tasks and proof."""

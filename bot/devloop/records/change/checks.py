@@ -1,4 +1,4 @@
-"""What is wrong with a well-formed answer about a change. Each message names the place and the fix."""
+"""Finds what is wrong with a well-formed answer about a change. Each message names the place and the fix."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence

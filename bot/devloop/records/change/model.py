@@ -1,4 +1,4 @@
-"""The state of a change to an existing repository, as stored in `change.json`.
+"""Defines the state of a change to an existing repository, as stored in `change.json`.
 
 Every commit that is named here is one of the product, and lies in the repository's object store.
 """
@@ -13,7 +13,7 @@ from devloop.records.reports import Counts
 
 
 class ChangeBase(Record):
-    """The commit that a change is made to, with the recipe that ran its tests."""
+    """Holds the commit that a change is made to, with the recipe that ran its tests."""
 
     branch: str  # its short name, such as `main`
     commit: str
@@ -37,12 +37,12 @@ class Coverage(Record):
 
     @property
     def names(self) -> list[str]:
-        """The tests of all requirements, each once."""
+        """Returns the tests of all requirements, each once."""
         return list(dict.fromkeys(test for tests in self.tests.values() for test in tests))
 
 
 class Work(Record):
-    """What has been handed in for a unit that has not passed yet."""
+    """Holds what has been handed in for a unit that has not passed yet."""
 
     origin: str  # the commit that the two below are children of
     requirements: list[PlannedRequirement]  # those that it must meet
@@ -54,7 +54,7 @@ class Work(Record):
 
 
 class Proof(Record):
-    """What a unit's green verdict showed of one requirement."""
+    """Records what a unit's green verdict showed of one requirement."""
 
     requirement: PlannedRequirement
     since: str  # the commit that was the old code
@@ -77,7 +77,10 @@ class ProductCommit(Record):
 
 
 class Change(Record):
-    """A change to an existing repository. Until `prepare` has found a baseline, it has no base and no commits."""
+    """Holds the state of a change to an existing repository.
+
+    Until `prepare` has found a baseline, it has no base and no commits.
+    """
 
     fetch_due: bool = True
     outage: Maybe[str] = None  # why the first fetch is being waited for

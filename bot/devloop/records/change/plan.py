@@ -1,4 +1,7 @@
-"""The plan for a change, and the answers that make it. Descriptions are written for the model that fills these in."""
+"""Defines the plan for a change, and the answers that make it.
+
+Descriptions are written for the model that fills these in.
+"""
 
 from typing import Literal
 

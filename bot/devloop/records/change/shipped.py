@@ -1,4 +1,4 @@
-"""All that the pull request for one version of a change says. Most of its text is a model's."""
+"""Holds all that the pull request for one version of a change says. Most of its text is a model's."""
 
 from typing import Literal
 
@@ -10,7 +10,10 @@ from devloop.records.proof import Verdict
 
 
 class ShippedCriterion(Record):
-    """A requirement, with the tests that show it. One that is `untestable`, such as prose, was never given any."""
+    """Holds a requirement, with the tests that show it.
+
+    One that is `untestable`, such as prose, was never given any.
+    """
 
     id: str
     text: str
@@ -19,7 +22,7 @@ class ShippedCriterion(Record):
 
 
 class ShippedChange(Record):
-    """One version of a change. It covers everything since the base, not only the last round."""
+    """Describes one version of a change. It covers everything since the base, not only the last round."""
 
     commit: str  # of the product: the one that was tested, and is to be pushed as it is
     base: ChangeBase
@@ -36,7 +39,10 @@ class ShippedChange(Record):
 
     @property
     def is_proven(self) -> bool:
-        """Whether tests show all that tests could show, and at least one thing. If not, it is published as a draft."""
+        """Says whether tests show all that tests could show, and at least one thing.
+
+        If not, it is published as a draft.
+        """
         statuses = {each.status for each in self.criteria} - {"untestable"}
         has_gaps = "unproven" in statuses or self.verdict.waived or self.verdict.uncovered
         return self.verdict.green and bool(statuses) and not has_gaps

@@ -1,4 +1,4 @@
-"""What each role is given for a change, and the answers that have no record of their own."""
+"""Defines what each role is given for a change, and the answers that have no record of their own."""
 
 from typing import Literal
 
@@ -14,7 +14,7 @@ from devloop.records.triage import Triage
 
 
 class Excerpt(Record):
-    """Lines of a repository's file. Its text is empty if they have changed since the plan, or there was no room."""
+    """Holds lines of a repository's file. The text is empty if they changed since the plan, or did not fit."""
 
     path: str
     first_line: int = 1
@@ -24,7 +24,7 @@ class Excerpt(Record):
 
 
 class Survey(Record):
-    """A first look at a repository, which saves the requests that it would take."""
+    """Holds a first look at a repository, which saves the requests that it would take."""
 
     outline: str
     guides: dict[str, str]  # AGENTS.md and the like, by path
@@ -34,7 +34,7 @@ class Survey(Record):
 
 
 class RecipeTask(Record):
-    """The Integrator answers it with RecipeProposal or NoRecipe."""
+    """Asks the Integrator for a recipe. It answers with RecipeProposal or NoRecipe."""
 
     mode: Literal["recipe"] = "recipe"
     outline: str
@@ -43,7 +43,10 @@ class RecipeTask(Record):
 
 
 class PlanTask(Record):
-    """The PM answers `plan` with Plan, Answer or Decline, `replan` with PlanRevision or NoChange, or asks."""
+    """Asks the PM for a plan.
+
+    It answers `plan` with Plan, Answer or Decline, `replan` with PlanRevision or NoChange, or asks.
+    """
 
     mode: Literal["plan", "replan"]
     requirement: str
@@ -58,7 +61,7 @@ class PlanTask(Record):
 
 
 class SplitTask(Record):
-    """The Architect answers it with Split."""
+    """Asks the Architect to split a change into units. It answers with Split."""
 
     mode: Literal["split"] = "split"
     prd: Prd
@@ -71,7 +74,7 @@ class SplitTask(Record):
 
 
 class Briefing(Record):
-    """What a unit's Coder and its Tester are both told."""
+    """Holds what a unit's Coder and its Tester are both told."""
 
     prd: Prd
     requirements: list[PlannedRequirement]
@@ -85,7 +88,7 @@ class Briefing(Record):
 
 
 class ImplementTask(Briefing):
-    """The Coder answers it with Implemented, Dispute or Blame."""
+    """Asks the Coder for a unit's code. It answers with Implemented, Dispute or Blame."""
 
     mode: Literal["change", "fix"]
     approach: str  # the PM's notes on the cause and the fix
@@ -100,7 +103,10 @@ class ImplementTask(Briefing):
 
 
 class CoverTask(Briefing):
-    """The Tester answers it with Coverage; `dispute` also with Upheld; `reproduce` with Reproduced or NotReproduced."""
+    """Asks the Tester for a unit's tests.
+
+    It answers with Coverage; `dispute` also with Upheld; `reproduce` with Reproduced or NotReproduced.
+    """
 
     mode: Literal["cover", "review", "strengthen", "dispute", "reproduce"]
     concern: str = ""  # the findings, the dispute or the report that the mode is about
@@ -108,7 +114,7 @@ class CoverTask(Briefing):
 
 
 class BlameTask(Record):
-    """The Bug-triager answers it with Diagnosis."""
+    """Asks the Bug-triager to weigh a Coder's blame. It answers with Diagnosis."""
 
     mode: Literal["change"] = "change"
     prd: Prd

@@ -19,7 +19,7 @@ class GraphQl:
         return [web.post(self._forge.shapes.api_prefix.removesuffix("/v3") + "/graphql", self._answer)]
 
     async def _answer(self, request: web.Request) -> web.Response:
-        """A refusal comes with the status 200, unless it is of the token."""
+        """Answers a GraphQL request. A refusal comes with the status 200, unless it is of the token."""
         self._forge.credentials.check_grant(credential(request))
         asked = await given(request)
         try:

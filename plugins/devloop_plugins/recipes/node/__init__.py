@@ -1,1 +1,1 @@
-"""The rule for Node and TypeScript."""
+"""Holds the rule for Node and TypeScript."""

@@ -1,4 +1,4 @@
-"""Choosing a package manager, and the commands that may install a package with it."""
+"""Chooses a package manager, and the commands that may install a package with it."""
 
 import re
 import shlex
@@ -19,7 +19,7 @@ _LOADED = re.compile(r"^@types/|^typescript$|^tslib$|^ts-node$|babel|jest|vitest
 
 @dataclass(frozen=True)
 class Manager:
-    """A package manager's commands."""
+    """Holds a package manager's commands."""
 
     run: str  # goes before a script's name
     exact: str  # installs as the repository's CI does
@@ -29,7 +29,7 @@ class Manager:
 
 
 def manager_of(package: Package) -> Manager:
-    """Goes by `packageManager`, else by the lock file."""
+    """Chooses the package manager by `packageManager`, else by the lock file."""
     pinned = re.match(r"(npm|pnpm|yarn)@(\d+\.\d+\.\d+[\w.-]*)", str(package.manifest.get("packageManager")))
     locks = {name: package.texts.get(lock, "") for lock, name in LOCKS.items() if lock in package.paths}
     name = pinned[1] if pinned else next(iter(locks), "pnpm" if "pnpm-workspace.yaml" in package.paths else "npm")

@@ -1,4 +1,4 @@
-"""A folder with a `package.json`: what it declares, which files are its tests, and what they import."""
+"""Reads a folder with a `package.json`: what it declares, which files are its tests, and what they import."""
 
 import json
 import posixpath
@@ -32,7 +32,7 @@ def read_manifest(text: str) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Package:
-    """Its paths are as they are seen from `root`."""
+    """Describes one package. Its paths are as they are seen from `root`."""
 
     root: str
     manifest: Mapping[str, Any]
@@ -59,7 +59,7 @@ class Package:
 
     @cached_property
     def test_files(self) -> list[str]:
-        """The test files that hold code."""
+        """Returns the test files that hold code."""
         return list(GitIgnoreSpec.from_lines([*_USUAL_TESTS, *_OTHER_TESTS]).match_files(self.sources))
 
     @cached_property
@@ -74,7 +74,7 @@ class Package:
 
     @cached_property
     def imports_of_tests(self) -> set[str]:
-        """What the tests import. The package's own files are given as `./path`, and its root as `.`."""
+        """Returns what the tests import. The package's own files are given as `./path`, and its root as `.`."""
         found = ((path, name) for path in self.test_files for name in _IMPORT.findall(self.texts.get(path, "")))
         return {_from_root(path, name) if name.startswith(".") else name for path, name in found}
 
@@ -91,7 +91,7 @@ class Package:
         return any(self._is_compiled(entry) for entry in entries if not entry.endswith((".json", ".d.ts", ".d.cts")))
 
     def _is_compiled(self, path: str) -> bool:
-        """Goes by the first folder. Output may be committed, as it is in a published package."""
+        """Says whether a path is compiled output, by its first folder. Such output may be committed."""
         first = posixpath.splitext(posixpath.normpath(path).partition("/")[0])[0]
         tops = {posixpath.splitext(each.partition("/")[0])[0] for each in self.paths}
         is_output = first in ("dist", "build", "out") or (first in ("lib", "cjs", "esm") and "src" in tops)

@@ -1,4 +1,4 @@
-"""Proposing environments for a repository's Node packages and workspaces."""
+"""Proposes environments for a repository's Node packages and workspaces."""
 
 import asyncio
 import posixpath
@@ -109,7 +109,7 @@ def propose(packages: Sequence[Package], node: Sequence[int]) -> Iterator[Enviro
 
 @dataclass(frozen=True)
 class _Suite:
-    """How one package is tested, once it is installed."""
+    """Says how one package is tested, once it is installed."""
 
     package: Package
     runner: Runner

@@ -1,4 +1,4 @@
-"""Turning a script's call of a test runner into a command that writes a report and keeps to `$TEST_FILES`."""
+"""Turns a script's call of a test runner into a command that writes a report and keeps to `$TEST_FILES`."""
 
 import re
 import shlex
@@ -19,7 +19,7 @@ _TAP_LIBRARIES = {"tap", "blue-tape", "tape-promise", "brittle"}
 
 @dataclass(frozen=True)
 class Runner:
-    """A test command, and what it needs in `$TOOLS`."""
+    """Holds a test command, and what it needs in `$TOOLS`."""
 
     command: str
     tools: tuple[str, ...] = ()

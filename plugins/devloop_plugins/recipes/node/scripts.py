@@ -1,4 +1,4 @@
-"""Unfolding a package's scripts into the commands that they finally run, and telling what each is for."""
+"""Expands a package's scripts into the commands that they finally run, and tells what each is for."""
 
 import re
 import shlex
@@ -27,7 +27,7 @@ _CHECK = re.compile(
 
 @dataclass(frozen=True)
 class Step:
-    """One command of a script. Its words keep their quotes."""
+    """Holds one command of a script. Its words keep their quotes."""
 
     words: tuple[str, ...]
     variables: tuple[str, ...] = ()
@@ -37,12 +37,12 @@ class Step:
 
     @property
     def is_useless(self) -> bool:
-        """Whether it needs a network, git or a browser, or only reports."""
+        """Says whether it needs a network, git or a browser, or only reports."""
         return bool(_NEVER.search(" ".join(self.words)))
 
     @property
     def is_check(self) -> bool:
-        """Whether it is a linter or a type checker."""
+        """Says whether it is a linter or a type checker."""
         return bool(_CHECK.search(" ".join(self.words)))
 
     def before_pipes(self) -> "Step":

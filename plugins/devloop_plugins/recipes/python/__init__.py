@@ -1,4 +1,4 @@
-"""The recipe rule for Python: uv installs a project, whatever made it, and pytest tests it."""
+"""Holds the recipe rule for Python: uv installs a project, whatever made it, and pytest tests it."""
 
 import asyncio
 from collections.abc import Sequence

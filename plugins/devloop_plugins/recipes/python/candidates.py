@@ -1,4 +1,4 @@
-"""Putting the rules together: for each root, the environments to try, from the most faithful to the most forgiving."""
+"""Lists the environments to try for each root, from the most faithful to the most forgiving."""
 
 import posixpath
 import re
@@ -22,7 +22,7 @@ _OTHER_COMPILERS = re.compile(r"maturin|meson|scikit.build|rust|cython|pybind|na
 
 @dataclass(frozen=True)
 class _Attempt:
-    """What differs between the candidates for one root."""
+    """Holds what differs between the candidates for one root."""
 
     wanted: Wanted
     guessed: Sequence[str] = ()  # packages that are known only from imports
@@ -54,7 +54,7 @@ def _is_root(folder: Folder, modules: Sequence[str], *, is_alone: bool) -> bool:
 
 
 class _Root:
-    """A project with tests, and all that the rules have learnt of it."""
+    """Describes a project with tests, and all that the rules have learnt of it."""
 
     def __init__(
         self,

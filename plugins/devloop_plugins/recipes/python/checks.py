@@ -1,4 +1,4 @@
-"""The linters and type checkers that a project both configures and pins.
+"""Finds the linters and type checkers that a project both configures and pins.
 
 One that is not pinned is left out, since its newest version may object to what the project's own accepts.
 """

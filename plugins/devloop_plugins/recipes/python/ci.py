@@ -1,4 +1,4 @@
-"""What CI files and tox show of the steps that come before a Python project's tests."""
+"""Reads what CI files and tox show of the steps that come before a Python project's tests."""
 
 import re
 import shlex

@@ -1,4 +1,4 @@
-"""Which files of a repository say something about its Python projects."""
+"""Decides which files of a repository say something about its Python projects."""
 
 import posixpath
 import re

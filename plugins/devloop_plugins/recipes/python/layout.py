@@ -1,4 +1,4 @@
-"""Where a repository's Python projects are, and which of their files are tests."""
+"""Finds where a repository's Python projects are, and which of their files are tests."""
 
 import posixpath
 import re

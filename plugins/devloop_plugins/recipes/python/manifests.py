@@ -1,4 +1,4 @@
-"""What a project declares about itself, in any of the packaging tools' formats."""
+"""Reads what a project declares about itself, in any of the packaging tools' formats."""
 
 import ast
 import re

@@ -1,4 +1,4 @@
-"""Which packages a project's tests need: those that it declares for them, or else those that they import."""
+"""Decides which packages a project's tests need: those that it declares for them, or else those that they import."""
 
 import posixpath
 import re
@@ -49,7 +49,7 @@ _ANY_IMPORT = re.compile(r"(?:^\s*(?:import|from) |importorskip\([\"'])([A-Za-z]
 
 @dataclass(frozen=True)
 class Wanted:
-    """Requirements, by the way in which an installer is told of them."""
+    """Groups requirements by how an installer is told of them."""
 
     extras: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""The command that runs a project's tests, and the plugins that it needs."""
+"""Chooses the command that runs a project's tests, and the plugins that it needs."""
 
 import re
 import shlex

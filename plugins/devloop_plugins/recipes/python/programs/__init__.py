@@ -1,1 +1,1 @@
-"""Programs that recipes call in the sandbox. Each is one file, and uses only the standard library."""
+"""Holds programs that recipes call in the sandbox. Each is one file, and uses only the standard library."""
