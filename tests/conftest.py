@@ -9,7 +9,12 @@ from hypothesis import settings
 sys.dont_write_bytecode = False  # or each run would compile the source and the tests again
 gc.set_threshold(50_000)
 
-pytest_plugins = ["devloop.testing.fixtures", "tests.conformance.watch", "tests.support.speed"]
+pytest_plugins = [
+    "devloop.testing.fixtures",
+    "tests.conformance.watch",
+    "tests.support.speed",
+    "tests.support.sandbox_check",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

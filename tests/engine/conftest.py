@@ -8,7 +8,6 @@ from devloop.testing.stand_ins import Plugin, StandInRole
 from tests.engine import in_process
 from tests.engine.parts import RememberingIntegrator, RememberingStack
 from tests.support import words
-from tests.support.sandbox_check import no_sandbox_check  # noqa: F401
 
 
 @pytest.fixture

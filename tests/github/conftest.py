@@ -5,7 +5,6 @@ import pytest
 from devloop.testing import greeter
 from devloop.testing.github import LocalGitHub
 from tests.github.site import Site
-from tests.support.sandbox_check import no_sandbox_check  # noqa: F401
 
 
 @pytest.fixture

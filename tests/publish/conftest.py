@@ -2,7 +2,6 @@ import pytest
 
 from tests.publish import people
 from tests.publish.bench import CODE, Bench
-from tests.support.sandbox_check import no_sandbox_check  # noqa: F401
 
 
 @pytest.fixture

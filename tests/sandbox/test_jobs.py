@@ -130,3 +130,7 @@ def test_the_fix_suits_the_machine(tmp_path, platform, sign, fix):
     (tmp_path / sign).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / sign).write_text("1\n")
     assert fix in advice("Permission denied", platform, tmp_path)
+
+
+def test_it_starts_on_this_machine(sandbox_fault):
+    assert sandbox_fault is None
