@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
@@ -28,7 +29,7 @@ class _Request(Record):
 
 class _Control:
     def __init__(self, processes: JobProcesses) -> None:
-        self._stage = processes
+        self._processes = processes
         self._changing = asyncio.Lock()
         self._commands = asyncio.Semaphore(_MAX_COMMANDS)
         self._calls: set[asyncio.Task[None]] = set()
@@ -48,7 +49,7 @@ class _Control:
         for call in self._calls:
             call.cancel()
         await asyncio.gather(*self._calls, return_exceptions=True)
-        await self._stage.stop()
+        await self._processes.stop()
 
     def _finished(self, call: asyncio.Task[None]) -> None:
         self._calls.discard(call)
@@ -67,21 +68,21 @@ class _Control:
     async def _do(self, request: _Request) -> object:
         match request.do:
             case "list":
-                return [service.name for service in self._stage.job.services]
+                return [service.name for service in self._processes.job.services]
             case "logs":
-                return self._stage.logs()
+                return self._processes.logs()
             case "status":
-                return await self._stage.exit_code(request.name)
+                return await self._processes.exit_code(request.name)
             case "start":
                 async with self._changing:
-                    return await self._stage.start(request.name, request.env)
+                    return await self._processes.start(request.name, request.env)
             case "stop":
                 async with self._changing:
-                    await self._stage.stop()
+                    await self._processes.stop()
                     return None
             case "run":
                 async with self._commands:
-                    return await self._stage.run(request.args, request.stdin, request.env, request.timeout_s)
+                    return await self._processes.run(request.args, request.stdin, request.env, request.timeout_s)
 
 
 @asynccontextmanager
@@ -91,7 +92,12 @@ async def controlled(processes: JobProcesses, socket: Path) -> AsyncIterator[Non
     Afterwards nothing that the driver started is running, and a fault met on its behalf is raised.
     """
     control = _Control(processes)
-    server = await asyncio.start_unix_server(control.accept, socket, limit=MAX_OUTPUT)
+    folder = os.open(socket.parent, os.O_PATH)  # a socket's path has 107 bytes at most, and TMPDIR may be long
+    try:
+        short = f"/proc/self/fd/{folder}/{socket.name}"
+        server = await asyncio.start_unix_server(control.accept, short, limit=MAX_OUTPUT)
+    finally:
+        os.close(folder)
     try:
         yield
     finally:
