@@ -32,6 +32,10 @@ def services(model, cache_dir, options, server, patience):
     return assemble(backend, cache_dir, options, remote=RemoteJobs(server, patience))
 
 
+def created_at(folder):
+    return folder.project().created_at
+
+
 @pytest.mark.timeout(900)
 async def test_the_demo_ships_on_two_workers_although_one_is_killed_in_the_middle_of_a_job(server, tmp_path, cache_dir):
     demo = [shell.DEVLOOP, "demo", "--exit", "--data-dir", tmp_path / "demo"]
@@ -53,7 +57,8 @@ async def test_the_demo_ships_on_two_workers_although_one_is_killed_in_the_middl
     assert all(list(worker.home.glob("cache/packages/python-*/pyvenv.cfg")) for worker in (doomed, lasting))
     # Red only where the recording is wrong on purpose, as without workers.
     data = DataDir(tmp_path / "demo")
-    [events] = [data.folder(project).events() for project in data.project_ids()]
+    events, fix = (folder.events() for folder in sorted(map(data.folder, data.project_ids()), key=created_at))
+    assert [e.data["ok"] for e in fix if e.name == "unit.result"] == [True]
     assert [e.data["unit_id"] for e in events if e.name == "unit.result" and not e.data["ok"]] == ["urls-mw"]
     assert [e.data["ok"] for e in events if e.name == "integration.result"] == [False, True, True]
 

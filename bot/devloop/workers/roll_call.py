@@ -9,6 +9,7 @@ from typing import NoReturn
 
 import structlog
 
+from devloop.concurrency import uninterrupted
 from devloop.records.errors import EnvironmentFault
 from devloop.workers.connection import Connection
 from devloop.workers.protocol import ROLL_CALL, Queues, Setback
@@ -82,4 +83,4 @@ class RollCall:
                     return (await self._connection.answer(id)).decode()
             return None
         finally:
-            await self._connection.delete(id)
+            await uninterrupted(self._connection.delete(id))  # a job that ends cancels its watch
