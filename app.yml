@@ -1,7 +1,7 @@
 # The GitHub App's manifest. `devloop setup` registers an App from it, and `devloop doctor` compares the App with it.
 # GitHub doesn't read this file: editing it changes no App that is already registered.
 name: DevLoop
-description: An issue goes in, and tested code comes out: a pull request, or new software that runs.
+description: "An issue goes in, and tested code comes out: a pull request, or new software that runs."
 public: false
 
 default_events:
