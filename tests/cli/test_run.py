@@ -55,6 +55,7 @@ async def test_a_blocked_run_exits_with_3_and_what_it_says_to_type_ships_it(devl
     assert "Version 1 is shipped" in resumed.out
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 async def test_an_interrupted_run_says_so_and_goes_on(devloop, script, settings, tmp_path, how):
     asked = asyncio.Event()

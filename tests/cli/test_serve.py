@@ -8,6 +8,7 @@ import re
 import signal
 
 import aiohttp
+import pytest
 
 from devloop.testing.github import LocalGitHub
 from devloop.testing.scripted import ModelReply
@@ -30,6 +31,7 @@ async def test_it_refuses_github_settings_without_a_webhook_secret(devloop, tmp_
         assert refused.err == "The GitHub settings are incomplete. Set DEVLOOP_GITHUB_WEBHOOK_SECRET.\n"
 
 
+@pytest.mark.extended
 async def test_an_issue_goes_in_and_a_tag_comes_out_while_the_terminal_can_still_speak(devloop, settings, tmp_path):
     async with LocalGitHub(tmp_path / "github") as github:
         app = github.app_settings()

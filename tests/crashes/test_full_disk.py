@@ -75,9 +75,9 @@ async def suspends_and_resumes(devloop, disk):
 
 
 @pytest.mark.timeout(300 + 60 * FILLINGS)
-@pytest.mark.parametrize("times", [1, pytest.param(FILLINGS, marks=pytest.mark.extended)])
-async def test_wherever_the_disk_fills_the_issue_is_told_and_the_end_is_the_same(disk, tmp_path, cache_dir, times):
-    program = [sys.executable, "-m", "tests.crashes.cramped", disk.path, tmp_path, cache_dir, times]
+@pytest.mark.extended
+async def test_wherever_the_disk_fills_the_issue_is_told_and_the_end_is_the_same(disk, tmp_path, cache_dir):
+    program = [sys.executable, "-m", "tests.crashes.cramped", disk.path, tmp_path, cache_dir, FILLINGS]
 
     ended = await shell.run(*disk.enter, *program, cwd=CHECKOUT)
 
@@ -85,7 +85,7 @@ async def test_wherever_the_disk_fills_the_issue_is_told_and_the_end_is_the_same
     assert ended.code == 0, ended.err
     fillings = [json.loads(line) for line in ended.out.splitlines()]
     seen = [(each["stopped_as"], each["was_told"], each["differences"]) for each in fillings]
-    assert seen == [("storage", True, [])] * times
+    assert seen == [("storage", True, [])] * FILLINGS
 
 
 async def test_run_and_say_tell_of_a_disk_that_fills_while_the_model_answers(devloop, disk, script):
@@ -94,6 +94,7 @@ async def test_run_and_say_tell_of_a_disk_that_fills_while_the_model_answers(dev
     await suspends_and_resumes(devloop, disk)
 
 
+@pytest.mark.extended
 async def test_code_that_fails_only_for_lack_of_room_costs_no_retry(devloop, disk, script, model):
     stores = f"import os, pathlib\npathlib.Path(os.environ['DATA_DIR'], 'store').write_bytes(bytes({4 * MIB}))"
 

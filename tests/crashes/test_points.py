@@ -31,15 +31,14 @@ OF_A_CHANGE = {
 }
 
 
+@pytest.mark.extended
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("stride", [4, pytest.param(1, marks=pytest.mark.extended)])
-async def test_stopped_anywhere_it_comes_to_the_same_end(tmp_path, cache_dir, stride):
+async def test_stopped_anywhere_it_comes_to_the_same_end(tmp_path, cache_dir):
     dice = random.Random(0)
     run = await points.play(NEW_SOFTWARE, tmp_path / "run", cache_dir, lambda _: dice.random() < SHARE)
 
     groups = await points.restarted(run, tmp_path / "start-up")
-    chosen = groups[stride // 2 :: stride]
-    problems = [await points.resume(run, *group, tmp_path / str(index)) for index, group in enumerate(chosen)]
+    problems = [await points.resume(run, *group, tmp_path / str(index)) for index, group in enumerate(groups)]
 
     assert len(groups) >= 10
     assert not any(problems), problems
@@ -74,6 +73,7 @@ async def test_a_change_that_is_stopped_comes_to_the_same_trees_and_branch(tmp_p
     assert (len(end["GitHub"]["pull requests"]), product["fsck"], end["unheard or heard twice"]) == (1, "", [])
 
 
+@pytest.mark.extended
 @pytest.mark.timeout(900)
 async def test_each_kind_of_loss_is_noticed(tmp_path, cache_dir):
     wanted = re.compile(f"{A_DELIVERY_IS_STORED}|open .*/agent-state/|{THE_END}")

@@ -60,6 +60,7 @@ def test_the_engine_keeps_its_promises_whatever_roles_and_people_do(tmp_path, se
     run(seed, tmp_path / "run")
 
 
+@pytest.mark.extended
 def test_the_first_seed_keeps_them_too_and_gives_the_same_run_again(tmp_path):
     first, second = (run(FIRST_SEED, tmp_path / name) for name in ("first", "second"))
 

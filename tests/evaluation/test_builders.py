@@ -30,6 +30,7 @@ def modes(model):
     return [f"{request.call.role}/{request.call.mode}" for request in model.requests]
 
 
+@pytest.mark.extended
 async def test_both_get_every_round_and_neither_sees_a_hidden_test(task, evaluate, script, model, tmp_path):
     write_task(task, feedback=["Thanks!", "Use the six package."])
     conventions = greeter.DESIGN.conventions.but(packages={"python": ["six"]})
@@ -96,6 +97,7 @@ async def test_a_project_that_never_ships_scores_nothing_and_says_why(evaluate, 
     assert "Stopped (unit_blocked): greet-be could not be made to pass." in report_text(report)
 
 
+@pytest.mark.extended
 async def test_an_outage_is_not_scored_and_the_next_run_goes_on(task, evaluate, script, model):
     write_task(task.parent / "later")
     script["architect/generate"] = DOWN

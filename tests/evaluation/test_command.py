@@ -34,6 +34,7 @@ def conditions(**settings):
     return conditions_of(settings, services_for(settings), ["devloop", "baseline"])
 
 
+@pytest.mark.extended
 async def test_one_command_compares_both_through_a_kill_and_an_interrupt(task, place, script, model):
     write_task(task.parent / "unchosen", requirement="Never built.")
     words, reached = (*EVAL, "--baseline", "--task", "greeter"), asyncio.Queue()

@@ -87,6 +87,7 @@ async def test_scoring_needs_no_sandbox(task, python_stack, cache_dir):
     assert (scored.started, len(scored.passed)) == (True, 2), log
 
 
+@pytest.mark.extended
 async def test_a_suite_that_hangs_keeps_what_had_passed(task, scorer):
     lines = [
         "ended() { echo '<a><testcase name=\"quick\"/>'$1'</a>' >$JUNIT_XML; exit; }",

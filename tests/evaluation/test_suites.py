@@ -50,9 +50,8 @@ def solution(name, slips=()):
     return Candidate(files=files, packages=[Packages(stack="python", pins=[])])
 
 
-@pytest.mark.parametrize(
-    "name", [name if name == "counter" else pytest.param(name, marks=pytest.mark.extended) for name in TASKS]
-)
+@pytest.mark.extended
+@pytest.mark.parametrize("name", TASKS)
 async def test_a_suite_passes_on_its_solution_and_fails_on_nothing_and_on_slips(scorer, name):
     task, (slips, noticing) = TASKS[name], SLIPS[name]
 

@@ -127,6 +127,7 @@ async def test_the_issues_repository_cannot_turn_tags_on_in_another(github, site
     assert (len(target.pulls), await github.tags(target)) == (1, {})
 
 
+@pytest.mark.extended
 async def test_a_project_that_was_stored_with_tags_beside_code_keeps_them_and_gets_no_more(github, site):
     repo, issue = await asked(site, README)
     await site.stop()
@@ -193,6 +194,7 @@ async def test_a_push_that_github_could_not_check_in_time_is_tried_again(github,
     assert (issue.labels, await refs(github, repo)) == (["devloop: shipped"], {"main", "shipped-v1-1"})
 
 
+@pytest.mark.extended
 async def test_names_that_are_not_utf8_are_kept_outside_the_project_and_named_inside_it(github, site):
     repo, issue = await asked(site, {"caf\udce9.txt": "1", "th\udce9.txt": "2", "\udcff/a": "3", 'a "b"\n': "4"})
     await github.commit(repo, {"a": ""}, branch="caf\udce9\u3000x")

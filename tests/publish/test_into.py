@@ -36,6 +36,7 @@ async def greeting(command, cwd):
             return (await reply.json())["text"]
 
 
+@pytest.mark.extended
 async def test_a_missing_folder_gets_the_files_and_commits_made_there_are_merged(devloop, tmp_path):  # noqa: F811
     folder = tmp_path / "my apps" / "greeter"
 
@@ -150,6 +151,7 @@ class TestWithAnEngine:
 
         assert git(tmp_path / "ours", "ls-tree", f"devloop/{pid}", f"devloop-{pid}-shop/run")
 
+    @pytest.mark.extended
     async def test_a_server_merges_commits_and_leaves_a_checked_out_branch_alone(self, engine, tmp_path):
         folder = people.init(tmp_path / "ours")
         people.commit(folder, {"README.md": "Ours"})
@@ -167,6 +169,7 @@ class TestWithAnEngine:
 
         assert git(folder, "describe", f"devloop/{pid}") == f"{pid}/shipped-v1-2"
 
+    @pytest.mark.extended
     async def test_a_project_that_is_removed_keeps_no_other_from_being_watched(self, engine, tmp_path):
         removed, _ = [await create(engine, tmp_path / name) for name in ("old", "ours")]
         engine.release_idle(timedelta(0))

@@ -84,6 +84,7 @@ async def test_a_repository_with_history_gets_one_pull_request_that_mentions_nob
     assert issue.state == "open"
 
 
+@pytest.mark.extended
 async def test_the_pull_request_follows_each_version_unless_a_person_has_written_their_own_text(repo, site, issue):
     project = await say(site, issue, "Add paging")
     (pull,) = repo.pulls
@@ -96,7 +97,8 @@ async def test_the_pull_request_follows_each_version_unless_a_person_has_written
     assert (repo.pulls, pull.body) == ([pull], "In my words")
 
 
-@pytest.mark.parametrize("squash", [True, pytest.param(False, marks=pytest.mark.extended)])
+@pytest.mark.extended
+@pytest.mark.parametrize("squash", [True, False])
 async def test_after_the_merge_the_next_version_has_a_new_branch_and_pull_request(github, repo, site, issue, squash):
     merged = await github.merge(repo.pulls[0], squash=squash, delete_branch=squash)
     assert (await settle(site, issue)).shipped_tag == "shipped-v1-1"
@@ -110,6 +112,7 @@ async def test_after_the_merge_the_next_version_has_a_new_branch_and_pull_reques
     assert "Add paging" in (await github.files(repo))[f"{FOLDER}/PRD.md"]
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("delete", [False, True])
 async def test_a_closed_pull_request_stays_closed_and_the_next_has_all_its_work(github, repo, site, issue, delete):
     first = repo.pulls[0].head_sha
@@ -133,6 +136,7 @@ async def test_a_persons_commit_is_merged_tested_and_shipped(github, repo, site,
     assert (await github.files(repo, "issue-1/shipped-v1-2"))[f"{FOLDER}/{CODE}/mine.txt"] == "Mine"
 
 
+@pytest.mark.extended
 async def test_an_edit_of_a_generated_file_stops_the_project_until_it_is_undone(github, repo, site, issue):
     path = f"{FOLDER}/PRD.md"
     original = (await github.files(repo, BRANCH))[path]
@@ -147,6 +151,7 @@ async def test_an_edit_of_a_generated_file_stops_the_project_until_it_is_undone(
     assert issue.labels == ["devloop: shipped"]
 
 
+@pytest.mark.extended
 async def test_a_commit_whose_webhook_was_lost_is_fetched_before_the_next_round(github, repo, site, issue):
     with github.losing_webhooks():
         await github.commit(repo, {f"{FOLDER}/NOTES": "Mine"}, branch=BRANCH)
@@ -169,6 +174,7 @@ async def test_a_remote_that_hangs_does_not_hold_the_build(github, repo, site):
     assert len(repo.pulls) == 1
 
 
+@pytest.mark.extended
 async def test_two_issues_at_once_in_an_empty_repository_share_nothing(github, site):
     repo = await github.create_repo("empty")
     outage = github.fail("receive-pack")
@@ -192,6 +198,7 @@ async def test_two_issues_at_once_in_an_empty_repository_share_nothing(github, s
     assert first.labels == ["devloop: shipped"]
 
 
+@pytest.mark.extended
 async def test_issues_of_the_same_number_in_two_repositories_do_not_clash(github, repo, site, issue):
     other = await github.open_issue(await github.create_repo("ideas"), "Shop", f"repo: {repo.owner}/shop")
 
@@ -230,6 +237,7 @@ async def test_a_refused_pull_request_is_named_and_resume_opens_it(github, repo,
     assert len(repo.pulls) == 1
 
 
+@pytest.mark.extended
 async def test_a_rewritten_branch_is_named_and_resume_goes_on(github, repo, site, issue):
     git(github.git_dir(repo), "update-ref", f"refs/heads/{BRANCH}", f"{BRANCH}~2")
     project = await say(site, issue, "Add paging")

@@ -118,6 +118,7 @@ async def test_work_that_reached_the_branch_after_its_merge_is_proposed_again(gu
     assert guest.state.proposed == "shipped-v2-1"
 
 
+@pytest.mark.extended
 async def test_commits_on_the_base_and_on_the_branch_are_both_merged_and_it_stays_mergeable(guest, ann, remote):
     ann.merge(BRANCH, "squash")
     guest.ship()

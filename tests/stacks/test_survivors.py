@@ -89,6 +89,7 @@ async def test_library_tests_must_object_to_hollow_exports(sandbox):
     await assert_only_the_weak_survive(sandbox, await bench(design(unit("shop-be")), {"shop-be": SHOP}, tests))
 
 
+@pytest.mark.extended
 async def test_http_tests_must_object_to_a_spoiled_last_reply(sandbox):
     tests = """
         import pytest

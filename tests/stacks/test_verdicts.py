@@ -76,6 +76,7 @@ async def test_code_that_cannot_be_imported_is_an_error_of_each_test(sandbox):
     assert "SyntaxError" in report.outcomes[0].stack
 
 
+@pytest.mark.extended
 async def test_a_hanging_test_is_named_with_the_line_that_it_hung_on(sandbox):
     subject = await bench(LIBRARY, {"sum-be": "import time\ndef add(a, b):\n    time.sleep(999)"}, ADDS)
     report = await PythonStack(test_limit_s=3).test(subject, sandbox.run_job)

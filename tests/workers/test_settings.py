@@ -71,6 +71,7 @@ print(any(name.startswith("temporalio") for name in sys.modules))
 """
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(("address", "imported"), [("", "False"), ("127.0.0.1:1", "True")])
 async def test_temporal_is_imported_only_with_an_address(tmp_path, address, imported):
     folders = {"DEVLOOP_DATA_DIR": tmp_path / "data", "DEVLOOP_CACHE_DIR": tmp_path / "cache"}

@@ -33,6 +33,7 @@ def services(services, model, cache_dir, options, later):
     return replace(both, sessions=SessionPool(2), clock=lambda: datetime.now(UTC) + later[0])
 
 
+@pytest.mark.extended
 async def test_a_project_ships_through_a_crowded_pool_and_leaves_no_session(engine, services, script, model):
     script["coder/implement"] = codes(greeter.service('"Bye"'))
     project = await Driver.build(engine)

@@ -54,6 +54,7 @@ async def test_feedback_adds_a_commit_and_cannot_drop_the_last_rounds_test(chang
     assert [each.message for each in project.shipped.commits] == [slugs.PLAN.title, "Spell out ampersands"]
 
 
+@pytest.mark.extended
 async def test_a_later_rounds_proof_lapses_once_a_tester_has_weakened_its_test(change, script):
     project = await change()
     script["pm/replan"] = AND_PLAN
@@ -70,6 +71,7 @@ async def test_a_later_rounds_proof_lapses_once_a_tester_has_weakened_its_test(c
     assert project.statuses == {"R1": "proven", "R2": "unproven", "R3": "proven"}
 
 
+@pytest.mark.extended
 async def test_a_bug_report_gets_a_failing_test_before_any_coder_is_paid(change, script):
     project = await change()
     shown = Reproduced(requirement="& becomes and.", tests=[slugs.named("ampersand")])

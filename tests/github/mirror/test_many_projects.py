@@ -61,13 +61,9 @@ def only_shows_progress(write):
     return write.line.startswith("PATCH") and any(f"DevLoop: {word}" in write.body for word in ("Planning", "Building"))
 
 
-@pytest.mark.parametrize(
-    ("count", "per_minute", "per_hour"),
-    [(5, 12, 50), pytest.param(50, 80, 500, marks=pytest.mark.extended)],
-)
-async def test_projects_that_ship_at_once_are_all_shown_within_the_limits(
-    github, site, stand_ins, clock, count, per_minute, per_hour
-):
+@pytest.mark.extended
+async def test_fifty_projects_that_ship_at_once_are_all_shown_within_the_limits(github, site, stand_ins, clock):
+    count, per_minute, per_hour = 50, 80, 500
     github.limits.writes_per_minute, github.limits.writes_per_hour = per_minute, per_hour
     pace = Pace(sleep=clock.sleep, timeout_s=PATIENCE_S, writes_per_minute=per_minute, writes_per_hour=per_hour)
     await site.restart(pace=pace)

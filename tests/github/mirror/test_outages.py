@@ -52,9 +52,8 @@ async def test_with_github_down_for_a_whole_build_it_finishes_and_is_shown_after
     await assert_all_is_there_once(site, repo, issue, [TAG], pulls)
 
 
-@pytest.mark.parametrize(
-    ("seed", "pulls"), [(1, 0), (2, 1), *(pytest.param(*more, marks=pytest.mark.extended) for more in [(3, 0), (4, 1)])]
-)
+@pytest.mark.extended
+@pytest.mark.parametrize(("seed", "pulls"), [(1, 0), (2, 1), (3, 0), (4, 1)])
 async def test_with_three_calls_in_ten_failing_all_is_shown_once(github, repo, site, stand_ins, seed, pulls):
     if pulls:
         await github.commit(repo, {"README.md": "Ours"})
@@ -73,6 +72,7 @@ async def test_with_three_calls_in_ten_failing_all_is_shown_once(github, repo, s
     await assert_all_is_there_once(site, repo, issue, [TAG, "shipped-v2-2"], pulls)
 
 
+@pytest.mark.extended
 async def test_writes_that_took_effect_unheard_or_unrecorded_are_not_doubled(github, repo, site, stand_ins):
     stand_ins.failing_cases["greets"] = 1
     for last in ("comments", "labels", "releases", "check-runs", "/issues", "sub_issues", "receive-pack"):
@@ -90,6 +90,7 @@ async def test_writes_that_took_effect_unheard_or_unrecorded_are_not_doubled(git
     await assert_all_is_there_once(site, repo, issue, [TAG], 0)
 
 
+@pytest.mark.extended
 async def test_a_write_whose_reply_never_comes_is_not_doubled(github, repo, site):
     await site.restart(pace=replace(Pace.quick(), timeout_s=3))
     hang = github.hang("POST .*/releases", times=1, after_effect=True)
@@ -100,6 +101,7 @@ async def test_a_write_whose_reply_never_comes_is_not_doubled(github, repo, site
     assert (hang.hits, len(repo.releases), issue.labels) == (1, 1, ["devloop: shipped"])
 
 
+@pytest.mark.extended
 async def test_an_outage_does_not_use_up_the_hours_writes(github, site, stand_ins, held):
     outage, before = github.fail("/api/"), len(github.requests)
     stand_ins.may_code.set()
@@ -123,6 +125,7 @@ async def test_a_rate_limit_is_waited_out(github, repo, site, stand_ins, held, k
     assert github.limits.refused <= 2  # the pusher and the reconciler may each have had a call on its way
 
 
+@pytest.mark.extended
 async def test_a_missing_permission_is_named_and_holds_up_nothing_else(github, repo, site):
     del github.app_permissions["checks"]
     issue = await github.open_issue(repo, "A greeter")
@@ -137,6 +140,7 @@ async def test_a_missing_permission_is_named_and_holds_up_nothing_else(github, r
     assert "Checks" not in issue.comments[0].body
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("upset", ["locked", "issues disabled", "deleted unheard"])
 async def test_without_a_thread_to_write_to_the_release_is_still_made(github, repo, site, stand_ins, held, upset):
     if upset == "deleted unheard":
@@ -166,6 +170,7 @@ async def test_nothing_is_sent_to_an_issue_that_is_known_to_be_deleted(github, r
     assert [line for line in github.requests if "/issues/" in line] == []
 
 
+@pytest.mark.extended
 async def test_what_a_locked_issue_missed_is_posted_once_it_is_unlocked(github, site, stand_ins, held):
     lock = github.fail("(POST|PATCH) .*/issues/", status=403)
     stand_ins.may_code.set()
@@ -178,6 +183,7 @@ async def test_what_a_locked_issue_missed_is_posted_once_it_is_unlocked(github, 
     assert (held.labels, keys(held)) == (["devloop: shipped"], ["status", "notice-1", "notice-2"])
 
 
+@pytest.mark.extended
 async def test_while_the_app_is_uninstalled_the_work_is_kept_and_nobody_waits(github, repo, site, stand_ins, held):
     with github.losing_webhooks():
         await github.uninstall("example")
@@ -202,6 +208,7 @@ async def test_a_deleted_status_comment_comes_back_by_itself(github, repo, site)
     assert keys(issue) == ["notice-1", "status"]
 
 
+@pytest.mark.extended
 async def test_the_thread_follows_a_transfer_and_its_bug_issue_is_closed_where_it_was(github, repo, site, stand_ins):
     stand_ins.failing_cases["greets"], stand_ins.diagnosis = 1, "spec_ambiguous"
     issue = await github.open_issue(repo, "A greeter")

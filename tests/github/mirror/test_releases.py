@@ -36,6 +36,7 @@ async def test_each_shipped_commit_gets_one_check_for_each_loop_and_a_sign_off_a
     assert len(repo.releases) == 1
 
 
+@pytest.mark.extended
 async def test_a_late_release_describes_its_own_tag_though_the_project_has_moved_on(github, repo, site, stand_ins):
     stand_ins.may_code.clear()
     issue = await github.open_issue(repo, "A greeter")
@@ -85,6 +86,7 @@ async def test_a_release_owns_up_to_what_was_not_proven(github, repo, site, stan
     assert [run.conclusion for run in repo.check_runs] == ["neutral", "success"]
 
 
+@pytest.mark.extended
 async def test_a_release_quotes_the_words_that_let_a_case_be_removed(github, repo, site, stand_ins):
     stand_ins.cases, stand_ins.dropped_cases = ["greets", "shouts"], ["shouts"]
     issue = await github.open_issue(repo, "A greeter")
@@ -95,6 +97,7 @@ async def test_a_release_quotes_the_words_that_let_a_case_be_removed(github, rep
     assert "case `shouts`, as allowed by “No more shouting.”" in repo.releases[1].body
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("options", [Options(budgets=Budgets(retry_budget=1))])
 async def test_a_requirement_whose_tests_were_all_waived_is_not_called_proven(github, repo, site, stand_ins):
     stand_ins.stack.failing_tests = set(stand_ins.tests)

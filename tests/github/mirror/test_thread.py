@@ -208,6 +208,7 @@ async def test_the_mirror_goes_on_after(github, repo, site, upset):
     assert sum("DevLoop: Signed off" in comment.body for comment in issue.comments) == 1
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("options", [Options(max_active_projects=1)])
 async def test_a_queued_project_shows_its_place(github, repo, site, stand_ins):
     stand_ins.may_code.clear()
