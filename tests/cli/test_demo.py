@@ -15,6 +15,7 @@ CHECKOUT = Path(__file__).parents[2]
 ALL_TAGS = "Tags that arrived in the repository: shipped-v1-1, shipped-v2-2, final-v2"
 
 
+@pytest.mark.extended
 @pytest.mark.timeout(900)
 async def test_the_demo_ships_after_a_kill_and_beside_another_project_and_its_links_work(tmp_path, cache_dir):
     def demo(*words):

@@ -73,6 +73,7 @@ async def test_both_get_every_round_and_neither_sees_a_hidden_test(task, evaluat
     assert SECRET in Path(theirs.log).read_text(), "the search would have found it"
 
 
+@pytest.mark.extended
 async def test_a_question_is_reported_and_the_last_release_is_scored(task, evaluate, script, model):
     write_task(task, feedback=["Greet in my language.", "And shout."])
     script["pm/incremental"] = Question(question="Which \x1b[31mlanguage?")
@@ -123,6 +124,7 @@ async def test_an_outage_is_not_scored_and_the_next_run_goes_on(task, evaluate, 
     assert [request.turn for request in model.requests if request.call.mode == "baseline"] == [1, 2, 2]
 
 
+@pytest.mark.extended
 async def test_a_run_that_is_interrupted_in_a_round_sends_each_round_once(task, evaluate, script, model):
     write_task(task, feedback=["Thanks!", "Great!", "Bye!"])
     reached = asyncio.Event()
@@ -145,6 +147,7 @@ async def test_a_run_that_is_interrupted_in_a_round_sends_each_round_once(task, 
     assert modes(model)[asked:] == ["pm/incremental"] * 2
 
 
+@pytest.mark.extended
 async def test_other_words_are_built_anew_and_other_tests_only_score_again(task, evaluate, model):
     first = only(await evaluate("baseline"))
     Path(first.folder, "run").unlink()
@@ -188,6 +191,7 @@ async def test_the_baseline_is_told_what_is_wrong_and_gets_as_many_tries_as_a_co
     assert (result.stop.reason, result.score.started, result.score.passed) == ("invalid_answer", False, [])
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("builders", [("baseline", "devloop"), ("devloop", "baseline")])
 async def test_the_daily_cap_holds_for_all_attempts_together_and_is_no_failure(evaluate, model, builders):
     await evaluate(builders[0])

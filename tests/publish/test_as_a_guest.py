@@ -91,6 +91,7 @@ async def test_with_no_release_the_proof_is_in_the_pull_request_and_a_check_and_
     assert b"PRD.md" in ran.stdout
 
 
+@pytest.mark.extended
 async def test_with_no_tag_a_bugs_issue_closes_with_the_commit_that_fixed_it(github, site, stand_ins):
     repo, issue = await asked(site, LIBRARY)
     stand_ins.failing_cases["reported"], stand_ins.diagnosis = 1, "infra_flake"
@@ -102,6 +103,7 @@ async def test_with_no_tag_a_bugs_issue_closes_with_the_commit_that_fixed_it(git
     assert (await github.branches(repo))[BRANCH] in bug.body
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     ("files", "tags"),
     [
@@ -144,7 +146,8 @@ async def test_a_project_that_was_stored_with_tags_beside_code_keeps_them_and_ge
     assert (await github.branches(repo))[BRANCH] in repo.pulls[0].body
 
 
-@pytest.mark.parametrize("files", [{}, LIBRARY, *extended(README)])
+@pytest.mark.extended
+@pytest.mark.parametrize("files", [{}, LIBRARY, README])
 @pytest.mark.parametrize("title", ["Which shop?", "Shop"])
 async def test_a_project_with_no_code_leaves_nothing_even_when_abandoned(github, site, stand_ins, files, title):
     stand_ins.stack.failing_tests = set(stand_ins.tests)
@@ -158,6 +161,7 @@ async def test_a_project_with_no_code_leaves_nothing_even_when_abandoned(github,
     assert "the tag" not in all_said(repo)
 
 
+@pytest.mark.extended
 async def test_a_default_branch_gets_only_what_has_shipped(github, site, stand_ins):
     stand_ins.diagnosis, stand_ins.failing_cases["greets"] = "spec_ambiguous", 99
     repo, issue = await asked(site, {})

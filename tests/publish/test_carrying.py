@@ -30,6 +30,7 @@ async def test_a_repository_with_history_gets_a_branch_that_changes_only_the_fol
     git(remote, "fsck", "--strict")
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("arrives", [True, False])
 async def test_a_push_whose_answer_is_lost_makes_nothing_twice(either, remote, monkeypatch, arrives):
     push, sent = Remote.push, []
@@ -52,6 +53,7 @@ async def test_a_push_whose_answer_is_lost_makes_nothing_twice(either, remote, m
     assert either.offers == []
 
 
+@pytest.mark.extended
 async def test_a_lock_that_a_killed_git_left_holds_nothing_up(guest, ann):
     theirs = ann.commit({"NOTES": "Mine"})
     (guest.root / "mirror" / "git" / "refs" / "seen" / f"{theirs}.lock").touch()
@@ -62,6 +64,7 @@ async def test_a_lock_that_a_killed_git_left_holds_nothing_up(guest, ann):
     assert guest.is_exactly("main", BRANCH)
 
 
+@pytest.mark.extended
 async def test_a_commit_that_comes_between_fetch_and_push_is_merged_first(either, ann, monkeypatch):
     push, state = Remote.push, either.state
 
@@ -94,6 +97,7 @@ async def test_a_tag_that_exists_with_other_content_is_named_and_left(either, an
     assert either.is_exactly("shipped-v2-1", name)
 
 
+@pytest.mark.extended
 async def test_the_second_project_of_an_empty_repository_waits_for_a_base_and_survives_the_first(bench, ann, remote):
     first, second = bench("linked-new"), bench("linked-existing", "p-bbbbbb", slug="issue-2")
     second.ship({"app.py": "second"})

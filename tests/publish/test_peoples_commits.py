@@ -41,6 +41,7 @@ async def test_nothing_is_pushed_until_their_commit_is_merged_and_then_both_side
     assert not is_ancestor(remote, theirs, f"{prefix}shipped-v2-1"), "that commit would undo theirs"
 
 
+@pytest.mark.extended
 async def test_a_persons_revert_is_not_laid_over(either, ann):
     either.ship({"extra.py": "unwanted"})
     await either.settle()
@@ -64,6 +65,7 @@ async def test_changes_outside_the_folder_are_kept_and_need_no_merge(guest, ann,
     assert git(remote, "diff-tree", "--name-only", theirs, BRANCH) == FOLDER
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("delete", [False, True])
 @pytest.mark.parametrize("how", WAYS)
 async def test_after_a_merge_the_next_version_takes_a_new_branch_from_the_new_base(guest, ann, remote, how, delete):
@@ -86,6 +88,7 @@ async def test_after_a_merge_the_next_version_takes_a_new_branch_from_the_new_ba
     assert guest.state.tags["final-v2"] == git(remote, "rev-parse", "issue-1/shipped-v2-1^{commit}")
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("how", WAYS)
 async def test_an_edit_that_was_merged_and_its_branch_deleted_unseen_is_the_only_change(guest, ann, remote, how):
     ann.merge(BRANCH, how)
@@ -103,6 +106,7 @@ async def test_an_edit_that_was_merged_and_its_branch_deleted_unseen_is_the_only
     assert guest.is_exactly("shipped-v3-1", "issue-1/shipped-v3-1")
 
 
+@pytest.mark.extended
 async def test_work_that_reached_the_branch_after_its_merge_is_proposed_again(guest, ann, remote):
     merged = refs(remote)[BRANCH]
     guest.ship()
@@ -136,6 +140,7 @@ async def test_commits_on_the_base_and_on_the_branch_are_both_merged_and_it_stay
     assert (ann.clone / FOLDER / "app.py").read_text() == edited(2, 15)
 
 
+@pytest.mark.extended
 async def test_a_folder_that_was_moved_away_after_the_merge_is_left_there(guest, ann, remote):
     ann.merge(BRANCH, "merge", delete=True)
     await guest.settle()
@@ -152,6 +157,7 @@ async def test_a_folder_that_was_moved_away_after_the_merge_is_left_there(guest,
     assert git(remote, "diff-tree", "--name-only", "main", NEXT) == FOLDER
 
 
+@pytest.mark.extended
 async def test_a_deleted_branch_comes_back_with_the_next_version_and_peoples_commits(guest, ann, remote):
     theirs = ann.commit({f"{FOLDER}/NOTES": "Mine"}, BRANCH)
     await guest.settle()
@@ -166,6 +172,7 @@ async def test_a_deleted_branch_comes_back_with_the_next_version_and_peoples_com
     assert guest.state.proposed == "shipped-v2-1"
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("how", ["rebased", "squashed"])
 async def test_a_branch_that_was_rewritten_and_lost_nothing_is_built_on(guest, ann, remote, how):
     ann.commit({"README.md": "Moved on"})
@@ -182,6 +189,7 @@ async def test_a_branch_that_was_rewritten_and_lost_nothing_is_built_on(guest, a
     assert (git(remote, "rev-parse", f"{BRANCH}^"), guest.offers) == (theirs, [])
 
 
+@pytest.mark.extended
 async def test_commits_that_were_taken_off_come_back_only_on_a_persons_word(either, ann, remote):
     branch = either.state.branch
     ann.on(branch)
@@ -207,6 +215,7 @@ async def test_a_foreign_history_in_the_projects_place_is_never_overwritten(new,
     assert refs(remote)["main"] == theirs
 
 
+@pytest.mark.extended
 async def test_a_commit_that_is_taken_back_before_its_merge_is_withdrawn(either, ann):
     ann.commit({there(either, "DESIGN.md"): "Mine"}, either.state.branch)
     await either.publish()
@@ -218,6 +227,7 @@ async def test_a_commit_that_is_taken_back_before_its_merge_is_withdrawn(either,
     assert either.offers[1:] == [either.git("rev-parse", "main")]
 
 
+@pytest.mark.extended
 async def test_an_ended_project_gets_its_tags_and_leaves_peoples_branch_alone(either, ann, remote):
     branch, prefix = either.state.branch, either.state.place.tag_prefix
     theirs = ann.commit({there(either, "app.py"): edited(1)}, branch)
@@ -232,6 +242,7 @@ async def test_an_ended_project_gets_its_tags_and_leaves_peoples_branch_alone(ei
     assert either.is_exactly("abandoned", f"{prefix}abandoned")
 
 
+@pytest.mark.extended
 async def test_commits_after_the_sign_off_are_nobodys_trouble(either, ann, remote):
     theirs = ann.commit({there(either, "app.py"): edited(1)}, either.state.branch)
     either.end("final-v1")
@@ -251,7 +262,8 @@ async def test_a_base_that_is_gone_is_named(guest, ann, remote):
     assert await stop_of(guest) == "no_base"
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.extended) for seed in (1, 2))])
+@pytest.mark.extended
+@pytest.mark.parametrize("seed", range(3))
 async def test_in_any_order_of_events_no_file_of_anyone_is_lost(guest, ann, remote, seed):
     dice, written = random.Random(seed), set()
     for step in range(14):

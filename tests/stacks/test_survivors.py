@@ -1,5 +1,7 @@
 """In each suite, the tests named `test_weak_*` must survive, and no others."""
 
+import pytest
+
 from tests.stacks.examples import COUNT_COMMAND, NOTES_SERVICE, STACK, bench, design, unit
 
 SHOP = """

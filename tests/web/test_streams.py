@@ -145,6 +145,7 @@ async def test_a_damaged_frame_is_a_gap_and_the_rest_follows(api, past):
         assert await stream.through(events[-1][0]) == [*events[:6], gap, *events[7:]]
 
 
+@pytest.mark.extended
 async def test_a_stop_that_the_disk_refuses_is_told_without_taking_an_id(api, past, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -173,6 +174,7 @@ async def test_the_heartbeat_comes_again_and_again_and_finds_a_reader_gone(api, 
     await until_readers(api, 0)
 
 
+@pytest.mark.extended
 async def test_a_slow_reader_holds_up_nobody_and_misses_nothing(api, past):
     before = past.state.progress.last_event_id
     async with stalled(api, path(past)) as slow, api.stream(path(past)) as quick:
@@ -199,6 +201,7 @@ async def test_events_do_not_pile_up_for_a_reader_of_all_projects(api, past):
         await until_readers(api, 0)
 
 
+@pytest.mark.extended
 @pytest.mark.timeout(120)
 async def test_the_server_stops_without_waiting_for_its_readers(engine, past, monkeypatch):
     monkeypatch.setattr(serve, "_PATIENCE_AT_THE_END_S", 3600)

@@ -67,6 +67,7 @@ async def test_an_impl_bug_gets_a_regression_test_before_the_coder_repairs_it(bu
     assert bug_roads(project) == [("shouts", ["open", "fixing", "fixed", "verified"])]
 
 
+@pytest.mark.extended
 async def test_a_failure_that_comes_back_reopens_its_bug_and_the_third_time_blocks(build, script, model):
     script["coder"] = WHISPERS
     script["bug-triager"] = diagnosis("impl_bug", UNIT)
@@ -85,6 +86,7 @@ async def test_a_failure_that_comes_back_reopens_its_bug_and_the_third_time_bloc
     assert (await project.say("Have another go.\n/resume")).outcome == "shipped"
 
 
+@pytest.mark.extended
 async def test_the_third_design_patch_is_applied_and_then_the_rounds_are_spent(build, script, integrator):
     integrator.mishaps = [wrong] * 3
     script["bug-triager"] = diagnosis("contract_mismatch")
@@ -144,6 +146,7 @@ async def test_what_fails_again_cannot_be_called_a_flake(build, script, model, i
     assert "Find another cause" in requests(model, "bug-triager")[2].latest
 
 
+@pytest.mark.extended
 @in_the_sandbox
 async def test_three_runs_out_of_time_block_until_the_budget_is_raised(build):
     project = await build(integrator_wallclock_ms=1)

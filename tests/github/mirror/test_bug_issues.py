@@ -57,6 +57,7 @@ async def test_a_fixed_bug_stays_open_until_the_fix_has_been_pushed(github, repo
     assert state(bug_issues(repo)[0]) == ("closed", "completed")
 
 
+@pytest.mark.extended
 async def test_a_blocked_unit_gets_one_issue_however_many_tests_fail(github, repo, site, stand_ins):
     stand_ins.tests = [f"test_ac1_{number:02}" for number in range(30)]
     stand_ins.stack.failing_tests = set(stand_ins.tests)
@@ -71,6 +72,7 @@ async def test_a_blocked_unit_gets_one_issue_however_many_tests_fail(github, rep
     assert [state(each) for each in bug_issues(repo)] == [("closed", "completed")]
 
 
+@pytest.mark.extended
 async def test_a_run_in_which_every_case_fails_opens_only_a_few(github, repo, site, stand_ins):
     stand_ins.cases = [f"case-{number}" for number in range(12)]
     stand_ins.failing_cases.update(stand_ins.cases)
@@ -80,6 +82,7 @@ async def test_a_run_in_which_every_case_fails_opens_only_a_few(github, repo, si
     assert len(bug_issues(repo)) == 5
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(("choice", "expected"), [("all", 3), ("none", 0)])
 async def test_a_repository_can_ask_for_every_bug_or_for_none(github, repo, site, stand_ins, choice, expected):
     stand_ins.tests = ["test_ac1_a", "test_ac1_b", "test_ac1_c"]
@@ -90,6 +93,7 @@ async def test_a_repository_can_ask_for_every_bug_or_for_none(github, repo, site
     assert len(bug_issues(repo)) == expected
 
 
+@pytest.mark.extended
 async def test_commands_on_a_bug_issue_close_it_and_are_answered_there(github, repo, site, stand_ins):
     stand_ins.cases, stand_ins.diagnosis = ["a", "b", "c"], "spec_ambiguous"
     stand_ins.failing_cases.update(stand_ins.cases)

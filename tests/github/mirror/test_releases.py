@@ -63,6 +63,7 @@ async def test_a_late_release_describes_its_own_tag_though_the_project_has_moved
     ]
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("options", [Options(budgets=Budgets(retry_budget=1))])
 async def test_a_release_owns_up_to_what_was_not_proven(github, repo, site, stand_ins):
     stand_ins.tests += ["test_ac1_shouts", "test_ac1_hollow"]
@@ -142,6 +143,7 @@ async def test_a_release_with_too_much_to_tell_still_fits(github, repo, site, st
     assert "/sign-off" in repo.releases[0].body
 
 
+@pytest.mark.extended
 async def test_beside_other_code_it_names_the_folder_the_prefixed_tag_and_the_pull_request(github, repo, site):
     await github.commit(repo, {"README.md": "Ours"})
     issue = await github.open_issue(repo, "A greeter")

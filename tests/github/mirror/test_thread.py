@@ -53,6 +53,7 @@ async def test_its_own_comments_and_another_bots_answers_are_no_feedback(github,
     assert await site.settle(issue) == before
 
 
+@pytest.mark.extended
 async def test_commands_are_answered_and_signing_off_pushes_the_final_tag(github, repo, site):
     issue = await github.open_issue(repo, "A counter")
     await site.settle(issue)
@@ -149,6 +150,7 @@ async def test_shipped_is_not_said_until_the_push_arrives(github, repo, site):
     assert says_shipped(issue)
 
 
+@pytest.mark.extended
 async def test_a_refused_push_names_the_rule_and_resume_pushes_again(github, repo, site):
     github.protect(repo, "refs/tags/*", "error: GH013: Cannot create ref due to creations being restricted.")
     issue = await github.open_issue(repo, "A counter")
@@ -190,6 +192,7 @@ async def test_without_the_right_to_push_the_work_is_kept_and_no_model_is_asked_
     assert list(await github.tags(repo)) == [TAG]
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("upset", ["status deleted", "renamed", "tokens revoked"])
 async def test_the_mirror_goes_on_after(github, repo, site, upset):
     issue = await github.open_issue(repo, "A counter")
