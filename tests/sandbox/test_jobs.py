@@ -133,10 +133,6 @@ def test_the_fix_suits_the_machine(tmp_path, platform, sign, fix):
     assert fix in advice("Permission denied", platform, tmp_path)
 
 
-def test_it_starts_on_this_machine(sandbox_fault):
-    assert sandbox_fault is None
-
-
 async def test_a_job_runs_however_long_the_temporary_folders_path_is(sandbox, tmp_path, monkeypatch):
     (deep := tmp_path / ("long" * 30)).mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(deep))

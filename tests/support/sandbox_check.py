@@ -1,7 +1,7 @@
 """A pytest plugin that tries the sandbox once, in place of each engine's trial at its start.
 
 Where it can't start, as inside another sandbox, tests that may need it are skipped with the reason. Many would else
-wait minutes for a build. `test_it_starts_on_this_machine` then fails, so such a run is never green.
+wait minutes for a build. `tests/test_machine.py` then fails, so such a run is never green.
 """
 
 import asyncio
@@ -12,7 +12,9 @@ import pytest
 from devloop.api import EnvironmentFault
 from devloop.sandbox.sandbox import Sandbox
 
-_NOT_ABOUT_THE_TRIAL = {"engine", "github", "publish", "web"}  # folders of tests
+# Folders and files of tests.
+_ABOUT_THE_SANDBOX = {"sandbox", "environments", "product", "crashes", "acp", "test_workspace_tools.py"}
+_NOT_ABOUT_THE_TRIAL = {"engine", "github", "publish", "web"}
 
 
 @pytest.fixture(scope="session")
@@ -27,7 +29,9 @@ def sandbox_fault(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _sandbox_was_tried(request, sandbox_fault, monkeypatch):
-    if sandbox_fault and ("cache_dir" in request.fixturenames or request.node.get_closest_marker("extended")):
+    folders = set(request.path.relative_to(request.config.rootpath).parts)
+    needs_it = folders & _ABOUT_THE_SANDBOX or "cache_dir" in request.fixturenames
+    if sandbox_fault and (needs_it or request.node.get_closest_marker("extended")):
         pytest.skip(sandbox_fault)
-    if request.path.relative_to(request.config.rootpath).parts[1] in _NOT_ABOUT_THE_TRIAL:
+    if folders & _NOT_ABOUT_THE_TRIAL:
         monkeypatch.setattr(Sandbox, "check", AsyncMock())
