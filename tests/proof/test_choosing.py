@@ -3,12 +3,14 @@
 import pytest
 
 from devloop.proof.choosing import MAX_REPLAYS, Replay, choose, omitted_by
+from devloop.proof.failures import may_lack_a_package
 from devloop.proof.report import failed_install
 from devloop.records.checks import InstallFailed
 from devloop.records.recipe import Environment, Recipe
 from devloop.records.reports import Outcome, Report, RootReport
 
-PASS, LACKS = Outcome(status="passed", passes=1), Outcome(status="failed", failure="missing_name")
+PASS = Outcome(status="passed", passes=1)
+LACKS = Outcome(status="failed", failure="missing_name", message="No module named 'yaml'")
 PROBLEMS = {"bad": "The tests exited with 2.", "hangs": "The tests ran out of time."}
 
 
@@ -81,3 +83,14 @@ def test_a_models_recipe_omits_the_languages_that_its_report_lacks():
     report = Report(tests={"t": PASS.but(file="test_a.py")}, roots=[RootReport(root=".", command="t")])
 
     assert [each.name for each in choose([recipe], [Replay(recipe, report)]).recipe.omitted] == ["js"]
+
+
+def test_only_a_failure_that_an_install_could_cure_is_worth_another_run():
+    typo = LACKS.but(message="AttributeError: 'Shop' object has no attribute 'prise'")
+
+    assert [may_lack_a_package(each) for each in (LACKS, typo.but(scope="file"), typo, PASS)] == [
+        True,
+        True,
+        False,
+        False,
+    ]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 
+from devloop.proof.failures import may_lack_a_package
 from devloop.records.recipe import Environment, Omitted, Recipe
 from devloop.records.reports import Outcome, Report, RootReport
 
@@ -49,9 +50,7 @@ class _Trial:
         """Says whether no alternative could do better: it lacks no package, or it hangs, as the next would."""
         if self.problem:
             return "ran out of time" in self.problem
-        return not any(
-            each.failure == "missing_name" or (each.failure and each.scope == "file") for each in self.outcomes
-        )
+        return not any(map(may_lack_a_package, self.outcomes))
 
 
 def choose(

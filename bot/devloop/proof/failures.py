@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from devloop.records.reports import FailureKind
+from devloop.records.reports import FailureKind, Outcome
 
 _TIMEOUT = re.compile(r"Failed: Timeout|[Tt]est timed out|Exceeded timeout of|Timeout of \d+ms exceeded")
 _ASSERTION = re.compile(
@@ -20,6 +20,10 @@ _MISSING = re.compile(
     r"unexpected keyword argument|takes (no|(from \d+ to )?\d+ positional) arguments?|does not have the attribute"
     r"|fixture '.*' not found|= (hasattr|callable)\(|provide an export named|Failed to (resolve import|load url)"
     r"|error.{0,12} TS2(304|305|307|339|551|554|724)"
+)
+_NOT_INSTALLED = re.compile(
+    r"ImportError|ModuleNotFoundError|No module named|Cannot find (module|package)|fixture '.*' not found"
+    r"|Failed to (resolve import|load url)|TS2307"
 )
 _PYTEST_FRAME = re.compile(r"^(\S+\.py):\d+: ", re.MULTILINE)
 _PYTHON_FRAME = re.compile(r'^ *File "(.+)", line \d+', re.MULTILINE)
@@ -55,3 +59,10 @@ def hung_test(output: str) -> str | None:
     """Names the test, or else the file, that a runner was in when it was stopped, if its output tells."""
     found = (match for pattern in _RUNNING if (match := pattern.search(output[-20_000:])))
     return next(("::".join(match.groups()) for match in found), None)
+
+
+def may_lack_a_package(outcome: Outcome) -> bool:
+    """Says whether another install might cure a failure. Each that is tried costs a run of the whole suite."""
+    if outcome.failure and outcome.scope == "file":
+        return True
+    return outcome.failure == "missing_name" and bool(_NOT_INSTALLED.search(f"{outcome.message}\n{outcome.log}"))
