@@ -82,7 +82,7 @@ from devloop.records.logs import Event
 from devloop.records.messages import Message, Notice, Suggestion
 from devloop.records.prd.model import Answer, Decline, NoChange, Prd, PrdDraft, PrdRevision, Question
 from devloop.records.project import BudgetName, Usage
-from devloop.records.recipe import Environment, Omitted
+from devloop.records.proof.recipe import Environment, Omitted
 from devloop.records.runs import Bench, Outcome, Report
 from devloop.records.snapshot import Snapshot
 from devloop.records.tasks import (

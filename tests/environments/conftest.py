@@ -10,9 +10,9 @@ from aiohttp import web
 from devloop.api import Environment
 from devloop.environments.environments import Environments
 from devloop.product.objects import ObjectStore
-from devloop.records.checks import CheckJob
-from devloop.records.patch import File, Patch
-from devloop.records.recipe import Recipe
+from devloop.records.change.patch import File, Patch
+from devloop.records.proof.checks import CheckJob
+from devloop.records.proof.recipe import Recipe
 
 
 @pytest.fixture(autouse=True)

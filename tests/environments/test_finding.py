@@ -5,7 +5,7 @@ import pytest
 from devloop.api import Environment, EnvironmentFault, Machine, Omitted, UsageError
 from devloop.environments.finding import MAX_CANDIDATES, find_recipes
 from devloop.environments.written import read_recipe
-from devloop.records.recipe import Recipe
+from devloop.records.proof.recipe import Recipe
 
 MACHINE = Machine(pythons=["3.12"])
 WRITTEN = """\

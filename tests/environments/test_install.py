@@ -15,7 +15,7 @@ from devloop.api import EnvironmentFault
 from devloop.environments.install import with_virtual_environment
 from devloop.environments.policy import InstallPolicy
 from devloop.environments.versions import pretend_version
-from devloop.records.checks import InstallFailed
+from devloop.records.proof.checks import InstallFailed
 from tests.environments.conftest import uv_lock, wheel, zipped
 
 NAME = "tiny-1.0-py3-none-any.whl"

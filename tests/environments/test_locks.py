@@ -14,7 +14,7 @@ from devloop.api import Environment
 from devloop.environments.locks import Lock, locks_behind
 from devloop.environments.network.registries import Registries, Registry
 from devloop.records.errors import Rejected
-from devloop.records.recipe import Recipe
+from devloop.records.proof.recipe import Recipe
 from tests.environments.conftest import uv_lock, wheel, zipped
 
 PATH = f"/packages/ab/cd/{'0' * 60}"

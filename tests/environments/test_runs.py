@@ -11,8 +11,8 @@ from devloop.api import Environment, EnvironmentFault
 from devloop.environments.running import word_list
 from devloop.environments.services import server_folder
 from devloop.environments.toolchains import find_toolchains, missing_program
-from devloop.records.checks import CheckJob
-from devloop.records.recipe import Recipe
+from devloop.records.proof.checks import CheckJob
+from devloop.records.proof.recipe import Recipe
 from devloop_plugins.recipes import devloop_recipe_rules
 
 # A package with a build back end of its own, so that it installs with no index.

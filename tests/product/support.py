@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from devloop.product.sources import Source
-from devloop.records.patch import File, Patch
+from devloop.records.change.patch import File, Patch
 from devloop.sandbox import process
 from devloop.sandbox.bubblewrap import Bubblewrap
 from devloop.sandbox.isolation import Mounts, NoIsolation

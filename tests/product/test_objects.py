@@ -9,8 +9,8 @@ import pytest
 from devloop.git import GitError
 from devloop.product import objects, plumbing
 from devloop.product.objects import Conflict, Match, ObjectStore
+from devloop.records.change.patch import File, Patch
 from devloop.records.errors import Rejected
-from devloop.records.patch import File, Patch
 from tests.product.support import NOT_UTF8, add_submodules, changed, commit, fetched, repository, texts
 from tests.publish.people import git
 

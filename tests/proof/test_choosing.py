@@ -5,9 +5,9 @@ import pytest
 from devloop.proof.choosing import MAX_REPLAYS, Replay, choose, omitted_by
 from devloop.proof.failures import may_lack_a_package
 from devloop.proof.report import failed_install
-from devloop.records.checks import InstallFailed
-from devloop.records.recipe import Environment, Recipe
-from devloop.records.reports import Outcome, Report, RootReport
+from devloop.records.proof.checks import InstallFailed
+from devloop.records.proof.recipe import Environment, Recipe
+from devloop.records.proof.reports import Outcome, Report, RootReport
 
 PASS = Outcome(status="passed", passes=1)
 LACKS = Outcome(status="failed", failure="missing_name", message="No module named 'yaml'")

@@ -11,8 +11,8 @@ from devloop.product.sources import Source
 from devloop.proof import plan
 from devloop.proof.baseline import NoBaseline
 from devloop.proof.prover import Prover
-from devloop.records.proof import Claims, Criterion
-from devloop.records.recipe import Environment, Recipe
+from devloop.records.proof.recipe import Environment, Recipe
+from devloop.records.proof.verdict import Claims, Criterion
 
 FIX = {"lib.py": "def add(a, b):\n    return a + b\n"}
 TEST = {"tests/test_new.py": "from lib import add\n\ndef test_new():\n    assert add(-1, 1) == 0\n"}

@@ -7,9 +7,9 @@ import pytest
 from devloop.proof.choosing import Replay
 from devloop.proof.failures import failure_kind
 from devloop.proof.report import read_report
-from devloop.records.checks import CheckResult, RootResult
 from devloop.records.jobs import CommandResult
-from devloop.records.recipe import Environment, Recipe
+from devloop.records.proof.checks import CheckResult, RootResult
+from devloop.records.proof.recipe import Environment, Recipe
 
 PATHS = ["lib.py", "lib.js", "tests/test_a.py", "tests/test_b.py", "v/a.test.mjs", "v/b.test.mjs"]
 PATHS += [f"{folder}/{name}.test.js" for folder in "jmnt" for name in "ab"]

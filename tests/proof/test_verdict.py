@@ -8,8 +8,8 @@ from devloop.proof.evidence import Change, Evidence, named
 from devloop.proof.plan import first_before_run, runs_due
 from devloop.proof.verdict import judge, judge_tests, names_any
 from devloop.records.jobs import CommandResult
-from devloop.records.proof import Claims, Criterion, Verdict
-from devloop.records.reports import Outcome, Report, RootReport
+from devloop.records.proof.reports import Outcome, Report, RootReport
+from devloop.records.proof.verdict import Claims, Criterion, Verdict
 
 PASS, SKIP = Outcome(status="passed", passes=1), Outcome(status="skipped")
 ASSERTS, RAISES, LACKS = (Outcome(status="failed", failure=kind) for kind in ("assertion", "error", "missing_name"))

@@ -5,7 +5,7 @@ import os
 import pytest
 from pydantic import ValidationError
 
-from devloop.records.patch import LINK, Changes, File, LeftOut, Patch
+from devloop.records.change.patch import LINK, Changes, File, LeftOut, Patch
 
 FILE = File(blob="a" * 40)
 

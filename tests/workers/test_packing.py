@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from devloop.api import CommandResult, EnvironmentFault, Job, JobResult, Packages, Program, Service
-from devloop.records.checks import CheckJob
-from devloop.records.recipe import Environment, Recipe
+from devloop.records.proof.checks import CheckJob
+from devloop.records.proof.recipe import Environment, Recipe
 from devloop.workers.packing import pack, unpack
 from devloop.workers.protocol import Request, RunChecks
 

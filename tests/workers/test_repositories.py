@@ -15,9 +15,9 @@ from devloop.engine.services import Options
 from devloop.environments.environments import Environments
 from devloop.product import fetching
 from devloop.product.objects import ObjectStore
-from devloop.records.checks import CheckJob, CheckResult, InstallFailed, RootResult
-from devloop.records.patch import File, Patch
-from devloop.records.recipe import Environment, Recipe
+from devloop.records.change.patch import File, Patch
+from devloop.records.proof.checks import CheckJob, CheckResult, InstallFailed, RootResult
+from devloop.records.proof.recipe import Environment, Recipe
 from devloop.workers.packing import pack, unpack
 from devloop.workers.protocol import Reply, Request, RunChecks
 from devloop.workers.remote import Patience, RemoteJobs

@@ -18,9 +18,9 @@ from devloop.cli.settings import Settings, load_settings, variable
 from devloop.engine.disk_space import with_disk_space
 from devloop.environments.environments import Environments
 from devloop.product.objects import ObjectStore
-from devloop.records.checks import CheckJob, CheckResult
 from devloop.records.errors import EnvironmentFault, UsageError
 from devloop.records.jobs import Job, JobResult
+from devloop.records.proof.checks import CheckJob, CheckResult
 from devloop.sandbox.sandbox import Sandbox, job_slots
 from devloop.workers.server import Server, parse_address
 

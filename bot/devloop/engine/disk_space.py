@@ -9,9 +9,9 @@ from tempfile import TemporaryFile, gettempdir
 from typing import IO, TypeVar
 
 from devloop.api import Child, Workspace
-from devloop.records.checks import InstallFailed
 from devloop.records.errors import EnvironmentFault
 from devloop.records.jobs import CommandResult
+from devloop.records.proof.checks import InstallFailed
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from devloop.concurrency import current_project, stop_all
 from devloop.engine.admission import Admission, wait_in_queue
 from devloop.engine.build.folders import FolderBuilder
 from devloop.engine.build.loop import build, report_stuck
-from devloop.engine.change.phases import CHANGE_PHASES
+from devloop.engine.change.phases.table import CHANGE_PHASES
 from devloop.engine.disk_space import Reserve, ensure_disk_space
 from devloop.engine.inbox.reader import actions_in, handle_message, interrupts_work
 from devloop.engine.inbox.resume import DIRTY_TREE_CHOICES

@@ -27,10 +27,10 @@ from devloop.product.checkouts import Checkout, Checkouts, Draft, boot_id
 from devloop.product.layers import copy_missing
 from devloop.product.objects import ObjectStore
 from devloop.records.base import digest, tree_digest
-from devloop.records.checks import CheckJob, CheckResult, InstallFailed
+from devloop.records.change.patch import Patch
 from devloop.records.errors import EnvironmentFault, Rejected
-from devloop.records.patch import Patch
-from devloop.records.recipe import Environment, Recipe
+from devloop.records.proof.checks import CheckJob, CheckResult, InstallFailed
+from devloop.records.proof.recipe import Environment, Recipe
 from devloop.sandbox.bubblewrap import Bubblewrap
 from devloop.sandbox.folder_cache import FolderCache
 from devloop.sandbox.isolation import Isolation, Mounts, NoIsolation, Overlay

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from devloop.api import Files, Machine, RecipeRule
 from devloop.environments.written import read_recipe
+from devloop.records.change.patch import shown
 from devloop.records.errors import EnvironmentFault
-from devloop.records.patch import shown
-from devloop.records.recipe import CONFIG_PATHS, Environment, Omitted, Recipe, Suite
+from devloop.records.proof.recipe import CONFIG_PATHS, Environment, Omitted, Recipe, Suite
 
 MAX_CANDIDATES = 8
 

@@ -15,10 +15,10 @@ from devloop.environments.network.routes import installer_files, installer_setti
 from devloop.environments.policy import InstallPolicy
 from devloop.environments.shell import TOOLS, UV, RecipeShell
 from devloop.environments.toolchains import how_to_install, missing_program
-from devloop.records.checks import InstallFailed
 from devloop.records.errors import EnvironmentFault
 from devloop.records.jobs import CommandResult
-from devloop.records.recipe import Environment, Recipe
+from devloop.records.proof.checks import InstallFailed
+from devloop.records.proof.recipe import Environment, Recipe
 from devloop.records.text import fenced, trimmed
 from devloop.sandbox import process
 from devloop.sandbox.isolation import Mounts

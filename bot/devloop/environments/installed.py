@@ -11,7 +11,7 @@ from typing import Literal
 from pydantic import Field
 
 from devloop.records.base import Record
-from devloop.records.recipe import Recipe
+from devloop.records.proof.recipe import Recipe
 
 # An installed environment's folder holds these.
 ADDITIONS, HOME, RECORD = "additions", "home", "installed.json"

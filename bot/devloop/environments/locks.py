@@ -15,9 +15,9 @@ from pathlib import PurePosixPath
 
 from devloop.api import Files
 from devloop.environments.network.registries import Registries, Registry
+from devloop.records.change.patch import Patch
 from devloop.records.errors import Rejected
-from devloop.records.patch import Patch
-from devloop.records.recipe import Recipe
+from devloop.records.proof.recipe import Recipe
 
 _LOCKS = {
     "pyproject.toml": ("uv.lock", "poetry.lock"),

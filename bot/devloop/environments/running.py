@@ -12,9 +12,9 @@ from pathlib import Path
 from devloop.environments.services import serving
 from devloop.environments.shell import RecipeShell
 from devloop.environments.toolchains import how_to_install, missing_program
-from devloop.records.checks import CheckJob, CheckResult, RootResult
 from devloop.records.jobs import CommandResult
-from devloop.records.recipe import Environment
+from devloop.records.proof.checks import CheckJob, CheckResult, RootResult
+from devloop.records.proof.recipe import Environment
 from devloop.sandbox.isolation import Mounts
 from devloop.sandbox.scratch import scratch_folder
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from devloop.environments.toolchains import how_to_install
 from devloop.records.errors import EnvironmentFault
-from devloop.records.recipe import ServiceName
+from devloop.records.proof.recipe import ServiceName
 from devloop.records.text import trimmed
 from devloop.sandbox.isolation import WORK, Isolation, Mounts, NoIsolation
 from devloop.sandbox.process import Process, running

@@ -11,7 +11,7 @@ from devloop.environments.services import server_folder
 from devloop.environments.toolchains import Toolchains
 from devloop.product.checkouts import Checkout
 from devloop.records.jobs import CommandResult
-from devloop.records.recipe import Environment
+from devloop.records.proof.recipe import Environment
 from devloop.sandbox import process
 from devloop.sandbox.isolation import WORK, Isolation, Mounts, Overlay
 from devloop.sandbox.scratch import reopen

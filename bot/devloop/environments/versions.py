@@ -6,7 +6,7 @@ import re
 from packaging.version import InvalidVersion, Version
 
 from devloop.api import Files
-from devloop.records.recipe import Recipe
+from devloop.records.proof.recipe import Recipe
 
 _VARIABLES = (
     *("SETUPTOOLS_SCM_PRETEND_VERSION", "VCS_VERSIONING_PRETEND_VERSION", "PDM_BUILD_SCM_VERSION", "PBR_VERSION"),

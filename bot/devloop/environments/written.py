@@ -8,7 +8,7 @@ import yaml
 from pydantic import ValidationError
 
 from devloop.records.errors import UsageError
-from devloop.records.recipe import CONFIG_PATHS, MAX_CONFIG_BYTES, Environment, Recipe
+from devloop.records.proof.recipe import CONFIG_PATHS, MAX_CONFIG_BYTES, Environment, Recipe
 from devloop.records.text import one_line
 
 _LISTS = [name for name, field in Environment.model_fields.items() if get_origin(field.annotation) is list]

@@ -21,8 +21,7 @@ from devloop.product.fetching import LFS_POINTER
 from devloop.product.layers import is_opaque, is_whiteout
 from devloop.product.plumbing import Entry, Reader
 from devloop.product.submodules import WholeTree
-from devloop.records.errors import Rejected
-from devloop.records.patch import (
+from devloop.records.change.patch import (
     EXECUTABLE,
     FOLDER,
     LINK,
@@ -36,6 +35,7 @@ from devloop.records.patch import (
     can_be_committed,
     shown,
 )
+from devloop.records.errors import Rejected
 
 MAX_FILES = 5000  # that one patch writes
 MAX_BYTES = 50 * 2**20

@@ -22,7 +22,7 @@ from devloop.product.changes import Written, read_changes, stamp_files
 from devloop.product.objects import Conflict, ObjectStore
 from devloop.product.submodules import WholeTree
 from devloop.records.base import Record
-from devloop.records.patch import Changes, RepoPath
+from devloop.records.change.patch import Changes, RepoPath
 from devloop.sandbox.folder_cache import FolderCache
 from devloop.sandbox.holds import alone
 from devloop.sandbox.isolation import WORK, Mounts, Overlay

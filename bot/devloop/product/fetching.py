@@ -13,8 +13,8 @@ from devloop.git import Git, GitError
 from devloop.product import submodules
 from devloop.product.sources import Source
 from devloop.records.base import Record
+from devloop.records.change.patch import SUBMODULE, RepoPath, can_be_committed, shown
 from devloop.records.errors import UsageError
-from devloop.records.patch import SUBMODULE, RepoPath, can_be_committed, shown
 from devloop.records.text import one_line
 
 MAX_FILES = 250_000  # in one commit, with its submodules

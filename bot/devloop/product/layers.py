@@ -10,8 +10,8 @@ from pathlib import Path
 from devloop.git import Git, raise_if_stopped
 from devloop.product import plumbing
 from devloop.product.plumbing import Entry, Reader
+from devloop.records.change.patch import FOLDER, SUBMODULE
 from devloop.records.errors import EnvironmentFault
-from devloop.records.patch import FOLDER, SUBMODULE
 from devloop.sandbox import process
 from devloop.sandbox.bubblewrap import Bubblewrap
 from devloop.sandbox.isolation import WORK, Mounts, Overlay

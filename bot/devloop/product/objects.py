@@ -22,8 +22,8 @@ from devloop.product.plumbing import EMPTY_TREE, Entry
 from devloop.product.sources import Source
 from devloop.product.submodules import WholeTree
 from devloop.records.base import Record, digest
+from devloop.records.change.patch import LINK, SUBMODULE, File, Patch, shown
 from devloop.records.errors import Rejected
-from devloop.records.patch import LINK, SUBMODULE, File, Patch, shown
 from devloop.sandbox.holds import alone
 from devloop.store import files
 

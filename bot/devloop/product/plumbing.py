@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from devloop.git import Batch, Git, GitError
-from devloop.records.patch import FOLDER, SUBMODULE, shown
+from devloop.records.change.patch import FOLDER, SUBMODULE, shown
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _NOTHING = "0" * 40

@@ -13,8 +13,8 @@ from devloop.git import Git, GitError
 from devloop.product import plumbing
 from devloop.product.plumbing import Entry
 from devloop.product.sources import Source, submodule_sources
+from devloop.records.change.patch import FOLDER, can_be_committed
 from devloop.records.errors import UsageError
-from devloop.records.patch import FOLDER, can_be_committed
 
 REFS = "refs/submodules/"  # a commit that has a ref here has arrived whole
 MAX_SUBMODULES = 200  # with those inside others

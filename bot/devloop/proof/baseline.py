@@ -7,9 +7,9 @@ from devloop.product.objects import ObjectStore
 from devloop.proof.choosing import Replay, choose
 from devloop.proof.report import failed_install
 from devloop.proof.runs import ReportCache, RunJob, report_on
-from devloop.records.checks import CheckJob, InstallFailed
-from devloop.records.recipe import Environment, Recipe
-from devloop.records.reports import Baseline, RootReport
+from devloop.records.proof.checks import CheckJob, InstallFailed
+from devloop.records.proof.recipe import Environment, Recipe
+from devloop.records.proof.reports import Baseline, RootReport
 from devloop.records.text import trimmed
 from devloop.sandbox.holds import alone
 

@@ -10,8 +10,8 @@ from functools import cached_property
 from itertools import takewhile
 
 from devloop.proof.failures import may_lack_a_package
-from devloop.records.recipe import Environment, Omitted, Recipe
-from devloop.records.reports import Outcome, Report, RootReport
+from devloop.records.proof.recipe import Environment, Omitted, Recipe
+from devloop.records.proof.reports import Outcome, Report, RootReport
 
 MAX_REPLAYS = 16  # after these, no further alternative is tried
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from devloop.records.proof import Claims
-from devloop.records.reports import Outcome, Report
+from devloop.records.proof.reports import Outcome, Report
+from devloop.records.proof.verdict import Claims
 
 Tree = Literal[
     "base",

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from devloop.records.reports import FailureKind, Outcome
+from devloop.records.proof.reports import FailureKind, Outcome
 
 _TIMEOUT = re.compile(r"Failed: Timeout|[Tt]est timed out|Exceeded timeout of|Timeout of \d+ms exceeded")
 _ASSERTION = re.compile(

@@ -9,7 +9,7 @@ from typing import Any
 
 from lxml import etree
 
-from devloop.records.reports import FailureKind, Status
+from devloop.records.proof.reports import FailureKind, Status
 
 
 @dataclass

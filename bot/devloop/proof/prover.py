@@ -14,10 +14,10 @@ from devloop.proof.report import failed_install
 from devloop.proof.runs import ReportCache, RunJob, pytest_ignores, report_on
 from devloop.proof.trees import Trees
 from devloop.proof.verdict import judge, judge_tests, lasting_failures
-from devloop.records.checks import CheckJob, InstallFailed
-from devloop.records.proof import Claims, Finding, Verdict
-from devloop.records.recipe import Recipe
-from devloop.records.reports import Baseline, Report
+from devloop.records.proof.checks import CheckJob, InstallFailed
+from devloop.records.proof.recipe import Recipe
+from devloop.records.proof.reports import Baseline, Report
+from devloop.records.proof.verdict import Claims, Finding, Verdict
 
 _BASELINE_LIMIT_S = 1800
 _RUNS_AT_ONCE = 2  # the whole suite, and beside it the short runs one after another

@@ -7,10 +7,10 @@ from functools import cache
 
 from devloop.proof.failures import failure_kind, hung_test
 from devloop.proof.formats import Case, Cases, read_cases
-from devloop.records.checks import CheckResult, InstallFailed, RootResult
 from devloop.records.jobs import CommandResult
-from devloop.records.recipe import Environment, Recipe
-from devloop.records.reports import Outcome, Report, RootReport
+from devloop.records.proof.checks import CheckResult, InstallFailed, RootResult
+from devloop.records.proof.recipe import Environment, Recipe
+from devloop.records.proof.reports import Outcome, Report, RootReport
 from devloop.records.text import one_line, trimmed
 
 MAX_LOG = 4000

@@ -11,8 +11,8 @@ from devloop.concurrency import finish_in_thread
 from devloop.product.objects import ObjectStore
 from devloop.proof.report import read_report
 from devloop.records.base import Record, digest
-from devloop.records.checks import CheckJob, CheckResult
-from devloop.records.reports import Baseline, Report
+from devloop.records.proof.checks import CheckJob, CheckResult
+from devloop.records.proof.reports import Baseline, Report
 from devloop.store import files
 
 RunJob = Callable[[CheckJob], Awaitable[CheckResult]]

@@ -15,9 +15,9 @@ from devloop.api import Files
 from devloop.product.objects import ObjectStore
 from devloop.proof.evidence import CANARY, Change, Run
 from devloop.proof.mutations import SOURCE, Mutant, added_lines, mutants, mutated
+from devloop.records.change.patch import EXECUTABLE, REGULAR, File, Patch
 from devloop.records.errors import Rejected
-from devloop.records.patch import EXECUTABLE, REGULAR, File, Patch
-from devloop.records.reports import Baseline
+from devloop.records.proof.reports import Baseline
 
 _RUNNER_SETTINGS = GitIgnoreSpec.from_lines(
     [

@@ -7,9 +7,9 @@ from typing import Any
 
 from devloop.proof.evidence import CANARY, Evidence, named
 from devloop.proof.report import INSTALL_FAILED
-from devloop.records.patch import shown
-from devloop.records.proof import Actor, Claims, Criterion, CriterionResult, Finding, FindingKind, Verdict
-from devloop.records.reports import Outcome, Report
+from devloop.records.change.patch import shown
+from devloop.records.proof.reports import Outcome, Report
+from devloop.records.proof.verdict import Actor, Claims, Criterion, CriterionResult, Finding, FindingKind, Verdict
 
 MAX_FINDINGS = 30
 MAX_LISTED = 500

@@ -9,7 +9,7 @@ import yaml
 from devloop.git import GitError
 from devloop.publish import objects
 from devloop.publish.git import Git
-from devloop.records.recipe import CONFIG_PATHS, MAX_CONFIG_BYTES
+from devloop.records.proof.recipe import CONFIG_PATHS, MAX_CONFIG_BYTES
 
 SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 

@@ -9,8 +9,8 @@ from typing import Annotated
 from pydantic import Field
 
 from devloop.records.base import Record, digest
-from devloop.records.checks import CheckJob, CheckResult
 from devloop.records.jobs import Job, JobResult
+from devloop.records.proof.checks import CheckJob, CheckResult
 
 # Activities. A roll call is answered with `NAME (DevLoop VERSION)`, which every version must keep to.
 RUN_JOB = "devloop.job"

@@ -13,9 +13,9 @@ import structlog
 from devloop.concurrency import stop_all, uninterrupted
 from devloop.product.objects import ObjectStore
 from devloop.records.base import digest
-from devloop.records.checks import CheckJob, CheckResult, InstallFailed
 from devloop.records.errors import EnvironmentFault
 from devloop.records.jobs import Job, JobResult
+from devloop.records.proof.checks import CheckJob, CheckResult, InstallFailed
 from devloop.sandbox.scratch import scratch_folder
 from devloop.workers.connection import AT_START_S, Connection
 from devloop.workers.parcels import Parcels, parcels_of

@@ -10,8 +10,8 @@ import structlog
 
 from devloop.environments.environments import ENVIRONMENTS_KEPT
 from devloop.product.objects import ObjectStore
-from devloop.records.checks import CheckJob, CheckResult, InstallFailed
 from devloop.records.errors import EnvironmentFault
+from devloop.records.proof.checks import CheckJob, CheckResult, InstallFailed
 from devloop.sandbox.folder_cache import FolderCache
 from devloop.store.redaction import for_log
 from devloop.workers.protocol import BaseId, BaseMissing, FailedInstall, RunChecks, TakeBase

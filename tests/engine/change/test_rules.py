@@ -2,14 +2,14 @@
 
 import pytest
 
-from devloop.engine.change.design import units_without_architect
+from devloop.engine.change.phases.design import units_without_architect
 from devloop.engine.change.reading import names_in, outline
 from devloop.engine.change.rounds import as_failure, shipped_change
 from devloop.engine.rules.verdicts import WHOLE_RUN
 from devloop.records.change.checks import coverage_problems, plan_problems, revision_problems, split_problems
 from devloop.records.change.model import Change, Coverage
 from devloop.records.change.plan import ChangeUnit, PlanRevision
-from devloop.records.proof import Finding, Verdict
+from devloop.records.proof.verdict import Finding, Verdict
 from devloop.testing.library import PLAN
 
 [R1] = PLAN.requirements

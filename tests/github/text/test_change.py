@@ -12,9 +12,9 @@ from devloop.github.text.template import filled_template
 from devloop.records.change.model import ChangeBase, OldTestEdit
 from devloop.records.change.shipped import ShippedChange, ShippedCriterion
 from devloop.records.project import Usage
-from devloop.records.proof import Verdict
-from devloop.records.recipe import Environment, Recipe
-from devloop.records.reports import Counts
+from devloop.records.proof.recipe import Environment, Recipe
+from devloop.records.proof.reports import Counts
+from devloop.records.proof.verdict import Verdict
 
 CRITERION = ShippedCriterion(id="R1", text="Runs become one hyphen.", status="proven", tests=["t.py::test_runs"])
 VERDICT = Verdict(green=True, after=Counts(passed=3))

@@ -7,8 +7,8 @@ import pytest
 
 from devloop.environments.environments import Environments
 from devloop.product.objects import ObjectStore
-from devloop.records.checks import CheckJob, InstallFailed
-from devloop.records.patch import File, Patch
+from devloop.records.change.patch import File, Patch
+from devloop.records.proof.checks import CheckJob, InstallFailed
 from devloop_plugins.recipes.python import PythonRule
 from devloop_plugins.recipes.python.programs.locked_versions import constraints
 

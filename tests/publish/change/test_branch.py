@@ -11,7 +11,7 @@ from devloop.publish.change.pushing import publish_change
 from devloop.publish.errors import Stopped
 from devloop.publish.remote import Remote
 from devloop.records.change.model import Change, ProductCommit
-from devloop.records.patch import File, Patch
+from devloop.records.change.patch import File, Patch
 from devloop.records.progress import Progress
 from devloop.records.project import Project
 from devloop.records.snapshot import Snapshot

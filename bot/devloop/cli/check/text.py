@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from devloop.records.proof import Finding, Verdict
-from devloop.records.reports import Baseline, Counts
+from devloop.records.proof.reports import Baseline, Counts
+from devloop.records.proof.verdict import Finding, Verdict
 from devloop.records.text import one_line, trimmed
 
 _MAX_NAMED = 10

@@ -1,1 +1,1 @@
-"""Holds the phases of a change to an existing repository. `phases.py` lists them."""
+"""Makes a change to an existing repository, in `phases/` and `build/`, with what both of them use."""

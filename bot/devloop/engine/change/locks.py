@@ -2,8 +2,8 @@
 
 from devloop.engine.change.product import Product
 from devloop.environments.locks import Lock, locks_behind
-from devloop.records.checks import InstallFailed
-from devloop.records.proof import Finding
+from devloop.records.proof.checks import InstallFailed
+from devloop.records.proof.verdict import Finding
 
 
 async def with_locks(product: Product, origin: str, commit: str) -> tuple[str, list[Finding]]:

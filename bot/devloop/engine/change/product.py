@@ -12,10 +12,10 @@ from devloop.proof.baseline import NoBaseline
 from devloop.proof.prover import Prover
 from devloop.records.base import digest
 from devloop.records.change.model import Change, ChangeBase
-from devloop.records.checks import CheckJob, CheckResult
-from devloop.records.patch import Patch
-from devloop.records.proof import Claims, Verdict
-from devloop.records.reports import Baseline
+from devloop.records.change.patch import Patch
+from devloop.records.proof.checks import CheckJob, CheckResult
+from devloop.records.proof.reports import Baseline
+from devloop.records.proof.verdict import Claims, Verdict
 from devloop.store import layout
 
 

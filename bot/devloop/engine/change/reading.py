@@ -16,10 +16,10 @@ from devloop.api import Files, Tool
 from devloop.git import readable
 from devloop.product.objects import Match, ObjectStore
 from devloop.records.base import Record
+from devloop.records.change.patch import shown
 from devloop.records.change.plan import Place
 from devloop.records.change.tasks import Excerpt, Survey
 from devloop.records.errors import Rejected
-from devloop.records.patch import shown
 from devloop.records.text import one_line, trimmed
 
 _OUTLINE_CHARACTERS = 2500

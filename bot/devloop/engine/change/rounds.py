@@ -10,7 +10,7 @@ from devloop.engine.rules.verdicts import WHOLE_RUN
 from devloop.records.change.model import AllowedEdit, Change, OldTestEdit, Proof, Work
 from devloop.records.change.plan import PlannedRequirement
 from devloop.records.change.shipped import ShippedChange, ShippedCriterion
-from devloop.records.proof import Claims, Criterion, Finding, Verdict
+from devloop.records.proof.verdict import Claims, Criterion, Finding, Verdict
 from devloop.records.runs import Failure
 from devloop.records.snapshot import Snapshot
 from devloop.records.text import one_line, trimmed

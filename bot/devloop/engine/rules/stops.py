@@ -8,7 +8,6 @@ from devloop.proof.baseline import NoBaseline
 from devloop.records.agent_state import AgentState
 from devloop.records.amounts import format_duration
 from devloop.records.bugs import Bug
-from devloop.records.checks import InstallFailed
 from devloop.records.errors import (
     AgentTimeout,
     BudgetSpent,
@@ -21,6 +20,7 @@ from devloop.records.messages import Notice, Suggestion
 from devloop.records.prd.model import Prd, Question
 from devloop.records.progress import Stop
 from devloop.records.project import BlockedReason, Project
+from devloop.records.proof.checks import InstallFailed
 from devloop.records.runs import RunResult
 from devloop.records.text import trimmed
 from devloop.records.triage import Triage

@@ -17,7 +17,7 @@ from devloop.records.amounts import DURATION_FORMS, parse_count, parse_duration
 from devloop.records.base import Maybe, Record
 from devloop.records.errors import UsageError
 from devloop.records.project import Budgets
-from devloop.records.recipe import CONFIG_PATHS, MAX_CONFIG_BYTES
+from devloop.records.proof.recipe import CONFIG_PATHS, MAX_CONFIG_BYTES
 from devloop.records.text import one_line
 
 _RECIPE = "environment"  # read from the base commit, by devloop.environments

@@ -20,7 +20,7 @@ from devloop.projects import Projects
 from devloop.publish.host import has_code
 from devloop.publish.state import Published
 from devloop.records.errors import UsageError
-from devloop.records.recipe import CONFIG_PATHS
+from devloop.records.proof.recipe import CONFIG_PATHS
 
 _LABEL = "devloop"
 

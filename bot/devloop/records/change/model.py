@@ -7,9 +7,9 @@ from pydantic import Field
 
 from devloop.records.base import Maybe, Record, Text
 from devloop.records.change.plan import ChangeUnit, Plan, PlannedRequirement
-from devloop.records.proof import CriterionResult
-from devloop.records.recipe import Recipe
-from devloop.records.reports import Counts
+from devloop.records.proof.recipe import Recipe
+from devloop.records.proof.reports import Counts
+from devloop.records.proof.verdict import CriterionResult
 
 
 class ChangeBase(Record):

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from devloop.records.base import Record
 from devloop.records.change.model import ChangeBase, OldTestEdit, ProductCommit
-from devloop.records.proof import Verdict
+from devloop.records.proof.verdict import Verdict
 
 
 class ShippedCriterion(Record):

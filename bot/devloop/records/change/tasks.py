@@ -8,7 +8,7 @@ from devloop.records.base import Maybe, Record, Text
 from devloop.records.change.model import Coverage, OldTestEdit
 from devloop.records.change.plan import ChangeUnit, Plan, PlannedRequirement
 from devloop.records.prd.model import Feedback, Prd
-from devloop.records.recipe import Environment, Recipe
+from devloop.records.proof.recipe import Environment, Recipe
 from devloop.records.runs import RunResult
 from devloop.records.triage import Triage
 

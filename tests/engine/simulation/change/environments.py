@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 from devloop.api import EnvironmentFault
 from devloop.environments.finding import find_recipes
 from devloop.product.checkouts import Checkouts
-from devloop.records.checks import CheckResult, InstallFailed, RootResult
 from devloop.records.jobs import CommandResult
+from devloop.records.proof.checks import CheckResult, InstallFailed, RootResult
 from tests.engine.simulation.change import library
 from tests.engine.simulation.witness import ProductRun
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import Assignment, refuse_if
+from devloop.engine.change.phases.upstream import store_moves, with_latest_base
 from devloop.engine.change.product import Product
 from devloop.engine.change.reading import excerpts, outline, reading_tools
 from devloop.engine.change.rounds import ONLY_UNIT, due_requirements
-from devloop.engine.change.upstream import store_moves, with_latest_base
 from devloop.engine.phases.remedies import count_design_round
 from devloop.engine.rules import stops
 from devloop.engine.rules.revisions import adopt_contract

@@ -7,10 +7,10 @@ from devloop.engine.build.coder import MAX_DISPUTES, note_answer, note_fault
 from devloop.engine.build.draft import failed_runs
 from devloop.engine.calls.call import ROLE_FAULTS, call_role
 from devloop.engine.calls.context import Assignment, refuse_if
-from devloop.engine.change.briefing import briefing
-from devloop.engine.change.draft import AgentDraft, NoArguments, change_work, open_draft
-from devloop.engine.change.judgement import judge_work
-from devloop.engine.change.merging import CONFLICT, conflicted
+from devloop.engine.change.build.briefing import briefing
+from devloop.engine.change.build.combine import judge_work
+from devloop.engine.change.build.draft import AgentDraft, NoArguments, change_work, open_draft
+from devloop.engine.change.build.merging import CONFLICT, conflicted
 from devloop.engine.change.product import Product
 from devloop.engine.change.reading import recent_subjects
 from devloop.engine.change.rounds import as_failure

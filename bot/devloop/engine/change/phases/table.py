@@ -4,14 +4,14 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from devloop.engine.build.loop import build
-from devloop.engine.change.design import design, seek_approval
-from devloop.engine.change.integrate import integrate
-from devloop.engine.change.judge import ChangeBuilder
-from devloop.engine.change.prepare import prepare
-from devloop.engine.change.reproduce import reproduce
-from devloop.engine.change.ship import settle, ship
-from devloop.engine.change.specify import specify
-from devloop.engine.change.triage import triage
+from devloop.engine.change.build.judge import ChangeBuilder
+from devloop.engine.change.phases.design import design, seek_approval
+from devloop.engine.change.phases.integrate import integrate
+from devloop.engine.change.phases.prepare import prepare
+from devloop.engine.change.phases.reproduce import reproduce
+from devloop.engine.change.phases.ship import settle, ship
+from devloop.engine.change.phases.specify import specify
+from devloop.engine.change.phases.triage import triage
 from devloop.engine.rules.schedule import Phase
 from devloop.engine.services import ProjectContext
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
+from devloop.engine.change.build.merging import CONFLICT, conflicted, on_head, together
 from devloop.engine.change.locks import with_locks
-from devloop.engine.change.merging import CONFLICT, conflicted, on_head, together
 from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import claims_for
 from devloop.records.change.model import Work
-from devloop.records.proof import Actor, Finding, Verdict
+from devloop.records.proof.verdict import Actor, Finding, Verdict
 
 
 @dataclass(frozen=True)

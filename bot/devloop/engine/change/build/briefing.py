@@ -6,8 +6,8 @@ from devloop.engine.change.product import Product
 from devloop.engine.change.reading import agent_guides, excerpts
 from devloop.records.agent_state import RoleName
 from devloop.records.change.model import Work
+from devloop.records.change.patch import shown
 from devloop.records.change.plan import ChangeUnit
-from devloop.records.patch import shown
 
 _MOST_NAMED = 30
 

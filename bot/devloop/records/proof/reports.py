@@ -7,7 +7,7 @@ from pydantic import Field
 
 from devloop.records.base import Maybe, Record
 from devloop.records.jobs import CommandResult
-from devloop.records.recipe import Recipe
+from devloop.records.proof.recipe import Recipe
 
 Status = Literal["passed", "failed", "skipped"]
 # An `error` is raised by code that exists. A `missing_name` shows only that something has not been written yet.

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from devloop.engine.build.tester import NoSuite, note_ruling
 from devloop.engine.calls.call import ROLE_FAULTS, call_role
 from devloop.engine.calls.context import Assignment, refuse_if
-from devloop.engine.change.briefing import briefing
-from devloop.engine.change.draft import AgentDraft, change_work, open_draft
-from devloop.engine.change.merging import CONFLICT, conflicted
+from devloop.engine.change.build.briefing import briefing
+from devloop.engine.change.build.draft import AgentDraft, change_work, open_draft
+from devloop.engine.change.build.merging import CONFLICT, conflicted
 from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import claims_for, testable
 from devloop.engine.rules.schedule import needs_tester, suite_is_current
@@ -20,7 +20,7 @@ from devloop.records.change.model import Coverage, Work
 from devloop.records.change.plan import ChangeUnit
 from devloop.records.change.tasks import CoverTask, Upheld
 from devloop.records.errors import AgentTimeout
-from devloop.records.proof import Finding
+from devloop.records.proof.verdict import Finding
 from devloop.records.tasks import Ruling
 from devloop.records.text import trimmed
 from devloop.records.units import Suite

@@ -2,11 +2,11 @@
 
 from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import Assignment
-from devloop.engine.change.briefing import briefing
+from devloop.engine.change.build.briefing import briefing
+from devloop.engine.change.build.tester import open_suite
+from devloop.engine.change.phases.specify import as_prd_revision
 from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import ONLY_UNIT, next_requirement_id
-from devloop.engine.change.specify import as_prd_revision
-from devloop.engine.change.tester import open_suite
 from devloop.engine.phases.reproduce import not_reproduced
 from devloop.engine.phases.specify import revise
 from devloop.engine.rules.transitions import leave_draft

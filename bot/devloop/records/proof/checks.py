@@ -3,9 +3,9 @@
 from pydantic import Field
 
 from devloop.records.base import Record
+from devloop.records.change.patch import RepoPath
 from devloop.records.jobs import CommandResult
-from devloop.records.patch import RepoPath
-from devloop.records.recipe import Environment, Recipe
+from devloop.records.proof.recipe import Environment, Recipe
 
 
 class CheckJob(Record):

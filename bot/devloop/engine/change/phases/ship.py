@@ -11,7 +11,7 @@ from devloop.engine.services import ProjectContext
 from devloop.records.change.shipped import ShippedChange
 from devloop.records.integration.cases import IntegrationResult
 from devloop.records.messages import Notice
-from devloop.records.proof import Verdict
+from devloop.records.proof.verdict import Verdict
 from devloop.records.shipment import Shipment
 from devloop.records.snapshot import Snapshot
 from devloop.store import layout

@@ -10,8 +10,8 @@ from devloop.proof.baseline import NoBaseline
 from devloop.proof.choosing import omitted_by
 from devloop.records.change.tasks import NoRecipe, RecipeProposal, RecipeTask
 from devloop.records.errors import InvalidAnswer
-from devloop.records.recipe import Recipe
-from devloop.records.reports import Baseline
+from devloop.records.proof.recipe import Recipe
+from devloop.records.proof.reports import Baseline
 from devloop.records.text import trimmed
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from devloop.records.base import Record
-from devloop.records.reports import Counts
+from devloop.records.proof.reports import Counts
 
 Actor = Literal["coder", "tester"]
 FindingKind = Literal["run", "forged", "failed", "flaky", "skipped", "gone", "weakened", "check", "unproven"]

@@ -8,9 +8,9 @@ from devloop.engine.change.rounds import due_requirements
 from devloop.engine.phases.specify import PmAnswer, begin_specifying
 from devloop.engine.services import ProjectContext
 from devloop.records.change.checks import plan_problems, revision_problems
+from devloop.records.change.patch import shown
 from devloop.records.change.plan import Plan, PlanRevision
 from devloop.records.change.tasks import PlanTask
-from devloop.records.patch import shown
 from devloop.records.prd.model import (
     Answer,
     Decline,

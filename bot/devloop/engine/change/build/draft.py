@@ -5,15 +5,15 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from devloop.api import Tool, Workspace
+from devloop.engine.change.build.merging import together
 from devloop.engine.change.locks import with_locks
-from devloop.engine.change.merging import together
 from devloop.engine.change.product import Product
 from devloop.engine.services import ProjectContext
 from devloop.product.checkouts import Draft
 from devloop.records.agent_state import RoleName, agent_key
 from devloop.records.base import FieldOf, Record
 from devloop.records.change.model import Work
-from devloop.records.patch import Patch, shown
+from devloop.records.change.patch import Patch, shown
 from devloop.records.text import trimmed
 from devloop.sandbox.scratch import remove_folder
 from devloop.store import layout

@@ -4,10 +4,10 @@ import asyncio
 import time
 
 from devloop.engine.build.judge import MAX_SENT_BACK, UnitRun, give_up, store_run
-from devloop.engine.change import coder, tester
-from devloop.engine.change.draft import change_work, remove_drafts
-from devloop.engine.change.judgement import Judgement, judge_work
-from devloop.engine.change.merging import on_head
+from devloop.engine.change.build import coder, tester
+from devloop.engine.change.build.combine import Judgement, judge_work
+from devloop.engine.change.build.draft import change_work, remove_drafts
+from devloop.engine.change.build.merging import on_head
 from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import as_failure, gaps_to_close, with_proofs
 from devloop.engine.rules import bugs
@@ -16,7 +16,7 @@ from devloop.engine.services import ProjectContext
 from devloop.records.base import digest
 from devloop.records.change.model import ProductCommit
 from devloop.records.progress import Commit
-from devloop.records.proof import Finding
+from devloop.records.proof.verdict import Finding
 from devloop.records.text import inert, trimmed
 from devloop.records.units import TesterJob
 from devloop.store import layout

@@ -2,9 +2,9 @@
 
 import asyncio
 
+from devloop.engine.change.phases.recipe import find_baseline
+from devloop.engine.change.phases.upstream import on_base, store_moves, with_commits
 from devloop.engine.change.product import Product
-from devloop.engine.change.recipe import find_baseline
-from devloop.engine.change.upstream import on_base, store_moves, with_commits
 from devloop.engine.rules import stops
 from devloop.engine.rules.transitions import block
 from devloop.engine.services import ProjectContext
@@ -13,9 +13,9 @@ from devloop.product.objects import Conflict
 from devloop.product.origins import SourceDown, Tips
 from devloop.proof.baseline import NoBaseline
 from devloop.records.change.model import ChangeBase
+from devloop.records.change.patch import shown
 from devloop.records.errors import UsageError
 from devloop.records.messages import Notice
-from devloop.records.patch import shown
 from devloop.records.progress import Stop
 from devloop.records.text import one_line
 

@@ -2,10 +2,10 @@
 
 from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import Assignment, refuse_if
+from devloop.engine.change.build.tester import without_code
 from devloop.engine.change.product import Product
 from devloop.engine.change.reading import reading_tools
 from devloop.engine.change.rounds import next_requirement_id
-from devloop.engine.change.tester import without_code
 from devloop.engine.phases.triage import act_on, diagnosis_problems, what_failed
 from devloop.engine.rules.transitions import change_unit
 from devloop.engine.services import ProjectContext

@@ -9,7 +9,7 @@ from devloop.engine.rules.verdicts import WHOLE_INTEGRATION, WHOLE_RUN
 from devloop.engine.services import ProjectContext
 from devloop.records.change.model import Proof
 from devloop.records.integration.cases import IntegrationFailure, IntegrationResult
-from devloop.records.proof import Claims, Criterion, CriterionResult, Verdict
+from devloop.records.proof.verdict import Claims, Criterion, CriterionResult, Verdict
 from devloop.store import layout
 
 

@@ -1,0 +1,1 @@
+"""Holds how a repository is tested, what its runs reported, and the verdict on a change."""
