@@ -6,7 +6,7 @@ worker takes, and the other side reads it there.
 
 import asyncio
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
@@ -27,6 +27,7 @@ class Parcels:
     connection: Connection
     queues: Queues
     name: str
+    _sent: list[str] = field(default_factory=list)
 
     async def send(self, record: Record, bundle: Path | None = None) -> bytes:
         """Sends them, and returns what the other side needs in order to receive them."""
@@ -56,12 +57,17 @@ class Parcels:
         return path if of_bundle else None
 
     async def delete(self) -> None:
-        """Deletes the pieces. They were sent in order, so this also finds those of a sender that died half-way."""
-        for number in count():
+        """Deletes each piece that was sent from here, whatever becomes of the others, and then looks for more.
+
+        Pieces are sent in order, so that also finds those of a sender that died half-way.
+        """
+        await asyncio.gather(*map(self.connection.delete, self._sent))
+        for number in count(len(self._sent)):
             if not await self.connection.delete(self._id(number)):
                 return
 
     async def _send_piece(self, number: int, piece: bytes) -> None:
+        self._sent.append(self._id(number))
         await self.connection.start(
             PARCEL, piece, id=self._id(number), queue=self.queues.parcels, queued_s=_KEPT_S, running_s=1
         )
