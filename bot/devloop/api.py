@@ -201,6 +201,7 @@ __all__ = [
     "Ruling",
     "RunJob",
     "Runtime",
+    "Scaffold",
     "Service",
     "Session",
     "SessionSpec",
@@ -319,42 +320,6 @@ class Release:
     needs: str  # in words, what must be on the machine
 
 
-class Stack(Protocol):
-    """Knows how one language installs, imports, starts and is tested."""
-
-    @property
-    def name(self) -> str: ...
-
-    def guide(self, role: RoleName, unit: UnitDesign | None) -> str:
-        """Says what the Architect (with no unit), a Coder or a Tester must know about this stack."""
-
-    def design_problems(self, design: Design) -> list[str]:
-        """Says why this stack could not build or test its units as designed."""
-
-    async def resolve(self, design: Design) -> Packages:
-        """Pin the design's packages. Raises Rejected if they can't be had, EnvironmentFault if the index is down."""
-
-    async def install(self, packages: Packages, folder: Path) -> None:
-        """Fill an empty folder, running no package's code. Raises EnvironmentFault."""
-
-    def toolchain(self, packages: str, code: Sequence[str]) -> Toolchain:
-        """Returns the toolchain for a sandbox with the installed folder at `packages` and units' code in `code`."""
-
-    def list_tests(self, tests: Tree) -> list[str]:
-        """Lists the tests that a suite holds, without running it. Raises Rejected."""
-
-    async def test(self, bench: Bench, run_job: RunJob) -> Report: ...
-
-    async def survivors(self, bench: Bench, run_job: RunJob) -> list[str]:
-        """Lists the tests of a passing suite that could not be made to fail by spoiling what they look at."""
-
-    def release(self, design: Design, packages: Packages, waived: Mapping[str, Sequence[str]]) -> Release:
-        """Returns this stack's part of a release. `waived` holds, by unit, the tests that `./test` leaves out."""
-
-
-# Recipes
-
-
 @dataclass(frozen=True)
 class Machine:
     """Names the toolchains that a recipe's commands find on their PATH. `uv` is always there."""
@@ -362,6 +327,40 @@ class Machine:
     pythons: Sequence[str]  # such as "3.12", which runs as `python3.12`; the first is also `python`
     node: str | None = None  # such as "20.19.0"
     go: str | None = None  # such as "1.24.1"
+
+
+@dataclass(frozen=True)
+class Scaffold:
+    """Holds the repository that new software starts as, before any unit is built."""
+
+    files: Tree  # one that begins with `#!` is executable; they hold one passing test
+    environments: Sequence[Environment]  # the recipe
+    locks: Sequence[str] = ()  # the lock files that DevLoop makes, by path
+    needs: str = ""  # for the README: what must be on the machine
+    # By unit, where its code goes. A unit that is not named owns the `paths` of its design.
+    paths: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+class Stack(Protocol):
+    """Knows how new software in one language is laid out. The entry's stack is asked, for all of a design's units."""
+
+    @property
+    def name(self) -> str: ...
+
+    def guide(self, role: RoleName, design: Design | None) -> str:
+        """Says what the Architect, a Coder or a Tester must know. There is no design before the Architect's first."""
+
+    def design_problems(self, design: Design) -> list[str]:
+        """Says why this stack could not lay out the design."""
+
+    def scaffold(self, design: Design, machine: Machine) -> Scaffold:
+        """Returns the same scaffold for the same design, and runs nothing.
+
+        Raises EnvironmentFault, with the command that installs it, if the machine lacks a toolchain.
+        """
+
+
+# Recipes
 
 
 class RecipeRule(Protocol):

@@ -155,6 +155,12 @@ class Environments:
             self._locks[asked] = known
         return known
 
+    async def make_lock(self, store: ObjectStore, recipe: Recipe, commit: str, path: str) -> Patch:
+        """Returns the patch that gives a commit this lock, with only the machine's tools. It keeps locked versions."""
+        bare = recipe.but(environments=[each.but(install="") for each in recipe.environments])
+        lock = Lock(path, (await (await store.files(commit)).read(path) or b"").decode(errors="replace"))
+        return await self.update_lock(store, bare, commit, commit, lock)
+
     async def clean_up(self, now: datetime) -> None:
         """Drops the environments and checkouts that nobody has used lately."""
         await self.checkouts.clean_up(now)

@@ -1,8 +1,12 @@
 """Keeps lock files in step with the manifests that a Coder edits, which it can't do itself without a network."""
 
+from collections.abc import Sequence
+
 from devloop.engine.change.product import Product
+from devloop.engine.services import ProjectContext
 from devloop.environments.locks import Lock, locks_behind
 from devloop.records.proof.checks import InstallFailed
+from devloop.records.proof.recipe import Recipe
 from devloop.records.proof.verdict import Finding
 
 
@@ -17,6 +21,16 @@ async def with_locks(product: Product, origin: str, commit: str) -> tuple[str, l
             cause = "It could not be brought up to date with its manifest."
             failures.append(Finding(kind="run", subject=lock.path, cause=cause, actor="coder", log=str(error)))
     return await product.draft_commit(commit, patches) if patches else commit, failures
+
+
+async def with_new_locks(ctx: ProjectContext, commit: str, recipe: Recipe, paths: Sequence[str]) -> str:
+    """Returns a commit on top of this one, in which these locks are made or brought up to date.
+
+    Raises InstallFailed if a package can't be had, and EnvironmentFault if the machine or an index is at fault.
+    """
+    product = Product(ctx)
+    patches = [await ctx.services.environments.make_lock(product.objects, recipe, commit, path) for path in paths]
+    return await product.draft_commit(commit, patches) if any(each.written for each in patches) else commit
 
 
 async def lock_warnings(product: Product) -> list[str]:

@@ -11,6 +11,7 @@ from devloop.records.base import Maybe, Record, Text
 from devloop.records.design.graph import Graph, dependencies
 from devloop.records.integration.cases import Case
 from devloop.records.jobs import Packages
+from devloop.records.proof.recipe import ServiceName
 
 UnitId = Annotated[str, Field(pattern=r"^[a-z]+(-[a-z]+)*-(be|fe|mw|db)$", max_length=60)]
 
@@ -72,6 +73,7 @@ class Conventions(Record):
     packages: dict[str, list[str]] = Field(
         default_factory=dict, description='By stack, names and versions only: {"python": ["flask>=3"]}'
     )
+    services: list[ServiceName] = Field(default_factory=list, description="Servers that it needs, only if asked for")
 
 
 class Criterion(Record):
@@ -85,6 +87,7 @@ class UnitDesign(Record):
     summary: Text
     depends_on: list[str] = Field(default_factory=list)
     stack: str = "python"
+    paths: list[Text] = Field(default_factory=list, description="The files and folders of its code, its module first")
     runtime: Runtime
     exports: Exports
     acceptance: list[Criterion] = Field(min_length=1)
@@ -100,11 +103,22 @@ class UnitDesign(Record):
 class Design(Record):
     """The whole design."""
 
+    name: Maybe[str] = Field(
+        default=None,
+        pattern=r"^[a-z][a-z0-9]*(-[a-z0-9]+)*$",
+        max_length=40,
+        description="The product's name as a package or a command, such as link-shortener",
+    )
     conventions: Conventions
     units: list[UnitDesign] = Field(min_length=1)
     entry: str = Field(description="The unit that ./run starts")
     cases: list[Case] = Field(min_length=1)
     readme: Text = Field(description="Markdown: what it is and how to use it. Running, settings and testing are added")
+
+    @property
+    def product(self) -> str:
+        """Returns the product's name. A design that gives none is named for its entry."""
+        return self.name or self.entry.rpartition("-")[0]
 
     @property
     def graph(self) -> Graph:

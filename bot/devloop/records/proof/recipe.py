@@ -94,6 +94,8 @@ class Environment(Suite):
     tests: list[Text] = Field(default_factory=list)  # the Tester's files; USUAL_TESTS if empty
     manifests: list[Text] = Field(default_factory=list)  # what `install` reads, besides USUAL_MANIFESTS
     services: list[ServiceName] = Field(default_factory=list)
+    browser: bool = False  # its tests need Chromium, which they find at $CHROMIUM_PATH
+    release: str = ""  # installs the run-time packages alone, in place of `install`
     start: Maybe[str] = None
 
     def is_test(self, path: str) -> bool:
