@@ -1,4 +1,4 @@
-"""Defines how the engine reaches the repository that a change is for.
+"""Defines how the engine reaches the repository that a project is for.
 
 Each kind of origin registers one `RepositorySource`.
 """
@@ -20,11 +20,16 @@ class Tips:
     """Says where a repository's branches stand. All these commits are in the object store."""
 
     branch: str  # the base branch's short name
-    base: Base  # its tip
-    own: str | None = None  # the tip of the project's own branch, if there is one
+    base: Base | None  # its tip. None for an empty repository, which only new software is given
+    # What the project must take in and test again: the tip of its own branch, if there is one. New software that the
+    # base branch holds has no other branch, so then this is the base's tip, with people's commits to any file.
+    own: str | None = None
     # The last commit that DevLoop had put there before this fetch began. If people rewrote it, theirs takes its place.
     pushed: str | None = None
     author: str = "DevLoop"  # of DevLoop's commits: a name, or `Name <address>`
+    # Where new software belongs, on top of `base`. It is a folder if other code took the root before the first push.
+    root: str = "."
+    takes_workflows: bool = True  # if not, a push that changes `.github/workflows/` is refused
 
 
 class RepositorySource(Protocol):
