@@ -48,8 +48,8 @@ class Projects(Protocol):
         It is asked when a change begins, when it is woken after a version or resumed, and after a `merge` message.
         """
 
-    def object_store(self, repository: str) -> ObjectStore:
-        """Returns the store that holds the product's commits, for a project's `repository`."""
+    def object_store(self, project: Project) -> ObjectStore:
+        """Returns the store that holds the commits of a project's product."""
 
     def snapshot(self, project_id: str) -> Snapshot:
         """Returns a project's whole state. Raises NoSuchProject, as `project` and `folder` do."""

@@ -149,8 +149,8 @@ class Engine:
     def add_source(self, origin_kind: str, source: RepositorySource) -> None:
         self._sources[origin_kind] = source
 
-    def object_store(self, repository: str) -> ObjectStore:
-        return ObjectStore(self.data.repository(repository))
+    def object_store(self, project: Project) -> ObjectStore:
+        return ObjectStore(self.data.objects(project))
 
     async def restore_queue(self) -> None:
         """Give queued projects their places back, and wake none. Call it before any message can arrive."""
@@ -219,7 +219,7 @@ class Engine:
             company = self.data.company(company_id)
             self._accounts[company_id] = Account(Memory(company / "memory" / "devloop"), Ledger(company / "spend.json"))
         store = ProjectStore(folder, state, self.services.clock, self._publish)
-        objects = self.object_store(key) if (key := state.project.repository) else None
+        objects = self.object_store(state.project)
         ctx = ProjectContext(store, self.services, self._accounts[company_id], objects, self._sources)
         runner = Runner(ctx, self._listeners, self._admission, interrupted=interrupted)
         self._runners[state.project.id] = runner
@@ -239,11 +239,12 @@ class Engine:
             owner=request.owner,
             origin=request.origin,
             repository=request.repository,
+            is_new=request.is_new or not request.repository,
             models=request.models,
             require_approval=options.require_approval if request.require_approval is None else request.require_approval,
         )
         units = Units(project_id=project.id, l2_budget=project.l2_budget)
-        change = Change() if request.repository else None
+        change = Change(fetch_due=request.repository is not None)
         return Snapshot(project=project, units=units, progress=Progress(messages_read=1), change=change)
 
     async def _left_with_work(self) -> list[Runner]:

@@ -166,7 +166,7 @@ class Runner:
                 step.emit(events.DirtyTree(files=edited[:100], options=list(DIRTY_TREE_CHOICES)))
                 block(step, stops.dirty_tree(edited))
         elif next_phase(self.ctx.state) == phase:
-            run = (_PHASES | CHANGE_PHASES if self.ctx.state.change else _PHASES)[phase]
+            run = (_PHASES | CHANGE_PHASES if not self.ctx.state.project.is_new else _PHASES)[phase]
             try:
                 await run(self.ctx)
             except AgentTimeout:  # a role that has no unit to count it against gets one more try

@@ -75,7 +75,7 @@ class ProjectContext:
     store: ProjectStore
     services: Services
     account: Account
-    objects: ObjectStore | None = None  # of a change's repository
+    objects: ObjectStore  # holds the product
     sources: Mapping[str, RepositorySource] = field(default_factory=dict)  # by the kind of origin
     landing: asyncio.Lock = field(default_factory=asyncio.Lock)  # held from a unit's verdict to its commit
     steered: asyncio.Event = field(default_factory=asyncio.Event)  # set when a message has been acted on

@@ -107,7 +107,8 @@ class Project(Budgets):
     updated_at: AwareDatetime
     owner: str
     origin: Origin = Origin()
-    repository: Maybe[str] = None  # of a change, the key of its object store
+    repository: Maybe[str] = None  # the key of the linked repository, if there is one
+    is_new: bool = True  # it is new software, with a design and cases. If not, it is a change to existing code
     token_used: int = 0
     usage: dict[str, Usage] = Field(default_factory=dict)  # by agent key, such as `coder@auth-be`
     require_approval: bool = False
@@ -147,7 +148,8 @@ class NewProject(Record):
     company_id: Annotated[str, Field(pattern=r"^[a-z0-9]+$")] = "local"
     mode: ProjectMode = "sandbox"
     origin: Origin = Origin()
-    repository: Maybe[str] = None  # makes it a change. It is the same for all projects on one repository
+    repository: Maybe[str] = None  # the key of the linked repository, which is the same for all projects on it
+    is_new: bool = False  # that repository has no code yet. A project with no repository is always new software
     budgets: Maybe[Budgets] = None  # by default the operator's
     require_approval: Maybe[bool] = None
     models: dict[RoleName, str] = Field(default_factory=dict)

@@ -19,7 +19,7 @@ class Shipment(Record):
     """Records one tag's proof, in `history/releases/TAG.json`."""
 
     tag: str
-    commit: str  # of the project's own repository, which has the tag
+    commit: str  # of the record, which has the tag
     at: AwareDatetime
     previous_tag: Maybe[str] = None
     units: list[ProvenUnit]
@@ -27,4 +27,4 @@ class Shipment(Record):
     cases_passed: list[str]
     cases_waived: list[str] = Field(default_factory=list)
     tried_on_old_data: bool  # false for a first release, and if the last one stored nothing or could not be run
-    change: Maybe[ShippedChange] = None  # of a change, which has no units or cases above
+    change: Maybe[ShippedChange] = None  # names the product's commit. Only new software has units and cases above

@@ -20,7 +20,7 @@ class Snapshot(Record):
     progress: Progress
     prd: Maybe[Prd] = None
     sdd: Maybe[Sdd] = None  # of new software
-    change: Maybe[Change] = None  # present from the start in a change to an existing repository
+    change: Change = Change()
     agents: dict[str, AgentState] = Field(default_factory=dict)  # by key
     bugs: dict[str, Bug] = Field(default_factory=dict)  # by id
 
@@ -31,13 +31,13 @@ class Snapshot(Record):
     @property
     def outages(self) -> list[str]:
         """Why the project is waiting for its repository or its models, each cause once."""
-        fetching = self.change.outage if self.change and self.project.at_work else None
+        fetching = self.change.outage if self.project.at_work else None
         return list(dict.fromkeys(filter(None, [fetching, *(agent.outage for agent in self.running_agents)])))
 
     @property
     def is_designed(self) -> bool:
         """Whether there are units to build."""
-        return self.sdd is not None or bool(self.units.units)
+        return bool(self.units.units)
 
     @property
     def stop(self) -> Notice | None:

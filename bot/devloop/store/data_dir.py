@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from devloop.records.base import digest
 from devloop.records.errors import UsageError
+from devloop.records.project import Project
 from devloop.store import files, layout
 from devloop.store.folder import ProjectFolder
 
@@ -61,6 +62,12 @@ class DataDir:
     def repository(self, key: str) -> Path:
         """Returns the folder of the object store that all projects on one repository share."""
         return self.path / "repositories" / f"{digest(os.fsencode(key)).removeprefix('sha256:')}.git"
+
+    def objects(self, project: Project) -> Path:
+        """Returns the folder of a project's object store, which is in its own folder if it has no linked repository."""
+        if project.repository:
+            return self.repository(project.repository)
+        return self.company(project.company_id) / "projects" / project.id / layout.OBJECTS / f"{project.id}.git"
 
     def scan(self) -> Iterator[os.DirEntry[str]]:
         """Yields every project folder, even before its first step has ended. Paths would cost ten times as much."""

@@ -53,7 +53,7 @@ class ProjectFolder:
             progress=self._needed(layout.PROGRESS, Progress),
             prd=self.read(layout.PRD, Prd) if (self.root / layout.PRD).exists() else None,
             sdd=self.read(layout.SDD, Sdd) if (self.root / layout.SDD).exists() else None,
-            change=self.read(layout.CHANGE, Change) if (self.root / layout.CHANGE).exists() else None,
+            change=self.read(layout.CHANGE, Change) if (self.root / layout.CHANGE).exists() else Change(),
             agents={path.stem: self.read(layout.agent_state(path.stem), AgentState) for path in paths},
             bugs={bug.id: bug for bug in self._log(layout.BUGS, Bug)},  # a bug's last line is its state
         )
@@ -65,8 +65,8 @@ class ProjectFolder:
         self.notices()
         needed = {
             layout.PRD: state.units.prd_rev != "0",
-            layout.SDD: state.units.sdd_rev != "0" and not state.change,
-            layout.CHANGE: state.project.repository is not None,
+            layout.SDD: state.units.sdd_rev != "0" and state.project.is_new,
+            layout.CHANGE: True,
             ".git/HEAD": not any(commit.kind == "init" for commit in state.progress.commits),
         }
         for path in filter(needed.get, needed):

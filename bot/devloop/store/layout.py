@@ -13,6 +13,8 @@ STREAM = "stream.log"
 STREAM_MARKS = "history/stream-marks.json"
 ARCHIVED = ".archived"
 AGENTS = "agent-state"
+OBJECTS = "objects"  # holds the object store of a project that has no linked repository
+PRODUCT = "product"  # of such a project, a clone of the last shipped version
 REPOSITORY_COPY = "mirror/repository"  # a copy of the repository that the project is added to
 
 PRD_SITE = "prd"
@@ -23,12 +25,6 @@ SPEC = "integration/spec.json"
 CHANGELOG = "changelog.ndjson"
 
 GITIGNORE = f"""\
-# Made by ./run and ./test
-/.venv/
-/data/
-__pycache__/
-.pytest_cache/
-
 # DevLoop's working state
 /{PROJECT}
 /{UNITS}
@@ -42,6 +38,8 @@ __pycache__/
 /{STREAM}
 /{ARCHIVED}
 /{AGENTS}/
+/{OBJECTS}/
+/{PRODUCT}/
 /history/
 /mirror/
 /units/*/draft/

@@ -44,7 +44,6 @@ class Step:
         self.set(progress=self.state.progress.but(**changes))
 
     def set_change(self, **changes: FieldOf[Change]) -> None:
-        assert self.state.change
         self.set(change=self.state.change.but(**changes))
 
     def put_unit(self, unit: Unit) -> None:

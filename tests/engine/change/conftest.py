@@ -13,7 +13,7 @@ from devloop.testing.driver import Driver
 class ChangeDriver(Driver):
     @property
     def objects(self):
-        return self.engine.object_store(self.state.project.repository).path
+        return self.engine.object_store(self.state.project).path
 
     def product(self, *args):
         return subprocess.check_output(["git", "--git-dir", self.objects, *args], text=True)

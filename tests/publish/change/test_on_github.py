@@ -126,5 +126,5 @@ async def test_a_private_submodule_is_fetched_only_for_a_private_repository(gith
     issue = await github.open_issue(repo, TITLE, labels=["devloop"])
     project = await settle(site, issue)
 
-    assert await site.engine.object_store(project.repository).has(pinned) == private
+    assert await site.engine.object_store(project).has(pinned) == private
     assert any("could not be fetched" in each.body for each in issue.app_comments) != private

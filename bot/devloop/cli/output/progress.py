@@ -38,16 +38,16 @@ def live_progress(engine: Engine, out: Console, how_to_say: Callable[[str, str],
 
     def show(event: Event) -> None:
         state = engine.snapshot(event.project_id)
-        base = state.change and state.change.base
+        base = None if state.project.is_new else state.change.base
         if base and state.project.at_work and bases.get(event.project_id) != base.commit:
             bases[event.project_id] = base.commit
             say(_baseline_line(base))
         if event.name == "notice" and how_to_say:
             notice = Notice.model_validate(event.data)
             out.print("\n" + notice_text(notice, lambda words: how_to_say(event.project_id, words)))
-        elif line := _agent_line(event) or (_change_line if state.change else _project_line)(event):
+        elif line := _agent_line(event) or (_project_line if state.project.is_new else _change_line)(event):
             say(line, 400 if event.name == "agent.outage" else 200)
-        is_preparing = state.change and not base and state.project.at_work
+        is_preparing = not (state.project.is_new or base) and state.project.at_work
         if is_preparing and event.name in ("project.created", "project.state"):
             say(("Getting the repository's baseline. The first time, this installs and runs all its tests.", ""))
         at_work = [agent.label + " (waiting for the model)" * bool(agent.outage) for agent in state.running_agents]

@@ -27,7 +27,6 @@ class Product:
 
     @property
     def change(self) -> Change:
-        assert self.ctx.state.change
         return self.ctx.state.change
 
     @property
@@ -47,7 +46,6 @@ class Product:
 
     @property
     def objects(self) -> ObjectStore:
-        assert self.ctx.objects
         return self.ctx.objects
 
     @property

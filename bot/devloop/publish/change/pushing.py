@@ -55,7 +55,7 @@ class _Push:
         assert snapshot.project.repository
         self._projects = projects
         self._project, self._progress, self._change = snapshot.project, snapshot.progress, snapshot.change
-        self._store = projects.object_store(snapshot.project.repository)
+        self._store = projects.object_store(snapshot.project)
         self._folder = projects.folder(snapshot.project.id)
         self._upstream = upstream
         self._branch = branch

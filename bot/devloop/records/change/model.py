@@ -1,4 +1,4 @@
-"""Defines the state of a change to an existing repository, as stored in `change.json`.
+"""Defines the state of a project's product, as stored in `change.json`.
 
 Every commit that is named here is one of the product, and lies in the repository's object store.
 """
@@ -45,7 +45,7 @@ class Work(Record):
     """Holds what has been handed in for a unit that has not passed yet."""
 
     origin: str  # the commit that the two below are children of
-    requirements: list[PlannedRequirement]  # those that it must meet
+    requirements: list[PlannedRequirement]  # those that it must meet: none, if only its contract changed
     is_repair: bool = False  # it mends the whole change, and so is judged against the base
     tests: Maybe[str] = None  # the Tester's files, as last accepted
     coverage: Coverage = Coverage(tests={})
@@ -77,21 +77,25 @@ class ProductCommit(Record):
 
 
 class Change(Record):
-    """Holds the state of a change to an existing repository.
+    """Holds the state of a change to an existing repository, or to the scaffold of new software.
 
-    Until `prepare` has found a baseline, it has no base and no commits.
+    Existing code has a base once `prepare` has found its baseline. New software has none until it is designed. Its
+    base is then the head as each revision of the design leaves it, and its plan is derived from that design.
     """
 
     fetch_due: bool = True
     outage: Maybe[str] = None  # why the first fetch is being waited for
     author: str = "DevLoop"  # of the product's commits
+    root: str = "."  # the folder of the repository that new software lives in
+    generated: Maybe[str] = None  # a commit of the scaffold and the documents alone, as they were last generated
     base: Maybe[ChangeBase] = None
-    tip: Maybe[str] = None  # of the base branch, as last fetched
+    branch: str = "main"  # the base branch's short name
+    tip: Maybe[str] = None  # of the base branch, as last fetched. An empty repository has none
     start: Maybe[str] = None  # the old code of the present round: its new tests must fail here
     head: Maybe[str] = None  # with all the units that have passed. Only a shipped commit is fit to publish
     shipped: Maybe[str] = None  # the commit of the latest version
     commits: list[ProductCommit] = Field(default_factory=list)  # those since the base, without merges, oldest first
-    plan: Maybe[Plan] = None
+    plan: Maybe[Plan] = None  # of new software, its requirements are the units' criteria, such as `links-be.AC1`
     planned_at: Maybe[str] = None  # the commit whose lines the plan's places count
     units: list[ChangeUnit] = Field(default_factory=list)  # of the present round
     work: dict[str, Work] = Field(default_factory=dict)  # by unit

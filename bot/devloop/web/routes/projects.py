@@ -78,7 +78,8 @@ def detail_of(state: Snapshot, folder: ProjectFolder, issue: str | None = None) 
 
 
 def _change(state: Snapshot, folder: ProjectFolder) -> ChangeView | None:
-    if (change := state.change) is None:
+    change = state.change
+    if state.project.is_new:
         return None
     branch, pull = Branch(), None
     with suppress(ValueError):  # a damaged file is the publisher's to report

@@ -76,7 +76,7 @@ def _unit(project: Opened, unit: Unit) -> UnitView:
     if unit.last_run:
         with suppress(FileNotFoundError):  # a step is removing the unit
             result = _run(project.folder, UnitRun, unit.last_run, unit.id)
-    if (change := project.state.change) and change.plan:
+    if (change := project.state.change).plan and not project.state.project.is_new:
         part = next(each for each in change.units if each.id == unit.id)
         requirements = [each for each in change.plan.requirements if each.id in part.requirements]
         return UnitView(**dict(unit), summary=part.summary, acceptance=requirements, result=result)

@@ -44,7 +44,7 @@ class ChangeRun(Run):
 
     @property
     def _objects(self):
-        return self._engine.object_store(self._request().repository).path
+        return self._engine.data.repository(self._request().repository)
 
     def _request(self):
         return self._library.request("Change something.")
