@@ -27,7 +27,7 @@ def due_requirements(change: Change) -> list[PlannedRequirement]:
 
 def next_requirement_id(change: Change) -> str:
     used = [*change.proofs, *(each.id for each in (change.plan.requirements if change.plan else []))]
-    return f"R{max((int(name[1:]) for name in used), default=0) + 1}"
+    return f"R{max((int(name[1:]) for name in used if name[0] == "R"), default=0) + 1}"
 
 
 def testable(requirements: Sequence[PlannedRequirement]) -> list[PlannedRequirement]:
@@ -53,7 +53,7 @@ def claims_for(state: Snapshot, work: Work | None) -> Claims:
     return Claims(
         criteria=[
             Criterion(id=each.id, tests=tests.get(each.id, []), preserves=each.kind == "preserves")
-            for each in sorted(requirements, key=lambda each: int(each.id[1:]))
+            for each in sorted(requirements, key=lambda each: (len(each.id), each.id))
         ],
         allowed_edits={edit.test: edit.quote for edit in [*edits, *(work.coverage.edits if work else [])]},
         waived=[bug.test_name for bug in state.bugs.values() if bug.status == "wontfix" and bug.test_name],

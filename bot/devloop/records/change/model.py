@@ -51,6 +51,16 @@ class Work(Record):
     coverage: Coverage = Coverage(tests={})
     code: Maybe[str] = None  # the Coder's files, as last handed in
     message: str = ""  # the Coder's, for the commit
+    stale: list[str] = Field(default_factory=list)  # its test files that others' verdicts leave out until it passes
+
+
+class Built(Record):
+    """Records what a unit of new software has in the head."""
+
+    contract_hash: str  # under which it last passed
+    tests: list[str]  # the ids of those that its Tester added
+    test_files: list[str]
+    code_files: list[str]  # those that its Coder added
 
 
 class Proof(Record):
@@ -62,6 +72,8 @@ class Proof(Record):
     tests: list[str]  # as the Tester named them
     untested: str = ""  # why it named none
     result: Maybe[CriterionResult] = None  # absent if the requirement is untestable
+    test_files: list[str] = Field(default_factory=list)  # an edit to one of these calls for proving it again
+    code_files: list[str] = Field(default_factory=list)  # that the unit changed
 
 
 class AllowedEdit(OldTestEdit):
@@ -103,3 +115,5 @@ class Change(Record):
     proofs: dict[str, Proof] = Field(default_factory=dict)  # by requirement
     merged: list[str] = Field(default_factory=list)  # requirements that the base has taken in
     edits: list[AllowedEdit] = Field(default_factory=list)
+    built: dict[str, Built] = Field(default_factory=dict)  # by unit of new software
+    retired: list[str] = Field(default_factory=list)  # tests of new software that a unit was allowed to drop or reverse

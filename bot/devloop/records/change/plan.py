@@ -15,7 +15,7 @@ RequirementKind = Literal["changes", "preserves", "untestable"]
 
 
 class PlannedRequirement(Record):
-    id: str = Field(pattern=r"^R[1-9]\d*$")
+    id: str = Field(pattern=r"^(R|[a-z-]+\.(AC|FIX))[1-9]\d*$")  # in new software, after its unit: `links-be.AC1`
     text: Text
     kind: RequirementKind = "changes"
 
