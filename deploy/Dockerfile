@@ -6,10 +6,10 @@ RUN python3 -m venv /opt/devloop \
  && /opt/devloop/bin/pip install --no-cache-dir --constraint /source/constraints.txt /source
 
 FROM python:3.13-slim-trixie
-# After the first line come the toolchains and servers that repositories' recipes may use.
+# After the first line come the toolchains, servers and browser that recipes may use.
 RUN apt-get update \
  && apt-get install --yes --no-install-recommends bubblewrap ca-certificates git tini util-linux \
-    build-essential golang-go nodejs npm postgresql redis-server \
+    build-essential golang-go nodejs npm postgresql redis-server chromium fonts-liberation \
  && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --user-group --home-dir /var/lib/devloop --shell /usr/sbin/nologin devloop \
  && install -d -o devloop -g devloop -m 700 /var/lib/devloop /var/cache/devloop

@@ -1,11 +1,14 @@
 """`devloop doctor`."""
 
+import os
 import re
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from aiohttp import web
 
+from devloop.cli.doctor import recipes
 from devloop.cli.doctor.app import check_app
 from devloop.cli.doctor.machine import check_folder, check_git, check_sandbox, check_secret_files
 from devloop.cli.doctor.model import check_model
@@ -60,8 +63,20 @@ async def answering(aiohttp_server):
     return serve
 
 
+def without_trials():
+    recipes._TRIALS.clear()
+
+
+@pytest.fixture
+async def devloop(devloop, answering):
+    """Leaves out what is slow to start, which has a test of its own."""
+    return partial(devloop, prepare=without_trials, NPM_CONFIG_REGISTRY=f"http://{await answering(404)}")
+
+
 def subjects(out, verdict):
-    return re.findall(rf"(?m)^{verdict} +(.+?): ", out)
+    """Leaves out the checks whose number or result depends on the machine."""
+    found = re.findall(rf"(?m)^{verdict} +(.+?): ", out)
+    return [each for each in found if verdict != "ok" or each not in ("overlays", "Python index", "npm registry")]
 
 
 async def examined(github, *, serving=False, **changes):
@@ -105,7 +120,7 @@ async def test_it_goes_on_after_failures_prints_each_fix_and_shows_no_secret(
         UV_DEFAULT_INDEX=f"http://ann:hunter2@{await answering(403)}",
     )
 
-    failed = ["secrets", "git", "sandbox", "packages", "data folder", "model openai:refusing", "webhook"]
+    failed = ["secrets", "git", "sandbox", "Python index", "data folder", "model openai:refusing", "webhook"]
     assert (done.code, subjects(done.out, "FAIL")) == (1, failed)
     assert len(re.findall(r"(?m)^FAIL .*\n +Fix: \w", done.out)) == len(failed)
     assert "report it as a bug" not in done.out
@@ -126,8 +141,50 @@ async def test_what_needs_broken_settings_is_said_to_be_unchecked(devloop, model
 async def test_having_no_app_and_no_sandbox_by_choice_is_neither_ok_nor_a_failure(devloop, tmp_path):
     done = await devloop("doctor", DEVLOOP_SANDBOX="none")
 
-    assert (done.code, subjects(done.out, "skip")) == (0, ["sandbox", "GitHub"])
+    assert (done.code, subjects(done.out, "skip")) == (0, ["sandbox", "toolchains, servers and browser", "GitHub"])
     assert not (tmp_path / "data").exists()
+
+
+@pytest.mark.extended
+async def test_every_configured_index_is_asked_even_if_another_has_the_package(answering, monkeypatch, tmp_path):
+    up, lacking, down, closed = [f"http://{await answering(status)}/" for status in (200, 404, 503, 401)]
+    (tmp_path / ".npmrc").write_text(f"registry={up}\n@team:registry={closed}\n")
+    variables = {"UV_DEFAULT_INDEX": down, "PIP_EXTRA_INDEX_URL": lacking, "GOPROXY": f"{up},{down}"}
+    monkeypatch.setattr(os, "environ", {"PATH": os.environ["PATH"], "HOME": str(tmp_path), **variables})
+
+    found = {(each.subject, each.seen.split()[0]): each async for each in recipes.check_indexes()}
+
+    assert {key: each.verdict for key, each in found.items()} == {
+        ("Python index", down): "FAIL",
+        ("Python index", lacking): "ok",
+        ("npm registry", up): "ok",
+        ("npm registry", closed): "warn",
+        ("Go proxy", up): "ok",
+        ("Go proxy", down): "warn",
+    }
+    assert "HTTP 401" in found["npm registry", closed].seen
+    assert "GOPROXY" in found["Go proxy", down].fix
+
+
+@pytest.mark.extended
+async def test_toolchains_servers_and_the_browser_are_run_and_one_that_fails_gets_its_command(monkeypatch):
+    monkeypatch.setitem(recipes._TRIALS, "go", recipes._TRIALS["go"].but(test="no-such-go version"))
+
+    found = {each.subject: each async for each in recipes.check_toolchains(sandboxed=True)}
+
+    assert "apt install golang-go" in found.pop("go").fix
+    assert [name for name, each in found.items() if each.verdict == "ok"] == [
+        *("packages", "node", "postgres", "redis-server", "chromium")
+    ]
+
+
+async def test_overlays_that_do_not_work_are_a_warning_and_leave_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    finding = await recipes.check_overlays(tmp_path / "cache")
+
+    assert (finding.verdict, list(tmp_path.iterdir())) == ("warn", [])
+    assert "bubblewrap 0.11" in finding.fix
 
 
 async def test_a_model_that_calls_no_tools_fails(model):

@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 import yaml
 
+from devloop.cli.doctor.recipes import _TRIALS
 from devloop.cli.main import WRONG_USAGE
 from devloop.cli.settings import Settings, variable
+from devloop.environments.toolchains import install_command
 from devloop.github.api.manifest import Manifest
 from tests.support import shell
 
@@ -45,6 +47,12 @@ def test_the_image_is_given_all_that_the_wheel_is_built_from():
     needed = {"pyproject.toml", "app.yml", project["project"]["readme"], *(path.split("/")[0] for path in packages)}
 
     assert needed <= set(re.findall(r"(?m)^!(.+)$", (CHECKOUT / ".dockerignore").read_text()))
+
+
+def test_the_image_installs_every_toolchain_server_and_browser():
+    wanted = {word for name in _TRIALS for word in install_command(name).removeprefix("apt install ").split()}
+
+    assert wanted <= set(DOCKERFILE.split())
 
 
 def test_the_default_port_is_the_one_that_is_published_and_only_on_loopback():

@@ -29,7 +29,8 @@ def environment(**extra):
     kept = {
         k: v for k, v in os.environ.items() if k in ("PATH", "HOME", "TMPDIR") or k.upper().startswith(_FOR_INSTALLING)
     }
-    return kept | {"LANG": "C.UTF-8", "USER": "ann"} | {name: str(value) for name, value in extra.items()}
+    fixed = {"LANG": "C.UTF-8", "USER": "ann", "GOPROXY": "off"}
+    return kept | fixed | {name: str(value) for name, value in extra.items()}
 
 
 def path_without_devloop():

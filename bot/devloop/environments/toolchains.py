@@ -25,6 +25,7 @@ _PACKAGES = {
     "msgfmt": "gettext",
     "postgres": "postgresql",
     "redis-server": "redis-server",
+    "chromium": "chromium",
 }
 _NOT_FOUND = re.compile(r"([\w.+-]+)'?: (?:command not found|not found|No such file or directory)")
 
@@ -69,7 +70,11 @@ def find_toolchains(environ: Mapping[str, str]) -> Toolchains:
 
 def how_to_install(program: str) -> str:
     """Returns a sentence that names a missing program, and the command that installs it."""
-    return f"This machine has no `{program}`. Its operator can install it with `apt install {_PACKAGES[program]}`."
+    return f"This machine has no `{program}`. Its operator can install it with `{install_command(program)}`."
+
+
+def install_command(program: str) -> str:
+    return f"apt install {_PACKAGES[program]}"
 
 
 def missing_program(output: str, toolchains: Toolchains) -> str | None:

@@ -13,8 +13,9 @@ from devloop.cli.choices import choose_app, choose_models
 from devloop.cli.doctor.agents import check_agents
 from devloop.cli.doctor.app import NEED_THE_KEY, check_app
 from devloop.cli.doctor.findings import Finding, failed, ok, unchecked
-from devloop.cli.doctor.machine import check_folder, check_git, check_packages, check_sandbox, check_secret_files
+from devloop.cli.doctor.machine import check_folder, check_git, check_sandbox, check_secret_files
 from devloop.cli.doctor.model import check_model
+from devloop.cli.doctor.recipes import check_indexes, check_overlays, check_toolchains
 from devloop.cli.process import INTERRUPTED, run_until_signal
 from devloop.cli.settings import Settings, load_settings
 from devloop.cli.worker import remote_jobs
@@ -30,7 +31,9 @@ def run_doctor(data_dir: Path | None) -> int:
     if not run_until_signal(_examine(data_dir, report)):
         return INTERRUPTED
     counts = report.verdicts
-    print(f"\n{counts['ok']} ok, {counts['FAIL']} failed, {counts['skip']} not checked.")
+    print(
+        f"\n{counts['ok']} ok, {counts['FAIL']} failed, {counts['skip']} not checked, {counts['warn']} with a warning."
+    )
     return _UNWELL if counts["FAIL"] else 0
 
 
@@ -90,13 +93,23 @@ def _read_settings(data_dir: Path | None, report: _Report) -> Settings | None:
 async def _examine_machine(settings: Settings | None, report: _Report) -> None:
     with report.checking("secrets"):
         report.add(*check_secret_files(settings.github_private_key_path if settings else None))
-    report.add(await asyncio.to_thread(check_git))
+    report.add(git := await asyncio.to_thread(check_git))
     sandboxed = False
     with report.checking("sandbox"):
         report.add(sandbox := await check_sandbox(isolated=not settings or settings.sandbox != "none"))
         sandboxed = sandbox.verdict == "ok"
+    if sandboxed and settings:
+        with report.checking("overlays"):
+            report.add(await check_overlays(settings.cache_dir))
+    with report.checking("indexes"):
+        async for finding in check_indexes():
+            report.add(finding)
+    if git.verdict != "ok":
+        report.add(unchecked("packages and toolchains", "they need git"))
+        return
     with report.checking("packages"):
-        report.add(await check_packages(sandboxed=sandboxed))
+        async for finding in check_toolchains(sandboxed=sandboxed):
+            report.add(finding)
 
 
 async def _models(settings: Settings) -> AsyncIterator[Finding]:

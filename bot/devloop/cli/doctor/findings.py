@@ -12,7 +12,7 @@ _SHORTEST_SECRET = 4  # a local server's stand-in key, such as `x`, would blank 
 
 @dataclass(frozen=True)
 class Finding:
-    verdict: Literal["ok", "FAIL", "skip"]
+    verdict: Literal["ok", "warn", "FAIL", "skip"]
     subject: str
     seen: str
     fix: str = ""
@@ -31,6 +31,11 @@ def ok(subject: str, seen: str) -> Finding:
 
 def failed(subject: str, seen: str, fix: str) -> Finding:
     return Finding("FAIL", subject, seen, fix)
+
+
+def warned(subject: str, seen: str, fix: str) -> Finding:
+    """Reports something that only some projects need, or that only makes them slower."""
+    return Finding("warn", subject, seen, fix)
 
 
 def unchecked(subject: str, why: str) -> Finding:

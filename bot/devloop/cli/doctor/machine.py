@@ -1,4 +1,4 @@
-"""Checks this machine: folders, secrets' files, git, the sandbox and the package index."""
+"""Checks this machine: folders, secrets' files, git and the sandbox."""
 
 import os
 import re
@@ -8,13 +8,11 @@ import stat
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 
 from devloop.cli.doctor.findings import Finding, failed, ok, unchecked
 from devloop.records.errors import EnvironmentFault
 from devloop.sandbox.sandbox import Sandbox
-from devloop_plugins.stacks.python import PythonStack
-from devloop_plugins.stacks.python.index import Index
 
 _OLDEST_GIT = (2, 38)  # for `merge-tree --write-tree`
 _LEAST_FREE = 256 * 2**20
@@ -69,23 +67,3 @@ async def check_sandbox(*, isolated: bool) -> Finding:
         *seen, advice, last_resort = str(fault).splitlines()
         return failed("sandbox", " ".join(seen), f"{advice} {last_resort}")
     return ok("sandbox", "bubblewrap ran a command" + (", but as root it can't limit processes" * (os.getuid() == 0)))
-
-
-async def check_packages(*, sandboxed: bool) -> Finding:
-    """Tries the package index in a new folder, since DevLoop's cache would answer for an index that is down."""
-    stack = PythonStack(retry_pauses_s=())
-    with TemporaryDirectory(prefix="devloop-") as scratch:
-        try:
-            packages = await Index(retry_pauses_s=()).resolve([])
-            if not sandboxed:
-                await stack.install(packages, Path(scratch))
-                return ok("packages", "pytest was installed from the Python index, but not run")
-            sandbox = Sandbox({stack.name: stack}, Path(scratch, "cache"))
-            shell = sandbox.workspace(Path(scratch, "work"), code={}, tests=None, packages=[packages])
-            ran = await shell.run("python -m pytest --version")
-        except EnvironmentFault as fault:
-            return failed("packages", str(fault), "Let this machine reach the index, or set UV_DEFAULT_INDEX.")
-    if ran.exit_code:
-        fix = "Install DevLoop on the system's Python, or on one from `uv python install`."
-        return failed("packages", f"Python doesn't run in the sandbox: {ran.output}", fix)
-    return ok("packages", f"{ran.output.strip()} was installed from the Python index, and ran in the sandbox")

@@ -56,14 +56,7 @@ class Proxy:
     @asynccontextmanager
     async def serving(self, listener: socket.socket) -> AsyncIterator[None]:
         """Answers on a listening socket until the block ends."""
-        connector = aiohttp.TCPConnector(ssl=await asyncio.to_thread(_upstream_tls, self._registries))
-        async with aiohttp.ClientSession(
-            connector=connector,
-            timeout=aiohttp.ClientTimeout(sock_connect=30, sock_read=180),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            auto_decompress=False,
-            skip_auto_headers=("Accept-Encoding", "Content-Type"),
-        ) as self._session:
+        async with await self._new_session() as self._session:
             server = web.Server(self._answer, access_log=None, handler_cancellation=True, auto_decompress=False)
             accepting = asyncio.create_task(self._accept(listener, server))
             try:
@@ -73,6 +66,27 @@ class Proxy:
                 for connection in server.connections:
                     connection.force_close()
                 await server.shutdown(1)
+
+    async def problem_with(self, registry: Registry, page: str) -> str | None:
+        """Asks a registry for a page, and returns why it can't be used. One that only lacks the page can be."""
+        way, limit = Route(registry.url / page, registry.authorization), aiohttp.ClientTimeout(total=30)
+        try:
+            async with (
+                await self._new_session() as self._session,
+                await self._request("GET", way, {}, timeout=limit) as response,
+            ):
+                return None if response.ok or response.status in (404, 410) else f"HTTP {response.status}"
+        except (aiohttp.ClientError, TimeoutError) as error:
+            return type(error).__name__
+
+    async def _new_session(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(ssl=await asyncio.to_thread(_upstream_tls, self._registries)),
+            timeout=aiohttp.ClientTimeout(sock_connect=30, sock_read=180),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            auto_decompress=False,
+            skip_auto_headers=("Accept-Encoding", "Content-Type"),
+        )
 
     async def _accept(self, listener: socket.socket, server: web.Server) -> None:
         listener.setblocking(False)
