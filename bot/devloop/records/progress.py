@@ -6,6 +6,7 @@ from pydantic import AwareDatetime, Field
 
 from devloop.records.base import Maybe, Record
 from devloop.records.design.model import DesignPatch
+from devloop.records.integration.cases import Case
 from devloop.records.messages import Notice
 from devloop.records.prd.model import Feedback
 from devloop.records.project import BlockedReason
@@ -75,6 +76,10 @@ class Backlog(Record):
     reproduction: Maybe[tuple[str, DesignPatch]] = None  # a bug and commit, with its cases that are not played yet
     to_triage: list[PendingTriage] = Field(default_factory=list, alias="troubles")
     repairs: Repairs = Repairs()
+    failed_cases: dict[str, str] = Field(default_factory=dict)  # those with fixed inputs, and the commit they failed on
+    twins: Maybe[tuple[str, list[Case]]] = (
+        None  # a commit and a design, with those cases' twins, which have other inputs
+    )
     incoming: Maybe[str] = None  # people's commit that is not merged yet
     commits: list[Commit] = Field(default_factory=list)  # written to the tree, not yet to git
     unshipped: list[str] = Field(default_factory=list)  # what each design revision since the last tag changed

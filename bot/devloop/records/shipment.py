@@ -4,6 +4,7 @@ from pydantic import AwareDatetime, Field
 
 from devloop.records.base import Maybe, Record
 from devloop.records.change.shipped import ShippedChange
+from devloop.records.integration.cases import KeptScreenshot
 
 
 class ProvenUnit(Record):
@@ -27,4 +28,5 @@ class Shipment(Record):
     cases_passed: list[str]
     cases_waived: list[str] = Field(default_factory=list)
     tried_on_old_data: bool  # false for a first release, and if the last one stored nothing or could not be run
+    screenshots: list[KeptScreenshot] = Field(default_factory=list)  # of `integration_run`
     change: Maybe[ShippedChange] = None  # names the product's commit. Only new software has units and cases above

@@ -8,7 +8,7 @@ from devloop.records.base import Maybe, Record, Text
 from devloop.records.design.brief import Brief, without_copied_shapes
 from devloop.records.design.model import Conventions, Design, Sdd, UnitDesign
 from devloop.records.integration.cases import Case
-from devloop.records.jobs import Packages
+from devloop.records.integration.job import Release
 from devloop.records.prd.model import Feedback, Prd
 from devloop.records.runs import RunResult
 from devloop.records.triage import Triage
@@ -32,12 +32,13 @@ class PrdTask(Record):
 class DesignTask(Record):
     """Asks the Architect for a design. `generate` is answered by Design; the other modes by DesignPatch."""
 
-    mode: Literal["generate", "revise", "patch", "reproduce"]
+    mode: Literal["generate", "revise", "patch", "reproduce", "vary"]
     prd: Prd
     sdd: Maybe[Sdd] = None
     changes: list[str] = Field(default_factory=list)  # revise: what each new PRD revision changed
     triage: Maybe[Triage] = None  # patch
     report: Maybe[str] = None  # patch: what failed; reproduce: a person's bug report
+    cases: list[Case] = Field(default_factory=list)  # vary: those that need other inputs
 
     @property
     def abridged_design(self) -> Design | None:
@@ -103,22 +104,20 @@ class Ruling(Record):
     reason: Text
 
 
-class Build(Record):
-    """Holds a clean export of one commit."""
+class Build(Release):
+    """Names a commit of new software, with the design that it was built to."""
 
     design: Design
-    packages: dict[str, Packages]
-    files: dict[str, bytes] = Field(exclude=True)  # a snapshot of the task names the commit instead
-    commit: str
 
 
 class IntegrationTask(Record):
     """Asks the Integrator to play the cases on a build, and is answered by Playback."""
 
     mode: Literal["integrate"] = "integrate"
+    base: str  # a commit that the builds are close to
     build: Build
-    cases: list[Case]
-    previous: Maybe[Build] = None  # the last shipped tag
+    cases: list[Case]  # with fresh values filled in
+    previous: Maybe[Build] = None  # the last shipped version
     timeout_s: float
 
 

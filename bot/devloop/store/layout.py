@@ -96,6 +96,10 @@ def triage(run_id: str, unit_id: str | None = None) -> str:
     return f"{run(run_id, unit_id)}/triage.json"
 
 
+def screenshot(run_id: str, name: str) -> str:
+    return f"history/screenshots/{run_id}/{name}"
+
+
 def agent_state(key: str) -> str:
     return f"{AGENTS}/{key}.json"
 

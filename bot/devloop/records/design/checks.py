@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from glob import escape
 from urllib.parse import unquote
@@ -11,8 +11,9 @@ from pydantic import JsonValue
 
 from devloop.records.design.graph import dependencies, graph_problems
 from devloop.records.design.model import Design, HttpEndpoint, UnitDesign
-from devloop.records.integration.cases import CaseStep
+from devloop.records.integration.cases import Case, CaseStep
 from devloop.records.integration.matching import MATCHERS, argument_problem
+from devloop.records.integration.placeholders import FRESH
 from devloop.records.prd.model import Prd
 from devloop.records.text import one_line
 
@@ -25,7 +26,8 @@ _REST_OF_PATH = re.compile(r"(\{\w+:path\}|\*)$")
 _FILE_PATH = re.compile(r"/|[^{}*]*(/|\.\w+)")
 _TABLE = re.compile(r"(?i)\bCREATE\s+(?:VIRTUAL\s+)?TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?[\"'`\[]?([\w.]+)")
 _PLACEHOLDER = re.compile(r"\{\{\s*step([0-9]{1,4})(\.[^.\[\]{}\s]+)*\s*\}\}")
-_MEANT_AS_PLACEHOLDER = re.compile(r"(?i)\{\{\s*step[^{}]*\}\}")
+_ANY_PLACEHOLDER = re.compile(f"{_PLACEHOLDER.pattern}|{FRESH.pattern}")
+_MEANT_AS_PLACEHOLDER = re.compile(r"(?i)\{\{\s*(?:step|word|number)[^{}]*\}\}")
 _DOLLAR_FIELDS = ("$schema", "$id", "$ref", "$defs")  # real replies have these; other names are misspelt matchers
 
 
@@ -40,12 +42,7 @@ def design_problems(design: Design, prd: Prd) -> list[str]:
         *_ownership_problems(design),
         *(f"unit {unit.id}: {problem}" for unit in design.units for problem in _unit_problems(unit)),
         *(f"unit {unit.id}: {problem}" for unit in design.units for problem in pages_problems(unit, design)),
-        *(
-            f"case {case.id}, step {number}: {problem}"
-            for case in design.cases
-            for number, step in enumerate(case.steps, 1)
-            for problem in _step_problems(design, step, number)
-        ),
+        *(problem for case in design.cases for problem in case_problems(design, case)),
     ]
     return [one_line(problem, 600) for problem in dict.fromkeys(problems)]
 
@@ -158,12 +155,23 @@ def _page_export_problems(unit: UnitDesign) -> Iterator[str]:
 # Steps
 
 
-def _step_problems(design: Design, step: CaseStep, number: int) -> Iterator[str]:
+def case_problems(design: Design, case: Case) -> Iterator[str]:
+    """Finds what keeps a case from being played on software of this design."""
+    for number, step in enumerate(case.steps, 1):
+        for problem in _step_problems(design, step, case.steps[: number - 1]):
+            yield f"case {case.id}, step {number}: {problem}"
+
+
+def _step_problems(design: Design, step: CaseStep, earlier: Sequence[CaseStep]) -> Iterator[str]:
     if step.unit not in design.graph:
         yield f"{step.unit} is not a unit; choose one of {', '.join(design.graph)}"
+    elif step.is_in_browser:
+        yield from _browser_problems(design, step, earlier)
     else:
         yield from _command_problems(step) if step.is_command else _request_problems(design, step)
-    yield from _placeholder_problems(step, number)
+        if step.expect.text is not None:
+            yield "only a page has expect.text; use expect.json or expect.stdout, or OPEN the page"
+    yield from _placeholder_problems(step, len(earlier) + 1)
     yield from _matcher_problems(step.expect.json_, "expect.json")
     yield from _matcher_problems(step.expect.stdout, "expect.stdout")
 
@@ -176,6 +184,18 @@ def _command_problems(step: CaseStep) -> Iterator[str]:
         yield f"{step.expect.status} is no exit code; expect one from 0 to 255"
     if not (isinstance(stdout, str | None) or (isinstance(stdout, dict) and stdout and set(stdout) <= set(MATCHERS))):
         yield "expect.stdout must be text or a matcher; to match output that is JSON, use expect.json"
+
+
+def _browser_problems(design: Design, step: CaseStep, earlier: Sequence[CaseStep]) -> Iterator[str]:
+    action, _, target = step.call.partition(" ")
+    if step.expect.json_ is not None or step.expect.stdout is not None or step.headers:
+        yield "a page has no json, stdout or headers; say in expect.text what it shows"
+    if action == "OPEN":
+        yield from _request_problems(design, step.but(call=f"GET {target}"))
+    elif not any(each.is_in_browser for each in earlier):
+        yield f"there is no page to {action.lower()} in; OPEN one in an earlier step"
+    elif not target.strip() or (action == "FILL" and not isinstance(step.body, str | int | float)):
+        yield "write 'CLICK ' and the words on a button or link, or 'FILL ' and a field's label with its text in `body`"
 
 
 def _request_problems(design: Design, step: CaseStep) -> Iterator[str]:
@@ -227,7 +247,7 @@ def _fits(template: str, path: str) -> bool:
     """
     wanted = template.split("/")
     takes_rest = _REST_OF_PATH.fullmatch(wanted[-1]) is not None
-    given = _PLACEHOLDER.sub("\0", path).split("/", len(wanted) - 1 if takes_rest else -1)
+    given = _ANY_PLACEHOLDER.sub("\0", path).split("/", len(wanted) - 1 if takes_rest else -1)
     patterns = ["?*".join(map(escape, _PARAMETER.split(unquote(segment)))) for segment in wanted]
     if takes_rest:
         patterns[-1] = "*"
@@ -246,9 +266,9 @@ def _lists(endpoint: HttpEndpoint, status: int) -> bool:
 def _placeholder_problems(step: CaseStep, number: int) -> Iterator[str]:
     for text in (text for string in _strings(step.model_dump()) for text in _MEANT_AS_PLACEHOLDER.findall(string)):
         placeholder = _PLACEHOLDER.fullmatch(text)
-        if placeholder is None:
-            yield f"{text} is not a placeholder; write it like " + "{{step1.items.0.id}}"
-        elif not 1 <= int(placeholder[1]) < number:
+        if not (placeholder or FRESH.fullmatch(text)):
+            yield f"{text} is not a placeholder; write it like " + "{{step1.items.0.id}}, {{word1}} or {{number1}}"
+        elif placeholder and not 1 <= int(placeholder[1]) < number:
             yield f"{text} must refer to an earlier step of this case; steps count from 1"
 
 
@@ -277,6 +297,6 @@ def _key_problem(key: str, value: JsonValue) -> str | None:
     if key not in MATCHERS:
         is_misspelt = key.startswith("$") and key not in _DOLLAR_FIELDS
         return f"{key} is not a matcher; use {', '.join(MATCHERS)}" if is_misspelt else None
-    if isinstance(value, str) and _PLACEHOLDER.fullmatch(value):
+    if isinstance(value, str) and _ANY_PLACEHOLDER.fullmatch(value):
         return None
-    return argument_problem(key, _PLACEHOLDER.sub("1", value) if isinstance(value, str) else value)
+    return argument_problem(key, _ANY_PLACEHOLDER.sub("1", value) if isinstance(value, str) else value)

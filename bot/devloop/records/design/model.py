@@ -139,6 +139,9 @@ class Design(Record):
 class Loosening(Record):
     case: str
     quote: Text = Field(description="The words of the requirement or the feedback that allow it, exactly")
+    reads: list[str] = Field(
+        default_factory=list, description="Calls of that case, as written, that may now read old data differently"
+    )
 
 
 class UnitAmendment(Record):

@@ -132,7 +132,10 @@ def _quote_problems(design: Design, patch: DesignPatch, prd: Prd) -> Iterator[st
     whole_messages = [text.split() for text in [prd.requirement, *(feedback.text for feedback in prd.feedback)]]
     for each in patch.loosened:
         place, words = f"loosened, case {one_line(each.case, 80)}", each.quote.split()
-        if each.case not in touched:
+        calls = [step.call for case in design.cases if case.id == each.case for step in case.steps]
+        if strays := [call for call in each.reads if call not in calls]:
+            yield f"{place}: that case has no call {one_line(strays[0], 120)}; copy it exactly from the design"
+        elif each.case not in touched and not each.reads:
             yield f"{place}: this patch changes no existing case of that id; leave the entry out"
         elif not quotes(prd.peoples_words, each.quote):
             yield f"{place}: the quote is not in the requirement or the feedback; copy the person's words exactly"
@@ -146,17 +149,25 @@ def _loss(old: Case, new: Case) -> str | None:
     Steps may only be added at the end: an earlier one changes the data that the old steps meet.
     """
     for number, (before, after) in enumerate(zip(old.steps, new.steps, strict=False), 1):
-        if _request(before) != _request(after):
-            return f"step {number} makes another call"
-        if before.expect.status != after.expect.status:
-            return f"step {number} expects {after.expect.status} instead of {before.expect.status}"
-        outputs = [(before.expect.json_, after.expect.json_), (before.expect.stdout, after.expect.stdout)]
-        if not all(was is None or (now is not None and _implied(was, now)) for was, now in outputs):
-            return f"step {number} accepts a reply that it refused"
+        if loss := step_loss(before, after):
+            return f"step {number} {loss}"
     return f"step {len(new.steps) + 1} is gone" if len(new.steps) < len(old.steps) else None
 
 
-def _request(step: CaseStep) -> str:
+def step_loss(before: CaseStep, after: CaseStep) -> str | None:
+    """Says how one step demands less than another, if it does."""
+    if request_of(before) != request_of(after):
+        return "makes another call"
+    if before.expect.status != after.expect.status:
+        return f"expects {after.expect.status} instead of {before.expect.status}"
+    outputs = [(before.expect.json_, after.expect.json_), (before.expect.stdout, after.expect.stdout)]
+    keeps_text = (before.expect.text or "") in (after.expect.text or "")
+    if not (keeps_text and all(was is None or (now is not None and _implied(was, now)) for was, now in outputs)):
+        return "accepts a reply that it refused"
+    return "waits longer" if (after.within_s or 0) > (before.within_s or 0) else None
+
+
+def request_of(step: CaseStep) -> str:
     return _canonical([step.call, step.body, dict(step.headers or {})])
 
 

@@ -8,23 +8,35 @@ from devloop.records.base import Maybe, Record
 
 IntegrationRunId = Annotated[str, Field(pattern=r"^run-int-\d{8}-\d{4}$")]
 
+MAX_WAIT_S = 60
+
 
 class Expectation(Record):
     status: int = Field(description="The HTTP status, or a command's exit code")
     json_: Maybe[JsonValue] = Field(default=None, alias="json")
     stdout: Maybe[JsonValue] = None
+    text: Maybe[str] = Field(default=None, description="Words that the page shows")
 
 
 class CaseStep(Record):
     unit: str = Field(description="The unit whose contract exports the call")
-    call: str = Field(description="'POST /api/x?a=1', or '$ ' and a shell command")
+    call: str = Field(description="'POST /api/x?a=1', '$ ' and a shell command, or OPEN, FILL or CLICK and its target")
     body: Maybe[JsonValue] = None
     headers: Maybe[dict[str, str]] = None
     expect: Expectation
+    within_s: Maybe[int] = Field(default=None, gt=0, le=MAX_WAIT_S, description="Repeat it until it matches")
 
     @property
     def is_command(self) -> bool:
         return self.call.startswith("$ ")
+
+    @property
+    def is_on_open_page(self) -> bool:
+        return self.call.startswith(("FILL ", "CLICK "))
+
+    @property
+    def is_in_browser(self) -> bool:
+        return self.is_on_open_page or self.call.startswith("OPEN ")
 
 
 class Case(Record):
@@ -62,8 +74,16 @@ class Observed(Record):
     call: str  # placeholders filled in
     expect: Expectation  # likewise
     status: Maybe[int] = None  # absent if nothing came back
-    body: JsonValue = None  # parsed if it is JSON, else the text; of a command, its standard output
+    body: JsonValue = None  # parsed if it is JSON, else the text; a command's output, or a page's words
     error: Maybe[str] = None
+
+
+class Screenshot(Record):
+    """Shows a page as a case left it."""
+
+    case: str
+    page: str  # the path of its address
+    png: bytes
 
 
 class PlayedCase(Record):
@@ -72,11 +92,25 @@ class PlayedCase(Record):
     log: str = ""  # what the release printed meanwhile
 
 
+class Reread(Record):
+    """Holds what one read of the last version's cases answers, before and after an upgrade."""
+
+    case: str
+    step: int  # from 1
+    on_empty_data: Observed  # by the last version, as are the next
+    before: tuple[Observed, Observed]  # on the data that all its cases left, after two starts
+    after: Observed  # by the new version, on that data
+    log: str = ""  # what the new version printed
+
+
 class Playback(Record):
     """Is the Integrator's answer. It reports; the engine judges."""
 
     cases: list[PlayedCase]
     on_old_data: Maybe[list[PlayedCase]] = None  # absent if there is no earlier release, or it stored nothing
+    rereads: list[Reread] = Field(default_factory=list)
+    screenshots: list[Screenshot] = Field(default_factory=list)
+    timed_out: bool = False
     process_log: str = ""
 
 
@@ -91,6 +125,14 @@ class IntegrationFailure(Record):
     stderr_excerpt: str
 
 
+class KeptScreenshot(Record):
+    """Names a screenshot that is kept in the record."""
+
+    case: str
+    page: str
+    name: str  # of its file, among those of its run
+
+
 class IntegrationResult(Record):
     run_id: IntegrationRunId
     ok: bool
@@ -101,5 +143,7 @@ class IntegrationResult(Record):
     tried_on_old_data: bool = False
     waived: list[str] = Field(default_factory=list)
     failures: list[IntegrationFailure]
+    screenshots: list[KeptScreenshot] = Field(default_factory=list)
+    not_varied: list[str] = Field(default_factory=list)  # repaired cases that were played with their own inputs alone
     process_log: str
     duration_ms: int

@@ -21,6 +21,7 @@ _ARGUMENTS = {
     "$absent": "true or false",
 }
 MATCHERS = tuple(_ARGUMENTS)
+_MAX_DEPTH = 50
 
 
 def mismatch(expected: JsonValue, got: JsonValue) -> str | None:
@@ -33,12 +34,24 @@ def step_mismatch(step: Observed) -> str | None:
         return step.error or "nothing came back"
     if step.status != step.expect.status:
         return f"{'exit code' if is_command else 'status'}: expected {step.expect.status}, got {step.status}"
-    body = _parsed(step.body) if is_command else step.body
+    if step.expect.text is not None and " ".join(step.expect.text.split()) not in " ".join(str(step.body).split()):
+        return f"text: expected the page to show {_shown(step.expect.text)}, but it shows {_shown(step.body)}"
+    body = parsed(step.body) if is_command else step.body
     if step.expect.json_ is not None and (problem := _first(step.expect.json_, body, "json")):
         return problem
     if step.expect.stdout is not None and not _matches(step.expect.stdout, step.body):
         return _first(_chomped(step.expect.stdout), _chomped(step.body), "stdout")
     return None
+
+
+def parsed(output: JsonValue) -> JsonValue:
+    """Parses text that is JSON which a record can hold, and returns anything else as it is."""
+    try:
+        value: JsonValue = json.loads(output) if isinstance(output, str) else output
+        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+        return value if _depth(value) <= _MAX_DEPTH else output
+    except (ValueError, RecursionError):
+        return output
 
 
 def argument_problem(matcher: str, argument: JsonValue) -> str | None:
@@ -166,11 +179,9 @@ def _compiled(pattern: str) -> SchemaValidator | None:
         return None
 
 
-def _parsed(output: JsonValue) -> JsonValue:
-    try:
-        return json.loads(output) if isinstance(output, str) else output
-    except (ValueError, RecursionError):
-        return output
+def _depth(value: JsonValue) -> int:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + max(map(_depth, items), default=0)
 
 
 def _chomped(output: JsonValue) -> JsonValue:
