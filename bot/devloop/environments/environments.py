@@ -172,9 +172,17 @@ class Environments:
             self._toolchains = await asyncio.to_thread(find_toolchains, self._environ)
         return self._toolchains
 
+    async def _require(self, recipe: Recipe) -> None:
+        """Names a missing server or browser, before time is spent on installing."""
+        for environment in recipe.environments:
+            for name in environment.services:
+                server_folder(name)
+            if environment.browser and not (await self._find_toolchains()).chromium:
+                self._toolchains = None  # the operator may have installed it since
+                (await self._find_toolchains()).browser()
+
     async def _want(self, store: ObjectStore, recipe: Recipe, base: str, commit: str) -> _Wanted:
-        for name in (name for each in recipe.environments for name in each.services):
-            server_folder(name)  # a missing server is named before time is spent on installing
+        await self._require(recipe)
         source = base
         if commit != base:
             changed = await store.diff(base, commit)

@@ -16,12 +16,17 @@ from devloop.api import Machine, Toolchain
 from devloop.records.errors import EnvironmentFault
 
 # What compilers, browsers and other programs of the system read, beside what every sandbox has.
-_SYSTEM = ("usr/include", "etc/fonts", "etc/java*", "etc/maven", "etc/os-release", "etc/protocols", "etc/services")
+_SYSTEM = (
+    *("usr/include", "etc/chromium.d", "etc/fonts", "var/cache/fontconfig", "etc/java*", "etc/maven"),
+    *("etc/os-release", "etc/protocols", "etc/services"),
+)
+_BROWSERS = ("chromium", "google-chrome", "chromium-browser")
 _PACKAGES = {
     **dict.fromkeys(("node", "npm", "npx", "corepack", "pnpm", "yarn"), "nodejs npm"),
     **dict.fromkeys(("go", "gofmt"), "golang-go"),
     **dict.fromkeys(("cc", "gcc", "g++", "c++", "make"), "build-essential"),
     "Python.h": "python3-dev",
+    "chromium": "chromium",
     "msgfmt": "gettext",
     "postgres": "postgresql",
     "redis-server": "redis-server",
@@ -38,11 +43,19 @@ class Toolchains:
     programs: Mapping[str, Path]  # by name
     mounts: Toolchain
     uv: Path
+    chromium: Path | None = None  # commands find it at $CHROMIUM_PATH
 
     @staticmethod
     def own_python() -> Path:
         """Returns the interpreter that DevLoop's own virtual environment was made from."""
         return Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+
+    def browser(self) -> Path:
+        """Returns Chromium's program. Raises EnvironmentFault, with the command that installs it."""
+        if self.chromium is None:
+            elsewhere = "If it is there but not on PATH, they can name its program in CHROMIUM_PATH."
+            raise EnvironmentFault(f"Pages are tested in a browser. {how_to_install('chromium')} {elsewhere}")
+        return self.chromium
 
     def identity(self) -> str:
         """Returns text that changes when a toolchain does, since what was installed with it may then not work."""
@@ -51,21 +64,22 @@ class Toolchains:
 
 
 def find_toolchains(environ: Mapping[str, str]) -> Toolchains:
-    """Looks for Python, Node and Go. It blocks, and raises EnvironmentFault for one that is there but broken."""
+    """Looks for Python, Node, Go and Chromium. It blocks, and raises EnvironmentFault for one that is broken."""
     pythons = _pythons(environ)
     node, node_programs, node_mounts = _node(environ)
     go, go_programs, go_mounts = _go(environ)
+    chromium, chromium_mounts = _chromium(environ)
     default = Toolchains.own_python()
     programs = {"python": default, "python3": default, **pythons, **node_programs, **go_programs}
     system = Toolchain([path for pattern in _SYSTEM for path in Path("/").glob(pattern)], {})
-    parts = [system, *map(_python_mounts, pythons.values()), node_mounts, go_mounts]
+    parts = [system, *map(_python_mounts, pythons.values()), node_mounts, go_mounts, chromium_mounts]
     mounts = Toolchain(
         folders=list(dict.fromkeys(folder for part in parts for folder in part.folders)),
         env={name: value for part in parts for name, value in part.env.items()},
         hidden=list(dict.fromkeys(folder for part in parts for folder in part.hidden)),
     )
     machine = Machine(pythons=[name.removeprefix("python") for name in pythons], node=node, go=go)
-    return Toolchains(machine, programs, mounts, Path(find_uv_bin()))
+    return Toolchains(machine, programs, mounts, Path(find_uv_bin()), chromium)
 
 
 def how_to_install(program: str) -> str:
@@ -164,3 +178,13 @@ def _go(environ: Mapping[str, str]) -> tuple[str | None, dict[str, Path], Toolch
     # Without the flag, Go makes its module cache read-only, and a copy of it can't be removed.
     mounts = Toolchain([root, *programs.values()], {"GOROOT": str(root), "GOFLAGS": "-modcacherw"})
     return said["GOVERSION"].removeprefix("go"), programs, mounts
+
+
+def _chromium(environ: Mapping[str, str]) -> tuple[Path | None, Toolchain]:
+    names = [named] if (named := environ.get("CHROMIUM_PATH")) else _BROWSERS
+    if not (found := next(filter(None, (shutil.which(name, path=environ.get("PATH", "")) for name in names)), None)):
+        return None, Toolchain([], {})
+    program = Path(found).resolve()
+    # Its folder is shown only if that is the browser's own, and not one with the operator's other files.
+    shown = program.parent if (program.parent / "icudtl.dat").exists() else program
+    return program, Toolchain([shown], {"CHROMIUM_PATH": str(program)})
