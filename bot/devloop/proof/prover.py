@@ -9,6 +9,7 @@ from devloop.concurrency import stop_all
 from devloop.product.objects import ObjectStore
 from devloop.proof.baseline import get_baseline
 from devloop.proof.evidence import AFTER, Evidence, Run
+from devloop.proof.new_roots import awaiting_a_root
 from devloop.proof.plan import runs_due, runs_of_new_tests
 from devloop.proof.report import failed_install
 from devloop.proof.runs import ReportCache, RunJob, pytest_ignores, report_on
@@ -45,7 +46,9 @@ class Prover:
         while trees.change.tests and (due := [run for run in runs_of_new_tests(evidence) if run not in evidence.runs]):
             report = await self._report(due[0], baseline, trees, evidence)
             evidence = replace(evidence, runs={**evidence.runs, due[0]: report})
-        return judge_tests(evidence)
+        waiting = awaiting_a_root(claims, baseline.recipe, (await self._store.files(baseline.commit)).paths)
+        unseen = {name for name in waiting if not evidence.claimed[name]}
+        return [each for each in judge_tests(evidence) if not (each.kind == "unproven" and each.subject in unseen)]
 
     async def verdict(self, baseline: Baseline, head: str, claims: Claims | None = None) -> Verdict:
         """Judges the change from the baseline's commit to `head`."""

@@ -46,3 +46,24 @@ async def test_each_root_proves_its_own_requirement(change, script):
     assert project.statuses == {"R1": "proven", "R2": "proven"}
     assert (project.shipped.verdict.after.passed, project.modes("tester")) == (4, ["cover"])
     assert project.product("diff", "--name-only", project.shipped.base.commit, project.shipped.commit).count("\n") == 4
+
+
+@pytest.mark.parametrize("files", [{path: text for path, text in FILES.items() if not path.startswith("web app/")}])
+async def test_a_root_that_the_change_adds_is_tested_too(change, script):
+    requirements = [{"id": "R1", "text": "A new page halves."}, {"id": "R2", "text": "The server rounds up."}]
+    script["pm/plan"] = slugs.PLAN.but(requirements=requirements, places=[{"path": GO}])
+    script["tester/cover"] = reply(
+        write(JS_TEST, FILES[JS_TEST]),
+        write(GO_TEST, FILES[GO_TEST] + GO_CASE.format("Odd", 3)),
+        submit(Coverage(tests={"R1": [f"{JS_TEST}::even"], "R2": [f"{GO_TEST}::TestOdd"]})),
+    )
+    script["coder/change"] = reply(
+        *(write(path, FILES[path]) for path in ("web app/package.json", JS)),
+        write(GO, FILES[GO].replace("n / 2", "(n + 1) / 2")),
+        submit(Implemented(commit_message="Add a page")),
+    )
+
+    project = await change()
+
+    assert project.statuses == {"R1": "proven", "R2": "proven"}
+    assert (project.shipped.verdict.after.passed, project.modes("tester")) == (3, ["cover"])

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from devloop.engine.disk_space import with_disk_space
 from devloop.engine.services import ProjectContext
 from devloop.git import GitError
 from devloop.product.objects import ObjectStore
 from devloop.proof.baseline import NoBaseline
+from devloop.proof.new_roots import GrownRecipe, grow, new_manifests
 from devloop.proof.prover import Prover
 from devloop.records.base import digest
 from devloop.records.change.model import Change, ChangeBase
 from devloop.records.change.patch import Patch
+from devloop.records.errors import EnvironmentFault, UsageError
 from devloop.records.proof.checks import CheckJob, CheckResult
 from devloop.records.proof.reports import Baseline
 from devloop.records.proof.verdict import Claims, Verdict
@@ -24,6 +26,7 @@ class Product:
     """Stands for the product of a project that is a change. All but `prepare` may take it that it has a base."""
 
     ctx: ProjectContext
+    grown: GrownRecipe | None = None  # while a commit that adds roots is judged
 
     @property
     def change(self) -> Change:
@@ -54,10 +57,11 @@ class Product:
 
     async def baseline(self, commit: str) -> Baseline:
         """Returns the run of the recipe on a commit, or on the base if people's commits have left it with none."""
+        recipe = (self.grown or self.base).recipe
         if await self.tree(commit) != await self.tree(self.base.commit):
             with suppress(NoBaseline):
-                return await self.prover.baseline(commit, [self.base.recipe], may_omit=False)
-        return await self.prover.baseline(self.base.commit, [self.base.recipe], may_omit=False)
+                return await self.prover.baseline(commit, [recipe], may_omit=False)
+        return await self.prover.baseline(self.base.commit, [recipe], may_omit=False)
 
     async def verdict(self, since: str, commit: str, claims: Claims) -> Verdict:
         """Judges the change from `since` to `commit`. A tree that was green on the same claims is not run again."""
@@ -65,7 +69,8 @@ class Product:
         path = layout.green_verdict(digest(*trees, claims.to_line(), self.base.recipe.to_line()))
         with suppress(FileNotFoundError):
             return await self.ctx.read(path, Verdict)
-        verdict = await self.prover.verdict(await self.baseline(since), commit, claims)
+        whole = replace(self, grown=await self._with_new_roots(commit))
+        verdict = await whole.prover.verdict(await whole.baseline(since), commit, claims)
         if verdict.green:
             async with self.ctx.store.step() as step:
                 step.write(path, verdict.to_file())
@@ -86,5 +91,17 @@ class Product:
         whole = Patch(written=written, removed=[path for patch in patches for path in patch.removed])
         return await self.objects.commit(parent, whole, "A draft", "devloop", when=self.ctx.state.project.created_at)
 
+    async def _with_new_roots(self, commit: str) -> GrownRecipe | None:
+        """Returns the recipe with the roots that a commit has added to the base, if the rules find any."""
+        objects, base = self.objects, self.base
+        written = (await objects.diff(base.commit, commit)).written
+        if added := new_manifests(base.recipe, written, (await objects.files(base.commit)).paths):
+            with suppress(UsageError, EnvironmentFault):  # their tests are then not run, and prove nothing
+                found = await self.ctx.services.environments.candidates(objects, commit)
+                return next((grow(base.recipe, each, added) for each in found if each.source == "rules"), None)
+        return None
+
     async def _run(self, job: CheckJob) -> CheckResult:
+        if self.grown:
+            job = self.grown.on(job, (await self.objects.files(job.commit)).paths)
         return await with_disk_space(self.ctx.store.folder.root, self.ctx.services.environments.run(self.objects, job))

@@ -129,7 +129,9 @@ class Recipe(Record):
         return f"{label}::" if len(self.environments) > 1 else ""
 
     def is_test(self, path: str) -> bool:
-        """Tells whether a path is a test file of any root."""
+        """Tells whether a path is a test file of any root. Outside them all, where one may be added, its name tells."""
+        if self.source != "written" and not any(each.relative(path) for each in self.environments):
+            return _spec(USUAL_TESTS).match_file(path)
         return any(each.is_test(path) for each in self.environments)
 
     def is_manifest(self, path: str) -> bool:
