@@ -27,7 +27,7 @@ def due_requirements(change: Change) -> list[PlannedRequirement]:
 
 def next_requirement_id(change: Change) -> str:
     used = [*change.proofs, *(each.id for each in (change.plan.requirements if change.plan else []))]
-    return f"R{max((int(name[1:]) for name in used if name[0] == "R"), default=0) + 1}"
+    return f"R{max((int(name[1:]) for name in used if name[0] == 'R'), default=0) + 1}"
 
 
 def testable(requirements: Sequence[PlannedRequirement]) -> list[PlannedRequirement]:
