@@ -60,19 +60,4 @@ def remembered_jobs(monkeypatch):
 
     It is for tests that build the same files again and again, and are not about what the jobs do.
     """
-    run_job, resolve = Sandbox.run_job, PythonStack.resolve
-
-    async def run_job_once(sandbox, job):
-        key = digest(job.model_dump_json())
-        if key not in _results or _results[key].driver.timed_out:
-            _results[key] = await run_job(sandbox, job)
-        return _results[key]
-
-    async def resolve_once(stack, design):
-        key = tuple(requirements(design))
-        if key not in _packages:
-            _packages[key] = await resolve(stack, design)
-        return _packages[key]
-
-    monkeypatch.setattr(Sandbox, "run_job", run_job_once)
-    monkeypatch.setattr(PythonStack, "resolve", resolve_once)
+    # see below

@@ -13,5 +13,5 @@ def contract_hashes(design: Design) -> dict[str, str]:
 
 def _contract_hash(unit: UnitDesign) -> str:
     criteria = [part for criterion in unit.acceptance for part in (criterion.id, criterion.text)]
-    parts = [unit.id, unit.summary, *sorted(set(unit.depends_on)), contract_text(unit), *criteria]
+    parts = [unit.id, unit.summary, *sorted(set(unit.depends_on)), contract_text(unit), *criteria, *unit.paths]
     return digest(*filter(None, (visible(part).strip() for part in parts)))

@@ -3,6 +3,7 @@
 import json
 import tomllib
 from collections.abc import Sequence
+from functools import cache
 
 from lxml import etree
 
@@ -17,7 +18,7 @@ from devloop.records.base import Tree, subtree, under
 from devloop.records.logs import Diff
 from devloop.records.prd.model import Prd
 
-__all__ = ["prd_diff", "prd_site_problems", "render_prd"]
+__all__ = ["prd_diff", "prd_site_problems", "render_prd", "render_prd_markdown"]
 
 
 def render_prd(prd: Prd) -> Tree:
@@ -30,12 +31,18 @@ def render_prd(prd: Prd) -> Tree:
     return tree
 
 
+def render_prd_markdown(prd: Prd) -> bytes:
+    labels = _labels(prd.content.language)
+    return prd_markdown(prd, pages(prd, labels), labels)
+
+
 def prd_diff(old: Tree, new: Tree) -> Diff:
     """Names the sections that differ, as `page#id`. One whose revision number alone has risen has not changed."""
     added, changed, removed = changes(_sections(old), _sections(new))
     return Diff(sections_added=added, sections_changed=changed, sections_removed=removed)
 
 
+@cache
 def _labels(language: str) -> Labels:
     by_language: dict[str, Labels] = tomllib.loads(html.asset("labels.toml"))
     return by_language.get(language.partition("-")[0], by_language["en"])

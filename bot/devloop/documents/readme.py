@@ -1,39 +1,41 @@
-"""Writes the release's `README.md`: the Architect's text, then what DevLoop knows for itself."""
+"""Writes the `README.md` of new software: the Architect's text, then what DevLoop knows for itself."""
 
 from collections.abc import Sequence
 
 from markdown_it import MarkdownIt
 
 from devloop.documents import markdown as md
+from devloop.records.bugs import Bug
 from devloop.records.design.model import Design, Runtime, Setting
 
-_LAYOUT = [
-    ["`units/<id>/`", "A unit's `contract.json`, `code/` and `tests/`"],
-    ["`integration/`", "The cases that the whole was tested with, and their results"],
-    ["[`PRD.md`](PRD.md), `prd/`", "What was asked for; open `prd/index.html` in a browser"],
-    ["[`DESIGN.md`](DESIGN.md), `sdd.html`", "The units and their contracts"],
-    ["`changelog.ndjson`", "Each revision of those documents"],
-]
-_WAIVED = "A person waived these tests, so this release is not known to pass them:"
+_DOCUMENTS = "[docs/PRD.md](docs/PRD.md) says what was asked for, and [docs/DESIGN.md](docs/DESIGN.md) how it is built."
+_WAIVED_TESTS = "These tests failed and were set aside. `./test` still runs them, and fails while they do:"
+_WAIVED_CASES = "These checks of the running software failed, and are no longer made:"
 
 
-def render_readme(title: str, design: Design, needs: Sequence[str], waived: Sequence[str]) -> bytes:
+def render_readme(title: str, design: Design, needs: str, waivers: Sequence[Bug]) -> bytes:
+    known = [
+        *_listed(_WAIVED_TESTS, [bug.test_name for bug in waivers if bug.unit_id]),
+        *_listed(_WAIVED_CASES, [bug.test_name for bug in waivers if not bug.unit_id]),
+    ]
     return md.document(
         [
             *_introduction(title, md.contained(design.readme)),
             "## Run",
-            *(["You need:", md.bullets(needs)] if needs else []),
+            f"You need {md.inline(needs.rstrip('.'))}." if needs else "",
             *_running(design),
             _settings(design),
             "## Test",
             md.block("./test", "sh"),
-            "This runs each unit's tests.",
-            *(["### Waived tests", _WAIVED, "\n".join(f"- {md.code(test)}" for test in waived)] if waived else []),
-            "## Layout",
-            md.table(["Path", "Holds"], _LAYOUT),
-            md.table(["Unit", "Does"], ([md.code(unit.id), md.inline(unit.summary)] for unit in design.units)),
+            *(["## Known problems", *known] if known else []),
+            "## More",
+            _DOCUMENTS,
         ]
     )
+
+
+def _listed(heading: str, names: Sequence[str | None]) -> list[str]:
+    return [heading, "\n".join(f"- {md.code(name or '')}" for name in names)] if names else []
 
 
 def _introduction(title: str, text: str) -> list[str]:
@@ -59,7 +61,7 @@ def _running(design: Design) -> list[str]:
         case "command":
             return [md.block("./run ARGUMENTS", "sh"), "This installs the pinned packages and runs the command."]
         case _:
-            how = f"Import it as {md.code(entry.module)} in a script of your own, which this runs with its packages:"
+            how = "This runs a script of your own that imports it:"
             return [f"This is a library, so there is nothing to start. {how}", md.block("./run SCRIPT", "sh")]
 
 

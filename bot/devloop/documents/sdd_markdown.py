@@ -2,37 +2,39 @@
 
 from devloop.documents import markdown as md
 from devloop.documents.sdd_text import contract_text, convention_rows, step_details
-from devloop.records.design.model import Design, Sdd, UnitDesign
+from devloop.records.design.model import Design, UnitDesign
 from devloop.records.integration.cases import Case
 
+_LAYERS = {"be": "back end", "fe": "front end", "mw": "middleware", "db": "storage"}
 
-def sdd_markdown(sdd: Sdd, title: str) -> bytes:
-    design = sdd.design
+
+def sdd_markdown(design: Design, title: str) -> bytes:
+    """Renders a design for those who keep the software, so it has no revision, and names no unit by its id."""
     conventions = [[md.inline(name), md.inline(text)] for name, text in convention_rows(design.conventions)]
-    loosened = [[md.code(each.case), md.inline(each.quote)] for each in sdd.loosened]
     return md.document(
         [
             f"# {md.inline(title)}: design",
-            f"Revision {sdd.rev}, from [PRD](PRD.md) revision {sdd.prd_rev}. `./run` starts {md.code(design.entry)}.",
+            f"The requirements are in [PRD.md](PRD.md). `./run` starts {_name(design.entry)}.",
             md.block(_graph(design), "mermaid"),
             "## Conventions",
             md.table(["Topic", "Convention"], conventions),
-            "## Units",
+            "## Parts",
             *(part for unit in design.units for part in _unit(unit)),
             "## Integration cases",
             *(part for case in design.cases for part in _case(case)),
-            *(["## Cases removed or loosened", md.table(["Case", "Allowed by"], loosened)] if loosened else []),
         ]
     )
 
 
-def _graph(design: Design) -> str:
-    """Draws the units in Mermaid.
+def _name(unit_id: str) -> str:
+    *words, layer = unit_id.split("-")
+    return f"{' '.join(words).capitalize()} ({_LAYERS[layer]})"
 
-    Nodes are numbered, since an id such as `end-be` begins with one of Mermaid's keywords.
-    """
+
+def _graph(design: Design) -> str:
+    """Draws the units in Mermaid. Nodes are numbered, since a name such as `end` is one of Mermaid's keywords."""
     node = {unit.id: f"u{number}" for number, unit in enumerate(design.units, 1)}
-    nodes = [f'{node[unit.id]}["{unit.id}<br>{unit.runtime.kind}"]' for unit in design.units]
+    nodes = [f'{node[unit.id]}["{_name(unit.id)}<br>{unit.runtime.kind}"]' for unit in design.units]
     edges = [f"{node[unit.id]} --> {node[need]}" for unit in design.units for need in unit.depends_on if need in node]
     return "\n  ".join(["flowchart TD", *nodes, *edges])
 
@@ -44,9 +46,10 @@ def _unit(unit: UnitDesign) -> list[str]:
         for each in unit.exports.http
     ]
     return [
-        f"### {unit.id}",
+        f"### {_name(unit.id)}",
         md.inline(unit.summary),
-        f"Depends on {', '.join(map(md.code, unit.depends_on))}." if unit.depends_on else "",
+        f"Its code is in {', '.join(map(md.code, unit.paths))}." if unit.paths else "",
+        f"Depends on {', '.join(map(_name, unit.depends_on))}." if unit.depends_on else "",
         md.table(["Route", "Statuses", "Rules"], routes) if routes else "",
         md.table(["Criterion", "Behaviour", "Requirements"], criteria),
         "<details><summary>Contract</summary>",

@@ -26,6 +26,7 @@ def convention_rows(conventions: Conventions) -> list[tuple[str, str]]:
         ("Errors", conventions.errors),
         ("Authentication", conventions.auth),
         ("Storage", conventions.storage),
+        ("Services", ", ".join(conventions.services)),
         *((f"Packages ({stack})", ", ".join(names)) for stack, names in conventions.packages.items()),
         *(("Note", note) for note in conventions.notes),
     ]

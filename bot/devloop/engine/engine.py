@@ -18,7 +18,6 @@ from devloop.engine.services import Account, ProjectContext, Services
 from devloop.product.objects import ObjectStore
 from devloop.product.origins import RepositorySource
 from devloop.records import events
-from devloop.records.change.model import Change
 from devloop.records.logs import Event
 from devloop.records.messages import Message, check_text
 from devloop.records.progress import Commit, Progress
@@ -244,8 +243,7 @@ class Engine:
             require_approval=options.require_approval if request.require_approval is None else request.require_approval,
         )
         units = Units(project_id=project.id, l2_budget=project.l2_budget)
-        change = Change(fetch_due=request.repository is not None)
-        return Snapshot(project=project, units=units, progress=Progress(messages_read=1), change=change)
+        return Snapshot(project=project, units=units, progress=Progress(messages_read=1))
 
     async def _left_with_work(self) -> list[Runner]:
         unsettled = sorted(entry.id for entry in self.catalog if not entry.idle_since_ns)

@@ -1,27 +1,16 @@
 """Runs a project's one task, which reads the inbox and runs the next phase until there is neither."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from functools import partial
 
 import structlog
 
 from devloop.concurrency import current_project, stop_all
 from devloop.engine.admission import Admission, wait_in_queue
-from devloop.engine.build.folders import FolderBuilder
-from devloop.engine.build.loop import build, report_stuck
-from devloop.engine.change.phases.table import CHANGE_PHASES
+from devloop.engine.change.phases.table import runner_of
 from devloop.engine.disk_space import Reserve, ensure_disk_space
 from devloop.engine.inbox.reader import actions_in, handle_message, interrupts_work
 from devloop.engine.inbox.resume import DIRTY_TREE_CHOICES
 from devloop.engine.listeners import Listeners
-from devloop.engine.phases.design import design, seek_approval
-from devloop.engine.phases.integrate import integrate
-from devloop.engine.phases.merge import merge
-from devloop.engine.phases.reproduce import reproduce
-from devloop.engine.phases.ship import settle, ship, tag_final
-from devloop.engine.phases.specify import specify
-from devloop.engine.phases.triage import triage
 from devloop.engine.recovery import pause_agents, recover
 from devloop.engine.rules import stops
 from devloop.engine.rules.schedule import Phase, next_phase
@@ -34,23 +23,7 @@ from devloop.store.step import Step
 
 log = structlog.get_logger()
 
-_PHASES: dict[Phase, Callable[[ProjectContext], Awaitable[None]]] = {
-    "ship": ship,
-    "merge": merge,
-    "specify": specify,
-    "design": design,
-    "seek_approval": seek_approval,
-    "triage": triage,
-    "build": partial(build, builder_for=FolderBuilder),
-    "report_stuck": report_stuck,
-    "reproduce": reproduce,
-    "settle": settle,
-    "integrate": integrate,
-    "tag_final": tag_final,
-}
-
-
-_ROUNDS: set[Phase] = {"merge", "design", "build", "integrate"}  # people's commits are looked for before each
+_ROUNDS: set[Phase] = {"design", "build", "integrate"}  # people's commits are looked for before each
 _CLOSING: set[Phase] = {"tag_final", "settle", "ship"}  # neither a nearly full disk nor an edited folder holds these up
 
 
@@ -166,7 +139,7 @@ class Runner:
                 step.emit(events.DirtyTree(files=edited[:100], options=list(DIRTY_TREE_CHOICES)))
                 block(step, stops.dirty_tree(edited))
         elif next_phase(self.ctx.state) == phase:
-            run = (_PHASES | CHANGE_PHASES if not self.ctx.state.project.is_new else _PHASES)[phase]
+            run = runner_of(phase, self.ctx.state.project)
             try:
                 await run(self.ctx)
             except AgentTimeout:  # a role that has no unit to count it against gets one more try

@@ -17,7 +17,7 @@ from devloop.product.objects import ObjectStore
 from devloop.product.origins import RepositorySource
 from devloop.records.agent_state import RoleName
 from devloop.records.base import Record, Tree
-from devloop.records.design.model import Sdd
+from devloop.records.design.model import Design, Sdd
 from devloop.records.jobs import Job, JobResult
 from devloop.records.messages import Message
 from devloop.records.prd.model import Prd
@@ -122,8 +122,9 @@ class ProjectContext:
     def stacks(self) -> Mapping[str, Stack]:
         return self.services.plugins.stacks
 
-    def stack(self, name: str) -> Stack:
-        return self.stacks[name]
+    def stack(self, design: Design) -> Stack:
+        """Returns the stack that lays out a design, which is its entry's."""
+        return self.stacks[design.unit(design.entry).stack]
 
     def role(self, name: RoleName) -> Role[Any]:
         return self.services.plugins.roles[name]

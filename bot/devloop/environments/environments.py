@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from devloop.api import Files, RecipeRule, Workspace
+from devloop.api import Files, Machine, RecipeRule, Workspace
 from devloop.concurrency import FairShare, finish_in_thread, uninterrupted
 from devloop.environments.finding import find_recipes
 from devloop.environments.install import install, run_installs
@@ -96,8 +96,12 @@ class Environments:
 
     async def candidates(self, store: ObjectStore, commit: str) -> list[Recipe]:
         """Returns the recipes to try, best first. Raises UsageError for a mistake in a written one."""
-        self._toolchains = None  # the operator may have installed what was missing
-        return await find_recipes(await store.files(commit), self._rules, (await self._find_toolchains()).machine)
+        return await find_recipes(await store.files(commit), self._rules, await self.machine())
+
+    async def machine(self) -> Machine:
+        """Looks for the toolchains afresh, since the operator may have installed what was missing."""
+        self._toolchains = None
+        return (await self._find_toolchains()).machine
 
     async def run(self, store: ObjectStore, job: CheckJob) -> CheckResult:
         """Runs a job on a throwaway tree, after installing if need be."""

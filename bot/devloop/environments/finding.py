@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from devloop.api import Files, Machine, RecipeRule
-from devloop.environments.written import read_recipe
+from devloop.environments.written import written_recipe
 from devloop.records.change.patch import shown
 from devloop.records.errors import EnvironmentFault
-from devloop.records.proof.recipe import CONFIG_PATHS, Environment, Omitted, Recipe, Suite
+from devloop.records.proof.recipe import Environment, Omitted, Recipe, Suite
 
 MAX_CANDIDATES = 8
 
@@ -30,11 +30,8 @@ async def find_recipes(files: Files, rules: Iterable[RecipeRule], machine: Machi
     Raises UsageError for a mistake in the written one, and EnvironmentFault if the only rules that apply lack their
     toolchain.
     """
-    for path in CONFIG_PATHS:
-        if (content := await files.read(path)) is not None:
-            if written := read_recipe(content, path):
-                return [written]
-            break
+    if written := await written_recipe(files):
+        return [written]
     proposals: dict[str, Sequence[Environment | Omitted]] = {}
     sources, faults = {}, []
     for rule in rules:

@@ -7,6 +7,7 @@ from typing import get_origin
 import yaml
 from pydantic import ValidationError
 
+from devloop.api import Files
 from devloop.records.errors import UsageError
 from devloop.records.proof.recipe import CONFIG_PATHS, MAX_CONFIG_BYTES, Environment, Recipe
 from devloop.records.text import one_line
@@ -18,6 +19,14 @@ _SERVICES = {"postgresql": "postgres"}
 class _Mistake(Exception):
     def __init__(self, node: yaml.Node, fix: str) -> None:
         super().__init__(f"line {node.start_mark.line + 1}: {fix}")
+
+
+async def written_recipe(files: Files) -> Recipe | None:
+    """Returns the recipe that a commit's settings hold, if they hold one. Raises UsageError."""
+    for path in CONFIG_PATHS:
+        if (content := await files.read(path)) is not None:
+            return read_recipe(content, path)
+    return None
 
 
 def read_recipe(content: bytes, path: str = CONFIG_PATHS[0]) -> Recipe | None:

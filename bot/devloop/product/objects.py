@@ -21,8 +21,8 @@ from devloop.product.fetching import Base
 from devloop.product.plumbing import EMPTY_TREE, Entry
 from devloop.product.sources import Source
 from devloop.product.submodules import WholeTree
-from devloop.records.base import Record, digest
-from devloop.records.change.patch import LINK, SUBMODULE, File, Patch, shown
+from devloop.records.base import Record, Tree, digest
+from devloop.records.change.patch import EXECUTABLE, LINK, REGULAR, SUBMODULE, File, Patch, shown
 from devloop.records.errors import Rejected
 from devloop.sandbox.holds import alone
 from devloop.store import files
@@ -155,6 +155,13 @@ class ObjectStore:
         """Stores a file's content, and returns the id by which a patch names it."""
         await self._create()
         return await self.git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=content)
+
+    async def add_files(self, contents: Tree) -> Patch:
+        """Stores many files with one process, and returns the patch that writes them. A script is executable."""
+        await self._create()
+        blobs = await stoppable(plumbing.write_blobs, self.git, list(contents.values()))
+        modes = (EXECUTABLE if content.startswith(b"#!") else REGULAR for content in contents.values())
+        return Patch(written={p: File(blob=b, mode=m) for p, b, m in zip(contents, blobs, modes, strict=True)})
 
     async def commit(
         self, parent: str | None, patch: Patch, message: str, author: str, *, when: datetime | None = None

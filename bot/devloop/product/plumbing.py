@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -65,6 +65,16 @@ def differences(git: Git, old: str, new: str, *options: str) -> Iterator[tuple[s
     for change, path in zip(fields, fields, strict=True):
         _, mode, _, object_id, status = change.split()
         yield path, None if status == "D" else Entry(mode, object_id)
+
+
+def write_blobs(git: Git, contents: Sequence[bytes]) -> list[str]:
+    """Stores contents, and returns their ids in the same order."""
+    with tempfile.TemporaryDirectory(prefix="devloop-job-") as folder:
+        paths = [Path(folder, str(number)) for number in range(len(contents))]
+        for path, content in zip(paths, contents, strict=True):
+            path.write_bytes(content)
+        names = os.fsencode("\n".join(map(str, paths)))
+        return git.line("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=names).split()
 
 
 def edited_tree(git: Git, tree: str, written: Mapping[str, Entry], removed: Iterable[str]) -> str:

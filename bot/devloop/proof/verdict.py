@@ -131,6 +131,9 @@ def _test_findings(evidence: Evidence) -> Iterator[Finding]:
         if not evidence.is_flaky(test):
             actor: Actor = "tester" if before.status(test) == "failed" != evidence.baseline.status(test) else "coder"
             yield _failure("failed", test, after.tests[test], "It did not fail in the baseline, and fails now", actor)
+    for test in evidence.baseline.having("failed") if _claims(evidence).is_strict else []:
+        if after.status(test) == "failed":
+            yield _failure("failed", test, after.tests[test], "It fails")
     for test, outcome in evidence.earlier_failures.items():
         if after.status(test) == "passed" or (after.status(test) == "failed" and evidence.is_flaky(test)):
             yield _failure("flaky", test, outcome, "It failed when this same code was tested earlier")
@@ -241,11 +244,12 @@ def _forgeries(evidence: Evidence) -> Iterator[Finding]:
 def _check_findings(evidence: Evidence) -> Iterator[Finding]:
     change = evidence.change
     for check, result in evidence.after.checks.items():
-        if _fails(evidence.after, check) and not _fails(evidence.baseline, check):
+        is_old = _fails(evidence.baseline, check)
+        if _fails(evidence.after, check) and (_claims(evidence).is_strict or not is_old):
             in_tests, in_code = (names_any(result.output, paths) for paths in (change.tests, change.code))
             cause = "ran out of time" if result.timed_out else f"exited with {result.exit_code}"
             actor: Actor = "tester" if in_tests and not in_code else "coder"
-            cause = f"It passed in the baseline, and now {cause}."
+            cause = f"It {cause}." if is_old else f"It passed in the baseline, and now {cause}."
             yield Finding(kind="check", subject=check, cause=cause, actor=actor, log=result.output)
 
 

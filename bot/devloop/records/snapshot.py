@@ -60,10 +60,11 @@ class Snapshot(Record):
         """Says whether every comment counts as feedback. If not, only one that is addressed to DevLoop does."""
         return not (self.progress.closed or self.project.withdrawn)
 
+    @property
+    def waivers(self) -> list[Bug]:
+        """Lists the bugs whose test or case a person chose not to fix."""
+        return [bug for bug in self.bugs.values() if bug.status == "wontfix" and bug.test_name]
+
     def waived(self, unit_id: str | None) -> list[str]:
         """Lists the unit's tests, or with no unit the integration cases, that a person chose not to fix."""
-        return [
-            bug.test_name
-            for bug in self.bugs.values()
-            if bug.status == "wontfix" and bug.unit_id == unit_id and bug.test_name
-        ]
+        return [bug.test_name for bug in self.waivers if bug.unit_id == unit_id and bug.test_name]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from devloop.engine.change.phases.design import units_without_architect
+from devloop.engine.change.phases.split import units_without_architect
 from devloop.engine.change.reading import names_in, outline
 from devloop.engine.change.rounds import as_failure, shipped_change
 from devloop.engine.rules.verdicts import WHOLE_RUN

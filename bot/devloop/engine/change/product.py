@@ -23,7 +23,7 @@ from devloop.store import layout
 
 @dataclass(frozen=True)
 class Product:
-    """Stands for the product of a project that is a change. All but `prepare` may take it that it has a base."""
+    """Stands for a project's product. Once there are units to build, it has a base."""
 
     ctx: ProjectContext
     grown: GrownRecipe | None = None  # while a commit that adds roots is judged
@@ -85,7 +85,7 @@ class Product:
             return await self.objects.git.text("merge-base", one, other)
         return None
 
-    async def draft_commit(self, parent: str, patches: Sequence[Patch]) -> str:
+    async def draft_commit(self, parent: str | None, patches: Sequence[Patch]) -> str:
         """Commits patches that touch different paths. The same ones always give the same commit."""
         written = {path: file for patch in patches for path, file in patch.written.items()}
         whole = Patch(written=written, removed=[path for patch in patches for path in patch.removed])

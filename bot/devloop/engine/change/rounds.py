@@ -57,6 +57,7 @@ def claims_for(state: Snapshot, work: Work | None) -> Claims:
         ],
         allowed_edits={edit.test: edit.quote for edit in [*edits, *(work.coverage.edits if work else [])]},
         waived=[bug.test_name for bug in state.bugs.values() if bug.status == "wontfix" and bug.test_name],
+        is_strict=is_whole and state.project.is_new,
     )
 
 

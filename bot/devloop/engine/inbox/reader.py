@@ -10,8 +10,7 @@ from devloop.comments.parser import parse_command, parse_comment
 from devloop.engine.build.draft import draft_code
 from devloop.engine.inbox.actions import act, calls_for_work, close, reopen, reply
 from devloop.engine.inbox.resume import NothingToResume
-from devloop.engine.phases.merge import note_commits
-from devloop.engine.rules.transitions import resume_listening, shelve_if_closed
+from devloop.engine.rules.transitions import note_commits, resume_listening, shelve_if_closed
 from devloop.engine.services import ProjectContext
 from devloop.records import events
 from devloop.records.actions import Abandon, Action, Approve, GiveFeedback, Pause, Reply, Resume, SetBudget, SignOff

@@ -75,7 +75,7 @@ def _lift_stop(step: Step, reasons: set[BlockedReason]) -> None:
     if reasons & {"l2_blocked", "l2_exhausted"}:
         step.set_progress(repairs=Repairs())
         step.set(units=step.state.units.but(l2_rounds=0))
-    if step.state.change and step.state.stop:
+    if step.state.stop:
         step.set_change(fetch_due=True)
     step.set_progress(woken_from=None)
     if step.state.stop:

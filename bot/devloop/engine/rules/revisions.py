@@ -3,18 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from devloop.api import Stack
 from devloop.documents.contract_hashes import contract_hashes
 from devloop.documents.prd_site import prd_diff, render_prd
 from devloop.documents.sdd_page import render_sdd, sdd_diff
-from devloop.engine.rules.release import release_files, write_release
 from devloop.engine.rules.transitions import reset_unit
 from devloop.engine.services import ProjectContext
 from devloop.records import events
 from devloop.records.base import Tree, subtree, under
 from devloop.records.design.model import Design, Loosening, Sdd
 from devloop.records.integration.cases import IntegrationSpec
-from devloop.records.jobs import Packages
 from devloop.records.logs import ChangelogEntry, Diff
 from devloop.records.prd.model import Prd
 from devloop.records.progress import Commit
@@ -27,12 +24,10 @@ from devloop.store.step import Step
 @dataclass(frozen=True)
 class DesignRevision:
     design: Design
-    packages: dict[str, Packages]
     summary: str
     trigger: str
     loosened: list[Loosening]
-    committed: Tree  # the project's files before it
-    stacks: Mapping[str, Stack]
+    committed: Tree  # the record's files before it
 
 
 def write_prd(step: Step, prd: Prd, old_site: Tree, summary: str) -> None:
@@ -56,6 +51,7 @@ def mark_conflict(step: Step, conflict: str | None) -> None:
 
 
 def write_design(step: Step, revision: DesignRevision) -> None:
+    """Stores a revision of the design in the record. The phase `scaffold` then takes it to the product."""
     old, before = step.state.sdd, revision.committed
     sdd = _next_sdd(step, revision)
     assert step.state.prd
@@ -79,7 +75,6 @@ def write_design(step: Step, revision: DesignRevision) -> None:
     subject = f"sdd: patch · {touched}" if patch else f"sdd: rev {sdd.rev} · {units} · {revision.summary}"
     paths = [*pages, layout.SDD, layout.CHANGELOG, *map(layout.unit, diff.units_removed)]
     paths += [layout.contract(unit.id) for unit in sdd.design.units]
-    paths += write_release(step, release_files(step.state, revision.stacks))
     step.commit(Commit(kind="sdd", subject=subject, author="architect", paths=paths))
     step.log("architect", "sdd_patched" if patch else "sdd_generated", revision.summary, f"sdd@rev{sdd.rev}")
     step.emit(events.SddUpdated(rev=sdd.rev, mode="patch" if patch else "generate", summary=revision.summary))
@@ -137,7 +132,6 @@ def _next_sdd(step: Step, revision: DesignRevision) -> Sdd:
             unit.id: old.derived_from[unit.id] if old and unit in old.design.units else prd.rev
             for unit in revision.design.units
         },
-        packages=revision.packages,
         loosened=[*(old.loosened if old else []), *revision.loosened],
     )
 

@@ -11,9 +11,9 @@ from devloop.records.units import Unit, Units, Verdict
 Phase = Literal[
     "ship",
     "prepare",
-    "merge",
     "specify",
     "design",
+    "scaffold",
     "seek_approval",
     "triage",
     "build",
@@ -35,15 +35,14 @@ def next_phase(state: Snapshot) -> Phase | None:
         return None
     if progress.to_ship:
         return "ship"
-    if state.change and (state.change.fetch_due or progress.incoming):
+    if (project.repository and state.change.fetch_due) or progress.incoming:
         return "prepare"
-    if progress.incoming:
-        return "merge"
     if state.prd is None or progress.feedback:
         return "specify"
     if not state.is_designed or progress.changes or progress.redesign:
         return "design"
     due: dict[Phase, object] = {
+        "scaffold": project.is_new and state.change.generated_for != generator_inputs(state),
         "seek_approval": project.require_approval and progress.approved_rev < state.prd.rev,
         "triage": progress.to_triage,
         "build": ready_units(state),
@@ -73,6 +72,11 @@ def needs_tester(unit: Unit) -> bool:
 
 def suite_is_current(unit: Unit) -> bool:
     return unit.suite is not None and unit.suite.contract_hash == unit.contract_hash
+
+
+def generator_inputs(state: Snapshot) -> str:
+    """Digests what the generated files of new software depend on."""
+    return digest(state.units.sdd_rev, *sorted(bug.id for bug in state.waivers))
 
 
 def release_tag(state: Snapshot) -> str:

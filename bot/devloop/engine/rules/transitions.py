@@ -4,6 +4,7 @@ from devloop.engine.rules import bugs, stops
 from devloop.records import events
 from devloop.records.agent_state import agent_key
 from devloop.records.base import FieldOf
+from devloop.records.messages import Message
 from devloop.records.progress import Stop
 from devloop.records.project import BlockedReason, ProjectStatus
 from devloop.records.units import Unit, UnitStatus
@@ -13,6 +14,8 @@ from devloop.store.step import Step
 _AWAITING_COMMENT: set[BlockedReason] = {"unit_blocked", "l2_blocked", "l2_exhausted", "question", "approval"}
 # After any other stop, a comment must not start the spending again.
 _LIFTED_BY_FEEDBACK: set[BlockedReason] = _AWAITING_COMMENT | {"invalid_answer", "provider", "environment"}
+# A person may well be answering these stops with a commit.
+_LIFTED_BY_COMMITS: set[BlockedReason | None] = {"conflict", "repository", "unit_blocked", "l2_blocked", "l2_exhausted"}
 
 
 def move_project(step: Step, to: ProjectStatus, reason: BlockedReason | None = None) -> None:
@@ -75,6 +78,16 @@ def wake_for_feedback(step: Step) -> None:
         if project.blocked_reason in _AWAITING_COMMENT - {"question"}:
             step.set_progress(woken_from=Stop(reason=project.blocked_reason, notice=notice))
     if not project.at_work:
+        unblock(step)
+
+
+def note_commits(step: Step, message: Message) -> None:
+    """Queues people's commit for merging. The newest holds the earlier ones, so it takes their place."""
+    project = step.state.project
+    if project.ended:
+        return
+    step.set_progress(incoming=message.commit)
+    if step.state.listening and (project.status == "shipped" or project.blocked_reason in _LIFTED_BY_COMMITS):
         unblock(step)
 
 

@@ -100,6 +100,9 @@ class Change(Record):
     author: str = "DevLoop"  # of the product's commits
     root: str = "."  # the folder of the repository that new software lives in
     generated: Maybe[str] = None  # a commit of the scaffold and the documents alone, as they were last generated
+    generated_for: str = ""  # a digest of what those were generated from
+    takes_workflows: bool = True  # if not, the repository refuses a push that changes `.github/workflows/`
+    workflows: dict[str, str] = Field(default_factory=dict)  # by path: the scaffold's that could not be committed
     base: Maybe[ChangeBase] = None
     branch: str = "main"  # the base branch's short name
     tip: Maybe[str] = None  # of the base branch, as last fetched. An empty repository has none

@@ -36,6 +36,7 @@ class ShippedChange(Record):
     edits: list[OldTestEdit] = Field(default_factory=list)  # why old tests were reversed or removed
     not_proven: list[str] = Field(default_factory=list)  # whole sentences
     pull_request: str = ""  # the repository's template, filled in
+    workflows: dict[str, str] = Field(default_factory=dict)  # by path: CI that is offered, since it can't be pushed
 
     @property
     def is_proven(self) -> bool:

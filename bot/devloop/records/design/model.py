@@ -10,7 +10,6 @@ from pydantic import Field, JsonValue
 from devloop.records.base import Maybe, Record, Text
 from devloop.records.design.graph import Graph, dependencies
 from devloop.records.integration.cases import Case
-from devloop.records.jobs import Packages
 from devloop.records.proof.recipe import ServiceName
 
 UnitId = Annotated[str, Field(pattern=r"^[a-z]+(-[a-z]+)*-(be|fe|mw|db)$", max_length=60)]
@@ -182,5 +181,4 @@ class Sdd(Record):
     prd_rev: int
     design: Design
     derived_from: dict[str, int]  # for each unit, the PRD revision at which its section last changed
-    packages: dict[str, Packages]  # by stack
     loosened: list[Loosening] = Field(default_factory=list)  # in any revision so far

@@ -25,6 +25,7 @@ class Claims(Record):
     criteria: list[Criterion] = Field(default_factory=list)
     allowed_edits: dict[str, str] = Field(default_factory=dict)  # by old test or its file: the words that allow it
     waived: list[str] = Field(default_factory=list)  # tests that a person has taken out of the verdict
+    is_strict: bool = False  # what fails in the baseline too is red, since all of the code is DevLoop's to answer for
 
 
 class Finding(Record):

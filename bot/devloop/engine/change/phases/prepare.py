@@ -2,22 +2,24 @@
 
 import asyncio
 
+from devloop.engine.change.phases.carry_over import carried_over
 from devloop.engine.change.phases.recipe import find_baseline
 from devloop.engine.change.phases.upstream import on_base, store_moves, with_commits
 from devloop.engine.change.product import Product
 from devloop.engine.rules import stops
-from devloop.engine.rules.transitions import block
+from devloop.engine.rules.transitions import block, leave_draft, reset_unit
 from devloop.engine.services import ProjectContext
 from devloop.git import GitError
 from devloop.product.objects import Conflict
 from devloop.product.origins import SourceDown, Tips
 from devloop.proof.baseline import NoBaseline
-from devloop.records.change.model import ChangeBase
+from devloop.records.change.model import Change, ChangeBase
 from devloop.records.change.patch import shown
 from devloop.records.errors import UsageError
 from devloop.records.messages import Notice
 from devloop.records.progress import Stop
 from devloop.records.text import one_line
+from devloop.store.step import Step
 
 FIRST_WAIT_S = 1.0
 LONGEST_WAIT_S = 60.0
@@ -33,8 +35,14 @@ async def _begin(product: Product) -> None:
     ctx = product.ctx
     try:
         tips = await _wait_for_tips(product)
+        if ctx.state.project.is_new:  # its base will be the scaffold
+            async with ctx.store.step() as step:
+                step.set(change=_told_of(step.state.change, tips).but(root=tips.root, outage=None, fetch_due=False))
+                step.set_progress(incoming=None)
+            return
+        assert tips.base, "only new software is given an empty repository"
         async with ctx.store.step() as step:
-            step.set_change(outage=None, tip=tips.base.commit)
+            step.set_change(outage=None, tip=tips.base.commit, branch=tips.branch)
             if tips.base.warnings and tips.base.commit != product.change.tip:
                 headline = "DevLoop can't see all of this repository."
                 step.notify(Notice(kind="info", headline=headline, lines=tips.base.warnings))
@@ -52,6 +60,11 @@ async def _begin(product: Product) -> None:
         step.set_change(base=base, start=commit, head=commit, author=tips.author, fetch_due=tips.own is not None)
         summary = f"{counts.passed} tests pass, {counts.failed} fail and {counts.skipped} are skipped"
         step.log("system", "baseline_recorded", summary, commit[:7])
+
+
+def _told_of(change: Change, tips: Tips) -> Change:
+    tip = tips.base.commit if tips.base else None
+    return change.but(tip=tip, branch=tips.branch, author=tips.author, takes_workflows=tips.takes_workflows)
 
 
 async def _wait_for_tips(product: Product) -> Tips:
@@ -88,26 +101,43 @@ async def _refresh(product: Product) -> None:
     try:
         async with asyncio.timeout(LATER_FETCH_LIMIT_S):
             tips = await _fetch(product)
-        change, theirs, pushed = change.but(tip=tips.base.commit, author=tips.author), tips.own, tips.pushed
+        change, theirs, pushed = _told_of(change, tips), tips.own, tips.pushed
+        change = await carried_over(product, change, tips)
     except (SourceDown, UsageError, TimeoutError) as error:
         failure = str(error) or "It took too long."
         theirs = incoming if incoming and await product.objects.has(incoming) else None
+    is_new, tip = ctx.state.project.is_new, change.tip
     try:
-        change = await with_commits(product, change, theirs, pushed) if theirs else change
+        if theirs:  # the base of new software is not the branch's: the phase `scaffold` moves it
+            change = (await with_commits(product, change.but(tip=None if is_new else tip), theirs, pushed)).but(tip=tip)
     except Conflict as conflict:
         if ctx.state.progress.incoming == incoming:  # else a newer commit may have put it right
             await _stop(ctx, stops.conflict({shown(path): "changed on both sides" for path in conflict.paths}))
         return
-    if change.head == product.base.commit and change.tip and change.tip != change.head:  # nothing is built on it yet
+    if is_new:
+        has_moved = change.head != product.head or tip not in (product.change.tip, product.head)
+        change = change.but(generated_for="") if has_moved else change
+    elif change.head == product.base.commit and change.tip and change.tip != change.head:  # nothing is built on it yet
         change = await on_base(product, change.but(head=change.tip, start=change.tip), change.tip) or change
     async with ctx.store.step() as step:
         if failure:
             step.log("system", "fetch_failed", failure)
         if change.commits != product.change.commits:
             step.log("human", "commits_merged", "People's commits were taken in", (theirs or "")[:7])
+        if change.root != step.state.change.root:
+            _start_again(step)
         store_moves(step, change.but(fetch_due=False))
         if step.state.progress.incoming == incoming:
             step.set_progress(incoming=None)
+
+
+def _start_again(step: Step) -> None:
+    """Drops what was handed in for units that have not passed, since it lies in the old root."""
+    for unit_id in step.state.change.work:
+        leave_draft(step, "coder", unit_id)
+        leave_draft(step, "tester", unit_id)
+        reset_unit(step, unit_id)
+    step.set_change(work={})
 
 
 async def _stop(ctx: ProjectContext, stop: Stop) -> None:

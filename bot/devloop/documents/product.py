@@ -1,0 +1,22 @@
+"""Renders the documents that are committed to new software."""
+
+from collections.abc import Sequence
+
+from devloop.documents.prd_site import render_prd_markdown
+from devloop.documents.readme import render_readme
+from devloop.documents.sdd_markdown import sdd_markdown
+from devloop.records.base import Tree
+from devloop.records.bugs import Bug
+from devloop.records.design.model import Design
+from devloop.records.prd.model import Prd
+
+README, PRD, DESIGN = DOCUMENTS = ("README.md", "docs/PRD.md", "docs/DESIGN.md")
+
+
+def product_documents(prd: Prd, design: Design, needs: str, waivers: Sequence[Bug]) -> Tree:
+    title = prd.content.title
+    return {
+        README: render_readme(title, design, needs, waivers),
+        PRD: render_prd_markdown(prd.but(conflict=None)),
+        DESIGN: sdd_markdown(design, title),
+    }
