@@ -7,11 +7,13 @@ import asyncio
 import os
 import posixpath
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 from devloop.api import Files
 from devloop.concurrency import finish_in_thread, stop_all
@@ -27,10 +29,13 @@ from devloop.records.errors import Rejected
 from devloop.sandbox.holds import alone
 from devloop.store import files
 
+T = TypeVar("T")
+
 MAX_READ_BYTES = 32 * 2**20
 MAX_TEXT_BYTES = 2**20  # of a diff, or of a search's results
 _MAX_LINE = 400
 _WATCH_S = 0.1
+_REMEMBERED = 32
 _KEPT = "refs/kept/"
 _OWN_TAGS = ("shipped-v*", "final-v*", "*/shipped-v*", "*/final-v*", "*/abandoned")
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}")
@@ -78,6 +83,11 @@ class ObjectStore:
         self.path = path.absolute()
         self.git = Git(self.path, {"GIT_DIR": str(self.path)})
         self._whole_trees: dict[str, WholeTree] = {}  # by commit
+        self._answers: dict[tuple[str, ...], Any] = {}
+
+    @property
+    def name(self) -> str:
+        return self.path.name
 
     async def fetch(self, source: Source, revision: str = "HEAD") -> Base | None:
         """Fetches a branch, tag or commit, with all tags and its submodules. None means that the source is empty.
@@ -115,7 +125,11 @@ class ObjectStore:
         return tree
 
     async def files(self, commit: str) -> Files:
-        return await stoppable(_CommitFiles, self.git, (await self.whole_tree(commit)).id)
+        tree = (await self.whole_tree(commit)).id
+        return await self._once("files", [tree], partial(stoppable, _CommitFiles, self.git, tree))
+
+    async def tree(self, commit: str) -> str:
+        return await self._once("tree", [commit], partial(self.git.text, "rev-parse", f"{commit}^{{tree}}"))
 
     async def search(
         self, commit: str, pattern: str, *, paths: Sequence[str] = (), ignore_case: bool = False, limit: int = 200
@@ -140,7 +154,10 @@ class ObjectStore:
         return [Match(os.fsdecode(p), int(n), text.decode(errors="replace")[:_MAX_LINE]) for p, n, text in found]
 
     async def diff(self, old: str, new: str) -> Patch:
-        changed = await stoppable(lambda: dict(plumbing.differences(self.git, old, new)))
+        if old == new:
+            return Patch()
+        read = partial(stoppable, lambda: dict(plumbing.differences(self.git, old, new)))
+        changed = await self._once("diff", [old, new], read)
         written = {path: File(blob=entry.id, mode=entry.mode) for path, entry in changed.items() if entry}
         return Patch(written=written, removed=[path for path, entry in changed.items() if not entry])
 
@@ -169,8 +186,11 @@ class ObjectStore:
         """Commits a patch. `author` is a role, or `Name <address>`. With `when`, a repeat gives the same commit."""
         await self._create()
         written = {path: Entry(file.mode, file.blob) for path, file in patch.written.items()}
-        tree = await stoppable(plumbing.edited_tree, self.git, parent or EMPTY_TREE, written, patch.removed)
-        return await self._commit_tree(tree, [parent] if parent else [], message, author, when)
+        edit = partial(stoppable, plumbing.edited_tree, self.git, parent or EMPTY_TREE, written, patch.removed)
+        tree = await self._once(digest(patch.to_line()), [parent or EMPTY_TREE], edit)
+        commit = await self._commit_tree(tree, [parent] if parent else [], message, author, when)
+        self._answers["tree", commit] = tree
+        return commit
 
     async def merge(self, ours: str, theirs: str, message: str, author: str, *, when: datetime | None = None) -> str:
         """Merges two commits three-way. If one holds the other already, it is the result. Raises Conflict."""
@@ -246,6 +266,17 @@ class ObjectStore:
         async with self._writing("fetch") as git:
             await stoppable(read, git)
 
+    async def _once(self, question: str, objects: Sequence[str], ask: Callable[[], Awaitable[T]]) -> T:
+        """Remembers the latest answers about objects that are named by their ids, since those never change."""
+        if not all(map(_OBJECT_ID.fullmatch, objects)):
+            return await ask()
+        key = (question, *objects)
+        answer: T = self._answers.pop(key) if key in self._answers else await ask()
+        self._answers[key] = answer
+        while len(self._answers) > _REMEMBERED:
+            del self._answers[next(iter(self._answers))]
+        return answer
+
     def _fetch(self, git: Git, source: Source, revision: str, memo: Path) -> Base | None:
         last = _last_fetch(memo)
         began = last.but(serial=last.serial + 1, ended=False)
@@ -279,7 +310,8 @@ class ObjectStore:
             env |= dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"@{int(when.timestamp())} +0000")
         text = (message.replace("\0", "").rstrip("\n") + "\n").encode(errors="replace")
         options = [word for parent in parents for word in ("-p", parent)]
-        return await self.git.with_env(env).text("commit-tree", *options, tree, stdin=text)
+        commit = partial(self.git.with_env(env).text, "commit-tree", *options, tree, stdin=text)
+        return await (self._once(digest(repr(env), text), [tree, *parents], commit) if when else commit())
 
     @asynccontextmanager
     async def _writing(self, what: str) -> AsyncIterator[Git]:

@@ -15,7 +15,6 @@ ARCHIVED = ".archived"
 AGENTS = "agent-state"
 OBJECTS = "objects"  # holds the object store of a project that has no linked repository
 PRODUCT = "product"  # of such a project, a clone of the last shipped version
-REPOSITORY_COPY = "mirror/repository"  # a copy of the repository that the project is added to
 
 PRD_SITE = "prd"
 PRD = "prd/prd.json"

@@ -10,7 +10,7 @@ from devloop.concurrency import finish_in_thread
 from devloop.engine.calls.journal import CallJournal, read_journal
 from devloop.engine.calls.meter import CallMeter, WallClock
 from devloop.engine.calls.todos import Todos
-from devloop.engine.calls.tools import agent_tools, repository_tools
+from devloop.engine.calls.tools import agent_tools
 from devloop.engine.disk_space import DiskCheckedWorkspace
 from devloop.engine.services import ProjectContext
 from devloop.records.agent_state import CallKey, RoleName, Todolist, agent_key
@@ -144,10 +144,7 @@ class CallContext(Generic[AnswerT, AcceptedT]):
     def _common_tools(self) -> list[Tool]:
         if isinstance(self._assignment.task, ChangeTask):
             return []  # these calls are short, and every request would pay for the tools' descriptions
-        return [
-            *repository_tools(self._ctx.path(layout.REPOSITORY_COPY)),
-            *agent_tools(self._ctx.store, self._ctx.account.memory, self._call, self.todos),
-        ]
+        return agent_tools(self._ctx.store, self._ctx.account.memory, self._call, self.todos)
 
     def _is_offered(self, answer: object) -> TypeGuard[AnswerT]:
         return isinstance(answer, tuple(self._assignment.answers))

@@ -1,10 +1,7 @@
-"""Gives every agent its tools for memory, a to-do list, and reading the linked repository.
+"""Gives every agent its tools for memory and for a to-do list.
 
 Their text is sent with each request, so it is short.
 """
-
-import asyncio
-from pathlib import Path
 
 from pydantic import Field
 
@@ -16,11 +13,8 @@ from devloop.records.agent_state import CallKey, RoleName, TodoStatus, agent_key
 from devloop.records.base import Record
 from devloop.records.errors import Rejected
 from devloop.records.logs import Source
-from devloop.records.text import text_page
 from devloop.store.memory import Memory
 from devloop.store.project_store import ProjectStore
-
-_PAGE_CHARACTERS = 16_000
 
 
 class Lesson(Record):
@@ -47,11 +41,6 @@ class Note(Record):
     kind: str
     summary: str
     ref: str = ""
-
-
-class FilePage(Record):
-    path: str = ""
-    page: int = 1
 
 
 def source_of(role: RoleName) -> Source:
@@ -104,24 +93,3 @@ def agent_tools(store: ProjectStore, memory: Memory, call: CallKey, todos: Todos
         Tool("update_runtime_state", "Say which item you are on.", Position, update_runtime_state),
         Tool("timeline_append", "Note a decision for people.", Note, timeline_append),
     ]
-
-
-def repository_tools(copy: Path) -> list[Tool]:
-    async def read(place: FilePage) -> str:
-        text = await asyncio.to_thread(_text_at, copy, place.path)
-        return text_page(text, place.page, _PAGE_CHARACTERS)
-
-    about = "List a folder or read a file of the repository that this project is added to. Its code can't be imported."
-    return [Tool("read_repository", about, FilePage, read)] if copy.is_dir() else []
-
-
-def _text_at(copy: Path, relative: str) -> str:
-    try:
-        path = (copy / relative.lstrip("/")).resolve()
-        if not path.is_relative_to(copy.resolve()):
-            raise FileNotFoundError
-        if path.is_dir():
-            return "\n".join(sorted(entry.name + "/" * entry.is_dir() for entry in path.iterdir()))
-        return path.read_text(encoding="utf-8", errors="replace")
-    except (OSError, ValueError):
-        raise Rejected(f"There is no {relative!r} in the repository. An empty path lists its top.") from None

@@ -77,7 +77,7 @@ class Product:
         return verdict
 
     async def tree(self, commit: str) -> str:
-        return await self.objects.git.text("rev-parse", f"{commit}^{{tree}}")
+        return await self.objects.tree(commit)
 
     async def fork_point(self, one: str, other: str) -> str | None:
         """Returns the newest commit that two have in common, if they have any."""

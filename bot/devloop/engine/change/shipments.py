@@ -28,14 +28,18 @@ def as_new_software(
     assert change.plan
     assert state.sdd
     judged = {each.id: each for each in shipped.criteria}
-    criteria = [judged.get(each.id) or _as_it_stands(change.proofs[each.id], passing) for each in change.plan.requirements]
+    criteria = [
+        judged.get(each.id) or _as_it_stands(change.proofs[each.id], passing) for each in change.plan.requirements
+    ]
     lapsed = [each.id for each in criteria if each.status == "unproven" and each.id not in judged]
     not_proven = [f"{name} is not proven. No test that was seen to fail shows it now." for name in lapsed]
     return shipment.but(
         units=[_proven_unit(state, unit.id, criteria, passing) for unit in change.units],
         cases_passed=[case.id for case in state.sdd.design.cases if case.id not in result.waived],
         cases_waived=state.waived(None),
-        change=shipped.but(criteria=criteria, not_proven=[*not_proven, *shipped.not_proven], workflows=change.workflows),
+        change=shipped.but(
+            criteria=criteria, not_proven=[*not_proven, *shipped.not_proven], workflows=change.workflows
+        ),
     )
 
 
