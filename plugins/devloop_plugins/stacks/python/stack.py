@@ -1,50 +1,70 @@
-"""Presents the Python stack to the engine."""
+"""Gives new Python software its scaffold, and its roles their guides."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+import keyword
+from pathlib import PurePosixPath
 
-from devloop.api import Bench, Design, Packages, Release, Report, RoleName, RunJob, Toolchain, Tree, UnitDesign
-from devloop_plugins.stacks.python import design as designs
-from devloop_plugins.stacks.python import index, interpreter, release, suite
-from devloop_plugins.stacks.shared.guide import guide
-from devloop_plugins.stacks.shared.units import PYTHON
-from devloop_plugins.stacks.shared.verdict import Verdicts
-
-_DRIVER = ["python", "-m", "runtime.checks.main"]
+from devloop.api import Design, Environment, Machine, RoleName, Scaffold, Tree
+from devloop_plugins.stacks.python.layout import FRAMEWORKS, Layout
+from devloop_plugins.stacks.shared.front_end import front_end
+from devloop_plugins.stacks.shared.repository import completed, own_settings, template_values
+from devloop_plugins.stacks.shared.templates import render, render_files
 
 
 class PythonStack:
-    name = PYTHON
+    name = "python"
 
-    def __init__(self, *, test_limit_s: int = 45, retry_pauses_s: Sequence[float] = (2, 8)) -> None:
-        self._verdicts = Verdicts(
-            release.LAUNCH, _DRIVER, test_limit_s, suite.list_tests, suite.importers, suite.is_test_file
-        )
-        self._index = index.Index(retry_pauses_s)
-
-    def guide(self, role: RoleName, unit: UnitDesign | None) -> str:
-        return guide(PYTHON, role, unit, frameworks=designs.FRAMEWORKS, limit_s=self._verdicts.limit_s)
+    def guide(self, role: RoleName, design: Design | None) -> str:
+        if design and role in ("coder", "tester"):
+            return render(f"python/guides/{role}.md", role=role, **_values(Layout(design))).strip()
+        return render("python/guides/architect.md", role="architect", frameworks=FRAMEWORKS).strip()
 
     def design_problems(self, design: Design) -> list[str]:
-        return designs.problems(design)
+        pages = front_end(design)
+        return [*Layout(design).problems(), *(pages.problems() if pages else ())]
 
-    async def resolve(self, design: Design) -> Packages:
-        return await self._index.resolve(designs.requirements(design))
+    def scaffold(self, design: Design, machine: Machine) -> Scaffold:
+        layout = Layout(design)
+        values = {**_values(layout), "python": machine.pythons[0]}
+        environment = Environment(
+            install="uv sync",
+            test="pytest --continue-on-collection-errors --junitxml=$JUNIT_XML $TEST_FILES",
+            checks=["ruff check", "deptry src"],
+            tests=["/tests/"],
+            release="uv sync --no-dev",
+            start="./run",
+        )
+        own = Scaffold(
+            files=_files(layout, values),
+            environments=[environment],
+            locks=["uv.lock"],
+            needs=f"Python {machine.pythons[0]} or later, or uv",
+            paths={unit.id: list(dict.fromkeys([layout.file(unit), *unit.paths])) for unit in layout.units},
+        )
+        return completed(own, self.name, design, machine, **values)
 
-    async def install(self, packages: Packages, folder: Path) -> None:
-        await self._index.install([*packages.pins, *packages.test_pins], folder)
 
-    def toolchain(self, packages: str, code: Sequence[str]) -> Toolchain:
-        return interpreter.toolchain(packages, code)
+def _values(layout: Layout) -> dict[str, object]:
+    names = {setting.name.lower(): setting for setting in own_settings(layout.design)}
+    return {
+        **template_values(layout.design),
+        "layout": layout,
+        "package": layout.package,
+        "framework": layout.framework,
+        "database": layout.database,
+        "fields": {f"{name}_" if keyword.iskeyword(name) else name: setting for name, setting in names.items()},
+    }
 
-    def list_tests(self, tests: Tree) -> list[str]:
-        return suite.list_tests(tests)
 
-    async def test(self, bench: Bench, run_job: RunJob) -> Report:
-        return await self._verdicts.report(bench, run_job)
-
-    async def survivors(self, bench: Bench, run_job: RunJob) -> list[str]:
-        return await self._verdicts.survivors(bench, run_job)
-
-    def release(self, design: Design, packages: Packages, waived: Mapping[str, Sequence[str]]) -> Release:
-        return release.release(design, packages, waived)
+def _files(layout: Layout, values: dict[str, object]) -> Tree:
+    modules = [*layout.plumbing, *(["__main__"] if layout.entry.runtime.kind != "library" else [])]
+    templates = {
+        "pyproject.toml": "pyproject.toml",
+        **{f"{layout.folder}/{name}.py": f"src/{name}.py" for name in modules},
+        **{f"tests/{name}.py": f"tests/{name}.py" for name in ("conftest", "test_smoke")},
+    }
+    files = dict(render_files({path: f"python/templates/{name}" for path, name in templates.items()}, **values))
+    for unit in layout.units:
+        folders = PurePosixPath(layout.file(unit)).parents[:-2]
+        files = {f"{folder}/__init__.py": b"" for folder in folders} | files
+        files |= render_files({layout.file(unit): "python/templates/src/unit.py"}, unit=unit, **values)
+    return files

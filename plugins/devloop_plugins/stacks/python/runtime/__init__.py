@@ -1,1 +1,0 @@
-"""Starts and tests the units. `./run` and `./test` call this; it needs nothing but Python, and pytest to test."""

@@ -1,1 +1,0 @@
-"""What DevLoop adds to `runtime/` to judge a unit. It runs in a job's driver, and is never shipped."""
