@@ -54,6 +54,13 @@ class Lock:
         is_go = posixpath.basename(self.path) == "go.sum"
         return [self.path, self.path.removesuffix("sum") + "mod"] if is_go else [self.path]
 
+    def is_optional(self, registries: Registries) -> bool:
+        """Tells whether it is better left out than insisted on: a first lock by uv, behind a mirror.
+
+        Only an older lock could show the public address of a file that the mirror serves itself.
+        """
+        return self.path.endswith("uv.lock") and not self.text and bool(_mirrors(registries))
+
     def command(self, registries: Registries) -> str:
         """Returns the command that adds what is missing, keeps the other versions and runs no install script."""
         match posixpath.basename(self.path):

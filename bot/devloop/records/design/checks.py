@@ -23,7 +23,6 @@ _STATUS = re.compile(r"[1-5]([0-9]{2}|XX|xx)")
 _CALL = re.compile(r"(?P<method>[A-Z]+) (?P<path>[/{][^?#]*)([?#].*)?")
 _PARAMETER = re.compile(r"\{[^{}/]+\}|\*")
 _REST_OF_PATH = re.compile(r"(\{\w+:path\}|\*)$")
-_FILE_PATH = re.compile(r"/|[^{}*]*(/|\.\w+)")
 _TABLE = re.compile(r"(?i)\bCREATE\s+(?:VIRTUAL\s+)?TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?[\"'`\[]?([\w.]+)")
 _PLACEHOLDER = re.compile(r"\{\{\s*step([0-9]{1,4})(\.[^.\[\]{}\s]+)*\s*\}\}")
 _ANY_PLACEHOLDER = re.compile(f"{_PLACEHOLDER.pattern}|{FRESH.pattern}")
@@ -60,7 +59,8 @@ def _graph_problems(design: Design) -> list[str]:
         problems.append(f"entry: {design.entry} is not a unit; choose one of {', '.join(design.graph)}")
     if problems:
         return problems
-    reached = {design.entry, *dependencies(design.graph, design.entry)}
+    used = [design.entry, *(unit.id for unit in design.units if unit.runtime.kind == "pages")]  # the entry serves all
+    reached = {*used, *(need for unit in used for need in dependencies(design.graph, unit))}
     return [
         f"unit {unit} is never used: the entry {design.entry} does not depend on it, directly or not; "
         "add it to the depends_on of the unit that uses or serves it, or remove it"
@@ -111,8 +111,6 @@ def _is_health_check(unit: UnitDesign, endpoint: HttpEndpoint) -> bool:
 def _unit_problems(unit: UnitDesign) -> Iterator[str]:
     runtime = unit.runtime
     yield from _repeats("acceptance", (criterion.id for criterion in unit.acceptance))
-    if runtime.kind in ("service", "command") and not (runtime.start or "").strip():
-        yield f"a {runtime.kind} needs runtime.start; give the command that starts it"
     if runtime.kind == "service" and not re.fullmatch(r"/\S*", runtime.health or ""):
         yield "a service needs runtime.health; give a path, such as /health, whose GET answers once it is up"
     for endpoint in unit.exports.http:
@@ -131,15 +129,12 @@ def _endpoint_problems(endpoint: HttpEndpoint) -> Iterator[str]:
 def pages_problems(unit: UnitDesign, design: Design) -> Iterator[str]:
     if unit.runtime.kind != "pages" or design.entry not in design.graph:
         return
-    entry = design.unit(design.entry)
-    if entry.runtime.kind != "service" or unit.id not in entry.depends_on:
-        yield "the entry serves pages; make the entry a service that has this unit in its own depends_on"
+    if design.unit(design.entry).runtime.kind != "service":
+        yield "the entry serves pages; make the entry a service"
     yield from _page_export_problems(unit)
     for other in (other for other in design.units if other.id in unit.depends_on):
-        if other.runtime.kind not in ("service", "library") or not other.exports.http:
+        if other.id != design.entry and not other.exports.http:
             yield f"pages reach other units only by calling their routes; remove {other.id} from depends_on"
-        elif other.runtime.kind == "library" and other.stack != entry.stack:
-            yield f"the entry is of another stack, so it can't mount the routes of {other.id}; make that a service"
 
 
 def _page_export_problems(unit: UnitDesign) -> Iterator[str]:
@@ -148,8 +143,8 @@ def _page_export_problems(unit: UnitDesign) -> Iterator[str]:
     if unit.exports.api or unit.exports.tables or unit.runtime.env or not unit.exports.http:
         yield "pages have no api, tables or env; list each page in exports.http"
     for page in unit.exports.http:
-        if page.method != "GET" or not _FILE_PATH.fullmatch(page.path):
-            yield f"{page.method} {page.path} is no file; export a GET of a path such as /, /admin/ or /item.html"
+        if page.method != "GET":
+            yield f"{page.method} {page.path} is no page; give it to a unit that has routes"
 
 
 # Steps

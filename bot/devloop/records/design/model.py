@@ -47,7 +47,7 @@ class Setting(Record):
 
 class Runtime(Record):
     kind: Literal["library", "service", "command", "pages"]
-    start: Maybe[str] = Field(default=None, description="Service or command: the command that starts it")
+    start: Maybe[str] = Field(default=None, description="Leave it out: ./run starts the entry")
     health: Maybe[str] = Field(default=None, description="Service: a path whose GET answers once it is up")
     port: Maybe[int] = Field(default=None, gt=0, lt=65536, description="Entry service: the default for PORT")
     env: list[Setting] = Field(default_factory=list, description="Settings other than PORT and DATA_DIR")
