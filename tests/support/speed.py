@@ -8,13 +8,12 @@ import tempfile
 import pytest
 
 from devloop.environments.environments import Environments
-from devloop.product.objects import ObjectStore
-from devloop.records.base import digest, tree_digest
+from devloop.records.base import digest
 
 _MEMORY = "/dev/shm"
 _ROOM_NEEDED = 2 * 2**30
 _REAL_FSYNC = os.fsync
-_results, _locks, _machines = {}, {}, []
+_results, _machines = {}, []
 
 
 def pytest_configure():
@@ -55,12 +54,11 @@ def syncing(monkeypatch):
 
 @pytest.fixture
 def remembered_jobs(monkeypatch):
-    """Runs each distinct tree and recipe, and makes each distinct lock, only once in this process.
+    """Runs each distinct tree and recipe only once in this process.
 
-    It is for tests that build the same files again and again, and are not about what the jobs do. All projects share
-    their installs too, as those on one repository do.
+    It is for tests that build the same files again and again, and are not about what the jobs do.
     """
-    run, make_lock, machine = Environments.run, Environments.make_lock, Environments.machine
+    run, machine = Environments.run, Environments.machine
 
     async def run_once(environments, store, job):
         key = digest(await store.tree(job.commit), job.model_dump_json(exclude={"base", "commit", "timeout_s", "env"}))
@@ -69,14 +67,6 @@ def remembered_jobs(monkeypatch):
             _results[key] = await run(environments, store, job)
         return _results[key]
 
-    async def lock_once(environments, store, recipe, commit, path):
-        files = await store.files(commit)
-        key = (path, tree_digest({each: await files.read(each) for each in files.paths if recipe.is_manifest(each)}))
-        if key not in _locks:
-            written = (await make_lock(environments, store, recipe, commit, path)).written
-            _locks[key] = {name: await store.git.run("cat-file", "blob", file.blob) for name, file in written.items()}
-        return await store.add_files(_locks[key])
-
     async def machine_once(environments):
         if not _machines:
             _machines.append((await machine(environments), environments._toolchains))
@@ -84,6 +74,4 @@ def remembered_jobs(monkeypatch):
         return found
 
     monkeypatch.setattr(Environments, "run", run_once)
-    monkeypatch.setattr(Environments, "make_lock", lock_once)
     monkeypatch.setattr(Environments, "machine", machine_once)
-    monkeypatch.setattr(ObjectStore, "name", "tests")

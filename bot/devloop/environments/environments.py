@@ -160,10 +160,27 @@ class Environments:
         return known
 
     async def make_lock(self, store: ObjectStore, recipe: Recipe, commit: str, path: str) -> Patch:
-        """Returns the patch that gives a commit this lock, with only the machine's tools. It keeps locked versions."""
+        """Returns the patch that gives a commit this lock, with only the machine's tools. It keeps locked versions.
+
+        The result is remembered by the content of the manifests.
+        """
         bare = recipe.but(environments=[each.but(install="") for each in recipe.environments])
+        wanted = await self._want(store, bare, commit, commit)
         lock = Lock(path, (await (await store.files(commit)).read(path) or b"").decode(errors="replace"))
-        return await self.update_lock(store, bare, commit, commit, lock)
+
+        async def fill(folder: Path) -> None:
+            try:
+                written = (await self.update_lock(store, bare, commit, commit, lock)).written
+            except InstallFailed:
+                if not lock.is_optional(await asyncio.to_thread(read_registries, self._environ, wanted.toolchains)):
+                    raise
+                return  # if a package is at fault, the install says so
+            for output, file in written.items():
+                (folder / Path(output).name).write_bytes(await store.git.run("cat-file", "blob", file.blob))
+
+        async with self._cache.using(f"{wanted.key}-lock-{digest(path).removeprefix('sha256:')[:12]}", fill) as folder:
+            made = {output: file for output in lock.outputs if (file := folder / Path(output).name).exists()}
+            return await store.add_files({output: file.read_bytes() for output, file in made.items()})
 
     async def clean_up(self, now: datetime) -> None:
         """Drops the environments and checkouts that nobody has used lately."""
@@ -195,7 +212,8 @@ class Environments:
         described = await store.describe(base) or await describe_archive(await store.files(base)) if uses_tags else None
         toolchains = await self._find_toolchains()
         key = digest(
-            *(store.name, manifests, toolchains.identity(), tree_digest(self._programs)),
+            "" if self._policy.is_shared else store.name,
+            *(manifests, toolchains.identity(), tree_digest(self._programs)),
             repr([(each.root, each.install, bool(each.build)) for each in recipe.environments]),
             *((described or "").rsplit("-", 2)[0], type(self._isolation).__name__),
             boot_id(),  # an install is not synced, so none is trusted after a power cut

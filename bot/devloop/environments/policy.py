@@ -11,3 +11,5 @@ class InstallPolicy:
     hosts: Collection[str] = ()
     max_minutes: float = 20
     max_gb: float = 10
+    # Whether repositories with the same manifests share installs and locks. One could then spoil another's.
+    is_shared: bool = False

@@ -26,7 +26,6 @@ _PACKAGES = {
     **dict.fromkeys(("go", "gofmt"), "golang-go"),
     **dict.fromkeys(("cc", "gcc", "g++", "c++", "make"), "build-essential"),
     "Python.h": "python3-dev",
-    "chromium": "chromium",
     "msgfmt": "gettext",
     "postgres": "postgresql",
     "redis-server": "redis-server",

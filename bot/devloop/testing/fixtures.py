@@ -16,6 +16,7 @@ from devloop.cli.wiring import assemble, running_engine
 from devloop.engine.engine import Engine
 from devloop.engine.prompts import Prompts
 from devloop.engine.services import Options, Services
+from devloop.environments.policy import InstallPolicy
 from devloop.records.agent_state import RoleName
 from devloop.testing.model_server import ModelServer
 from devloop.testing.script import Script
@@ -63,7 +64,8 @@ def services(model: ModelServer, cache_dir: Path, options: Options, plugins: lis
         pass
 
     backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()), sleep=no_wait)
-    return replace(assemble(backend, cache_dir, options, plugins=plugins), prompts=_prompts())
+    assembled = assemble(backend, cache_dir, options, plugins=plugins, install_policy=InstallPolicy(is_shared=True))
+    return replace(assembled, prompts=_prompts())
 
 
 @pytest.fixture

@@ -92,7 +92,9 @@ class Layout:
     def dependencies(self) -> list[str]:
         """Lists the run-time packages, in a normal form. A version in the design wins."""
         clients = [_CLIENTS[name] for name in self.design.conventions.services]
-        usual = {Requirement(text).name: Requirement(text) for text in (*FRAMEWORKS.get(self.framework or "", ()), *clients)}
+        usual = {
+            Requirement(text).name: Requirement(text) for text in (*FRAMEWORKS.get(self.framework or "", ()), *clients)
+        }
         for name, asked in self._asked.items():
             extras = asked.extras | (usual[name].extras if name in usual else set())
             usual[name] = Requirement(f"{name}[{','.join(sorted(extras))}]{asked.specifier}")
