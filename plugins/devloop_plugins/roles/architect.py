@@ -16,7 +16,9 @@ class Architect:
     async def run(self, task: DesignTask, context: Context) -> Record:
         answer: type[Record] = DesignPatch if task.sdd else Design
         await context.plan(_STEPS[task.mode])
-        system = context.prompt("architect/system", stacks=context.stacks.values())
+        design = task.sdd.design if task.sdd else None
+        stacks = [context.stacks[design.unit(design.entry).stack]] if design else context.stacks.values()
+        system = context.prompt("architect/system", stacks=stacks, design=design)
         return await context.ask(system, context.prompt(f"architect/{task.mode}", task=task), [answer])
 
     async def run_change(self, task: SplitTask, context: Context) -> Record:

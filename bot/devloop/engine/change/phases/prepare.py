@@ -106,19 +106,12 @@ async def _refresh(product: Product) -> None:
     except (SourceDown, UsageError, TimeoutError) as error:
         failure = str(error) or "It took too long."
         theirs = incoming if incoming and await product.objects.has(incoming) else None
-    is_new, tip = ctx.state.project.is_new, change.tip
     try:
-        if theirs:  # the base of new software is not the branch's: the phase `scaffold` moves it
-            change = (await with_commits(product, change.but(tip=None if is_new else tip), theirs, pushed)).but(tip=tip)
+        change = await (_with_peoples_work if ctx.state.project.is_new else _with_upstream)(product, change, theirs, pushed)
     except Conflict as conflict:
         if ctx.state.progress.incoming == incoming:  # else a newer commit may have put it right
             await _stop(ctx, stops.conflict({shown(path): "changed on both sides" for path in conflict.paths}))
         return
-    if is_new:
-        has_moved = change.head != product.head or tip not in (product.change.tip, product.head)
-        change = change.but(generated_for="") if has_moved else change
-    elif change.head == product.base.commit and change.tip and change.tip != change.head:  # nothing is built on it yet
-        change = await on_base(product, change.but(head=change.tip, start=change.tip), change.tip) or change
     async with ctx.store.step() as step:
         if failure:
             step.log("system", "fetch_failed", failure)
@@ -129,6 +122,21 @@ async def _refresh(product: Product) -> None:
         store_moves(step, change.but(fetch_due=False))
         if step.state.progress.incoming == incoming:
             step.set_progress(incoming=None)
+
+
+async def _with_upstream(product: Product, change: Change, theirs: str | None, pushed: str | None) -> Change:
+    change = await with_commits(product, change, theirs, pushed) if theirs else change
+    if change.head == product.base.commit and change.tip and change.tip != change.head:  # nothing is built on it yet
+        return await on_base(product, change.but(head=change.tip, start=change.tip), change.tip) or change
+    return change
+
+
+async def _with_peoples_work(product: Product, change: Change, theirs: str | None, pushed: str | None) -> Change:
+    """Merges people's commits into new software. Its base is not the branch's, and the phase `scaffold` moves it."""
+    if theirs:
+        change = (await with_commits(product, change.but(tip=None), theirs, pushed)).but(tip=change.tip)
+    has_moved = change.head != product.head or change.tip not in (product.change.tip, product.head)
+    return change.but(generated_for="") if has_moved else change
 
 
 def _start_again(step: Step) -> None:
