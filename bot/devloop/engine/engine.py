@@ -149,7 +149,7 @@ class Engine:
         self._sources[origin_kind] = source
 
     def object_store(self, project: Project) -> ObjectStore:
-        return ObjectStore(self.data.objects(project))
+        return self.services.object_store(self.data.objects(project))
 
     async def restore_queue(self) -> None:
         """Give queued projects their places back, and wake none. Call it before any message can arrive."""

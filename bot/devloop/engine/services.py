@@ -58,6 +58,7 @@ class Services:
     prompts: Prompts = field(default_factory=Prompts)
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
     sessions: SessionPool = field(default_factory=SessionPool)
+    object_store: Callable[[Path], ObjectStore] = ObjectStore
 
 
 @dataclass(frozen=True)

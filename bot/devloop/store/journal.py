@@ -1,14 +1,10 @@
 """Changes many files as one, by first syncing a record of what will be written."""
 
-import re
 from pathlib import Path
 
 from devloop.records.base import Record
 from devloop.store import damage, files, layout
 from devloop.store.redaction import redact
-
-# These files are not redacted: a sandbox holds no secret, and a verdict is for these very bytes.
-_CODE = re.compile(r"units/[^/]+/(code|tests|draft)/")
 
 
 class Changes(Record):
@@ -31,7 +27,7 @@ class Changes(Record):
 
     def redacted(self) -> "Changes":
         return self.but(
-            written={path: data if _CODE.match(path) else redact(data) for path, data in self.written.items()},
+            written={path: redact(data) for path, data in self.written.items()},
             appended={path: redact(data) for path, data in self.appended.items()},
         )
 

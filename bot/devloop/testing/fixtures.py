@@ -18,6 +18,7 @@ from devloop.engine.prompts import Prompts
 from devloop.engine.services import Options, Services
 from devloop.environments.policy import InstallPolicy
 from devloop.records.agent_state import RoleName
+from devloop.testing.in_process import with_in_process_runs
 from devloop.testing.model_server import ModelServer
 from devloop.testing.script import Script
 from devloop.testing.stand_ins import StandIns
@@ -59,13 +60,13 @@ def plugins() -> list[object]:
 
 
 @pytest.fixture
-def services(model: ModelServer, cache_dir: Path, options: Options, plugins: list[object]) -> Services:
+def services(model: ModelServer, cache_dir: Path, options: Options, plugins: list[object], tmp_path: Path) -> Services:
     async def no_wait(_: float) -> None:
         pass
 
     backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()), sleep=no_wait)
     assembled = assemble(backend, cache_dir, options, plugins=plugins, install_policy=InstallPolicy(is_shared=True))
-    return replace(assembled, prompts=_prompts())
+    return with_in_process_runs(replace(assembled, prompts=_prompts()), tmp_path / "reports")
 
 
 @pytest.fixture
