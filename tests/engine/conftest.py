@@ -6,7 +6,7 @@ from structlog.testing import capture_logs
 from devloop.testing.driver import Driver
 from devloop.testing.stand_ins import Plugin, StandInRole
 from tests.engine import in_process
-from tests.engine.parts import RememberingIntegrator, RememberingStack
+from devloop_plugins.roles.integrator import Integrator
 from tests.support import words
 
 
@@ -32,8 +32,11 @@ def sandboxed():
 
 
 @pytest.fixture
-def integrator(sandboxed):
-    return StandInRole("integrator", RememberingIntegrator().run if sandboxed else in_process.play)
+def integrator(request, sandboxed):
+    if sandboxed:
+        request.getfixturevalue("remembered_jobs")
+        return StandInRole("integrator", Integrator().run)
+    return StandInRole("integrator", in_process.play)
 
 
 @pytest.fixture
@@ -46,8 +49,7 @@ def extras():
 def plugins(request, sandboxed, integrator, extras):
     if "wordy" not in request.fixturenames:
         return []
-    stack = RememberingStack() if sandboxed else in_process.InProcessStack()
-    return [Plugin(stacks=[stack], roles=[integrator]), extras]
+    return [Plugin(stacks=[] if sandboxed else [in_process.WordsStack()], roles=[integrator]), extras]
 
 
 @pytest.fixture

@@ -11,51 +11,65 @@ from pathlib import PurePath
 from types import ModuleType
 
 from devloop import api
-from tests.engine.parts import RememberingStack
+from devloop.testing.in_process import InProcessStack, Result, contents
+from devloop_plugins.stacks.python import PythonStack
 
-_SPOILED = b"word = loud = lambda: 'spoiled'"
-
-
-class InProcessStack(RememberingStack):
-    async def test(self, bench, run_job):
-        return api.Report(outcomes=self._outcomes(bench, {}), finished=True, output="")
-
-    async def survivors(self, bench, run_job):
-        outcomes = self._outcomes(bench, {bench.unit.module: _SPOILED})
-        return [outcome.test for outcome in outcomes if outcome.result == "passed"]
-
-    def _outcomes(self, bench, replaced):
-        sources = {PurePath(path).stem: code for files in bench.code.values() for path, code in files.items()}
-        return [_outcome(test, bench.tests, sources | replaced) for test in self.list_tests(bench.tests)]
+_UNBUILT = b"word = loud = lambda: None\n"
 
 
-async def play(task, _):
+class WordsStack(InProcessStack, PythonStack):
+    name = "python"
+
+    def guide(self, role, design):
+        return "Write plain Python."
+
+    def scaffold(self, design, machine):
+        files = {
+            "pyproject.toml": "".join(f"{each}\n" for each in design.conventions.packages.get("python", [])).encode(),
+            "tests/test_smoke.py": b"def test_starts():\n    pass\n",
+            **{unit.paths[0]: _UNBUILT for unit in design.units},
+        }
+        return api.Scaffold(files, [self.environment])
+
+    def run_tests(self, tree):
+        for path in (path for path in tree if path.startswith("tests/test_")):
+            group = path.removesuffix(".py").replace("/", ".")
+            tests = {}
+            if failure := _failure(lambda path=path, tests=tests: tests.update(vars(_module(tree[path], tree)))):
+                yield Result(group, path, f"collection failure\n{failure}")
+            for name in (name for name in tests if name.startswith("test_")):
+                yield Result(f"{group}::{name}", path, _failure(tests[name]))
+
+
+async def play(task, context):
     """Answer as the Integrator does, for cases whose steps are `$ python -c CODE`."""
-    sources = {PurePath(path).stem: code for path, code in task.build.files.items() if "/code/" in path}
-    cases = [api.PlayedCase(id=case.id, steps=[_observed(step, sources) for step in case.steps]) for case in task.cases]
+    tree = await contents(context._ctx.objects, task.build.commit)
+    cases = [api.PlayedCase(id=case.id, steps=[_observed(step, tree) for step in case.steps]) for case in task.cases]
     return api.Playback(cases=cases)
 
 
-def _outcome(test, files, sources):
-    file, _, function = test.partition("::")
+def _failure(work):
     try:
-        getattr(_module(files[file], sources), function)()
-    except Exception as error:  # noqa: BLE001 - it is the test's result
-        return api.Outcome(test=test, result="failed", stack=repr(error))
-    return api.Outcome(test=test, result="passed")
+        work()
+    except Exception as error:  # noqa: BLE001 - it is the result
+        return f"{type(error).__name__}: {error}"
+    return None
 
 
-def _observed(step, sources):
-    printed, status = io.StringIO(), 0
-    try:
-        _module(shlex.split(step.call)[-1], sources, print=partial(print, file=printed))
-    except Exception:  # noqa: BLE001 - it is the step's result
-        status = 1
-    return api.Observed(call=step.call, expect=step.expect, status=status, body=printed.getvalue())
+def _observed(step, tree):
+    printed = io.StringIO()
+    failure = _failure(lambda: _module(shlex.split(step.call)[-1], tree, print=partial(print, file=printed)))
+    return api.Observed(call=step.call, expect=step.expect, status=int(bool(failure)), body=printed.getvalue())
 
 
-def _module(source, sources, **overrides):
+def _module(source, tree, **overrides):
+    def load(name, *_):
+        sources = {PurePath(path).stem: code for path, code in tree.items() if path.startswith("src/")}
+        if (stem := name.rpartition(".")[2]) not in sources:
+            raise ModuleNotFoundError(f"No module named {name!r}")
+        return _module(sources[stem], tree)
+
     module = ModuleType("words")
-    module.__builtins__ = vars(builtins) | overrides | {"__import__": lambda name, *_: _module(sources[name], sources)}
+    module.__builtins__ = vars(builtins) | overrides | {"__import__": load}
     exec(source, vars(module))
     return module

@@ -4,47 +4,10 @@ import asyncio
 
 import pytest
 
-from devloop.api import AgentTimeout, Playback, digest
-from devloop.records.base import subtree, tree_digest
+from devloop.api import AgentTimeout, Playback
 from devloop.testing.stand_ins import Plugin, StandInRole, played
-from devloop_plugins.roles.integrator import Integrator
-from devloop_plugins.stacks.python import PythonStack
 
 LATE = AgentTimeout("out of time")
-
-_remembered = {}
-
-
-class RememberingStack(PythonStack):
-    """The real stack. Most tests build the same files, so a process runs each distinct input only once."""
-
-    async def resolve(self, design):
-        return await _once(super().resolve, str(design.conventions.packages), design)
-
-    async def test(self, bench, run_job):
-        return await _once(super().test, _seen_by_tests(bench), bench, run_job)
-
-    async def survivors(self, bench, run_job):
-        return await _once(super().survivors, _seen_by_tests(bench), bench, run_job)
-
-
-def _seen_by_tests(bench):
-    return digest(bench.model_dump_json(exclude={"design"}), bench.unit.exports.to_line())
-
-
-async def _once(work, key, *arguments):
-    if (work.__name__, key) not in _remembered:
-        _remembered[work.__name__, key] = await work(*arguments)
-    return _remembered[work.__name__, key]
-
-
-class RememberingIntegrator(Integrator):
-    """The real Integrator, but a process plays each distinct build only once."""
-
-    async def run(self, task, context):
-        builds = [tree_digest(subtree(build.files, "units")) for build in (task.build, task.previous) if build]
-        key = digest(*builds, *(case.to_line() for case in task.cases), str(task.timeout_s))
-        return await _once(super().run, key, task, context)
 
 
 async def wrong(task, _):

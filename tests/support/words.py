@@ -21,6 +21,7 @@ def unit(unit_id=UNIT, word="hi", needs=()):
         id=unit_id,
         summary="Says a word.",
         depends_on=list(needs),
+        paths=[code_file(unit_id)],
         runtime={"kind": "library"},
         exports={"api": ["word() -> str", "loud() -> str"]},
         acceptance=[{"id": "AC1", "text": f"{unit_id} says {word}", "requirements": ["R1"]}],
@@ -28,7 +29,7 @@ def unit(unit_id=UNIT, word="hi", needs=()):
 
 
 def case(unit_id=UNIT, word="hi", case_id="shouts", expression="loud()"):
-    call = f"$ python -c 'from {_module(unit_id)} import *; print({expression})'"
+    call = f"$ python -c 'from words.{_module(unit_id)} import *; print({expression})'"
     return Case(id=case_id, steps=[{"unit": unit_id, "call": call, "expect": {"status": 0, "stdout": word.upper()}}])
 
 
@@ -36,6 +37,7 @@ def design(*units, packages=()):
     """The last unit is the entry, and has the one case."""
     units = units or [unit()]
     return Design(
+        name="words",
         conventions={"framework": "none", "errors": "none", "packages": {"python": list(packages)}},
         units=list(units),
         entry=units[-1].id,
@@ -66,13 +68,13 @@ def diagnosis(category, *units, confidence=0.9, evidence='integration/spec.json:
 
 def source(word="'hi'", loud="word().upper()", preamble=""):
     """`word` and `loud` are expressions."""
-    return f"{preamble}\n\ndef word():\n    return {word}\n\n\ndef loud():\n    return {loud}\n"
+    return f"{preamble}\n\ndef word():\n    return {word}\n\n\ndef loud():\n    return {loud}\n# ruff: noqa\n"
 
 
 def suite(unit_id=UNIT, check="word() == 'hi'", **more):
     """One test for AC1, and one for each further check by its name."""
     tests = [f"def test_{name}():\n    assert {it}\n" for name, it in {"ac1_says": check, **more}.items()]
-    return "\n\n".join([f"from {_module(unit_id)} import loud, word\n", *tests])
+    return "\n\n".join([f"from words.{_module(unit_id)} import loud, word  # noqa\n", *tests])
 
 
 def codes(*first, then=DONE, **services):
@@ -80,7 +82,7 @@ def codes(*first, then=DONE, **services):
 
     def answer(request):
         code = source(**{"word": repr(_word(request)), **services})
-        return reply(*first, write(f"{_module(request.call.unit_id)}.py", code), then)
+        return reply(*first, write(code_file(request.call.unit_id), code), then)
 
     return answer
 
@@ -90,7 +92,7 @@ def checks(check=None, then=DONE, **more):
 
     def answer(request):
         tests = suite(request.call.unit_id, check or f"word() == {_word(request)!r}", **more)
-        return reply(write("test_word.py", tests), then)
+        return reply(write(tests_file(request.call.unit_id), tests), then)
 
     return answer
 
@@ -98,6 +100,18 @@ def checks(check=None, then=DONE, **more):
 def by_unit(otherwise, **answers):
     """A reply that depends on the unit, which is named as its module is."""
     return lambda request: answers.get(_module(request.call.unit_id), otherwise)(request)
+
+
+def code_file(unit_id=UNIT):
+    return f"src/words/{_module(unit_id)}.py"
+
+
+def tests_file(unit_id=UNIT):
+    return f"tests/test_{_module(unit_id)}.py"
+
+
+def id_of(test="ac1_says", unit_id=UNIT):
+    return f"tests.test_{_module(unit_id)}::test_{test}"
 
 
 def _word(request):

@@ -212,7 +212,7 @@ class Environments:
         described = await store.describe(base) or await describe_archive(await store.files(base)) if uses_tags else None
         toolchains = await self._find_toolchains()
         key = digest(
-            "" if self._policy.is_shared else store.name,
+            "" if self._policy.is_shared else store.path.name,
             *(manifests, toolchains.identity(), tree_digest(self._programs)),
             repr([(each.root, each.install, bool(each.build)) for each in recipe.environments]),
             *((described or "").rsplit("-", 2)[0], type(self._isolation).__name__),

@@ -85,10 +85,6 @@ class ObjectStore:
         self._whole_trees: dict[str, WholeTree] = {}  # by commit
         self._answers: dict[tuple[str, ...], Any] = {}
 
-    @property
-    def name(self) -> str:
-        return self.path.name
-
     async def fetch(self, source: Source, revision: str = "HEAD") -> Base | None:
         """Fetches a branch, tag or commit, with all tags and its submodules. None means that the source is empty.
 

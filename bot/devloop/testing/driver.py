@@ -5,6 +5,7 @@ import subprocess
 import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, Self
 
 from devloop.engine.engine import Engine
@@ -82,7 +83,29 @@ class Driver:
         return [e["to"] for e in self.events("unit.state") if e["unit_id"] == unit_id]
 
     def git(self, *args: str) -> str:
+        """Runs git on the record."""
         return subprocess.run(["git", *args], cwd=self.root, check=True, capture_output=True, text=True).stdout
+
+    def product(self, *args: str) -> str:
+        """Runs git on the product. `shipped` names its last version's commit."""
+        return self.git(f"--git-dir={self.engine.data.objects(self.state.project)}", *args)
+
+    @property
+    def shipped(self) -> str:
+        commit = self.state.change.shipped
+        assert commit, self.told
+        return commit
+
+    def file(self, path: str) -> str:
+        """Reads a file of the last version."""
+        return self.product("show", f"{self.shipped}:{path}")
+
+    def clone(self, folder: Path) -> Path:
+        """Checks the product's head out in a new repository, where `./run` and `./test` work."""
+        store = self.engine.data.objects(self.state.project)
+        self.git("init", "--quiet", "--initial-branch=main", str(folder))
+        self.git("-C", str(folder), "pull", "--quiet", str(store), f"refs/kept/{self.id}/head")
+        return folder
 
     @property
     def subjects(self) -> list[str]:

@@ -4,6 +4,8 @@ from devloop.records.design.model import Design
 from devloop.records.prd.model import PrdDraft
 
 REQUIREMENT = "A service that greets people by name at GET /greet/{name}."
+CODE = "src/greeter/__main__.py"
+TESTS = "tests/test_greet.py"
 
 PRD = PrdDraft.model_validate(
     {
@@ -22,12 +24,14 @@ PRD = PrdDraft.model_validate(
 
 DESIGN = Design.model_validate(
     {
+        "name": "greeter",
         "conventions": {"framework": "none", "errors": "none"},
         "units": [
             {
                 "id": "greet-be",
                 "summary": "Serves greetings.",
-                "runtime": {"kind": "service", "start": "python -m greet_be", "health": "/greet/x", "port": 8123},
+                "paths": [CODE],
+                "runtime": {"kind": "service", "health": "/greet/x", "port": 8123},
                 "exports": {
                     "http": [{"method": "GET", "path": "/greet/{name}", "responses": {"200": {"text": "string"}}}]
                 },
@@ -62,9 +66,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 
 class Handler(BaseHTTPRequestHandler):
+    def greeting(self, name):
+        return {text}
+
     def do_GET(self):
-        name = self.path.rpartition("/")[2]
-        body = json.dumps({{"text": {text}}}).encode()
+        body = json.dumps({{"text": self.greeting(self.path.rpartition("/")[2])}}).encode()
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))

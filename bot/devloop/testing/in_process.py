@@ -81,7 +81,7 @@ class _Environments:
         environment = job.recipe.environments[0]
         if (stack := self.stacks.get(environment.test)) is None:
             return await self.real.run(store, job)
-        tree = {environment.relative(path): text for path, text in (await _contents(store, job.commit)).items()}
+        tree = {environment.relative(path): text for path, text in (await contents(store, job.commit)).items()}
         only = set(map(environment.relative, job.only))
         results = stack.run_tests({path: text for path, text in tree.items() if path})
         chosen = [result for result in results if not only or result.file in only]
@@ -101,7 +101,7 @@ class _Environments:
         if not draft.folder.exists():
             home.mkdir(parents=True, exist_ok=True)
             whole = Path(tempfile.mkdtemp(dir=home))
-            for path, content in (await _contents(store, commit)).items():
+            for path, content in (await contents(store, commit)).items():
                 (whole / path).parent.mkdir(parents=True, exist_ok=True)
                 (whole / path).write_bytes(content)
             whole.rename(draft.folder)
@@ -119,7 +119,7 @@ class Draft:
     conflicts: Sequence[str] = ()
 
     async def patch(self) -> Changes:
-        old, new = await _contents(self.store, self.commit), files.read_folder(self.folder)
+        old, new = await contents(self.store, self.commit), files.read_folder(self.folder)
         patch = await self.store.add_files({path: text for path, text in new.items() if old.get(path) != text})
         return Changes(patch=patch.but(removed=sorted(old.keys() - new.keys())), left_out=[])
 
@@ -145,7 +145,7 @@ def _junit(results: Sequence[Result]) -> bytes:
     return etree.tostring(suite)
 
 
-async def _contents(store: ObjectStore, commit: str) -> dict[str, bytes]:
+async def contents(store: ObjectStore, commit: str) -> dict[str, bytes]:
     found = await store.files(commit)
     return {path: await found.read(path) or b"" for path in found.paths}
 

@@ -15,11 +15,16 @@ Line = ModelReply | Record | Callable[[ModelRequest], ModelReply | Record | Awai
 
 
 def codes(source: str | None = None) -> ModelReply:
-    return reply(write("greet_be.py", source or greeter.service()), DONE)
+    return reply(write(greeter.CODE, _unlinted(source or greeter.service())), DONE)
 
 
 def writes_tests(source: str | None = None) -> ModelReply:
-    return reply(write("test_greet.py", source or greeter.greeting_test()), DONE)
+    return reply(write(greeter.TESTS, _unlinted(source or greeter.greeting_test())), DONE)
+
+
+def _unlinted(source: str) -> str:
+    """Keeps the scaffold's linter from failing a test's throwaway code."""
+    return f"{source}\n# ruff: noqa\n"
 
 
 class Script:

@@ -1,15 +1,15 @@
 """Provides roles and a stack that build at once, with no model and no sandbox, for tests of other things."""
 
 import asyncio
-import json
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, cast
 
 from devloop import api
-from devloop.sandbox.workspace import LocalWorkspace
 from devloop.testing import greeter
+from devloop.testing.in_process import InProcessStack, Result, Workspace
 
 UNIT = "app-be"
 DONE = api.Done(summary="Done.")
@@ -70,10 +70,11 @@ class StandInRole:
         return await (mishap or self.answer)(task, context)
 
 
-class StandInStack:
-    """Plays a stack that runs nothing.
+class StandInStack(InProcessStack):
+    """Plays a stack that installs and starts nothing.
 
-    Each file of a suite is one test, which passes unless it is in `failing_tests`.
+    Each file in `tests/` is one test. It passes once `app.txt` has the file's line, unless it is in `failing_tests`.
+    One in `weak_tests` always passes.
     """
 
     name = "instant"
@@ -82,35 +83,22 @@ class StandInStack:
         self.failing_tests: set[str] = set()
         self.weak_tests: set[str] = set()
 
-    def guide(self, role: api.RoleName, unit: api.UnitDesign | None) -> str:
+    def guide(self, role: api.RoleName, design: api.Design | None) -> str:
         return ""
 
     def design_problems(self, design: api.Design) -> list[str]:
         return []
 
-    async def resolve(self, design: api.Design) -> api.Packages:
-        return api.Packages(stack=self.name, pins=design.conventions.packages.get(self.name, []))
+    def scaffold(self, design: api.Design, machine: api.Machine) -> api.Scaffold:
+        files = {"run": b"#!/bin/sh\ncat app.txt\n", "test": b"#!/bin/sh\n", "app.txt": b"", "tests/test_starts": b""}
+        return api.Scaffold(files, [self.environment])
 
-    def list_tests(self, tests: api.Tree) -> list[str]:
-        if not tests:
-            raise api.Rejected("There are no tests.")
-        return sorted(tests)
-
-    async def test(self, bench: api.Bench, run_job: api.RunJob) -> api.Report:
-        outcomes = [
-            api.Outcome(test=test, result="failed", stack="AssertionError: no greeting")
-            if test in self.failing_tests
-            else api.Outcome(test=test, result="passed")
-            for test in bench.tests
-        ]
-        return api.Report(outcomes=outcomes, finished=True, output="")
-
-    async def survivors(self, bench: api.Bench, run_job: api.RunJob) -> list[str]:
-        return sorted(self.weak_tests)
-
-    def release(self, design: api.Design, packages: api.Packages, waived: Mapping[str, Sequence[str]]) -> api.Release:
-        files = {"runtime/waived.json": json.dumps(waived).encode()}
-        return api.Release(files=files, setup="true", start="true", test="true", needs="nothing")
+    def run_tests(self, tree: api.Tree) -> Iterator[Result]:
+        met = {b"", *tree.get("app.txt", b"").splitlines()}
+        for path, line in tree.items():
+            if (test := path.removeprefix("tests/")) != path:
+                passes = test in self.weak_tests or (line.strip() in met and test not in self.failing_tests)
+                yield Result(test, path, None if passes else "AssertionError: no greeting")
 
 
 class StandIns(Plugin):
@@ -169,16 +157,18 @@ class StandIns(Plugin):
             id=UNIT,
             summary="Greets.",
             stack=self.stack.name,
-            runtime={"kind": "command", "start": "app", "env": self.settings},
+            paths=["app.txt"],
+            runtime={"kind": "command", "env": self.settings},
             exports={},
             acceptance=[{"id": "AC1", "text": "It greets.", "requirements": ["R1"]}],
         )
         conventions, cases = {"framework": "none", "errors": "none"}, [_case(name) for name in self.cases]
         return api.Design(conventions=conventions, units=[unit], entry=UNIT, cases=cases, readme="Greets.")
 
-    async def coder(self, _: api.CodeTask, context: api.Context) -> api.Record:
+    async def coder(self, task: api.CodeTask, context: api.Context) -> api.Record:
         await self.may_code.wait()
-        (folders(context).work / "app.txt").write_text(f"Attempt {self.calls}\n")
+        with (folder(context) / "app.txt").open("a") as app:
+            app.write(f"Attempt {self.calls}\nRound {self._round(task)}\n")
         return DONE
 
     async def tester(self, _: api.SuiteTask, context: api.Context) -> api.Record:
@@ -202,9 +192,9 @@ class StandIns(Plugin):
         )
 
 
-def folders(context: api.Context) -> LocalWorkspace:
-    """Returns a Coder's or a Tester's folders for direct use: a sandbox would take most of such a build's time."""
-    return cast(LocalWorkspace, cast(Any, context.workspace).workspace)
+def folder(context: api.Context) -> Path:
+    """Returns a Coder's or a Tester's checkout for direct use: a sandbox would take most of such a build's time."""
+    return cast(Workspace, cast(Any, context.workspace).workspace).root
 
 
 def played(case: api.Case, exit_codes: Sequence[int]) -> api.PlayedCase:
