@@ -168,13 +168,16 @@ class StandIns(Plugin):
     async def coder(self, task: api.CodeTask, context: api.Context) -> api.Record:
         await self.may_code.wait()
         with (folder(context) / "app.txt").open("a") as app:
-            app.write(f"Attempt {self.calls}\nRound {self._round(task)}\n")
+            app.writelines(f"{line}\n" for line in (f"Attempt {self.calls}", *(each.id for each in task.requirements)))
         return DONE
 
-    async def tester(self, _: api.SuiteTask, context: api.Context) -> api.Record:
-        for test in self.tests:
-            (folders(context).work / test).write_text("A test\n")
-        return DONE
+    async def tester(self, task: api.SuiteTask, context: api.Context) -> api.Record:
+        names = {each.id: each.id.rpartition(".")[2].lower() for each in task.requirements}
+        tests = {key: self.tests if name == "ac1" else [f"test_{name}"] for key, name in names.items()}
+        for requirement, files in tests.items():
+            for name in files:
+                (folder(context) / "tests" / name).write_text(requirement)
+        return api.Coverage(tests=tests)
 
     async def integrator(self, task: api.IntegrationTask, _: api.Context) -> api.Record:
         cases = [played(case, [int(self.failing_cases[case.id] > 0)]) for case in task.cases]
