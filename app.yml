@@ -12,7 +12,8 @@ default_events:
   - push # people's own commits are merged and tested again
   - repository # a repository is renamed, transferred, deleted, or made public or private
 
-# No `workflows`: without it, GitHub refuses a push by DevLoop that would change what your CI runs.
+# No `workflows`: without it, GitHub refuses a push by DevLoop that would change what your CI runs, and new
+# software's CI workflow is offered in its release instead of being pushed.
 default_permissions:
   checks: write # the results of the tests, as check runs
   contents: write # fetch the code and .github/devloop.yml; push commits, and any tags and releases

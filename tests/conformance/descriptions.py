@@ -118,6 +118,8 @@ def _body_problems(what, body, operation):
     described = operation.get("requestBody")
     if not body:
         yield from [f"{what}: lacks a body"] if described and described.get("required") else []
+    elif described and "application/json" not in described["content"]:
+        return  # a file's bytes
     elif described:
         value, schema = json.loads(body), described["content"]["application/json"]["schema"]
         yield from _rest().problems(what, value, schema)

@@ -1,11 +1,17 @@
-"""A real project folder, published for real. Only the building is left out: the test commits, tags and merges."""
+"""A project that is published for real. Only the building is left out: the test commits, ships and merges."""
 
 from datetime import UTC, datetime
 
-from devloop.publish.publication import publish
+import pytest
+
+from devloop.product.objects import ObjectStore
+from devloop.publish.change.branch import Branch
+from devloop.publish.change.look import Upstream, fetch_tips
+from devloop.publish.change.pushing import publish_change
+from devloop.publish.errors import Stopped
 from devloop.publish.remote import Remote
-from devloop.publish.state import Published
-from devloop.publish.survey import Destination
+from devloop.records.change.model import Change, ProductCommit
+from devloop.records.change.patch import File, Patch
 from devloop.records.progress import Progress
 from devloop.records.project import Project
 from devloop.records.snapshot import Snapshot
@@ -13,89 +19,94 @@ from devloop.records.units import Units
 from devloop.store.folder import ProjectFolder
 from tests.publish import people
 
+BRANCH = "devloop/issue-1"
 CODE = "".join(f"line {n}\n" for n in range(1, 31))
+NOW = datetime(2027, 1, 1, tzinfo=UTC)
 
 
 def edited(*lines):
     return "".join(f"LINE {n}\n" if n in lines else f"line {n}\n" for n in range(1, 31))
 
 
-class Bench:
-    def __init__(self, root, remote, mode, *, slug="issue-1", name="Shop"):
-        now = datetime.now(UTC)
-        self.root, self.remote = people.init(root), remote
-        self.data = self
-        self._slug, self._tags, self._merged = slug, [], 0
-        self.project = Project(
-            id=root.name, company_id="local", name=name, mode=mode, root_path=str(root), owner="ann",
-            created_at=now, updated_at=now,
-        )  # fmt: skip
-        self.commit({".gitignore": "/mirror/\n/inbox*\n"})
+async def refusal(work):
+    with pytest.raises(Stopped) as stop:
+        await work
+    return stop.value.cause
 
-    # As the engine
+
+class Bench:
+    """Stands in for the engine."""
+
+    def __init__(self, folder, remote, *, is_new=False, number=1):
+        self.store, self.root, self.remote = ObjectStore(folder / "store.git"), folder / f"project-{number}", remote
+        self.change, self.progress, self.status, self.merge = Change(), Progress(), "shipped", None
+        self._is_new, self._number = is_new, number
+        self.root.mkdir()
+
+    def now(self):
+        return NOW
 
     def folder(self, _):
         return ProjectFolder(self.root)
 
-    def snapshot(self, _):
-        units = Units(project_id=self.project.id, l2_budget=1)
-        return Snapshot(project=self.project, units=units, progress=Progress(tags=self._tags))
+    def object_store(self, _):
+        return self.store
+
+    def snapshot(self, _=None):
+        project = Project(
+            id=f"p-aaaaa{self._number}", company_id="local", name="Shop", mode="linked-existing", owner="ann",
+            root_path=str(self.root), created_at=NOW, updated_at=NOW, repository="ours", is_new=self._is_new,
+            status=self.status, shipped_tag=self.progress.tags[-1] if self.progress.tags else None,
+        )  # fmt: skip
+        units = Units(project_id=project.id, l2_budget=1)
+        return Snapshot(project=project, units=units, progress=self.progress, change=self.change)
 
     async def send(self, _, message):
         assert ProjectFolder(self.root).deliver(message)
 
-    # As a build
+    @property
+    def upstream(self):
+        remote = self.remote if isinstance(self.remote, Remote) else Remote.in_folder(self.remote, check_out=False)
+        return Upstream(remote, "main", f"issue-{self._number}", self.merge)
 
-    def git(self, *args):
-        return people.git(self.root, *args)
-
-    def commit(self, files):
-        return people.commit(self.root, files, f"code: {', '.join(files)}", GIT_AUTHOR_DATE="2020-01-02T03:04:05+06:00")
-
-    def tag(self, name, revision="HEAD"):
-        self.git("tag", "--annotate", "--message", "Proof", name, revision)
-        self._tags = [*self._tags, name]
-
-    def ship(self, files=None):
-        name = f"shipped-v{len(self._tags) + 1}-1"
-        self.commit({"DESIGN.md": name, f"runs/{name}": "passed", **(files or {})})
-        self.tag(name)
-        self.project = self.project.but(shipped_tag=name)
-
-    def end(self, tag):
-        self.tag(tag, "HEAD" if tag == "abandoned" else f"{self.project.shipped_tag}^{{commit}}")
-        self.project = self.project.but(status="abandoned" if tag == "abandoned" else "shipped-final")
+    @property
+    def branch(self):
+        return Branch.load(self.root)
 
     @property
     def offers(self):
         return [message.commit for message in ProjectFolder(self.root).messages()]
 
     @property
-    def state(self):
-        return Published.load(self.root)
+    def refs(self):
+        return people.refs(self.remote)
 
-    def read(self, path):
-        return (self.root / path).read_text()
+    async def tips(self):
+        return await fetch_tips(self.store, self.upstream, self.branch, self.snapshot())
 
     async def publish(self, **options):
-        remote = self.remote if isinstance(self.remote, Remote) else Remote.in_folder(self.remote, check_out=False)
-        await publish(self, self.project.id, Destination(remote, "main", self._slug), **options)
+        await publish_change(self, "", self.upstream, **options)
 
-    async def settle(self, **options):
-        """Publish, and merge what is offered, until there is no more to do."""
-        await self.publish(**options)
-        while len(offers := self.offers) > self._merged:
-            self._merged = len(offers)
-            self.git("merge", "--no-ff", "--no-edit", offers[-1])
-            await self.publish()
+    async def build(self, text, on=None, path="app.py"):
+        parent = on or self.change.head or ((base := (await self.tips()).base) and base.commit)
+        file = File(blob=await self.store.add_blob(text.encode()), mode="100644")
+        patch = Patch(written={f"{self.change.root}/{path}".removeprefix("./"): file})
+        head = await self.store.commit(parent, patch, "Fix it", "DevLoop", when=NOW)
+        self.change = self.change.but(head=head, commits=[ProductCommit(commit=head, message="Fix it")])
 
-    async def settle_and_ship(self, **options):
-        """As the engine does after people's commits. Only then does a default branch move."""
-        await self.settle(**options)
-        self.ship()
-        await self.settle()
+    async def take_in(self):
+        merged = await self.store.merge(self.change.head, (await self.tips()).own, "Merge", "DevLoop")
+        self.change = self.change.but(head=merged)
 
-    def is_exactly(self, local, remote):
-        """Whether the project's files at a remote revision are those of a local one."""
-        there = people.git(self.remote, "ls-tree", f"{remote}:{self.state.place.folder}").splitlines()
-        return [line for line in there if "\tdevloop-" not in line] == self.git("ls-tree", local).splitlines()
+    async def ship(self, text=None, on=None):
+        if text:
+            await self.build(text, on)
+        self.change = self.change.but(shipped=self.change.head)
+        self.progress = self.progress.but(tags=[*self.progress.tags, f"shipped-v{len(self.progress.tags) + 1}-1"])
+        await self.publish()
+        return self.change.shipped
+
+    async def end(self, tag):
+        self.status = "abandoned" if tag == "abandoned" else "shipped-final"
+        self.progress = self.progress.but(tags=[*self.progress.tags, tag])
+        await self.publish()

@@ -32,8 +32,10 @@ def commit(folder, files, message="A change", **env):
 
 
 def refs(folder):
-    lines = git(folder, "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads", "refs/tags")
-    return dict(line.split() for line in lines.splitlines())
+    """The commit of each branch and tag."""
+    layout = "--format=%(refname:lstrip=2) %(*objectname) %(objectname)"
+    lines = git(folder, "for-each-ref", layout, "refs/heads", "refs/tags")
+    return dict(line.split()[:2] for line in lines.splitlines())
 
 
 def is_ancestor(folder, ancestor, commit):

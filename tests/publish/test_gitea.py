@@ -7,7 +7,7 @@ import pytest
 
 from devloop.publish.errors import Stopped
 from devloop.publish.remote import Remote
-from tests.publish.bench import CODE, Bench, edited
+from tests.publish.bench import CODE, Bench, edited, refusal
 from tests.publish.gitea import running_gitea
 
 pytestmark = pytest.mark.extended
@@ -21,12 +21,11 @@ async def gitea():
         yield gitea
 
 
-async def project_on(gitea, tmp_path, mode):
-    await gitea.call("POST", "/user/repos", name="shop", private=True, auto_init=mode == "linked-existing")
-    project = Bench(tmp_path / "p-aaaaaa", Remote.over_http(f"{gitea.url}/ann/shop.git", gitea.token, 60), mode)
-    project.ship({"app.py": CODE})
-    await project.settle()
-    await gitea.until_it_has(f"{REPO}/contents?ref={project.state.branch}")
+async def project_on(gitea, tmp_path, *, has_readme):
+    await gitea.call("POST", "/user/repos", name="shop", private=True, auto_init=has_readme)
+    project = Bench(tmp_path, Remote.over_http(f"{gitea.url}/ann/shop.git", gitea.token, 60), is_new=True)
+    await project.ship(CODE)
+    await gitea.until_it_has(f"{REPO}/contents?ref={project.branch.name or 'main'}")
     return project
 
 
@@ -44,38 +43,34 @@ async def tags(gitea):
 
 
 async def test_a_protected_branch_refuses_commit_and_tag_alike_until_the_rule_is_lifted(gitea, tmp_path):
-    project = await project_on(gitea, tmp_path, "linked-new")
+    project = await project_on(gitea, tmp_path, has_readme=False)
     await gitea.call("POST", f"{REPO}/branch_protections", rule_name="main", enable_push=False)
-    project.ship({"app.py": edited(30)})
 
     with pytest.raises(Stopped, match="protected branch") as stop:
-        await project.settle()
+        await project.ship(edited(30))
 
     assert (stop.value.cause, await tags(gitea)) == ("rule", {"shipped-v1-1"})
     await gitea.call("DELETE", f"{REPO}/branch_protections/main")
     await edit(gitea, "app.py", edited(1))
-    await project.settle_and_ship()
+    await project.take_in()
+    await project.ship()
     assert await text_at(gitea, "main", "app.py") == edited(1, 30)
-    assert await text_at(gitea, "shipped-v2-1", "app.py") == edited(30)
 
     project.remote = Remote.over_http(project.remote.url, "wrong", 60)
-    with pytest.raises(Stopped) as stop:
-        await project.settle()
-    assert stop.value.cause == "access"
+    assert await refusal(project.publish()) == "access"
 
 
 async def test_beside_a_protected_base_each_way_of_merging_is_followed_by_a_new_branch(gitea, tmp_path):
-    project = await project_on(gitea, tmp_path, "linked-existing")
+    project = await project_on(gitea, tmp_path, has_readme=True)
     await gitea.call("POST", f"{REPO}/branch_protections", rule_name="main", enable_push=False)
 
     for line, how in enumerate(["squash", "rebase", "merge"], start=1):
-        await gitea.until_it_has(f"{REPO}/branches/{project.state.branch}")
-        pull = await gitea.call("POST", f"{REPO}/pulls", head=project.state.branch, base="main", title="Shop")
+        await gitea.until_it_has(f"{REPO}/branches/{project.branch.name}")
+        pull = await gitea.call("POST", f"{REPO}/pulls", head=project.branch.name, base="main", title="Shop")
         while not (await gitea.call("GET", url := f"{REPO}/pulls/{pull['number']}"))["mergeable"]:
             await asyncio.sleep(0.1)
         await gitea.call("POST", f"{url}/merge", Do=how, delete_branch_after_merge=True)
-        project.ship({"app.py": edited(line)})
-        await project.settle()
+        await project.ship(edited(line), on=(await project.tips()).own)
 
-    assert (project.state.branch, project.offers, len(await tags(gitea))) == ("devloop/issue-1-4", [], 4)
-    assert await text_at(gitea, "main", "devloop-issue-1-shop/app.py") == edited(2)
+    assert (project.branch.name, project.offers, len(await tags(gitea))) == ("devloop/issue-1-4", [], 4)
+    assert await text_at(gitea, "main", "app.py") == edited(2)

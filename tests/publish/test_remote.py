@@ -6,7 +6,6 @@ from contextlib import suppress
 import pytest
 
 from devloop.publish.errors import Delayed, Overtaken
-from devloop.publish.git import Git
 from devloop.publish.lookout import Lookout
 from devloop.publish.remote import Remote, failure
 from devloop.testing.github import LocalGitHub
@@ -17,40 +16,20 @@ UNDECIDED = (
 )
 
 
-@pytest.fixture
-async def proxy(monkeypatch):
-    """It passes nothing on, and lists what it was asked."""
-    asked = []
-
-    async def refuse(reader, writer):
-        asked.append((await reader.readuntil(b"\r\n\r\n")).decode())
-        writer.write(b"HTTP/1.1 502 Bad Gateway\r\nContent-Length: 0\r\n\r\n")
-        writer.close()
-
-    async with await asyncio.start_server(refuse, "127.0.0.1", 0) as server:
-        for name in ("NO_PROXY", "no_proxy", "https_proxy"):
-            monkeypatch.delenv(name, raising=False)
-        for name in ("HTTPS_PROXY", "http_proxy"):
-            monkeypatch.setenv(name, f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")
-        yield asked
-
-
-async def test_another_host_is_reached_through_the_proxy_which_never_sees_the_token(proxy, bench):
-    git = await Git.beside(bench("linked-new").root)
-
-    with pytest.raises(Delayed, match="502"):
-        await Remote.over_http("https://forge.invalid/a/b.git", "secret", 30).refs(git)
+async def test_another_host_is_reached_through_the_proxy_which_never_sees_the_token(proxy):
+    with pytest.raises(Delayed, match="407"):
+        await Remote.over_http("https://forge.invalid/a/b.git", "secret", 30).refs()
 
     assert proxy[0].startswith("CONNECT forge.invalid:443")
-    assert "Authorization" not in proxy[0]
+    assert "\nAuthorization" not in proxy[0]
 
 
-async def test_this_machine_is_reached_directly(proxy, bench, tmp_path):
+async def test_this_machine_is_reached_directly(proxy, tmp_path):
     async with LocalGitHub(tmp_path / "github") as github:
         repo = await github.create_repo("shop")
         sha = await github.commit(repo, {"a": "b"})
 
-        refs = await Remote.over_http(github.clone_url(repo), "", 30).refs(await Git.beside(bench("linked-new").root))
+        refs = await Remote.over_http(github.clone_url(repo), "", 30).refs()
 
     assert (refs, proxy) == ({"refs/heads/main": sha}, [])
 

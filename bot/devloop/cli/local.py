@@ -10,9 +10,9 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from devloop.cli.into.change import save_text
 from devloop.cli.into.folder import examine, has_uncommitted_edits, prepare
 from devloop.cli.into.publishing import Folders, publishing
+from devloop.cli.into.source import save_text
 from devloop.cli.into.text import trouble_of, where_it_is
 from devloop.cli.output.progress import console, live_progress
 from devloop.cli.output.terminal import SayCommand, notice_text, printable, usage_text
@@ -88,13 +88,14 @@ def _work(settings: Settings, services: Services, data_dir: Path | None, begin: 
     finished = run_until_signal(work())
     if not begun:
         return INTERRUPTED
-    project = DataDir(settings.data_dir).folder(begun[0]).project()
+    snapshot = DataDir(settings.data_dir).folder(begun[0]).snapshot()
+    project = snapshot.project
     say = SayCommand(project.id, data_dir)
-    if project.repository and any(event.project_id == project.id for event in shipped):
+    if not project.is_new and any(event.project_id == project.id for event in shipped):
         out.print("\n" + printable(save_text(project)).rstrip())
     out.print(f"\nSpent so far: {usage_text(project.total_usage)}.")
     if not project.withdrawn:
-        out.print(where_it_is(project, say))
+        out.print(where_it_is(snapshot, say))
     if project.at_work:
         out.print(f"Interrupted; nothing is lost. Go on: {say('/resume')}")
     if not finished:

@@ -66,7 +66,7 @@ def _details(state: Snapshot, has_owner: bool, say: SayCommand) -> Iterator[str]
     yield f"{project.id}  {project.name}"
     yield f"State:  {_standing(project, has_owner)}"
     yield f"Tag:    {project.shipped_tag or 'none yet'}"
-    yield where_it_is(project, say)
+    yield where_it_is(state, say)
     yield f"Spent:  {usage_text(project.total_usage)}, of a budget of {project.token_budget:,} tokens"
     yield from (f"  {key}: {usage_text(usage)}" for key, usage in project.usage.items())
     yield from (f"Unit {unit.id}: {unit.status}" for unit in state.units.units)

@@ -26,8 +26,8 @@ from devloop.github.inbound.old_closings import catch_up_on_closing
 from devloop.github.inbound.spool import Spool
 from devloop.github.inbound.webhook import Delivery, check_signature, identify, read_delivery
 from devloop.github.mirror.reconciler import Reconciler
-from devloop.github.push.change import GitHubSource
 from devloop.github.push.publisher import Publisher
+from devloop.github.push.source import GitHubSource
 from devloop.github.settings import AppSettings, Limits, Pace
 from devloop.projects import Projects
 from devloop.records.errors import UsageError
@@ -37,7 +37,7 @@ from devloop.records.messages import Message
 log = structlog.get_logger()
 
 _READ_AT_ONCE_BYTES = 100_000  # less work than handing it to a thread
-_NOTHING_TO_PUSH = ("agent.", "unit.", "project.usage")  # most events; looking for new commits takes a git process
+_NOTHING_TO_PUSH = ("agent.", "unit.", "project.usage")  # most events
 _FIRST_LOOKS, _LOOKS_PER_S = 100, 40
 
 

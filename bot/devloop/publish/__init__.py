@@ -1,1 +1,1 @@
-"""Carries a project to another git repository, and people's commits back. It knows git, and no forge."""
+"""Pushes a product's tested commits to another git repository, and finds people's there. It knows no forge."""

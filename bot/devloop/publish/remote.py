@@ -3,20 +3,19 @@
 import base64
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
-from devloop.git import GitError
+from devloop.git import Git, GitError, GitTimeout
 from devloop.publish.errors import Cause, Delayed, Overtaken, Stopped
-from devloop.publish.git import Git, read_refs
+from devloop.records.change.patch import shown
 from devloop.records.hosts import is_loopback
 
 _CERTIFICATES = ("GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
 _PROXIES = ("HTTPS_PROXY", "https_proxy", "http_proxy", "NO_PROXY", "no_proxy")
-_SEEN = "refs/seen/"
 _OVERTAKEN = re.compile(
     r"\[rejected\].*\((fetch first|non-fast-forward|already exists)\)|couldn't find remote ref"
     r"|cannot lock ref .*(but expected|reference already exists)"
@@ -48,7 +47,7 @@ class Remote:
 
     url: str
     env: Mapping[str, str] = field(repr=False)
-    push_options: Sequence[str] = ()
+    check_out: bool | None = None  # of a folder: whether its files follow the branch
 
     @classmethod
     def over_http(cls, url: str, token: str, stall_s: float) -> Self:
@@ -69,38 +68,33 @@ class Remote:
     @classmethod
     def in_folder(cls, folder: Path, *, check_out: bool) -> Self:
         """With `check_out` its files follow the branch, unless they have been edited. Without, they never change."""
-        rule = "updateInstead" if check_out else "refuse"
-        receiver = f"git -c receive.denyCurrentBranch={rule} -c receive.autogc=false receive-pack"
-        return cls(str(folder), {"GIT_ALLOW_PROTOCOL": "file"}, [f"--receive-pack={receiver}"])
+        return cls(str(folder), {"GIT_ALLOW_PROTOCOL": "file"}, check_out)
 
-    async def refs(self, git: Git) -> dict[str, str]:
-        return read_refs(await self._run(git, "ls-remote", "--heads", "--tags", "--refs", "--", self.url))
-
-    async def fetch(self, git: Git, refs: Mapping[str, str], wanted: Collection[str]) -> None:
-        """Get the objects of those of the listed refs that are wanted."""
-        if refs.keys().isdisjoint(wanted):
-            return
-        held = set((await git.text("for-each-ref", "--format=%(objectname)", _SEEN)).split())
-        if missing := {refs[name]: name for name in wanted if name in refs and refs[name] not in held}:
-            specs = [f"+{name}:{_SEEN}{sha}" for sha, name in missing.items()]
-            await self._run(git, "fetch", "--quiet", "--no-tags", "--update-shallow", "--", self.url, *specs)
-            if not missing.keys() <= set((await git.text("for-each-ref", "--format=%(objectname)", _SEEN)).split()):
-                raise Overtaken("The repository changed while it was being fetched.")
+    async def refs(self) -> dict[str, str]:
+        """Lists the branches and tags. An annotated tag's commit is under its name with `^{}` added."""
+        listing = await self._run(Git(Path("/")), "ls-remote", "--heads", "--tags", "--", self.url)
+        return {name: sha for sha, name in (line.split("\t") for line in listing.split("\n") if line)}
 
     async def send(self, git: Git, refs: Mapping[str, str]) -> None:
-        """Set all of the remote's refs to these objects, or none. Never forced."""
-        specs = [f"{sha}:{ref}" for ref, sha in refs.items()]
-        await self._run(git, "push", "--atomic", *self.push_options, "--", self.url, *specs)
+        """Sets all of the remote's refs to these objects, or none. It never forces."""
+        options = []
+        if self.check_out is not None:
+            rule = f"receive.denyCurrentBranch={'updateInstead' if self.check_out else 'refuse'}"
+            options = [f"--receive-pack=git -c {rule} -c receive.autogc=false receive-pack"]
+        await self._run(
+            git, "push", "--atomic", *options, "--", self.url, *(f"{sha}:{ref}" for ref, sha in refs.items())
+        )
 
-    async def push(self, git: Git, refs: Mapping[str, str]) -> None:
-        """Send these refs, and note that `fetch` need not get their objects."""
-        await self.send(git, refs)
-        seen = "".join(f"update {_SEEN}{sha} {sha}\n" for sha in set(refs.values()))
-        await git.run("update-ref", "--stdin", stdin=seen.encode())
+    def check_room(self, added: Iterable[str]) -> None:
+        """Refuses new files that would take the place of a folder's own. Git overwrites those that it ignores."""
+        if self.check_out and (taken := [path for path in added if os.path.lexists(Path(self.url, path))]):
+            raise Stopped("checked_out", f"These would be overwritten: {', '.join(map(shown, taken))}")
 
     async def _run(self, git: Git, *args: str) -> str:
         try:
-            return os.fsdecode(await git.run(*args, env=self.env))
+            return await git.with_env(self.env).text(*args)
+        except GitTimeout as error:
+            raise Delayed(str(error)) from None
         except GitError as error:
             raise failure(str(error)) from None
 

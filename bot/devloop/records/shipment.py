@@ -29,4 +29,5 @@ class Shipment(Record):
     cases_waived: list[str] = Field(default_factory=list)
     tried_on_old_data: bool  # false for a first release, and if the last one stored nothing or could not be run
     screenshots: list[KeptScreenshot] = Field(default_factory=list)  # of `integration_run`
+    documents: list[str] = Field(default_factory=list)  # the generated ones that the product has, from its root
     change: Maybe[ShippedChange] = None  # names the product's commit. Only new software has units and cases above

@@ -167,25 +167,6 @@ async def test_an_installation_that_is_gone_is_not_asked_for_a_token_at_every_ca
     assert sum("access_tokens" in line for line in github.requests) == 1
 
 
-@pytest.fixture
-async def proxy(monkeypatch):
-    """It lets nothing through. Gives what it was asked for."""
-    asked = []
-
-    async def refuse(reader, writer):
-        asked.append((await reader.readuntil(b"\r\n\r\n")).decode())
-        writer.write(b"HTTP/1.1 407 No\r\nContent-Length: 0\r\n\r\n")
-        writer.close()
-
-    async with await asyncio.start_server(refuse, "127.0.0.1", 0) as server:
-        for name in ("https_proxy", "http_proxy", "no_proxy"):
-            monkeypatch.delenv(name, raising=False)
-        for name in ("HTTPS_PROXY", "HTTP_PROXY"):
-            monkeypatch.setenv(name, f"http://ann:hunter2@127.0.0.1:{server.sockets[0].getsockname()[1]}")
-        monkeypatch.setenv("NO_PROXY", "inside.invalid")
-        yield asked
-
-
 async def test_the_proxy_is_used_but_not_for_this_machine_or_an_exempt_host(github, api, proxy):
     await api.add_comment("Direct")
     assert proxy == []

@@ -1,94 +1,10 @@
-"""A change's branch in a real repository. Only the building is left out: the test commits, ships and merges."""
-
-from datetime import UTC, datetime
+"""A change's branch in a real repository."""
 
 import pytest
 
-from devloop.product.objects import ObjectStore
-from devloop.publish.change.branch import Branch
-from devloop.publish.change.look import Merge, Upstream, fetch_tips
-from devloop.publish.change.pushing import publish_change
-from devloop.publish.errors import Stopped
-from devloop.publish.remote import Remote
-from devloop.records.change.model import Change, ProductCommit
-from devloop.records.change.patch import File, Patch
-from devloop.records.progress import Progress
-from devloop.records.project import Project
-from devloop.records.snapshot import Snapshot
-from devloop.records.units import Units
-from devloop.store.folder import ProjectFolder
+from devloop.publish.change.look import Merge
 from tests.publish import people
-from tests.publish.bench import CODE, edited
-
-BRANCH = "devloop/issue-1"
-
-
-class Bench:
-    """Stands in for the engine."""
-
-    def __init__(self, folder, remote):
-        self.store, self.root, self.remote = ObjectStore(folder / "store.git"), folder / "project", remote
-        self.change, self.progress, self.status, self.merge = Change(), Progress(), "shipped", None
-        self.root.mkdir()
-
-    def now(self):
-        return datetime.now(UTC)
-
-    def folder(self, _):
-        return ProjectFolder(self.root)
-
-    def object_store(self, _):
-        return self.store
-
-    def snapshot(self, _):
-        project = Project(
-            id="p-aaaaaa", company_id="local", name="Fix", mode="linked-existing", root_path=str(self.root),
-            owner="ann", created_at=self.now(), updated_at=self.now(), repository="ours", status=self.status,
-            shipped_tag=self.progress.tags[-1] if self.progress.tags else None,
-        )  # fmt: skip
-        units = Units(project_id=project.id, l2_budget=1)
-        return Snapshot(project=project, units=units, progress=self.progress, change=self.change)
-
-    async def send(self, _, message):
-        assert ProjectFolder(self.root).deliver(message)
-
-    @property
-    def upstream(self):
-        return Upstream(Remote.in_folder(self.remote, check_out=False), "main", "issue-1", self.merge)
-
-    @property
-    def branch(self):
-        return Branch.load(self.root)
-
-    @property
-    def offers(self):
-        return [message.commit for message in ProjectFolder(self.root).messages()]
-
-    @property
-    def refs(self):
-        return people.refs(self.remote)
-
-    async def tips(self):
-        return await fetch_tips(self.store, self.upstream, self.branch, self.change)
-
-    async def publish(self, **options):
-        await publish_change(self, "p-aaaaaa", self.upstream, **options)
-
-    async def build(self, text, on=None):
-        parent = on or self.change.head or (await self.tips()).base.commit
-        patch = Patch(
-            written={"app.py": File(blob=await self.store.add_blob(text.encode()), mode="100644")}, removed=[]
-        )
-        head = await self.store.commit(parent, patch, "Fix it", "DevLoop")
-        self.change = self.change.but(head=head, commits=[ProductCommit(commit=head, message="Fix it")])
-
-    async def ship(self, text=None, on=None):
-        if text:
-            await self.build(text, on)
-        self.change = self.change.but(shipped=self.change.head)
-        self.progress = self.progress.but(tags=[*self.progress.tags, f"shipped-v{len(self.progress.tags) + 1}-1"])
-        await self.publish()
-        return self.change.shipped
+from tests.publish.bench import BRANCH, CODE, Bench, edited, refusal
 
 
 @pytest.fixture
@@ -101,12 +17,6 @@ def unbuilt(tmp_path, remote, ann):
 async def change(unbuilt):
     await unbuilt.ship(edited(1))
     return unbuilt
-
-
-async def refusal(work):
-    with pytest.raises(Stopped) as stop:
-        await work
-    return stop.value.cause
 
 
 async def test_only_a_shipped_commit_is_pushed_and_never_onto_a_branch_of_someone_elses(unbuilt, ann):
@@ -128,9 +38,8 @@ async def test_a_version_waits_for_peoples_commits_which_the_engine_is_told_of_o
     await change.publish()
 
     assert (change.offers, change.refs[BRANCH], change.branch.versions) == ([theirs], theirs, ["shipped-v1-1"])
-    merged = await change.store.merge(change.change.head, (await change.tips()).own, "Merge", "DevLoop")
-    change.change = change.change.but(head=merged)
-    await change.ship()
+    await change.take_in()
+    merged = await change.ship()
     assert (change.refs[BRANCH], len(change.branch.versions)) == (merged, 3)
 
 

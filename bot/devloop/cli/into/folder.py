@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Self
 
 from devloop.git import Git, GitError
-from devloop.publish.git import run_git
 from devloop.publish.host import has_code
 from devloop.publish.names import HEADS
 from devloop.records.base import Record
@@ -33,7 +32,7 @@ class Folder(Record):
         mode: ProjectMode = "linked-new" if self.was_empty else "linked-existing"
         origin = Origin(kind=ORIGIN, details=self.model_dump())
         # `devloop check` names its object store for the path too, so the two share their baselines.
-        return request.but(mode=mode, origin=origin, repository=self.path if self.has_code else None)
+        return request.but(mode=mode, origin=origin, repository=self.path, is_new=not self.has_code)
 
 
 async def examine(into: Path, data_dir: Path) -> Folder:
@@ -60,7 +59,7 @@ async def prepare(folder: Folder) -> None:
     """Make an empty folder a repository. Raises UsageError."""
     if folder.was_empty and not await _is_repository(Path(folder.path)):
         try:
-            await run_git("init", "--quiet", f"--initial-branch={folder.base}", folder.path)
+            await Git().run("init", "--quiet", f"--initial-branch={folder.base}", folder.path)
         except GitError as error:
             raise UsageError(f"Can't make a repository in {folder.path}: {error}") from None
 
@@ -99,7 +98,7 @@ async def _examine(path: Path, names: set[str]) -> Folder:
 
 async def _is_repository(path: Path) -> bool:
     if (path / ".git").exists():
-        return bool(await run_git("-C", str(path), "rev-parse", "--git-dir"))
+        return bool(await Git().run("-C", str(path), "rev-parse", "--git-dir"))
     return path.name != ".git" and await _ask(path, "rev-parse", "--git-dir") == "."
 
 
@@ -113,5 +112,5 @@ async def _check_kind(path: Path) -> None:
 async def _ask(path: Path, *args: str) -> str:
     """Asks git about a folder, and returns nothing if the answer is no."""
     with suppress(GitError):
-        return os.fsdecode(await run_git("-C", str(path), *args)).strip("\n")
+        return os.fsdecode(await Git().run("-C", str(path), *args)).strip("\n")
     return ""

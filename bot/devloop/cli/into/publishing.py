@@ -3,12 +3,11 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
 
 import structlog
 
-from devloop.cli.into.change import FolderSource, save_text, upstream_of
 from devloop.cli.into.folder import ORIGIN, Folder
+from devloop.cli.into.source import FolderSource, save_text, upstream_of
 from devloop.cli.into.text import save_trouble, trouble_notice, trouble_of
 from devloop.concurrency import finish_in_thread, stop_all
 from devloop.engine.engine import Engine
@@ -16,16 +15,13 @@ from devloop.git import GitError
 from devloop.publish.change.pushing import publish_change
 from devloop.publish.errors import Delayed, Stopped
 from devloop.publish.lookout import Lookout
-from devloop.publish.publication import publish
-from devloop.publish.remote import Remote
-from devloop.publish.survey import Destination
 from devloop.records.logs import Event
 from devloop.records.messages import Notice
 from devloop.store.data_dir import NoSuchProject
 
 log = structlog.get_logger()
 
-_NEWS = ("git.committed", "git.tagged", "project.resume_requested")
+_NEWS = ("git.tagged", "project.resume_requested")
 _UNREADABLE = (OSError, ValueError, NoSuchProject)  # one such project must not keep the others from being watched
 
 
@@ -114,18 +110,11 @@ class Folders:
 
     async def _publish(self, project_id: str) -> None:
         project = self._engine.snapshot(project_id).project
-        folder = Folder.of(project)
-        assert folder
         insist = project_id in self._resumed
         self._resumed.discard(project_id)
         with self._lookout.attempt(project_id) as looked:
-            if project.repository:
-                await finish_in_thread(save_text, project)
-                await publish_change(self._engine, project_id, upstream_of(project), insist=insist, looked=looked)
-            else:
-                remote = Remote.in_folder(Path(folder.path), check_out=folder.was_empty)
-                to = Destination(remote, folder.base, project_id)
-                await publish(self._engine, project_id, to, insist=insist, looked=looked)
+            await finish_in_thread(save_text, project)
+            await publish_change(self._engine, project_id, upstream_of(project), insist=insist, looked=looked)
 
     async def _note(self, project_id: str, trouble: Notice | None) -> None:
         project = self._engine.snapshot(project_id).project

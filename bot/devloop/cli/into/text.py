@@ -4,18 +4,19 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from devloop.cli.into.change import where_the_change_is
 from devloop.cli.into.folder import Folder
+from devloop.cli.into.source import PULL_REQUEST
 from devloop.cli.output.terminal import SayCommand, notice_text
 from devloop.publish.advice import ADVICE
+from devloop.publish.change.branch import Branch
+from devloop.publish.clone import catching_up, clone_of
 from devloop.publish.errors import Cause, Stopped
-from devloop.publish.state import Published
 from devloop.records.messages import Notice, Suggestion
 from devloop.records.project import Project
+from devloop.records.snapshot import Snapshot
 from devloop.store import files
 
 _TROUBLE = "mirror/trouble.json"
-_SHIPPED = ("shipped", "shipped-final")
 _ADVICE: dict[Cause, str] = ADVICE | {"access": "Git can't use that folder as a repository. Put it back as it was."}
 
 
@@ -36,49 +37,63 @@ def save_trouble(project: Project, trouble: Notice | None) -> None:
         files.remove(Path(project.root_path, _TROUBLE))
 
 
-def where_it_is(project: Project, say: SayCommand) -> str:
-    """Says how to get at the result, and why any of it has not arrived."""
-    folder, trouble = Folder.of(project), trouble_of(project)
-    if folder is None:
-        run = [f"Run it: {shlex.quote(project.root_path + '/run')}"] if project.status in _SHIPPED else []
-        return "\n".join([f"Folder: {project.root_path}", *([] if project.repository else run)])
-    lines = where_the_change_is(project, folder) if project.repository else _where_software_is(project, folder, trouble)
+def where_it_is(snapshot: Snapshot, say: SayCommand) -> str:
+    """Says how to get at the result, and why any of it has not arrived. It blocks."""
+    project = snapshot.project
+    if (folder := Folder.of(project)) is None:
+        return "\n".join(_where_the_clone_is(project))
+    branch, trouble = Branch.load(Path(project.root_path)), trouble_of(project)
+    if project.is_new:
+        lines = _where_software_is(project, folder, branch, snapshot.change.root)
+    else:
+        lines = _where_the_change_is(project, folder, branch)
     if trouble:
-        kept = "DevLoop's data folder" if project.repository else project.root_path
-        lines += [notice_text(trouble, say), f"  Nothing is lost: the work is kept in {kept}"]
+        lines += [notice_text(trouble, say), "  Nothing is lost: the work is kept in DevLoop's data folder"]
     return "\n".join(lines)
 
 
-def _where_software_is(project: Project, folder: Folder, trouble: Notice | None) -> list[str]:
-    published = Published.load(Path(project.root_path))
-    lines = [f"Folder: {Path(folder.path, published.place.folder) if folder.was_empty else folder.path}"]
-    if project.shipped_tag in published.tags:
-        lines += _how_to_get(project, folder, published, is_current=trouble is None)
-    elif published.head and published.place.folder and published.branch:
-        lines += [f"The work so far is on the branch {published.branch}, in {published.place.folder}/."]
-    elif not (published.head or trouble):
-        lines += [f"Nothing has been put there yet. The documents are in {project.root_path}"]
-    return lines
+def _where_the_clone_is(project: Project) -> list[str]:
+    if project.repository or project.shipped_tag is None:
+        return [f"Folder: {project.root_path}"]
+    clone = clone_of(project)
+    how = catching_up(project, project.shipped_tag) or f"Run it: {shlex.quote(str(clone / 'run'))}"
+    return [f"Folder: {clone}", how]
 
 
-def _how_to_get(project: Project, folder: Folder, published: Published, *, is_current: bool) -> list[str]:
-    place, git = published.place, ["git", "-C", folder.path]
+def _where_the_change_is(project: Project, folder: Folder, branch: Branch) -> list[str]:
+    git, lines = ["git", "-C", folder.path], [f"Repository: {folder.path}"]
+    if branch.proposed:
+        is_latest = branch.proposed == project.shipped_tag
+        lines += [
+            f"Branch: {branch.name}{'' if is_latest else ', with an earlier version'}. Your files were not touched.",
+            f"See the diff: {shlex.join([*git, 'diff', f'{folder.base}...{branch.name}'])}",
+            f"Take it: {shlex.join([*git, 'merge', branch.name])}",
+        ]
+    elif branch.name and branch.arrived:
+        lines += [f"The branch {branch.name} was deleted. The next version brings it back."]
+    elif branch.arrived:
+        lines += [f"{folder.base} has the change."]
+    else:
+        lines += ["Nothing has been put there yet."]
+    text = Path(project.root_path, PULL_REQUEST)
+    return [*lines, f"The pull request's text: {text}"] if text.exists() else lines
+
+
+def _where_software_is(project: Project, folder: Folder, branch: Branch, root: str) -> list[str]:
+    git, lines = ["git", "-C", folder.path], [f"Folder: {folder.path}"]
     version = project.shipped_tag or ""
-    kind, ref = (
-        ("commit", published.tags[version][:12])
-        if version in published.untagged
-        else ("tag", place.tag_prefix + version)
-    )
-    if not place.folder and is_current and project.status in _SHIPPED:
-        return [f"Run it: {shlex.quote(f'{folder.path}/run')}"]
-    beside = f"{folder.path.removesuffix('.git')}-{(place.tag_prefix + version).replace('/', '-')}"
-    run = shlex.quote(str(Path(beside, place.folder, "run")))
-    lines = [f"Run it: {shlex.join([*git, 'worktree', 'add', '--detach', beside, ref])} && {run}"]
-    if place.folder:
-        branch = f" and the branch {published.branch}" if published.branch else ""
-        lines = [f"It is in {place.folder}/ of the {kind} {ref}{branch}. Your files were not touched.", *lines]
-        lines += [f"Take it: {shlex.join([*git, 'merge', ref])}"] if published.proposed or not is_current else []
-    return lines
+    if version not in branch.commits:
+        return lines if branch.has_pushed else [*lines, "Nothing has been put there yet."]
+    if folder.was_empty and branch.owns_base and version in branch.versions and not branch.name:
+        return [*lines, f"Run it: {shlex.quote(f'{folder.path}/run')}"]
+    ref, name = branch.short_ref(version), branch.remote_tag(version).replace("/", "-")
+    beside = f"{folder.path.removesuffix('.git')}-{name}"
+    checkout, run = shlex.join([*git, "worktree", "add", "--detach", beside, ref]), str(Path(beside, root, "run"))
+    inside = "" if root == "." else f", in {root}/"
+    on_branch = f" on the branch {branch.name}" if branch.name else ""
+    lines += [f"It is {ref}{on_branch}{inside}. Your files were not touched."]
+    lines += [f"Run it: {checkout} && {shlex.quote(run)}"]
+    return [*lines, f"Take it: {shlex.join([*git, 'merge', ref])}"] if branch.proposed else lines
 
 
 def trouble_notice(error: Exception) -> Notice:

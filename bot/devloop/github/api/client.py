@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -51,11 +52,10 @@ class Client:
         return self._app
 
     async def token(self, installation_id: int) -> str:
-        async with self._renewals[installation_id]:
-            held = self._tokens.get(installation_id)
-            if held is None or held.expires_at.timestamp() - self.clock() < _RENEW_BEFORE_S:
-                held = self._tokens[installation_id] = await self._new_token(installation_id)
-            return held.token
+        return (await self._held_token(installation_id)).token
+
+    async def may_write(self, installation_id: int, permission: str) -> bool:
+        return (await self._held_token(installation_id)).permissions.get(permission) == "write"
 
     async def token_for(self, installation_id: int, repo_id: int) -> str:
         """Return a new token that reaches one repository alone."""
@@ -78,10 +78,19 @@ class Client:
         return await self.read(installation_id, read_all)
 
     async def send(
-        self, installation_id: int, method: Method, url: str, data: object = b"", *, can_wait: bool = False
+        self,
+        installation_id: int,
+        method: Method,
+        url: str,
+        data: object = b"",
+        *,
+        can_wait: bool = False,
+        media_type: str = "",
     ) -> Any:
         """Make a content write once it has its turn. One that `can_wait` raises Postponed instead of waiting."""
         request = {"POST": self.api.post, "PATCH": self.api.patch, "DELETE": self.api.delete}[method]
+        if media_type:  # the data are a file's bytes
+            request = partial(self.api.post, content_type=media_type)
 
         async def attempt() -> Any:
             self._check_limit(installation_id)
@@ -124,6 +133,13 @@ class Client:
             if not (was_held and refusal.status == 403):
                 raise
         return await attempt()
+
+    async def _held_token(self, installation_id: int) -> Token:
+        async with self._renewals[installation_id]:
+            held = self._tokens.get(installation_id)
+            if held is None or held.expires_at.timestamp() - self.clock() < _RENEW_BEFORE_S:
+                held = self._tokens[installation_id] = await self._new_token(installation_id)
+            return held
 
     async def _new_token(self, installation_id: int, limits: object = b"") -> Token:
         until, why = self._locked_out.get(installation_id, (0, None))

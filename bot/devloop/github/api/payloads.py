@@ -25,6 +25,7 @@ class App(BaseModel):
 class Token(BaseModel):
     token: str = Field(repr=False)
     expires_at: AwareDatetime
+    permissions: dict[str, str] = {}
 
 
 class Repo(BaseModel):

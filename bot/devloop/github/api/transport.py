@@ -1,6 +1,7 @@
 """Runs gidgethub over aiohttp, with safe redirects and two kinds of error."""
 
 import asyncio
+import re
 import urllib.request
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -82,8 +83,10 @@ class Transport(gidgethub.abc.GitHubAPI):
         raise Unavailable("GitHub redirected too often")
 
     def _is_ours(self, url: URL) -> bool:
+        """Says whether an address is the API's, or that of its host for uploads, as `uploads.github.com` is."""
         api = URL(self.base_url)
-        return (url.scheme, url.host, url.port) == (api.scheme, api.host, api.port)
+        hosts = {api.host, re.sub(r"^api\.", "uploads.", api.host or "")}
+        return (url.scheme, url.port) == (api.scheme, api.port) and url.host in hosts
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)

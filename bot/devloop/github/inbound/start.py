@@ -123,9 +123,10 @@ class ProjectStarter:
             text=text,
             owner=event.sender.login,
             company_id=str(event.repository.owner.id),
-            mode="linked-new" if empty else "linked-existing",  # of several, the first to ship gets the root
+            mode="linked-new" if empty else "linked-existing",
             origin=link.origin(private=private),
-            repository=f"{self._client.api.base_url}/repositories/{link.target.repo_id}" if is_change else None,
+            repository=f"{self._client.api.base_url}/repositories/{link.target.repo_id}",
+            is_new=not is_change,
             budgets=config.budgets,
             require_approval=config.require_approval or self._limits.require_approval or None,
             models=config.models,

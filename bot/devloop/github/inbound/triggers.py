@@ -17,8 +17,8 @@ from devloop.github.inbound.replies import reply
 from devloop.github.inbound.repo_config import RepoConfig, read_triggers
 from devloop.github.settings import Limits
 from devloop.projects import Projects
+from devloop.publish.change.branch import Branch
 from devloop.publish.host import has_code
-from devloop.publish.state import Published
 from devloop.records.errors import UsageError
 from devloop.records.proof.recipe import CONFIG_PATHS
 
@@ -104,9 +104,13 @@ class Triggers:
         return await asyncio.to_thread(self._began_with_a_project, event.repository.id)
 
     def _began_with_a_project(self, repo_id: int) -> bool:
-        linked = linked_projects(self._projects)
-        states = (Published.load(Path(project.root_path)) for project, link in linked if link.target.repo_id == repo_id)
-        return any(state.head and not state.place.folder for state in states)
+        """Say whether new software of DevLoop's has the repository's root."""
+        for project, link in linked_projects(self._projects):
+            if project.is_new and link.target.repo_id == repo_id:
+                branch = Branch.load(Path(project.root_path))
+                if branch.owns_base or (branch.merged and self._projects.snapshot(project.id).change.root == "."):
+                    return True
+        return False
 
     async def _start_settings(self, event: IssueEvent) -> RepoConfig:
         """Read what starts a project here. What is wrong with the file is told only to someone who asks for one."""

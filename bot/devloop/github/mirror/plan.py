@@ -13,6 +13,7 @@ from devloop.github.state.writes import (
     AddComment,
     AddEyes,
     AddRelease,
+    AddScreenshots,
     Loop,
     SetLabel,
     ShowBug,
@@ -35,7 +36,7 @@ _PASSING = ["", *(label.text for label in StateLabel if label.passes)]
 
 def release_writes(mirror: MirrorState) -> list[Write]:
     tags = [tag for tag in mirror.shipments if mirror.arrived(tag) and tag not in mirror.posted.releases]
-    return [AddRelease(f"release-{tag}", tag) for tag in tags if tag not in mirror.pushed.untagged]
+    return [AddRelease(f"release-{tag}", tag) for tag in tags if tag in mirror.branch.tagged]
 
 
 def thread_writes(mirror: MirrorState) -> list[Write]:
@@ -54,10 +55,16 @@ def bug_writes(mirror: MirrorState) -> list[ShowBug]:
 
 
 def check_writes(mirror: MirrorState) -> list[Write]:
-    tags = [tag for tag in mirror.shipments if mirror.arrived(tag) and tag in mirror.pushed.commits]
-    loops: Sequence[Loop] = ["L2"] if mirror.snapshot.change else get_args(Loop)  # a change is judged as a whole
+    tags = [tag for tag in mirror.shipments if mirror.arrived(tag) and tag in mirror.branch.commits]
+    # A change is judged as a whole.
+    loops: Sequence[Loop] = get_args(Loop) if mirror.snapshot.project.is_new else ["L2"]
     checks = [AddCheck(f"{loop}-{tag}", tag, loop) for tag in tags for loop in loops]
     return [check for check in checks if check.key not in mirror.posted.checks]
+
+
+def screenshot_writes(mirror: MirrorState) -> list[Write]:
+    tags = [tag for tag, shipment in mirror.shipments.items() if shipment.screenshots and tag in mirror.posted.releases]
+    return [AddScreenshots(f"screenshots-{tag}", tag) for tag in tags if tag not in mirror.posted.screenshots]
 
 
 def status_key(mirror: MirrorState) -> str:
@@ -65,7 +72,13 @@ def status_key(mirror: MirrorState) -> str:
 
 
 # Each is planned once the one before it is done, so that the thread can link to a release.
-STAGES: Sequence[Callable[[MirrorState], Sequence[Write]]] = (release_writes, thread_writes, bug_writes, check_writes)
+STAGES: Sequence[Callable[[MirrorState], Sequence[Write]]] = (
+    release_writes,
+    thread_writes,
+    bug_writes,
+    check_writes,
+    screenshot_writes,
+)
 
 
 def _show_bug(bug: Bug, mirror: MirrorState) -> ShowBug:
@@ -149,7 +162,7 @@ def _comments(mirror: MirrorState) -> list[AddComment]:
         if key not in posted.comments and (body := notice_comment(_as_heard(notice, mirror), mirror)):
             comments.append(AddComment(key, marked(key, body), _place(notice)))
     if pushed.refusal and (key := f"{project_id}:refusal-{pushed.refusals}") not in posted.comments:
-        comments.append(AddComment(key, marked(key, render(push_refused(pushed.refusal, pushed), project_id))))
+        comments.append(AddComment(key, marked(key, render(push_refused(pushed.refusal, mirror.branch), project_id))))
     return comments
 
 

@@ -23,6 +23,7 @@ from devloop.github.state.posted import PostedLog
 from devloop.github.state.writes import (
     AddCheck,
     AddRelease,
+    AddScreenshots,
     SetLabel,
     ShowBug,
     Urgency,
@@ -37,6 +38,7 @@ log = structlog.get_logger()
 
 _MISSING = {
     AddRelease: "GitHub refused a release ({}). The App needs write access to Contents.",
+    AddScreenshots: "GitHub refused a release's screenshots ({}).",
     AddCheck: "GitHub refused a check run ({}). The App needs write access to Checks.",
     ShowBug: "GitHub refused a bug's issue ({}). The App needs write access to Issues.",
     SetLabel: "GitHub refused the label ({}).",
@@ -191,6 +193,8 @@ class Round:
         match write:
             case AddRelease():
                 await Releases(self._client, mirror, root, self._posted_log).release(write)
+            case AddScreenshots():
+                await Releases(self._client, mirror, root, self._posted_log).screenshots(write)
             case AddCheck():
                 await Releases(self._client, mirror, root, self._posted_log).check(write)
             case ShowBug():

@@ -1,30 +1,34 @@
-"""Holds the steps of pushing and proposing a project that are the same for a change and for new software."""
+"""Tries once to push a project to GitHub, and to propose it there."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+import asyncio
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
-from typing import TypeVar
+from dataclasses import replace
 
 from devloop.concurrency import finish_in_thread
 from devloop.github.api.client import Client
-from devloop.github.api.endpoints import repo_path
 from devloop.github.api.errors import Refused
-from devloop.github.api.link import Link, Target
+from devloop.github.api.link import Link
 from devloop.github.api.payloads import Repo
 from devloop.github.push.pull_requests import Proposal, PullRequests
+from devloop.github.push.source import current_repo, upstream_of, with_new_token
 from devloop.github.settings import Pace
 from devloop.github.state import thread_index
+from devloop.github.state.evidence import Evidence
+from devloop.github.state.mirror_state import MirrorState
 from devloop.github.state.pushed import Pushed, Refusal
+from devloop.github.text import change, release_notes
 from devloop.projects import Projects
+from devloop.publish.change.branch import Branch
+from devloop.publish.change.pushing import publish_change
 from devloop.publish.errors import Stopped
 from devloop.records.project import Project
 
-T = TypeVar("T")
+_FOOTER = "To have something changed, comment or review here, or push to this branch. This text is then rewritten."
 
 
-class Attempt(ABC):
-    """Tries once to push a project and propose it. `pushed` says what has arrived, however `run` ends."""
+class Attempt:
+    """Pushes and proposes a project. `pushed` says how that went, however `run` ends."""
 
     def __init__(
         self, projects: Projects, client: Client, pace: Pace, project: Project, link: Link, pushed: Pushed
@@ -33,6 +37,7 @@ class Attempt(ABC):
         self._client = client
         self._pace = pace
         self._project = project
+        self._folder = projects.folder(project.id)
         self._link = link
         self._pulls = PullRequests(client, link)
         self.pushed = pushed
@@ -41,64 +46,59 @@ class Attempt(ABC):
         target = self._link.target
         try:
             repo = await current_repo(self._client, target)
+            await self._note_address(repo)
             with suppress(Refused):  # git shows most merges too
                 self.pushed = self.pushed.but(pull_request=await self._pulls.refreshed(self.pushed.pull_request))
-            try:
-                await with_new_token(self._client, target, partial(self._push, repo, resumed, looked))
-            finally:
-                proposed = await self._note_arrivals(repo)
-                self.pushed = self.pushed.but(page_url=repo.html_url, clone_url=repo.clone_url)
-            if proposed and self._projects.project(self._project.id).status != "abandoned":
-                await self._propose(await self._proposal(proposed), repo)
+
+            async def push() -> None:
+                upstream = await upstream_of(self._client, self._pace, self._link, repo, self.pushed.pull_request)
+                await publish_change(self._projects, self._project.id, upstream, insist=resumed, looked=looked)
+
+            await with_new_token(self._client, target, push)
+            branch = await asyncio.to_thread(Branch.load, self._folder.root)
+            if branch.proposed and self._projects.project(self._project.id).status != "abandoned":
+                await self._propose(await self._proposal(branch.proposed), branch.name, repo)
             self.pushed = self.pushed.but(refusal=None)
         except Stopped as stop:
             # A new token has the permissions that were granted since.
             self._client.forget_token(target.installation_id)
-            held = [
-                tag for tag in self._projects.snapshot(self._project.id).progress.tags if tag not in self.pushed.tags
-            ]
+            arrived = (await asyncio.to_thread(Branch.load, self._folder.root)).versions
+            held = [tag for tag in self._projects.snapshot(self._project.id).progress.tags if tag not in arrived]
             self.pushed = self.pushed.but(refusal=Refusal(cause=stop.cause, detail=str(stop), tags=held))
 
-    @abstractmethod
-    async def _push(self, repo: Repo, resumed: bool, looked: Callable[[], None]) -> None:
-        """Takes in people's commits, and pushes the project's. Raises Delayed or Stopped."""
+    async def _note_address(self, repo: Repo) -> None:
+        """Stores the address before the push, since the mirror links to a version as soon as it has arrived."""
+        pushed = self.pushed.but(page_url=repo.html_url, clone_url=repo.clone_url, base=repo.default_branch)
+        if pushed != self.pushed:
+            await finish_in_thread(pushed.save, self._folder.root)
+            self.pushed = pushed
 
-    @abstractmethod
-    async def _note_arrivals(self, repo: Repo) -> str | None:
-        """Brings `pushed` up to date, and returns the version that a pull request is due for, if any."""
-
-    @abstractmethod
     async def _proposal(self, tag: str) -> Proposal:
-        """Returns what the pull request for a version is to say."""
+        snapshot, link = self._projects.snapshot(self._project.id), self._link
+        mirror = replace(await asyncio.to_thread(MirrorState.read, snapshot, link, self._folder), pushed=self.pushed)
+        shipped = mirror.shipments[tag].change
+        assert shipped
+        home = "" if link.target.repo_id == link.repo_id else f"{link.repo_owner}/{link.repo_name}"
+        issue = "" if link.issue_gone else f"{home}#{link.issue_number}"
+        if snapshot.project.is_new:
+            evidence = await Evidence.read(self._folder.root, mirror.shipments[tag])
+            body = release_notes.proposal(evidence, mirror, issue)
+            return Proposal(tag, release_notes.title(evidence), lambda _: body)
 
-    async def _propose(self, proposal: Proposal, repo: Repo) -> None:
+        def text(is_draft: bool) -> str:
+            warning = change.draft_warning(shipped, is_draft=is_draft)
+            return change.description(
+                shipped, snapshot.project.total_usage, fixes=issue, warning=warning, footer=_FOOTER
+            )
+
+        return Proposal(tag, change.title(shipped), text, draft=not shipped.is_proven)
+
+    async def _propose(self, proposal: Proposal, branch: str, repo: Repo) -> None:
         try:
-            pull = await self._pulls.propose(proposal, self.pushed, repo.default_branch)
+            pull = await self._pulls.propose(proposal, branch, self.pushed)
         except Refused as refusal:
             raise Stopped("pull_request", str(refusal)) from None
         if pull != self.pushed.pull_request:
             owned = thread_index.Owned(project_id=self._project.id, kind="pull_request")
             await finish_in_thread(thread_index.remember, self._projects.data_path, repo.id, pull.number, owned)
             self.pushed = self.pushed.but(pull_request=pull)
-
-
-async def current_repo(client: Client, target: Target) -> Repo:
-    """Fetches the repository, whose address and default branch may have changed. Raises Stopped or Unavailable."""
-    try:
-        repo = Repo.model_validate(await client.get(target.installation_id, repo_path(target)))
-    except Refused as refusal:
-        raise Stopped("access", str(refusal)) from None
-    if repo.id != target.repo_id:
-        raise Stopped("moved", "")
-    return repo
-
-
-async def with_new_token(client: Client, target: Target, use_git: Callable[[], Awaitable[T]]) -> T:
-    """Tries again if git is denied access, since the token may only have been revoked."""
-    try:
-        return await use_git()
-    except Stopped as stop:
-        if stop.cause != "access":
-            raise
-    client.forget_token(target.installation_id)
-    return await use_git()

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from devloop.concurrency import finish_in_thread
@@ -10,14 +9,13 @@ from devloop.git import GitError
 from devloop.github.api.client import Client
 from devloop.github.api.errors import Unavailable
 from devloop.github.api.link import Link
-from devloop.github.push.change import ChangeAttempt
-from devloop.github.push.new_software import SoftwareAttempt
+from devloop.github.push.attempt import Attempt
 from devloop.github.settings import Pace
 from devloop.github.state.pushed import Pushed, Refusal
 from devloop.projects import Projects
+from devloop.publish.change.branch import Branch
 from devloop.publish.errors import Delayed
 from devloop.publish.lookout import Lookout
-from devloop.publish.survey import Work
 from devloop.records.project import Project
 from devloop.records.snapshot import Snapshot
 from devloop.store import files
@@ -25,15 +23,6 @@ from devloop.store import files
 _LOOK_OWED = "mirror/look-owed"
 
 Notify = Callable[[str], None]
-
-
-@dataclass(frozen=True)
-class _Due:
-    """What a project has to publish."""
-
-    head: str | None
-    tags: list[str]
-    ended: bool
 
 
 class Publisher:
@@ -45,7 +34,7 @@ class Publisher:
         self._pace = pace
         self._on_change = on_change
         self._remote_checks = Lookout(wake, pace.look_s)
-        self._tried: dict[str, _Due] = {}  # in memory, so a restart tries once more what has not arrived
+        self._tried: dict[str, list[str]] = {}  # tags. In memory, so a restart tries once more what has not arrived
         self._resumed: set[str] = set()
 
     def close(self) -> None:
@@ -62,18 +51,19 @@ class Publisher:
 
     async def before_round(self, project_id: str) -> None:
         snapshot = self._projects.snapshot(project_id)
-        if _is_linked(snapshot.project) and (snapshot.change is None or snapshot.change.shipped):
+        if _is_linked(snapshot.project) and snapshot.change.shipped:
             await self._remote_checks.before_round(project_id)
 
     async def publish(self, project_id: str) -> None:
         """Bring a project and its repository level. With nothing to push and no reason to look, it makes no call."""
         snapshot = self._projects.snapshot(project_id)
         project, root = snapshot.project, Path(snapshot.project.root_path)
-        if not _is_linked(project) or not (work := await _due(snapshot)):
+        if not _is_linked(project) or not (tags := snapshot.progress.tags):
             return
-        before, resumed = await asyncio.to_thread(Pushed.load, root), project_id in self._resumed
+        before, branch = await asyncio.to_thread(lambda: (Pushed.load(root), Branch.load(root)))
+        resumed = project_id in self._resumed
         is_asked = resumed or self._remote_checks.is_asked(project_id) or (root / _LOOK_OWED).exists()
-        if not is_asked and self._is_settled(project_id, work, before):
+        if not is_asked and self._is_settled(snapshot, before, branch):
             return
         self._resumed.discard(project_id)
         try:
@@ -81,22 +71,23 @@ class Publisher:
         except Exception:
             self._resumed |= {project_id} if resumed else set()
             raise
-        self._tried[project_id] = work
+        finally:
+            self._on_change(project_id)
+        self._tried[project_id] = tags
         if not self._remote_checks.is_asked(project_id):
             (root / _LOOK_OWED).unlink(missing_ok=True)
 
-    def _is_settled(self, project_id: str, work: _Due, pushed: Pushed) -> bool:
-        tried = self._tried.get(project_id)
+    def _is_settled(self, snapshot: Snapshot, pushed: Pushed, branch: Branch) -> bool:
+        tags = snapshot.progress.tags
+        was_tried = self._tried.get(snapshot.project.id) == tags
         if pushed.refusal:
-            return tried is not None and tried.tags == work.tags
-        has_arrived = work.tags == pushed.tags and (work.ended or work.head == pushed.head)
-        return not pushed.delay and (work == tried or has_arrived)
+            return was_tried
+        return not pushed.delay and (was_tried or pushed.arrived(snapshot.project, branch) == tags)
 
     async def _attempt(self, project: Project, before: Pushed, resumed: bool) -> None:
         link = await asyncio.to_thread(Link.current, project)
         assert link
-        kind = ChangeAttempt if project.repository else SoftwareAttempt
-        attempt = kind(self._projects, self._client, self._pace, project, link, before)
+        attempt = Attempt(self._projects, self._client, self._pace, project, link, before)
         try:
             with self._remote_checks.attempt(project.id) as looked:
                 await attempt.run(resumed, looked)
@@ -112,16 +103,6 @@ class Publisher:
     async def _record(self, project: Project, before: Pushed, after: Pushed) -> None:
         if after != before:
             await finish_in_thread(after.save, Path(project.root_path))
-            self._on_change(project.id)
-
-
-async def _due(snapshot: Snapshot) -> _Due | None:
-    """Returns None while there is nothing. A change has nothing until a version has shipped, or it has ended."""
-    tags, ended = snapshot.progress.tags, snapshot.project.ended
-    if snapshot.change:
-        return _Due(snapshot.change.shipped, tags, ended) if tags else None
-    work = await Work.of(snapshot)
-    return _Due(work.head, tags, ended) if work else None
 
 
 def _is_linked(project: Project) -> bool:

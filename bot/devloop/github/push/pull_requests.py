@@ -72,17 +72,18 @@ class PullRequests:
     async def refreshed(self, pull: PullRequest | None) -> PullRequest | None:
         return pull if pull is None or pull.merged else (await self._get(pull.number)).record(pull)
 
-    async def propose(self, proposal: Proposal, pushed: Pushed, base: str) -> PullRequest:
+    async def propose(self, proposal: Proposal, branch: str, pushed: Pushed) -> PullRequest:
         """Open or update the pull request. One that a person closed stays closed; a newer version gets another."""
         last = pushed.pull_request
-        known = last if last and last.branch == pushed.branch else None
+        known = last if last and last.branch == branch else None
         if known and (known.tag == proposal.tag or known.merged):
             return known
         if known and not known.closed:
             pull = await self._get(known.number)
         else:
-            pull, known = await self._unrecorded(pushed, last) or await self._open(proposal, pushed.branch, base), None
-        record = pull.record(known).but(branch=pushed.branch)
+            known = None
+            pull = await self._unrecorded(branch, pushed) or await self._open(proposal, branch, pushed.base)
+        record = pull.record(known).but(branch=branch)
         if not record.closed:
             record = await self._update(pull, record, proposal)
         return record.but(tag=proposal.tag, unproven=proposal.draft)
@@ -108,10 +109,11 @@ class PullRequests:
     async def _get(self, number: int) -> _Pull:
         return _Pull.model_validate(await self._client.get(self._installation, f"{self._url}/{number}"))
 
-    async def _unrecorded(self, pushed: Pushed, last: PullRequest | None) -> _Pull | None:
+    async def _unrecorded(self, branch: str, pushed: Pushed) -> _Pull | None:
         """Find a pull request that was opened by a call whose answer was lost, or by a person."""
+        last = pushed.pull_request
         owner = pushed.page_url.split("/")[-2]  # as it is now, for a filter follows no rename
-        url = f"{self._url}?state=all&per_page=100&head={quote(f'{owner}:{pushed.branch}', safe='')}"
+        url = f"{self._url}?state=all&per_page=100&head={quote(f'{owner}:{branch}', safe='')}"
         pulls = [_Pull.model_validate(item) for item in await self._client.pages(self._installation, url)]
         found = [pull for pull in pulls if pull.state == "open" or pull.number > (last.number if last else 0)]
         return max(found, key=lambda p: (p.state == "open", p.number), default=None)

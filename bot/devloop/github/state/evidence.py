@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from devloop.records.change.shipped import ShippedChange
 from devloop.records.design.model import Sdd
 from devloop.records.logs import ChangelogEntry
 from devloop.records.prd.model import Prd
@@ -28,6 +29,11 @@ class Evidence:
         new = changelog.splitlines()[len(b"".join(known).splitlines()) :]
         changes = [ChangelogEntry.model_validate_json(line) for line in new]
         return cls(shipment, Prd.model_validate_json(prd), Sdd.model_validate_json(sdd), changes)
+
+    @property
+    def shipped(self) -> ShippedChange:
+        assert self.shipment.change
+        return self.shipment.change
 
     def tests_of(self, requirement_id: str) -> dict[str, list[str]]:
         """List a requirement's tests, by unit, that passed and were seen to be able to fail."""

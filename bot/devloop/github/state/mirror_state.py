@@ -3,6 +3,7 @@
 A tag that has not arrived on GitHub is not shipped.
 """
 
+import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from devloop.github.api import markdown
 from devloop.github.api.link import Link
 from devloop.github.state.posted import Posted
 from devloop.github.state.pushed import Pushed
+from devloop.publish.change.branch import Branch
 from devloop.records.bugs import Bug
 from devloop.records.messages import Message, Notice
 from devloop.records.runs import RunResult
@@ -49,7 +51,7 @@ class StateLabel(Enum):
         return self in (StateLabel.PLANNING, StateLabel.BUILDING, StateLabel.PUSHING)
 
 
-def state_label(snapshot: Snapshot, pushed: Pushed) -> StateLabel:
+def state_label(snapshot: Snapshot, pushed: Pushed, branch: Branch) -> StateLabel:
     project = snapshot.project
     match project.status:
         case "prd_drafting" | "running":
@@ -62,7 +64,7 @@ def state_label(snapshot: Snapshot, pushed: Pushed) -> StateLabel:
         case "answered" | "declined":
             return StateLabel.WITHDRAWN
     is_sealed = project.status == "shipped" or snapshot.progress.tags[-1] != project.shipped_tag
-    if not (is_sealed and set(snapshot.progress.tags) <= set(pushed.tags)):
+    if not (is_sealed and set(snapshot.progress.tags) <= set(pushed.arrived(project, branch))):
         return StateLabel.REFUSED if pushed.refusal else StateLabel.PUSHING
     return StateLabel.SIGNED_OFF if project.status == "shipped-final" else StateLabel.SHIPPED
 
@@ -72,6 +74,7 @@ class MirrorState:
     snapshot: Snapshot
     link: Link
     pushed: Pushed
+    branch: Branch
     posted: Posted
     notices: Sequence[Notice]
     messages: Sequence[Message]
@@ -83,16 +86,16 @@ class MirrorState:
         """Gather a project's state from its folder. It blocks."""
         # A notice newer than the snapshot waits for the next look, so that it never disagrees with the status.
         notices = [notice for notice in folder.notices() if notice.id <= snapshot.progress.last_notice_id]
-        mirrored = Pushed.load(folder.root), Posted.load(folder.root)
+        mirrored = Pushed.load(folder.root), Branch.load(folder.root), Posted.load(folder.root)
         proof = _shipments(snapshot, folder), _last_failures(snapshot, folder)
         return cls(snapshot, link, *mirrored, notices, folder.messages(), *proof)
 
     @property
     def label(self) -> StateLabel:
-        return state_label(self.snapshot, self.pushed)
+        return state_label(self.snapshot, self.pushed, self.branch)
 
     def arrived(self, tag: str | None) -> bool:
-        return tag in self.pushed.tags
+        return tag in self.pushed.arrived(self.snapshot.project, self.branch)
 
     def still_failing(self, unit_id: str | None) -> list[Bug]:
         """List the open bugs of a blocked unit that its last run showed."""
@@ -101,16 +104,36 @@ class MirrorState:
         bugs = self.snapshot.bugs.values()
         return [bug for bug in bugs if bug.unresolved and bug.unit_id == unit_id and bug.test_name in red]
 
+    @property
+    def folder(self) -> str:
+        """Gives the project's folder in the repository, which is empty if it has the root."""
+        return "" if self.snapshot.change.root == "." else self.snapshot.change.root
+
+    @property
+    def branch_name(self) -> str:
+        """Names the branch on which the project is to be seen."""
+        return self.branch.name or self.pushed.base
+
     def url(self, view: str, ref: str, path: str = "") -> str:
         """Give the address of a path within the project's folder."""
-        return "/".join(
-            [self.pushed.page_url, view, *(quote(part) for part in (ref, self.pushed.folder, path) if part)]
-        )
+        return "/".join([self.pushed.page_url, view, *(quote(part) for part in (ref, self.folder, path) if part)])
+
+    def checkout_commands(self, tag: str) -> str:
+        """Give the commands that fetch a version and end in the project's folder."""
+        url = self.pushed.clone_url
+        clone = f"./{url.rpartition('/')[2].removesuffix('.git')}"
+        if tag in self.branch.tagged:
+            steps = [["git", "clone", "--branch", self.branch.remote_tag(tag), url]]
+        else:
+            # A clone lacks the commit once its branch is squashed and deleted, but the pull request keeps it.
+            git, commit = ["git", "-C", clone], self.branch.commits[tag]
+            steps = [["git", "clone", url], [*git, "fetch", "origin", commit], [*git, "switch", "--detach", commit]]
+        return "\n".join(map(shlex.join, [*steps, ["cd", f"{clone}/{self.folder}".rstrip("/")]]))
 
     def tag_link(self, tag: str) -> str:
         """Link to a version's release if it has one, or else to its commit or files if they are in the repository."""
-        name, ref = markdown.code(self.pushed.short_ref(tag)), self.pushed.ref(tag)
-        view = "commit" if self.snapshot.change else "tree"
+        name, ref = markdown.code(self.branch.short_ref(tag)), self.branch.ref(tag)
+        view = "tree" if self.snapshot.project.is_new else "commit"
         return f"[{name}]({self.posted.releases.get(tag) or self.url(view, ref)})" if ref else name
 
     @property

@@ -41,6 +41,7 @@ class Posted(Stored):
     eyes: list[str] = Field(default_factory=list)  # the keys of their writes
     checks: list[str] = Field(default_factory=list)  # likewise
     releases: dict[str, str] = Field(default_factory=dict)  # addresses by local tag
+    screenshots: list[str] = Field(default_factory=list)  # the tags whose releases have theirs
     bugs: dict[str, BugIssue] = Field(default_factory=dict)  # by bug id
     unsure: list[str] = Field(default_factory=list)  # keys of edits that failed, and so may have applied
     refused: dict[str, str] = Field(default_factory=dict)  # by the key of a write: what is missing, and why

@@ -1,12 +1,10 @@
-"""Records what has arrived in the linked repository, in the project's `mirror/` folder."""
+"""Records how a project's pushes to GitHub went, and its pull request there."""
 
-import shlex
-
-from pydantic import Field
-
+from devloop.publish.change.branch import Branch
 from devloop.publish.errors import Cause
 from devloop.publish.stored import Stored
 from devloop.records.base import Maybe, Record
+from devloop.records.project import Project
 
 
 class Refusal(Record):
@@ -29,44 +27,22 @@ class PullRequest(Record):
 
 
 class Pushed(Stored):
-    """Lists what has arrived. Versions go by their local tags, and `ref` gives their names in the repository."""
+    """Holds what only GitHub has. What has arrived is recorded by `Branch`."""
 
     file = "pushed.json"
 
-    head: Maybe[str] = None  # the local commit
-    tags: list[str] = Field(default_factory=list)  # of which no more is to be pushed
-    untagged: list[str] = Field(default_factory=list)  # those of them that get no tag and no release there
-    commits: dict[str, str] = Field(default_factory=dict)  # in the repository, by tag; an untagged one may have none
-    top_files: list[str] = Field(default_factory=list)  # of the head, so that no link leads nowhere
-    branch: str = ""  # where the project is to be seen: the base, once a pull request is merged
-    folder: str = ""  # empty if the project has the repository's root
-    tag_prefix: str = ""
     pull_request: Maybe[PullRequest] = None  # the latest
     page_url: str = ""  # of the repository
     clone_url: str = ""
+    base: str = ""  # its default branch
     delay: Maybe[str] = None  # why the last try failed, if waiting may help
     refusal: Maybe[Refusal] = None
     refusals: int = 0  # so far; each gets one comment
 
-    def remote_tag(self, tag: str) -> str:
-        return self.tag_prefix + tag
-
-    def ref(self, tag: str) -> str | None:
-        """Give the version's tag in the repository, or else its commit, if it has one there."""
-        return self.commits.get(tag) if tag in self.untagged else self.remote_tag(tag)
-
-    def short_ref(self, tag: str) -> str:
-        ref = self.ref(tag)
-        return (ref[:7] if tag in self.untagged else ref) if ref else tag
-
-    def checkout_commands(self, tag: str) -> str:
-        """Give the commands that fetch a version and end in the project's folder."""
-        clone = f"./{self.clone_url.rpartition('/')[2].removesuffix('.git')}"
-        if tag in self.untagged:
-            # A clone lacks the commit once its branch is squashed and deleted, but the pull request keeps it.
-            git, commit = ["git", "-C", clone], self.commits[tag]
-            steps = [["git", "clone", self.clone_url], [*git, "fetch", "origin", commit]]
-            steps += [[*git, "switch", "--detach", commit]]
-        else:
-            steps = [["git", "clone", "--branch", self.remote_tag(tag), self.clone_url]]
-        return "\n".join(map(shlex.join, [*steps, ["cd", f"{clone}/{self.folder}".rstrip("/")]]))
+    def arrived(self, project: Project, branch: Branch) -> list[str]:
+        """Lists the versions that people can be told of, which leaves out one whose pull request is still to come."""
+        is_refused = self.refusal and self.refusal.cause == "pull_request"
+        pull = self.pull_request
+        is_open = pull and (pull.branch, pull.tag) == (branch.name, branch.proposed)
+        awaited = None if is_open or is_refused or project.status == "abandoned" else branch.proposed
+        return [tag for tag in branch.versions if tag != awaited]

@@ -53,6 +53,11 @@ class AddRelease(_Write):
 
 
 @dataclass(frozen=True)
+class AddScreenshots(_Write):
+    tag: str
+
+
+@dataclass(frozen=True)
 class AddCheck(_Write):
     tag: str
     loop: Loop
@@ -67,7 +72,7 @@ class ShowBug(_Write):
 
 
 ThreadWrite = AddComment | ShowStatus | SetLabel | AddEyes
-Write = ThreadWrite | AddRelease | AddCheck | ShowBug
+Write = ThreadWrite | AddRelease | AddScreenshots | AddCheck | ShowBug
 
 
 def urgency(write: Write) -> Urgency:

@@ -36,7 +36,7 @@ def bug_body(bug: Bug, state: BugState, mirror: MirrorState) -> str:
         _why_reopened(bug) if state == "open" else "",
         md.section(
             "What went wrong",
-            _account(bug, "test" if mirror.snapshot.change else "integration case"),
+            _account(bug, "integration case" if mirror.snapshot.project.is_new else "test"),
             _other_tests(bug, mirror),
         ),
         next_steps(_suggestions(bug, mirror), "What you can type here") if is_open else "",

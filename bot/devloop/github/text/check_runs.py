@@ -46,7 +46,7 @@ def _units(evidence: Evidence, most: int) -> str:
 
     rows = [row(unit) for unit in evidence.shipment.units]
     table = md.table(["Unit", "Passed", "Of those, never seen to fail", "Waived", "Run"], rows, most)
-    return md.blocks("DevLoop ran each unit's tests in a sandbox. `./test` runs them for you.", table)
+    return md.blocks("DevLoop ran all the tests on a clean checkout. `./test` runs them for you.", table)
 
 
 def _cases(evidence: Evidence, most: int) -> str:
@@ -55,7 +55,7 @@ def _cases(evidence: Evidence, most: int) -> str:
     cases = [case for case in evidence.sdd.design.cases if case.id in results]
     rows = [[md.code(case.id), md.text(", ".join(case.requirements), 200), results[case.id]] for case in cases]
     return md.blocks(
-        f"DevLoop started a clean copy and played each case of `integration/spec.json` ({shipment.integration_run}).",
+        f"DevLoop started a clean copy and played each case of the design ({shipment.integration_run}).",
         "It was also tried on data that the previous version wrote." if shipment.tried_on_old_data else "",
         md.table(["Case", "Requirements", "Result"], rows, most),
     )

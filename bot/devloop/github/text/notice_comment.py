@@ -20,7 +20,7 @@ def notice_comment(notice: Notice, mirror: MirrorState) -> str | None:
         return render(_as_seen_from_github(notice, mirror), project_id)
     if not mirror.arrived(tag):
         return None
-    if notice.kind == "ended" and tag in mirror.pushed.untagged:  # the engine's words name the tag
+    if notice.kind == "ended" and tag not in mirror.branch.tagged:  # the engine's words name the tag
         notice = notice.but(headline="Abandoned." if mirror.snapshot.project.status == "abandoned" else "Signed off.")
     return render(notice, project_id, _how_to_get(notice, tag, mirror))
 
@@ -69,7 +69,7 @@ def _as_seen_from_github(notice: Notice, mirror: MirrorState) -> Notice:
     if notice.topic == "nothing_to_resume" and was_stuck:
         return notice.but(headline="Trying the push again.", lines=[], suggestions=[])
     if notice.topic == "status" and mirror.label in (StateLabel.PUSHING, StateLabel.REFUSED):
-        again = push_refused(pushed.refusal, pushed).suggestions if pushed.refusal else []
+        again = push_refused(pushed.refusal, mirror.branch).suggestions if pushed.refusal else []
         return notice.but(headline="Built and tested, but not pushed yet.", suggestions=again)
     return notice
 
@@ -93,24 +93,24 @@ def _where_the_rest_is(notice: Notice, project_id: str | None) -> str:
 
 
 def _how_to_get(notice: Notice, tag: str, mirror: MirrorState) -> str:
-    link, pushed = mirror.tag_link(tag), mirror.pushed
-    if pushed.ref(tag) is None:
-        what = "This version is not in the repository by itself" if pushed.head else "Nothing was pushed"
+    link, branch = mirror.tag_link(tag), mirror.branch
+    if branch.ref(tag) is None:
+        what = "This version is not in the repository by itself" if branch.has_pushed else "Nothing was pushed"
         return f"{what}. The work is kept on the DevLoop server."
     if notice.kind != "shipped":
         return f"Browse {link}."
-    if mirror.snapshot.change:
+    if not mirror.snapshot.project.is_new:
         return f"It is {link}. {pull_request(mirror) if tag == mirror.snapshot.project.shipped_tag else ''}".strip()
     proof = "what changed, and which tests prove each requirement"
     if tag in mirror.posted.releases:
         where = f"The release {link} shows {proof}. To run it:"
-    elif tag in pushed.untagged:
-        shown = "The pull request and the commit's check runs" if pushed.folder else "The commit's check runs"
+    elif tag not in branch.tagged:
+        shown = "The pull request and the commit's check runs" if branch.name else "The commit's check runs"
         where = f"It is the commit {link}, with no tag or release. {shown} show {proof}. To run it:"
     else:
         where = f"Browse {link}, or run it:"
     return markdown.blocks(
         where,
-        fenced(f"{pushed.checkout_commands(tag)}\n./run", "sh"),
+        fenced(f"{mirror.checkout_commands(tag)}\n./run", "sh"),
         pull_request(mirror) if tag == mirror.snapshot.project.shipped_tag else "",
     )

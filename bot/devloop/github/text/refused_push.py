@@ -1,7 +1,8 @@
 """Words a refused push as a notice, with what to do about it."""
 
-from devloop.github.state.pushed import Pushed, Refusal
+from devloop.github.state.pushed import Refusal
 from devloop.publish.advice import ADVICE
+from devloop.publish.change.branch import Branch
 from devloop.publish.errors import Cause
 from devloop.records.messages import Notice, Suggestion
 
@@ -19,9 +20,9 @@ _ADVICE: dict[Cause, str] = ADVICE | {
 }
 
 
-def push_refused(refusal: Refusal, pushed: Pushed) -> Notice:
+def push_refused(refusal: Refusal, branch: Branch) -> Notice:
     if refusal.cause == "ended":
-        last = [pushed.remote_tag(tag) for tag in pushed.tags[-1:] if tag not in pushed.untagged]
+        last = [branch.remote_tag(tag) for tag in branch.versions[-1:] if tag in branch.tagged]
         lines = [_ADVICE["ended"], *(f"The last tag is {tag}." for tag in last)]
         return Notice(kind="info", headline="The branch was left as it is", lines=lines, log=refusal.detail)
     return Notice(

@@ -1,6 +1,6 @@
 """Words a release: how to run it, what changed, what is proven and what is not.
 
-Where no release is made, the pull request and a check run carry it.
+A pull request carries the same text, and so does a check run where no release is made.
 """
 
 from collections.abc import Iterator
@@ -9,14 +9,36 @@ from devloop.github.api import markdown as md
 from devloop.github.state.evidence import Evidence
 from devloop.github.state.mirror_state import MirrorState
 from devloop.records.prd.model import Requirement
+from devloop.records.shipment import Shipment
 from devloop.records.text import fenced, inert, one_line
 
 _MAX_CHARACTERS = 125_000
+_ROOM_IN_PULL_REQUEST = 60_000  # of the body's 65,536 characters
+_LONGEST_WORKFLOW = 8_000
 _DOCUMENTS = {"README.md": "README", "PRD.md": "Requirements", "DESIGN.md": "Design"}
 
 
-def release_name(evidence: Evidence, mirror: MirrorState) -> str:
-    return f"{inert(one_line(evidence.prd.content.title, 120))} ({mirror.pushed.remote_tag(evidence.shipment.tag)})"
+def title(evidence: Evidence) -> str:
+    return inert(one_line(evidence.prd.content.title, 120))
+
+
+def document_links(shipment: Shipment, mirror: MirrorState, ref: str) -> str:
+    links = ((_DOCUMENTS[path.rpartition("/")[2]], mirror.url("blob", ref, path)) for path in shipment.documents)
+    return " · ".join(f"[{name}]({url})" for name, url in links)
+
+
+def proposal(evidence: Evidence, mirror: MirrorState, issue: str) -> str:
+    """Write the text of new software's pull request, which says all that its release does."""
+    tag, asked = evidence.shipment.tag, f" as asked in {issue}" if issue else ""
+    where = f" It is in {md.code(mirror.folder + '/')}." if mirror.folder else ""
+    return md.blocks(
+        f"DevLoop built this{asked}. The version that it tested is {mirror.tag_link(tag)}.{where}",
+        release_notes(evidence, mirror, _ROOM_IN_PULL_REQUEST),
+        "- **To have something changed,** review this pull request, or comment here or on the issue.\n"
+        "- **To change it yourself,** push to this branch. DevLoop merges your commits and tests again.\n"
+        "- **To take it,** merge in any way. The issue stays open, and a later version gets a new pull request.",
+        "<sub>DevLoop rewrites this text for each version.</sub>",
+    )
 
 
 def release_notes(evidence: Evidence, mirror: MirrorState, room: int = _MAX_CHARACTERS) -> str:
@@ -27,10 +49,12 @@ def release_notes(evidence: Evidence, mirror: MirrorState, room: int = _MAX_CHAR
         return md.blocks(
             inert(md.text(evidence.prd.content.summary, 1000)),
             _verdict(evidence, has_limits=bool(limits)),
+            _decisions(evidence, most),
             md.section("Run it", _running(evidence, mirror)),
             md.section("What changed", _changes(evidence, mirror, most)),
             md.section("Not proven", inert(md.bullets(limits, most))),
             md.section("Requirements and their proof", inert(_proof(evidence, most))),
+            _workflows(evidence),
             _footer(evidence, mirror),
         )
 
@@ -49,17 +73,39 @@ def _verdict(evidence: Evidence, *, has_limits: bool) -> str:
     )
 
 
+def _decisions(evidence: Evidence, most: int) -> str:
+    decisions = [md.text(each, 600) for each in evidence.shipped.decisions]
+    how = "To have one changed, say so in a comment." if decisions else ""
+    return md.section("Decisions to check", inert(md.bullets(decisions, most)), how)
+
+
+def _workflows(evidence: Evidence) -> str:
+    """Offer the CI that could not be pushed. It is the stack's text, and is to be copied as it is."""
+    return md.blocks(
+        *(
+            md.blocks(
+                "<details><summary>Run the tests on each push</summary>",
+                f"The App has no Workflows permission, so it left this file out. Commit it as {md.code(path)}:",
+                fenced(text, "yaml"),
+                "</details>",
+            )
+            for path, text in evidence.shipped.workflows.items()
+            if len(text) <= _LONGEST_WORKFLOW
+        )
+    )
+
+
 def _running(evidence: Evidence, mirror: MirrorState) -> str:
     design = evidence.sdd.design
     entry = design.unit(design.entry)
     start, effect = {
         "service": ("\n./run", f"It listens on port {entry.runtime.port or 8000}, or on `PORT`."),
         "command": ("\n./run ARGUMENTS", ""),
-        "library": ("", f"This is a library: import it as {md.code(entry.module)}."),
+        "library": ("", "This is a library: the README says how to import it."),
     }[entry.runtime.kind]
     unset = sorted({setting.name for unit in design.units for setting in unit.runtime.env if setting.default is None})
     settings = f"These settings have no default, and the README explains them: {md.names(unset, 20)}." if unset else ""
-    commands = f"{mirror.pushed.checkout_commands(evidence.shipment.tag)}\n./test{start}"
+    commands = f"{mirror.checkout_commands(evidence.shipment.tag)}\n./test{start}"
     return md.blocks(fenced(commands, "sh"), f"{effect} {settings}".strip())
 
 
@@ -129,8 +175,7 @@ def _outside(evidence: Evidence) -> Iterator[str]:
 
 
 def _footer(evidence: Evidence, mirror: MirrorState) -> str:
-    ref = mirror.pushed.ref(evidence.shipment.tag) or mirror.pushed.branch
-    links = " · ".join(f"[{name}]({mirror.url('blob', ref, path)})" for path, name in _DOCUMENTS.items())
+    links = document_links(evidence.shipment, mirror, mirror.branch.ref(evidence.shipment.tag) or mirror.branch_name)
     if mirror.link.issue_gone:
         return links
     advice = "ask for a change in plain words, report a fault with `/bug TEXT`, or accept it with `/sign-off`."

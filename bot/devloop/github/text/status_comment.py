@@ -4,6 +4,7 @@ from devloop.github.api import markdown
 from devloop.github.state.mirror_state import MirrorState, StateLabel
 from devloop.github.text.notice_comment import details, next_steps, pull_request
 from devloop.github.text.refused_push import push_refused
+from devloop.github.text.release_notes import document_links
 from devloop.github.text.unread import unread
 from devloop.records.messages import Suggestion
 from devloop.records.project import Project
@@ -15,7 +16,6 @@ _MOST_BUGS = 10
 _MOST_OUTAGES = 3
 _MOST_EARLIER_RELEASES = 5
 _ROOM_PER_NOTICE = 20_000  # it may have to show a stop and a refused push at once
-_DOCUMENTS = {"PRD.md": "Requirements", "DESIGN.md": "Design"}
 _UNIT_STATES = {
     "pending": "⏳ waiting",
     "coding": "✏️ being written",
@@ -64,7 +64,8 @@ def status_comment(mirror: MirrorState) -> str:
 
 def _headline(mirror: MirrorState) -> str:
     shipment = mirror.shipments.get(mirror.snapshot.project.shipped_tag or "")
-    if mirror.label is StateLabel.SHIPPED and shipment and shipment.change and not shipment.change.is_proven:
+    shipped = shipment.change if shipment and not mirror.snapshot.project.is_new else None
+    if mirror.label is StateLabel.SHIPPED and shipped and not shipped.is_proven:
         return "Shipped, but not proven"
     return _HEADLINES[mirror.label]
 
@@ -77,7 +78,7 @@ def _now(mirror: MirrorState) -> str:
     if snapshot.project.ended:
         return "This project takes no more changes. For further work, open a new issue."
     doing = "; ".join(agent.label for agent in snapshot.running_agents)
-    if snapshot.change and not snapshot.change.base:
+    if not (snapshot.project.is_new or snapshot.change.base):
         doing = doing or "fetching the repository, and running its tests as they are"
     if snapshot.project.at_work and doing:
         waits = [f"⚠️ DevLoop is waiting, and keeps trying: {markdown.code(cause, 500)}" for cause in snapshot.outages]
@@ -90,7 +91,7 @@ def _push(mirror: MirrorState) -> str:
     if pushed.refusal:
         heading = "" if mirror.label is StateLabel.REFUSED else "**A push was refused.**"
         return markdown.blocks(
-            heading, details(push_refused(pushed.refusal, pushed), project.id, room=_ROOM_PER_NOTICE)
+            heading, details(push_refused(pushed.refusal, mirror.branch), project.id, room=_ROOM_PER_NOTICE)
         )
     if pushed.delay:
         return f"The last push failed, and DevLoop keeps trying: {markdown.code(pushed.delay, 300)}"
@@ -103,24 +104,25 @@ def _result(mirror: MirrorState) -> str:
         return ""
     earlier = ", ".join(mirror.tag_link(tag) for tag in tags[-2 : -2 - _MOST_EARLIER_RELEASES : -1])
     latest = f"release: {mirror.tag_link(tags[-1])}"
-    if tags[-1] in mirror.pushed.untagged:
-        latest = f"version: {mirror.tag_link(tags[-1])}. Branch: {markdown.code(mirror.pushed.branch)}"
+    if tags[-1] not in mirror.branch.tagged:
+        latest = f"version: {mirror.tag_link(tags[-1])}. Branch: {markdown.code(mirror.branch_name)}"
     releases = f"Latest {latest}." + (f" Before it: {earlier}." if earlier else "")
     return markdown.blocks(releases, pull_request(mirror))
 
 
 def _destination(mirror: MirrorState) -> str:
     """Say where the code goes, unless that is simply this repository's default branch."""
-    link, folder = mirror.link, mirror.pushed.folder
+    link, folder = mirror.link, mirror.folder
     elsewhere = link.target.repo_id != link.repo_id
     repo = f"`{link.target.repo_owner}/{link.target.repo_name}`" if elsewhere else "this repository"
-    if mirror.snapshot.change:
+    if not mirror.snapshot.project.is_new:
         is_told = mirror.pushed.pull_request or mirror.snapshot.project.ended
         return "" if is_told and not elsewhere else f"The change goes to {repo}, by pull request."
-    if mirror.snapshot.project.mode == "linked-new" and not folder:
+    branch = mirror.branch
+    if not (folder or branch.name) and (branch.owns_base or (not branch.has_pushed and not mirror.snapshot.change.tip)):
         return f"The code goes to {repo}." if elsewhere else ""
-    where = f"the folder {markdown.code(folder)}" if folder else "a folder of its own"
-    return f"The code goes to {where} in {repo}, by pull request."
+    where = f"the folder {markdown.code(folder)} in " if folder else ""
+    return f"The code goes to {where}{repo}, by pull request."
 
 
 def _unread(mirror: MirrorState) -> str:
@@ -145,7 +147,7 @@ def _open_bugs(mirror: MirrorState) -> str:
 
 def _units(snapshot: Snapshot) -> str:
     units = snapshot.units.units
-    if not units or (snapshot.change and [unit.status for unit in units] == ["passed"]):
+    if not units or (not snapshot.project.is_new and [unit.status for unit in units] == ["passed"]):
         return ""
     rows = [f"| `{unit.id}` | {_unit_state(unit, snapshot.project)} |" for unit in units[:_MOST_UNITS]]
     rows += [f"| {len(units) - _MOST_UNITS} more | |"] if len(units) > _MOST_UNITS else []
@@ -161,9 +163,8 @@ def _unit_state(unit: Unit, project: Project) -> str:
 
 
 def _links(mirror: MirrorState) -> str:
-    pushed = mirror.pushed
-    documents = [(path, name) for path, name in _DOCUMENTS.items() if path in pushed.top_files]
-    return " · ".join(f"[{name}]({mirror.url('blob', pushed.branch, path)})" for path, name in documents)
+    shipments = [shipment for tag, shipment in mirror.shipments.items() if mirror.arrived(tag)]
+    return document_links(shipments[-1], mirror, mirror.branch_name) if shipments else ""
 
 
 def _spending(project: Project) -> str:

@@ -1,1 +1,1 @@
-"""Publishes a change. Its commits share the repository's history, so they are pushed as they are."""
+"""Publishes a project. Its commits share the repository's history, so they are pushed as they are."""

@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 from devloop.testing.github.bare import Commit, Entry
 from devloop.testing.github.shapes import Json, Shapes, identity
-from devloop.testing.github.world import BOT, CheckRun, PullRequest, Release, Repo, Review, ReviewComment
+from devloop.testing.github.world import BOT, Asset, CheckRun, PullRequest, Release, Repo, Review, ReviewComment
 
 # fmt: off
 _AS_OF_AN_ISSUE = (
@@ -114,12 +114,27 @@ def release(shapes: Shapes, repo: Repo, release: Release) -> Json:
     return {
         **identity("RE", release.id),
         **release.model_dump(),
-        **{f"{link}_url": f"{url}/{link}" for link in ("assets", "upload", "tarball", "zipball")},
+        **{f"{link}_url": f"{url}/{link}" for link in ("assets", "tarball", "zipball")},
+        "upload_url": f"{shapes.api}/repos/{repo.full_name}/releases/{release.id}/assets{{?name,label}}",
         "url": url,
         "html_url": release_page(shapes, repo, release),
         "published_at": None if release.draft else release.created_at,
         "author": shapes.user(BOT),
-        "assets": [],
+        "assets": [asset(shapes, repo, release, each) for each in release.assets],
+    }
+
+
+def asset(shapes: Shapes, repo: Repo, release: Release, asset: Asset) -> Json:
+    path = quote(f"{release.tag_name}/{asset.name}")
+    return {
+        **identity("RA", asset.id),
+        **asset.model_dump(),
+        "url": f"{shapes.repo_url(repo.id)}/releases/assets/{asset.id}",
+        "browser_download_url": f"{shapes.repo_page(repo)}/releases/download/{path}",
+        "label": None,
+        "download_count": 0,
+        "updated_at": asset.created_at,
+        "uploader": shapes.user(BOT),
     }
 
 

@@ -57,7 +57,8 @@ class Limits:
             quota.used += 1
             response = await handler(request)
         if writing and response.status < 300:
-            self.writes.append(Write(now, who, f"{request.method} {request.path}", await request.text()))
+            body = (await request.read()).decode(errors="replace")
+            self.writes.append(Write(now, who, f"{request.method} {request.path}", body))
         response.headers.update(self._headers(quota))
         return response
 

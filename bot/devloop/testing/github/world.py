@@ -107,6 +107,16 @@ class PullRequest(Issue):
         return self.merge_sha is not None
 
 
+class Asset(BaseModel):
+    id: int
+    created_at: str
+    name: str
+    content_type: str
+    size: int
+    digest: str
+    state: str = "uploaded"
+
+
 class Release(BaseModel):
     id: int
     created_at: str
@@ -116,6 +126,7 @@ class Release(BaseModel):
     body: str | None = Field(default=None, max_length=125_000)
     draft: bool = False
     prerelease: bool = False
+    assets: list[Asset] = []
 
 
 class CheckOutput(BaseModel):

@@ -40,7 +40,7 @@ class ChangeRun(Run):
         if not self.dice.calm and self.dice.chance(0.2):
             self.witness.reached.add("a failed fetch")
             raise self.dice.choice([SourceDown, SourceDown, UsageError])("The server did not answer.")
-        return await fetch_tips(store, self._upstream, Branch.load(self.root), self._state.change)
+        return await fetch_tips(store, self._upstream, Branch.load(self.root), self._state)
 
     @property
     def _objects(self):

@@ -1,12 +1,14 @@
 """Serves releases."""
 
+import hashlib
+
 from aiohttp import web
 
 from devloop.testing.github import bare, code_shapes
 from devloop.testing.github.errors import invalid, only
 from devloop.testing.github.pushes import pushing
 from devloop.testing.github.rest.base import REPO, Endpoints, given, number
-from devloop.testing.github.world import BOT, Release, Repo
+from devloop.testing.github.world import BOT, Asset, Release, Repo
 
 
 class Releases(Endpoints):
@@ -17,6 +19,8 @@ class Releases(Endpoints):
             web.get(REPO + "/releases/tags/{tag:.+}", self._get_by_tag),
             web.get(REPO + r"/releases/{id:\d+}", self._get),
             web.patch(REPO + r"/releases/{id:\d+}", self._edit),
+            web.post(REPO + r"/releases/{id:\d+}/assets", self._upload),
+            web.delete(REPO + r"/releases/assets/{id:\d+}", self._delete_asset),
         ]
 
     def _reply(self, repo: Repo, release: Release, status: int = 200) -> web.Response:
@@ -53,6 +57,32 @@ class Releases(Endpoints):
             vars(release).update(edited)
         self.forge.save()
         return self._reply(repo, release)
+
+    async def _upload(self, request: web.Request) -> web.Response:
+        """Takes an asset, of which it keeps the size and the digest."""
+        repo, name = self.repo(request, "contents=write"), request.query.get("name", "")
+        release = only(each for each in repo.releases if each.id == number(request, "id"))
+        if any(each.name == name for each in release.assets):
+            raise invalid("ReleaseAsset", "already_exists", field="name")
+        content = await request.read()
+        asset = Asset(
+            id=self.world.new_id(),
+            created_at=self.forge.clock.stamp(),
+            name=name,
+            content_type=request.content_type,
+            size=len(content),
+            digest=f"sha256:{hashlib.sha256(content).hexdigest()}",
+        )
+        release.assets.append(asset)
+        self.forge.save()
+        return web.json_response(code_shapes.asset(self.shapes, repo, release, asset), status=201)
+
+    async def _delete_asset(self, request: web.Request) -> web.Response:
+        repo, wanted = self.repo(request, "contents=write"), number(request, "id")
+        release = only(each for each in repo.releases if any(asset.id == wanted for asset in each.assets))
+        release.assets = [asset for asset in release.assets if asset.id != wanted]
+        self.forge.save()
+        return web.Response(status=204)
 
     async def _publish(self, repo: Repo, release: Release) -> None:
         """Publishes a release, and makes its tag from the target if it is missing."""
