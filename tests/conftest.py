@@ -12,6 +12,7 @@ gc.set_threshold(50_000)
 pytest_plugins = [
     "devloop.testing.fixtures",
     "tests.conformance.watch",
+    "tests.support.proxy",
     "tests.support.speed",
     "tests.support.sandbox_check",
 ]

@@ -8,15 +8,12 @@ import pytest
 
 from devloop.github.inbound.spool import Spool
 from devloop.github.state.posted import Posted
-from devloop.publish.state import Published
 from tests.github.site import until
 
 pytestmark = pytest.mark.usefixtures("held_build")
 
 
-@pytest.mark.parametrize(
-    ("owner", "name"), [(Spool, "_write"), (Spool, "finish"), (Posted, "save"), (Published, "save")]
-)
+@pytest.mark.parametrize(("owner", "name"), [(Spool, "_write"), (Spool, "finish"), (Posted, "save")])
 async def test_a_stop_waits_for_a_write_that_is_under_way(github, repo, site, monkeypatch, owner, name):
     write, begun, ended = getattr(owner, name), threading.Event(), threading.Event()
 

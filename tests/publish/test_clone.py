@@ -1,11 +1,9 @@
 """`product/`, the clone of a project that has no linked repository."""
 
 import shlex
-from contextlib import suppress
 
 import pytest
 
-from devloop.git import GitError
 from devloop.publish.clone import catching_up, update_clone
 from devloop.store import files
 from tests.publish import people
@@ -26,8 +24,8 @@ async def ship(project, text, path="app.py"):
     """Returns what a person is then told to do, if anything."""
     await project.build(text, path=path)
     project.versions[tag := f"v{len(project.versions) + 1}"] = project.change.head
-    with suppress(GitError):
-        await update_clone(project.store, project.snapshot().project, project.versions)
+    snapshot = project.snapshot()
+    await update_clone(project.store, snapshot.but(project=snapshot.project.but(repository=None)), project.versions)
     return catching_up(project.snapshot().project, tag)
 
 
@@ -67,8 +65,5 @@ async def test_a_persons_commits_stay_and_the_command_that_is_given_merges_the_v
 async def test_a_folder_that_is_no_longer_a_clone_is_left_alone_and_so_is_the_record(project):
     files.remove(project.clone / ".git")
 
-    with pytest.raises(OSError, match="not empty"):
-        await ship(project, edited(1))
-
-    assert "Move it away" in catching_up(project.snapshot().project, "v2")
+    assert "Move it away" in await ship(project, edited(1))
     assert ((project.clone / "app.py").read_text(), people.refs(project.root)) == (CODE, {})

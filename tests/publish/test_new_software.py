@@ -57,7 +57,10 @@ async def test_an_empty_repository_gets_only_shipped_commits_with_their_annotate
     await unbuilt.build(edited(1))
     await unbuilt.end("abandoned")
 
-    assert (unbuilt.refs, unbuilt.branch.proposed) == (dict.fromkeys(["main", FIRST, "abandoned"], shipped), None)
+    assert (unbuilt.refs, unbuilt.branch.proposed) == (
+        {"main": shipped, FIRST: shipped, "abandoned": unbuilt.change.head},
+        None,
+    )
     assert people.git(remote, "cat-file", "-t", FIRST) == "tag"
     people.git(remote, "fsck", "--strict")
 

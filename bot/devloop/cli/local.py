@@ -21,6 +21,7 @@ from devloop.cli.settings import Settings, load_settings
 from devloop.cli.wiring import running_engine, services_for
 from devloop.engine.engine import Engine
 from devloop.engine.services import Services
+from devloop.publish.clone import update_clone
 from devloop.records.errors import UsageError
 from devloop.records.logs import Event
 from devloop.records.messages import MAX_MESSAGE_CHARACTERS, Message, check_text
@@ -84,6 +85,8 @@ def _work(settings: Settings, services: Services, data_dir: Path | None, begin: 
             with live_progress(engine, out, lambda project_id, words: SayCommand(project_id, data_dir)(words)):
                 begun.append(await begin(engine, folders))
                 await folders.at_rest()
+            state = engine.snapshot(begun[0])
+            await update_clone(engine.object_store(state.project), state)  # a person may have made room for it
 
     finished = run_until_signal(work())
     if not begun:

@@ -6,10 +6,10 @@ ADVICE: dict[Cause, str] = {
     "rule": "The repository refused the push, for the reason below.",
     "checked_out": "The branch is checked out, and moving it would disturb files that may be in use. "
     "Commit or put aside any changes there; if it is a devloop/ branch, switch to another.",
-    "rewritten": "Someone took commits or the project's folder off the branch, and DevLoop doesn't bring them back "
+    "rewritten": "Someone took commits off the branch, and DevLoop doesn't bring them back "
     "unasked. On /resume it merges what is there now and pushes all that is missing on top, those commits included.",
-    "unrelated": "The project's place in the repository now holds files that share no history with it, so they can't "
-    "be merged, and DevLoop never overwrites them. Move them elsewhere, or put the branch back as it was.",
+    "unrelated": "The project's branch now holds commits that share no history with it, so they can't be merged, "
+    "and DevLoop never overwrites them. Put the branch back as it was.",
     "tag_taken": "The repository already has a tag of the same name with other content, and DevLoop never moves a "
     "tag. Delete that tag, after keeping it under another name if you need it.",
     "no_base": "The branch that this project starts from is gone. Create it again.",

@@ -1,36 +1,50 @@
 """Keeps `product/`, the clone in which people run a project that has no linked repository."""
 
+import asyncio
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
+
+import structlog
 
 from devloop.concurrency import finish_in_thread
 from devloop.git import Git, GitError
 from devloop.product.objects import ObjectStore
 from devloop.publish.names import TAGS
-from devloop.publish.tags import make_tag
+from devloop.publish.tags import ABANDONED, make_tag, tagged_commits
 from devloop.records.project import Project
+from devloop.records.snapshot import Snapshot
 from devloop.store import files, layout
+from devloop.store.folder import ProjectFolder
+
+log = structlog.get_logger()
 
 
 def clone_of(project: Project) -> Path:
     return Path(project.root_path, layout.PRODUCT)
 
 
-async def update_clone(store: ObjectStore, project: Project, commits: Mapping[str, str]) -> None:
-    """Gives the clone these tags, oldest first, and moves it to the last unless that would overwrite people's work.
+async def update_clone(store: ObjectStore, snapshot: Snapshot, new: Mapping[str, str] | None = None) -> None:
+    """Gives the clone every tag and the last version, unless that would overwrite what a person has there.
 
-    Raises GitError or OSError. `catching_up` then says what a person can do.
+    `new` holds a tag that is not in the snapshot yet. A failure holds nothing up: `catching_up` tells people of it.
     """
-    clone = clone_of(project)
-    if (clone / ".git").exists():
-        await _pull(store, project.id, clone, commits)
+    project, folder = snapshot.project, ProjectFolder(Path(snapshot.project.root_path))
+    if project.repository or not (new or snapshot.change.shipped):
         return
-    new = Path(project.root_path, "mirror", "product")  # so that a clone appears whole or not at all
-    await finish_in_thread(files.remove, new)
-    await Git().run("init", "--quiet", "--template=", "--initial-branch=main", str(new))
-    await _pull(store, project.id, new, commits)
-    await finish_in_thread(new.rename, clone)
+    commits = await asyncio.to_thread(tagged_commits, folder, snapshot.progress.tags, snapshot.change)
+    commits |= new or {}
+    try:
+        if (clone_of(project) / ".git").exists():
+            await _pull(store, project.id, clone_of(project), commits)
+        else:
+            draft = folder.root / "mirror" / "product"  # so that a clone appears whole or not at all
+            await finish_in_thread(files.remove, draft)
+            await Git().run("init", "--quiet", "--template=", "--initial-branch=main", str(draft))
+            await _pull(store, project.id, draft, commits)
+            await finish_in_thread(draft.rename, clone_of(project))
+    except (GitError, OSError) as error:
+        log.info("clone.not_updated", project=project.id, cause=str(error))
 
 
 def catching_up(project: Project, tag: str) -> str | None:
@@ -52,7 +66,8 @@ async def _pull(store: ObjectStore, project_id: str, clone: Path, commits: Mappi
     missing = {tag: commit for tag, commit in commits.items() if tag not in there}
     if specs := [f"{await make_tag(store, project_id, tag, commit)}:{TAGS}{tag}" for tag, commit in missing.items()]:
         await git.run("fetch", "--quiet", "--no-tags", "--", str(store.path), *specs)
-    await git.run("merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", [*commits.values()][-1])
+    shipped = [commit for tag, commit in commits.items() if tag != ABANDONED][-1]
+    await git.run("merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", shipped)
 
 
 def _git(clone: Path) -> Git:

@@ -3,20 +3,24 @@
 from collections.abc import Iterable
 
 from devloop.product.objects import ObjectStore
+from devloop.records.change.model import Change
 from devloop.records.shipment import Shipment
 from devloop.store import layout
 from devloop.store.folder import ProjectFolder
 
+ABANDONED = "abandoned"
 
-def tagged_commits(folder: ProjectFolder, tags: Iterable[str], newest: str) -> dict[str, str]:
-    """Returns the product's commit for each tag. The tag that ends a project names the newest version. It blocks."""
 
-    def commit_of(tag: str) -> str:
+def tagged_commits(folder: ProjectFolder, tags: Iterable[str], change: Change) -> dict[str, str]:
+    """Returns the product's commit for each tag. Only that of `abandoned` may never have shipped. It blocks."""
+
+    def commit_of(tag: str) -> str | None:
         path = layout.shipment(tag)
-        shipped = folder.read(path, Shipment).change if (folder.root / path).exists() else None
-        return shipped.commit if shipped else newest
+        if (folder.root / path).exists() and (shipped := folder.read(path, Shipment).change):
+            return shipped.commit
+        return change.head if tag == ABANDONED else change.shipped
 
-    return {tag: commit_of(tag) for tag in tags}
+    return {tag: commit for tag in tags if (commit := commit_of(tag))}
 
 
 async def make_tag(store: ObjectStore, project_id: str, name: str, commit: str) -> str:

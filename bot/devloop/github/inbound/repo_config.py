@@ -4,7 +4,7 @@ import difflib
 from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 import yaml
 from pydantic import Field
@@ -28,6 +28,7 @@ class RepoConfig(Record):
     label: Maybe[str] = None
     start: Maybe[Start] = None
     tags: Maybe[bool] = None  # only checked here: each push reads it from the repository that it goes to
+    pull_requests: Maybe[Literal["always"]] = None  # likewise
     require_approval: bool = False
     bug_issues: BugIssues = "notable"
     models: dict[RoleName, str] = Field(default_factory=dict)
@@ -147,6 +148,7 @@ _READERS: dict[str, Callable[[yaml.Node, Limits], Any]] = {
     "label": lambda node, _: _text(node),
     "start": lambda node, _: _one_of(node, get_args(Start)),
     "tags": lambda node, _: SWITCH[_one_of(node, SWITCH)],
+    "pull_requests": lambda node, _: _one_of(node, ["always"]),
     "require_approval": _approval,
     "bug_issues": lambda node, _: _one_of(node, get_args(BugIssues)),
     "models": _models,

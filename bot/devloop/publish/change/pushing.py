@@ -14,7 +14,7 @@ from devloop.publish.change.look import Look, Upstream, free_root, look_at, tip_
 from devloop.publish.errors import Overtaken, Stopped
 from devloop.publish.host import SWITCH, has_code, setting, top_names
 from devloop.publish.names import HEADS, TAGS, belongs_to, free_slug, next_branch
-from devloop.publish.tags import make_tag, tagged_commits
+from devloop.publish.tags import ABANDONED, make_tag, tagged_commits
 from devloop.records.errors import UsageError
 from devloop.records.messages import Message
 from devloop.records.snapshot import Snapshot
@@ -142,11 +142,11 @@ class _Push:
         moves = is_due and not await contains(self._store, look.tip, commit)
         if moves and theirs and not await contains(self._store, commit, theirs):
             if self._project.ended and await self._takes_tags(look):
-                await self._push(look, {}, await self._new_commits(commit))
+                await self._push(look, {}, commit)
             await self._wait_for(theirs)
             return
         heads = {HEADS + await self._choose_branch(look): commit} if moves else {}
-        taken = await self._push(look, heads, await self._new_commits(commit))
+        taken = await self._push(look, heads, commit)
         is_proposed = (moves or look.tip) and not look.is_direct
         await self._note(
             arrived=commit,
@@ -159,11 +159,11 @@ class _Push:
         if taken:
             raise Stopped("tag_taken", "\n".join(taken))
 
-    async def _push(self, look: Look, heads: dict[str, str], commits: dict[str, str]) -> list[str]:
-        """Pushes a branch with these versions' tags, all or nothing, and returns the tags' names that are taken."""
-        names = (
-            {tag: self._branch.remote_tag(tag) for tag in commits} if commits and await self._takes_tags(look) else {}
-        )
+    async def _push(self, look: Look, heads: dict[str, str], newest: str) -> list[str]:
+        """Pushes a branch with the new versions' tags, all or nothing, and returns the tags' names that are taken."""
+        is_tagged = bool(self._new_versions) and await self._takes_tags(look)
+        commits = await self._new_commits(newest, is_tagged=is_tagged)
+        names = {tag: self._branch.remote_tag(tag) for tag in commits if is_tagged}
         there = {tag: look.refs.get(f"{TAGS}{name}^{{}}", look.refs.get(TAGS + name)) for tag, name in names.items()}
         taken = [tag for tag in names if there[tag] not in (None, commits[tag])]
         tags = {
@@ -179,7 +179,7 @@ class _Push:
                 await self._upstream.remote.send(self._store.git, refs)
         except Stopped as stop:
             if stop.cause == "checked_out" and heads and tags and look.has_pushed:  # so that the version can be had
-                await self._push(look, {}, commits)
+                await self._push(look, {}, newest)
             raise
         await self._note(
             commits=self._branch.commits | {tag: commits[tag] for tag in commits if tag not in taken},
@@ -195,7 +195,10 @@ class _Push:
 
     async def _is_merged(self, look: Look, commit: str) -> bool:
         """Tells whether a commit was merged already, as one of people's own can be before it has shipped."""
-        return any([await contains(self._store, tip, commit) for tip in (self._branch.merged, look.base)])
+        if any([await contains(self._store, tip, commit) for tip in (self._branch.merged, look.base)]):
+            return True
+        base = look.base if look.has_pushed else None
+        return base is not None and await self._store.tree(base) == await self._store.tree(commit)
 
     async def _wait_for(self, theirs: str | None) -> None:
         """Leaves the push to the version that holds people's commits, unless there will be none."""
@@ -217,10 +220,14 @@ class _Push:
             await self._note(name=next_branch(self._branch.slug, look.refs, self._branch.earlier))
         return self._destination
 
-    async def _new_commits(self, newest: str) -> dict[str, str]:
-        """Returns the commits of the new versions that arrive with the newest."""
-        commits = await asyncio.to_thread(tagged_commits, self._folder, self._new_versions, newest)
-        return {tag: commit for tag, commit in commits.items() if await contains(self._store, newest, commit)}
+    async def _new_commits(self, newest: str, *, is_tagged: bool) -> dict[str, str]:
+        """Returns the commits of the new versions that arrive with the newest. Abandoned work needs a tag for that."""
+        commits = await asyncio.to_thread(tagged_commits, self._folder, self._new_versions, self._change)
+        return {
+            tag: commit if is_tagged or tag != ABANDONED else newest
+            for tag, commit in commits.items()
+            if tag == ABANDONED or await contains(self._store, newest, commit)
+        }
 
     async def _takes_tags(self, look: Look) -> bool:
         """Tells whether tags are welcome, going by the base branch as it now is.

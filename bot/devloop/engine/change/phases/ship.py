@@ -1,6 +1,8 @@
 """Ships the commit that was tested, with what was proven of it, and tags a project that has ended."""
 
 from devloop.concurrency import uninterrupted
+from devloop.documents.product import DOCUMENTS
+from devloop.engine.change.generated import within
 from devloop.engine.change.locks import lock_warnings
 from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import shipped_change
@@ -10,6 +12,7 @@ from devloop.engine.rules.revisions import DesignRevision, committed_files, writ
 from devloop.engine.rules.schedule import closing_tag, release_tag
 from devloop.engine.rules.transitions import move_project, unblock
 from devloop.engine.services import ProjectContext
+from devloop.publish.clone import update_clone
 from devloop.records import events
 from devloop.records.integration.cases import IntegrationResult
 from devloop.records.messages import Notice, Suggestion
@@ -48,10 +51,13 @@ async def ship(ctx: ProjectContext) -> None:
     if ctx.state.project.is_new:
         passing = passing_tests((await product.baseline(product.base.commit)).report, shipped.verdict)
         shipment = as_new_software(shipment, ctx.state, result, passing)
+        paths = (await product.objects.files(shipped.commit)).paths  # a person may have deleted a document
+        shipment = shipment.but(documents=[each for each in DOCUMENTS if within(product.change.root, each) in paths])
 
     async def tag_and_tell() -> None:
         await product.objects.keep(f"{ctx.state.project.id}/{tag}", shipped.commit)
         sha = await ctx.git.tag(tag, "HEAD", f"Shipped {shipped.commit} after {run_id}\n\n{_proof(shipment)}")
+        await update_clone(ctx.objects, ctx.state, {tag: shipped.commit})
         async with ctx.store.step() as step:
             _note_shipment(step, shipment.but(commit=sha), shipped.commit)
 
@@ -62,7 +68,9 @@ async def settle(ctx: ProjectContext) -> None:
     """Ends a round whose plan has shipped. Tags never move, so people's commits raise the design's revision."""
     product, sdd = Product(ctx), ctx.state.sdd
     change = product.change
-    is_same = change.shipped and await product.tree(product.head) == await product.tree(change.shipped)
+    # Any other head has to ship although its files are the same, since only a shipped commit can be pushed.
+    is_there = change.head in (change.shipped, change.tip)
+    is_same = is_there and change.shipped and await product.tree(product.head) == await product.tree(change.shipped)
     is_taken_in = not sdd and change.merged and not change.commits
     committed = await committed_files(ctx) if sdd and not is_same else {}
     async with ctx.store.step() as step:
@@ -93,6 +101,7 @@ async def tag_final(ctx: ProjectContext) -> None:
     async with ctx.store.step() as step:
         _note_tag(step, tag, sha)
         step.notify(Notice(kind="ended", headline=headline, tag=tag))
+    await update_clone(ctx.objects, ctx.state)
 
 
 def _note_shipment(step: Step, shipment: Shipment, commit: str) -> None:
