@@ -130,6 +130,7 @@ class Layout:
         imported = {Requirement(text).name.replace("-", "_") for text in (*self.dependencies, *self.tools)}
         if self.package in {*sys.stdlib_module_names, *keyword.kwlist, *imported, "test", "tests"}:
             yield f"name: Python or a package already uses the name {self.package}; choose another"
+            return  # every path depends on it
         for unit in self.units:
             yield from (f"{unit.id}: {problem}" for problem in (*self._kind_problems(unit), *self._path_problems(unit)))
 

@@ -1,0 +1,1 @@
+collect_ignore = ["notes"]  # the units of a generated project

@@ -1,0 +1,2 @@
+CREATE TABLE notes (title text NOT NULL CHECK (title NOT LIKE '%;%'));
+CREATE INDEX ON notes (title);
