@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 import shlex
 import signal
@@ -26,7 +27,8 @@ async def test_run_ships_and_status_and_say_follow_it(devloop, tmp_path, model):
     pid = project_id(built.out)
     assert (built.code, built.err) == (0, "")
     assert "✓ greet-be: 1 of 1 tests pass" in built.out
-    assert f"Folder: {tmp_path}/data/companies/local/projects/{pid}" in built.out
+    assert f"Folder: {tmp_path}/data/companies/local/projects/{pid}/product\n" in built.out
+    assert os.access(re.search("Run it: (.*)", built.out)[1], os.X_OK)
     assert f"devloop say {pid} /sign-off" in built.out
     assert "[bold]" in built.out
     assert "\x1b" not in built.out

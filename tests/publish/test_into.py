@@ -11,8 +11,10 @@ import pytest
 
 from devloop.cli.into.folder import examine, prepare
 from devloop.cli.into.publishing import publishing
-from devloop.cli.into.text import trouble_of
+from devloop.cli.into.text import trouble_of, where_it_is
+from devloop.cli.output.terminal import SayCommand
 from devloop.records.errors import UsageError
+from devloop.records.messages import Message
 from devloop.records.project import NewProject
 from devloop.store import files
 from devloop.testing.stand_ins import StandIns
@@ -45,19 +47,13 @@ async def test_a_missing_folder_gets_the_files_and_commits_made_there_are_merged
     assert (built.code, built.err, git(folder, "status", "--porcelain")) == (0, "", "")
     assert line_after("Run it: ", built) == shlex.quote(f"{folder}/run")
     assert await greeting("./run", folder) == "Hello, Ann"
-    pid, theirs = re.search(r"p-[a-z0-9]{6}", built.out)[0], people.commit(folder, {"NOTES": "Mine"})
-    (folder / "NOTES").write_text("Half written")
+    people.commit(folder, {"NOTES": "Mine"})
 
-    held = await devloop("say", pid, "/status")
-
-    assert (held.code, (folder / "NOTES").read_text()) == (3, "Half written")
-    assert "Commit or put aside" in held.out
-    assert people.is_ancestor(folder, theirs, "shipped-v1-2")
-    git(folder, "restore", "NOTES")
-    assert (await devloop("say", pid, "/resume")).code == 0
+    assert (await devloop("say", re.search(r"p-[a-z0-9]{6}", built.out)[0], "/status")).code == 0
     assert git(folder, "describe", "--dirty") == "shipped-v1-2"
 
 
+@pytest.mark.extended
 async def test_a_repository_gets_a_branch_and_a_tag_that_runs_and_its_files_stay_as_they_are(devloop, tmp_path):  # noqa: F811
     folder = people.init(tmp_path / "ours")
     people.commit(folder, {"README.md": "Ours"})
@@ -79,7 +75,7 @@ async def test_a_repository_gets_a_branch_and_a_tag_that_runs_and_its_files_stay
     assert await greeting(line_after("Run it: ", built), tmp_path) == "Hello, Ann"
     git(folder, "commit", "--all", "--message", "Mine")
     git(folder, *shlex.split(line_after("Take it: ", built))[1:])
-    assert (folder / f"devloop-{pid}-greet-people" / "run").exists()
+    assert (folder / "run").exists()
 
 
 @pytest.mark.parametrize(("name", "branch"), [("caf\udce9", "main"), ("ours", "caf\udce9")], ids=["folder", "branch"])
@@ -141,6 +137,22 @@ class TestWithAnEngine:
         assert set(people.refs(folder)) == {"trunk", "shipped-v1-1"}
         assert (folder / "run").exists()
 
+    async def test_uncommitted_edits_hold_a_version_back_until_they_are_put_aside(self, engine, tmp_path):
+        pid = await create(engine, folder := tmp_path / "ours")
+        project = engine.project(pid)
+        (folder / "app.txt").write_text("Half written")
+
+        async with publishing(engine) as folders:
+            await engine.send(pid, Message(id="1", kind="comment", author="ann", text="Add paging", at=engine.now()))
+            await folders.at_rest()
+            told = where_it_is(engine.snapshot(pid), SayCommand(pid, None))
+            assert all(words in told for words in ("Commit or put aside", "worktree add", "shipped-v2-2"))
+            assert (folder / "app.txt").read_text() == "Half written"
+            git(folder, "restore", "app.txt")
+            await folders.look(pid)
+
+        assert (git(folder, "describe", "--dirty"), trouble_of(project)) == ("shipped-v2-2", None)
+
     @pytest.mark.parametrize("option", ["--depth=1", "--bare"])
     async def test_a_shallow_or_bare_clone_takes_a_project(self, engine, tmp_path, option):
         for text in "ab":
@@ -149,7 +161,7 @@ class TestWithAnEngine:
 
         pid = await create(engine, tmp_path / "ours")
 
-        assert git(tmp_path / "ours", "ls-tree", f"devloop/{pid}", f"devloop-{pid}-shop/run")
+        assert git(tmp_path / "ours", "ls-tree", f"devloop/{pid}", "run")
 
     @pytest.mark.extended
     async def test_a_server_merges_commits_and_leaves_a_checked_out_branch_alone(self, engine, tmp_path):
@@ -160,14 +172,16 @@ class TestWithAnEngine:
         git(folder, "switch", f"devloop/{pid}")
 
         async with publishing(engine, watch_gap_s=0.05):
-            theirs = people.commit(folder, {f"devloop-{pid}-shop/NOTES": "Mine"})
-            await until(lambda: f"{pid}/shipped-v1-2" in people.refs(folder) and trouble_of(project))
+            theirs = people.commit(folder, {"NOTES": "Mine"})
+            await until(lambda: f"{pid}/shipped-v1-2" in people.refs(folder))
+            await engine.send(pid, Message(id="1", kind="comment", author="ann", text="Add paging", at=engine.now()))
+            await until(lambda: trouble_of(project))
             assert (git(folder, "rev-parse", "HEAD"), git(folder, "status", "--porcelain")) == (theirs, "")
 
             git(folder, "switch", "main")
             await until(lambda: not trouble_of(project))
 
-        assert git(folder, "describe", f"devloop/{pid}") == f"{pid}/shipped-v1-2"
+        assert git(folder, "describe", f"devloop/{pid}") == f"{pid}/shipped-v2-3"
 
     @pytest.mark.extended
     async def test_a_project_that_is_removed_keeps_no_other_from_being_watched(self, engine, tmp_path):

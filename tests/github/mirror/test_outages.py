@@ -33,18 +33,18 @@ async def assert_all_is_there_once(site, repo, issue, tags, pulls):
 
 
 @pytest.mark.parametrize("pulls", [0, 1])
-async def test_with_github_down_for_a_whole_build_it_finishes_and_is_shown_afterwards(
+async def test_with_github_down_once_it_is_fetched_a_build_finishes_and_is_shown_afterwards(
     github, repo, site, stand_ins, pulls
 ):
     if pulls:
         await github.commit(repo, {"README.md": "Ours"})
     stand_ins.failing_cases["greets"] = 1
     outages = []
-    site.engine.subscribe(lambda event: event.name == "project.created" and outages.append(github.fail()))
+    site.engine.subscribe(lambda event: event.name == "agent.started" and not outages and outages.append(github.fail()))
     issue = await github.open_issue(repo, "A greeter")
     await until(lambda: [project.status for project in site.projects()] == ["shipped"])
     await site.restart()
-    assert (await github.tags(repo), issue.comments) == ({}, [])
+    assert (await github.tags(repo), says_shipped(issue)) == ({}, False)
 
     outages[0].end()
     await site.settle(issue)

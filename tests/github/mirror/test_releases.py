@@ -5,35 +5,56 @@ import pytest
 from devloop.engine.services import Options
 from devloop.records.messages import Message
 from devloop.records.project import Budgets
+from devloop.records.shipment import Shipment
+from devloop.store import files, layout
 from devloop.testing import greeter
+from devloop.testing.github.world import Asset
 from tests.github.mirror.reading import TAG, bug_issues, page, rows, say
 
+PICTURE = b"\x89PNG\r\n"
 
-async def test_a_release_shows_how_to_run_it_and_what_proves_each_requirement(github, repo, site):
+
+async def test_a_version_gets_one_release_with_its_proof_and_one_check_for_each_loop(github, repo, site, stand_ins):
+    stand_ins.prd = greeter.PRD.but(scope=greeter.PRD.scope.but(assumptions=["Anyone may greet."]))
     issue = await github.open_issue(repo, "A greeter")
-
     await site.settle(issue)
 
-    (release,) = repo.releases
+    (release,), commit = repo.releases, (await github.branches(repo))["main"]
     assert (release.tag_name, release.name) == (TAG, f"Greeter ({TAG})")
+    assert re.match(r"(?s)[^#]*#+ Decisions to check\s+- Anyone may greet", release.body)
     assert f"git clone --branch {TAG} {github.clone_url(repo)}\ncd ./shop\n./test\n./run" in release.body
     assert rows(release.body) == [[["R1", "A", "name", "is", "greeted."], ["app-be:", "test_ac1_greets"], ["greets"]]]
+    assert all(f"/blob/{TAG}/{path})" in release.body for path in ("README.md", "docs/PRD.md", "docs/DESIGN.md"))
     assert "Not proven" not in release.body
     assert all(f"/releases/tag/{TAG})" in comment.body for comment in issue.comments)
 
-
-async def test_each_shipped_commit_gets_one_check_for_each_loop_and_a_sign_off_adds_nothing(github, repo, site):
-    issue = await github.open_issue(repo, "A greeter")
-    await site.settle(issue)
-
     await say(site, issue, "/sign-off")
 
-    commit = (await github.branches(repo))["main"]
     assert [(run.name, run.head_sha, run.conclusion, run.output.title) for run in repo.check_runs] == [
         ("DevLoop L1: unit tests", commit, "success", "1 test passed"),
         ("DevLoop L2: integration", commit, "success", "1 case passed"),
     ]
-    assert len(repo.releases) == 1
+    assert (len(repo.releases), set(await github.tags(repo))) == (1, {TAG, "final-v1"})
+    assert issue.labels == ["devloop: signed off"]
+
+
+async def test_screenshots_are_attached_once_although_an_upload_breaks_off(github, repo, site):
+    issue = await github.open_issue(repo, "A greeter")
+    folder = site.engine.folder((await site.settle(issue)).id)
+    shipment = folder.read(layout.shipment(TAG), Shipment)
+    shots = [{"case": "greets", "page": "/", "name": name} for name in ("a.png", "b.png")]
+    for shot in shots:
+        files.replace(folder.root / layout.screenshot(shipment.integration_run, shot["name"]), PICTURE)
+    files.replace(folder.root / layout.shipment(TAG), shipment.but(screenshots=shots).to_file())
+    broken = Asset(id=99, created_at=repo.releases[0].created_at, name="b.png", content_type="", size=0, digest="")
+    repo.releases[0].assets.append(broken.model_copy(update={"state": "starter"}))
+    github.fail("POST .*/assets", after_effect=True, times=1)
+
+    await say(site, issue, "/status")
+
+    assert [(each.name, each.content_type, each.size) for each in repo.releases[0].assets] == [
+        (shot["name"], "image/png", len(PICTURE)) for shot in shots
+    ]
 
 
 @pytest.mark.extended
@@ -141,29 +162,6 @@ async def test_a_release_with_too_much_to_tell_still_fits(github, repo, site, st
 
     assert re.search(r"- and \d+ more", repo.releases[0].body)
     assert "/sign-off" in repo.releases[0].body
-
-
-@pytest.mark.extended
-async def test_beside_other_code_it_names_the_folder_the_prefixed_tag_and_the_pull_request(github, repo, site):
-    await github.commit(repo, {"README.md": "Ours"})
-    issue = await github.open_issue(repo, "A greeter")
-
-    await site.settle(issue)
-
-    (release,), (pull,), status = repo.releases, repo.pulls, issue.comments[0].body
-    (folder,) = {path.partition("/")[0] for path in await github.files(repo, release.tag_name)} - {"README.md"}
-    assert release.tag_name == f"issue-1/{TAG}"
-    assert f"cd ./shop/{folder}\n" in release.body
-    assert f"/blob/issue-1/{TAG}/{folder}/PRD.md" in release.body
-    assert '"make_latest": "false"' in next(write.body for write in github.writes if write.line.endswith("/releases"))
-    assert f"merge [pull request {pull.number}]({github.issue_url(pull)})" in status
-    assert f"`{folder}` in this repository" in status
-    assert {run.head_sha for run in repo.check_runs} == {pull.head_sha}
-
-    asked = await say(site, issue, "/status", on=pull)
-
-    assert asked.reactions == ["eyes"]
-    assert "is shipped" in pull.comments[-1].body
 
 
 async def test_with_another_target_the_release_goes_there_and_the_thread_stays(github, repo, site, stand_ins):

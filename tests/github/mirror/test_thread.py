@@ -32,7 +32,7 @@ async def test_an_issue_becomes_a_tag_and_a_thread_that_says_so(github, site, tm
     assert list(await github.branches(repo)) == ["trunk"]
     status, shipped = issue.app_comments[0], issue.app_comments[-1]
     assert "DevLoop: Shipped" in status.body
-    assert "/blob/trunk/PRD.md" in status.body
+    assert "/blob/trunk/docs/PRD.md" in status.body
     assert f"{project.token_used:,} of" in status.body
     assert f"git clone --branch {TAG} {github.clone_url(repo)}" in shipped.body
     assert (issue.labels, issue.reactions) == (["devloop: shipped"], ["eyes"])
@@ -51,22 +51,6 @@ async def test_its_own_comments_and_another_bots_answers_are_no_feedback(github,
     assert any(d.payload["sender"]["login"] == "devloop[bot]" and d.status == 202 for d in github.webhooks.deliveries)
     assert await site.heard(issue) == [("requirement", "A counter")]
     assert await site.settle(issue) == before
-
-
-@pytest.mark.extended
-async def test_commands_are_answered_and_signing_off_pushes_the_final_tag(github, repo, site):
-    issue = await github.open_issue(repo, "A counter")
-    await site.settle(issue)
-
-    asked = await github.comment(issue, "/help", by="writer")
-    await site.settle(issue)
-    assert asked.reactions == ["eyes"]
-    assert "- `/sign-off`" in issue.comments[-1].body
-
-    await github.comment(issue, "/sign-off")
-    await site.settle(issue)
-    assert set(await github.tags(repo)) == {TAG, "final-v1"}
-    assert issue.labels == ["devloop: signed off"]
 
 
 async def test_a_stop_says_why_and_what_to_type(github, repo, site, stand_ins):

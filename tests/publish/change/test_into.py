@@ -25,7 +25,7 @@ async def test_only_a_repository_with_other_code_gets_a_change(tmp_path, names, 
 
     folder = await examine(tmp_path / "ours", tmp_path / "data")
 
-    assert (folder.link(NewProject(text="x", owner="ann")).repository is not None) == is_change
+    assert folder.link(NewProject(text="x", owner="ann")).is_new != is_change
 
 
 @pytest.mark.extended
