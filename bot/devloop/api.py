@@ -43,11 +43,7 @@ from devloop.records.bugs import Bug
 from devloop.records.change.model import Coverage
 from devloop.records.change.plan import Plan, PlanRevision, Split
 from devloop.records.change.tasks import (
-    BlameTask,
     ChangeTask,
-    CoverTask,
-    Implemented,
-    ImplementTask,
     NoRecipe,
     NotReproduced,
     PlanTask,
@@ -55,7 +51,6 @@ from devloop.records.change.tasks import (
     RecipeTask,
     Reproduced,
     SplitTask,
-    Upheld,
 )
 from devloop.records.design.model import (
     Conventions,
@@ -115,7 +110,6 @@ __all__ = [
     "Backend",
     "Bench",
     "Blame",
-    "BlameTask",
     "BudgetName",
     "BudgetSpent",
     "Bug",
@@ -132,7 +126,6 @@ __all__ = [
     "CommandResult",
     "Context",
     "Conventions",
-    "CoverTask",
     "Coverage",
     "Decline",
     "Design",
@@ -149,8 +142,6 @@ __all__ = [
     "GiveFeedback",
     "Hooks",
     "HttpEndpoint",
-    "ImplementTask",
-    "Implemented",
     "IntegrationTask",
     "InvalidAnswer",
     "Invocation",
@@ -223,7 +214,6 @@ __all__ = [
     "TriagePolicy",
     "TriageTask",
     "UnitDesign",
-    "Upheld",
     "Usage",
     "UsageError",
     "Workspace",
@@ -521,7 +511,7 @@ class Role(Protocol[TaskT_contra]):
 
 @runtime_checkable
 class ChangeRole(Protocol[TaskT_contra]):
-    """A role that has this too also works on changes to existing repositories. For any other, the built-in one does."""
+    """Is a PM, an Architect or an Integrator that also works on changes. For any other, the built-in one does."""
 
     async def run_change(self, task: TaskT_contra, context: Context) -> Record: ...
 

@@ -1,13 +1,12 @@
 """Recovers a project that was at work when its last owner ended."""
 
-from devloop.engine.build.draft import draft_code
 from devloop.engine.calls.call import pause_agent
 from devloop.engine.inbox.resume import restart_expired
 from devloop.engine.rules import stops
 from devloop.engine.rules.transitions import block, move_project, unblock
 from devloop.engine.services import ProjectContext
 from devloop.records import events
-from devloop.records.base import Tree, digest
+from devloop.records.base import digest
 from devloop.records.snapshot import Snapshot
 from devloop.store.step import Step
 
@@ -19,11 +18,10 @@ async def recover(ctx: ProjectContext) -> None:
     position = _position(ctx.state)
     # Stopped twice at one point, it may itself be what brings the process down.
     by_itself = ctx.options.recovery == "auto" and ctx.state.progress.resumed_by_itself_at != position
-    drafts = await draft_code(ctx, ctx.state.units.graph if by_itself else [])
     async with ctx.store.step() as step:
         pause_agents(step, "agent_paused_by_recovery")
         if by_itself:
-            _go_on(step, position, drafts)
+            _go_on(step, position)
         else:
             _ask(step)
 
@@ -43,9 +41,9 @@ def _ask(step: Step) -> None:
     block(step, stops.recovery(interrupted))
 
 
-def _go_on(step: Step, position: str, drafts: dict[str, Tree]) -> None:
+def _go_on(step: Step, position: str) -> None:
     move_project(step, "blocked", "recovery")
-    restart_expired(step, drafts)
+    restart_expired(step)
     step.set_progress(resumed_by_itself_at=position)
     step.log("system", "resumed_by_itself", "Going on after a restart")
     unblock(step)

@@ -148,7 +148,29 @@ class Evidence:
 
     def objected(self, test: str) -> bool:
         """Tells whether an assertion of a test failed on a mutant. A mutant that only crashes shows nothing."""
-        return any(each.failure == "assertion" and each.scope != "file" for each in self.outcomes(test, "mutant"))
+        failed = (
+            each for each in self.outcomes(test, "mutant") if each.failure == "assertion" and each.scope != "file"
+        )
+        is_lenient = self.before.status(test) == "passed"  # it may accept any status but that of a crash
+        return any(not (is_lenient and re.search(r"\b50[0-4]\b", each.message)) for each in failed)
+
+    @cached_property
+    def of_new_software(self) -> set[str]:
+        """Returns the tests of the criteria that are about new software."""
+        criteria = (each for each in (self.claims.criteria if self.claims else []) if each.is_new)
+        return {test for each in criteria for test in self.claimed[each.id]}
+
+    @cached_property
+    def provable(self) -> list[str]:
+        """Returns the tests that are proven if they are seen to be able to fail."""
+        guards = (test for test in self.after.having("passed") if test in self.of_new_software)
+        return list(dict.fromkeys([*self.hopeful, *guards]))
+
+    def can_fail(self, test: str, *, is_new: bool = False) -> bool:
+        """Tells whether a test was seen to fail. A scaffold makes even one that asserts nothing raise an error."""
+        old = self.outcome_before(test)
+        is_by_chance = (is_new or test in self.of_new_software) and old is not None and old.failure == "error"
+        return (self.failed_for_real(test) and not is_by_chance) or self.objected(test)
 
     @cached_property
     def regressions(self) -> list[str]:
@@ -233,6 +255,9 @@ def _meant(name: str, tests: Mapping[str, Outcome]) -> list[str]:
     if in_file := [test for test, outcome in tests.items() if outcome.file == name]:
         return in_file
     file, _, rest = name.partition("::")
+    if label := re.fullmatch(r"AC(\d+)", rest):  # a criterion's id means the tests whose names hold it
+        holds = re.compile(rf"(?:(?<![a-zA-Z])[aA][cC]|(?<![A-Z])A[cC])_?0*{label[1]}(?!\d)")
+        return [test for test, outcome in tests.items() if outcome.file in (file, None) and holds.search(test)]
     whole, last = _dotted(name), _dotted(rest)
     word = max(re.findall(r"\w+", last if rest else whole), key=len, default=None)
     alike: dict[str, list[str]] = {"tests": [], "groups": []}

@@ -9,6 +9,8 @@ _TIMEOUT = re.compile(r"Failed: Timeout|[Tt]est timed out|Exceeded timeout of|Ti
 _ASSERTION = re.compile(
     r"^(E +)?(assert[ .(]|Failed: )|AssertionError|ERR_ASSERTION|\bexpect\(.*\)\.|^ *operator: (?!error)", re.MULTILINE
 )
+# A page's test that waits in vain for an element has asserted that it is there.
+_NO_ELEMENT = re.compile(r"(?i:locator|page)\.(?!goto)\w+: Timeout \d+ms|TestingLibraryElementError|Unable to find ")
 # Raised where a name is used. In a test that shows only that the name is missing; in the code it is a real fault.
 _UNKNOWN_NAME = re.compile(
     r"ImportError|ModuleNotFoundError|NameError"
@@ -39,8 +41,8 @@ def failure_kind(message: str, log: str, is_code: Callable[[str], bool]) -> Fail
         return "timeout"
     if _MISSING.search(said):
         return "missing_name"
-    if _ASSERTION.search(said):
-        return "assertion"
+    if _ASSERTION.search(said) or _NO_ELEMENT.search(said):
+        return "error" if message.startswith("failed on setup") else "assertion"  # a fixture's is not the test's own
     if _UNKNOWN_NAME.search(said):
         python = _PYTEST_FRAME.findall(log) or _PYTHON_FRAME.findall(log)
         frames = python[-1:] or _JAVASCRIPT_FRAME.findall(log.rpartition(" stack: ")[2])[:1]

@@ -5,12 +5,16 @@ The edits are textual, and keep a value's type where they can, so that a test wh
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import chain, zip_longest
+from typing import TypeVar
+from zlib import crc32
 
-MAX_MUTANTS = 12
+from devloop.proof import spoilers
+
+MAX_MUTANTS = 16
 SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|java|kt|c|cc|cpp|cs|rb|php)$")
 
 
@@ -20,21 +24,12 @@ class Edit:
     start: int
     end: int
     text: str
+    function: str = ""  # the line that begins the function which it is in
 
 
 Mutant = tuple[Edit, ...]
+T = TypeVar("T")
 
-_OTHER_PYTHON_VALUE = (
-    "(lambda v: (not v) if isinstance(v, bool) else v + 1 if isinstance(v, (int, float)) else 0 if v is None"
-    " else v + 'x' if isinstance(v, str) else v + b'x' if isinstance(v, bytes)"
-    " else v + (v[:1] or type(v)([0])) if type(v) in (list, tuple) else v | {0} if isinstance(v, (set, frozenset))"
-    " else (dict.fromkeys(v) or {0: 0}) if type(v) is dict else v)"
-)
-_OTHER_JAVASCRIPT_VALUE = (
-    "((v) => typeof v === 'boolean' ? !v : typeof v === 'number' ? v + 1 : typeof v === 'string' ? v + 'x'"
-    " : Array.isArray(v) ? [...v, v[0]] : v ?? 0)"
-)
-_OTHER_TYPESCRIPT_VALUE = _OTHER_JAVASCRIPT_VALUE.replace("(v)", "(v: any): any", 1)
 _OPPOSITES = {
     "==": "!=",
     "!=": "==",
@@ -62,26 +57,42 @@ _OPPOSITES = {
     "false": "true",
 }
 _OPERATOR = "|".join(re.escape(word) for word in _OPPOSITES if word.lower() not in ("true", "false"))
-_PYTHON, _JAVASCRIPT, _TYPESCRIPT, _ANY = r"\.py$", r"\.[cm]?jsx?$", r"\.[cm]?tsx?$", ""
-_RETURNED = r"(?:\breturn |^(?:export )?const \w+ = \(.*\) => )([^{].*?);?(?: \})?$"
+_PYTHON, _JAVASCRIPT, _GO, _ANY = r"\.py$", r"\.[cm]?[jt]sx?$", r"\.go$", ""
+_RETURNED = r"(?:\breturn |^(?:export )?const \w+ = \(.*\)(?:: [^=]+)? => )(.+?);?(?: \})?$"
+_GO_RESULTS = r"^func (?:\([^()]*\) )?\w+(?:\[.*?\])?\((?:[^()]|\([^()]*\))*\) (\([^()]+\) \{|[^(){ ]+ \{)"
+_SPOILER = "devloopSpoiled"
+# A test that passed when its route did not exist accepts 404, so another error would tell nothing about it.
+_OTHER_STATUS = dict.fromkeys(("200", "201", "202", "204", "302", "307", "400", "401", "409", "422"), "404") | {
+    "404": "200"
+}
+
+
+def _with_spoiled_results(results: str) -> str:
+    """Names a Go function's results, and defers the call that spoils them."""
+    parts = [part.strip() for part in results.removesuffix(" {").strip("()").split(",")]
+    if not any(" " in part for part in parts):
+        parts = [f"devloop{index} {part}" for index, part in enumerate(parts)]
+    return f"({', '.join(parts)}) {{ defer {_SPOILER}({', '.join('&' + part.split()[0] for part in parts)});"
+
 
 # The files that a rule is for, what it finds in a line (as group 1), and what it puts there.
 _RULES: list[tuple[str, str, str, Callable[[str], str]]] = [
-    ("result", _PYTHON, r"\b(?:return|yield) (?!from )(.+)$", lambda value: f"{_OTHER_PYTHON_VALUE}(({value}))"),
-    ("result", _JAVASCRIPT, _RETURNED, lambda value: f"{_OTHER_JAVASCRIPT_VALUE}({value})"),
-    ("result", _TYPESCRIPT, _RETURNED, lambda value: f"{_OTHER_TYPESCRIPT_VALUE}({value})"),
+    ("result", _PYTHON, r"\b(?:return|yield) (?!from )(.+)$", lambda value: f"devloop_spoiled(({value}))"),
+    ("result", _JAVASCRIPT, _RETURNED, lambda value: f"{_SPOILER}({value})"),
+    ("result", _GO, _GO_RESULTS, _with_spoiled_results),
     ("raise", _PYTHON, r"^ +(raise \w.*)$", lambda _: "return None"),
-    ("raise", f"{_JAVASCRIPT}|{_TYPESCRIPT}", r"\b(throw) new ", lambda _: "void"),
+    ("raise", _JAVASCRIPT, r"\b(throw) new ", lambda _: "void"),
     ("condition", _PYTHON, r"^ *(?:el)?if (.+):$", lambda test: f"not ({test})"),
     ("condition", r"(?<!\.py)$", r"\bif ([^;]+) \{$", lambda test: f"(!({test}))"),
     ("operator", _ANY, rf"(?<= )({_OPERATOR})(?= )", _OPPOSITES.__getitem__),
     ("constant", _ANY, r"\b([Tt]rue|[Ff]alse)\b", _OPPOSITES.__getitem__),
-    ("constant", _ANY, r"(?<![\w.])([1-9]\d{0,15}|0)(?!\w)", lambda number: str(int(number) + 1)),
+    ("constant", _ANY, r"(?<![\w.])([1-9]\d{0,15}|0)(?!\w)", lambda n: _OTHER_STATUS.get(n, str(int(n) + 1))),
     ("text", _ANY, r"""(?<!["'])(["'`])_+\1""", lambda quote: f"{quote}x"),
     ("effect", _PYTHON, r"^ +((?:await )?\w+[.\[(]\S*(?: [-+|]?= .+|.*\)))$", lambda _: "pass"),
     ("effect", r"(?<!\.py)$", r"^\s+((?:await )?\w+[.\[]\S*(?: [-+|]?= .+?|.*\)));?$", lambda _: "{}"),
 ]
-_AT_ONCE = ("result", "raise")  # spoiling all of these in one mutant settles most tests in one run
+_FUNCTION = re.compile(r"\s*(async )?def |(export |default |async )*(function|const) |func |  (async )?\w+\(.*\{$")
+_PRIVATE = re.compile(r"\s*(async )?def _|(async )?(function|const) |func (\([^()]*\) )?[a-z]")
 _IMPORT = re.compile(r"\s*(import|from|package|use|#include|__all__|@)|.*\brequire\(|.*\bfrom ['\"]")
 _QUOTED = r'"(?:\\.|[^"\\\n])*"|' + r"'(?:\\.|[^'\\\n])*'"
 _PYTHON_PROSE = re.compile(rf"(\"\"\".*?\"\"\"|'''.*?'''|#[^\n]*)|{_QUOTED}", re.DOTALL)
@@ -89,14 +100,21 @@ _OTHER_PROSE = re.compile(rf"(/\*.*?\*/|//[^\n]*)|{_QUOTED}|`[^`]*`", re.DOTALL)
 
 
 def mutants(sources: Mapping[str, tuple[str, str]]) -> list[Mutant]:
-    """Returns a few mutants of the added lines, the most telling first. `sources` has each file's old and new text."""
+    """Returns a few mutants of the added lines, the most telling first. `sources` has each file's old and new text.
+
+    The first ones spoil many functions at once, so that a few runs settle the tests of a whole library.
+    """
     by_kind = defaultdict[str, list[Edit]](list)
     for path, (old, new) in sources.items():
         for kind, edit in _edits(path, old, new):
             by_kind[kind].append(edit)
-    together = [tuple(by_kind[kind]) for kind in _AT_ONCE if by_kind[kind]]
-    in_turn = chain.from_iterable(zip_longest(*map(_spread, by_kind.values())))
-    return list(dict.fromkeys([*together, *((edit,) for edit in in_turn if edit)]))[:MAX_MUTANTS]
+    results, raises = by_kind.pop("result", []), by_kind.pop("raise", [])
+    public = [edit for edit in results if not _PRIVATE.match(edit.function)]
+    one_a_function = (list({(e.path, e.function): e for e in reversed(edits)}.values()) for edits in by_kind.values())
+    groups = _in_turn([list(_halves(public or results)), list(one_a_function)])
+    singles = ([edit] for edit in _in_turn([_spread(each) for each in (results, raises, *by_kind.values())]))
+    found = (tuple(edits) for edits in (public, raises, results, *groups, *singles) if edits)
+    return list(dict.fromkeys(found))[:MAX_MUTANTS]
 
 
 def mutated(mutant: Mutant, sources: Mapping[str, tuple[str, str]]) -> dict[str, str]:
@@ -104,7 +122,7 @@ def mutated(mutant: Mutant, sources: Mapping[str, tuple[str, str]]) -> dict[str,
     texts = {edit.path: sources[edit.path][1] for edit in mutant}
     for edit in sorted(mutant, key=lambda edit: -edit.start):
         texts[edit.path] = texts[edit.path][: edit.start] + edit.text + texts[edit.path][edit.end :]
-    return texts
+    return {path: _with_spoiler(path, text) for path, text in texts.items()}
 
 
 def added_lines(old: str, new: str) -> set[int]:
@@ -113,16 +131,57 @@ def added_lines(old: str, new: str) -> set[int]:
     return {index for kind, _, _, start, end in changes if kind != "equal" for index in range(start, end)}
 
 
+def _with_spoiler(path: str, text: str) -> str:
+    """Adds the function that spoils results, to a file that calls it."""
+    if "devloop_spoiled(" in text:
+        first = re.search(r"^(?!(from|import) )[\w@]", _masked(path, text), re.MULTILINE)
+        return text[: first.start()] + spoilers.PYTHON + text[first.start() :] if first else text
+    if _SPOILER not in text:
+        return text
+    if not path.endswith(".go"):
+        return text + (spoilers.TYPESCRIPT if re.search(r"\.[cm]?tsx?$", path) else spoilers.JAVASCRIPT)
+    name = f"{_SPOILER}{crc32(ascii(path).encode())}"  # the files of a package share their names
+    text = re.sub(r"(?m)^package \w+", lambda line: line[0] + spoilers.GO_IMPORT, text.replace(_SPOILER, name), count=1)
+    return text + spoilers.GO.replace("NAME", name)
+
+
 def _edits(path: str, old: str, new: str) -> Iterator[tuple[str, Edit]]:
     rules = [(kind, re.compile(finds), put) for kind, files, finds, put in _RULES if re.search(files, path)]
-    added, offset = added_lines(old, new), 0
-    for index, line in enumerate(_masked(path, new).split("\n")):
+    added, masked, offset, function = added_lines(old, new), _masked(path, new), 0, ""
+    for index, line in enumerate(masked.split("\n")):
+        function = line if _FUNCTION.match(line) else function
         for kind, finds, put in rules if index in added and len(line) < 400 and not _IMPORT.match(line) else ():
             for match in finds.finditer(line.rstrip()):
                 start, end = offset + match.start(1), offset + match.end(1)
-                if sum(map(match[1].count, "([{")) == sum(map(match[1].count, ")]}")):  # it ends on this line
-                    yield kind, Edit(path, start, end, put(new[start:end]))
+                is_body = match[1] == "{" and "return" not in line
+                if kind == "result" and not is_body and not path.endswith(".go"):
+                    end = _closed(masked, start, end)
+                if put is _with_spoiled_results or not _depth(masked[start:end]):
+                    yield kind, Edit(path, start, end, put(new[start:end]), function)
         offset += len(line) + 1
+
+
+def _depth(text: str) -> int:
+    return sum(map(text.count, "([{")) - sum(map(text.count, ")]}"))
+
+
+def _closed(masked: str, start: int, end: int) -> int:
+    """Returns where an expression ends whose first line leaves a bracket open."""
+    while _depth(masked[start:end]) > 0 and (rest := re.compile(r"\s*\n[^\n]*[^\s;]").match(masked, end)):
+        end = rest.end()
+    return end
+
+
+def _halves(edits: Sequence[Edit]) -> Iterator[list[Edit]]:
+    """Yields halves of the functions, so that each is spoiled at least once while any given other is not."""
+    functions = list(dict.fromkeys((edit.path, edit.function) for edit in edits))
+    for bit in range(max(len(functions) - 1, 0).bit_length()):
+        for side in (1, 0):
+            yield [edit for edit in edits if functions.index((edit.path, edit.function)) >> bit & 1 == side]
+
+
+def _in_turn(lists: Sequence[Sequence[T]]) -> list[T]:
+    return [each for each in chain.from_iterable(zip_longest(*lists)) if each]
 
 
 def _masked(path: str, text: str) -> str:

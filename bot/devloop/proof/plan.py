@@ -1,7 +1,7 @@
 """Decides which runs a verdict still needs, given those that it has. Nothing here does I/O."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from devloop.proof.evidence import AFTER, CANARY, Evidence, Run, files_of
 from devloop.proof.mutations import MAX_MUTANTS
@@ -9,14 +9,17 @@ from devloop.proof.mutations import MAX_MUTANTS
 MAX_RERUNS = 4
 _FEWEST_MUTANTS = 3
 _ALWAYS_AFFORDABLE_S = 4
-_TEST_MODULE = re.compile(r"(^|/)(tests?(_[^/]*)?\.py|[^/]*_test\.(py|go)|[^/]*\.(test|spec)\.[cm]?[jt]sx?)$")
+TEST_MODULE = re.compile(r"(^|/)(tests?(_[^/]*)?\.py|[^/]*_test\.(py|go)|[^/]*\.(test|spec)\.[cm]?[jt]sx?)$")
 
 
 def runs_due(evidence: Evidence) -> list[Run]:
     """Returns the runs that are wanted and not yet made, the most urgent first. With none, the verdict is due."""
     if AFTER in evidence.runs and evidence.after.problems:
         return []
-    wanted = [AFTER, *before_runs(evidence), *_follow_ups(evidence)]
+    if evidence.claims and evidence.claims.is_judged:
+        wanted = [AFTER, *(_flake_reruns(evidence) if AFTER in evidence.runs else ())]
+    else:
+        wanted = [AFTER, *before_runs(evidence), *_follow_ups(evidence)]
     return [run for run in dict.fromkeys(wanted) if run not in evidence.runs]
 
 
@@ -45,6 +48,14 @@ def runs_of_new_tests(evidence: Evidence) -> Iterator[Run]:
         yield Run("before")  # a new file may hold tests whatever its name, as in Mocha's test/
 
 
+def run_to_prove_again(evidence: Evidence, tests: Sequence[str], only: tuple[str, ...], *, is_new: bool) -> Run | None:
+    """Returns the next run of a few files that may show these tests to be able to fail, if one is needed and left."""
+    if all(evidence.can_fail(test, is_new=is_new) for test in tests):
+        return None
+    runs = [Run("before", only), *(Run("mutant", only, mutant=index) for index in range(evidence.change.mutants))]
+    return next((run for run in runs if run not in evidence.runs), None)
+
+
 def first_before_run(evidence: Evidence) -> Run:
     """Returns the run of the changed test files, or of all if a helper or fixture that others may use has changed."""
     change, modules = evidence.change, _modules(evidence)
@@ -67,7 +78,7 @@ def _modules(evidence: Evidence) -> tuple[str, ...]:
     """Returns the changed test files that hold tests, as against helpers and data."""
     known = {outcome.file for outcome in evidence.baseline.tests.values()}
     present = (path for path in evidence.change.tests if path not in evidence.change.removed)
-    return tuple(path for path in present if path in known or (_TEST_MODULE.search(path) and path.isprintable()))
+    return tuple(path for path in present if path in known or (TEST_MODULE.search(path) and path.isprintable()))
 
 
 def _can_run_alone(evidence: Evidence) -> bool:
@@ -163,11 +174,18 @@ def _control_runs(evidence: Evidence) -> Iterator[Run]:
 def _mutant_runs(evidence: Evidence) -> Iterator[Run]:
     if any(run not in evidence.runs for run in before_runs(evidence)):
         return
-    doubtful = [test for test in evidence.hopeful if not evidence.failed_for_real(test)]
-    if all(map(evidence.objected, doubtful)):
+    claims = evidence.claims
+    doubtful = [test for test in evidence.provable if not evidence.can_fail(test)]
+    if not doubtful or (claims and not claims.criteria):
         return
     only = _own_files(evidence)
     if _can_run_alone(evidence) and not all(evidence.after.tests[test].file in (None, *only) for test in doubtful):
         only = files_of(doubtful, evidence.after)
     count = _affordable(evidence, only, least=_FEWEST_MUTANTS, most=MAX_MUTANTS)
-    yield from (Run("mutant", only, mutant=index) for index in range(min(count, evidence.change.mutants)))
+    for criterion in claims.criteria if claims else []:
+        tests = set(evidence.claimed[criterion.id]).intersection(evidence.provable)
+        if tests and tests <= set(doubtful) and not criterion.preserves:
+            count = MAX_MUTANTS  # sending a sound test back would cost more
+    made = {run.mutant for run, _ in evidence.of("mutant")}
+    due = (index for index in range(min(count, evidence.change.mutants)) if index not in made)
+    yield from (Run("mutant", only, mutant=index) for index in due)

@@ -10,15 +10,15 @@ from devloop.product.objects import ObjectStore
 from devloop.proof.baseline import get_baseline
 from devloop.proof.evidence import AFTER, Evidence, Run
 from devloop.proof.new_roots import awaiting_a_root
-from devloop.proof.plan import runs_due, runs_of_new_tests
+from devloop.proof.plan import run_to_prove_again, runs_due, runs_of_new_tests
 from devloop.proof.report import failed_install
 from devloop.proof.runs import ReportCache, RunJob, pytest_ignores, report_on
-from devloop.proof.trees import Trees
+from devloop.proof.trees import Trees, commit_of, helper_is_rewritten
 from devloop.proof.verdict import judge, judge_tests, lasting_failures
 from devloop.records.proof.checks import CheckJob, InstallFailed
 from devloop.records.proof.recipe import Recipe
 from devloop.records.proof.reports import Baseline, Report
-from devloop.records.proof.verdict import Claims, Finding, Verdict
+from devloop.records.proof.verdict import Claims, EarlierProof, Finding, Verdict
 
 _BASELINE_LIMIT_S = 1800
 _RUNS_AT_ONCE = 2  # the whole suite, and beside it the short runs one after another
@@ -52,16 +52,65 @@ class Prover:
 
     async def verdict(self, baseline: Baseline, head: str, claims: Claims | None = None) -> Verdict:
         """Judges the change from the baseline's commit to `head`."""
-        trees = await Trees.between(self._store, baseline, head)
+        trees = await Trees.between(self._store, baseline, head, also=claims.own_code if claims else ())
         memory = self._cache.path(
             "failures", trees.base, trees.patch.model_dump_json(), baseline.recipe.model_dump_json()
         )
         earlier = (await self._cache.read(memory, Report) or Report()).tests
-        evidence = await self._gather(Evidence(baseline.report, trees.change, {}, claims, earlier), baseline, trees)
+        known = await self.known_baseline(head, baseline.recipe) if claims and claims.is_judged else None
+        runs = {AFTER: known.report} if known else {}
+        evidence = await self._gather(Evidence(baseline.report, trees.change, runs, claims, earlier), baseline, trees)
         verdict = await asyncio.to_thread(judge, evidence)
         if failures := lasting_failures(evidence, verdict):
             await self._cache.write(memory, Report(tests={**earlier, **failures}))
+        if verdict.green:
+            await self._cache.write(await self._green_path(head, baseline.recipe), evidence.after)
         return verdict
+
+    async def known_baseline(self, commit: str, recipe: Recipe) -> Baseline | None:
+        """Returns a commit's baseline without a run, if a green verdict has already run all tests on its tree."""
+        report = await self._cache.read(await self._green_path(commit, recipe), Report)
+        return Baseline(commit=commit, recipe=recipe, report=report) if report else None
+
+    async def weakened(
+        self, baseline: Baseline, old: str, head: str, edited: Sequence[str], proofs: Sequence[EarlierProof]
+    ) -> list[Finding]:
+        """Proves the tests again whose files were edited since `old`, and returns those that can no longer fail."""
+        there = set((await self._store.files(head)).paths)
+        is_shared = await helper_is_rewritten(self._store, old, head, edited)
+        findings = []
+        for proof in proofs:
+            only = tuple(path for path in proof.test_files if (is_shared or path in edited) and path in there)
+            known = baseline.report.tests
+            tests = [test for test in proof.tests if test not in known or known[test].file in (None, *only)]
+            if only and (lapsed := await self._never_failing(baseline, head, proof.but(tests=tests), only)):
+                # The code has moved on since, so they are the Tester's fault only if their old text still shows it.
+                back = await self._store.diff(head, old)
+                control = await commit_of(self._store, head, back.without(set(back.paths).difference(edited)))
+                as_before = await self._never_failing(baseline, control, proof.but(tests=lapsed), only)
+                cause = "It was edited, and no longer fails when what it tested is missing or spoiled. Put it back."
+                findings += [
+                    Finding(kind="weakened", subject=test, cause=cause, actor="tester")
+                    for test in lapsed
+                    if test not in as_before
+                ]
+        return findings
+
+    async def _never_failing(
+        self, baseline: Baseline, head: str, proof: EarlierProof, only: tuple[str, ...]
+    ) -> list[str]:
+        baseline = baseline.but(commit=proof.since)
+        whole = proof.code_files if proof.is_new else ()
+        trees = await Trees.between(self._store, baseline, head, among=proof.code_files, also=whole)
+        evidence = Evidence(Report(seconds=baseline.report.seconds), trees.change, {})
+        while run := run_to_prove_again(evidence, proof.tests, only, is_new=proof.is_new):
+            report = await self._report(run, baseline, trees, evidence)
+            evidence = replace(evidence, runs={**evidence.runs, run: report})
+        return [test for test in proof.tests if not evidence.can_fail(test, is_new=proof.is_new)]
+
+    async def _green_path(self, commit: str, recipe: Recipe) -> Path:
+        tree = await self._store.git.text("rev-parse", f"{commit}^{{tree}}")
+        return self._cache.path("green", tree, recipe.model_dump_json())
 
     async def _gather(self, evidence: Evidence, baseline: Baseline, trees: Trees) -> Evidence:
         running: dict[Run, asyncio.Task[Report]] = {}
@@ -78,9 +127,9 @@ class Prover:
 
     async def _report(self, run: Run, baseline: Baseline, trees: Trees, evidence: Evidence) -> Report:
         commit, only = await trees.commit_for(run)
-        # The tests' run on the old code serves every attempt at the new code.
+        # The tests' run on the old code serves every attempt at the new code, and a mutant's serves the next verdict.
         kept = self._cache.path("before", commit, baseline.recipe.model_dump_json(), str(self._timeout_s), *only)
-        if run.tree == "before" and (known := await self._cache.read(kept, Report)):
+        if run.tree in ("before", "mutant") and (known := await self._cache.read(kept, Report)):
             return known
         job = CheckJob(
             base=baseline.commit,
@@ -94,7 +143,7 @@ class Prover:
             report = await report_on(job, self._store, self._run, seed=run.seed, ignored=pytest_ignores(baseline, only))
         except InstallFailed as error:
             return failed_install(error, baseline.recipe)
-        if run.tree == "before":
+        if run.tree == "before" or (run.tree == "mutant" and not report.problems):
             await self._cache.write(kept, report)
         return report
 

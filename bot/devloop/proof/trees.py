@@ -4,7 +4,7 @@ import asyncio
 import os
 import posixpath
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self
@@ -14,7 +14,8 @@ from pathspec import GitIgnoreSpec
 from devloop.api import Files
 from devloop.product.objects import ObjectStore
 from devloop.proof.evidence import CANARY, Change, Run
-from devloop.proof.mutations import SOURCE, Mutant, added_lines, mutants, mutated
+from devloop.proof.mutations import MAX_MUTANTS, SOURCE, Mutant, added_lines, mutants, mutated
+from devloop.proof.plan import TEST_MODULE
 from devloop.records.change.patch import EXECUTABLE, REGULAR, File, Patch
 from devloop.records.errors import Rejected
 from devloop.records.proof.reports import Baseline
@@ -69,8 +70,19 @@ class Trees:
     mutants: list[Mutant]
 
     @classmethod
-    async def between(cls, store: ObjectStore, baseline: Baseline, head: str) -> Self:
-        """Reads the change from the baseline's commit to `head`, and splits it by the baseline's recipe."""
+    async def between(
+        cls,
+        store: ObjectStore,
+        baseline: Baseline,
+        head: str,
+        *,
+        among: Collection[str] | None = None,
+        also: Sequence[str] = (),
+    ) -> Self:
+        """Reads the change from the baseline's commit to `head`, and splits it by the baseline's recipe.
+
+        Mutants are of the added lines, in the files that `among` names if it is given, and of any line in `also`.
+        """
         base, recipe = baseline.commit, baseline.recipe
         patch, old, new = await asyncio.gather(store.diff(base, head), store.files(base), store.files(head))
         tests = [path for path in patch.paths if recipe.is_test(path)]
@@ -85,9 +97,13 @@ class Trees:
         # A Tester's conftest.py is there to give fixtures. It is suspect only if it reaches into the runner.
         hooks = [path for path in of_runner if path in code or _adds_hook(*await _texts(path, old, new))]
         written = (path for path in code if path in patch.written and patch.written[path].mode in (REGULAR, EXECUTABLE))
-        spoilable = [path for path in written if SOURCE.search(path) and path not in settings][:_MAX_SOURCES]
-        sources = {path: await _texts(path, old, new) for path in spoilable}
+        chosen = (path for path in (*written, *also) if among is None or path in among)
+        spoilable = [path for path in dict.fromkeys(chosen) if SOURCE.search(path) and path not in settings]
+        sources = {path: await _texts(path, old, new) for path in spoilable[:_MAX_SOURCES]}
         spoiled = await asyncio.to_thread(mutants, sources)
+        if whole := {path: ("", text) for path, (_, text) in sources.items() if path in also}:
+            wider = await asyncio.to_thread(mutants, whole)
+            spoiled = list(dict.fromkeys([*spoiled[: MAX_MUTANTS // 2], *wider, *spoiled]))[:MAX_MUTANTS]
         edited = sorted(set(tests).intersection(old.paths))
         change = Change(
             tests,
@@ -129,17 +145,32 @@ class Trees:
         """Returns a commit of the base with these paths as the change leaves them."""
         chosen = set(paths)
         written = {path: file for path, file in self.patch.written.items() if path in chosen}
-        return await self._commit(self.base, Patch(written=written, removed=sorted(chosen.difference(written))))
+        return await commit_of(
+            self.store, self.base, Patch(written=written, removed=sorted(chosen.difference(written)))
+        )
 
     async def _with(self, parent: str, contents: Mapping[str, bytes]) -> str:
         written = {}
         for path, content in contents.items():
             mode = self.patch.written[path].mode if path in self.patch.written else REGULAR
             written[path] = File(blob=await self.store.add_blob(content), mode=mode)
-        return await self._commit(parent, Patch(written=written))
+        return await commit_of(self.store, parent, Patch(written=written))
 
-    async def _commit(self, parent: str, patch: Patch) -> str:
-        return await self.store.commit(parent, patch, "A tree to test", "devloop", when=_ANY_TIME)
+
+async def commit_of(store: ObjectStore, parent: str, patch: Patch) -> str:
+    """Commits a tree that is only run. No branch leads to it."""
+    return await store.commit(parent, patch, "A tree to test", "devloop", when=_ANY_TIME)
+
+
+async def helper_is_rewritten(store: ObjectStore, old: str, new: str, test_files: Sequence[str]) -> bool:
+    """Tells whether a line was changed or removed in code that tests share, which may weaken any of them."""
+    before, after = await store.files(old), await store.files(new)
+    for path in test_files:
+        if SOURCE.search(path) and not TEST_MODULE.search(path):
+            was, now = await _texts(path, before, after)
+            if was and added_lines(now, was):
+                return True
+    return False
 
 
 async def _texts(path: str, old: Files, new: Files) -> tuple[str, str]:

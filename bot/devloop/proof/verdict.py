@@ -28,7 +28,7 @@ def judge(evidence: Evidence) -> Verdict:
     flaky = [test for test in _unsteady(evidence) if test not in of_tests and test not in waived]
     set_aside = {*of_tests, *flaky, *waived}
     hopeful = [test for test in evidence.hopeful if test not in set_aside and not of_runs]
-    proven = [test for test in hopeful if evidence.failed_for_real(test) or evidence.objected(test)]
+    proven = [test for test in evidence.provable if test not in set_aside and not of_runs and evidence.can_fail(test)]
     steady = [test for test in after.having("passed") if test not in set_aside]
     criteria = [_result(criterion, evidence, proven, steady) for criterion in _claims(evidence).criteria]
     is_red = bool(findings or of_tests)
@@ -44,6 +44,9 @@ def judge(evidence: Evidence) -> Verdict:
         "already_skipped": [test for test in baseline.having("skipped") if after.status(test) == "skipped"],
         "failing_checks": [check for check in after.checks if _fails(after, check) and _fails(baseline, check)],
         "retired": retired,
+        "rewritten": [
+            test for test in evidence.needing("old_tests") if test in baseline.tests and test not in set_aside
+        ],
         "waived": waived,
         "edited_tests": list(map(shown, change.edited_tests)),
         "changed_settings": list(map(shown, change.settings)),
@@ -79,7 +82,7 @@ def judge_tests(evidence: Evidence) -> list[Finding]:
         if criterion.preserves:
             is_hopeless = any(before.status(test) == "failed" for test in tests)
         else:
-            is_hopeless = bool(tests) and passing == tests
+            is_hopeless = bool(tests) and passing == tests and not criterion.is_new
         if is_hopeless or (criterion.tests and not (tests or elsewhere or evidence.before_is_partial)):
             findings.append(_gap(criterion, tests, evidence))
     return findings[:MAX_FINDINGS]
@@ -107,10 +110,11 @@ def _claims(evidence: Evidence) -> Claims:
 
 def _excused(evidence: Evidence, findings: Iterable[Finding]) -> tuple[dict[str, Finding], list[str], list[str]]:
     """Returns each test's first finding that stands, the waived tests, and those that a quotation retires."""
-    claims, old = _claims(evidence), evidence.baseline.tests
+    claims = _claims(evidence)
+    old = dict.fromkeys(claims.owed, Outcome(status="passed")) | evidence.baseline.tests
     waivable = set(named(claims.waived, {**old, **evidence.before.tests, **evidence.after.tests}))
     quoted = [name for name, quotation in claims.allowed_edits.items() if quotation.strip()]
-    allowed = {test for test in named(quoted, old) if evidence.change.edited_tests}
+    allowed = {test for test in named(quoted, old) if evidence.change.edited_tests or test in claims.owed}
     standing: dict[str, Finding] = {}
     waived, retired = [], []
     for finding in findings:
@@ -139,6 +143,11 @@ def _test_findings(evidence: Evidence) -> Iterator[Finding]:
             yield _failure("flaky", test, outcome, "It failed when this same code was tested earlier")
     for test in evidence.lost(after):
         yield _lost(test, after, "tester" if _tester_lost(test, evidence) else "coder")
+    families = {test.partition("[")[0] for test in after.tests}
+    is_whole = not after.problems and all(each.scope != "file" for each in evidence.own.values())
+    for test in _claims(evidence).owed:
+        if is_whole and test.partition("[")[0] not in families:
+            yield _lost(test, after, "tester")
     yield from _silenced(evidence)
     yield from _control_findings(evidence)
 
@@ -149,7 +158,9 @@ def _own_findings(evidence: Evidence) -> Iterator[Finding]:
     for test, outcome in evidence.own.items():
         if outcome.status == "failed":
             cause = "It could not be loaded" if outcome.scope == "file" else "It fails"
-            yield _failure("failed", test, outcome, cause, "coder" if evidence.change.code else "tester")
+            yield _failure(
+                "failed", test, outcome, cause, "coder" if evidence.change.code or evidence.claims else "tester"
+            )
         elif outcome.status == "skipped":
             actor: Actor = "tester" if evidence.before.status(test) == "skipped" else "coder"
             yield _lost(test, evidence.after, actor, old=False)
@@ -301,6 +312,8 @@ def _gap(criterion: Criterion, tests: list[str], evidence: Evidence) -> Finding:
             cause += " The repository's test command does not reach that folder."
     elif criterion.preserves:
         cause = f"It preserves behaviour, so its tests must pass on the old code too: {listed}."
+    elif criterion.is_new:
+        cause = f"No assertion of its tests failed, even when the new code was spoiled: {listed}. Assert exact results."
     elif not not_passed:
         cause = f"Its tests pass without the change, so they prove nothing: {listed}."
     else:

@@ -5,11 +5,15 @@ from typing import Literal
 from pydantic import Field
 
 from devloop.records.base import Maybe, Record, Text
+from devloop.records.change.model import Coverage
+from devloop.records.change.plan import ChangeUnit, PlannedRequirement
+from devloop.records.change.tasks import Excerpt
 from devloop.records.design.brief import Brief, without_copied_shapes
 from devloop.records.design.model import Conventions, Design, Sdd, UnitDesign
 from devloop.records.integration.cases import Case
 from devloop.records.integration.job import Release
 from devloop.records.prd.model import Feedback, Prd
+from devloop.records.proof.recipe import Recipe
 from devloop.records.runs import RunResult
 from devloop.records.triage import Triage
 
@@ -50,18 +54,35 @@ class UnitTask(Record):
     """Holds what Coder and Tester are both told. Neither may see an integration case."""
 
     prd: Prd
-    conventions: Conventions
-    unit: UnitDesign
-    dependencies: list[UnitDesign]
-    brief: Brief  # the three above as a prompt shows them, with the pins and what has changed
-    guide: str  # the stack's, for this role and unit
-    files: dict[str, str | None]  # already in the workspace, with the text of those that are short enough to show
+    unit: UnitDesign | ChangeUnit  # of new software, or of a change
+    requirements: list[PlannedRequirement]  # those that this work must meet
+    recipe: Recipe
+    guides: dict[str, str] = Field(default_factory=dict)  # the repository's AGENTS.md and the like, by path
+    files: dict[str, str | None]  # that it will surely open, with the text of those that are shown whole
+    excerpts: list[Excerpt] = Field(default_factory=list)  # of those that are shown in part
+
+    # Only new software has these.
+    paths: list[str] = Field(default_factory=list)  # of the unit's code, from the repository's top
+    conventions: Maybe[Conventions] = None
+    dependencies: list[UnitDesign] = Field(default_factory=list)
+    brief: Maybe[Brief] = None  # the unit and those two as a prompt shows them, with what has changed
+    guide: str = ""  # the stack's, for this role
+    reports: list[str] = Field(default_factory=list)  # people's words about the bugs that it must mend
+
+    # Only a change has these.
+    others: list[ChangeUnit] = Field(default_factory=list)
+    habits: list[str] = Field(default_factory=list)  # of the repository, as the PM found them
+    situation: list[str] = Field(default_factory=list)  # the paths that the change has touched so far
 
 
 class CodeTask(UnitTask):
     """Asks the Coder for a unit's code, and is answered by Done, Dispute or Blame."""
 
     mode: Literal["implement", "retry", "revise", "repair"]
+    approach: str = ""  # notes from the plan, which nobody has tried
+    subjects: list[str] = Field(default_factory=list)  # of the recent commits
+    has_code: bool = False  # what it last handed in is in the workspace
+    has_tests: bool = False  # the Tester's new files are in the workspace
     history: list[RunResult] = Field(default_factory=list)  # failed runs, oldest first
     evidence: Maybe[str] = None
     rulings: list[str] = Field(default_factory=list)
@@ -70,23 +91,28 @@ class CodeTask(UnitTask):
 
 
 class SuiteTask(UnitTask):
-    """Asks the Tester for a unit's tests. `dispute` is answered by Ruling; the other modes by Done."""
+    """Asks the Tester for a unit's tests.
 
-    mode: Literal["write", "revise", "review", "strengthen", "regression", "dispute"]
-    concern: str = ""  # the failures, survivors, evidence or dispute that the mode is about
+    It answers with Coverage, or with Done if each test's name holds its criterion. `dispute` is answered by Ruling or
+    Coverage, and `reproduce` by Reproduced or NotReproduced.
+    """
+
+    mode: Literal["write", "revise", "review", "strengthen", "regression", "dispute", "reproduce"]
+    concern: str = ""  # the findings, the evidence, the dispute or the report that the mode is about
+    coverage: Maybe[Coverage] = None  # its last answer, whose files are in the workspace
 
 
 class Done(Record):
     """The files are ready."""
 
-    summary: str = Field(description="One sentence")
+    summary: str = Field(description="Of code, the commit message")
 
 
 class Dispute(Record):
     """A test contradicts the contract."""
 
     test: str
-    quote: Text = Field(description="Exact words of the contract or requirement")
+    quote: Text = Field(description="Exact words of the request, the plan or a contract")
     reason: Text
 
 
@@ -126,19 +152,20 @@ class TriageTask(Record):
 
     mode: Literal["integration", "blame"]
     prd: Prd
-    design: Design
+    design: Maybe[Design] = None  # of new software
+    units: list[ChangeUnit] = Field(default_factory=list)  # of a change
     run_id: str
     result_path: str
     involves: list[str]  # the units that were called
     cases: list[str] = Field(default_factory=list)  # that failed
-    files: dict[str, str]  # all that evidence may cite, by path
+    files: dict[str, str]  # those that are shown, by path. Evidence may cite any of the product's too
     earlier: list[Triage] = Field(default_factory=list)  # diagnoses that did not end the failures
     may_be_flake: bool = True
 
     @property
-    def abridged_design(self) -> Design:
+    def abridged_design(self) -> Design | None:
         """Returns the design without the shapes copied from the requirement, for a prompt that shows both."""
-        return without_copied_shapes(self.design, self.prd)
+        return self.design and without_copied_shapes(self.design, self.prd)
 
 
 Task = PrdTask | DesignTask | CodeTask | SuiteTask | IntegrationTask | TriageTask

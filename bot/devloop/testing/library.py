@@ -15,9 +15,9 @@ from devloop.product.origins import Tips
 from devloop.product.sources import Source
 from devloop.records.change.model import Coverage
 from devloop.records.change.plan import Place, Plan, PlannedRequirement
-from devloop.records.change.tasks import Implemented
 from devloop.records.errors import UsageError
 from devloop.records.project import NewProject, Origin, Project
+from devloop.records.tasks import Done
 from devloop.testing.script import Script
 from devloop.testing.scripted import ModelReply, ToolCall, reply, submit, write
 
@@ -109,7 +109,7 @@ COVERAGE = Coverage(tests={"R1": [named("runs_are_collapsed")]})
 
 
 def codes(source: str = FIXED, *also: ToolCall, message: str = PLAN.title) -> ModelReply:
-    return reply(write(CODE_PATH, source), *also, submit(Implemented(commit_message=message)))
+    return reply(write(CODE_PATH, source), *also, submit(Done(summary=message)))
 
 
 def writes_tests(source: str = NEW_TESTS, coverage: Coverage = COVERAGE, *also: ToolCall) -> ModelReply:

@@ -1,15 +1,13 @@
 """The Coder makes one attempt at one unit."""
 
-from devloop.api import Blame, CodeTask, Context, Dispute, Done, Implemented, ImplementTask, Record, RoleName
-from devloop_plugins.roles.prd_tool import prd_tool
+from devloop.api import Blame, CodeTask, Context, Dispute, Done, Record, RoleName
+from devloop_plugins.roles.prd_tool import prd_tools
 
 _STEPS = {
     "implement": "Write the code",
     "retry": "Fix what failed",
-    "revise": "Bring the code up to the new contract",
+    "revise": "Bring the code up to date",
     "repair": "Fix what triage found",
-    "change": "Make the change",
-    "fix": "Fix what failed",
 }
 
 
@@ -21,11 +19,4 @@ class Coder:
         answers = [answer for answer, allowed in offered.items() if allowed]
         await context.plan(_STEPS[task.mode])
         prompt = context.prompt(f"coder/{task.mode}", task=task)
-        return await context.ask(context.prompt("coder/system"), prompt, answers, [prd_tool(task.prd, context)])
-
-    async def run_change(self, task: ImplementTask, context: Context) -> Record:
-        offered: dict[type[Record], bool] = {Implemented: True, Dispute: task.may_dispute, Blame: task.may_blame}
-        answers = [answer for answer, allowed in offered.items() if allowed]
-        await context.plan(_STEPS[task.mode])
-        prompt = context.prompt(f"change/coder/{task.mode}", task=task)
-        return await context.ask(context.prompt("change/coder/system"), prompt, answers)
+        return await context.ask(context.prompt("coder/system"), prompt, answers, prd_tools(task, context))

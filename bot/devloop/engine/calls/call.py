@@ -70,7 +70,7 @@ class _Call(Generic[AnswerT, AcceptedT]):
         self._context = CallContext(ctx, assignment, key, self._clock)
         self._began = time.monotonic()
         # What the work itself changes (the draft, the units' states) doesn't make it another task.
-        self._digest = digest(key.heading, assignment.task.model_dump_json(exclude={"files", "situation"}))
+        self._digest = digest(key.heading, assignment.task.model_dump_json(exclude={"files", "excerpts", "situation"}))
         earlier = ctx.state.agents.get(self._key)
         self._resuming = earlier is not None and earlier.resumes == self._digest
 

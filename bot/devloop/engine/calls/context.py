@@ -142,7 +142,7 @@ class CallContext(Generic[AnswerT, AcceptedT]):
         return await self._check(answer)
 
     def _common_tools(self) -> list[Tool]:
-        if isinstance(self._assignment.task, ChangeTask):
+        if not self._ctx.state.project.is_new:
             return []  # these calls are short, and every request would pay for the tools' descriptions
         return agent_tools(self._ctx.store, self._ctx.account.memory, self._call, self.todos)
 

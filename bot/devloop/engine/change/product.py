@@ -59,6 +59,8 @@ class Product:
         """Returns the run of the recipe on a commit, or on the base if people's commits have left it with none."""
         recipe = (self.grown or self.base).recipe
         if await self.tree(commit) != await self.tree(self.base.commit):
+            if known := await self.prover.known_baseline(commit, self.base.recipe):
+                return known
             with suppress(NoBaseline):
                 return await self.prover.baseline(commit, [recipe], may_omit=False)
         return await self.prover.baseline(self.base.commit, [recipe], may_omit=False)

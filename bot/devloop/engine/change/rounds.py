@@ -1,13 +1,12 @@
 """Decides what a round of a change must still do, what is claimed of it, and what a verdict means for it. No I/O.
 
-A round is judged against its own start, so a test that an earlier round added is an old test to it. The whole change
-is judged against the base.
+A unit is judged against the head that it lands on, and the whole change against the base.
 """
 
 from collections.abc import Iterator, Sequence
 
 from devloop.engine.rules.verdicts import WHOLE_RUN
-from devloop.records.change.model import AllowedEdit, Change, OldTestEdit, Proof, Work
+from devloop.records.change.model import Change, OldTestEdit, Proof, Work
 from devloop.records.change.plan import PlannedRequirement
 from devloop.records.change.shipped import ShippedChange, ShippedCriterion
 from devloop.records.proof.verdict import Claims, Criterion, Finding, Verdict
@@ -30,6 +29,13 @@ def next_requirement_id(change: Change) -> str:
     return f"R{max((int(name[1:]) for name in used if name[0] == 'R'), default=0) + 1}"
 
 
+def fix_requirement(state: Snapshot, unit_id: str) -> PlannedRequirement:
+    """Returns the requirement that a regression test is written for. The evidence beside it says what the fault is."""
+    fixes = sum(name.startswith(f"{unit_id}.FIX") for name in state.change.proofs)
+    name = f"{unit_id}.FIX{fixes + 1}" if state.project.is_new else next_requirement_id(state.change)
+    return PlannedRequirement(id=name, text="The fault that is described below is gone.")
+
+
 def testable(requirements: Sequence[PlannedRequirement]) -> list[PlannedRequirement]:
     return [each for each in requirements if each.kind != "untestable"]
 
@@ -41,52 +47,28 @@ def standing_proofs(change: Change) -> list[Proof]:
     return [proof for proof in proofs if proof and proof.requirement in planned]
 
 
+def criterion_of(requirement: PlannedRequirement, tests: list[str]) -> Criterion:
+    """Returns what is claimed of a requirement. Only a design's criteria are about new software."""
+    name = requirement.id
+    return Criterion(id=name, tests=tests, preserves=requirement.kind == "preserves", is_new=".AC" in name)
+
+
 def claims_for(state: Snapshot, work: Work | None) -> Claims:
-    """Returns what is claimed of the present round with a unit's work in it, or of the whole change."""
-    change = state.change
-    assert change
-    is_whole = work is None or work.is_repair
-    proofs = [proof for proof in standing_proofs(change) if is_whole or proof.since == change.start]
+    """Returns what is claimed of the whole change, with the work that mends it if there is any.
+
+    New software is too large to be proven again at once, so what its units' verdicts showed stands.
+    """
+    change, is_new = state.change, state.project.is_new
+    proofs = [] if is_new else standing_proofs(change)
     tests = {proof.requirement.id: proof.tests for proof in proofs} | (work.coverage.tests if work else {})
     requirements = testable([*(proof.requirement for proof in proofs), *(work.requirements if work else [])])
-    edits: list[OldTestEdit] = [edit for edit in change.edits if is_whole or edit.since == change.start]
+    edits: list[OldTestEdit] = [*change.edits, *(work.coverage.edits if work else [])]
     return Claims(
-        criteria=[
-            Criterion(id=each.id, tests=tests.get(each.id, []), preserves=each.kind == "preserves")
-            for each in sorted(requirements, key=lambda each: (len(each.id), each.id))
-        ],
-        allowed_edits={edit.test: edit.quote for edit in [*edits, *(work.coverage.edits if work else [])]},
+        criteria=[criterion_of(each, tests.get(each.id, [])) for each in requirements],
+        allowed_edits=dict.fromkeys(change.retired, "Its contract has changed.") | {e.test: e.quote for e in edits},
         waived=[bug.test_name for bug in state.bugs.values() if bug.status == "wontfix" and bug.test_name],
-        is_strict=is_whole and state.project.is_new,
-    )
-
-
-def gaps_to_close(change: Change, work: Work, verdict: Verdict) -> list[Finding]:
-    """Returns the gaps in a unit's own requirements, and those that it has torn in what the round had proven."""
-    proven = (proof for proof in standing_proofs(change) if proof.result and proof.result.status != "unproven")
-    owed = {each.id for each in work.requirements}
-    owed |= {proof.requirement.id for proof in proven if proof.since == change.start and not work.is_repair}
-    return [gap for gap in verdict.gaps if gap.subject in owed]
-
-
-def with_proofs(change: Change, work: Work, verdict: Verdict) -> Change:
-    """Returns the change with what a unit's green verdict has shown."""
-    assert change.start
-    results, coverage = {each.id: each for each in verdict.criteria}, work.coverage
-    proofs = {name: proof.but(tests=coverage.tests.get(name, proof.tests)) for name, proof in change.proofs.items()}
-    for each in work.requirements:
-        proofs[each.id] = Proof(
-            requirement=each,
-            since=change.start,
-            is_on_base=change.base is not None and change.start == change.base.commit,
-            tests=coverage.tests.get(each.id, []),
-            untested=coverage.untested.get(each.id, ""),
-            result=results.get(each.id),
-        )
-    return change.but(
-        proofs=proofs,
-        merged=[name for name in change.merged if name not in {each.id for each in work.requirements}],
-        edits=[*change.edits, *(AllowedEdit(**dict(edit), since=change.start) for edit in coverage.edits)],
+        is_strict=is_new,
+        is_judged=is_new and work is None,
     )
 
 
@@ -139,6 +121,7 @@ def _shipped_criterion(proof: Proof, verdict: Verdict) -> ShippedCriterion:
     passing = {*verdict.proven, *verdict.guards, *verdict.unproven}
     if result and result.status == "unproven" and earlier and earlier.tests and passing.issuperset(earlier.tests):
         result = earlier
+    result = result or earlier
     status, tests = (result.status, result.tests) if result else ("untestable", [])
     return ShippedCriterion.model_validate(
         {"id": requirement.id, "text": requirement.text, "status": status, "tests": tests}

@@ -30,7 +30,6 @@ from devloop.records.actions import (
     SignOff,
     Start,
 )
-from devloop.records.base import Tree
 from devloop.records.errors import IllegalTransition, UsageError
 from devloop.records.messages import Message, Notice, Suggestion
 from devloop.records.prd.model import Feedback
@@ -42,7 +41,7 @@ MAX_WAITING_MESSAGES = 200
 MAX_WAITING_CHARACTERS = 2_000_000
 
 
-def act(step: Step, action: Action, message: Message, drafts: dict[str, Tree]) -> None:
+def act(step: Step, action: Action, message: Message) -> None:
     """Carries out an action. Raises UsageError, before it has changed the project, if it doesn't apply."""
     project = step.state.project
     if isinstance(action, Reply):
@@ -53,7 +52,7 @@ def act(step: Step, action: Action, message: Message, drafts: dict[str, Tree]) -
         raise UsageError("Nothing was built, and DevLoop is not working on this. /start asks for a build.")
     elif isinstance(action, Resume):
         step.emit(events.ResumeRequested(by=message.author))
-        resume(step, action, drafts)
+        resume(step, action)
     elif project.ended:
         ended = "abandoned" if project.status == "abandoned" else "signed off"
         raise UsageError(f"This project was {ended}, so it takes no more changes. Start a new one instead.")

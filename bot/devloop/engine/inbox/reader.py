@@ -7,14 +7,12 @@ import structlog
 
 from devloop.api import Command, Invocation
 from devloop.comments.parser import parse_command, parse_comment
-from devloop.engine.build.draft import draft_code
 from devloop.engine.inbox.actions import act, calls_for_work, close, reopen, reply
 from devloop.engine.inbox.resume import NothingToResume
 from devloop.engine.rules.transitions import note_commits, resume_listening, shelve_if_closed
 from devloop.engine.services import ProjectContext
 from devloop.records import events
 from devloop.records.actions import Abandon, Action, Approve, GiveFeedback, Pause, Reply, Resume, SetBudget, SignOff
-from devloop.records.base import Tree
 from devloop.records.errors import UsageError
 from devloop.records.messages import Message, Notice, Suggestion
 from devloop.records.snapshot import Snapshot
@@ -83,13 +81,13 @@ def _mark_read(step: Step, message: Message) -> None:
 
 
 async def _act_on(ctx: ProjectContext, message: Message, actions: Sequence[Action]) -> None:
-    drafts = await _prepare(ctx, [action for action in actions if isinstance(action, Resume)])
+    await _prepare(ctx, [action for action in actions if isinstance(action, Resume)])
     async with ctx.store.step() as step:
         _mark_read(step, message)
         if message.kind == "visibility":
             step.set_project(origin=step.state.project.origin.but(private=message.text == "private"))
         elif message.kind not in _NOTIFICATIONS:
-            _apply(step, message, actions, drafts)
+            _apply(step, message, actions)
         elif message.kind == "merge":
             note_commits(step, message)
         else:
@@ -104,13 +102,13 @@ def _open_or_close(step: Step, message: Message) -> None:
         step.set_progress(steered_at=message.at)
 
 
-def _apply(step: Step, message: Message, actions: Sequence[Action], drafts: dict[str, Tree]) -> None:
+def _apply(step: Step, message: Message, actions: Sequence[Action]) -> None:
     was_blocked, waiting = step.state.stop is not None, len(step.state.progress.feedback)
     if not step.state.listening and any(calls_for_work(step.state, action) for action in actions):
         resume_listening(step)
     for action in actions:
         try:
-            act(step, action, message, drafts)
+            act(step, action, message)
         except UsageError as refusal:
             lifted_by_its_feedback = isinstance(action, Resume) and was_blocked and step.state.project.at_work
             if not lifted_by_its_feedback:
@@ -148,8 +146,8 @@ def _reply(headline: str, *suggestions: Suggestion) -> Reply:
     return Reply(notice=Notice(kind="reply", headline=headline, suggestions=suggestions))
 
 
-async def _prepare(ctx: ProjectContext, resumes: Sequence[Resume]) -> dict[str, Tree]:
-    """Does the git work that a choice needs, and reads the drafts that it may archive. Repeating it is harmless."""
+async def _prepare(ctx: ProjectContext, resumes: Sequence[Resume]) -> None:
+    """Does the git work that a choice needs. Repeating it is harmless."""
     choices = {action.choice for action in resumes}
     if "reset_hard" in choices and "dirty_tree" in ctx.state.unsettled_stops:
         await ctx.store.catch_up_git()  # or our own uncommitted files would be set aside too
@@ -159,5 +157,3 @@ async def _prepare(ctx: ProjectContext, resumes: Sequence[Resume]) -> dict[str, 
             "GIT_LITERAL_PATHSPECS": "0",
         }
         await ctx.git.run("stash", "push", "--include-untracked", "--message", "set aside by /resume", env=identity)
-    may_restart = "restart_fresh" in choices or (choices and "recovery" in ctx.state.unsettled_stops)
-    return await draft_code(ctx, ctx.state.units.graph if may_restart else [])

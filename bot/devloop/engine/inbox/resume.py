@@ -1,21 +1,17 @@
 """Carries out `/resume`, with its choices."""
 
-from collections.abc import Mapping
 from datetime import timedelta
 
-from devloop.engine.build.judge import give_up
 from devloop.engine.calls.journal import forget_call
-from devloop.engine.rules.revisions import archive_unit
+from devloop.engine.change.build.results import give_up
 from devloop.engine.rules.transitions import free_unit, leave_draft, unblock
 from devloop.records.actions import Resume
 from devloop.records.agent_state import ROLE_TITLES, agent_key
-from devloop.records.base import Tree, under
 from devloop.records.errors import UsageError
 from devloop.records.progress import Commit, Repairs
 from devloop.records.project import BlockedReason
 from devloop.records.snapshot import Snapshot
 from devloop.records.units import Unit
-from devloop.store import layout
 from devloop.store.step import Step
 
 RESUME_TOKEN_LIFE = timedelta(hours=24)
@@ -43,25 +39,25 @@ def expire_tokens(step: Step) -> None:
             step.log("system", "resume_token_expired", f"{agent.label} will start afresh")
 
 
-def restart_expired(step: Step, drafts: Mapping[str, Tree]) -> None:
+def restart_expired(step: Step) -> None:
     expire_tokens(step)
     for unit in step.state.units.units if step.state.project.blocked_reason == "recovery" else []:
         coder = step.state.agents.get(agent_key("coder", unit.id))
         if unit.status == "coding" and coder and coder.status == "paused" and not coder.resume_token:
-            _start_empty(step, unit.id, drafts)
+            _start_empty(step, unit.id)
 
 
-def resume(step: Step, action: Resume, drafts: Mapping[str, Tree]) -> None:
-    """Lifts the stop as the action chooses. `drafts` holds each unit's code, for `restart_fresh` to archive."""
+def resume(step: Step, action: Resume) -> None:
+    """Lifts the stop as the action chooses."""
     units, reasons = _chosen_units(step.state, action), step.state.unsettled_stops
     _check(step.state, action, units)
     if action.choice == "restart_fresh":
         _forget_calls(step, action.target)
     if action.choice != "abort":
-        restart_expired(step, drafts)
+        restart_expired(step)
     for unit in (step.state.units[unit.id] for unit in units):
         if action.choice == "restart_fresh" and action.target in (None, "coder", unit.id):
-            _start_empty(step, unit.id, drafts)
+            _start_empty(step, unit.id)
         elif action.choice == "abort" and unit.status != "blocked":
             give_up(step, unit.id, "aborted", "a person aborted the attempt")
         elif action.choice != "abort" and unit.status == "blocked":
@@ -88,14 +84,14 @@ def _forget_calls(step: Step, target: str | None) -> None:
             forget_call(step, agent.key)
 
 
-def _start_empty(step: Step, unit_id: str, drafts: Mapping[str, Tree]) -> None:
-    archive_unit(step, unit_id, under("draft", drafts.get(unit_id, {})))
-    step.replace_folder(layout.draft_code(unit_id), {})
-    if (change := step.state.change) and (work := change.work.get(unit_id)):
+def _start_empty(step: Step, unit_id: str) -> None:
+    change, kept = step.state.change, ""
+    if work := change.work.get(unit_id):
         leave_draft(step, "coder", unit_id)  # its folder stays until the unit passes
         step.set_change(work=change.work | {unit_id: work.but(code=None, message="")})
+        kept = f"; what it had handed in is the commit {work.code}" if work.code else ""
     free_unit(step, unit_id, failed_runs=[], tester_job=None)
-    step.log("system", "draft_archived", f"{unit_id} starts again from nothing", f"unit/{unit_id}")
+    step.log("system", "draft_archived", f"{unit_id} starts again from nothing{kept}", f"unit/{unit_id}")
 
 
 def _chosen_units(state: Snapshot, action: Resume) -> list[Unit]:

@@ -3,14 +3,11 @@
 from dataclasses import dataclass, field
 
 from devloop.engine.rules import stops
-from devloop.engine.rules.revisions import archive_unit
 from devloop.engine.rules.transitions import block, change_unit, reset_unit
 from devloop.records import events
-from devloop.records.base import FieldOf, Tree, subtree
 from devloop.records.progress import Repairs
 from devloop.records.triage import Remedy, Triage
-from devloop.records.units import TesterJob, Unit
-from devloop.store import layout
+from devloop.records.units import TesterJob
 from devloop.store.step import Step
 
 MAX_FLAKES_IN_A_ROW = 3
@@ -24,7 +21,6 @@ class FailedRun:
     report: str  # what failed, in words
     signature: str  # the same for the same failure
     involves: list[str]
-    committed: Tree
     cases: list[str] = field(default_factory=list)
     failed_assertion: bool = False
     blamer: str | None = None  # the unit whose Coder raised it, if it did not come from L2
@@ -41,11 +37,11 @@ def apply_remedy(step: Step, remedy: Remedy, triage: Triage, failed: FailedRun) 
         _repair(step, triage, failed)
 
 
-def count_design_round(step: Step, triage: Triage, report: str, committed: Tree) -> None:
+def count_design_round(step: Step, triage: Triage, report: str) -> None:
     """Spends a round on the Architect's patch, and resets the affected units that the patch did not."""
     for unit in step.state.units.units:
         if unit.id in triage.affected_units and unit.status != "pending":
-            _reset(step, unit.id, committed, evidence=_evidence(triage, report))
+            reset_unit(step, unit.id, evidence=_evidence(triage, report))
     units = step.state.units.but(l2_rounds=step.state.units.l2_rounds + 1)
     step.set(units=units)
     if units.l2_rounds >= units.l2_budget:
@@ -87,14 +83,9 @@ def _repair(step: Step, triage: Triage, failed: FailedRun) -> None:
         else:
             has_code = step.state.units[unit_id].status == "passed"
             job = TesterJob(mode="regression", concern=evidence) if has_code else None
-            _reset(step, unit_id, failed.committed, evidence=evidence, tester_job=job)
+            reset_unit(step, unit_id, evidence=evidence, tester_job=job)
     if failed.blamer and failed.blamer not in culprits:
         reset_unit(step, failed.blamer)
-
-
-def _reset(step: Step, unit_id: str, committed: Tree, **changes: FieldOf[Unit]) -> None:
-    archive_unit(step, unit_id, subtree(committed, layout.unit(unit_id)))
-    reset_unit(step, unit_id, **changes)
 
 
 def _evidence(triage: Triage, report: str) -> str:

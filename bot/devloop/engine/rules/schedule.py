@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Literal
 
 from devloop.records.base import digest
-from devloop.records.design.graph import build_order, chain_lengths, dependencies
+from devloop.records.design.graph import chain_lengths
 from devloop.records.snapshot import Snapshot
-from devloop.records.units import Unit, Units, Verdict
+from devloop.records.units import Unit, Units
 
 Phase = Literal[
     "ship",
@@ -104,28 +104,9 @@ def ready_units(state: Snapshot) -> list[str]:
 
 
 def settled_units(state: Snapshot) -> set[str]:
-    """Lists the units that have passed, by a verdict that saw what is there now."""
-    if state.change:  # each verdict is on the whole tree, with all the units that passed before it
-        return {unit.id for unit in state.units.units if unit.status == "passed"}
-    settled: set[str] = set()
-    for unit in map(state.units.__getitem__, build_order(state.units.graph)):
-        verdict = unit.verdict if unit.status == "passed" and settled.issuperset(unit.depends_on) else None
-        if verdict and verdict == verdict_for(state, unit.id, verdict.code, verdict.tests):
-            settled.add(unit.id)
-    return settled
-
-
-def verdict_for(state: Snapshot, unit_id: str, code: str, tests: str) -> Verdict:
-    """Describes all that a run of this code and these tests would see, as things stand."""
-    assert state.sdd
-    needs = [state.units[need] for need in sorted(dependencies(state.units.graph, unit_id))]
-    packages = [pinned.to_line() for _, pinned in sorted(state.sdd.packages.items())]
-    return Verdict(
-        code=code,
-        tests=tests,
-        dependencies=digest(*packages, *(need.verdict.code for need in needs if need.verdict)),
-        contracts=digest(state.sdd.design.conventions.to_line(), *(need.contract_hash for need in needs)),
-    )
+    """Lists the units that have passed, and whose tests no change to another's contract has put in doubt."""
+    stale = {unit_id for unit_id, built in state.change.built.items() if built.is_stale}
+    return {unit.id for unit in state.units.units if unit.status == "passed"} - stale
 
 
 def gate_open(units: Units, contract_hashes: Mapping[str, str]) -> bool:

@@ -198,3 +198,16 @@ def _longer_calls(project: Project) -> str:
 
 def _longer_runs(project: Project) -> str:
     return _raising("integrator time", format_duration(max(15 * 60_000, 2 * project.integrator_wallclock_ms)))
+
+
+def not_reproduced(bug: Bug, lines: list[str], log: str = "") -> Notice:
+    return Notice(
+        kind="reply",
+        headline=f"{bug.id} could not be reproduced, so nothing was changed.",
+        lines=lines,
+        log=log,
+        suggestions=[
+            Suggestion(type="/bug TEXT", effect="give the exact calls, what you expected and what you got"),
+            Suggestion(type=f"/wontfix {bug.id} NOTE", effect="close it"),
+        ],
+    )

@@ -3,6 +3,8 @@
 Every commit that is named here is one of the product, and lies in the repository's object store.
 """
 
+from collections.abc import Collection
+
 from pydantic import Field
 
 from devloop.records.base import Maybe, Record, Text
@@ -40,6 +42,14 @@ class Coverage(Record):
         """Returns the tests of all requirements, each once."""
         return list(dict.fromkeys(test for tests in self.tests.values() for test in tests))
 
+    def in_unit(self, unit_id: str, known: Collection[str]) -> "Coverage":
+        """Returns it with the whole ids of a unit's criteria, which a Tester writes as its contract does."""
+        whole = {name.removeprefix(f"{unit_id}."): name for name in known}
+        return self.but(
+            tests={whole.get(name, name): tests for name, tests in self.tests.items()},
+            untested={whole.get(name, name): why for name, why in self.untested.items()},
+        )
+
 
 class Work(Record):
     """Holds what has been handed in for a unit that has not passed yet."""
@@ -51,7 +61,10 @@ class Work(Record):
     coverage: Coverage = Coverage(tests={})
     code: Maybe[str] = None  # the Coder's files, as last handed in
     message: str = ""  # the Coder's, for the commit
-    stale: list[str] = Field(default_factory=list)  # its test files that others' verdicts leave out until it passes
+
+    def handed_in(self, role: str) -> str | None:
+        """Returns the commit of the Coder's files, or of the Tester's."""
+        return self.code if role == "coder" else self.tests
 
 
 class Built(Record):
@@ -60,7 +73,8 @@ class Built(Record):
     contract_hash: str  # under which it last passed
     tests: list[str]  # the ids of those that its Tester added
     test_files: list[str]
-    code_files: list[str]  # those that its Coder added
+    code_files: list[str]  # those that it owns, and those that its Coder added
+    is_stale: bool = False  # its tests may fail since another contract changed, and others' verdicts leave them out
 
 
 class Proof(Record):

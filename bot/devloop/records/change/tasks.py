@@ -5,11 +5,10 @@ from typing import Literal
 from pydantic import Field
 
 from devloop.records.base import Maybe, Record, Text
-from devloop.records.change.model import Coverage, OldTestEdit
+from devloop.records.change.model import OldTestEdit
 from devloop.records.change.plan import ChangeUnit, Plan, PlannedRequirement
 from devloop.records.prd.model import Feedback, Prd
 from devloop.records.proof.recipe import Environment, Recipe
-from devloop.records.runs import RunResult
 from devloop.records.triage import Triage
 
 
@@ -73,58 +72,7 @@ class SplitTask(Record):
     triage: Maybe[Triage] = None
 
 
-class Briefing(Record):
-    """Holds what a unit's Coder and its Tester are both told."""
-
-    prd: Prd
-    requirements: list[PlannedRequirement]
-    unit: ChangeUnit
-    others: list[ChangeUnit]
-    conventions: list[str]
-    guides: dict[str, str]
-    recipe: Recipe
-    files: list[Excerpt]  # the places that the PM found
-    situation: list[str]  # the paths that the change has touched so far
-
-
-class ImplementTask(Briefing):
-    """Asks the Coder for a unit's code. It answers with Implemented, Dispute or Blame."""
-
-    mode: Literal["change", "fix"]
-    approach: str  # the PM's notes on the cause and the fix
-    subjects: list[str]  # of the recent commits
-    has_code: bool  # what it last handed in is in the workspace
-    has_tests: bool  # the Tester's files are in the workspace
-    history: list[RunResult]  # failed runs, oldest first
-    evidence: Maybe[str] = None
-    rulings: list[str]
-    may_dispute: bool
-    may_blame: bool
-
-
-class CoverTask(Briefing):
-    """Asks the Tester for a unit's tests.
-
-    It answers with Coverage; `dispute` also with Upheld; `reproduce` with Reproduced or NotReproduced.
-    """
-
-    mode: Literal["cover", "review", "strengthen", "dispute", "reproduce"]
-    concern: str = ""  # the findings, the dispute or the report that the mode is about
-    coverage: Maybe[Coverage] = None  # its last answer, whose files are in the workspace
-
-
-class BlameTask(Record):
-    """Asks the Bug-triager to weigh a Coder's blame. It answers with Diagnosis."""
-
-    mode: Literal["change"] = "change"
-    prd: Prd
-    units: list[ChangeUnit]
-    blamer: str
-    files: dict[str, str]  # all that evidence may cite, by path
-    earlier: list[Triage]  # diagnoses that did not end the trouble
-
-
-ChangeTask = RecipeTask | PlanTask | SplitTask | ImplementTask | CoverTask | BlameTask
+ChangeTask = RecipeTask | PlanTask | SplitTask
 
 
 class RecipeProposal(Record):
@@ -135,18 +83,6 @@ class RecipeProposal(Record):
 
 class NoRecipe(Record):
     """The repository has no tests, or they can't be run here."""
-
-    reason: Text
-
-
-class Implemented(Record):
-    """The change is made."""
-
-    commit_message: Text
-
-
-class Upheld(Record):
-    """The disputed test is right, and stays as it is."""
 
     reason: Text
 

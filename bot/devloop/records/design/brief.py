@@ -1,10 +1,9 @@
-"""Words a unit's terms for its Coder and its Tester: its contract, its packages, and what a revision changed.
+"""Words a unit's terms for its Coder and its Tester: its contract, the conventions, and what a revision changed.
 
 What the person's own words say too is left out, since those are shown beside it.
 """
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -20,8 +19,6 @@ from devloop.records.text import one_line
 
 CITED = "see OpenAPI"
 MAX_CHANGES = 40
-MAX_PINS = 20
-_NAME = re.compile(r"@?[\w./-]*")
 
 
 class Brief(Record):
@@ -29,8 +26,13 @@ class Brief(Record):
     dependencies: list[dict[str, JsonValue]]
     conventions: dict[str, JsonValue]
     requirements: list[Requirement]  # of the PRD, those that no unit's criteria spell out
-    pins: list[str]
     changes: list[str]  # since the files were last accepted
+
+    @property
+    def as_quoted(self) -> list[str]:
+        """Returns its terms as they may be copied from a prompt, with or without the escapes of JSON."""
+        shown = [json.dumps(term, ensure_ascii=False) for term in (self.contract, *self.dependencies, self.conventions)]
+        return [*shown, *(text.replace('\\"', '"') for text in shown)]
 
 
 def brief(prd: Prd, sdd: Sdd, unit_id: str, earlier: Sdd | None = None) -> Brief:
@@ -40,11 +42,10 @@ def brief(prd: Prd, sdd: Sdd, unit_id: str, earlier: Sdd | None = None) -> Brief
     spelt_out = {name for each in design.units for criterion in each.acceptance for name in criterion.requirements}
     is_known = earlier and unit_id in earlier.design.graph
     return Brief(
-        contract=_lean(unit, {"acceptance": {"__all__": {"requirements"}}}),
+        contract=_lean(unit, {"acceptance": {"__all__": {"requirements"}}, "paths": True}),
         dependencies=[_lean(need, {"acceptance": True}) for need in design.dependencies(unit_id)],
-        conventions=_lean(design.conventions, {"packages": True}),
+        conventions=_lean(design.conventions, {}),
         requirements=[each for each in prd.content.requirements if each.id not in spelt_out],
-        pins=chief_pins(sdd, unit.stack),
         changes=contract_changes(earlier, sdd, unit_id) if earlier and is_known else [],
     )
 
@@ -75,16 +76,6 @@ def contract_changes(before: Sdd, after: Sdd, unit_id: str) -> list[str]:
     return found if more <= 0 else [*found[:MAX_CHANGES], f"And {more} more: check the whole contract."]
 
 
-def chief_pins(sdd: Sdd, stack: str) -> list[str]:
-    """Lists the packages that were asked for and, if they are few, what those brought along.
-
-    Each is only a name and a version.
-    """
-    pins = [pin.split()[0].rstrip(";") for pin in sdd.packages[stack].pins]
-    asked_for = set(map(_name, sdd.design.conventions.packages.get(stack, [])))
-    return pins if len(pins) <= MAX_PINS else [pin for pin in pins if _name(pin) in asked_for]
-
-
 def _lean(record: Record, left_out: dict[str, Any]) -> dict[str, JsonValue]:
     return record.model_dump(mode="json", exclude_defaults=True, exclude=left_out)
 
@@ -110,7 +101,7 @@ def _terms(sdd: Sdd, unit_id: str) -> dict[str, Any]:
         **{criterion.id: criterion.text for criterion in unit.acceptance},
         **{f"dependency {need.id}": _promises(need) for need in design.dependencies(unit_id)},
         "conventions": conventions.model_dump(exclude={"notes", "packages"}) | dict.fromkeys(conventions.notes),
-        "packages": dict.fromkeys(chief_pins(sdd, unit.stack)),
+        "packages": dict.fromkeys(name for names in conventions.packages.values() for name in names),
     }
 
 
@@ -141,7 +132,3 @@ def _differences(old: dict[str, Any], new: dict[str, Any], path: tuple[str, ...]
 
 def _was(value: object) -> str:
     return f", which was {one_line(json.dumps(value, ensure_ascii=False), 600)}"
-
-
-def _name(requirement: str) -> str:
-    return re.sub(r"[._]", "-", _NAME.findall(requirement.strip())[0].lower())

@@ -17,6 +17,18 @@ class Criterion(Record):
     id: str
     tests: list[str]  # ids, or `path::name`; a name without its parameters means all of them
     preserves: bool = False  # it must hold before the change as well
+    # It is about new software. A scaffold may pass its test or break it by chance, so mutants then decide.
+    is_new: bool = False
+
+
+class EarlierProof(Record):
+    """Names tests that were proven for a unit which has passed, with all that it takes to prove them again."""
+
+    tests: list[str]
+    since: str  # the commit that was the old code
+    test_files: list[str]
+    code_files: list[str]
+    is_new: bool = False
 
 
 class Claims(Record):
@@ -26,6 +38,9 @@ class Claims(Record):
     allowed_edits: dict[str, str] = Field(default_factory=dict)  # by old test or its file: the words that allow it
     waived: list[str] = Field(default_factory=list)  # tests that a person has taken out of the verdict
     is_strict: bool = False  # what fails in the baseline too is red, since all of the code is DevLoop's to answer for
+    owed: list[str] = Field(default_factory=list)  # tests that must pass, though the baseline lacks them
+    own_code: list[str] = Field(default_factory=list)  # files whose old lines may be spoiled too
+    is_judged: bool = False  # each of its commits has had a verdict, so no test needs proving
 
 
 class Finding(Record):
@@ -60,6 +75,7 @@ class Verdict(Record):
     already_skipped: list[str] = Field(default_factory=list)
     failing_checks: list[str] = Field(default_factory=list)  # in the baseline too
     retired: list[str] = Field(default_factory=list)  # old tests dropped or reversed, as a quotation allows
+    rewritten: list[str] = Field(default_factory=list)  # old tests that now ask for what the old code did not do
     waived: list[str] = Field(default_factory=list)
     edited_tests: list[str] = Field(default_factory=list)  # test files of the base that were changed or removed
     changed_settings: list[str] = Field(default_factory=list)  # manifests, and the test runner's settings

@@ -1,1 +1,1 @@
-"""Makes the moves of a change's units: their drafts, Coder, Tester and verdict."""
+"""Runs the unit loop (L1), in which each unit is coded, tested and tried again."""

@@ -1,30 +1,34 @@
-"""Has the Coder make one attempt at a unit of a change, in a whole checkout."""
+"""Has the Coder make one attempt at a unit, in a whole checkout."""
 
 import asyncio
 
 from devloop.api import Tool
-from devloop.engine.build.coder import MAX_DISPUTES, note_answer, note_fault
-from devloop.engine.build.draft import failed_runs
 from devloop.engine.calls.call import ROLE_FAULTS, call_role
 from devloop.engine.calls.context import Assignment, refuse_if
 from devloop.engine.change.build.briefing import briefing
 from devloop.engine.change.build.combine import judge_work
-from devloop.engine.change.build.draft import AgentDraft, NoArguments, change_work, open_draft
+from devloop.engine.change.build.draft import AgentDraft, NoArguments, change_work, note_hand_in, open_draft
 from devloop.engine.change.build.merging import CONFLICT, conflicted
+from devloop.engine.change.build.results import fail, failed_runs
 from devloop.engine.change.product import Product
 from devloop.engine.change.reading import recent_subjects
 from devloop.engine.change.rounds import as_failure
-from devloop.engine.rules.transitions import leave_draft
+from devloop.engine.rules.transitions import move_unit
 from devloop.engine.rules.verdicts import describe
 from devloop.records.change.checks import may_run_together
 from devloop.records.change.model import Work
 from devloop.records.change.plan import ChangeUnit
-from devloop.records.change.tasks import Implemented, ImplementTask
-from devloop.records.errors import Rejected
-from devloop.records.tasks import Blame, Dispute, Done
+from devloop.records.design.graph import dependencies
+from devloop.records.errors import AgentTimeout, Rejected
+from devloop.records.progress import PendingTriage
+from devloop.records.tasks import Blame, CodeTask, Dispute, Done
 from devloop.records.text import quotes, trimmed
+from devloop.records.units import FailureReason, TesterJob
+from devloop.store.step import Step
 
-CoderAnswer = Implemented | Dispute | Blame
+MAX_DISPUTES = 2
+
+CoderAnswer = Done | Dispute | Blame
 _TESTS_SHOWN = 8000
 
 
@@ -51,6 +55,7 @@ class _CoderCall:
         self._draft = draft
         self._suite_ready = suite_ready
         self._has_seen_tests = bool(self._work.code and self._work.tests)
+        self._terms: list[str] = []
 
     @property
     def _work(self) -> Work:
@@ -58,46 +63,52 @@ class _CoderCall:
 
     async def make(self) -> None:
         ctx, unit_id, task = self._product.ctx, self._design.id, await self._task()
+        self._terms = task.brief.as_quoted if task.brief else []
         run_tests = Tool(
             "run_tests", "Run all tests and checks, with the Tester's new ones.", NoArguments, self._run_tests
         )
-        offered: dict[type[CoderAnswer], bool] = {Implemented: True, Dispute: task.may_dispute, Blame: task.may_blame}
+        offered: dict[type[CoderAnswer], bool] = {Done: True, Dispute: task.may_dispute, Blame: task.may_blame}
         answers = [answer for answer, allowed in offered.items() if allowed]
         tools = [run_tests, *self._draft.tools]
         assignment = Assignment("coder", task, answers, self._check, unit_id, self._draft.workspace, tools)
         try:
             async with call_role(ctx, assignment) as ((answer, commit), step):
                 change_work(step, unit_id, code=commit)
-                leave_draft(step, "coder", unit_id)
-                if isinstance(answer, Implemented):
-                    change_work(step, unit_id, message=answer.commit_message)
-                note_answer(
-                    step, unit_id, Done(summary=answer.commit_message) if isinstance(answer, Implemented) else answer
-                )
+                note_hand_in(step, "coder", unit_id)
+                _note_answer(step, unit_id, answer)
         except ROLE_FAULTS as fault:
+            reason: FailureReason = "timeout" if isinstance(fault, AgentTimeout) else "coder_error"
             async with ctx.store.step() as step:
-                note_fault(step, unit_id, fault)
+                fail(step, unit_id, reason, "the attempt ended without code to test", str(fault))
 
-    async def _task(self) -> ImplementTask:
+    async def _task(self) -> CodeTask:
         product, unit = self._product, self._product.ctx.state.units[self._design.id]
-        return ImplementTask(
+        is_new, has_code = product.ctx.state.project.is_new, self._work.code is not None
+        is_revision = has_code or unit.id in product.change.built
+        return CodeTask(
             **await briefing(product, "coder", self._design, self._work),
-            mode="fix" if unit.failed_runs or unit.evidence else "change",
+            mode="retry"
+            if unit.failed_runs
+            else "repair"
+            if unit.evidence
+            else "revise"
+            if is_revision
+            else "implement",
             approach=product.change.plan.approach if product.change.plan else "",
-            subjects=await recent_subjects(product.objects, product.base.commit),
-            has_code=self._work.code is not None,
+            subjects=[] if is_new else await recent_subjects(product.objects, product.base.commit),
+            has_code=has_code,
             has_tests=self._has_seen_tests,
             history=await failed_runs(product.ctx, unit),
             evidence=unit.evidence,
             rulings=unit.rulings,
             may_dispute=unit.disputes < MAX_DISPUTES,
-            may_blame=not unit.blamed and bool(unit.depends_on or unit.failed_runs),
+            may_blame=not unit.blamed and bool(is_new or unit.depends_on or unit.failed_runs),
         )
 
     async def _run_tests(self, _: NoArguments) -> str:
         await asyncio.shield(self._suite_ready)
         done = await self._draft.hand_in()
-        judged = await judge_work(self._product, self._work.but(code=done.commit))
+        judged = await judge_work(self._product, self._design.id, self._work.but(code=done.commit))
         # A conflict with a unit that has just passed is not in this checkout. It comes with the next attempt.
         is_in_sight = judged.work.origin == self._work.origin
         own = [as_failure(each) for each in judged.verdict.for_actor("coder") if each.cause != CONFLICT or is_in_sight]
@@ -119,7 +130,7 @@ class _CoderCall:
     async def _check(self, answer: CoderAnswer) -> tuple[CoderAnswer, str]:
         done = await self._draft.hand_in()
         if isinstance(answer, Blame):
-            culprits = ["contract", *self._design.depends_on]
+            culprits = ["contract", *dependencies(self._product.ctx.state.units.graph, self._design.id)]
             refuse_if([] if answer.culprit in culprits else [f"`culprit` must be one of: {', '.join(culprits)}."])
         elif isinstance(answer, Dispute):
             refuse_if(self._dispute_problems(answer))
@@ -135,10 +146,33 @@ class _CoderCall:
         prd, change = self._product.ctx.prd, self._product.change
         sources = [
             prd.peoples_words,
+            *self._terms,
             *(each.text for each in prd.content.requirements),
             *prd.content.scope.assumptions,
             *(unit.summary for unit in change.units),
             *(each.message for each in change.commits if each.by_people),
         ]
         is_quoted = any(quotes(source, dispute.quote) for source in sources)
-        return [] if is_quoted else ["`quote` must be exact words of the request, a requirement or a decision."]
+        return (
+            []
+            if is_quoted
+            else ["`quote` must be exact words of the request, a requirement, a decision or a contract."]
+        )
+
+
+def _note_answer(step: Step, unit_id: str, answer: CoderAnswer) -> None:
+    """Moves a unit on after its Coder's answer."""
+    unit = step.state.units[unit_id]
+    match answer:
+        case Done():
+            change_work(step, unit_id, message=answer.summary)
+            step.log("coder", "unit_coded", answer.summary, f"unit/{unit.id}")
+            move_unit(step, unit.id, "testing", timeouts=0)
+        case Dispute():
+            concern = f"The Coder disputes {answer.test}, quoting: {answer.quote}\nIts reason: {answer.reason}"
+            step.log("coder", "test_disputed", concern, f"unit/{unit.id}")
+            job = TesterJob(mode="dispute", concern=concern)
+            move_unit(step, unit.id, "testing", timeouts=0, disputes=unit.disputes + 1, tester_job=job)
+        case Blame():
+            run_id = fail(step, unit.id, "blame", f"the Coder blames {answer.culprit}", answer.reason)
+            step.set_progress(to_triage=[*step.state.progress.to_triage, PendingTriage(run_id=run_id, unit_id=unit.id)])

@@ -5,9 +5,11 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from devloop.api import Tool, Workspace
+from devloop.engine.change.build.mending import mending_commands
 from devloop.engine.change.build.merging import together
 from devloop.engine.change.locks import with_locks
 from devloop.engine.change.product import Product
+from devloop.engine.rules.transitions import change_unit, leave_draft
 from devloop.engine.services import ProjectContext
 from devloop.product.checkouts import Draft
 from devloop.records.agent_state import RoleName, agent_key
@@ -60,8 +62,12 @@ class AgentDraft:
         ]
 
     async def hand_in(self) -> HandIn:
-        """Commits what the agent may change. Raises Rejected."""
+        """Commits what the agent may change, as the repository's formatters leave it. Raises Rejected."""
         changes = await self.draft.patch()
+        own = [path for path in changes.patch.written if not self.forbidden(path)]
+        if commands := list(mending_commands(await self.product.baseline(self.product.base.commit), own)):
+            await self.workspace.run("; ".join(commands))  # what they can't mend, the checks will name
+            changes = await self.draft.patch()
         refused = {path: why for path in changes.patch.paths if (why := self.forbidden(path))}
         patch = changes.patch.without(refused)
         # Running the tests makes caches and rebuilds what was installed. Nobody means to hand those in.
@@ -95,7 +101,7 @@ async def open_draft(
     The draft outlasts a crash or a failed call. It is removed once a step has left it, which a hand-in does.
     """
     ctx, base, key = product.ctx, product.base, agent_key(role, unit_id)
-    earlier = work.code if role == "coder" else work.tests
+    earlier = work.handed_in(role)
     commit = earlier or work.origin
     if role == "coder" and earlier:
         commit, _ = await with_locks(product, work.origin, await together(product, work))
@@ -115,6 +121,12 @@ async def remove_drafts(ctx: ProjectContext, unit_id: str) -> None:
 
 
 def change_work(step: Step, unit_id: str, **changes: FieldOf[Work]) -> None:
-    assert step.state.change
     work = step.state.change.work
     step.set_change(work=work | {unit_id: work[unit_id].but(**changes)})
+
+
+def note_hand_in(step: Step, role: RoleName, unit_id: str) -> None:
+    """Ends an agent's draft, and notes which revision of the design it has seen."""
+    leave_draft(step, role, unit_id)
+    if sdd := step.state.sdd:
+        change_unit(step, unit_id, written_for=step.state.units[unit_id].written_for | {role: sdd.rev})

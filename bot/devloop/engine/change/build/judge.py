@@ -1,20 +1,20 @@
-"""Gives a unit of a change its verdict on the merged tree, and commits it to the product if that is green."""
+"""Gives a unit its verdict on the merged tree, and commits it to the product if that is green."""
 
-import asyncio
 import time
 
-from devloop.engine.build.judge import MAX_SENT_BACK, UnitRun, give_up, store_run
-from devloop.engine.change.build import coder, tester
-from devloop.engine.change.build.combine import Judgement, judge_work
+from devloop.engine.change.build.claims import gaps_to_close, with_proofs
+from devloop.engine.change.build.combine import Judgement, judge_work, sides
 from devloop.engine.change.build.draft import change_work, remove_drafts
-from devloop.engine.change.build.merging import on_head
+from devloop.engine.change.build.results import UnitRun, failed_runs, give_up, store_run
+from devloop.engine.change.build.tester import concern_of
 from devloop.engine.change.product import Product
-from devloop.engine.change.rounds import as_failure, gaps_to_close, with_proofs
+from devloop.engine.change.rounds import as_failure
+from devloop.engine.phases.remedies import PASSES_THAT_PROVE_A_FLAKE
 from devloop.engine.rules import bugs
 from devloop.engine.rules.transitions import change_unit, move_unit
-from devloop.engine.services import ProjectContext
 from devloop.records.base import digest
-from devloop.records.change.model import ProductCommit
+from devloop.records.change.model import Built, ProductCommit, Work
+from devloop.records.change.plan import ChangeUnit
 from devloop.records.progress import Commit
 from devloop.records.proof.verdict import Finding
 from devloop.records.text import inert, trimmed
@@ -23,124 +23,165 @@ from devloop.store import layout
 from devloop.store.redaction import redact_text
 from devloop.store.step import Step
 
+MAX_SENT_BACK = 2
+
 _MESSAGE_CHARACTERS = 4000
 
 
-class ChangeBuilder:
-    """Makes the moves of one unit of a change."""
-
-    def __init__(self, ctx: ProjectContext, unit_id: str) -> None:
-        self._ctx = ctx
-        self._unit_id = unit_id
-        self._product = Product(ctx)
-        self._design = next(unit for unit in self._product.change.units if unit.id == unit_id)
-
-    async def open(self) -> None:
-        """Moves what was handed in to the head, which other units or people may have changed."""
-        work = self._product.change.work[self._unit_id]
-        if (moved := await on_head(self._product, work)) != work:
-            async with self._ctx.store.step() as step:
-                change_work(step, self._unit_id, **dict(moved))
-
-    async def code(self, suite_ready: asyncio.Task[None]) -> None:
-        await coder.code(self._product, self._design, suite_ready)
-
-    async def update_suite(self) -> None:
-        await tester.update_suite(self._product, self._design)
-
-    async def judge(self) -> None:
-        product, unit_id = self._product, self._unit_id
-        async with self._ctx.landing:  # the head must stay what the verdict is on
-            began = time.monotonic()
-            judged = await judge_work(product, product.change.work[unit_id])
-            run = await self._as_run(judged, round((time.monotonic() - began) * 1000))
-            for_tester = _for_tester(product, judged)
-            suite = self._ctx.state.units[unit_id].suite
-            assert suite
-            may_send_back = bool(for_tester) and suite.sent_back < MAX_SENT_BACK
-            commit = await self._commit(judged) if judged.verdict.green and not may_send_back else None
-            async with self._ctx.store.step() as step:
-                change_work(step, unit_id, **dict(judged.work))
-                if may_send_back:
-                    _send_back(step, unit_id, judged, for_tester)
-                if commit:
-                    _pass(step, unit_id, judged, run, commit)
-                elif not judged.verdict.green:
-                    _note_red(step, unit_id, judged, run, is_sent_back=may_send_back)
-        if commit:
-            await remove_drafts(self._ctx, unit_id)
-
-    async def judge_again(self) -> None:
-        raise AssertionError("a unit of a change is committed when it passes, and only the whole is judged again")
-
-    async def _as_run(self, judged: Judgement, duration_ms: int) -> UnitRun:
-        counts, work = judged.verdict.after, judged.work
-        return UnitRun(
-            [as_failure(finding) for finding in judged.verdict.findings],
-            code_digest=digest(await self._product.tree(work.code or work.origin)),
-            total=counts.passed + counts.failed,
-            passed=counts.passed,
-            duration_ms=duration_ms,
+async def judge(product: Product, design: ChangeUnit) -> None:
+    """Passes a unit that is `testing`, fails it, or sends its tests back."""
+    ctx, unit_id = product.ctx, design.id
+    async with ctx.landing:  # the head must stay what the verdict is on
+        judged, run = await _run(product, unit_id, product.change.work[unit_id])
+        verdict, suite = judged.verdict, ctx.state.units[unit_id].suite
+        assert suite
+        findings = _for_tester(judged)
+        job = TesterJob(
+            mode="strengthen" if verdict.green else "review", concern=await concern_of(product, judged.work, findings)
         )
+        is_sent_back = bool(findings) and suite.sent_back < MAX_SENT_BACK
+        if verdict.green and not is_sent_back and not _proves_nothing(product, unit_id, judged):
+            await _land(product, design, judged, run)
+            return
+        async with ctx.store.step() as step:
+            change_work(step, unit_id, **dict(judged.work))
+            if is_sent_back:
+                change_unit(step, unit_id, suite=suite.but(sent_back=suite.sent_back + 1), tester_job=job)
+                step.log("system", "tests_sent_back", job.concern, f"unit/{unit_id}")
+            if not verdict.green:
+                _note_red(step, unit_id, judged, run)
+            if findings and not is_sent_back and step.state.units[unit_id].status == "testing":
+                _give_up_on_tester(step, unit_id, job)
 
-    async def _commit(self, judged: Judgement) -> ProductCommit:
-        """Commits the tree that was judged. A repair that needed no change leaves the head as it is."""
-        product, work = self._product, judged.work
-        words = work.message.strip() or self._design.summary.partition("\n")[0]
-        message = inert(trimmed(redact_text(words), _MESSAGE_CHARACTERS))
-        if not (patch := await product.objects.diff(work.origin, judged.commit)).paths:
-            return ProductCommit(commit=work.origin, message=message)
-        commit = await product.objects.commit(
-            work.origin, patch, message, product.change.author, when=self._ctx.store.clock()
-        )
-        await product.objects.keep(f"{self._ctx.state.project.id}/head", commit)
-        return ProductCommit(commit=commit, message=message)
+
+async def judge_again(product: Product, unit_id: str) -> None:
+    """Runs a passed unit's tests, which a change to what it depends on may have outdated. No model is called."""
+    async with product.ctx.landing:
+        judged, run = await _run(product, unit_id, Work(origin=product.head, requirements=[]))
+        concern = await concern_of(product, judged.work, judged.verdict.findings)
+        async with product.ctx.store.step() as step:
+            result, change = store_run(step, unit_id, run), step.state.change
+            if judged.verdict.green:
+                step.set_change(built=change.built | {unit_id: change.built[unit_id].but(is_stale=False)})
+                return
+            bugs.note_unit_failures(step, result)
+            step.set_change(work=change.work | {unit_id: judged.work})
+            move_unit(step, unit_id, "pending", tester_job=TesterJob(mode="review", concern=concern))
 
 
-def _for_tester(product: Product, judged: Judgement) -> list[Finding]:
+async def _run(product: Product, unit_id: str, work: Work) -> tuple[Judgement, UnitRun]:
+    began = time.monotonic()
+    judged = await judge_work(product, unit_id, work)
+    counts, code = judged.verdict.after, digest(await product.tree(judged.work.code or judged.work.origin))
+    history = await failed_runs(product.ctx, product.ctx.state.units[unit_id])
+    is_same = judged.verdict.for_actor("coder") and history and history[-1].code == code
+    return judged, UnitRun(
+        [as_failure(finding) for finding in judged.verdict.findings],
+        code_digest=code,
+        total=counts.passed + counts.failed,
+        passed=counts.passed,
+        duration_ms=round((time.monotonic() - began) * 1000),
+        notes=("This attempt changed nothing: its code is that of the one before.",) if is_same else (),
+    )
+
+
+def _for_tester(judged: Judgement) -> list[Finding]:
     red = [finding for finding in judged.verdict.findings if finding.actor == "tester"]
-    return red or gaps_to_close(product.change, judged.work, judged.verdict)
+    return red or gaps_to_close(judged.work, judged.verdict)
 
 
-def _send_back(step: Step, unit_id: str, judged: Judgement, findings: list[Finding]) -> None:
-    suite, concern = step.state.units[unit_id].suite, "\n\n".join(map(tester.for_tester, findings[:8]))
-    assert suite
-    job = TesterJob(mode="strengthen" if judged.verdict.green else "review", concern=concern)
-    change_unit(step, unit_id, suite=suite.but(sent_back=suite.sent_back + 1), tester_job=job)
-    step.log("system", "tests_sent_back", concern, f"unit/{unit_id}")
+def _proves_nothing(product: Product, unit_id: str, judged: Judgement) -> bool:
+    """Tells whether a new unit has no test that can fail. Unlike a pull request, a tag can't go out as a draft."""
+    is_first = product.ctx.state.project.is_new and unit_id not in product.change.built
+    return is_first and bool(gaps_to_close(judged.work, judged.verdict)) and not judged.verdict.proven
 
 
-def _note_red(step: Step, unit_id: str, judged: Judgement, run: UnitRun, *, is_sent_back: bool) -> None:
+def _note_red(step: Step, unit_id: str, judged: Judgement, run: UnitRun) -> None:
     if judged.is_empty:
         said = [judged.work.message, *judged.work.coverage.untested.values()]
         give_up(step, unit_id, "no_change", "no file was changed", "\n".join(filter(None, said)))
         return
     bugs.note_unit_failures(step, store_run(step, unit_id, run))
-    if judged.verdict.for_actor("coder"):
+    # A check that still names the tests after their Tester has looked may be failing on the types of the code.
+    is_disowned = not step.state.units[unit_id].tester_job and {each.kind for each in judged.verdict.findings} == {
+        "check"
+    }
+    if judged.verdict.for_actor("coder") or is_disowned:
         move_unit(step, unit_id, "failed", reason="test_red")
-    elif not is_sent_back:  # another attempt by the Coder would not cure it
-        suite = step.state.units[unit_id].suite
-        assert suite
-        concern = "\n\n".join(map(tester.for_tester, judged.verdict.findings[:8]))
-        job = TesterJob(mode="review", concern=concern)
-        move_unit(step, unit_id, "failed", suite=suite.but(sent_back=1), tester_job=job)
+
+
+def _give_up_on_tester(step: Step, unit_id: str, job: TesterJob) -> None:
+    """Blocks a unit that another attempt by the Coder would not cure. After `/resume`, the Tester goes first."""
+    suite = step.state.units[unit_id].suite
+    assert suite
+    change_unit(step, unit_id, suite=suite.but(sent_back=1), tester_job=job)
+    if job.mode == "strengthen":
+        give_up(step, unit_id, "weak_tests", "none of its tests can fail", job.concern)
+    else:
+        move_unit(step, unit_id, "failed")
         give_up(step, unit_id, "tester_error", "the Tester's files are at fault")
 
 
+async def _land(product: Product, design: ChangeUnit, judged: Judgement, run: UnitRun) -> None:
+    """Commits the tree that was judged. Work that needed no change leaves the head as it is."""
+    ctx, work, unit_id = product.ctx, judged.work, design.id
+    words = work.message.strip() or design.summary.partition("\n")[0]
+    commit = ProductCommit(commit=work.origin, message=inert(trimmed(redact_text(words), _MESSAGE_CHARACTERS)))
+    if (patch := await product.objects.diff(work.origin, judged.commit)).paths:
+        made = await product.objects.commit(
+            work.origin, patch, commit.message, product.change.author, when=ctx.store.clock()
+        )
+        await product.objects.keep(f"{ctx.state.project.id}/head", made)
+        commit = commit.but(commit=made)
+    tests = [path for path in patch.written if product.base.recipe.is_test(path)]
+    code = [path for path in patch.written if path not in tests]
+    built = await _built(product, design, judged) if ctx.state.project.is_new else {}
+    async with ctx.store.step() as step:
+        own_code = built[unit_id].code_files if built else []
+        step.set(change=with_proofs(step.state, unit_id, work, judged.verdict, tests, code or own_code))
+        step.set_change(built=built)
+        if built and step.state.units[unit_id].evidence and not code:  # a lucky rerun is never a fix
+            step.set_progress(repairs=step.state.progress.repairs.but(passes_owed=PASSES_THAT_PROVE_A_FLAKE))
+        _pass(step, unit_id, judged, run, commit)
+    await remove_drafts(ctx, unit_id)
+
+
+async def _built(product: Product, design: ChangeUnit, judged: Judgement) -> dict[str, Built]:
+    """Returns what each unit of new software has in the head, once this one's work is there."""
+    work, built, recipe = judged.work, product.change.built, product.base.recipe
+    before = built.get(design.id) or Built(contract_hash="", tests=[], test_files=[], code_files=[])
+    old, new = await sides(product, design.id, work, judged.commit, judged.outdated)
+    old_tests, tests = (await product.baseline(old)).report.tests, (await product.baseline(new)).report.tests
+    others = {test for each in built.values() for test in each.tests}
+    old_paths, paths = (
+        set((await product.objects.files(work.origin)).paths),
+        (await product.objects.files(judged.commit)).paths,
+    )
+    files = [p for p in paths if p not in old_paths or design.owns(p) or p in (*before.test_files, *before.code_files)]
+    own = Built(
+        contract_hash=product.ctx.state.units[design.id].contract_hash,
+        tests=[test for test in tests if test in before.tests or not (test in old_tests or test in others)],
+        test_files=[path for path in files if recipe.is_test(path)],
+        code_files=[path for path in files if not recipe.is_test(path)],
+    )
+    return built | {other: built[other].but(is_stale=True) for other in judged.outdated} | {design.id: own}
+
+
 def _pass(step: Step, unit_id: str, judged: Judgement, run: UnitRun, commit: ProductCommit) -> None:
-    unit, change, verdict = step.state.units[unit_id], step.state.change, judged.verdict
-    assert change
+    unit, change = step.state.units[unit_id], step.state.change
     assert unit.suite
     result = store_run(step, unit_id, run)
-    step.set(change=with_proofs(change, judged.work, verdict))
     step.set_change(
         head=commit.commit,
         commits=change.commits if commit.commit == change.head else [*change.commits, commit],
         work={other: work for other, work in change.work.items() if other != unit_id},
     )
-    suite = unit.suite.but(proven=True, unproven=verdict.unproven)
+    tests = change.built[unit_id].tests if unit_id in change.built else unit.suite.tests
+    suite = unit.suite.but(tests=tests, proven=True, unproven=judged.verdict.unproven, sent_back=0)
     move_unit(step, unit_id, "passed", suite=suite, reason=None, evidence=None)
     bugs.note_green(step, unit_id, result.run_id)
     step.write(layout.product_commit(unit_id), commit.to_file())
-    subject = f"code({unit_id}): {commit.commit[:12]} · attempt {result.attempt}"
+    subject = (
+        f"code({unit_id}): {'retry' if unit.failed_runs or unit.evidence else 'implement'} · attempt {result.attempt}"
+    )
     step.commit(Commit(kind="code", subject=subject, author="coder", paths=[layout.product_commit(unit_id)]))

@@ -42,4 +42,4 @@ async def design(ctx: ProjectContext) -> None:
         write_design(step, revision)
         step.set_progress(changes=[], redesign=None, redesign_for=None)
         if triage:
-            count_design_round(step, triage, task.report or "", revision.committed)
+            count_design_round(step, triage, task.report or "")

@@ -7,16 +7,17 @@ from devloop.engine.change.build.tester import open_suite
 from devloop.engine.change.phases.specify import as_prd_revision
 from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import ONLY_UNIT, next_requirement_id
-from devloop.engine.phases.reproduce import not_reproduced
 from devloop.engine.phases.specify import revise
+from devloop.engine.rules.stops import not_reproduced
 from devloop.engine.rules.transitions import leave_draft
 from devloop.engine.services import ProjectContext
 from devloop.records.base import Tree
 from devloop.records.bugs import Bug
 from devloop.records.change.model import Coverage, Work
 from devloop.records.change.plan import ChangeUnit, PlannedRequirement, PlanRevision
-from devloop.records.change.tasks import CoverTask, NotReproduced, Reproduced
+from devloop.records.change.tasks import NotReproduced, Reproduced
 from devloop.records.prd.model import Feedback
+from devloop.records.tasks import SuiteTask
 from devloop.store import layout
 from devloop.store.step import Step
 
@@ -26,9 +27,9 @@ async def reproduce(ctx: ProjectContext) -> None:
     async with ctx.store.step() as step:
         step.set_change(start=product.head)
     name, site = next_requirement_id(product.change), await ctx.read_folder(layout.PRD_SITE)
-    work = Work(origin=product.head, requirements=[PlannedRequirement(id=name, text=bug.title)])
+    work = Work(origin=product.head, requirements=[PlannedRequirement(id=name, text="The bug below is gone.")])
     unit = ChangeUnit(id=ONLY_UNIT, summary=bug.title, paths=[], requirements=[name])
-    task = CoverTask(**await briefing(product, "tester", unit, work), mode="reproduce", concern=bug.detail)
+    task = SuiteTask(**await briefing(product, "tester", unit, work), mode="reproduce", concern=bug.detail)
     async with open_suite(product, ONLY_UNIT, work) as suite:
 
         async def check(answer: Reproduced | NotReproduced) -> Work | NotReproduced:

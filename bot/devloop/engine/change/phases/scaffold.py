@@ -164,8 +164,8 @@ def _give_work(step: Step, plan: Plan, units: Sequence[ChangeUnit]) -> None:
     """Gives work to each unit that has not passed under its present contract. It keeps what was handed in for it."""
     change, ids = step.state.change, [unit.id for unit in units]
     assert change.head
-    planned = {each.id for each in plan.requirements}
-    proofs = {name: proof.but(is_on_base=False) for name, proof in change.proofs.items() if name in planned}
+    # The proof of a criterion that is gone stays until its unit passes, since it names the tests that may go too.
+    proofs = {name: proof for name, proof in change.proofs.items() if name.rpartition(".")[0] in ids}
     built = {key: each for key, each in change.built.items() if key in ids}
     step.set_change(plan=plan, units=list(units), proofs=proofs, merged=list(proofs), built=built)
     for unit_id in change.work.keys() - ids:

@@ -50,7 +50,7 @@ async def split(ctx: ProjectContext) -> None:
     async with call_role(ctx, assignment) as (answer, step):
         _store(step, answer.units)
         if triage:
-            count_design_round(step, triage, progress.redesign_for or "", {})
+            count_design_round(step, triage, progress.redesign_for or "")
 
 
 async def seek_approval(ctx: ProjectContext) -> None:

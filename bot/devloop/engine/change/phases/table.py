@@ -1,20 +1,18 @@
 """Says which function runs each phase. The two kinds of project differ only in how they are planned."""
 
 from collections.abc import Awaitable, Callable
-from functools import partial
 
-from devloop.engine.build.loop import build, report_stuck
-from devloop.engine.change.build.judge import ChangeBuilder
+from devloop.engine.change.build.loop import build, report_stuck
 from devloop.engine.change.phases.design import design
 from devloop.engine.change.phases.integrate import integrate
 from devloop.engine.change.phases.prepare import prepare
 from devloop.engine.change.phases.reproduce import reproduce
+from devloop.engine.change.phases.reproduce_by_case import reproduce_by_case
 from devloop.engine.change.phases.scaffold import scaffold
 from devloop.engine.change.phases.ship import settle, ship, tag_final
 from devloop.engine.change.phases.specify import specify as plan
 from devloop.engine.change.phases.split import seek_approval, split
 from devloop.engine.change.phases.triage import triage
-from devloop.engine.phases.reproduce import reproduce as reproduce_by_case
 from devloop.engine.phases.specify import specify
 from devloop.engine.rules.schedule import Phase
 from devloop.engine.services import ProjectContext
@@ -30,7 +28,7 @@ def runner_of(phase: Phase, project: Project) -> Run:
         "design": design if project.is_new else split,
         "scaffold": scaffold,
         "seek_approval": seek_approval,
-        "build": partial(build, builder_for=ChangeBuilder),
+        "build": build,
         "report_stuck": report_stuck,
         "triage": triage,
         "reproduce": reproduce_by_case if project.is_new else reproduce,

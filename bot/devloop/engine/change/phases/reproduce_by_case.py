@@ -4,25 +4,27 @@ from contextlib import suppress
 
 from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import Assignment
+from devloop.engine.change.cases import play
+from devloop.engine.change.product import Product
 from devloop.engine.phases.design import checked_revision
-from devloop.engine.phases.integrate import export, play
-from devloop.engine.rules.revisions import DesignRevision, write_design
+from devloop.engine.rules.revisions import DesignRevision, committed_files, write_design
+from devloop.engine.rules.stops import not_reproduced
 from devloop.engine.rules.transitions import move_project
 from devloop.engine.services import ProjectContext
 from devloop.records.bugs import Bug
 from devloop.records.design.model import DesignPatch
 from devloop.records.errors import InvalidAnswer
 from devloop.records.integration.cases import IntegrationFailure
-from devloop.records.messages import Notice, Suggestion
-from devloop.records.tasks import Build, DesignTask
+from devloop.records.messages import Notice
+from devloop.records.tasks import DesignTask
 
 
-async def reproduce(ctx: ProjectContext) -> None:
-    bug, build = ctx.state.bugs[ctx.state.progress.reports[0]], await export(ctx, "HEAD")
-    patch, revision = await _cases_for(ctx, bug, build)
+async def reproduce_by_case(ctx: ProjectContext) -> None:
+    product, bug = Product(ctx), ctx.state.bugs[ctx.state.progress.reports[0]]
+    patch, revision = await _cases_for(ctx, bug, product.head)
     failures: list[IntegrationFailure] = []
     if patch.cases:
-        result, _ = await play(ctx, build, patch.cases)
+        result = (await play(product, patch.cases)).result
         failures = [] if result.timed_out else result.failures
     async with ctx.store.step() as step:
         step.set_progress(
@@ -40,16 +42,16 @@ async def reproduce(ctx: ProjectContext) -> None:
             step.notify(_no_case_failed(bug, patch))
 
 
-async def _cases_for(ctx: ProjectContext, bug: Bug, build: Build) -> tuple[DesignPatch, DesignRevision]:
+async def _cases_for(ctx: ProjectContext, bug: Bug, commit: str) -> tuple[DesignPatch, DesignRevision]:
     """Asks the Architect for cases that show the bug, unless its stored answer for this commit still holds."""
 
     async def check(patch: DesignPatch) -> tuple[DesignPatch, DesignRevision]:
-        known = {case.id for case in build.design.cases}
+        known = {case.id for case in ctx.sdd.design.cases}
         if patch.removed_cases or patch.removed_units or known & {case.id for case in patch.cases}:
             raise InvalidAnswer(["Only add cases, with new ids. Remove nothing."])
-        return patch, await checked_revision(ctx, build.files, "human_bug", patch)
+        return patch, await checked_revision(ctx, await committed_files(ctx), "human_bug", patch)
 
-    key, stored = f"{bug.id} {build.commit}", ctx.state.progress.reproduction
+    key, stored = f"{bug.id} {commit}", ctx.state.progress.reproduction
     if stored and stored[0] == key:
         with suppress(InvalidAnswer):
             return await check(stored[1])
@@ -63,16 +65,3 @@ def _no_case_failed(bug: Bug, patch: DesignPatch) -> Notice:
     tried = [f"{step.call} → {step.expect.status}" for case in patch.cases for step in case.steps]
     played = ["These steps were played, and none was seen to fail:"] if tried else []
     return not_reproduced(bug, [patch.summary, *played], "\n".join(tried))
-
-
-def not_reproduced(bug: Bug, lines: list[str], log: str = "") -> Notice:
-    return Notice(
-        kind="reply",
-        headline=f"{bug.id} could not be reproduced, so nothing was changed.",
-        lines=lines,
-        log=log,
-        suggestions=[
-            Suggestion(type="/bug TEXT", effect="give the exact calls, what you expected and what you got"),
-            Suggestion(type=f"/wontfix {bug.id} NOTE", effect="close it"),
-        ],
-    )

@@ -1,44 +1,30 @@
 """Takes each unit round code, test and retry, as soon as its own dependencies have passed."""
 
 import asyncio
-from collections.abc import Callable, Iterable
-from typing import Protocol
+from collections.abc import Iterable
 
 from devloop.concurrency import stop_all
-from devloop.engine.build.draft import failed_runs
-from devloop.engine.build.judge import block_unit, give_up
-from devloop.engine.build.tester import NoSuite
+from devloop.engine.change.build.coder import code
+from devloop.engine.change.build.draft import change_work
+from devloop.engine.change.build.judge import judge, judge_again
+from devloop.engine.change.build.merging import on_head
+from devloop.engine.change.build.results import block_unit, failed_runs, give_up
+from devloop.engine.change.build.tester import NoSuite, update_suite
+from devloop.engine.change.product import Product
 from devloop.engine.rules import stops
 from devloop.engine.rules.schedule import blocked_units, next_move, ready_units
 from devloop.engine.rules.transitions import block, move_unit
 from devloop.engine.services import ProjectContext
+from devloop.records.change.plan import ChangeUnit
 from devloop.records.errors import BudgetSpent
 from devloop.records.runs import RunResult
 from devloop.records.units import Unit
 
 
-class UnitBuilder(Protocol):
-    """Makes the moves of one unit, on its own kind of draft."""
-
-    async def open(self) -> None: ...
-
-    async def code(self, suite_ready: asyncio.Task[None]) -> None: ...
-
-    async def update_suite(self) -> None:
-        """Has the Tester do whatever is due. Raises NoSuite."""
-
-    async def judge(self) -> None: ...
-
-    async def judge_again(self) -> None: ...
-
-
-BuilderFor = Callable[[ProjectContext, str], UnitBuilder]
-
-
-async def build(ctx: ProjectContext, builder_for: BuilderFor) -> None:
+async def build(ctx: ProjectContext) -> None:
     running: dict[str, asyncio.Task[None]] = {}
     try:
-        while _start_ready_units(ctx, running, builder_for):
+        while _start_ready_units(ctx, running):
             await _until_change(ctx, running.values())
             for unit_id in [unit_id for unit_id, task in running.items() if task.done()]:
                 running.pop(unit_id).result()
@@ -62,11 +48,11 @@ async def report_stuck(ctx: ProjectContext) -> None:
             block(step, stops.units_blocked(blocked, step.state.bugs.values(), step.state.project))
 
 
-def _start_ready_units(ctx: ProjectContext, running: dict[str, asyncio.Task[None]], builder_for: BuilderFor) -> bool:
+def _start_ready_units(ctx: ProjectContext, running: dict[str, asyncio.Task[None]]) -> bool:
     ctx.steered.clear()
     for unit_id in ready_units(ctx.state):
         if unit_id not in running:
-            running[unit_id] = asyncio.create_task(_work_on(ctx, unit_id, builder_for(ctx, unit_id)), name=unit_id)
+            running[unit_id] = asyncio.create_task(_work_on(ctx, unit_id), name=unit_id)
     return bool(running)
 
 
@@ -78,30 +64,33 @@ async def _until_change(ctx: ProjectContext, tasks: Iterable[asyncio.Task[None]]
         steered.cancel()
 
 
-async def _work_on(ctx: ProjectContext, unit_id: str, builder: UnitBuilder) -> None:
-    if next_move(ctx.state.units[unit_id]) == "judge_again":  # it tests the committed files, and needs no draft
-        await builder.judge_again()
-        return
-    await builder.open()
+async def _work_on(ctx: ProjectContext, unit_id: str) -> None:
+    product = Product(ctx)
+    design = next(unit for unit in product.change.units if unit.id == unit_id)
+    # Other units or people may have moved the head since it last handed in.
+    if (work := product.change.work.get(unit_id)) and (moved := await on_head(product, work)) != work:
+        async with ctx.store.step() as step:
+            change_work(step, unit_id, **dict(moved))
     try:
         while unit_id in ready_units(ctx.state):
-            await _advance(ctx, unit_id, builder)
+            await _advance(product, design)
     except NoSuite as error:
         async with ctx.store.step() as step:
             give_up(step, unit_id, "tester_error", "the Tester gave no usable suite", str(error))
 
 
-async def _advance(ctx: ProjectContext, unit_id: str, builder: UnitBuilder) -> None:
+async def _advance(product: Product, design: ChangeUnit) -> None:
     """Makes the unit's next move."""
+    ctx, unit_id = product.ctx, design.id
     match next_move(ctx.state.units[unit_id]):
         case "code":
-            await _code_beside_tester(builder)
+            await _code_beside_tester(product, design)
         case "update_suite":
-            await builder.update_suite()
+            await update_suite(product, design)
         case "judge":
-            await builder.judge()
+            await judge(product, design)
         case "judge_again":
-            await builder.judge_again()
+            await judge_again(product, unit_id)
         case "begin_attempt" | "block":
             async with ctx.store.step() as step:
                 if next_move(ctx.state.units[unit_id]) == "block":  # asked again, since /budget may have come meanwhile
@@ -110,11 +99,11 @@ async def _advance(ctx: ProjectContext, unit_id: str, builder: UnitBuilder) -> N
                     move_unit(step, unit_id, "coding")
 
 
-async def _code_beside_tester(builder: UnitBuilder) -> None:
-    tester = asyncio.create_task(builder.update_suite())
+async def _code_beside_tester(product: Product, design: ChangeUnit) -> None:
+    tester = asyncio.create_task(update_suite(product, design))
     try:
         try:
-            await builder.code(tester)
+            await code(product, design, tester)
         except BudgetSpent:
             await asyncio.wait([tester])
             raise
