@@ -4,7 +4,7 @@ The library is the simulation's, whose tests run in this process.
 """
 
 from devloop import api
-from devloop.records.change.tasks import Implemented, RecipeProposal
+from devloop.records.change.tasks import Done, RecipeProposal
 from devloop.testing.demo.story import Commit, Plot
 from devloop.testing.script import Script
 from devloop.testing.scripted import reply, submit, write
@@ -27,16 +27,16 @@ def script():
     script["integrator"] = RecipeProposal(environments=[api.Environment(test=COMMAND)])
     script["pm/plan"] = api.Plan(title="Greet", summary="It greets.", requirements=first)
     script["pm/replan"] = api.PlanRevision(change="Say yo", requirements=second)
-    script["tester/cover"] = _tests
+    script["tester/write"] = _tests
     attempts = [_says("R1", "ho"), _says("R2", "yo")]
-    script["coder/change"] = lambda request: attempts[request.call.ordinal - 1](request)
-    script["coder/fix"] = _says("R1", "hi", old="ho")
+    script["coder/implement"] = lambda request: attempts[request.call.ordinal - 1](request)
+    script["coder"] = _says("R1", "hi", old="ho")
     return script
 
 
 def _says(name, word, old="psst"):
     """Keeps the old word in the file, so that an edit which is made twice shows."""
-    return edits(f"{old}\n", f"{word}\nnot {old}\n", code_path(name), submit(Implemented(commit_message=f"Say {word}")))
+    return edits(f"{old}\n", f"{word}\nnot {old}\n", code_path(name), submit(Done(summary=f"Say {word}")))
 
 
 def _tests(request):

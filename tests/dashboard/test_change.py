@@ -45,7 +45,7 @@ async def test_it_is_shown_as_it_is_at_every_stage(dashboard, begin, engine, lib
         assert not OF_NEW_SOFTWARE.search(await page.get_by_role("main").inner_text())
 
     engine.add_source(library.ORIGIN, Source())
-    script["coder/change"], script["coder/fix"] = slugs.codes(slugs.FIXED.replace(".strip(", ".lstrip(")), slugs.codes()
+    script["coder/implement"], script["coder"] = slugs.codes(slugs.FIXED.replace(".strip(", ".lstrip(")), slugs.codes()
     project = await begin(require_approval=True)
     await dashboard.open(project)
     await expect(dashboard.state).to_have_text("Preparing")

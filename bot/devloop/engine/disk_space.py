@@ -43,10 +43,8 @@ async def with_disk_space(root: Path, work: Awaitable[T]) -> T:
 class DiskCheckedWorkspace:
     root: Path
     workspace: Workspace
-    install: Callable[[], Awaitable[None]]
 
     async def run(self, command: str, *, stdin: bytes = b"", timeout_s: float = 120) -> CommandResult:
-        await with_disk_space(self.root, self.install())
         return await with_disk_space(self.root, self.workspace.run(command, stdin=stdin, timeout_s=timeout_s))
 
     def spawn(

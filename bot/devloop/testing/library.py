@@ -117,10 +117,10 @@ def writes_tests(source: str = NEW_TESTS, coverage: Coverage = COVERAGE, *also: 
 
 
 def script_the_fix(script: Script) -> None:
-    """Sets the replies that take `ISSUE` to a proven change. Those for new software stay."""
+    """Sets the replies that take `ISSUE` to a proven change."""
     script["pm/plan"] = PLAN
-    script["coder/change"] = codes(FIXED, RUN_TESTS)
-    script["tester/cover"] = writes_tests()
+    script["coder/implement"] = codes(FIXED, RUN_TESTS)
+    script["tester/write"] = writes_tests()
 
 
 @dataclass(frozen=True)

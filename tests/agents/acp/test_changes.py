@@ -7,7 +7,7 @@ import pytest
 
 from devloop.cli.wiring import assemble
 from devloop.engine.services import Options
-from devloop.records.change.tasks import Implemented
+from devloop.records.change.tasks import Done
 from devloop.testing import library as slugs
 from devloop.testing.scripted import ToolCall, reply, submit
 from tests.agents.acp.support import TINY, backend_for
@@ -69,12 +69,12 @@ async def fixed_by(agent, change, script, model, command=LOOK):
         return reply(agent.shell(f"cat > {slugs.TEST_PATH} <<'END'\n{slugs.NEW_TESTS}END"))
 
     script["pm/plan"] = [reply(ToolCall("read", {"path": slugs.CODE_PATH})), slugs.PLAN]
-    script["coder/change"] = [
+    script["coder/implement"] = [
         reply(agent.shell(f"sed -i 's/9]/9]+/' slugs.py; {command}")),
         run_tests,
-        reply(submit(Implemented(commit_message=slugs.PLAN.title))),
+        reply(submit(Done(summary=slugs.PLAN.title))),
     ]
-    script["tester/cover"] = [look, add_test, slugs.COVERAGE]
+    script["tester/write"] = [look, add_test, slugs.COVERAGE]
 
     project = await change()
 

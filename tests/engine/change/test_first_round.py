@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from devloop.api import Coverage, Dispute, Implemented
+from devloop.api import Coverage, Dispute, Done
 from devloop.environments.environments import Environments
 from devloop.testing import library as slugs
 from devloop.testing.scripted import ToolCall, reply, shell, submit, write
@@ -37,9 +37,9 @@ async def test_an_issue_becomes_one_proven_commit_in_three_requests(change, libr
 
 async def test_a_coder_cannot_touch_tests_and_a_tester_nothing_else(change, script, model):
     wrong = slugs.CODE + "# no fix\n"
-    script["coder/change"] = slugs.codes(wrong, write(slugs.TEST_PATH, ""), write("tests/conftest.py", "skip = 1"))
-    script["tester/cover"] = slugs.writes_tests(slugs.NEW_TESTS, slugs.COVERAGE, write(slugs.CODE_PATH, slugs.FIXED))
-    script["coder/fix"] = slugs.codes()
+    script["coder/implement"] = slugs.codes(wrong, write(slugs.TEST_PATH, ""), write("tests/conftest.py", "skip = 1"))
+    script["tester/write"] = slugs.writes_tests(slugs.NEW_TESTS, slugs.COVERAGE, write(slugs.CODE_PATH, slugs.FIXED))
+    script["coder"] = slugs.codes()
 
     project = await change()
 
@@ -59,7 +59,7 @@ async def test_a_coder_cannot_touch_tests_and_a_tester_nothing_else(change, scri
 async def test_idle_tests_are_refused_and_an_ignored_fixture_can_be_kept(change, script, model):
     fixture = write("tests/sample.log", "Hello, World")
     reading = slugs.NEW_TESTS.replace('"Hello, World"', 'open("tests/sample.log").read()')
-    script["tester/cover"] = [
+    script["tester/write"] = [
         slugs.writes_tests(slugs.TESTS + "\n    def test_runs_are_collapsed(self):\n        slugs.slugify('')\n"),
         slugs.writes_tests(reading, slugs.COVERAGE, fixture),
         reply(ToolCall("keep", {"paths": ["tests/sample.log"]}), ToolCall("diff", {}), submit(slugs.COVERAGE)),
@@ -78,9 +78,7 @@ async def test_prose_needs_no_tester_and_ships_as_not_proven(change, script):
     script["pm/plan"] = slugs.PLAN.but(
         requirements=[{"id": "R1", "text": "The README is short.", "kind": "untestable"}]
     )
-    script["coder/change"] = reply(
-        write("README.md", "# slugs\n"), submit(Implemented(commit_message="Cut, closes #7"))
-    )
+    script["coder/implement"] = reply(write("README.md", "# slugs\n"), submit(Done(summary="Cut, closes #7")))
 
     project = await change()
 
@@ -96,9 +94,9 @@ async def test_an_old_test_that_asserts_the_bug_is_disputed_and_its_edit_is_list
     library.commit({slugs.TEST_PATH: slugs.TESTS + slugs.method("commas", "a, b", "a--b")}, "Test commas")
     corrected = slugs.NEW_TESTS + slugs.method("commas", "a, b", "a-b")
     edit = {"test": slugs.named("commas"), "quote": "double hyphens", "reason": "It asserted the bug."}
-    script["tester/cover"] = slugs.writes_tests(slugs.NEW_TESTS + slugs.method("commas", "a, b", "a--b"))
+    script["tester/write"] = slugs.writes_tests(slugs.NEW_TESTS + slugs.method("commas", "a, b", "a--b"))
     dispute = Dispute(test="test_commas", quote="It should give `hello-world`", reason=f"See {slugs.FIXED}")
-    script["coder/change"] = [slugs.codes(slugs.FIXED, slugs.RUN_TESTS), dispute]
+    script["coder/implement"] = [slugs.codes(slugs.FIXED, slugs.RUN_TESTS), dispute]
     script["tester/dispute"] = [
         slugs.writes_tests(corrected, slugs.COVERAGE.but(edits=[edit | {"quote": "nobody said this"}])),
         slugs.COVERAGE.but(edits=[edit]),
@@ -112,25 +110,25 @@ async def test_an_old_test_that_asserts_the_bug_is_disputed_and_its_edit_is_list
     assert not any('0-9]+"' in request.prompt for request in model.requests if request.call.role == "tester")
     assert [each.quote for each in project.shipped.edits] == ["double hyphens"]
     assert project.shipped.verdict.edited_tests == [slugs.TEST_PATH]
-    assert project.modes("coder") == ["change"]
+    assert project.modes("coder") == ["implement"]
 
 
 @pytest.mark.extended
 async def test_a_test_that_only_misses_a_name_is_sent_back_and_at_last_listed(change, script):
     idle = slugs.TESTS + "\n    def test_runs_are_collapsed(self):\n        slugs.count('a b')\n"
-    script["tester"] = script["tester/cover"] = slugs.writes_tests(idle)
-    script["coder/change"] = slugs.codes(slugs.CODE + "\n\ndef count(title):\n    return len(title.split()) + 1\n")
+    script["tester"] = script["tester/write"] = slugs.writes_tests(idle)
+    script["coder/implement"] = slugs.codes(slugs.CODE + "\n\ndef count(title):\n    return len(title.split()) + 1\n")
 
     project = await change()
 
-    assert project.modes("tester") == ["cover", "strengthen", "strengthen"]
+    assert project.modes("tester") == ["write", "strengthen", "strengthen"]
     assert (project.statuses, project.shipped.is_proven) == ({"R1": "unproven"}, False)
     assert "R1 is not proven" in project.told
 
 
 @pytest.mark.extended
 async def test_a_unit_that_stays_red_stops_and_its_test_can_be_waived(change, script):
-    script["coder/change"] = script["coder/fix"] = slugs.codes(slugs.CODE + "# no fix\n")
+    script["coder/implement"] = script["coder"] = slugs.codes(slugs.CODE + "# no fix\n")
 
     project = await change(retry_budget=2)
 
@@ -145,12 +143,12 @@ async def test_a_unit_that_stays_red_stops_and_its_test_can_be_waived(change, sc
 
 @pytest.mark.extended
 async def test_when_nobody_changes_a_file_nothing_ships(change, script):
-    script["coder/change"] = Implemented(commit_message="It works already")
-    script["tester/cover"] = Coverage(tests={}, untested={"R1": "The code does this already."})
+    script["coder/implement"] = Done(summary="It works already")
+    script["tester/write"] = Coverage(tests={}, untested={"R1": "The code does this already."})
 
     project = await change()
 
-    assert (project.outcome, project.modes("coder")) == ("unit_blocked", ["change"])
+    assert (project.outcome, project.modes("coder")) == ("unit_blocked", ["implement"])
     assert "The code does this already." in project.told
 
 
@@ -159,7 +157,7 @@ async def test_a_changed_manifest_is_installed_again(library, change, script):
     recipe = slugs.FILES[".github/devloop.yml"] + "  install: mkdir .venv && cp requirements.txt .venv/separator\n"
     library.commit({".github/devloop.yml": recipe, "requirements.txt": "?"}, "Install")
     reading = slugs.FIXED.replace('"-", title', 'open(".venv/separator").read(), title')
-    script["coder/change"] = slugs.codes(reading, write("requirements.txt", "-"), slugs.RUN_TESTS)
+    script["coder/implement"] = slugs.codes(reading, write("requirements.txt", "-"), slugs.RUN_TESTS)
 
     project = await change()
 
@@ -176,7 +174,7 @@ async def test_a_paused_coder_finds_its_draft_unless_it_is_told_to_start_afresh(
         waiting.set()
         await asyncio.Event().wait()
 
-    script["coder/change"] = [reply(write("notes.txt", "half done")), hang, slugs.codes()]
+    script["coder/implement"] = [reply(write("notes.txt", "half done")), hang, slugs.codes()]
     assert (await project.rest()).outcome == "approval"
     await project.send("/approve")
     await waiting.wait()
@@ -193,16 +191,16 @@ async def test_new_software_beside_the_library_must_leave_its_tests_loadable(cha
         '    def test_counts(self):\n        self.assertEqual(importlib.import_module("wc.count").count("a b"), 2)\n'
     )
     code = write("wc/count.py", "def count(text):\n    return len(text.split()) + 0\n")
-    done = submit(Implemented(commit_message="Add wc"))
-    script["tester/cover"] = reply(
+    done = submit(Done(summary="Add wc"))
+    script["tester/write"] = reply(
         write("tests/test_wc.py", test), submit(Coverage(tests={"R1": ["tests/test_wc.py"]}))
     )
-    script["coder/change"] = reply(code, write("slugs/__init__.py", ""), done)  # it hides the library
-    script["coder/fix"] = reply(shell("rm -r slugs"), done)
+    script["coder/implement"] = reply(code, write("slugs/__init__.py", ""), done)  # it hides the library
+    script["coder"] = reply(shell("rm -r slugs"), done)
 
     project = await change()
 
-    assert project.modes("coder") == ["change", "fix"]
+    assert project.modes("coder") == ["implement", "retry"]
     assert project.product("diff", "--name-only", f"{project.shipped.commit}~", project.shipped.commit).split() == [
         "tests/test_wc.py",
         "wc/count.py",
@@ -229,7 +227,7 @@ async def test_the_api_shows_a_change(change, engine):
 async def test_a_check_that_fails_on_the_testers_file_shows_it_nothing_of_the_code(library, change, script, model):
     check = "  checks: ['if grep -Hn TODO tests/*.py; then cat slugs.p?; exit 1; fi']\n"
     library.commit({".github/devloop.yml": slugs.FILES[".github/devloop.yml"] + check}, "Check")
-    script["tester/cover"] = slugs.writes_tests(slugs.NEW_TESTS + "# TODO\n")
+    script["tester/write"] = slugs.writes_tests(slugs.NEW_TESTS + "# TODO\n")
     script["tester/review"] = slugs.writes_tests()
 
     project = await change()
@@ -237,15 +235,15 @@ async def test_a_check_that_fails_on_the_testers_file_shows_it_nothing_of_the_co
     told = [request.prompt for request in model.requests if request.call.role == "tester"][-1]
     assert f"{slugs.TEST_PATH}:15" in told
     assert '0-9]+"' not in told
-    assert (project.statuses, project.modes("coder")) == ({"R1": "proven"}, ["change"])
+    assert (project.statuses, project.modes("coder")) == ({"R1": "proven"}, ["implement"])
 
 
 @pytest.mark.extended
 async def test_a_coder_who_broke_the_install_gets_a_workspace_to_mend_it_in(library, change, script):
     recipe = slugs.FILES[".github/devloop.yml"] + "  install: grep -q good requirements.txt\n"
     library.commit({".github/devloop.yml": recipe, "requirements.txt": "good"}, "Install")
-    script["coder/change"] = slugs.codes(slugs.FIXED, write("requirements.txt", "misspelt"))
-    script["coder/fix"] = slugs.codes(slugs.FIXED, write("requirements.txt", "good, and more"))
+    script["coder/implement"] = slugs.codes(slugs.FIXED, write("requirements.txt", "misspelt"))
+    script["coder"] = slugs.codes(slugs.FIXED, write("requirements.txt", "good, and more"))
 
     assert (await change()).statuses == {"R1": "proven"}
 
@@ -255,13 +253,13 @@ async def test_new_software_whose_tests_the_recipe_does_not_reach_is_not_proven(
     path = "wc/tests/test_wc.py"
     test = "import importlib, unittest\nclass T(unittest.TestCase):\n    def test_it(self):\n"
     test += '        self.assertEqual(importlib.import_module("wc.count").TWO, 2)\n'
-    script["tester"] = script["tester/cover"] = reply(write(path, test), submit(Coverage(tests={"R1": [path]})))
-    manifest, done = write("wc/pyproject.toml", '[project]\nname = "wc"\n'), Implemented(commit_message="Add wc")
-    script["coder/change"] = reply(write("wc/count.py", "TWO = 2\n"), manifest, submit(done))
+    script["tester"] = script["tester/write"] = reply(write(path, test), submit(Coverage(tests={"R1": [path]})))
+    manifest, done = write("wc/pyproject.toml", '[project]\nname = "wc"\n'), Done(summary="Add wc")
+    script["coder/implement"] = reply(write("wc/count.py", "TWO = 2\n"), manifest, submit(done))
 
     project = await change()
 
-    assert (project.statuses, project.modes("coder")) == ({"R1": "unproven"}, ["change"])
+    assert (project.statuses, project.modes("coder")) == ({"R1": "unproven"}, ["implement"])
     assert "test command does not reach that folder" in project.told
     assert project.file(path) == test
 
@@ -276,7 +274,7 @@ async def test_a_lock_is_brought_up_to_date_or_the_reader_is_told(library, chang
         "part/package.json": '{"name": "part", "version": "1.0.0"}',
     }
     library.commit(files, "Install")
-    script["coder/change"] = slugs.codes(slugs.FIXED, write("package.json", json.dumps({"dependencies": needs})))
+    script["coder/implement"] = slugs.codes(slugs.FIXED, write("package.json", json.dumps({"dependencies": needs})))
 
     project = await change()
 

@@ -36,8 +36,8 @@ async def test_feedback_adds_a_commit_and_cannot_drop_the_last_rounds_test(chang
     first = project.shipped.commit
     tip = library.commit({"NEWS": "Moved on\n"}, "Add news")
     script["pm/replan"] = [NoChange(), AND_PLAN]
-    script["coder/change"] = slugs.codes(AND, message="Spell out ampersands")
-    script["tester/cover"] = [
+    script["coder/implement"] = slugs.codes(AND, message="Spell out ampersands")
+    script["tester/write"] = [
         slugs.writes_tests(slugs.TESTS + AND_TEST, AND_COVERAGE),
         slugs.writes_tests(slugs.NEW_TESTS + AND_TEST, AND_COVERAGE),
     ]
@@ -58,13 +58,13 @@ async def test_feedback_adds_a_commit_and_cannot_drop_the_last_rounds_test(chang
 async def test_a_later_rounds_proof_lapses_once_a_tester_has_weakened_its_test(change, script):
     project = await change()
     script["pm/replan"] = AND_PLAN
-    script["coder/change"] = slugs.codes(AND, message="Spell out ampersands")
-    script["tester/cover"] = slugs.writes_tests(slugs.NEW_TESTS + AND_TEST, AND_COVERAGE)
+    script["coder/implement"] = slugs.codes(AND, message="Spell out ampersands")
+    script["tester/write"] = slugs.writes_tests(slugs.NEW_TESTS + AND_TEST, AND_COVERAGE)
     await project.say("Please spell out &.")
     script["pm/replan"] = PlanRevision(change="Spell out @", requirements=[{"id": "R3", "text": "@ becomes at."}])
-    script["coder/change"] = slugs.codes(AND.replace("lower()", 'lower().replace("@", " at ")'))
+    script["coder/implement"] = slugs.codes(AND.replace("lower()", 'lower().replace("@", " at ")'))
     weakened = slugs.NEW_TESTS + slugs.method("ampersand", "A", "a") + slugs.method("at", "A@B", "a-at-b")
-    script["tester/cover"] = slugs.writes_tests(weakened, Coverage(tests={"R3": [slugs.named("at")]}))
+    script["tester/write"] = slugs.writes_tests(weakened, Coverage(tests={"R3": [slugs.named("at")]}))
 
     await project.say("Please spell out @.")
 
@@ -79,14 +79,14 @@ async def test_a_bug_report_gets_a_failing_test_before_any_coder_is_paid(change,
         NotReproduced(reason="An empty title gives an empty slug."),
         reply(write(slugs.TEST_PATH, slugs.NEW_TESTS + AND_TEST), submit(shown)),
     ]
-    script["coder/change"] = slugs.codes(AND, message="Spell out ampersands")
+    script["coder/implement"] = slugs.codes(AND, message="Spell out ampersands")
 
     await project.say("/bug It crashes on an empty title")
     assert "could not be reproduced" in project.told
     assert (project.outcome, project.tags) == ("shipped", ["shipped-v1-1"])
     await project.say("/bug The & in A&B is lost")
 
-    assert project.modes("tester") == ["cover", "reproduce", "reproduce"]
+    assert project.modes("tester") == ["write", "reproduce", "reproduce"]
     assert project.modes("pm") == ["plan"]
     assert project.history == [slugs.PLAN.title, "Spell out ampersands"]
     assert project.statuses == {"R1": "proven", "R2": "proven"}
@@ -104,7 +104,7 @@ async def test_peoples_commits_are_kept_and_judged_and_what_they_break_is_mended
     assert (project.shipped.commit, project.tags[-1], len(model.requests)) == (theirs, "shipped-v1-2", requests)
     assert [each.by_people for each in project.shipped.commits] == [False, True]
 
-    script["coder/fix"] = slugs.codes(slugs.FIXED + "# theirs\n", message="Lower the case again")
+    script["coder"] = slugs.codes(slugs.FIXED + "# theirs\n", message="Lower the case again")
     await push(library, project, {slugs.CODE_PATH: slugs.FIXED.replace(".lower()", "") + "# theirs\n"}, "Simplify")
     assert project.history == [slugs.PLAN.title, "Tidy up", "Simplify", "Lower the case again"]
     assert "Simplify" in model.requests[-1].prompt
@@ -117,8 +117,8 @@ async def test_after_a_squash_merge_the_next_round_is_a_new_change_to_the_tip(ch
     first = project.shipped.commit
     tip = library.commit({slugs.CODE_PATH: slugs.FIXED, slugs.TEST_PATH: slugs.NEW_TESTS}, "Squashed")
     script["pm/replan"] = AND_PLAN
-    script["coder/change"] = slugs.codes(AND, message="Spell out ampersands")
-    script["tester/cover"] = slugs.writes_tests(slugs.NEW_TESTS + AND_TEST, AND_COVERAGE)
+    script["coder/implement"] = slugs.codes(AND, message="Spell out ampersands")
+    script["tester/write"] = slugs.writes_tests(slugs.NEW_TESTS + AND_TEST, AND_COVERAGE)
 
     await project.say("Please spell out &.")
 
@@ -132,15 +132,15 @@ async def test_after_a_squash_merge_the_next_round_is_a_new_change_to_the_tip(ch
 
 @pytest.mark.extended
 async def test_a_hint_goes_to_the_blocked_unit_which_keeps_its_tests(change, script, model):
-    script["coder/change"] = slugs.codes(slugs.CODE + "# no fix\n")
+    script["coder/implement"] = slugs.codes(slugs.CODE + "# no fix\n")
     project = await change(retry_budget=1)
     script["pm/replan"] = PlanRevision(change="Add a hint", decisions=["Use + in the pattern."])
-    script["coder/fix"] = slugs.codes()
+    script["coder"] = slugs.codes()
 
     await project.say("Use + in the pattern.")
 
     assert "Use + in the pattern." in model.requests[-1].prompt
-    assert (project.statuses, project.modes("tester")) == ({"R1": "proven"}, ["cover"])
+    assert (project.statuses, project.modes("tester")) == ({"R1": "proven"}, ["write"])
 
 
 @pytest.mark.extended
@@ -148,8 +148,8 @@ async def test_a_round_that_is_withdrawn_leaves_the_last_commit(change, script):
     project = await change(retry_budget=1)
     first = project.shipped.commit
     script["pm/replan"] = [AND_PLAN, PlanRevision(change="Leave & alone", removed=["R2"])]
-    script["coder/change"] = slugs.codes(slugs.FIXED + "# no fix\n")
-    script["tester/cover"] = slugs.writes_tests(slugs.NEW_TESTS + AND_TEST, AND_COVERAGE)
+    script["coder/implement"] = slugs.codes(slugs.FIXED + "# no fix\n")
+    script["tester/write"] = slugs.writes_tests(slugs.NEW_TESTS + AND_TEST, AND_COVERAGE)
     assert (await project.say("Please spell out &.")).outcome == "unit_blocked"
 
     await project.say("Never mind.")
@@ -173,8 +173,8 @@ async def test_a_base_that_conflicts_is_told_and_taken_in_once_people_merge_it(c
     old, branch = project.shipped.base.commit, f"devloop/{project.id}"
     tip = library.commit({slugs.CODE_PATH: slugs.CODE.replace("lower", "casefold")}, "Fold the case")
     script["pm/replan"] = AND_PLAN
-    script["coder/change"] = slugs.codes(AND, message="Spell out ampersands")
-    script["tester/cover"] = slugs.writes_tests(slugs.NEW_TESTS + AND_TEST, AND_COVERAGE)
+    script["coder/implement"] = slugs.codes(AND, message="Spell out ampersands")
+    script["tester/write"] = slugs.writes_tests(slugs.NEW_TESTS + AND_TEST, AND_COVERAGE)
 
     await project.say("Please spell out &.")
     assert project.shipped.base.commit == old
@@ -204,13 +204,13 @@ async def test_peoples_commit_that_conflicts_stops_until_it_is_undone(change, li
 @pytest.mark.extended
 @pytest.mark.parametrize("is_all_pushed", [True, False])
 async def test_a_commit_that_people_took_out_of_the_branch_stays_out(change, library, script, engine, is_all_pushed):
-    script["coder/change"] = slugs.codes(slugs.FIXED, write("secret.txt", "oops"))
+    script["coder/implement"] = slugs.codes(slugs.FIXED, write("secret.txt", "oops"))
     project = await change()
     first, branch = project.shipped.commit, f"devloop/{project.id}"
     if not is_all_pushed:
         script["pm/replan"] = AND_PLAN
-        script["coder/change"] = slugs.codes(AND, message="Spell out ampersands")
-        script["tester/cover"] = slugs.writes_tests(slugs.NEW_TESTS + AND_TEST, AND_COVERAGE)
+        script["coder/implement"] = slugs.codes(AND, message="Spell out ampersands")
+        script["tester/write"] = slugs.writes_tests(slugs.NEW_TESTS + AND_TEST, AND_COVERAGE)
         await project.say("Please spell out &.")
 
     class Pushed:
@@ -230,10 +230,10 @@ async def test_a_commit_that_people_took_out_of_the_branch_stays_out(change, lib
 @pytest.mark.parametrize("files", [{"logo.bin": "\0old", "gone.txt": "old", 'z "ü".md': "old\n"}])
 async def test_a_draft_never_writes_over_what_people_changed_meanwhile(change, library, script, model):
     ours = [write("logo.bin", "\0ours"), write("gone.txt", "ours"), write('z "ü".md', "ours\n")]
-    script["coder/change"] = slugs.codes(slugs.CODE, *ours, shell("seq 300000 > big.txt"))
+    script["coder/implement"] = slugs.codes(slugs.CODE, *ours, shell("seq 300000 > big.txt"))
     project = await change(retry_budget=1)
     library.git("branch", f"devloop/{project.id}")
-    script["coder/fix"] = [slugs.codes(), slugs.codes(slugs.FIXED, write('z "ü".md', "both\n"))]
+    script["coder"] = [slugs.codes(), slugs.codes(slugs.FIXED, write('z "ü".md', "both\n"))]
 
     await push(library, project, {"logo.bin": "\0theirs", "gone.txt": None, 'z "ü".md': "theirs\n"})
     await project.say("/resume")

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from devloop.api import Coverage, Implemented
+from devloop.api import Coverage, Done
 from devloop.testing import library as slugs
 from devloop.testing.scripted import reply, submit, write
 
@@ -30,21 +30,21 @@ FILES = dict.fromkeys(slugs.FILES) | {
 async def test_each_root_proves_its_own_requirement(change, script):
     requirements = [{"id": "R1", "text": "The page rounds up."}, {"id": "R2", "text": "The server rounds up."}]
     script["pm/plan"] = slugs.PLAN.but(requirements=requirements, places=[{"path": JS}, {"path": GO}])
-    script["tester/cover"] = reply(
+    script["tester/write"] = reply(
         write(JS_TEST, FILES[JS_TEST] + JS_CASE.format("odd", 3)),
         write(GO_TEST, FILES[GO_TEST] + GO_CASE.format("Odd", 3)),
         submit(Coverage(tests={"R1": [f"{JS_TEST}::odd"], "R2": [f"{GO_TEST}::TestOdd"]})),
     )
-    script["coder/change"] = reply(
+    script["coder/implement"] = reply(
         write(JS, FILES[JS].replace("floor", "ceil")),
         write(GO, FILES[GO].replace("n / 2", "(n + 1) / 2")),
-        submit(Implemented(commit_message="Round up")),
+        submit(Done(summary="Round up")),
     )
 
     project = await change()
 
     assert project.statuses == {"R1": "proven", "R2": "proven"}
-    assert (project.shipped.verdict.after.passed, project.modes("tester")) == (4, ["cover"])
+    assert (project.shipped.verdict.after.passed, project.modes("tester")) == (4, ["write"])
     assert project.product("diff", "--name-only", project.shipped.base.commit, project.shipped.commit).count("\n") == 4
 
 
@@ -52,18 +52,18 @@ async def test_each_root_proves_its_own_requirement(change, script):
 async def test_a_root_that_the_change_adds_is_tested_too(change, script):
     requirements = [{"id": "R1", "text": "A new page halves."}, {"id": "R2", "text": "The server rounds up."}]
     script["pm/plan"] = slugs.PLAN.but(requirements=requirements, places=[{"path": GO}])
-    script["tester/cover"] = reply(
+    script["tester/write"] = reply(
         write(JS_TEST, FILES[JS_TEST]),
         write(GO_TEST, FILES[GO_TEST] + GO_CASE.format("Odd", 3)),
         submit(Coverage(tests={"R1": [f"{JS_TEST}::even"], "R2": [f"{GO_TEST}::TestOdd"]})),
     )
-    script["coder/change"] = reply(
+    script["coder/implement"] = reply(
         *(write(path, FILES[path]) for path in ("web app/package.json", JS)),
         write(GO, FILES[GO].replace("n / 2", "(n + 1) / 2")),
-        submit(Implemented(commit_message="Add a page")),
+        submit(Done(summary="Add a page")),
     )
 
     project = await change()
 
     assert project.statuses == {"R1": "proven", "R2": "proven"}
-    assert (project.shipped.verdict.after.passed, project.modes("tester")) == (3, ["cover"])
+    assert (project.shipped.verdict.after.passed, project.modes("tester")) == (3, ["write"])

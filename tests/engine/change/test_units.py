@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from devloop.api import Blame, Coverage, Diagnosis, Implemented, Split
+from devloop.api import Blame, Coverage, Diagnosis, Done, Split
 from devloop.testing import library as slugs
 from devloop.testing.scripted import reply, submit, write
 
@@ -28,9 +28,7 @@ WRITES_CLI_TESTS = reply(write("tests/test_cli.py", CLI_TESTS), submit(Coverage(
 
 
 def codes_cli(*also):
-    return reply(
-        write("cli/main.py", "def main():\n    return 2\n"), *also, submit(Implemented(commit_message="Add cli"))
-    )
+    return reply(write("cli/main.py", "def main():\n    return 2\n"), *also, submit(Done(summary="Add cli")))
 
 
 def by_unit(slugs_reply, cli_reply):
@@ -50,9 +48,9 @@ async def test_units_keep_to_their_paths_and_a_shared_file_is_merged(begin, scri
 
     script["pm/plan"] = PLAN
     script["architect/split"] = [Split(units=[SLUGS, CLI | {"paths": ["slugs.py"]}]), Split(units=[SLUGS, CLI])]
-    script["tester/cover"] = by_unit(slugs.writes_tests(), WRITES_CLI_TESTS)
-    script["coder/change"] = code
-    script["coder/fix"] = [codes_cli(), codes_cli(write("NEWS", "- Cli\n- Runs\n- First\n"))]
+    script["tester/write"] = by_unit(slugs.writes_tests(), WRITES_CLI_TESTS)
+    script["coder/implement"] = code
+    script["coder"] = [codes_cli(), codes_cli(write("NEWS", "- Cli\n- Runs\n- First\n"))]
 
     project = await begin()
     await project.rest()
@@ -72,14 +70,14 @@ async def test_a_blamed_unit_gets_a_failing_test_and_is_mended(change, script, m
     mended = slugs.FIXED.replace("title.lower()", 'title.lower().replace("&", " and ")')
     script["pm/plan"] = PLAN
     script["architect/split"] = Split(units=[SLUGS, CLI | {"depends_on": ["slugs-be"]}])
-    script["tester/cover"] = [
+    script["tester/write"] = [
         slugs.writes_tests(),
         WRITES_CLI_TESTS,
         slugs.writes_tests(slugs.NEW_TESTS + ampersand, Coverage(tests={"R3": [slugs.named("ampersand")]})),
     ]
     blame = Blame(culprit="slugs-be", reason="It drops the ampersand.")
-    script["coder/change"] = [slugs.codes(), reply(write("cli/main.py", line + "\n"), submit(blame))]
-    script["coder/fix"] = by_unit(slugs.codes(mended, message="Keep ampersands"), codes_cli())
+    script["coder/implement"] = [slugs.codes(), reply(write("cli/main.py", line + "\n"), submit(blame))]
+    script["coder"] = by_unit(slugs.codes(mended, message="Keep ampersands"), codes_cli())
     script["bug-triager"] = Diagnosis(
         root_cause=f"slugify drops the ampersand after `{line}`.",
         category="impl_bug",
@@ -102,9 +100,9 @@ async def test_a_plan_that_is_blamed_is_split_again_and_what_passed_stays(change
     script["pm/plan"] = PLAN
     again = CLI | {"summary": "Add a command whose main gives 2"}
     script["architect/split"] = [Split(units=[SLUGS, CLI | {"depends_on": ["slugs-be"]}]), Split(units=[again])]
-    script["tester/cover"] = by_unit(slugs.writes_tests(), WRITES_CLI_TESTS)
-    script["coder/change"] = [slugs.codes(), Blame(culprit="contract", reason="It can't give 0."), codes_cli()]
-    script["coder/fix"] = codes_cli()
+    script["tester/write"] = by_unit(slugs.writes_tests(), WRITES_CLI_TESTS)
+    script["coder/implement"] = [slugs.codes(), Blame(culprit="contract", reason="It can't give 0."), codes_cli()]
+    script["coder"] = codes_cli()
     script["bug-triager"] = Diagnosis(
         root_cause="The unit's summary does not say what main gives.",
         category="contract_mismatch",

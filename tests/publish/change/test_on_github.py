@@ -31,9 +31,9 @@ async def repo(github, script):
 
 def script_the_ampersand(script):
     script["pm/replan"] = PlanRevision(change="Spell out &", requirements=[{"id": "R2", "text": "& becomes and."}])
-    script["coder/change"] = slugs.codes(AND, message="Spell out ampersands")
+    script["coder/implement"] = slugs.codes(AND, message="Spell out ampersands")
     tests = slugs.NEW_TESTS + slugs.method("ampersand", "A&B", "a-and-b")
-    script["tester/cover"] = slugs.writes_tests(tests, Coverage(tests={"R2": [slugs.named("ampersand")]}))
+    script["tester/write"] = slugs.writes_tests(tests, Coverage(tests={"R2": [slugs.named("ampersand")]}))
 
 
 def status(issue):

@@ -81,12 +81,7 @@ class CallContext(Generic[AnswerT, AcceptedT]):
     @property
     def workspace(self) -> Workspace | None:
         workspace = self._assignment.workspace
-        return workspace and DiskCheckedWorkspace(self._ctx.store.folder.root, workspace, self._install)
-
-    async def _install(self) -> None:
-        if sdd := self._ctx.state.sdd:  # a change's workspace is installed before it is opened
-            with self.meter.waiting():  # a slow index is not the agent's failure
-                await self._ctx.sandbox.install(list(sdd.packages.values()))
+        return workspace and DiskCheckedWorkspace(self._ctx.store.folder.root, workspace)
 
     def prompt(self, name: str, /, **values: object) -> str:
         return self._ctx.prompts.render(name, **values)

@@ -1,14 +1,12 @@
 """Judges green. Stacks and the Integrator report what happened; only these functions say what it means."""
 
 import json
-import re
 from collections.abc import Sequence
 
-from devloop.records.design.model import UnitDesign
 from devloop.records.integration.cases import Case, IntegrationFailure, Observed, Playback, PlayedCase
 from devloop.records.integration.matching import step_mismatch
-from devloop.records.runs import Failure, Outcome, Report
-from devloop.records.text import one_line, trimmed
+from devloop.records.runs import Failure
+from devloop.records.text import trimmed
 
 # These are in brackets, so that they can be no test's or case's name.
 WHOLE_RUN = "(the test run)"
@@ -16,32 +14,8 @@ WHOLE_INTEGRATION = "(the integration run)"
 OLD_DATA = "(the last release's data)"
 
 
-def unit_failures(expected: Sequence[str], report: Report, waived: Sequence[str] = ()) -> list[Failure]:
-    """Lists what keeps a run from being green: it must end properly, and every expected test must pass."""
-    failures = []
-    for test in (test for test in expected if test not in waived):
-        outcomes = [outcome for outcome in report.outcomes if outcome.test == test]
-        if bad := next((outcome for outcome in outcomes if outcome.result != "passed"), None):
-            failures.append(_failure(bad))
-        elif not outcomes and report.finished and report.outcomes:
-            failures.append(Failure(test=test, expected="passed", got="missing", stack="", hint="it was not run"))
-    if not (expected and report.finished and report.outcomes):
-        failures.append(run_failure("the tests did not run to their end", report.output))
-    return failures
-
-
 def run_failure(hint: str, detail: str = "") -> Failure:
     return Failure(test=WHOLE_RUN, expected="passed", got="no result", stack=trimmed(detail, 4000), hint=hint)
-
-
-def coverage(unit: UnitDesign, tests: Sequence[str]) -> dict[str, list[str]]:
-    """Maps each criterion to the tests that name it. `test_ac2_ac3_paging` covers AC2 and AC3."""
-    named = {test: {f"AC{int(n)}" for n in re.findall(r"(?i)(?<![a-z])ac_?(\d+)", test)} for test in tests}
-    return {criterion.id: [test for test in tests if criterion.id in named[test]] for criterion in unit.acceptance}
-
-
-def uncovered(unit: UnitDesign, tests: Sequence[str]) -> list[str]:
-    return [criterion for criterion, covering in coverage(unit, tests).items() if not covering]
 
 
 def integration_failures(cases: Sequence[Case], playback: Playback) -> list[IntegrationFailure]:
@@ -70,17 +44,6 @@ def _describe(failure: Failure | IntegrationFailure) -> str:
     lines = [f"{failure.case}, step {failure.failed_step}: {failure.call}".strip(), failure.mismatch]
     lines += [f"{name}: {trimmed(_json(value), 1500)}" for name, value in failure if name in ("expected", "got")]
     return "\n".join([*lines, failure.stderr_excerpt]).strip()
-
-
-def _failure(outcome: Outcome) -> Failure:
-    if outcome.result == "failed" and (outcome.expected, outcome.got) != (None, None):
-        hint = one_line(f"expected {_json(outcome.expected)}, got {_json(outcome.got)}", 200)
-    else:
-        what = {"skipped": "it was skipped", "error": "it could not be run"}.get(outcome.result, "it failed")
-        last_words = one_line(outcome.stack.strip().rpartition("\n")[2], 160)
-        hint = f"{what}: {last_words}" if last_words else what
-    stack = trimmed(outcome.stack, 3000)
-    return Failure(test=outcome.test, expected=outcome.expected, got=outcome.got, stack=stack, hint=hint)
 
 
 def _case_failures(cases: Sequence[Case], played: Sequence[PlayedCase]) -> list[IntegrationFailure]:
