@@ -6,6 +6,8 @@ from textwrap import dedent
 import aiohttp
 import pytest
 from playwright.async_api import expect
+from tests.stacks.node import examples as in_node
+from tests.stacks.node.examples import PAGE, suite
 
 from devloop.api import DesignPatch, Exports, PrdRevision
 from devloop.testing.driver import Driver
@@ -13,8 +15,6 @@ from devloop.testing.script import DONE
 from devloop.testing.scripted import reply, write
 from tests.stacks import examples as in_python
 from tests.stacks.examples import node_unit, unit
-from tests.stacks.node import examples as in_node
-from tests.stacks.node.examples import PAGE, suite
 from tests.support import shell
 from tests.support.browser import browser
 

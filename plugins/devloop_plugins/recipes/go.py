@@ -16,9 +16,11 @@ for file in "${@:-all}"; do
 done
 dirname "$@" | sort -u | sed 's|^|./|'
 """
-_TEST = "go test -json -count=1 $(go-packages $TEST_FILES) > $JUNIT_XML"
+TEST = "go test -json -count=1 $(go-packages $TEST_FILES) > $JUNIT_XML"
 # This fills the build cache and runs nothing. A package that does not compile is for the baseline to report.
 _WARM = "{ go test -exec=true ./... || true; }"
+INSTALL = f"go mod download && {_WARM}"
+VET = "go vet ./..."
 _RUNS_TESTS = re.compile(r"\b(go|make|task) test|gotestsum")
 _IGNORED = re.compile(r"(^|/)(testdata/|vendor/|[_.])")  # by `./...`
 
@@ -55,14 +57,10 @@ def propose(paths: Sequence[str], manifests: Mapping[str, str], go: str | None) 
         for path in (posixpath.normpath(f"{root}/go.mod"), *([work] if work and is_used else [])):
             _require_version(path, manifests[path], go)
         vendor = f"{posixpath.dirname(work) or '.' if work and is_used else root}/vendor/modules.txt"
-        download = "" if posixpath.normpath(vendor) in paths else "go mod download && "
+        install = _WARM if posixpath.normpath(vendor) in paths else INSTALL
         # Go refuses a module that lies in a workspace and is not a part of it.
         first = "export GOWORK=off; " if work and not is_used else ""
-        environments.append(
-            Environment(
-                root=root, install=first + download + _WARM, test=first + _TEST, checks=[f"{first}go vet ./..."]
-            )
-        )
+        environments.append(Environment(root=root, install=first + install, test=first + TEST, checks=[first + VET]))
     return environments
 
 

@@ -1,4 +1,4 @@
-"""The Node stack installs with npm, and tests with `node --test`."""
+"""The Node stack writes TypeScript, installs with npm, and tests with Vitest."""
 
 from devloop_plugins.stacks.node.stack import NodeStack
 

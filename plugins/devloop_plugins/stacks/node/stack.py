@@ -1,77 +1,99 @@
-"""Presents the Node stack to the engine."""
+"""Gives new TypeScript software its scaffold, and its roles their guides."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from pathlib import Path
+import json
 
-from devloop.api import (
-    Bench,
-    Design,
-    EnvironmentFault,
-    Packages,
-    Release,
-    Report,
-    RoleName,
-    RunJob,
-    Toolchain,
-    Tree,
-    UnitDesign,
+from devloop.api import Design, Environment, Machine, RoleName, Scaffold, Tree
+from devloop_plugins.stacks.node.layout import FRAMEWORKS, Layout
+from devloop_plugins.stacks.shared.front_end import require_node
+from devloop_plugins.stacks.shared.repository import completed, template_values
+from devloop_plugins.stacks.shared.templates import render, render_files
+
+_LOCKED_COMPILER = """$(node -p 'require("./package-lock.json").packages["node_modules/typescript"].version')"""
+_ENVIRONMENT = Environment(
+    install="npm ci",
+    build="npm run build",
+    test="vitest run $TEST_FILES --reporter=default --reporter=junit --outputFile.junit=$JUNIT_XML",
+    checks=["npm run typecheck", "npm run lint"],
+    tests=["/tests/"],
+    # The build needs the compiler, which is kept where the program can't import it.
+    release=f"npm ci --omit=dev && npm install --prefix $TOOLS typescript@{_LOCKED_COMPILER}",
+    start="./run",
 )
-from devloop_plugins.stacks.node import design as designs
-from devloop_plugins.stacks.node import interpreter, registry, release, suite
-from devloop_plugins.stacks.shared.guide import guide
-from devloop_plugins.stacks.shared.units import NODE
-from devloop_plugins.stacks.shared.verdict import Verdicts
-
-_DRIVER = ["node", "runtime/node/checks/main.mjs"]
 
 
 class NodeStack:
-    name = NODE
+    name = "node"
 
-    def __init__(self, *, test_limit_s: int = 45, retry_pauses_s: Sequence[float] = (2, 8)) -> None:
-        self._verdicts = Verdicts(
-            release.LAUNCH, _DRIVER, test_limit_s, suite.list_tests, suite.importers, suite.is_test_file
-        )
-        self._registry = registry.Registry(retry_pauses_s)
-
-    def guide(self, role: RoleName, unit: UnitDesign | None) -> str:
-        return guide(
-            NODE,
-            role,
-            unit,
-            frameworks=designs.FRAMEWORKS,
-            limit_s=self._verdicts.limit_s,
-            has_pages=unit and designs.has_pages(unit),
-            is_installed=unit or _is_installed(),
-        )
+    def guide(self, role: RoleName, design: Design | None) -> str:
+        if design and role in ("coder", "tester"):
+            return render(f"node/guides/{role}.md", role=role, **_values(Layout(design))).strip()
+        return render("node/guides/architect.md", frameworks=FRAMEWORKS).strip()
 
     def design_problems(self, design: Design) -> list[str]:
-        return designs.problems(design)
+        return list(Layout(design).all_problems())
 
-    async def resolve(self, design: Design) -> Packages:
-        return await self._registry.resolve(designs.requirements(design))
-
-    async def install(self, packages: Packages, folder: Path) -> None:
-        await self._registry.install([*packages.pins, *packages.test_pins], folder)
-
-    def toolchain(self, packages: str, code: Sequence[str]) -> Toolchain:
-        return interpreter.toolchain(packages, code)
-
-    def list_tests(self, tests: Tree) -> list[str]:
-        return suite.list_tests(tests)
-
-    async def test(self, bench: Bench, run_job: RunJob) -> Report:
-        return await self._verdicts.report(bench, run_job)
-
-    async def survivors(self, bench: Bench, run_job: RunJob) -> list[str]:
-        return await self._verdicts.survivors(bench, run_job)
-
-    def release(self, design: Design, packages: Packages, waived: Mapping[str, Sequence[str]]) -> Release:
-        return release.release(design, packages, waived)
+    def scaffold(self, design: Design, machine: Machine) -> Scaffold:
+        require_node(machine)
+        layout = Layout(design)
+        values, units = _values(layout), [*layout.libraries, layout.entry]
+        paths = {unit.id: [f"src/{layout.module(unit)}.ts", f"src/{layout.module(unit)}/"] for unit in units}
+        paths[design.entry] += ["src/app.ts"] if layout.kind == "service" else []
+        own = Scaffold(
+            files={"package.json": _manifest(layout), **_files(layout, values)},
+            environments=[_ENVIRONMENT],
+            locks=["package-lock.json"],
+            needs="Node 20.19 or later, with npm",
+            paths={unit.id: list(dict.fromkeys([*paths[unit.id], *unit.paths])) for unit in units},
+        )
+        return completed(own, self.name, design, machine, **values)
 
 
-def _is_installed() -> bool:
-    with suppress(EnvironmentFault):
-        return bool(interpreter.find() and interpreter.program("npm"))
-    return False
+def _values(layout: Layout) -> dict[str, object]:
+    camel = ((each.name.title().replace("_", ""), each) for each in layout.settings)
+    return {
+        **template_values(layout.design),
+        **layout.values(),
+        "layout": layout,
+        "framework": layout.template,
+        "fields": {name[0].lower() + name[1:]: each for name, each in camel},
+    }
+
+
+def _manifest(layout: Layout) -> bytes:
+    name, kind = layout.design.product, layout.kind
+    published = {"version": "0.1.0", "files": ["dist", *(["migrations"] if layout.database else [])]}
+    by_kind: dict[str, dict[str, object]] = {
+        "service": {"private": True},
+        "command": {**published, "bin": {name: "dist/main.js"}},
+        "library": {**published, "exports": "./dist/index.js"},
+    }
+    scripts = {
+        "build": "tsc -p tsconfig.build.json",
+        **(
+            {"start": "node dist/main.js"}
+            if kind == "service"
+            else dict.fromkeys(["prepack", "pretest"], "npm run build")
+        ),
+        "test": "vitest run",
+        "typecheck": "tsc",
+        "lint": "biome lint",
+    }
+    manifest = {"name": name, **by_kind[kind], "type": "module", "engines": {"node": ">=20.19"}, "scripts": scripts}
+    return f"{json.dumps(manifest | {key: each for key, each in layout.packages.items() if each}, indent=2)}\n".encode()
+
+
+def _files(layout: Layout, values: dict[str, object]) -> Tree:
+    wanted = {
+        **dict.fromkeys(["biome.json", "tsconfig.json", "tsconfig.build.json", "vitest.config.ts"], True),
+        "src/main.ts": layout.kind != "library",
+        "src/app.ts": layout.kind == "service",
+        "src/context.ts": layout.settings,
+        "src/database.ts": layout.database,
+        "migrations/README.md": layout.database,
+        "tests/fixtures.ts": True,
+        "tests/smoke.test.ts": True,
+    }
+    files = dict(render_files({path: f"node/templates/{path}" for path in wanted if wanted[path]}, **values))
+    for unit in (*layout.libraries, layout.entry):
+        files |= render_files({f"src/{layout.module(unit)}.ts": "node/templates/src/unit.ts"}, unit=unit, **values)
+    return files

@@ -47,6 +47,15 @@ def npm_problems(texts: Sequence[str]) -> list[str]:
     return [f"the package {text!r} {advice}" for text in texts if not npm_packages([text])]
 
 
+def require_node(machine: Machine) -> None:
+    """Raises EnvironmentFault, with the command that installs it, unless the machine has a Node that is new enough."""
+    if tuple(map(int, re.findall(r"\d+", machine.node or "")[:2])) < _OLDEST_NODE:
+        raise EnvironmentFault(
+            f"TypeScript and pages need Node 20.19 or later, and this machine has {machine.node or 'none'}. "
+            "Its operator can install it with `apt install nodejs npm` or, where that is older, `nvm install 22`."
+        )
+
+
 @dataclass(frozen=True)
 class FrontEnd:
     """Stands for a design's units of the kind `pages`."""
@@ -83,11 +92,7 @@ class FrontEnd:
 
     def scaffold(self, machine: Machine) -> Scaffold:
         """Returns its part of the repository. Raises EnvironmentFault."""
-        if tuple(map(int, re.findall(r"\d+", machine.node or "")[:2])) < _OLDEST_NODE:
-            raise EnvironmentFault(
-                f"Pages are built and tested with Node 20.19 or later, and this machine has {machine.node or 'none'}. "
-                "Its operator can install it with `apt install nodejs npm` or, where that is older, `nvm install 22`."
-            )
+        require_node(machine)
         own = {unit.id: self._unit_files(unit) for unit in self.units}
         environment = Environment(
             root="web",
