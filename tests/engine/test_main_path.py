@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from typing import get_args
 
 import pytest
@@ -9,9 +10,11 @@ import pytest
 from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.cli.wiring import assemble, running_engine
 from devloop.engine.services import Options
+from devloop.environments.policy import InstallPolicy
 from devloop.records.agent_state import RoleName
 from devloop.records.integration.cases import IntegrationResult, IntegrationSpec
 from devloop.records.runs import RunResult
+from devloop.testing import greeter
 from devloop.testing.driver import Driver
 from devloop.testing.model_server import ModelServer
 from devloop.testing.script import Script
@@ -26,7 +29,7 @@ def built(tmp_path_factory, cache_dir):
     async def build():
         async with ModelServer(Script()) as model:
             backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()))
-            services = assemble(backend, cache_dir, Options())
+            services = assemble(backend, cache_dir, Options(), install_policy=InstallPolicy(is_shared=True))
             async with running_engine(tmp_path_factory.mktemp("data"), services) as engine:
                 project = await Driver.build(engine, REQUIREMENT)
                 return project, model, engine.snapshot(project.id)
@@ -50,7 +53,18 @@ def test_a_requirement_becomes_a_tag_with_one_commit_for_each_stage(built):
     assert project.tags == ["shipped-v1-1"]
     assert project.git("rev-parse", "shipped-v1-1^{commit}") == project.git("rev-parse", "HEAD")
     assert project.git("status", "--porcelain") == ""
-    assert project.git("ls-tree", "HEAD", "run", "test").count("100755") == 2
+    assert project.shipped in project.git("show", "HEAD:units/greet-be/commit.json")
+    assert project.shipped in project.git("tag", "-n1")
+
+
+def test_the_product_is_an_ordinary_repository_that_names_none_of_the_machinery(built):
+    project, _, _ = built
+    paths = project.product("ls-tree", "-r", "--name-only", project.shipped).split()
+
+    assert project.product("log", "--reverse", "--format=%s", project.shipped).splitlines() == ["Set up greeter", "Done."]
+    assert {"README.md", "docs/PRD.md", "docs/DESIGN.md", "pyproject.toml", "uv.lock", greeter.CODE} < set(paths)
+    assert project.product("ls-tree", project.shipped, "run", "test").count("100755") == 2
+    assert [path for path in paths if re.search(r"(?i)devloop|greet[-_]be|\bunits?\b", path + project.file(path))] == []
 
 
 def test_every_record_is_where_the_specification_puts_it(built):

@@ -1,6 +1,5 @@
 import hashlib
 import io
-import os
 import zipfile
 from dataclasses import dataclass
 
@@ -13,11 +12,6 @@ from devloop.product.objects import ObjectStore
 from devloop.records.change.patch import File, Patch
 from devloop.records.proof.checks import CheckJob
 from devloop.records.proof.recipe import Recipe
-
-
-@pytest.fixture(autouse=True)
-def _no_syncing(monkeypatch):
-    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
 
 @dataclass

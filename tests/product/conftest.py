@@ -1,14 +1,8 @@
-import os
 
 import pytest
 
 from devloop.product.checkouts import Checkouts
 from devloop.product.objects import ObjectStore
-
-
-@pytest.fixture(autouse=True)
-def _no_syncing(monkeypatch):
-    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
 
 @pytest.fixture

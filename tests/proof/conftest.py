@@ -51,11 +51,6 @@ class Repository:
         return self.git("rev-parse", "HEAD")
 
 
-@pytest.fixture(autouse=True)
-def _no_syncing(monkeypatch):
-    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
-
-
 @pytest.fixture
 def repository(tmp_path):
     return Repository(tmp_path / "repository")

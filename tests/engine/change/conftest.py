@@ -1,4 +1,3 @@
-import os
 import subprocess
 
 import pytest
@@ -58,8 +57,7 @@ def cache_dir(tmp_path):
 
 
 @pytest.fixture
-def begin(engine, library, script, monkeypatch):
-    monkeypatch.setattr(os, "fsync", lambda _: None)
+def begin(engine, library, script):
     slugs.script_the_fix(script)
     engine.add_source(library.ORIGIN, library)
 

@@ -1,6 +1,5 @@
 """A real engine on a clock that the test moves, with roles that need no model."""
 
-import os
 import tempfile
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -31,7 +30,6 @@ def cache_dir(tmp_path, monkeypatch):
     """A clean-up weeks ahead must not find other tests' packages and scratch folders."""
     (tmp_path / "tmp").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "tmp"))
-    monkeypatch.setattr(os, "fsync", lambda _: None)
     return tmp_path / "cache"
 
 

@@ -20,6 +20,7 @@ async def test_of_twelve_units_only_the_one_whose_contract_changes_is_coded_agai
     script["architect/generate"] = words.design(*map(words.unit, others), words.unit(needs=others))
     project = await build()
     before, asked, commits = files(project, "units"), len(model.requests), project.subjects
+    first = project.shipped
 
     await project.say("Thanks!")
 
@@ -32,11 +33,15 @@ async def test_of_twelve_units_only_the_one_whose_contract_changes_is_coded_agai
 
     assert project.tags == ["shipped-v1-1", "shipped-v2-2"]
     assert project.calls("coder")[12:] == project.calls("tester")[12:] == [("revise", "c-be")]
-    assert [run["unit_id"] for run in project.events("unit.result")[12:]] == ["c-be", UNIT], "a dependant, for free"
+    assert [run["unit_id"] for run in project.events("unit.result")[12:]] == ["c-be"]
     after = files(project, "units")
     assert {path.partition("/")[0] for path in before if before[path] != after.get(path)} == {"c-be"}
     changed = project.git("diff", "--name-only", "shipped-v1-1", "shipped-v2-2", "--", "units").split()
-    assert changed == ["units/c-be/code/c_be.py", "units/c-be/contract.json", "units/c-be/tests/test_word.py"]
+    assert changed == ["units/c-be/commit.json", "units/c-be/contract.json"]
+    assert project.product("diff", "--name-only", first, project.shipped).split() == [
+        *("docs/DESIGN.md", "docs/PRD.md"),
+        *(words.code_file("c-be"), words.tests_file("c-be")),
+    ]
 
 
 async def test_units_are_added_changed_and_removed_with_their_history_and_changelog(build, script):
@@ -58,7 +63,9 @@ async def test_units_are_added_changed_and_removed_with_their_history_and_change
     assert "Case shouts was removed or loosened, as allowed by: say yo from now on" in project.told
     assert not (project.root / "units/old-be").exists()
     [removed] = project.root.glob("history/removed/old-be-*")
-    assert set(files(project, removed)) == {"contract.json", "code/old_be.py", "tests/test_word.py"}
+    assert set(files(project, removed)) == {"contract.json", "commit.json"}
+    assert "old_be" not in project.product("ls-tree", "-r", project.shipped)
+    assert all(result["ok"] for result in project.events("integration.result")), "its tests are not missed"
     entries = project.folder.changelog()[4:]
     assert [(entry.kind, entry.rev, entry.trigger, entry.archive_ref) for entry in entries] == [
         ("prd_rev", 2, "human_feedback", "history/prd-rev-1"),
@@ -222,4 +229,4 @@ async def test_a_verified_unit_test_that_fails_again_is_a_new_bug(build, script)
 
     project = await (await build()).say("Do something else.")
 
-    assert bug_roads(project) == [("test_word.py::test_ac1_says", ["open", "fixing", "fixed", "verified"])] * 2
+    assert bug_roads(project) == [(words.id_of(), ["open", "fixing", "fixed", "verified"])] * 2

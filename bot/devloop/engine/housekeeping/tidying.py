@@ -22,6 +22,7 @@ COMPRESS_AFTER = timedelta(days=14)
 EVENTS_KEPT = timedelta(days=7)
 SNAPSHOTS_KEPT = timedelta(days=30)
 LEFTOVERS_KEPT = timedelta(days=1)  # another process may be writing a younger one
+_LEFT_ALONE = (".git", "draft", "projects", "repositories", layout.PRODUCT)
 
 
 class StreamMarks(Record):
@@ -77,7 +78,7 @@ def drop_leftovers(top: Path, now: datetime) -> None:
 def _unfinished_writes(top: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(top):
         # An agent may be at work in a draft, and each project has its own turn.
-        folders[:] = [name for name in folders if name not in (".git", "draft", "projects", "repositories")]
+        folders[:] = [name for name in folders if name not in _LEFT_ALONE]
         yield from (Path(parent, name) for name in names if files.UNFINISHED.fullmatch(name))
 
 

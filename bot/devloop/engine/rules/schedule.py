@@ -75,8 +75,9 @@ def suite_is_current(unit: Unit) -> bool:
 
 
 def generator_inputs(state: Snapshot) -> str:
-    """Digests what the generated files of new software depend on."""
-    return digest(state.units.sdd_rev, *sorted(bug.id for bug in state.waivers))
+    """Digests what the generated files of new software, and the work of its units, depend on."""
+    contracts = (unit.contract_hash for unit in state.units.units)
+    return digest(state.units.sdd_rev, *contracts, *sorted(bug.id for bug in state.waivers))
 
 
 def release_tag(state: Snapshot) -> str:

@@ -134,7 +134,7 @@ def needs_a_person(
 
 def dirty_tree(files: Sequence[str]) -> Stop:
     next_steps = {
-        "/resume commit_as_wip": "keep the edits; they are tested before anything ships",
+        "/resume commit_as_wip": "keep the edits in the record; they are no part of the software",
         "/resume reset_hard": "set them aside in a git stash",
         "/resume": "go on, once you have cleaned the folder yourself",
     }

@@ -7,12 +7,14 @@ or a person removed are not missed. What fails there is not excused: the verdict
 from collections.abc import Sequence
 from contextlib import suppress
 
+from devloop.documents.contract_hashes import contract_hashes
 from devloop.documents.text import visible
 from devloop.engine.change.generated import Generated, baseline_alone, generate, merged_into, try_out
 from devloop.engine.change.locks import with_new_locks
 from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import due_requirements
 from devloop.engine.rules import stops
+from devloop.engine.rules.revisions import adopt_contract
 from devloop.engine.rules.schedule import generator_inputs
 from devloop.engine.rules.transitions import block, change_unit, leave_draft
 from devloop.engine.services import ProjectContext
@@ -34,7 +36,12 @@ _DIFF_CHARACTERS = 6000
 
 
 async def scaffold(ctx: ProjectContext) -> None:
-    product, inputs, design = Product(ctx), generator_inputs(ctx.state), ctx.sdd.design
+    product, design = Product(ctx), ctx.sdd.design
+    async with ctx.store.step() as step:
+        for unit_id, contract in contract_hashes(design).items():
+            if step.state.units[unit_id].contract_hash != contract:  # as after an edit to the record
+                adopt_contract(step, unit_id, contract)
+    inputs = generator_inputs(ctx.state)
     generated = await generate(product, design)
     try:
         await try_out(product, generated)
