@@ -82,4 +82,4 @@ def design(**changes):
 
 def sdd(rev=1, **changes):
     whole = design(**changes)
-    return Sdd(rev=rev, prd_rev=rev, design=whole, derived_from=dict.fromkeys(whole.graph, rev), packages={})
+    return Sdd(rev=rev, prd_rev=rev, design=whole, derived_from=dict.fromkeys(whole.graph, rev))

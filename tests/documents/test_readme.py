@@ -4,8 +4,8 @@ from devloop.documents.readme import render_readme
 from tests.documents.samples import APP, BOOKS, design
 
 
-def readme(needs=(), waived=(), **changes):
-    return render_readme("Shelf", design(**changes), needs, waived).decode()
+def readme(needs="", waived=(), **changes):
+    return render_readme("Shelf", design(**changes), needs, waived, []).decode()
 
 
 @pytest.mark.parametrize("text", ["Lends.", "# Shelf\n\nLends.", "\n# Shelf\r\n\r\nLends.\r\n", "## shelf\n\nLends."])
@@ -15,8 +15,14 @@ def test_there_is_one_title(text):
 
 def test_a_service_is_described_with_its_port_and_every_units_settings():
     key = {"name": "MAIL_KEY", "description": "For reminders", "secret": True}
-    text = readme(["Python 3.11"], units=[BOOKS | {"runtime": {"kind": "library", "env": [key]}}, APP])
-    for part in ["- Python 3.11", "```sh\n./run\n```", "| `PORT` | `4100` |", "`DATA_DIR`", "```sh\n./test\n```"]:
+    text = readme("Python 3.11", units=[BOOKS | {"runtime": {"kind": "library", "env": [key]}}, APP])
+    for part in [
+        "You need Python 3.11.",
+        "```sh\n./run\n```",
+        "| `PORT` | `4100` |",
+        "`DATA_DIR`",
+        "```sh\n./test\n```",
+    ]:
         assert part in text
     assert "| `MAIL_KEY` | none | For reminders (a secret) |" in text
 
@@ -30,7 +36,7 @@ def test_a_default_is_the_one_that_run_uses(name, declared, shown):
     assert f"| `{name}` | `{shown}` |" in readme(units=[BOOKS, APP | {"runtime": runtime}])
 
 
-@pytest.mark.parametrize(("kind", "says"), [("command", "./run ARGUMENTS"), ("library", "Import it as `app_be`")])
+@pytest.mark.parametrize(("kind", "says"), [("command", "./run ARGUMENTS"), ("library", "./run SCRIPT")])
 def test_other_entries_have_no_port(kind, says):
     text = readme(units=[BOOKS, APP | {"runtime": {"kind": kind, "start": "app"}}])
     assert says in text
@@ -38,8 +44,8 @@ def test_other_entries_have_no_port(kind, says):
 
 
 def test_waived_tests_are_listed_only_if_there_are_some():
-    assert "Waived" not in readme()
-    assert "- `test_books.py::test_add`" in readme(waived=["test_books.py::test_add"]).partition("Waived")[2]
+    assert "Known problems" not in readme()
+    assert "- `test_books.py::test_add`" in readme(waived=["test_books.py::test_add"]).partition("Known problems")[2]
 
 
 def test_code_in_the_architects_text_is_untouched():

@@ -63,7 +63,7 @@ def documents(text, prose):
         conventions={"framework": text, "errors": text, "notes": [text], "packages": {text: [text]}},
         readme=prose,
     ).but(loosened=[{"case": text, "quote": text}])
-    readme = render_readme(text, design.design, [text], [text])
+    readme = render_readme(text, design.design, text, [text], [text])
     return {**render_prd(product), **render_sdd(design, text), "README.md": readme}
 
 

@@ -61,7 +61,10 @@ def test_the_product_is_an_ordinary_repository_that_names_none_of_the_machinery(
     project, _, _ = built
     paths = project.product("ls-tree", "-r", "--name-only", project.shipped).split()
 
-    assert project.product("log", "--reverse", "--format=%s", project.shipped).splitlines() == ["Set up greeter", "Done."]
+    assert project.product("log", "--reverse", "--format=%s", project.shipped).splitlines() == [
+        "Set up greeter",
+        "Done.",
+    ]
     assert {"README.md", "docs/PRD.md", "docs/DESIGN.md", "pyproject.toml", "uv.lock", greeter.CODE} < set(paths)
     assert project.product("ls-tree", project.shipped, "run", "test").count("100755") == 2
     assert [path for path in paths if re.search(r"(?i)devloop|greet[-_]be|\bunits?\b", path + project.file(path))] == []

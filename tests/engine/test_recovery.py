@@ -40,7 +40,7 @@ async def test_no_finished_request_is_made_again_and_only_the_interrupted_comman
     script["coder"] = [reply(plan, tick), reply(shell("echo x >> first.txt"), hangs_once), codes()]
     script["tester"] = [words.checks(then=shell("true")), held := Held(), reply(words.DONE)]
     async with life() as project:
-        await project.until(lambda: held.asked and (project.root / DRAFT / "code/second.txt").exists())
+        await project.until(lambda: held.asked and any((project.root / DRAFT).rglob("second.txt")))
     assert project.state.agents[CODER].status == "paused"
 
     async with life() as project:
@@ -50,10 +50,7 @@ async def test_no_finished_request_is_made_again_and_only_the_interrupted_comman
     assert [request.turn for request in coder] == [1, 2, 3]
     assert coder[2].prompt == coder[0].prompt
     assert [request.turn for request in tester] == [1, 2, 2], "its files were kept, and the request in flight repeated"
-    assert [project.git("show", f"HEAD:units/{UNIT}/code/{name}.txt") for name in ("first", "second")] == [
-        "x\n",
-        "x\nx\n",
-    ]
+    assert [project.file(f"{name}.txt") for name in ("first", "second")] == ["x\n", "x\nx\n"]
     todolist = project.folder.read(f"agent-state/{CODER}-todo.json", Todolist)
     assert [(item.description, item.status) for item in todolist.items] == [("Count", "done"), ("Write", "done")]
     assert not list(project.root.glob("agent-state/journals/*"))
@@ -69,8 +66,8 @@ async def test_a_call_stopped_by_the_budget_goes_on_where_it_was(wordy, engine, 
     assert (project.outcome, [request.turn for request in requests(model, "architect")]) == ("shipped", [1, 2])
 
 
-@pytest.mark.parametrize(("hours", "files"), [(23, ["half.py", "word_be.py"]), (25, ["word_be.py"])])
-async def test_a_resume_token_lasts_a_day_and_then_the_draft_is_archived(life, script, hours, files):
+@pytest.mark.parametrize("hours", [23, 25])
+async def test_a_resume_token_lasts_a_day_and_then_the_draft_is_archived(life, script, hours):
     script["coder"] = [reply(write("half.py", "DONE = 0.5")), held := Held(), codes()]
     async with life() as project:
         await project.until(lambda: held.asked)
@@ -78,7 +75,7 @@ async def test_a_resume_token_lasts_a_day_and_then_the_draft_is_archived(life, s
     async with life(timedelta(hours=hours)) as project:
         await project.say("/resume")
 
-    assert project.git("ls-tree", "--name-only", f"shipped-v1-1:units/{UNIT}/code").split() == files
+    assert ("half.py" in project.product("ls-tree", project.shipped)) == (hours < 24)
     assert len(list(project.root.glob("history/removed/*/draft/half.py"))) == (hours > 24)
 
 

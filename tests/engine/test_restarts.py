@@ -9,7 +9,7 @@ from tests.engine.parts import Held, wrong
 from tests.support import words
 from tests.support.words import UNIT, codes
 
-CODE = f"units/{UNIT}/code/word_be.py"
+PAGE = "sdd.html"
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ async def test_it_waits_for_a_person_then_goes_on_from_the_draft_and_applies_fee
     assert (await project.say("One thing.")).outcome == "recovery"
     await project.say("/resume")
 
-    assert project.git("ls-tree", "--name-only", f"shipped-v2-2:units/{UNIT}/code").split() == ["half.py", "word_be.py"]
+    assert (project.tags, project.file("half.py")) == (["shipped-v2-2"], "DONE = 0.5")
     assert project.state.prd.peoples_words == f"{words.REQUIREMENT}\nOne thing."
     assert project.calls("tester") == [("write", UNIT)]
 
@@ -50,7 +50,7 @@ async def test_it_waits_for_a_person_then_goes_on_from_the_draft_and_applies_fee
 async def test_restart_fresh_archives_the_draft_and_starts_empty(interrupted):
     project = await interrupted.say("/resume restart_fresh")
 
-    assert project.git("ls-tree", "--name-only", f"shipped-v1-1:units/{UNIT}/code").split() == ["word_be.py"]
+    assert "half.py" not in project.product("ls-tree", project.shipped)
     assert [path.name for path in project.root.glob(f"history/removed/{UNIT}-*/draft/*")] == ["half.py"]
 
 
@@ -80,20 +80,20 @@ async def test_a_unit_that_passed_under_another_contract_goes_back_to_l1(wordy, 
 async def edited(build):
     """It had shipped, and a comment woke it after someone had edited its folder."""
     project = await build()
-    (project.root / CODE).write_text(words.source(preamble="# mine"))
+    (project.root / PAGE).write_text("<p># mine</p>")
     (project.root / "NOTES").write_text("mine")
     return await project.say("Thanks!")
 
 
 async def test_edits_stop_the_project_until_the_person_has_looked_and_cleaned_up(edited):
     assert edited.events("recovery_dirty_tree") == [
-        {"files": [CODE, "NOTES"], "options": ["commit_as_wip", "reset_hard", "manual_inspect"]}
+        {"files": [PAGE, "NOTES"], "options": ["commit_as_wip", "reset_hard", "manual_inspect"]}
     ]
     for text in ("/resume manual_inspect", "/resume"):
         assert (await edited.say(text)).outcome == "dirty_tree"
-    assert "# mine" in (edited.root / CODE).read_text()
+    assert "# mine" in (edited.root / PAGE).read_text()
 
-    edited.git("checkout", "--", CODE)
+    edited.git("checkout", "--", PAGE)
     (edited.root / "NOTES").unlink()
     assert ((await edited.say("/resume")).outcome, edited.tags) == ("shipped", ["shipped-v1-1"])
 
@@ -102,32 +102,13 @@ async def test_reset_hard_sets_the_edits_aside_without_losing_them(edited):
     await edited.say("/resume reset_hard")
 
     assert (edited.outcome, edited.tags, edited.git("status", "--porcelain")) == ("shipped", ["shipped-v1-1"], "")
-    assert edited.git("stash", "show", "--include-untracked", "--name-only").split() == ["NOTES", CODE]
+    assert edited.git("stash", "show", "--include-untracked", "--name-only").split() == ["NOTES", PAGE]
 
 
-async def test_committed_edits_are_tested_and_ship_as_a_new_design_revision(edited):
-    await edited.say("/resume commit_as_wip")
-
-    assert edited.tags == ["shipped-v1-1", "shipped-v1-2"]
-    assert "# mine" in edited.git("show", f"shipped-v1-2:{CODE}")
-    assert (len(edited.events("unit.result")), len(edited.calls("coder"))) == (2, 1)
-
-
-async def test_a_committed_edit_that_is_red_goes_to_the_coder_and_never_ships(edited):
-    (edited.root / CODE).write_text(words.source("'no'", loud="'HI'"))
+async def test_committed_edits_stay_in_the_record_and_change_no_contract_or_code(edited):
+    shipped = edited.shipped
 
     await edited.say("/resume commit_as_wip")
 
-    assert edited.calls("coder")[1:] == [("retry", UNIT)]
-    assert edited.git("show", f"shipped-v1-2:{CODE}") == words.source()
-
-
-async def test_an_edit_to_the_design_page_changes_no_contract(build):
-    project = await build(require_approval=True)
-    page = (project.root / "sdd.html").read_text()
-    (project.root / "sdd.html").write_text("<p>mine</p>")
-
-    await project.say("/approve")
-    await project.say("/resume commit_as_wip")
-
-    assert project.git("show", "shipped-v1-1:sdd.html") == page
+    assert (edited.outcome, edited.tags, edited.shipped) == ("shipped", ["shipped-v1-1"], shipped)
+    assert (edited.git("show", f"HEAD:{PAGE}"), len(edited.calls("coder"))) == ("<p># mine</p>", 1)

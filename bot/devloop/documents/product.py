@@ -15,8 +15,10 @@ README, PRD, DESIGN = DOCUMENTS = ("README.md", "docs/PRD.md", "docs/DESIGN.md")
 
 def product_documents(prd: Prd, design: Design, needs: str, waivers: Sequence[Bug]) -> Tree:
     title = prd.content.title
+    tests = [bug.test_name for bug in waivers if bug.test_name and bug.unit_id]
+    cases = [bug.test_name for bug in waivers if bug.test_name and not bug.unit_id]
     return {
-        README: render_readme(title, design, needs, waivers),
+        README: render_readme(title, design, needs, tests, cases),
         PRD: render_prd_markdown(prd.but(conflict=None)),
         DESIGN: sdd_markdown(design, title),
     }

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from markdown_it import MarkdownIt
 
 from devloop.documents import markdown as md
-from devloop.records.bugs import Bug
 from devloop.records.design.model import Design, Runtime, Setting
 
 _DOCUMENTS = "[docs/PRD.md](docs/PRD.md) says what was asked for, and [docs/DESIGN.md](docs/DESIGN.md) how it is built."
@@ -13,11 +12,9 @@ _WAIVED_TESTS = "These tests failed and were set aside. `./test` still runs them
 _WAIVED_CASES = "These checks of the running software failed, and are no longer made:"
 
 
-def render_readme(title: str, design: Design, needs: str, waivers: Sequence[Bug]) -> bytes:
-    known = [
-        *_listed(_WAIVED_TESTS, [bug.test_name for bug in waivers if bug.unit_id]),
-        *_listed(_WAIVED_CASES, [bug.test_name for bug in waivers if not bug.unit_id]),
-    ]
+def render_readme(title: str, design: Design, needs: str, tests: Sequence[str], cases: Sequence[str]) -> bytes:
+    """Renders the README. `tests` and `cases` are those that a person has waived."""
+    known = [*_listed(_WAIVED_TESTS, tests), *_listed(_WAIVED_CASES, cases)]
     return md.document(
         [
             *_introduction(title, md.contained(design.readme)),
@@ -34,8 +31,8 @@ def render_readme(title: str, design: Design, needs: str, waivers: Sequence[Bug]
     )
 
 
-def _listed(heading: str, names: Sequence[str | None]) -> list[str]:
-    return [heading, "\n".join(f"- {md.code(name or '')}" for name in names)] if names else []
+def _listed(heading: str, names: Sequence[str]) -> list[str]:
+    return [heading, "\n".join(f"- {md.code(name)}" for name in names)] if names else []
 
 
 def _introduction(title: str, text: str) -> list[str]:

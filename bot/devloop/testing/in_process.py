@@ -182,9 +182,13 @@ class _ObjectStore(ObjectStore):
     async def commit(
         self, parent: str | None, patch: Patch, message: str, author: str, *, when: datetime | None = None
     ) -> str:
-        if (parent or EMPTY_TREE) not in self._commits or not {f.blob for f in patch.written.values()} <= {*self._blobs}:
+        if (parent or EMPTY_TREE) not in self._commits or not {f.blob for f in patch.written.values()} <= {
+            *self._blobs
+        }:
             return await super().commit(parent, patch, message, author, when=when)
-        kept = {path: file for path, file in self._commits[parent or EMPTY_TREE][1].items() if path not in patch.removed}
+        kept = {
+            path: file for path, file in self._commits[parent or EMPTY_TREE][1].items() if path not in patch.removed
+        }
         tree, time = self._write_tree(kept | patch.written), f"{int((when or datetime.now(UTC)).timestamp())} +0000"
         who = author if "<" in author else f"{author} <{author}@devloop.invalid>"
         people = [f"author {who} {time}", f"committer DevLoop <devloop@devloop.invalid> {time}"]

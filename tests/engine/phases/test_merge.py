@@ -57,7 +57,7 @@ class Repository:
         return await project.rest()
 
     async def fetch(self, project, store):
-        base = await store.fetch(Source(str(self.folder))) if self.git("branch") else None
+        base = await store.fetch(Source.in_folder(self.folder)) if self.git("branch") else None
         return Tips("main", base, own=self.pushed and base.commit, pushed=self.pushed, **self.tips)
 
 
@@ -220,7 +220,9 @@ async def test_software_that_was_never_pushed_moves_onto_what_the_repository_has
     assert (project.file("README.md"), shipment(project).change.is_proven) == ("Theirs", True)
 
 
-async def test_what_a_lookout_finds_is_taken_in_before_the_round_and_its_failure_harms_nothing(start, repository, script):
+async def test_what_a_lookout_finds_is_taken_in_before_the_round_and_its_failure_harms_nothing(
+    start, repository, script
+):
     script["pm/init"] = held = Held(greeter.PRD)
     project = await start()
     await project.until(lambda: held.asked)
@@ -234,4 +236,7 @@ async def test_what_a_lookout_finds_is_taken_in_before_the_round_and_its_failure
     held.let_go()
 
     assert (await project.rest()).tags == ["shipped-v1-1"]
-    assert project.product("log", "--reverse", "--format=%s", project.shipped).splitlines()[:2] == ["Mine", "Set up words"]
+    assert project.product("log", "--reverse", "--format=%s", project.shipped).splitlines()[:2] == [
+        "Mine",
+        "Set up words",
+    ]

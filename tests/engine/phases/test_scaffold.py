@@ -38,7 +38,13 @@ async def test_the_record_has_a_commit_for_each_stage_and_one_for_code_that_took
 
     project = await build()
 
-    assert project.git("show", "--name-only", "--format=%s", "HEAD~4").split() == ["init:", "a", "new", "project", ".gitignore"]
+    assert project.git("show", "--name-only", "--format=%s", "HEAD~4").split() == [
+        "init:",
+        "a",
+        "new",
+        "project",
+        ".gitignore",
+    ]
     assert project.subjects[1].startswith("prd: rev 1")
     assert [each for each in project.subjects if each.startswith("code")] == [f"code({UNIT}): retry · attempt 3"]
     assert project.tags == ["shipped-v1-1"]
@@ -105,7 +111,9 @@ async def test_generated_files_merge_with_edits_and_a_conflict_is_left_to_the_co
     script["architect"] = words.patch(conventions=with_packages("a", "b", "c", "d", "e"))
     assert (await project.say("Add e.")).file("pyproject.toml") == "mine\na\nb\nc\nd\ne\n"
 
-    script["architect"] = words.patch(words.unit(word="Hi"), conventions=with_packages("first", "a", "b", "c", "d", "e"))
+    script["architect"] = words.patch(
+        words.unit(word="Hi"), conventions=with_packages("first", "a", "b", "c", "d", "e")
+    )
     assert (await project.say("Add another.")).file("pyproject.toml") == "mine\na\nb\nc\nd\ne\n"
     assert "+first" in prompts(model, "coder")[-1]
     assert ["pyproject.toml"] in [notice.lines for notice in project.folder.notices()]

@@ -107,7 +107,9 @@ async def _refresh(product: Product) -> None:
         failure = str(error) or "It took too long."
         theirs = incoming if incoming and await product.objects.has(incoming) else None
     try:
-        change = await (_with_peoples_work if ctx.state.project.is_new else _with_upstream)(product, change, theirs, pushed)
+        change = await (_with_peoples_work if ctx.state.project.is_new else _with_upstream)(
+            product, change, theirs, pushed
+        )
     except Conflict as conflict:
         if ctx.state.progress.incoming == incoming:  # else a newer commit may have put it right
             await _stop(ctx, stops.conflict({shown(path): "changed on both sides" for path in conflict.paths}))
