@@ -76,7 +76,7 @@ async def test_a_resume_token_lasts_a_day_and_then_the_draft_is_archived(life, s
         await project.say("/resume")
 
     assert ("half.py" in project.product("ls-tree", project.shipped)) == (hours < 24)
-    assert len(list(project.root.glob("history/removed/*/draft/half.py"))) == (hours > 24)
+    assert len(list(project.root.glob("history/removed/*/draft/**/half.py"))) == (hours > 24)
 
 
 @pytest.mark.parametrize("options", [Options(recovery="auto")], ids=["auto"])

@@ -51,7 +51,7 @@ async def test_restart_fresh_archives_the_draft_and_starts_empty(interrupted):
     project = await interrupted.say("/resume restart_fresh")
 
     assert "half.py" not in project.product("ls-tree", project.shipped)
-    assert [path.name for path in project.root.glob(f"history/removed/{UNIT}-*/draft/*")] == ["half.py"]
+    assert len(list(project.root.glob(f"history/removed/{UNIT}-*/draft/**/half.py"))) == 1
 
 
 async def test_abort_blocks_the_interrupted_unit(interrupted):

@@ -1,5 +1,7 @@
 """Says where things are, relative to a project's root."""
 
+from datetime import datetime
+
 PROJECT = "project.json"
 UNITS = "units.json"
 PROGRESS = "progress.json"
@@ -121,6 +123,10 @@ def prd_archive(rev: int) -> str:
 
 def sdd_archive(rev: int) -> str:
     return f"history/sdd-rev-{rev}"
+
+
+def removed(unit_id: str, at: datetime) -> str:
+    return f"history/removed/{unit_id}-{at:%Y%m%dT%H%M%S%f}"
 
 
 def shipment(tag: str) -> str:

@@ -12,26 +12,23 @@ from devloop.records.shipment import ProvenUnit, Shipment
 from devloop.records.snapshot import Snapshot
 
 
-def passing_tests(baseline: Report, verdict: Verdict) -> dict[str, Outcome]:
-    """Returns the tests that a green verdict saw pass."""
-    excused = {*verdict.retired, *verdict.waived, *verdict.flaky}
-    old = {test: baseline.tests[test] for test in baseline.having("passed") if test not in excused}
-    return dict.fromkeys([*verdict.proven, *verdict.guards, *verdict.unproven], Outcome(status="passed")) | old
+def passing_tests(head: Report, verdict: Verdict) -> dict[str, Outcome]:
+    """Returns the tests that pass on the head, but for those that its verdict set aside."""
+    return {test: head.tests[test] for test in head.having("passed") if test not in (*verdict.waived, *verdict.flaky)}
 
 
 def as_new_software(
     shipment: Shipment, state: Snapshot, result: IntegrationResult, passing: Mapping[str, Outcome]
 ) -> Shipment:
-    """Returns the shipment with its units and cases, and with the criteria that earlier rounds proved."""
+    """Returns the shipment with its units and cases, and with all of the design's criteria."""
     shipped, change = shipment.change, state.change
     assert shipped
     assert change.plan
     assert state.sdd
-    judged = {each.id: each for each in shipped.criteria}
-    criteria = [
-        judged.get(each.id) or _as_it_stands(change.proofs[each.id], passing) for each in change.plan.requirements
-    ]
-    lapsed = [each.id for each in criteria if each.status == "unproven" and each.id not in judged]
+    criteria = [_as_it_stands(change.proofs[each.id], passing) for each in change.plan.requirements]
+    # The verdict has already said why for those that this round could not prove.
+    said = {each.id for each in shipped.criteria if each.status == "unproven"}
+    lapsed = [each.id for each in criteria if each.status == "unproven" and each.id not in said]
     not_proven = [f"{name} is not proven. No test that was seen to fail shows it now." for name in lapsed]
     return shipment.but(
         units=[_proven_unit(state, unit.id, criteria, passing) for unit in change.units],
@@ -44,7 +41,7 @@ def as_new_software(
 
 
 def _as_it_stands(proof: Proof, passing: Mapping[str, Outcome]) -> ShippedCriterion:
-    """Keeps an earlier proof only while a test that gave it still passes."""
+    """Keeps a proof only while a test that gave it still passes."""
     tests = [test for test in (proof.result.tests if proof.result else []) if test in passing]
     status = proof.result.status if proof.result and tests else "unproven"
     return ShippedCriterion(id=proof.requirement.id, text=proof.requirement.text, status=status, tests=tests)

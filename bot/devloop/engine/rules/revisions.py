@@ -91,7 +91,7 @@ async def committed_files(ctx: ProjectContext) -> Tree:
 
 
 def archive_unit(step: Step, unit_id: str, files: Tree) -> None:
-    step.write_tree(under(f"history/removed/{unit_id}-{step.now:%Y%m%dT%H%M%S%f}", files))
+    step.write_tree(under(layout.removed(unit_id, step.now), files))
 
 
 def adopt_contract(step: Step, unit_id: str, contract_hash: str) -> None:

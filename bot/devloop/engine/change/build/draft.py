@@ -18,7 +18,7 @@ from devloop.records.change.model import Work
 from devloop.records.change.patch import Patch, shown
 from devloop.records.text import trimmed
 from devloop.sandbox.scratch import remove_folder
-from devloop.store import layout
+from devloop.store import files, layout
 from devloop.store.step import Step
 
 _MOST_NAMED = 30
@@ -115,8 +115,11 @@ async def open_draft(
 
 
 async def remove_drafts(ctx: ProjectContext, unit_id: str) -> None:
-    """Removes all the drafts of a unit whose work is committed."""
+    """Removes all the drafts of a unit whose work is committed. A Coder's that was never handed in is archived."""
     if (folder := ctx.path(layout.draft(unit_id))).exists():
+        for left in folder.glob("coder-*"):
+            files.make_folder(archive := ctx.path(f"{layout.removed(unit_id, ctx.store.clock())}/draft"))
+            left.rename(archive / left.name)
         await remove_folder(folder)
 
 

@@ -49,7 +49,7 @@ async def ship(ctx: ProjectContext) -> None:
         change=shipped.but(not_proven=[*shipped.not_proven, *await lock_warnings(product)]),
     )
     if ctx.state.project.is_new:
-        passing = passing_tests((await product.baseline(product.base.commit)).report, shipped.verdict)
+        passing = passing_tests((await product.baseline(shipped.commit)).report, shipped.verdict)
         shipment = as_new_software(shipment, ctx.state, result, passing)
         paths = (await product.objects.files(shipped.commit)).paths  # a person may have deleted a document
         shipment = shipment.but(documents=[each for each in DOCUMENTS if within(product.change.root, each) in paths])
