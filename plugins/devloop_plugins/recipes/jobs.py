@@ -17,7 +17,7 @@ _COMMAND_KEYS = ("before_install", "install", "before_script", "script")
 _IMAGES: dict[Service, str] = {"postgres": r"postgres|postgis", "redis": r"redis|valkey"}
 _CLIENTS: dict[Service, str] = {
     "postgres": r"psycopg|asyncpg|pg8000|postgres|(^|[/-])pgx?($|[/-])|/lib/pq$|prisma|slonik",
-    "redis": r"redis|valkey|^bull(mq)?$",
+    "redis": r"redis|redigo|valkey|^bull(mq)?$",
 }
 _CONNECTION = re.compile(r"(\w+_)?(POSTGRES(QL)?|PG|DB|DATABASE|REDIS)\w*")
 _GIVEN = ("DATABASE_URL", "PGHOST", "PGPORT", "PGUSER", "REDIS_URL")

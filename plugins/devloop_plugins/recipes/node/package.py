@@ -66,6 +66,11 @@ class Package:
     def sources(self) -> list[str]:
         return list(filter(SOURCE.search, self.paths))
 
+    @property
+    def takes_chromium(self) -> bool:
+        """Tells whether Playwright's settings read the variable that names the machine's browser."""
+        return any("CHROMIUM_PATH" in text for path, text in self.texts.items() if path.startswith("playwright.config"))
+
     def test_patterns(self) -> list[str]:
         """Returns a recipe's `tests`, which is empty where the default will do."""
         unusual = list(GitIgnoreSpec.from_lines(_USUAL_TESTS).match_files(self.test_files, negate=True))

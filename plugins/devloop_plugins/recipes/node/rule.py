@@ -16,7 +16,7 @@ from devloop.api import Environment, EnvironmentFault, Files, Machine, Omitted, 
 from devloop_plugins.recipes.jobs import servers
 from devloop_plugins.recipes.node.installs import Manager, manager_of, narrow_install, with_tools
 from devloop_plugins.recipes.node.package import Package, read_manifest
-from devloop_plugins.recipes.node.runners import JEST, Runner, runner_for, usual_step
+from devloop_plugins.recipes.node.runners import JEST, PLAYWRIGHT, Runner, runner_for, usual_step
 from devloop_plugins.recipes.node.scripts import Step, unfold
 from devloop_plugins.recipes.roots import find_roots, paths_under, read_ci, read_texts
 
@@ -64,7 +64,8 @@ def _omitted(package: Package) -> Iterator[Omitted]:
     """Yields the tests that need a browser, and those of scripts that the test script does not call."""
     main = next((name for name in _TEST_SCRIPTS if name in package.scripts), "test")
     steps = unfold(main, package.scripts)
-    browsers = (found[1] for step in steps if (found := _BROWSER.match(" ".join(step.words))))
+    left = [step for step in steps if not (step.words[0] == "playwright" and package.takes_chromium)]
+    browsers = (found[1] for step in left if (found := _BROWSER.match(" ".join(step.words))))
     reasons = dict.fromkeys(browsers, "They need a browser.")
     for name in filter(_OTHER_TEST_SCRIPTS.fullmatch, package.scripts):
         if not set(unfold(name, package.scripts)) <= set(steps):
@@ -136,6 +137,7 @@ class _Suite:
             test=f"TEST_FILES=; {self.runner.command}" if self.name or self.later else self.runner.command,
             checks=self.checks,
             tests=self.package.test_patterns(),
+            browser=PLAYWRIGHT in self.runner.command,
         )
 
 

@@ -9,6 +9,7 @@ from devloop_plugins.recipes.node.package import Package
 from devloop_plugins.recipes.node.scripts import Step, unquoted
 
 JEST = "devloop-jest"
+PLAYWRIGHT = "PLAYWRIGHT_JUNIT_OUTPUT_FILE=$JUNIT_XML playwright test"
 
 _TAPE_GUARD = "-r $TOOLS/bin/tape-guard.cjs"
 _TAP = "| tee $JUNIT_XML"
@@ -95,6 +96,14 @@ def _vitest(words: Sequence[str], package: Package) -> list[str]:
     return ["vitest run", _files(paths), *options, report]
 
 
+def _playwright(words: Sequence[str], package: Package) -> list[str]:
+    """Handles a suite whose settings take the machine's Chromium. Any other wants a browser that it downloads."""
+    if words[:1] != ["test"] or not package.takes_chromium:
+        return []
+    options, paths = _split(words[1:], switches="headed|ui|x|quiet", dropped="headed|ui|x|max-failures|reporter")
+    return [PLAYWRIGHT, "--reporter=list,junit", _files(paths), *options]
+
+
 def _jest(words: Sequence[str], package: Package) -> list[str]:
     options, paths = _split(
         words,
@@ -161,6 +170,7 @@ def _node(program: str, words: Sequence[str], package: Package, node: Sequence[i
 
 _RUNNERS: dict[str, Callable[[Sequence[str], Package], list[str]]] = {
     "vitest": _vitest,
+    "playwright": _playwright,
     "jest": _jest,
     "mocha": _mocha,
     "_mocha": _mocha,

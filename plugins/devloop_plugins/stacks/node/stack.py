@@ -67,16 +67,13 @@ def _manifest(layout: Layout) -> bytes:
         "command": {**published, "bin": {name: "dist/main.js"}},
         "library": {**published, "exports": "./dist/index.js"},
     }
+    built_first = dict.fromkeys(["prepack", "pretest"], "npm run build")
     scripts = {
         "build": "tsc -p tsconfig.build.json",
-        **(
-            {"start": "node dist/main.js"}
-            if kind == "service"
-            else dict.fromkeys(["prepack", "pretest"], "npm run build")
-        ),
+        **({"start": "node dist/main.js"} if kind == "service" else built_first),
         "test": "vitest run",
         "typecheck": "tsc",
-        "lint": "biome lint",
+        "lint": "biome lint --only=correctness/noUndeclaredDependencies",
     }
     manifest = {"name": name, **by_kind[kind], "type": "module", "engines": {"node": ">=20.19"}, "scripts": scripts}
     return f"{json.dumps(manifest | {key: each for key, each in layout.packages.items() if each}, indent=2)}\n".encode()
