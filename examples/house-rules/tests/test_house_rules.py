@@ -6,12 +6,12 @@ import subprocess
 import pytest
 from house_rules.role import RULE
 
-from devloop.api import Design, Diagnosis
+from devloop.api import Coverage, Design, Diagnosis
 from devloop.testing import greeter
 from devloop.testing.driver import Driver
 from devloop.testing.fixtures import Options
 from devloop.testing.script import DONE, codes
-from devloop.testing.scripted import reply, write
+from devloop.testing.scripted import reply, submit, write
 
 
 async def test_the_pm_is_ours_and_the_listener_hears_of_the_tag(engine, model, caplog):
@@ -62,12 +62,12 @@ async def test_a_command_answers_for_the_pm(engine, model, monkeypatch):
     assert project.state.project.usage["pm"].estimated_requests == 1
 
 
-async def test_a_shell_tool_ships(engine, script):
+async def test_a_shell_tool_ships(engine, script, tmp_path):
     unit = {
         "id": "greet-be",
         "stack": "sh",
         "summary": "Greets its argument.",
-        "runtime": {"kind": "command", "start": "sh main.sh"},
+        "runtime": {"kind": "command"},
         "exports": {},
         "acceptance": [{"id": "AC1", "text": "It prints 'Hello, NAME'.", "requirements": ["R1"]}],
     }
@@ -80,10 +80,12 @@ async def test_a_shell_tool_ships(engine, script):
         readme="Greets people.",
     )
     script["coder"] = reply(write("main.sh", 'echo "Hello, $1"\n'), DONE)
-    script["tester"] = reply(write("test_ac1_greets.sh", '[ "$(sh "$TOOL" Ann)" = "Hello, Ann" ]\n'), DONE)
+    test = write("tests/greets.sh", '[ "$(./run Ann)" = "Hello, Ann" ]\n')
+    script["tester"] = reply(test, submit(Coverage(tests={"greet-be.AC1": ["greets"]})))
 
     project = await Driver.build(engine)
 
     assert project.outcome == "shipped", project.told
-    assert subprocess.check_output(["./run", "Cy"], cwd=project.root) == b"Hello, Cy\n"
-    assert subprocess.call(["./test"], cwd=project.root) == 0
+    clone = project.clone(tmp_path / "clone")
+    assert subprocess.check_output(["./run", "Cy"], cwd=clone) == b"Hello, Cy\n"
+    assert subprocess.check_output(["./test"], cwd=clone) == b"ok 1 - greets\nok 2 - syntax\n1..2\n"

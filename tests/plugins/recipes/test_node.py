@@ -22,7 +22,8 @@ class Files(dict):
     paths = property(list)
 
     async def read(self, path):
-        content = self[path]
+        if (content := self.get(path)) is None:
+            return None
         return (content if isinstance(content, str) else json.dumps(content)).encode()
 
 

@@ -47,6 +47,8 @@ def _configured(folder: Folder) -> Iterator[tuple[str, str]]:
         yield "isort", "isort --check ."
     if is_set_up("flake8", ".flake8"):
         yield "flake8", "flake8 --extend-exclude=.venv"
+    if is_set_up("deptry"):
+        yield "deptry", f"deptry {'src' if any(path.startswith('src/') for path in folder.paths) else '.'}"
     if is_set_up("mypy", "mypy.ini", ".mypy.ini") and (command := _mypy(folder, scripts)):
         yield "mypy", command
 

@@ -70,8 +70,10 @@ class Layout(Shape):
     def package(self, unit: UnitDesign) -> str:
         if unit == self.entry and self.kind != "library":
             return "app" if self.kind == "service" else "cli"
-        name = (self.design.product if unit == self.entry else unit.id.removesuffix("-be")).replace("-", "")
-        return f"{name}pkg" if _TAKEN.fullmatch(name) else name
+        if unit == self.entry:
+            name = self.design.product.replace("-", "")
+            return f"{name}lib" if _TAKEN.fullmatch(name) else name
+        return self.name_of(unit, r"internal/([a-z][a-z0-9]*)(/.*)?", _TAKEN).replace("-", "")
 
     def file(self, unit: UnitDesign) -> str:
         """Returns the file that a unit's code begins in."""
@@ -79,6 +81,11 @@ class Layout(Shape):
         if unit == self.entry and self.kind != "command":
             return "internal/app/routes.go" if self.kind == "service" else f"{name}.go"
         return f"internal/{name}/{name}.go"
+
+    def paths(self, unit: UnitDesign) -> list[str]:
+        has_folder = unit != self.entry or self.kind == "command"
+        own = f"internal/{self.package(unit)}/" if has_folder else self.file(unit)
+        return self.owned(unit, [own], "internal/app/app.go")
 
     def import_path(self, unit: UnitDesign) -> str:
         return f"{self.module}/{self.file(unit)}".rpartition("/")[0]
@@ -91,7 +98,7 @@ class Layout(Shape):
                 yield f"the package {text!r} must be an import path with an optional version, such as 'a.org/b@v1.2.3'"
         files = [self.file(unit) for unit in self.libraries]
         for unit in (each for each in self.libraries if files.count(self.file(each)) > 1):
-            yield f"{unit.id}: another unit is the package {self.package(unit)} too; choose another id"
+            yield f"{unit.id}: another unit is the package {self.package(unit)} too; begin `paths` with another"
 
     @property
     def _asked(self) -> dict[str, str | None]:

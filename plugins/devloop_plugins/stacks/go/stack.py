@@ -20,7 +20,7 @@ class GoStack:
     def guide(self, role: RoleName, design: Design | None) -> str:
         if design and role in ("coder", "tester"):
             return render(f"go/guides/{role}.md", role=role, **_values(Layout(design))).strip()
-        return render("go/guides/architect.md", routers=ROUTERS).strip()
+        return render("go/guides/architect.md", role="architect", design=design, routers=ROUTERS).strip()
 
     def design_problems(self, design: Design) -> list[str]:
         return list(Layout(design).all_problems())
@@ -32,17 +32,12 @@ class GoStack:
             standard = Router(f"{layout.module}/internal/httpx", "*httpx.Router", "&httpx.Router{}")
         values = {**_values(layout), "go": f"1.{minor}", "router": layout.router or standard}
         build = "" if layout.kind == "library" else "go build -o bin/ ./cmd/..."
-        folders = {unit.id: layout.file(unit).rpartition("/")[0] for unit in (*layout.libraries, layout.entry)}
         own = Scaffold(
             files=_files(layout, values, needs_router=minor < _WITH_PATTERNS and not layout.router),
             environments=[Environment(install=INSTALL, build=build, test=TEST, checks=[VET], start="./run")],
             locks=["go.sum"] if layout.required or layout.unused else [],
             needs=f"Go 1.{minor} or later" + (", and a C compiler" if layout.database == "sqlite" else ""),
-            paths={
-                unit.id: list(dict.fromkeys([f"{folder}/" if folder else layout.file(unit), *unit.paths]))
-                for unit in design.units
-                if (folder := folders.get(unit.id)) is not None
-            },
+            paths={unit.id: layout.paths(unit) for unit in (*layout.libraries, layout.entry)},
         )
         return completed(own, self.name, design, machine, **values)
 

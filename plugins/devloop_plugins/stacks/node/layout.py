@@ -1,5 +1,6 @@
 """Decides which modules and packages a design has in TypeScript, and finds what can't be laid out."""
 
+import re
 from collections.abc import Iterator
 
 from devloop.api import UnitDesign
@@ -22,7 +23,7 @@ _PACKAGES = {
     "postgres": {"pg": "^8", "@types/pg": "^8"},
     "redis": {"redis": "^5"},
 }
-_PLUMBING = ("app", "cli", "context", "database", "index", "main", "routes")
+_TAKEN = re.compile(r"app|cli|context|database|index|main|routes|tests?")
 
 
 class Layout(Shape):
@@ -57,8 +58,10 @@ class Layout(Shape):
         """Returns the name of a unit's file in `src/`, without its ending."""
         if unit == self.entry:
             return {"service": "routes", "command": "cli"}.get(self.kind, "index")
-        name = unit.id.removesuffix("-be")
-        return unit.id if name in (*_PLUMBING, "test", "tests") else name
+        return self.name_of(unit, r"src/([a-z][a-zA-Z0-9-]*)(\.ts|/.*)?", _TAKEN)
+
+    def paths(self, unit: UnitDesign) -> list[str]:
+        return self.owned(unit, [f"src/{self.module(unit)}.ts", f"src/{self.module(unit)}/"], "src/app.ts")
 
     def mount(self, unit: UnitDesign) -> str:
         """Returns the name under which the app imports a unit's `mount`."""
@@ -72,7 +75,7 @@ class Layout(Shape):
             yield f"name: it depends on a package called {self.design.product}; choose another name"
         modules = list(map(self.module, self.libraries))
         for unit in (each for each in self.libraries if modules.count(self.module(each)) > 1):
-            yield f"{unit.id}: another unit is the module {self.module(unit)} too; choose another id"
+            yield f"{unit.id}: another unit is the module {self.module(unit)} too; begin `paths` with another"
 
     @property
     def _asked(self) -> dict[str, str]:

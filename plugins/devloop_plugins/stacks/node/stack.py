@@ -27,7 +27,7 @@ class NodeStack:
     def guide(self, role: RoleName, design: Design | None) -> str:
         if design and role in ("coder", "tester"):
             return render(f"node/guides/{role}.md", role=role, **_values(Layout(design))).strip()
-        return render("node/guides/architect.md", frameworks=FRAMEWORKS).strip()
+        return render("node/guides/architect.md", role="architect", design=design, frameworks=FRAMEWORKS).strip()
 
     def design_problems(self, design: Design) -> list[str]:
         return list(Layout(design).all_problems())
@@ -35,15 +35,13 @@ class NodeStack:
     def scaffold(self, design: Design, machine: Machine) -> Scaffold:
         require_node(machine)
         layout = Layout(design)
-        values, units = _values(layout), [*layout.libraries, layout.entry]
-        paths = {unit.id: [f"src/{layout.module(unit)}.ts", f"src/{layout.module(unit)}/"] for unit in units}
-        paths[design.entry] += ["src/app.ts"] if layout.kind == "service" else []
+        values = _values(layout)
         own = Scaffold(
             files={"package.json": _manifest(layout), **_files(layout, values)},
             environments=[_ENVIRONMENT],
             locks=["package-lock.json"],
             needs="Node 20.19 or later, with npm",
-            paths={unit.id: list(dict.fromkeys([*paths[unit.id], *unit.paths])) for unit in units},
+            paths={unit.id: layout.paths(unit) for unit in (*layout.libraries, layout.entry)},
         )
         return completed(own, self.name, design, machine, **values)
 

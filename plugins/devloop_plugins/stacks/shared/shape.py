@@ -1,13 +1,15 @@
 """Says what a design has, for a stack that makes one program of it: its entry, its routes and its database."""
 
+import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from devloop.api import Design, Setting, UnitDesign
 from devloop_plugins.stacks.shared.front_end import front_end
 from devloop_plugins.stacks.shared.repository import DEFAULT_PORT, own_settings
 
+_LAYERS = {"be": "api", "db": "store", "fe": "views", "mw": "core"}
 _SERVERS = {"postgres": ("DATABASE_URL", "PostgreSQL"), "redis": ("REDIS_URL", "Redis")}
 
 
@@ -67,6 +69,20 @@ class Shape:
         found += own_settings(self.design)
         data = Setting(name="DATA_DIR", description="The only folder to write in", default="data")
         return [data, *found] if found or self.database else []
+
+    def name_of(self, unit: UnitDesign, first_path: str, taken: re.Pattern[str]) -> str:
+        """Names a library's module by its first path, which must match the pattern, or else by its id."""
+        given = re.fullmatch(first_path, unit.paths[0].removeprefix("./")) if unit.paths else None
+        if given and not taken.fullmatch(given[1]):
+            return given[1]
+        stem, _, layer = unit.id.rpartition("-")
+        is_shared = layer != "be" and sum(other.id.rpartition("-")[0] == stem for other in self.libraries) > 1
+        return f"{stem}-{_LAYERS[layer]}" if is_shared or taken.fullmatch(stem.replace("-", "")) else stem
+
+    def owned(self, unit: UnitDesign, own: Sequence[str], wiring: str) -> list[str]:
+        """Returns a unit's paths. None may cover the file that wires units in, or later ones would never reach it."""
+        others = [path for path in unit.paths if not f"{wiring}/".startswith(f"{posixpath.normpath(path)}/")]
+        return list(dict.fromkeys([*own, *others]))
 
     def values(self) -> dict[str, object]:
         """Returns what templates may use of it."""
