@@ -60,3 +60,17 @@ def start(wordy, engine):
 @pytest.fixture
 def build(wordy, engine):
     return lambda **settings: Driver.build(engine, words.REQUIREMENT, **settings)
+
+
+@pytest.fixture
+def installing(services, monkeypatch):
+    """Raises its errors from the next runs of a recipe, in turn. None lets a run through."""
+    errors, run = [], services.environments.run
+
+    async def run_or_fail(store, job):
+        if errors and (error := errors.pop(0)):
+            raise error
+        return await run(store, job)
+
+    monkeypatch.setattr(services.environments, "run", run_or_fail)
+    return errors

@@ -109,7 +109,7 @@ class Prover:
         return [test for test in proof.tests if not evidence.can_fail(test, is_new=proof.is_new)]
 
     async def _green_path(self, commit: str, recipe: Recipe) -> Path:
-        tree = await self._store.git.text("rev-parse", f"{commit}^{{tree}}")
+        tree = await self._store.tree(commit)
         return self._cache.path("green", tree, recipe.model_dump_json())
 
     async def _gather(self, evidence: Evidence, baseline: Baseline, trees: Trees) -> Evidence:

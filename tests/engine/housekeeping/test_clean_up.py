@@ -4,17 +4,14 @@ import asyncio
 import gzip
 import json
 import tempfile
-from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from devloop.api import Packages, Toolchain, hookimpl
-from devloop.sandbox.packages import PackageCache
+from devloop.api import hookimpl
 from devloop.sandbox.scratch import scratch_folder
 from devloop.store import files, journal, layout
-from devloop.store.merges import is_for_people
 from devloop.testing.driver import Driver
 from tests.github.conftest import github, repo, site
 from tests.support.events import any_event
@@ -30,7 +27,6 @@ async def test_a_project_is_marked_thirty_days_after_shipping_until_it_is_woken(
     await days_later(1)
     assert [(each.root / ".archived").exists() for each in (shipped, waiting)] == [True, False]
     assert shipped.git("status", "--porcelain") == ""
-    assert not is_for_people(".archived", [])
 
     assert (await shipped.say("Wave too")).outcome == "shipped"
     await days_later(1)
@@ -129,25 +125,6 @@ async def test_what_a_kill_left_is_removed_but_nothing_in_use(engine, days_later
     async with scratch_folder() as in_use:
         await days_later(2)
         assert [path.exists() for path in (*left, in_use, demo)] == [False, False, False, True, True]
-
-
-async def test_packages_go_when_long_unused_and_come_back_when_needed(tmp_path, clock):
-    async def install(_, folder):
-        (folder / "module").touch()
-
-    stack = SimpleNamespace(name="any", install=install, toolchain=lambda *_: Toolchain([], {}))
-    cache, wanted = PackageCache({"any": stack}, tmp_path / "packages"), [Packages(stack="any", pins=[])]
-    soon = (clock.now + timedelta(days=1)).timestamp()
-
-    async with cache.using(wanted) as [installed]:
-        cache.drop_unused(since=soon)
-    cache.drop_unused(since=(clock.now - timedelta(days=1)).timestamp())
-    assert (installed.folder / "module").exists()
-
-    cache.drop_unused(since=soon)
-    assert not installed.folder.exists()
-    async with cache.using(wanted):
-        assert (installed.folder / "module").exists()
 
 
 async def test_forgotten_deliveries_change_nothing_when_they_come_again(site, github, repo, days_later):

@@ -11,20 +11,6 @@ from tests.support import words
 from tests.support.words import UNIT, codes
 
 
-@pytest.fixture
-def installing(services, monkeypatch):
-    """Raises its errors from the next runs of a recipe, in turn."""
-    errors, run = [], services.environments.run
-
-    async def run_or_fail(store, job):
-        if errors and (error := errors.pop(0)):
-            raise error
-        return await run(store, job)
-
-    monkeypatch.setattr(services.environments, "run", run_or_fail)
-    return errors
-
-
 def with_packages(*packages):
     return words.design(packages=packages).conventions
 

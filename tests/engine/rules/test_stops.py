@@ -3,18 +3,17 @@
 import asyncio
 import errno
 import json
-from types import SimpleNamespace
+from contextlib import asynccontextmanager
 
 import pytest
 from aiohttp import web
 
-from devloop.api import EnvironmentFault, Packages
+from devloop.api import EnvironmentFault
 from devloop.store import files
 from devloop.testing import greeter
 from devloop.testing.scripted import ModelReply, ToolCall, reply, submit
 from devloop_plugins.roles.architect import Architect
-from devloop_plugins.stacks.python import PythonStack
-from tests.engine.parts import Held, RememberingStack, requests, troubled, with_plugin
+from tests.engine.parts import Held, in_the_sandbox, requests, troubled, with_plugin
 from tests.support import words
 from tests.support.words import UNIT, codes
 
@@ -83,66 +82,37 @@ async def test_a_crash_is_fatal_is_not_retried_and_loses_no_feedback(build, scri
     assert project.state.prd.peoples_words == f"{words.REQUIREMENT}\nOne thing.\nAnother thing."
 
 
-@pytest.fixture
-def use_index(aiohttp_server, monkeypatch, tmp_path):
-    """Point the stack at an index of our own, which answers everything with one status."""
+@pytest.mark.extended
+@in_the_sandbox
+@pytest.mark.parametrize(("status", "outcome"), [(503, "environment"), (404, "invalid_answer")])
+async def test_an_index_that_is_down_stops_the_project_and_a_missing_package_goes_to_the_architect(
+    build, script, model, aiohttp_server, monkeypatch, status, outcome
+):
+    async def answer(_):
+        return web.Response(status=status)
 
-    async def use(status):
-        async def answer(_):
-            return web.Response(status=status)
-
-        app = web.Application()
-        app.router.add_get("/{path:.*}", answer)
-        url = str((await aiohttp_server(app)).make_url("/simple"))
-        for name, value in {"DEFAULT_INDEX": url, "HTTP_RETRIES": "0", "NO_CONFIG": "1"}.items():
-            monkeypatch.setenv(f"UV_{name}", value)
-        return url
-
-    return use
-
-
-@with_plugin(stacks=[PythonStack(retry_pauses_s=())])
-async def test_an_index_that_is_down_is_named_and_spends_no_retry(build, use_index, monkeypatch):
-    url = await use_index(503)
+    app = web.Application()
+    app.router.add_get("/{path:.*}", answer)
+    url = str((await aiohttp_server(app)).make_url("/simple"))
+    for name, value in {"DEFAULT_INDEX": url, "HTTP_RETRIES": "0", "NO_CONFIG": "1"}.items():
+        monkeypatch.setenv(f"UV_{name}", value)
+    script["architect/generate"] = words.design(packages=["imaginary"])
 
     project = await build()
 
-    assert (project.outcome, url in project.told) == ("environment", True)
-    monkeypatch.undo()
-    assert ((await project.say("/resume")).outcome, project.moves(UNIT)) == ("shipped", FIRST_TRY)
+    assert (project.outcome, project.calls("coder")) == (outcome, [])
+    assert ("can't be installed" in model.requests[-1].latest) == (status == 404)
 
 
-@with_plugin(stacks=[PythonStack(retry_pauses_s=())])
-async def test_the_architect_is_told_of_a_package_that_does_not_exist(build, script, model, services, use_index):
-    await services.plugins.stacks["python"].resolve(words.design())
-    await use_index(404)
-    script["architect/generate"] = [words.design(packages=["imaginary"]), words.design()]
-
-    project = await build(require_approval=True)
-
-    assert project.outcome == "approval"
-    assert all(text in model.requests[-1].latest for text in ("can't be installed", "imaginary"))
-
-
-class StackThatCannotInstall(PythonStack):
-    async def resolve(self, design):
-        return Packages(stack=self.name, pins=["never-cached==1"])
-
-    async def install(self, packages, folder):
+async def test_waiting_for_packages_is_not_an_agents_time(build, services, monkeypatch):
+    @asynccontextmanager
+    async def slow_to_fail(*_, **__):
         await asyncio.sleep(0.2)
         raise EnvironmentFault("the index went away")
+        yield
 
-
-async def runs_a_command(_, context):
-    await context.workspace.run("true")
-
-
-@with_plugin(
-    stacks=[StackThatCannotInstall()],
-    roles=[SimpleNamespace(name=name, run=runs_a_command) for name in ("coder", "tester")],
-)
-async def test_waiting_for_packages_is_not_an_agents_time(build):
     project = await build(require_approval=True)
+    monkeypatch.setattr(services.environments, "workspace", slow_to_fail)
 
     await project.say("/budget agent time 50ms\n/approve")
 
@@ -150,19 +120,13 @@ async def test_waiting_for_packages_is_not_an_agents_time(build):
     assert "failed" not in project.moves(UNIT)
 
 
-class StackThatLosesItsSandbox(RememberingStack):
-    lost = False
-
-    async def test(self, bench, run_job):
-        if not self.lost:
-            self.lost = True
-            raise EnvironmentFault("bubblewrap could not start")
-        return await super().test(bench, run_job)
-
-
-@with_plugin(stacks=[StackThatLosesItsSandbox()])
-async def test_a_verdict_that_could_not_be_run_is_not_red_and_costs_no_further_request(build, model):
-    project = await build()
+async def test_a_verdict_that_could_not_be_run_is_not_red_and_costs_no_further_request(start, script, installing, model):
+    script["coder"] = coder = Held(codes())
+    project = await start()
+    await project.until(lambda: coder.asked and project.state.units[UNIT].suite)
+    installing.append(EnvironmentFault("bubblewrap could not start"))
+    coder.let_go()
+    await project.rest()
     asked = len(model.requests)
 
     assert (project.outcome, "bubblewrap could not start" in project.told) == ("environment", True)

@@ -18,7 +18,7 @@ from devloop.records.tasks import DesignTask
 
 async def design(ctx: ProjectContext) -> None:
     sdd, progress, product = ctx.state.sdd, ctx.state.progress, Product(ctx)
-    triage, committed = progress.redesign, await committed_files(ctx)
+    triage, committed = progress.redesign, await committed_files(ctx) if sdd else {}
     task = DesignTask(
         mode="patch" if triage else "revise" if sdd else "generate",
         prd=ctx.prd,
