@@ -99,9 +99,14 @@ class _Environments:
             return
         draft = Draft(store, commit, home / commit, home / commit / recipe.environments[0].root)
         if not draft.folder.exists():
+            tree = await contents(store, commit)
+            for earlier in home.glob("?" * len(commit)):
+                old = await contents(store, earlier.name)
+                tree |= {path: text for path, text in files.read_folder(earlier).items() if old.get(path) != text}
+                files.remove(earlier)
             home.mkdir(parents=True, exist_ok=True)
             whole = Path(tempfile.mkdtemp(dir=home))
-            for path, content in (await contents(store, commit)).items():
+            for path, content in tree.items():
                 (whole / path).parent.mkdir(parents=True, exist_ok=True)
                 (whole / path).write_bytes(content)
             whole.rename(draft.folder)
@@ -110,7 +115,7 @@ class _Environments:
 
 @dataclass
 class Draft:
-    """Stands for an agent's checkout. It ignores no file, and follows no head that moves."""
+    """Stands for an agent's checkout. It ignores no file, and its own files win when the head moves."""
 
     store: ObjectStore
     commit: str

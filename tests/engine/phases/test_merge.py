@@ -48,7 +48,7 @@ class Repository:
 
     def message(self):
         commit = self.git("rev-parse", "HEAD")
-        return Message(id=uuid.uuid4().hex, kind="merge", author="ann", text="", at=datetime.now(UTC), commit=commit)
+        return Message(id=uuid.uuid4().hex, kind="merge", author="ann", text="Mine", at=datetime.now(UTC), commit=commit)
 
     async def hand_in(self, project, files=None):
         if files:

@@ -65,7 +65,7 @@ async def test_a_design_that_could_not_be_tried_at_first_still_goes_back_for_a_b
 
 async def test_a_revision_of_documents_cases_and_packages_calls_no_coder(build, script):
     project = await build()
-    script["pm/incremental"] = words.revision("Explain it.")
+    script["pm/incremental"] = [words.revision("Explain it."), words.revision("Take six.")]
     script["architect"] = words.patch(readme="Explained.", cases=[words.case(case_id="again")])
     await project.say("Explain it.")
     script["architect"] = words.patch(conventions=with_packages("six"))
@@ -92,7 +92,7 @@ async def test_generated_files_merge_with_edits_and_a_conflict_is_left_to_the_co
     script["architect/generate"] = words.design(packages=["a", "b", "c", "d"])
     script["coder/implement"] = codes(write("pyproject.toml", "mine\na\nb\nc\nd\n"))
     project = await build()
-    script["pm/incremental"] = words.revision()
+    script["pm/incremental"] = [words.revision("One."), words.revision("Two.")]
 
     script["architect"] = words.patch(conventions=with_packages("a", "b", "c", "d", "e"))
     assert (await project.say("Add e.")).file("pyproject.toml") == "mine\na\nb\nc\nd\ne\n"

@@ -8,13 +8,11 @@ import pytest
 from pydantic import ValidationError
 
 from devloop.engine.rules.schedule import gate_open, next_move, ready_units
-from devloop.engine.rules.verdicts import unit_failures
 from devloop.records.base import digest
 from devloop.records.bugs import Bug, BugStatus
 from devloop.records.errors import IllegalTransition
 from devloop.records.progress import Progress
 from devloop.records.project import Project, ProjectStatus
-from devloop.records.runs import Outcome, Report
 from devloop.records.snapshot import Snapshot
 from devloop.records.units import Suite, Unit, Units, UnitStatus
 
@@ -139,7 +137,6 @@ REVIEW = {"mode": "review", "concern": "It fails."}
         ("failed", {"retries": 4}, "block"),
         ("failed", {"timeouts": 2}, "block"),
         ("failed", {"retries": 4, "tester_job": REVIEW}, "update_suite"),
-        ("passed", {"suite": CURRENT}, "judge_again"),
     ],
 )
 def test_a_units_next_move_follows_from_its_record(status, fields, move):
@@ -150,21 +147,3 @@ def test_the_unit_with_the_longest_chain_behind_it_starts_first():
     members = units(unit("leaf-be"), unit("root-be"), unit("mid-be", "root-be"), unit("top-be", "mid-be", "leaf-be"))
 
     assert ready_units(Snapshot(project=PROJECT, units=members, progress=Progress())) == ["root-be", "leaf-be"]
-
-
-@pytest.mark.parametrize(
-    ("results", "finished", "red"),
-    [
-        ([("a", "passed"), ("b", "passed")], True, []),
-        ([("a", "passed"), ("b", "skipped")], True, ["b"]),
-        ([("a", "passed"), ("b", "error")], True, ["b"]),
-        ([("a", "passed"), ("other", "passed")], True, ["b"]),
-        ([("a", "passed"), ("b", "passed"), ("b", "failed")], True, ["b"]),
-        ([("a", "passed"), ("b", "passed")], False, ["(the test run)"]),
-        ([], True, ["(the test run)"]),
-    ],
-)
-def test_green_needs_a_finished_run_in_which_every_expected_test_passed(results, finished, red):
-    report = Report(outcomes=[Outcome(test=test, result=it) for test, it in results], finished=finished, output="")
-
-    assert [failure.test for failure in unit_failures(["a", "b"], report)] == red

@@ -7,7 +7,8 @@ from devloop.engine.change.phases.recipe import find_baseline
 from devloop.engine.change.phases.upstream import on_base, store_moves, with_commits
 from devloop.engine.change.product import Product
 from devloop.engine.rules import stops
-from devloop.engine.rules.transitions import block, leave_draft, reset_unit
+from devloop.engine.rules.schedule import blocked_units
+from devloop.engine.rules.transitions import block, free_unit, leave_draft, reset_unit
 from devloop.engine.services import ProjectContext
 from devloop.git import GitError
 from devloop.product.objects import Conflict
@@ -119,6 +120,9 @@ async def _refresh(product: Product) -> None:
             step.log("system", "fetch_failed", failure)
         if change.commits != product.change.commits:
             step.log("human", "commits_merged", "People's commits were taken in", (theirs or "")[:7])
+        if step.state.project.is_new and change.head != product.head:  # the commit may be what they lacked
+            for unit in blocked_units(step.state):
+                free_unit(step, unit.id)
         if change.root != step.state.change.root:
             _start_again(step)
         store_moves(step, change.but(fetch_due=False))
