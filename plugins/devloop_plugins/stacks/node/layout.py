@@ -15,7 +15,6 @@ _PACKAGES = {
     "express": {"express": "^5", "@types/express": "^5"},
     "fastify": {"fastify": "^5"},
     "service": {"supertest": "^7", "@types/supertest": "^7"},
-    "express pages": {},
     "fastify pages": {"@fastify/static": "^8"},
     "pages": {"sirv": "^3"},
     "@photostructure/sqlite": {"@photostructure/sqlite": "^1"},
@@ -44,7 +43,7 @@ class Layout(Shape):
     @property
     def packages(self) -> dict[str, dict[str, str]]:
         """Returns the manifest's two tables of packages. A version in the design wins."""
-        pages = front_end(self.design) and f"{self.template or ''} pages".strip()
+        pages = f"{self.template or ''} pages".strip() if front_end(self.design) else None
         used = filter(None, [self.kind, self.template, pages, self.driver, *self.design.conventions.services])
         usual = _TOOLS | {name: each for key in used for name, each in _PACKAGES.get(key, {}).items()}
         ranges = {**self._asked, **usual, **{name: each for name, each in self._asked.items() if each != "*"}}
