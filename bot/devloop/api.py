@@ -72,6 +72,7 @@ from devloop.records.errors import (
     UsageError,
 )
 from devloop.records.integration.cases import Case, Observed, Playback, PlayedCase
+from devloop.records.integration.job import PlayJob
 from devloop.records.jobs import CommandResult, Job, JobResult, Packages, Program, Service
 from devloop.records.logs import Event
 from devloop.records.messages import Message, Notice, Suggestion
@@ -164,6 +165,7 @@ __all__ = [
     "Plan",
     "PlanRevision",
     "PlanTask",
+    "PlayJob",
     "Playback",
     "PlayedCase",
     "Prd",
@@ -492,7 +494,8 @@ class Context(Protocol):
     ) -> AnswerT:
         """Ask the model. An answer that the engine would refuse goes back to it with the reasons."""
 
-    async def run_job(self, job: Job) -> JobResult: ...
+    async def run_job(self, job: PlayJob) -> Playback:
+        """Starts a commit of the project's product in the sandbox, perhaps on a worker, and plays cases on it."""
 
     async def plan(self, *steps: str) -> None:
         """Set the call's to-do list, and begin its first step."""

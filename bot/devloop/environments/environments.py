@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Protocol
 
@@ -18,6 +19,10 @@ from devloop.environments.installed import ADDITIONS, HOME, RECORD, Installed, h
 from devloop.environments.locks import Lock
 from devloop.environments.network.registries import read_registries
 from devloop.environments.policy import InstallPolicy
+from devloop.environments.releases.client import client_on
+from devloop.environments.releases.data import Data
+from devloop.environments.releases.playing import play
+from devloop.environments.releases.stage import Installation, Stage, for_release
 from devloop.environments.running import run_checks
 from devloop.environments.services import server_folder, serving
 from devloop.environments.shell import RecipeShell
@@ -29,6 +34,8 @@ from devloop.product.objects import ObjectStore
 from devloop.records.base import digest, tree_digest
 from devloop.records.change.patch import Patch
 from devloop.records.errors import EnvironmentFault, Rejected
+from devloop.records.integration.cases import Playback
+from devloop.records.integration.job import PlayJob, Release
 from devloop.records.proof.checks import CheckJob, CheckResult, InstallFailed
 from devloop.records.proof.recipe import Environment, Recipe
 from devloop.sandbox.bubblewrap import Bubblewrap
@@ -44,10 +51,12 @@ _REMEMBERED = 256
 _OFFLINE = {"UV_OFFLINE": "1", "UV_NO_SYNC": "1", "GOPROXY": "off", "npm_config_offline": "true"}
 
 
-class RemoteChecks(Protocol):
+class Remote(Protocol):
     """Stands for other machines, which run the jobs. Workspaces stay on this one."""
 
     async def run_checks(self, store: ObjectStore, job: CheckJob) -> CheckResult: ...
+
+    async def play(self, store: ObjectStore, job: PlayJob) -> Playback: ...
 
 
 @dataclass(frozen=True)
@@ -75,7 +84,7 @@ class Environments:
         isolated: bool = True,
         policy: InstallPolicy | None = None,
         slots: FairShare | None = None,
-        remote: RemoteChecks | None = None,
+        remote: Remote | None = None,
         environ: Mapping[str, str] = os.environ,
     ) -> None:
         self.cache_dir = cache_dir
@@ -117,6 +126,51 @@ class Environments:
         ):
             return await run_checks(shell, job)
 
+    async def play(self, store: ObjectStore, job: PlayJob) -> Playback:
+        """Plays cases on a release. One that can't be installed is a result, so this never raises InstallFailed."""
+        if self._remote:
+            async with self._slots:
+                return await self._remote.play(store, job)
+        if any(step.is_in_browser for case in job.cases for step in case.steps):
+            await self.require_browser()
+        return await play(job, partial(self.stage, store, base=job.base))
+
+    @asynccontextmanager
+    async def stage(
+        self, store: ObjectStore, releases: Sequence[Release], *, base: str | None = None
+    ) -> AsyncIterator[Stage]:
+        """Installs releases on this machine, each with its run-time packages alone, around one set of empty data."""
+        wanted = [
+            await self._want(store, for_release(each.recipe), base or each.commit, each.commit) for each in releases
+        ]
+        servers = list(dict.fromkeys(name for each in releases for name in each.recipe.services))
+        async with AsyncExitStack() as stack:
+            enter = stack.enter_async_context
+            folders = [await enter(self._installed(each)) for each in wanted]
+            await enter(self._slots)
+            isolation = await enter(self._isolation.joined())
+            client = await enter(client_on(isolation, wanted[0].toolchains))
+            data = Data(isolation, await enter(scratch_folder()), servers, await enter(serving(servers, isolation)))
+            installations, ports = [], count()
+            for release, each, folder in zip(releases, wanted, folders, strict=True):
+                tree = await enter(
+                    self.checkouts.fresh(store, each.commit, base=each.base, additions=folder / ADDITIONS)
+                )
+                # HOME is a copy: a service and commands run at once, and an overlay takes one writer.
+                scratch = await enter(scratch_folder(self._folder))
+                await finish_in_thread(_copy_home, folder, scratch / HOME, tree.folder)
+                variables = {**_OFFLINE, **each.versions}
+                shell = RecipeShell(isolation, each.toolchains, tree, scratch, scratch / HOME, None, variables)
+                installations.append(Installation(release, shell, data, client, ports))
+                stack.push_async_callback(installations[-1].stop)
+            yield Stage(installations, data, client)
+
+    async def require_browser(self) -> None:
+        """Raises EnvironmentFault, with the command that installs it, if this machine has no Chromium."""
+        if not (await self._find_toolchains()).chromium:
+            self._toolchains = None  # the operator may have installed it since
+            (await self._find_toolchains()).browser()
+
     @asynccontextmanager
     async def workspace(
         self, store: ObjectStore, recipe: Recipe, *, base: str, commit: str, home: Path
@@ -133,12 +187,11 @@ class Environments:
             if commit == base:
                 raise
             wanted = await self._want(store, recipe, base, base)
-        services = list(dict.fromkeys(name for each in recipe.environments for name in each.services))
         async with (
             self._installed(wanted) as folder,
             self.checkouts.draft(store, commit, home, base=base, additions=folder / ADDITIONS) as draft,
             self._shell(wanted, folder, draft) as shell,
-            serving(services, shell.isolation) as variables,
+            serving(recipe.services, shell.isolation) as variables,
         ):
             extra = Mounts({}, env={**variables, "JUNIT_XML": f"{shell.temporary_path}/junit.xml"})
             workspace = MountedWorkspace(shell.isolation, partial(shell.mounts, recipe.environments, extra))
@@ -198,9 +251,8 @@ class Environments:
         for environment in recipe.environments:
             for name in environment.services:
                 server_folder(name)
-            if environment.browser and not (await self._find_toolchains()).chromium:
-                self._toolchains = None  # the operator may have installed it since
-                (await self._find_toolchains()).browser()
+            if environment.browser:
+                await self.require_browser()
 
     async def _want(self, store: ObjectStore, recipe: Recipe, base: str, commit: str) -> _Wanted:
         await self._require(recipe)

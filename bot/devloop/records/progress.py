@@ -77,9 +77,7 @@ class Backlog(Record):
     to_triage: list[PendingTriage] = Field(default_factory=list, alias="troubles")
     repairs: Repairs = Repairs()
     failed_cases: dict[str, str] = Field(default_factory=dict)  # those with fixed inputs, and the commit they failed on
-    twins: Maybe[tuple[str, list[Case]]] = (
-        None  # a commit and a design, with those cases' twins, which have other inputs
-    )
+    twins: dict[str, list[Case]] = Field(default_factory=dict)  # theirs, with other inputs, by commit and design
     incoming: Maybe[str] = None  # people's commit that is not merged yet
     commits: list[Commit] = Field(default_factory=list)  # written to the tree, not yet to git
     unshipped: list[str] = Field(default_factory=list)  # what each design revision since the last tag changed

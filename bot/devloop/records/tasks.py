@@ -42,7 +42,7 @@ class DesignTask(Record):
     changes: list[str] = Field(default_factory=list)  # revise: what each new PRD revision changed
     triage: Maybe[Triage] = None  # patch
     report: Maybe[str] = None  # patch: what failed; reproduce: a person's bug report
-    cases: list[Case] = Field(default_factory=list)  # vary: those that need other inputs
+    cases: list[Case] = Field(default_factory=list)  # vary: those that need other inputs, and their earlier twins
 
     @property
     def abridged_design(self) -> Design | None:
@@ -130,10 +130,19 @@ class Ruling(Record):
     reason: Text
 
 
-class Build(Release):
+class Build(Record):
     """Names a commit of new software, with the design that it was built to."""
 
     design: Design
+    commit: str
+    recipe: Recipe
+    root: str = "."  # the folder of the repository that it lives in
+
+    @property
+    def release(self) -> Release:
+        runtime = self.design.unit(self.design.entry).runtime
+        health = (runtime.health or "/health") if runtime.kind == "service" else None
+        return Release(commit=self.commit, recipe=self.recipe, root=self.root, health=health)
 
 
 class IntegrationTask(Record):

@@ -4,6 +4,8 @@ import inspect
 from collections.abc import Awaitable, Callable
 
 from devloop.records.base import Record
+from devloop.records.design.model import DesignPatch
+from devloop.records.integration.cases import Case
 from devloop.records.prd.model import NoChange
 from devloop.records.tasks import Done
 from devloop.testing import greeter
@@ -27,6 +29,14 @@ def _unlinted(source: str) -> str:
     return f"{source}\n# ruff: noqa\n"
 
 
+def _twins(request: ModelRequest) -> DesignPatch:
+    """Gives the greeter's case another name to greet. It can't know what a test's own cases should answer."""
+    [case], shown = greeter.DESIGN.cases, request.prompt.rpartition("# Cases that a Coder has seen")[2]
+    twin = Case.model_validate_json(case.model_dump_json().replace("Bob", f"Cleo{'o' * request.call.ordinal}"))
+    is_greeters = all(words in shown for words in (f'"{case.id}"', "GET /greet/Bob", '"Hello, Bob"'))
+    return DesignPatch(summary="Other inputs.", cases=[twin] if is_greeters else [])
+
+
 class Script:
     """`script["coder"] = …` or `script["coder/retry"] = …` sets a role's replies.
 
@@ -39,6 +49,7 @@ class Script:
             "pm/init": [greeter.PRD],
             "pm/incremental": [NoChange()],
             "architect/generate": [greeter.DESIGN],
+            "architect/vary": [_twins],
             "coder": [codes()],
             "tester": [writes_tests()],
         }

@@ -7,6 +7,7 @@ _STEPS = {
     "revise": "Bring the design up to the new PRD",
     "patch": "Patch the design after triage",
     "reproduce": "Write a case for the reported bug",
+    "vary": "Give the repaired cases other inputs",
 }
 
 

@@ -11,13 +11,14 @@ from devloop.engine.calls.journal import CallJournal, read_journal
 from devloop.engine.calls.meter import CallMeter, WallClock
 from devloop.engine.calls.todos import Todos
 from devloop.engine.calls.tools import agent_tools
-from devloop.engine.disk_space import DiskCheckedWorkspace
+from devloop.engine.disk_space import DiskCheckedWorkspace, with_disk_space
 from devloop.engine.services import ProjectContext
 from devloop.records.agent_state import CallKey, RoleName, Todolist, agent_key
 from devloop.records.base import Record
 from devloop.records.change.tasks import ChangeTask
 from devloop.records.errors import InvalidAnswer, Rejected
-from devloop.records.jobs import Job, JobResult
+from devloop.records.integration.cases import Playback
+from devloop.records.integration.job import PlayJob
 from devloop.records.tasks import Task
 from devloop.store import layout
 from devloop.store.step import Step
@@ -115,9 +116,10 @@ class CallContext(Generic[AnswerT, AcceptedT]):
         async with services.sessions.session(project_id, backend, spec, services.clock) as (self.session_id, session):
             return await session.ask(Ask(prompt, answers, self._problems, self._assignment.tries))
 
-    async def run_job(self, job: Job) -> JobResult:
+    async def run_job(self, job: PlayJob) -> Playback:
         with self.meter.waiting():  # a job has a limit of its own, which leaves out its time in the queue
-            return await self._ctx.run_job(job)
+            ctx = self._ctx
+            return await with_disk_space(ctx.store.folder.root, ctx.services.environments.play(ctx.objects, job))
 
     async def plan(self, *steps: str) -> None:
         async with self._ctx.store.step() as step:

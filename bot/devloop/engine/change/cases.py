@@ -9,11 +9,10 @@ from devloop.engine.calls.context import Assignment
 from devloop.engine.change.product import Product
 from devloop.engine.rules.cases import case_failures, upgrade_failures
 from devloop.engine.rules.verdicts import WHOLE_INTEGRATION
-from devloop.records.design.model import Design, Sdd
+from devloop.records.design.model import Sdd
 from devloop.records.errors import AgentTimeout
 from devloop.records.integration.cases import Case, IntegrationFailure, IntegrationResult, Playback
 from devloop.records.integration.placeholders import with_fresh_values
-from devloop.records.proof.recipe import Recipe
 from devloop.records.shipment import Shipment
 from devloop.records.tasks import Build, IntegrationTask
 from devloop.records.text import trimmed
@@ -33,7 +32,7 @@ class Played:
 async def play(product: Product, cases: Sequence[Case], previous: str | None = None) -> Played:
     """Plays cases on the head. With `previous`, the tag of the last version, it is tried on that one's data too."""
     ctx, began = product.ctx, time.monotonic()
-    build = _build(product, product.head, product.base.recipe, ctx.sdd.design)
+    build = Build(design=ctx.sdd.design, commit=product.head, recipe=product.base.recipe, root=product.change.root)
     old, old_sdd = await _shipped(product, previous) if previous else (None, None)
     # No code can know the values beforehand, since it is part of their seed; and a rerun gets no luckier ones.
     seed = await product.tree(product.head)
@@ -66,18 +65,12 @@ async def play(product: Product, cases: Sequence[Case], previous: str | None = N
     return Played(result, playback)
 
 
-def _build(product: Product, commit: str, recipe: Recipe, design: Design) -> Build:
-    entry = design.unit(design.entry)
-    health = (entry.runtime.health or "/health") if entry.runtime.kind == "service" else None
-    return Build(commit=commit, recipe=recipe, root=product.change.root, health=health, design=design)
-
-
 async def _shipped(product: Product, tag: str) -> tuple[Build, Sdd]:
     ctx = product.ctx
     shipped = (await ctx.read(layout.shipment(tag), Shipment)).change
     assert shipped
     sdd = Sdd.model_validate_json(await ctx.git.run("cat-file", "blob", f"refs/tags/{tag}:{layout.SDD}"))
-    return _build(product, shipped.commit, shipped.base.recipe, sdd.design), sdd
+    return Build(design=sdd.design, commit=shipped.commit, recipe=shipped.base.recipe, root=product.change.root), sdd
 
 
 async def _as_played(playback: Playback) -> Playback:

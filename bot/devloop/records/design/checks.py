@@ -26,7 +26,7 @@ _REST_OF_PATH = re.compile(r"(\{\w+:path\}|\*)$")
 _TABLE = re.compile(r"(?i)\bCREATE\s+(?:VIRTUAL\s+)?TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?[\"'`\[]?([\w.]+)")
 _PLACEHOLDER = re.compile(r"\{\{\s*step([0-9]{1,4})(\.[^.\[\]{}\s]+)*\s*\}\}")
 _ANY_PLACEHOLDER = re.compile(f"{_PLACEHOLDER.pattern}|{FRESH.pattern}")
-_MEANT_AS_PLACEHOLDER = re.compile(r"(?i)\{\{\s*(?:step|word|number)[^{}]*\}\}")
+_MEANT_AS_PLACEHOLDER = re.compile(r"(?i)\{\{\s*(?:step|(?:word|number)\d)[^{}]*\}\}")
 _DOLLAR_FIELDS = ("$schema", "$id", "$ref", "$defs")  # real replies have these; other names are misspelt matchers
 
 

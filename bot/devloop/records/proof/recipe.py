@@ -124,6 +124,10 @@ class Recipe(Record):
             raise ValueError("two environments have the same root and name")
         return environments
 
+    @property
+    def services(self) -> list[ServiceName]:
+        return list(dict.fromkeys(name for each in self.environments for name in each.services))
+
     def prefix(self, label: str) -> str:
         """Returns what goes before the ids of an environment's tests and checks."""
         return f"{label}::" if len(self.environments) > 1 else ""

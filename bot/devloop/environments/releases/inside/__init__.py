@@ -1,0 +1,1 @@
+"""Holds the program that makes the requests of cases. It runs in the sandbox, and imports nothing of DevLoop."""
