@@ -5,8 +5,8 @@ from structlog.testing import capture_logs
 
 from devloop.testing.driver import Driver
 from devloop.testing.stand_ins import Plugin, StandInRole
-from tests.engine import in_process
 from devloop_plugins.roles.integrator import Integrator
+from tests.engine import in_process
 from tests.support import words
 
 

@@ -26,6 +26,7 @@ class WordsStack(InProcessStack, PythonStack):
     def scaffold(self, design, machine):
         files = {
             "pyproject.toml": "".join(f"{each}\n" for each in design.conventions.packages.get("python", [])).encode(),
+            ".gitattributes": b"/run eol=lf\n",
             "tests/test_smoke.py": b"def test_starts():\n    pass\n",
             **{unit.paths[0]: _UNBUILT for unit in design.units},
         }

@@ -106,7 +106,7 @@ def code_file(unit_id=UNIT):
     return f"src/words/{_module(unit_id)}.py"
 
 
-def tests_file(unit_id=UNIT):
+def tests_file(unit_id=UNIT):  # noqa: PT028 - it is no test
     return f"tests/test_{_module(unit_id)}.py"
 
 

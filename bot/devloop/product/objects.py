@@ -36,6 +36,7 @@ MAX_TEXT_BYTES = 2**20  # of a diff, or of a search's results
 _MAX_LINE = 400
 _WATCH_S = 0.1
 _REMEMBERED = 32
+_MOST_PATHS_REMEMBERED = 2000
 _KEPT = "refs/kept/"
 _OWN_TAGS = ("shipped-v*", "final-v*", "*/shipped-v*", "*/final-v*", "*/abandoned")
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}")
@@ -122,7 +123,10 @@ class ObjectStore:
 
     async def files(self, commit: str) -> Files:
         tree = (await self.whole_tree(commit)).id
-        return await self._once("files", [tree], partial(stoppable, _CommitFiles, self.git, tree))
+        found = await self._once("files", [tree], partial(stoppable, _CommitFiles, self.git, tree))
+        if len(found.paths) > _MOST_PATHS_REMEMBERED:
+            self._answers.pop(("files", tree), None)
+        return found
 
     async def tree(self, commit: str) -> str:
         return await self._once("tree", [commit], partial(self.git.text, "rev-parse", f"{commit}^{{tree}}"))

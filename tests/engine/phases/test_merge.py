@@ -48,7 +48,9 @@ class Repository:
 
     def message(self):
         commit = self.git("rev-parse", "HEAD")
-        return Message(id=uuid.uuid4().hex, kind="merge", author="ann", text="Mine", at=datetime.now(UTC), commit=commit)
+        return Message(
+            id=uuid.uuid4().hex, kind="merge", author="ann", text="Mine", at=datetime.now(UTC), commit=commit
+        )
 
     async def hand_in(self, project, files=None):
         if files:
@@ -159,7 +161,7 @@ async def test_a_conflict_names_its_files_and_undoing_it_is_the_way_out(build, r
     repository.git("revert", "--no-edit", "HEAD")
     await repository.hand_in(project)
 
-    assert (project.outcome, project.tags[-1]) == ("shipped", "shipped-v2-2")
+    assert (project.outcome, project.tags[-1]) == ("shipped", "shipped-v2-3")
 
 
 async def test_a_commit_is_merged_with_the_work_of_a_blocked_unit(build, repository, script):
@@ -198,12 +200,13 @@ async def test_a_changed_manifest_is_locked_installed_and_tested_again(build, re
 
 
 async def test_the_scaffold_fills_a_repository_that_has_only_a_readme_and_leaves_its_files_alone(build, repository):
-    tip = repository.commit({"README.md": "Mine", "LICENSE": "x", "docs": "A file"})
+    tip = repository.commit({"README.md": "Mine", "LICENSE": "x", "docs": "A file", ".gitattributes": "* eol=crlf"})
 
     project = await build()
 
     assert project.product("rev-list", project.shipped).split()[-1] == tip
     assert [project.file(path) for path in ("README.md", "LICENSE", "docs")] == ["Mine", "x", "A file"]
+    assert project.file(".gitattributes") == "* eol=crlf\n/run eol=lf\n"
     assert CODE in paths(project)
 
 

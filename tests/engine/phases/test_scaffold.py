@@ -105,6 +105,13 @@ async def test_generated_files_merge_with_edits_and_a_conflict_is_left_to_the_co
     assert ["pyproject.toml"] in [notice.lines for notice in project.folder.notices()]
 
 
+async def test_a_coder_cannot_take_a_document_away_from_the_design(build, script, model):
+    script["coder"] = codes(write("README.md", "Mine"))
+
+    assert "Says words." in (await build()).file("README.md")
+    assert "README.md: it is written from the design" in requests(model, "coder")[-1].latest
+
+
 async def test_a_waived_test_stays_in_the_code_and_the_readme_says_that_it_fails(build, script):
     script["tester"] = words.checks(ac1_odd="word() == 'odd'")
     project = await build(retry_budget=1)

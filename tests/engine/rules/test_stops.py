@@ -120,7 +120,9 @@ async def test_waiting_for_packages_is_not_an_agents_time(build, services, monke
     assert "failed" not in project.moves(UNIT)
 
 
-async def test_a_verdict_that_could_not_be_run_is_not_red_and_costs_no_further_request(start, script, installing, model):
+async def test_a_verdict_that_could_not_be_run_is_not_red_and_costs_no_further_request(
+    start, script, installing, model
+):
     script["coder"] = coder = Held(codes())
     project = await start()
     await project.until(lambda: coder.asked and project.state.units[UNIT].suite)

@@ -11,7 +11,7 @@ from devloop.engine.change.product import Product
 from devloop.product.objects import Conflict
 from devloop.product.plumbing import EMPTY_TREE
 from devloop.proof.baseline import NoBaseline
-from devloop.records.change.patch import Patch
+from devloop.records.change.patch import File, Patch
 from devloop.records.change.plan import ChangeUnit
 from devloop.records.design.model import Design
 from devloop.records.errors import InvalidAnswer
@@ -90,20 +90,35 @@ async def merged_into(product: Product, head: str, generated: Generated) -> tupl
     """
     objects, old = product.objects, product.change.generated
     touched = set((await objects.diff(old or EMPTY_TREE, head)).paths)
-    documents = {within(product.change.root, path) for path in DOCUMENTS}
+    prose = documents(product.change.root)
     units = [*product.change.units, *generated.units]
-    theirs = {p for p in generated.change.paths if p in touched and (p in documents or any(u.owns(p) for u in units))}
+    theirs = {p for p in generated.change.paths if p in touched and (p in prose or any(u.owns(p) for u in units))}
     blocked = in_the_way(touched.intersection((await objects.files(head)).paths), generated.change.written)
     patch = generated.change.without(theirs | blocked)
     if touched.isdisjoint(patch.paths):
         return patch, []
     if not old:
-        return patch.without(touched), []
+        return patch.but(written=patch.without(touched).written | await _joined_rules(product, head, generated)), []
     try:
         return await objects.rebase(patch, old, head), []
     except Conflict as conflict:
         merged = await objects.diff(head, conflict.tree)
         return merged.without({*merged.paths} - {*patch.paths} | {*conflict.paths}), list(conflict.paths)
+
+
+async def _joined_rules(product: Product, head: str, generated: Generated) -> dict[str, File]:
+    """Adds the scaffold's rules for git to a repository's own, or `./run` might get CRLF and `.env` be committed."""
+    theirs, ours, joined = await product.objects.files(head), await product.objects.files(generated.commit), {}
+    for path in (within(product.change.root, name) for name in (".gitattributes", ".gitignore")):
+        old, new = await theirs.read(path) or b"", await ours.read(path) or b""
+        if old and (missing := [line for line in new.splitlines() if line not in (b"", *old.splitlines())]):
+            joined[path] = b"\n".join([old.removesuffix(b"\n"), *missing, b""])
+    return (await product.objects.add_files(joined)).written
+
+
+def documents(root: str) -> set[str]:
+    """Returns the paths of the generated documents."""
+    return {within(root, path) for path in DOCUMENTS}
 
 
 def in_the_way(present: Collection[str], wanted: Collection[str]) -> set[str]:

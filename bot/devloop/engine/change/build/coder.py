@@ -10,6 +10,7 @@ from devloop.engine.change.build.combine import judge_work
 from devloop.engine.change.build.draft import AgentDraft, NoArguments, change_work, note_hand_in, open_draft
 from devloop.engine.change.build.merging import CONFLICT, conflicted
 from devloop.engine.change.build.results import fail, failed_runs
+from devloop.engine.change.generated import documents
 from devloop.engine.change.product import Product
 from devloop.engine.change.reading import recent_subjects
 from devloop.engine.change.rounds import as_failure
@@ -40,6 +41,8 @@ async def code(product: Product, design: ChangeUnit, suite_ready: asyncio.Task[N
     def forbidden(path: str) -> str | None:
         if product.base.recipe.is_test(path):
             return "it is a test file, which only the Tester may change"
+        if product.ctx.state.project.is_new and path in documents(product.change.root):
+            return "it is written from the design"
         return next((f"it belongs to the unit {other.id}" for other in rivals if other.owns(path)), None)
 
     async with open_draft(product, "coder", design.id, work, forbidden) as draft:
