@@ -141,10 +141,13 @@ def _not_proven(evidence: Evidence, mirror: MirrorState) -> Iterator[str]:
     for requirement in evidence.prd.content.requirements:
         if not (evidence.tests_of(requirement.id) or evidence.cases_of(requirement.id)):
             yield f"**No test proves {requirement.id}:** {md.text(requirement.text, 300)}"
+    yield from (md.text(sentence, 600) for sentence in evidence.shipped.not_proven)
     yield from _waived(evidence, mirror)
     for unit in evidence.shipment.units:
         for test in unit.unproven:
             yield f"**Never seen to fail:** {md.code(test)} of {unit.id} passes, but may check nothing."
+    for edit in evidence.shipped.edits:
+        yield f"**Edited:** the old test {md.code(edit.test)}, as allowed by “{md.text(edit.quote, 300)}”"
     for change in evidence.sdd.loosened:
         yield f"**Removed or loosened:** case {md.code(change.case)}, as allowed by “{md.text(change.quote, 300)}”"
     yield from _outside(evidence)
