@@ -205,7 +205,7 @@ async def test_the_ci_workflow_is_pushed_or_else_offered(github, empty, site, st
         "scaffold",
         lambda *args: replace(s := plain(*args), files={**s.files, WORKFLOW: text.encode()}),
     )
-    github.app_permissions["workflows"] = "write" if may_push else "read"
+    github.app_permissions |= {"workflows": "write"} if may_push else {}
 
     project = await site.project(await asked(site, empty))
 

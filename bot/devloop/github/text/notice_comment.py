@@ -14,11 +14,14 @@ _MOST_SUGGESTIONS = 30
 
 
 def notice_comment(notice: Notice, mirror: MirrorState) -> str | None:
-    """Word a notice, or return None while its tag has not arrived."""
+    """Word a notice, or return None while its tag has not arrived, or if a later version went in its place."""
     project_id = mirror.snapshot.project.id
     if (tag := notice.tag) is None:
         return render(_as_seen_from_github(notice, mirror), project_id)
-    if not mirror.arrived(tag):
+    was_replaced = (
+        notice.kind == "shipped" and tag != mirror.snapshot.project.shipped_tag and not mirror.branch.ref(tag)
+    )
+    if was_replaced or not mirror.arrived(tag):
         return None
     if notice.kind == "ended" and tag not in mirror.branch.tagged:  # the engine's words name the tag
         notice = notice.but(headline="Abandoned." if mirror.snapshot.project.status == "abandoned" else "Signed off.")

@@ -111,14 +111,17 @@ def _running(evidence: Evidence, mirror: MirrorState) -> str:
 
 def _changes(evidence: Evidence, mirror: MirrorState, most: int) -> str:
     shipment = evidence.shipment
-    if shipment.previous_tag is None:
+    tags = list(mirror.shipments)
+    if not any(map(mirror.branch.ref, tags[: tags.index(shipment.tag)])):
         return "This is the first version."
     kinds = {"prd_rev": "Requirements", "sdd_rev": "Design"}
     items = [f"{kinds[c.kind]}: {md.text(c.summary, 280)}" for c in evidence.changes if c.kind in kinds]
     for bug in mirror.snapshot.bugs.values():  # the others came and went between two releases
         if bug.source == "human" and shipment.integration_run in bug.fix_refs:
             items.append(f"Fixed: {md.text(bug.title, 120)}")
-    return md.blocks(f"Since {mirror.tag_link(shipment.previous_tag)}:", inert(md.bullets(items, most)))
+    previous = shipment.previous_tag or ""
+    since = mirror.tag_link(previous) if mirror.branch.ref(previous) else "the last version, which was not pushed"
+    return md.blocks(f"Since {since}:", inert(md.bullets(items, most)))
 
 
 def _proof(evidence: Evidence, most: int) -> str:

@@ -99,7 +99,7 @@ def _push(mirror: MirrorState) -> str:
 
 
 def _result(mirror: MirrorState) -> str:
-    tags = [tag for tag in mirror.shipments if mirror.arrived(tag)]
+    tags = [tag for tag in mirror.shipments if mirror.arrived(tag) and mirror.branch.ref(tag)]
     if not tags:
         return ""
     earlier = ", ".join(mirror.tag_link(tag) for tag in tags[-2 : -2 - _MOST_EARLIER_RELEASES : -1])
