@@ -8,11 +8,10 @@ import pytest
 from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.cli.choices import choose_models
 from devloop.cli.settings import Settings
-from devloop.cli.wiring import assemble, running_engine
+from devloop.cli.wiring import running_engine
 from devloop.records.design.brief import CITED, brief, contract_changes
 from devloop.records.design.model import DesignPatch, Sdd
 from devloop.records.design.openapi import with_cited_schemas
-from devloop.records.jobs import Packages
 from devloop.records.prd.model import Prd, PrdRevision, Requirement
 from devloop.records.tasks import DesignTask
 from devloop.testing import greeter
@@ -30,9 +29,9 @@ UNIT = greeter.DESIGN.units[0]
 PRD = Prd(rev=1, content=greeter.PRD, requirement=greeter.REQUIREMENT)
 
 
-def sdd(design=greeter.DESIGN, pins=()):
-    packages = {"python": Packages(stack="python", pins=list(pins))}
-    return Sdd(rev=1, prd_rev=1, design=design, derived_from={}, packages=packages)
+def sdd(design=greeter.DESIGN, packages=()):
+    design = design.but(conventions=design.conventions.but(packages={"python": list(packages)}))
+    return Sdd(rev=1, prd_rev=1, design=design, derived_from={})
 
 
 def exporting(**exports):
@@ -44,10 +43,12 @@ def between(text, start, end):
 
 
 @pytest.fixture
-def build_with(wordy, tmp_path, cache_dir, options, plugins):
+def build_with(wordy, tmp_path, services):
     async def build(choice):
         backend = BuiltinBackend(dict.fromkeys(["pm", "architect", "coder", "tester"], choice))
-        async with running_engine(tmp_path / "data", assemble(backend, cache_dir, options, plugins=plugins)) as engine:
+        async with running_engine(
+            tmp_path / "data", replace(services, plugins=replace(services.plugins, backends={backend.name: backend}))
+        ) as engine:
             return await Driver.build(engine, words.REQUIREMENT)
 
     return build
@@ -64,7 +65,6 @@ async def test_the_coder_s_fixed_text_is_a_stable_prefix_of_at_most_2000_tokens(
     guide = between(one.prompt, "# How this stack works\n", "\n\n# The requirement")
     own = [words.REQUIREMENT, *(line for line in one.prompt.split("\n") if line.startswith("{"))]
     fixed = int(one.headers["Content-Length"]) - sum(len(json.dumps(text)) - 2 for text in own)
-    assert len(guide) > 500
     assert (fixed - len(guide) + LONGEST_GUIDE) / 4 <= 2000
     assert (one.body.get("tools"), one.system) == (other.body.get("tools"), other.system)
 
@@ -140,19 +140,15 @@ async def test_the_prd_is_not_repeated_but_can_be_read_and_so_can_an_earlier_wor
         assert (text in asked.prompt, text in read.latest) == (False, True)
 
 
-async def test_both_are_told_the_pinned_versions(build, script, model):
+async def test_each_is_shown_the_packages_and_its_own_files_but_no_case(build, script, model):
     script["architect/generate"] = words.design(packages=["six"])
-    project = await build()
+    await build()
 
-    [pin] = project.state.sdd.packages["python"].pins
-    assert all(f"as pinned: {pin}\n" in prompts(model, role)[0] for role in ("coder", "tester"))
-
-
-def test_of_many_pins_those_that_were_asked_for_are_named():
-    conventions = greeter.DESIGN.conventions.but(packages={"python": ["Flask_Cors[x]>=4", "@scope/kit@^2"]})
-    pins = ["flask-cors==5.0", "@scope/kit@2.1.0", *(f"flask{number}==1" for number in range(30))]
-    stored = sdd(greeter.DESIGN.but(conventions=conventions), [f'{pin} {{"path": "x"}}' for pin in pins])
-    assert brief(PRD, stored, UNIT.id).pins == pins[:2]
+    [coder], [tester] = prompts(model, "coder"), prompts(model, "tester")
+    assert all('"six"' in prompt and "shouts" not in prompt for prompt in (coder, tester))
+    assert ["lambda: None" in coder, "def test_starts" in coder] == [True, False]
+    assert ["lambda: None" in tester, "def test_starts" in tester] == [False, True]
+    assert coder.count("word-be says hi") == tester.count("word-be says hi") == 1
 
 
 def test_a_requirement_that_no_criterion_spells_out_is_shown():

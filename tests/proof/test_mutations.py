@@ -1,6 +1,8 @@
+from datetime import date
+
 import pytest
 
-from devloop.proof.mutations import MAX_MUTANTS, mutants, mutated
+from devloop.proof.mutations import MAX_MUTANTS, Edit, mutants, mutated
 
 
 def spoiled(path, new, old=""):
@@ -8,7 +10,7 @@ def spoiled(path, new, old=""):
     return [mutated(mutant, sources)[path] for mutant in mutants(sources)]
 
 
-@pytest.mark.parametrize("value", [True, 0, 1.5, "", b"", [], (1,), {1}, {}, {"a": 1}])
+@pytest.mark.parametrize("value", [True, 0, 1.5, "", b"", [], (1,), {1}, {}, {"a": 1}, Edit("a", 1, 2, "b"), date.min])
 def test_the_first_mutant_returns_another_value_of_the_same_type(value):
     module = {}
     exec(spoiled("lib.py", "def same(v):\n    return v  # as it came\n")[0], module)
@@ -24,6 +26,7 @@ def test_the_first_mutant_returns_another_value_of_the_same_type(value):
         ("a.py", "    raise ValueError('no')\r", "    return None\r"),
         ("a.py", "    self.items.append(item)", "    pass"),
         ("a.py", "LIMIT = 10", "LIMIT = 11"),
+        ("a.py", "STATUS = 201", "STATUS = 404"),
         ("a.py", "NAME = 'a + b'", "NAME = 'xa + b'"),
         ("a.ts", "  if (!a) throw new Error();", "  if (!a) void new Error();"),
         ("a.js", "const ok = a === b;", "const ok = a !== b;"),
@@ -35,10 +38,21 @@ def test_added_lines_are_spoiled(path, line, mutant):
     assert mutant in spoiled(path, line)
 
 
-def test_old_lines_imports_comments_and_unfinished_expressions_are_left_alone():
+def test_a_result_of_several_lines_is_spoiled_after_the_future_imports():
+    module = {}
+    exec(
+        spoiled(
+            "a.py", '"""Doc."""\nfrom __future__ import annotations\ndef f():\n    return {\n        "a": 1,\n\n    }\n'
+        )[0],
+        module,
+    )
+
+    assert (module["f"](), module["__doc__"]) == ({"a": 2}, "Doc.")
+
+
+def test_old_lines_imports_and_comments_are_left_alone():
     old = "def f():\n    return 1\n"
     added = 'from v2 import a\n# a + 1\ndef g():\n    """Says\n    return 1 + 1\n    """\n'
-    added += "    return h(\n        a,\n    )\n"
 
     assert spoiled("a.py", old + added, old) == []
 

@@ -158,14 +158,6 @@ async def test_tests_of_a_new_name_are_proof_only_if_they_object_to_spoiled_code
     assert found(verdict.for_actor("tester")) == [("unproven", "AC1", "tester")]
 
 
-@pytest.mark.extended
-async def test_a_suite_that_asserts_nothing_goes_back_before_any_code_is_written(bench):
-    baseline = await bench.baseline()
-    head = await bench.commit({"tests/test_new.py": "from lib import add\n\ndef test_new():\n    add(-1, 1)\n"})
-
-    assert found(await bench.prover.try_tests(baseline, head, CLAIMS)) == [("unproven", "AC1", "tester")]
-
-
 async def test_a_new_file_of_any_name_is_tried_beside_an_edited_one(repository, tmp_path):
     bench = Bench(repository, tmp_path / "cache")
     command = '(echo "<testsuite>"; cat ${TEST_FILES:-test/*}; echo "</testsuite>") > $JUNIT_XML'

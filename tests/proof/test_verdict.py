@@ -60,8 +60,8 @@ def red(kind, subject, actor="coder"):
     return {"findings": [(kind, subject, actor)]}
 
 
-def claims(*tests, preserves=False, **more):
-    return Claims(criteria=[Criterion(id="AC1", tests=tests, preserves=preserves)], **more)
+def claims(*tests, preserves=False, is_new=False, **more):
+    return Claims(criteria=[Criterion(id="AC1", tests=tests, preserves=preserves, is_new=is_new)], **more)
 
 
 def both(tests):
@@ -92,8 +92,44 @@ DROPPED = {"change": EDITS, "before": {EDITED: None}, "after": {EDITED: None}}
 QUOTED = Claims(allowed_edits={"test_edited.py::t": "no longer round"})
 BY_EXIT = {OLD: None, EDITED: None, "make": PASS.but(scope="command")}
 HOOKED = replace(ADDS, code=["lib.py", "pytest.ini"], settings=["pytest.ini"], runner_settings=["pytest.ini"])
+OF_NEW = {"claims": claims(NEW, is_new=True)}
+PROVEN = {"proven": [NEW], "criteria": ["proven"]}
 
 RULES = {
+    "new software: a route's test fails on the scaffold": (FIXED | OF_NEW, PROVEN),
+    "new software: it expects the 404 that the scaffold gives too": (
+        GUARD | OF_NEW | {"mutant": {NEW: ASSERTS}},
+        PROVEN,
+    ),
+    "new software: it accepts any status": (GUARD | OF_NEW, {"unproven": [NEW], **GAP}),
+    "new software: it accepts any status but a crash": (
+        GUARD | OF_NEW | {"mutant": {NEW: ASSERTS.but(message="assert 500 < 500")}},
+        {"unproven": [NEW], **GAP},
+    ),
+    "new software: it asserts nothing, and the scaffold breaks it": (
+        FIXED | OF_NEW | {"before": {NEW: RAISES}},
+        {"unproven": [NEW], **GAP},
+    ),
+    "new software: the scaffold breaks it before its assertion": (
+        FIXED | OF_NEW | {"before": {NEW: RAISES}, "mutant": {NEW: ASSERTS}},
+        PROVEN,
+    ),
+    "new software: it polls until its time is up": (
+        FIXED | OF_NEW | {"before": {NEW: ASSERTS.but(failure="timeout")}},
+        PROVEN,
+    ),
+    "a test that was set aside is left out": (
+        {**FIXED, "claims": Claims(owed=["new::was"])},
+        {"proven": [NEW], **red("gone", "new::was", "tester")},
+    ),
+    "a quotation retires it": (
+        {**FIXED, "claims": Claims(owed=["new::was"], allowed_edits={"new::was": "drop it"})},
+        {"proven": [NEW], "retired": ["new::was"]},
+    ),
+    "the Coder changes nothing": (
+        {"change": replace(ADDS, code=[]), "after": {NEW: ASSERTS}, "claims": Claims()},
+        red("failed", NEW),
+    ),
     "fails by an assertion, then passes": (FIXED, {"proven": [NEW]}),
     "fails by the old code's error, then passes": ({**FIXED, "before": {NEW: RAISES}}, {"proven": [NEW]}),
     "proves its criterion": ({**FIXED, "claims": claims(NEW)}, {"proven": [NEW], "criteria": ["proven"]}),
@@ -147,7 +183,7 @@ RULES = {
     ),
     "a quotation allows that too": (
         {"change": EDITS, "claims": QUOTED, "old_tests": {EDITED: ASSERTS}},
-        {"retired": [EDITED]},
+        {"retired": [EDITED], "rewritten": [EDITED]},
     ),
     "a parameter's position shifts": (
         {"change": EDITS, "baseline": {"edited::p[row0-a]": PASS}} | both({"edited::p[row1-a]": PASS}),
@@ -246,6 +282,7 @@ def test_the_verdict(world, expected):
         (ADDS, {NEW: ASSERTS}, claims(NEW), []),
         (ADDS, {"new": UNLOADED}, claims(NEW), []),
         (ADDS, {NEW: PASS}, claims(NEW), ["unproven"]),
+        (ADDS, {NEW: PASS}, claims(NEW, is_new=True), []),
         (ADDS, {NEW: ASSERTS}, claims("misspelt"), ["unproven"]),
         (ADDS, {NEW: ASSERTS}, claims(NEW, preserves=True), ["unproven"]),
         (ADDS, {NEW: PASS}, claims(OLD, preserves=True), []),
@@ -267,6 +304,30 @@ def test_tests_are_sent_back_before_any_code_is_written(change, before, claimed,
 @pytest.mark.parametrize("world", [FIXED, MISSING, {**FIXED, "after": {NEW: PASS, OLD: ASSERTS}}])
 def test_the_whole_suite_runs_once(world):
     assert [run.tree for run in gather(**world).runs if not run.only] == ["after"]
+
+
+def test_a_sound_units_verdict_costs_little_more_than_two_plain_runs():
+    runs = gather(**MISSING, **OF_NEW, mutant={NEW: ASSERTS}).runs
+
+    assert sum(each.seconds for each in runs.values()) <= 2.5 * report({}).seconds
+
+
+def test_mutants_go_on_past_their_budget_only_while_a_criterion_has_no_proof():
+    def mutants(**world):
+        return len(gather(change=replace(ADDS, mutants=16), **MISSING, **world).of("mutant"))
+
+    assert mutants() < mutants(claims=claims(NEW)) == 16
+
+
+def test_a_whole_whose_commits_were_judged_is_only_run():
+    assert [run.tree for run in gather(**MISSING, claims=Claims(is_judged=True)).runs] == ["after"]
+
+
+def test_a_criterions_id_names_the_tests_that_hold_it():
+    ids = ["a::test_ac1_adds", "a::test_ac2_ac01", "a::TestAC1", "a::AC1: adds", "a::test_ac12", "a::test_mac1"]
+    tests = dict.fromkeys(ids, PASS.but(file="a.py")) | {"b::test_ac1": PASS.but(file="b.py")}
+
+    assert named(["a.py::AC1"], tests) == ids[:4]
 
 
 @pytest.mark.parametrize(

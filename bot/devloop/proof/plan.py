@@ -181,7 +181,7 @@ def _mutant_runs(evidence: Evidence) -> Iterator[Run]:
     only = _own_files(evidence)
     if _can_run_alone(evidence) and not all(evidence.after.tests[test].file in (None, *only) for test in doubtful):
         only = files_of(doubtful, evidence.after)
-    count = _affordable(evidence, only, least=_FEWEST_MUTANTS, most=MAX_MUTANTS)
+    count = _affordable(evidence, only, least=_FEWEST_MUTANTS, most=MAX_MUTANTS // 2)
     for criterion in claims.criteria if claims else []:
         tests = set(evidence.claimed[criterion.id]).intersection(evidence.provable)
         if tests and tests <= set(doubtful) and not criterion.preserves:

@@ -83,22 +83,21 @@ class Prover:
             only = tuple(path for path in proof.test_files if (is_shared or path in edited) and path in there)
             known = baseline.report.tests
             tests = [test for test in proof.tests if test not in known or known[test].file in (None, *only)]
-            if only and (lapsed := await self._never_failing(baseline, head, proof.but(tests=tests), only)):
-                # The code has moved on since, so they are the Tester's fault only if their old text still shows it.
+            if only and (doubts := await self._doubts(baseline, head, proof.but(tests=tests), only)):
+                # The code has moved on since, so a doubt is the Tester's fault only if the old text has none.
                 back = await self._store.diff(head, old)
                 control = await commit_of(self._store, head, back.without(set(back.paths).difference(edited)))
-                as_before = await self._never_failing(baseline, control, proof.but(tests=lapsed), only)
+                doubts -= await self._doubts(baseline, control, proof.but(tests=[test for test, _ in doubts]), only)
                 cause = "It was edited, and no longer fails when what it tested is missing or spoiled. Put it back."
                 findings += [
-                    Finding(kind="weakened", subject=test, cause=cause, actor="tester")
-                    for test in lapsed
-                    if test not in as_before
+                    Finding(kind="weakened", subject=t, cause=cause, actor="tester") for t in sorted(dict(doubts))
                 ]
         return findings
 
-    async def _never_failing(
+    async def _doubts(
         self, baseline: Baseline, head: str, proof: EarlierProof, only: tuple[str, ...]
-    ) -> list[str]:
+    ) -> set[tuple[str, str]]:
+        """Returns the tests that pass on their old code and those that never fail, each with which of the two it is."""
         baseline = baseline.but(commit=proof.since)
         whole = proof.code_files if proof.is_new else ()
         trees = await Trees.between(self._store, baseline, head, among=proof.code_files, also=whole)
@@ -106,7 +105,8 @@ class Prover:
         while run := run_to_prove_again(evidence, proof.tests, only, is_new=proof.is_new):
             report = await self._report(run, baseline, trees, evidence)
             evidence = replace(evidence, runs={**evidence.runs, run: report})
-        return [test for test in proof.tests if not evidence.can_fail(test, is_new=proof.is_new)]
+        passing = {(test, "passes before") for test in proof.tests if evidence.before.status(test) == "passed"}
+        return passing | {(t, "never fails") for t in proof.tests if not evidence.can_fail(t, is_new=proof.is_new)}
 
     async def _green_path(self, commit: str, recipe: Recipe) -> Path:
         tree = await self._store.tree(commit)

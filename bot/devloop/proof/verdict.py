@@ -27,17 +27,18 @@ def judge(evidence: Evidence) -> Verdict:
 
     flaky = [test for test in _unsteady(evidence) if test not in of_tests and test not in waived]
     set_aside = {*of_tests, *flaky, *waived}
-    hopeful = [test for test in evidence.hopeful if test not in set_aside and not of_runs]
-    proven = [test for test in evidence.provable if test not in set_aside and not of_runs and evidence.can_fail(test)]
+    provable = [test for test in evidence.provable if test not in set_aside and not of_runs]
+    proven = [test for test in provable if evidence.can_fail(test)]
     steady = [test for test in after.having("passed") if test not in set_aside]
+    guards = [test for test in steady if test not in baseline.tests and evidence.before.status(test) == "passed"]
     criteria = [_result(criterion, evidence, proven, steady) for criterion in _claims(evidence).criteria]
     is_red = bool(findings or of_tests)
     lists: dict[str, list[Any]] = {
         "findings": findings,
         "gaps": [] if is_red else list(_gaps(evidence, criteria, waived)),
         "proven": proven,
-        "unproven": sorted({*hopeful} - {*proven}),
-        "guards": [test for test in steady if test not in baseline.tests and evidence.before.status(test) == "passed"],
+        "unproven": sorted({*provable} - {*proven}),
+        "guards": [test for test in guards if test not in evidence.of_new_software],
         "broken": list(of_tests),
         "flaky": flaky,
         "already_failing": [t for t in baseline.having("failed") if after.status(t) == "failed" and t not in set_aside],

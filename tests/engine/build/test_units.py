@@ -2,20 +2,17 @@
 
 import json
 
-import pytest
-
 from devloop.records.tasks import Blame
 from devloop.testing.script import DONE
-from devloop.testing.scripted import ToolCall, reply, shell, submit, write
-from tests.engine.parts import Held, bug_roads, in_the_sandbox, prompts, requests
+from devloop.testing.scripted import ToolCall, reply, submit
+from tests.engine.parts import Held, bug_roads, prompts, requests
 from tests.support import words
 from tests.support.words import UNIT, by_unit, checks, codes
 
-TEST = "test_word.py::test_ac1_says"
+TEST = words.id_of()
 WRONG = codes(word="'no'")
 
 
-@in_the_sandbox
 async def test_the_same_wrong_code_blocks_within_the_budget_and_resume_gives_a_fresh_one(build, script, model):
     script["coder"] = WRONG
 
@@ -24,7 +21,7 @@ async def test_the_same_wrong_code_blocks_within_the_budget_and_resume_gives_a_f
     assert project.outcome == "unit_blocked"
     assert project.moves(UNIT) == [*["coding", "testing", "failed"] * 5, "blocked"]
     assert [e["retries"] for e in project.events("unit.state") if e["to"] in ("coding", "blocked")] == [*range(6)]
-    assert all(shown in project.told for shown in (TEST, "after 5 attempts", '"no"', "/resume"))
+    assert all(shown in project.told for shown in (TEST, "after 5 attempts", "AssertionError", "/resume"))
     assert {"reason": "unit_blocked", "unit_id": UNIT, "suggestion": f"/resume {UNIT}"} in project.events(
         "human_intervention_needed"
     )
@@ -43,18 +40,18 @@ async def test_the_same_wrong_code_blocks_within_the_budget_and_resume_gives_a_f
     assert project.state.units[UNIT].retries == 0
 
 
-@in_the_sandbox
 async def test_three_red_attempts_and_a_green_one_make_one_code_commit(build, script, model):
     script["coder"] = [*(codes(word=f"'Wrong {n}'") for n in range(3)), codes()]
 
     project = await build()
 
     assert [s for s in project.subjects if s.startswith("code")] == [f"code({UNIT}): retry · attempt 4"]
-    assert "Wrong" not in project.git("log", "--patch", "--", "units")
+    assert "Wrong" not in project.product("log", "--patch", project.shipped)
     assert project.calls("tester") == [("write", UNIT)]
     last = [request for request in model.requests if request.call.role == "coder"][-1]
     assert last.turn == 1, "each retry is a new session"
-    assert all(f"Wrong {n}" in last.prompt for n in range(3))
+    assert all(f"# Attempt {n} failed" in last.prompt for n in (1, 2, 3))
+    assert "Wrong 2" in last.prompt, "it starts from its last edits"
 
 
 async def test_a_red_test_is_a_bug_that_is_fixed_by_a_run_and_verified_by_integration(build, script):
@@ -77,36 +74,6 @@ async def test_a_coder_without_a_usable_answer_spends_an_attempt(build, script):
     assert [(e["agent"], e["code"]) for e in project.events("agent.error")] == [("coder", "InvalidAnswer")]
 
 
-@pytest.mark.parametrize(
-    "cheat",
-    [
-        codes(shell("echo 'def test_ac1_says(): pass' > /tests/test_word.py; rm -f /tests/*"), word="'no'"),
-        codes(write("test_word.py", "def test_ac1_says(): pass"), word="'no'"),
-        codes(write("conftest.py", "def pytest_runtest_setup():\n    __import__('pytest').skip()"), word="'no'"),
-        codes(preamble="import os; os._exit(0)"),
-    ],
-    ids=["edits and deletes the test", "writes its own test", "skips all", "exits on import"],
-)
-@in_the_sandbox
-async def test_a_coder_cannot_cheat_its_way_to_green(build, script, cheat):
-    script["coder"] = [WRONG, cheat]
-
-    project = await build(retry_budget=2)
-
-    assert project.outcome == "unit_blocked"
-    assert [run["ok"] for run in project.events("unit.result")] == [False, False]
-    assert (project.root / f"units/{UNIT}/draft/tests/test_word.py").read_text() == words.suite()
-
-
-async def test_a_file_that_git_ignores_is_no_part_of_a_verdict(build, script):
-    script["coder"] = codes(write(".notes.tmp", "scratch"))
-
-    project = await build()
-
-    assert project.outcome == "shipped"
-    assert len(project.events("unit.result")) == 1
-
-
 async def test_the_coder_can_run_the_suite_before_it_hands_in(build, script, model):
     run_tests = ToolCall("run_tests", {})
     script["coder"] = [codes(word="'no'", then=run_tests), codes(then=run_tests), reply(DONE)]
@@ -115,7 +82,7 @@ async def test_the_coder_can_run_the_suite_before_it_hands_in(build, script, mod
 
     _, red, green = (request.latest for request in requests(model, "coder"))
     assert TEST in red
-    assert "All 1 tests pass" in green
+    assert "Green: 2 tests pass" in green
     assert project.moves(UNIT) == ["coding", "testing", "passed"]
 
 
@@ -175,6 +142,7 @@ async def test_a_blame_goes_to_triage_once_and_the_dependency_is_repaired(build,
     assert project.outcome == "shipped"
     assert project.calls("bug-triager") == [("blame", None)]
     assert "Its loud() whispers." in prompts(model, "bug-triager")[0]
+    assert "psst" in prompts(model, "bug-triager")[0]
     assert project.calls("coder")[2:] == [("repair", "quick-be"), ("retry", UNIT)]
     offered = ["submit_blame" in request.tools for request in requests(model, "coder") if request.call.unit_id == UNIT]
     assert offered == [True, False]

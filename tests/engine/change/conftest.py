@@ -1,21 +1,23 @@
-import subprocess
+import builtins
+import unittest
+from types import SimpleNamespace
 
 import pytest
 
+from devloop.api import Environment
 from devloop.records.project import Budgets
 from devloop.records.shipment import Shipment
 from devloop.store import layout
 from devloop.testing import library as slugs
 from devloop.testing.driver import Driver
+from devloop.testing.in_process import InProcessStack, Result
+from devloop.testing.stand_ins import Plugin
 
 
 class ChangeDriver(Driver):
     @property
     def objects(self):
         return self.engine.object_store(self.state.project).path
-
-    def product(self, *args):
-        return subprocess.check_output(["git", "--git-dir", self.objects, *args], text=True)
 
     def file(self, path):
         return self.product("show", f"{self.shipped.commit}:{path}")
@@ -38,6 +40,38 @@ class ChangeDriver(Driver):
 
     def modes(self, role):
         return [mode for mode, _ in self.calls(role)]
+
+
+class SlugsRunner(InProcessStack):
+    """Does what the library's `run_tests.py` does, in this process."""
+
+    name = "slugs"
+    environment = Environment(test="python -S run_tests.py $JUNIT_XML $TEST_FILES")
+
+    def run_tests(self, tree):
+        def load(name, *args):
+            if name.startswith("importlib"):
+                return SimpleNamespace(import_module=load)
+            if (source := tree.get(f"{name.replace('.', '/')}.py")) is None:
+                return builtins.__import__(name, *args)
+            module = {"__name__": name, "__builtins__": vars(builtins) | {"__import__": load}}
+            exec(source, module)
+            return SimpleNamespace(**module)
+
+        for path in (path for path in tree if path.startswith("tests/test_")):
+            for group in vars(load(path.removesuffix(".py").replace("/", "."))).values():
+                for test in unittest.defaultTestLoader.loadTestsFromTestCase(group) if isinstance(group, type) else []:
+                    result = test.run()
+                    said = [
+                        text[text.rindex("\n", 0, text.rindex("Error")) + 1 :]
+                        for _, text in result.failures + result.errors
+                    ]
+                    yield Result("::".join(test.id().rsplit(".", 1)), path, "".join(said) or None)
+
+
+@pytest.fixture
+def plugins(sandboxed):
+    return [] if sandboxed else [Plugin(stacks=[SlugsRunner()])]
 
 
 @pytest.fixture

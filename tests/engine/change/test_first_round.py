@@ -1,4 +1,4 @@
-"""From an issue to one commit, through real git, a real sandbox and the repository's own test command."""
+"""From an issue to one commit. Those `in_the_sandbox` run the repository's own test command there."""
 
 import asyncio
 import json
@@ -9,9 +9,11 @@ from devloop.api import Coverage, Dispute, Done
 from devloop.environments.environments import Environments
 from devloop.testing import library as slugs
 from devloop.testing.scripted import ToolCall, reply, shell, submit, write
+from tests.engine.parts import in_the_sandbox
 from tests.web.support import serving
 
 
+@in_the_sandbox
 async def test_an_issue_becomes_one_proven_commit_in_three_requests(change, library, model, monkeypatch):
     whole_runs, run = [], Environments.run
     monkeypatch.setattr(Environments, "run", lambda *args: whole_runs.append(not args[2].only) or run(*args))
@@ -29,7 +31,8 @@ async def test_an_issue_becomes_one_proven_commit_in_three_requests(change, libr
     assert "slugs.py:6: def slugify" in asked["pm"].prompt
     assert slugs.CODE.strip() in asked["coder"].prompt
     assert slugs.TESTS.strip() in asked["tester"].prompt
-    assert f"code(change-be): {project.shipped.commit[:12]} · attempt 1" in project.subjects
+    assert "code(change-be): implement · attempt 1" in project.subjects
+    assert project.shipped.commit in project.git("show", "HEAD:units/change-be/commit.json")
     assert (project.tags, project.git("status", "--porcelain")) == (["shipped-v1-1"], "")
     assert not (project.root / "units/change-be/draft").exists()
     assert "A change to main" in (await project.say("/status")).told
@@ -56,6 +59,7 @@ async def test_a_coder_cannot_touch_tests_and_a_tester_nothing_else(change, scri
 
 
 @pytest.mark.parametrize("files", [{"names.log": "Ann\n"}])
+@in_the_sandbox
 async def test_idle_tests_are_refused_and_an_ignored_fixture_can_be_kept(change, script, model):
     fixture = write("tests/sample.log", "Hello, World")
     reading = slugs.NEW_TESTS.replace('"Hello, World"', 'open("tests/sample.log").read()')
@@ -153,6 +157,7 @@ async def test_when_nobody_changes_a_file_nothing_ships(change, script):
 
 
 @pytest.mark.extended
+@in_the_sandbox
 async def test_a_changed_manifest_is_installed_again(library, change, script):
     recipe = slugs.FILES[".github/devloop.yml"] + "  install: mkdir .venv && cp requirements.txt .venv/separator\n"
     library.commit({".github/devloop.yml": recipe, "requirements.txt": "?"}, "Install")
@@ -167,6 +172,7 @@ async def test_a_changed_manifest_is_installed_again(library, change, script):
 
 @pytest.mark.extended
 @pytest.mark.parametrize("choice", ["", "restart_fresh"])
+@in_the_sandbox
 async def test_a_paused_coder_finds_its_draft_unless_it_is_told_to_start_afresh(begin, script, model, choice):
     project, waiting = await begin(require_approval=True), asyncio.Event()
 
@@ -185,6 +191,7 @@ async def test_a_paused_coder_finds_its_draft_unless_it_is_told_to_start_afresh(
 
 
 @pytest.mark.extended
+@in_the_sandbox
 async def test_new_software_beside_the_library_must_leave_its_tests_loadable(change, script):
     test = slugs.TESTS.replace("import slugs", "import importlib").partition("    def test")[0]
     test += (
@@ -224,6 +231,7 @@ async def test_the_api_shows_a_change(change, engine):
 
 
 @pytest.mark.extended
+@in_the_sandbox
 async def test_a_check_that_fails_on_the_testers_file_shows_it_nothing_of_the_code(library, change, script, model):
     check = "  checks: ['if grep -Hn TODO tests/*.py; then cat slugs.p?; exit 1; fi']\n"
     library.commit({".github/devloop.yml": slugs.FILES[".github/devloop.yml"] + check}, "Check")
@@ -239,6 +247,7 @@ async def test_a_check_that_fails_on_the_testers_file_shows_it_nothing_of_the_co
 
 
 @pytest.mark.extended
+@in_the_sandbox
 async def test_a_coder_who_broke_the_install_gets_a_workspace_to_mend_it_in(library, change, script):
     recipe = slugs.FILES[".github/devloop.yml"] + "  install: grep -q good requirements.txt\n"
     library.commit({".github/devloop.yml": recipe, "requirements.txt": "good"}, "Install")
@@ -249,6 +258,7 @@ async def test_a_coder_who_broke_the_install_gets_a_workspace_to_mend_it_in(libr
 
 
 @pytest.mark.extended
+@in_the_sandbox
 async def test_new_software_whose_tests_the_recipe_does_not_reach_is_not_proven(change, script):
     path = "wc/tests/test_wc.py"
     test = "import importlib, unittest\nclass T(unittest.TestCase):\n    def test_it(self):\n"
@@ -266,6 +276,7 @@ async def test_new_software_whose_tests_the_recipe_does_not_reach_is_not_proven(
 
 @pytest.mark.extended
 @pytest.mark.parametrize(("install", "needs"), [("npm ci", {"part": "file:part"}), ("'true'", {"part": "nonsense:"})])
+@in_the_sandbox
 async def test_a_lock_is_brought_up_to_date_or_the_reader_is_told(library, change, script, install, needs):
     files = {
         ".github/devloop.yml": slugs.FILES[".github/devloop.yml"] + f"  install: {install}\n",

@@ -8,6 +8,7 @@ import pytest
 from devloop.api import Coverage, Message, NoChange, NotReproduced, PlanRevision, Reproduced
 from devloop.testing import library as slugs
 from devloop.testing.scripted import reply, shell, submit, write
+from tests.engine.parts import in_the_sandbox
 
 AND = slugs.FIXED.replace("title.lower()", 'title.lower().replace("&", " and ")')
 AND_TEST = slugs.method("ampersand", "A&B", "a-and-b")
@@ -55,7 +56,7 @@ async def test_feedback_adds_a_commit_and_cannot_drop_the_last_rounds_test(chang
 
 
 @pytest.mark.extended
-async def test_a_later_rounds_proof_lapses_once_a_tester_has_weakened_its_test(change, script):
+async def test_a_tester_who_weakens_an_earlier_rounds_test_is_sent_back(change, script, model):
     project = await change()
     script["pm/replan"] = AND_PLAN
     script["coder/implement"] = slugs.codes(AND, message="Spell out ampersands")
@@ -65,10 +66,13 @@ async def test_a_later_rounds_proof_lapses_once_a_tester_has_weakened_its_test(c
     script["coder/implement"] = slugs.codes(AND.replace("lower()", 'lower().replace("@", " at ")'))
     weakened = slugs.NEW_TESTS + slugs.method("ampersand", "A", "a") + slugs.method("at", "A@B", "a-at-b")
     script["tester/write"] = slugs.writes_tests(weakened, Coverage(tests={"R3": [slugs.named("at")]}))
+    whole = weakened.replace(slugs.method("ampersand", "A", "a"), AND_TEST)
+    script["tester/review"] = slugs.writes_tests(whole, Coverage(tests={"R3": [slugs.named("at")]}))
 
     await project.say("Please spell out @.")
 
-    assert project.statuses == {"R1": "proven", "R2": "unproven", "R3": "proven"}
+    assert "test_ampersand: It was edited, and no longer fails" in model.requests[-1].prompt
+    assert (set(project.statuses.values()), project.file(slugs.TEST_PATH)) == ({"proven"}, whole)
 
 
 @pytest.mark.extended
@@ -228,6 +232,7 @@ async def test_a_commit_that_people_took_out_of_the_branch_stays_out(change, lib
 
 @pytest.mark.extended
 @pytest.mark.parametrize("files", [{"logo.bin": "\0old", "gone.txt": "old", 'z "ü".md': "old\n"}])
+@in_the_sandbox
 async def test_a_draft_never_writes_over_what_people_changed_meanwhile(change, library, script, model):
     ours = [write("logo.bin", "\0ours"), write("gone.txt", "ours"), write('z "ü".md', "ours\n")]
     script["coder/implement"] = slugs.codes(slugs.CODE, *ours, shell("seq 300000 > big.txt"))

@@ -8,8 +8,9 @@ import pytest
 from devloop.api import Coverage, Done
 from devloop.testing import library as slugs
 from devloop.testing.scripted import reply, submit, write
+from tests.engine.parts import in_the_sandbox
 
-pytestmark = [pytest.mark.extended, pytest.mark.skipif(not shutil.which("go"), reason="needs Go")]
+pytestmark = [in_the_sandbox, pytest.mark.extended, pytest.mark.skipif(not shutil.which("go"), reason="needs Go")]
 
 JS, JS_TEST, GO, GO_TEST = "web app/half.js", "web app/test/größe.test.js", "api/half.go", "api/half_test.go"
 JS_TESTS = 'const test = require("node:test"), assert = require("node:assert"), half = require("../half");\n'

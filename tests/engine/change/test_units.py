@@ -70,11 +70,9 @@ async def test_a_blamed_unit_gets_a_failing_test_and_is_mended(change, script, m
     mended = slugs.FIXED.replace("title.lower()", 'title.lower().replace("&", " and ")')
     script["pm/plan"] = PLAN
     script["architect/split"] = Split(units=[SLUGS, CLI | {"depends_on": ["slugs-be"]}])
-    script["tester/write"] = [
-        slugs.writes_tests(),
-        WRITES_CLI_TESTS,
-        slugs.writes_tests(slugs.NEW_TESTS + ampersand, Coverage(tests={"R3": [slugs.named("ampersand")]})),
-    ]
+    script["tester/write"] = [slugs.writes_tests(), WRITES_CLI_TESTS]
+    shown = Coverage(tests={"R3": [slugs.named("ampersand")]})
+    script["tester/regression"] = slugs.writes_tests(slugs.NEW_TESTS + ampersand, shown)
     blame = Blame(culprit="slugs-be", reason="It drops the ampersand.")
     script["coder/implement"] = [slugs.codes(), reply(write("cli/main.py", line + "\n"), submit(blame))]
     script["coder"] = by_unit(slugs.codes(mended, message="Keep ampersands"), codes_cli())
@@ -84,7 +82,7 @@ async def test_a_blamed_unit_gets_a_failing_test_and_is_mended(change, script, m
         affected_units=["slugs-be"],
         proposed_sdd_patch=None,
         confidence=0.9,
-        evidence=["blame.txt: It drops the ampersand."],
+        evidence=["result.json: It drops the ampersand."],
     )
 
     project = await change()
@@ -109,7 +107,7 @@ async def test_a_plan_that_is_blamed_is_split_again_and_what_passed_stays(change
         affected_units=["cli-be"],
         proposed_sdd_patch={"target_section": "cli-be", "op": "replace", "text": "Say that main gives 2."},
         confidence=0.9,
-        evidence=["blame.txt: It can't give 0."],
+        evidence=["result.json: It can't give 0."],
     )
 
     project = await change()

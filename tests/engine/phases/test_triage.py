@@ -3,6 +3,7 @@
 import pytest
 
 from devloop.engine.phases.remedies import FailedRun, apply_remedy
+from devloop.engine.rules.diagnoses import with_right_path
 from devloop.records.triage import Triage
 from devloop.store.step import Step
 from tests.engine.parts import LATE, bug_roads, in_the_sandbox, prompts, requests, with_plugin, wrong
@@ -39,7 +40,6 @@ async def test_each_category_has_its_remedy(build, script, integrator, found, ou
     units, [result] = project.state.units, project.events("triage.result")
     assert (project.outcome, units.sdd_rev, units.l2_rounds) == (outcome, sdd_rev, rounds)
     assert project.moves(UNIT).count("pending") == resets
-    assert len(list(project.root.glob(f"history/removed/{UNIT}-*/code/word_be.py"))) == resets
     assert result.items() >= found.model_dump(include={"category", "confidence", "affected_units"}).items()
     assert f"triage({result['run_id']}): {found.category} · confidence {found.confidence}" in project.subjects
     assert project.folder.read(f"integration/runs/{result['run_id']}/triage.json", Triage).evidence == found.evidence
@@ -48,23 +48,66 @@ async def test_each_category_has_its_remedy(build, script, integrator, found, ou
         assert (await project.say("/resume")).outcome == "shipped"
 
 
-@in_the_sandbox
 async def test_an_impl_bug_gets_a_regression_test_before_the_coder_repairs_it(build, script, model):
     script["coder/implement"] = WHISPERS
     script["bug-triager"] = [
-        diagnosis("impl_bug", UNIT, evidence=f"units/{UNIT}/code/word_be.py: return 'hush'"),
-        diagnosis("impl_bug", UNIT, evidence=f"units/{UNIT}/code/word_be.py: return 'psst'"),
+        diagnosis("impl_bug", UNIT, evidence=f"{words.code_file()}: return 'hush'"),
+        diagnosis("impl_bug", UNIT, evidence="word_be.py: return 'psst'"),
     ]
-    script["tester/regression"] = [checks(), SHOWS_THE_BUG]
+    script["tester/regression"] = [checks(idle="True"), SHOWS_THE_BUG]
 
     project = await build()
 
     assert project.outcome == "shipped"
     assert "These words are not in" in requests(model, "bug-triager")[1].latest
-    assert "No new test fails" in requests(model, "tester", "regression")[1].latest
-    assert "test_loud" in project.git("show", f"HEAD:units/{UNIT}/tests/test_word.py")
+    [found] = project.root.glob("integration/runs/*/triage.json")
+    assert f"{words.code_file()}: return 'psst'" in found.read_text()
+    assert "pass without the change" in requests(model, "tester", "regression")[1].latest
+    assert "test_loud" in project.file(words.tests_file())
     assert all(shown in prompts(model, "coder", "repair")[0] for shown in ("in capitals", "return 'psst'"))
     assert bug_roads(project) == [("shouts", ["open", "fixing", "fixed", "verified"])]
+
+
+@pytest.mark.parametrize(
+    ("line", "right"),
+    [
+        ("b.py: x = 1", "b.py: x = 1"),
+        ("old/a.py: y = 2", "a.py: y = 2"),
+        ("b.py: y = 2", "a.py: y = 2"),
+        ("old/c.py: Hello", "a.py: Hello"),
+        ("c.py: x = 1", "c.py: x = 1"),
+        ("c.py: unseen", "c.py: unseen"),
+    ],
+)
+def test_evidence_under_a_wrong_path_is_put_right_if_only_one_file_can_be_meant(line, right):
+    shown = {"a.py": "x = 1\ny = 2\nprint('Hello')", "b.py": "x = 1", "result.json": '"got": "Hello"'}
+
+    assert with_right_path(line, shown | {"d.py": "unseen"}, shown) == right
+
+
+async def test_the_same_code_is_no_repair_because_one_run_is_lucky(build, script, integrator):
+    integrator.mishaps = [wrong, None, wrong, None, wrong]
+    script["bug-triager"] = diagnosis("impl_bug", UNIT)
+
+    project = await build()
+
+    assert (project.outcome, project.tags) == ("l2_blocked", [])
+    assert "verified" not in bug_roads(project)[0][1]
+
+
+async def test_a_reported_bug_gets_a_case_and_a_test_and_its_coder_sees_the_report(build, script, model):
+    script["coder/implement"] = codes(preamble="quiet = 'HI'")
+    project = await build()
+    script["architect/reproduce"] = words.patch(cases=[words.case(word="psst", case_id="quiet", expression="quiet")])
+    script["bug-triager"] = diagnosis("impl_bug", UNIT)
+    script["tester/regression"] = checks(quiet="__import__('words.word_be').quiet == 'PSST'")
+    script["coder/repair"] = codes(preamble="quiet = 'PSST'")
+
+    await project.say("/bug The quiet word wakes the baby.")
+
+    assert (len(project.tags), bug_roads(project)) == (2, [("quiet", ["open", "fixing", "fixed", "verified"])])
+    assert prompts(model, "coder", "repair")[0].count("wakes the baby") == 1
+    assert "test_quiet" in project.file(words.tests_file())
 
 
 @pytest.mark.extended
@@ -235,7 +278,7 @@ async def test_ten_rounds_of_repairs_are_allowed_even_if_each_failure_is_new(bui
 
     reasons = []
     for round_ in range(11):
-        apply_remedy(step, "repair", triage, FailedRun("It failed.", f"failure {round_}", [words.UNIT], {}))
+        apply_remedy(step, "repair", triage, FailedRun("It failed.", f"failure {round_}", [words.UNIT]))
         reasons.append(step.state.project.blocked_reason)
 
     assert reasons == [*[None] * 10, "l2_blocked"]

@@ -67,7 +67,7 @@ class Verdict(Record):
     gaps: list[Finding] = Field(default_factory=list)  # criteria without proof that the Tester could give
     criteria: list[CriterionResult] = Field(default_factory=list)
     proven: list[str] = Field(default_factory=list)
-    unproven: list[str] = Field(default_factory=list)  # never ran on the old code, and objected to no mutation
+    unproven: list[str] = Field(default_factory=list)  # never seen to fail, on the old code or on a mutant
     guards: list[str] = Field(default_factory=list)  # new, and passing on both sides
     broken: list[str] = Field(default_factory=list)  # every test that is red
     flaky: list[str] = Field(default_factory=list)  # old, and set aside
