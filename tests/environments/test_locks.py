@@ -102,6 +102,18 @@ async def test_a_frozen_uv_install_gets_a_new_dependency(repository, registry):
 
 
 @pytest.mark.extended
+async def test_a_first_uv_lock_that_would_name_the_mirror_is_left_out(repository, registry):
+    file = f"/mirror{PATH}/new-1.0-py3-none-any.whl"
+    pages = {"/simple/new/": f'<a href="{file}">{file.rpartition("/")[2]}</a>', file: wheel("new")}
+    repo = repository(variables={"PIP_INDEX_URL": str(await registry(pages) / "simple")})
+    commit, commands = await repo.commit({"pyproject.toml": PROJECT.format(["new"])}), {"install": "uv sync"}
+    recipe = Recipe(environments=[Environment(test="true", **commands)], source="rules")
+
+    assert (await repo.environments.make_lock(repo.store, recipe, commit, "uv.lock")).paths == []
+    assert await repo.output(commit, test="python -m new", **commands) == "new"
+
+
+@pytest.mark.extended
 async def test_npm_ci_gets_a_new_dependency(repository, registry):
     mirror = await registry(pages := {})
     for name in ("old", "new"):

@@ -96,6 +96,12 @@ def test_units_are_registered_after_those_that_they_depend_on():
     assert calls == [f"note_book.{name}.register(app)" for name in ("errors", "notes_api", "app")]
 
 
+def test_a_unit_that_claims_the_whole_package_does_not_keep_later_ones_from_being_wired_in():
+    plan = design(APP.but(paths=["src/note_book/app.py", "src/note_book/", "Makefile"]), framework="flask")
+
+    assert STACK.scaffold(plan, MACHINE).paths == {"app-be": ["src/note_book/app.py", "Makefile"]}
+
+
 def test_the_designs_versions_win_and_what_the_scaffold_needs_is_added():
     packages, web = ["PsycoPG[pool]>=3.2", "aiohttp<4", "pytest"], ["react@^18", "vite", "zod", "@types/d3"]
     files = texts(design(PAGES, APP, framework="aiohttp", packages=packages, web=web, services=["postgres"]))

@@ -64,8 +64,8 @@ async def test_a_web_app_is_tested_against_real_servers_and_in_a_real_browser(tm
 
     assert list(failures(python).values()) == [""] * 3, python.test.output
     assert python.checks["ruff check"].exit_code == web.checks["npm run typecheck"].exit_code == 0
-    assert python.checks["deptry src"].exit_code
-    assert re.findall(r"DEP\d+\S* '(\w+)'", python.checks["deptry src"].output) == ["packaging"]
+    assert python.checks["deptry src --no-ansi"].exit_code
+    assert re.findall(r"DEP\d+ '(\w+)'", python.checks["deptry src --no-ansi"].output) == ["packaging"]
     failed = failures(web)
     assert failed["every page opens"] == failed["adds a note at an address that the page routes"] == ""
     for words in ("undeclared is not defined", "Failed to resolve module specifier", "gone.js: 404"):

@@ -11,9 +11,9 @@ from functools import cached_property
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from devloop.api import Design, UnitDesign
+from devloop.api import UnitDesign
 from devloop_plugins.stacks.shared.front_end import front_end
-from devloop_plugins.stacks.shared.repository import own_settings
+from devloop_plugins.stacks.shared.shape import Shape
 
 # Those that have a template, with the packages that their users import.
 FRAMEWORKS = {
@@ -30,10 +30,8 @@ _ARCHIVES = (".whl", ".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst")
 
 
 @dataclass(frozen=True)
-class Layout:
+class Layout(Shape):
     """Places a design's units in the package `src/NAME`."""
-
-    design: Design
 
     @property
     def package(self) -> str:
@@ -44,14 +42,6 @@ class Layout:
         return f"src/{self.package}"
 
     @property
-    def entry(self) -> UnitDesign:
-        return self.design.unit(self.design.entry)
-
-    @property
-    def is_service(self) -> bool:
-        return self.entry.runtime.kind == "service"
-
-    @property
     def units(self) -> list[UnitDesign]:
         return [unit for unit in self.design.units if unit.runtime.kind != "pages"]
 
@@ -60,32 +50,25 @@ class Layout:
         return [unit for unit in self.units if unit.runtime.kind == "command"]
 
     @property
-    def framework(self) -> str | None:
+    def template(self) -> str | None:
         """Names the service's framework, if there is a template for it."""
-        name = re.split(r"[^a-z]", self.design.conventions.framework.strip().lower())[0]
-        return name if name in FRAMEWORKS and self.is_service else None
+        return self.framework if self.framework in FRAMEWORKS and self.kind == "service" else None
 
     @property
     def registered(self) -> list[UnitDesign]:
         """Lists the units that add to the framework's app, each after those that it depends on."""
-        ordered = [*self.design.dependencies(self.entry.id), self.entry] if self.framework else []
+        ordered = [*self.design.dependencies(self.entry.id), self.entry] if self.template else []
         return [unit for unit in ordered if unit in self.units and (unit == self.entry or _adds_to_the_app(unit))]
 
     @property
     def database(self) -> str | None:
         """Names the database that the scaffold connects to and migrates, if any."""
-        if _OWN_DATABASE & self._asked.keys():
-            return None
-        if "postgres" in self.design.conventions.services:
-            return "postgres"
-        return "sqlite" if any(unit.exports.tables for unit in self.units) else None
+        return None if _OWN_DATABASE & self._asked.keys() else super().database
 
     @property
     def plumbing(self) -> list[str]:
         """Lists the modules that the scaffold writes for all units."""
-        conventions = self.design.conventions
-        has_settings = self.is_service or self.database or conventions.services or own_settings(self.design)
-        wanted = {"settings": has_settings, "database": self.database, "pages": front_end(self.design)}
+        wanted = {"settings": self.settings, "database": self.database, "pages": front_end(self.design)}
         return [name for name, is_wanted in wanted.items() if is_wanted]
 
     @property
@@ -93,7 +76,7 @@ class Layout:
         """Lists the run-time packages, in a normal form. A version in the design wins."""
         clients = [_CLIENTS[name] for name in self.design.conventions.services]
         usual = {
-            Requirement(text).name: Requirement(text) for text in (*FRAMEWORKS.get(self.framework or "", ()), *clients)
+            Requirement(text).name: Requirement(text) for text in (*FRAMEWORKS.get(self.template or "", ()), *clients)
         }
         for name, asked in self._asked.items():
             extras = asked.extras | (usual[name].extras if name in usual else set())
@@ -103,14 +86,14 @@ class Layout:
     @property
     def tools(self) -> list[str]:
         """Lists the packages that only tests and checks need."""
-        return sorted([*_TOOLS, *(["httpx"] if self.is_service and "httpx" not in self._asked else [])])
+        return sorted([*_TOOLS, *(["httpx"] if self.kind == "service" and "httpx" not in self._asked else [])])
 
     def file(self, unit: UnitDesign) -> str:
         """Returns the unit's module: its first path, or else a file that is named for it."""
         if unit.paths:
             first = unit.paths[0].removeprefix("./")
             return first if first.endswith(".py") else f"{first.rstrip('/*')}/__init__.py"
-        if unit == self.entry and not self.framework:
+        if unit == self.entry and not self.template:
             return f"{self.folder}/{'__init__' if unit.runtime.kind == 'library' else '__main__'}.py"
         stem = unit.id.rpartition("-")[0]
         is_shared = sum(other.id.rpartition("-")[0] == stem for other in self.units) > 1
@@ -122,7 +105,7 @@ class Layout:
         """Returns the name by which the unit is imported."""
         return self.file(unit).removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
-    def problems(self) -> Iterator[str]:
+    def all_problems(self) -> Iterator[str]:
         """Says why the design can't be laid out."""
         for text in self.design.conventions.packages.get("python", []):
             if not _requirement(text):
@@ -139,13 +122,13 @@ class Layout:
             yield "only the entry is a service; make this a library, which may export routes"
         elif unit.runtime.kind == "command" and unit.exports.http:
             yield "a command can't export routes; make it a service"
-        elif unit.runtime.kind == "library" and unit.exports.http and not self.framework:
+        elif unit.runtime.kind == "library" and unit.exports.http and not self.template:
             yield f"a library has routes only beneath a service on {', '.join(FRAMEWORKS)}; give them to the entry"
 
     def _path_problems(self, unit: UnitDesign) -> Iterator[str]:
         file, module = self.file(unit), self.module(unit)
         is_module = re.fullmatch(rf"{self.folder}(/[a-z_][a-z0-9_]*)+\.py", file)
-        taken = [*self.plumbing, *([] if unit == self.entry and not self.framework else ["__main__"])]
+        taken = [*self.plumbing, *([] if unit == self.entry and not self.template else ["__main__"])]
         others = [other for other in self.units if other != unit]
         if not is_module or any(map(keyword.iskeyword, module.split("."))):
             yield f"`paths` must begin with its module, such as {self.folder}/notes.py or {self.folder}/notes/"

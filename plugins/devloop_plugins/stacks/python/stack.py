@@ -20,7 +20,7 @@ class PythonStack:
 
     def design_problems(self, design: Design) -> list[str]:
         pages = front_end(design)
-        return [*Layout(design).problems(), *(pages.problems() if pages else ())]
+        return [*Layout(design).all_problems(), *(pages.problems() if pages else ())]
 
     def scaffold(self, design: Design, machine: Machine) -> Scaffold:
         layout = Layout(design)
@@ -28,17 +28,18 @@ class PythonStack:
         environment = Environment(
             install="uv sync",
             test="pytest --continue-on-collection-errors --junitxml=$JUNIT_XML $TEST_FILES",
-            checks=["ruff check", "deptry src"],
+            checks=["ruff check", "deptry src --no-ansi"],
             tests=["/tests/"],
             release="uv sync --no-dev",
             start="./run",
         )
+        wiring = f"{layout.folder}/__main__.py"
         own = Scaffold(
             files=_files(layout, values),
             environments=[environment],
             locks=["uv.lock"],
             needs=f"Python {machine.pythons[0]} or later, or uv",
-            paths={unit.id: list(dict.fromkeys([layout.file(unit), *unit.paths])) for unit in layout.units},
+            paths={unit.id: layout.owned(unit, [layout.file(unit)], wiring) for unit in layout.units},
         )
         return completed(own, self.name, design, machine, **values)
 
@@ -49,7 +50,7 @@ def _values(layout: Layout) -> dict[str, object]:
         **template_values(layout.design),
         "layout": layout,
         "package": layout.package,
-        "framework": layout.framework,
+        "framework": layout.template,
         "database": layout.database,
         "fields": {f"{name}_" if keyword.iskeyword(name) else name: setting for name, setting in names.items()},
     }

@@ -1,1 +1,1 @@
-"""Holds what the Python and Node stacks have in common, and what lets a unit of one use a unit of the other."""
+"""Holds what the stacks have in common: templates, the files that every repository has, and the front end."""
