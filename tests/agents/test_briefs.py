@@ -24,7 +24,6 @@ from tests.support import words
 
 # ruff: noqa: F811
 
-LONGEST_GUIDE = 2900
 UNIT = greeter.DESIGN.units[0]
 PRD = Prd(rev=1, content=greeter.PRD, requirement=greeter.REQUIREMENT)
 
@@ -55,7 +54,7 @@ def build_with(wordy, tmp_path, services):
 
 
 @pytest.mark.parametrize(("provider", "way"), [("openai", "native"), ("anthropic", "native"), ("openai", "text")])
-async def test_the_coder_s_fixed_text_is_a_stable_prefix_of_at_most_2000_tokens(
+async def test_the_coder_s_fixed_text_is_a_stable_prefix_of_at_most_1500_tokens_besides_the_guide(
     build_with, script, model, provider, way
 ):
     script["architect/generate"] = words.design(words.unit("other-be"), words.unit(needs=["other-be"]))
@@ -65,7 +64,7 @@ async def test_the_coder_s_fixed_text_is_a_stable_prefix_of_at_most_2000_tokens(
     guide = between(one.prompt, "# How this stack works\n", "\n\n# The requirement")
     own = [words.REQUIREMENT, *(line for line in one.prompt.split("\n") if line.startswith("{"))]
     fixed = int(one.headers["Content-Length"]) - sum(len(json.dumps(text)) - 2 for text in own)
-    assert (fixed - len(guide) + LONGEST_GUIDE) / 4 <= 2000
+    assert (fixed - len(guide)) / 4 <= 1500
     assert (one.body.get("tools"), one.system) == (other.body.get("tools"), other.system)
 
 

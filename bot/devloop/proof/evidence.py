@@ -156,13 +156,16 @@ class Evidence:
 
     @cached_property
     def of_new_software(self) -> set[str]:
-        """Returns the tests of the criteria that are about new software."""
-        criteria = (each for each in (self.claims.criteria if self.claims else []) if each.is_new)
-        return {test for each in criteria for test in self.claimed[each.id]}
+        """Returns the tests of the criteria that are about new software, and the new tests beside them."""
+        criteria = [each for each in (self.claims.criteria if self.claims else []) if each.is_new]
+        beside = (test for test in self.after.tests if criteria and test not in self.baseline.tests)
+        return {test for each in criteria for test in self.claimed[each.id]}.union(beside)
 
     @cached_property
     def provable(self) -> list[str]:
         """Returns the tests that are proven if they are seen to be able to fail."""
+        if self.claims and self.claims.is_judged:
+            return []
         guards = (test for test in self.after.having("passed") if test in self.of_new_software)
         return list(dict.fromkeys([*self.hopeful, *guards]))
 

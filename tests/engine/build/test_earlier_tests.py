@@ -68,7 +68,7 @@ async def test_a_later_version_cannot_leave_out_a_test_unless_its_criterion_goes
     script["architect/generate"] = words.design(unit.but(acceptance=[*unit.acceptance, shouts]))
     script["tester/write"] = checks(ac2_shouts="loud() == 'HI'")
     project = await build()
-    script["pm/incremental"] = words.revision()
+    script["pm/incremental"] = [words.revision("Tidier."), words.revision("Quieter.")]
     script["architect"] = [
         words.patch(unit.but(summary="Tidier.", acceptance=[*unit.acceptance, shouts])),
         words.patch(unit),

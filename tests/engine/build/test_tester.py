@@ -36,7 +36,7 @@ async def test_a_spare_test_that_never_fails_is_named_in_the_release(build, scri
     project = await build()
 
     assert project.outcome == "shipped"
-    assert f"never seen to fail: {UNIT}: {words.id_of('spare')}" in project.told
+    assert f"never seen to fail: {words.id_of('spare')}" in project.told
 
 
 async def test_a_criterion_without_a_test_is_asked_for_and_then_blocks_the_unit(build, script, model):
@@ -100,7 +100,7 @@ async def test_a_waived_test_no_longer_holds_the_unit_back_and_the_release_says_
     await project.say("/resume")
 
     assert project.outcome == "shipped"
-    assert f"Waived, so not run: {UNIT}: {words.id_of('extra')}" in project.told
+    assert f"waived, and may fail: {words.id_of('extra')}" in project.told
     assert "Unit tests passed: 1." in project.told
     assert "test_extra" in project.file("README.md").replace("\\", "")
     assert bug_roads(project) == [(words.id_of("extra"), ["open", "wontfix"])]

@@ -177,7 +177,8 @@ def _pass(step: Step, unit_id: str, judged: Judgement, run: UnitRun, commit: Pro
         work={other: work for other, work in change.work.items() if other != unit_id},
     )
     tests = change.built[unit_id].tests if unit_id in change.built else unit.suite.tests
-    suite = unit.suite.but(tests=tests, proven=True, unproven=judged.verdict.unproven, sent_back=0)
+    earlier = (test for test in unit.suite.unproven if test in tests and test not in judged.verdict.proven)
+    suite = unit.suite.but(tests=tests, proven=True, unproven=sorted({*earlier, *judged.verdict.unproven}), sent_back=0)
     move_unit(step, unit_id, "passed", suite=suite, reason=None, evidence=None)
     bugs.note_green(step, unit_id, result.run_id)
     step.write(layout.product_commit(unit_id), commit.to_file())

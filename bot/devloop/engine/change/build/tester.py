@@ -190,7 +190,8 @@ def _note_ruling(step: Step, unit_id: str, concern: str, ruling: Ruling) -> None
 def _accept(step: Step, unit_id: str, work: Work, *, is_first: bool) -> None:
     unit = step.state.units[unit_id]
     sent_back = unit.suite.sent_back if unit.suite and not is_first else 0
-    suite = Suite(contract_hash=unit.contract_hash, tests=work.coverage.names, sent_back=sent_back)
+    unproven = unit.suite.unproven if unit.suite else []
+    suite = Suite(contract_hash=unit.contract_hash, tests=work.coverage.names, unproven=unproven, sent_back=sent_back)
     change_work(step, unit_id, tests=work.tests, coverage=work.coverage)
     change_unit(step, unit_id, suite=suite, tester_job=unit.tester_job if is_first else None)
     note_hand_in(step, "tester", unit_id)
