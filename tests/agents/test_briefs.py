@@ -18,6 +18,7 @@ from devloop.testing import greeter
 from devloop.testing.driver import Driver
 from devloop.testing.model_server import ModelServer
 from devloop.testing.scripted import ToolCall, in_text, reply
+from devloop_plugins.stacks.python import PythonStack
 from tests.engine.conftest import build, extras, integrator, logs, plugins, sandboxed, wordy  # noqa: F401
 from tests.engine.parts import prompts, requests
 from tests.support import words
@@ -54,7 +55,7 @@ def build_with(wordy, tmp_path, services):
 
 
 @pytest.mark.parametrize(("provider", "way"), [("openai", "native"), ("anthropic", "native"), ("openai", "text")])
-async def test_the_coder_s_fixed_text_is_a_stable_prefix_of_at_most_1500_tokens_besides_the_guide(
+async def test_the_coder_s_fixed_text_is_a_stable_prefix_of_at_most_2000_tokens(
     build_with, script, model, provider, way
 ):
     script["architect/generate"] = words.design(words.unit("other-be"), words.unit(needs=["other-be"]))
@@ -64,7 +65,7 @@ async def test_the_coder_s_fixed_text_is_a_stable_prefix_of_at_most_1500_tokens_
     guide = between(one.prompt, "# How this stack works\n", "\n\n# The requirement")
     own = [words.REQUIREMENT, *(line for line in one.prompt.split("\n") if line.startswith("{"))]
     fixed = int(one.headers["Content-Length"]) - sum(len(json.dumps(text)) - 2 for text in own)
-    assert (fixed - len(guide)) / 4 <= 1500
+    assert (fixed - len(guide) + len(PythonStack().guide("coder", words.design()))) / 4 <= 2000
     assert (one.body.get("tools"), one.system) == (other.body.get("tools"), other.system)
 
 
