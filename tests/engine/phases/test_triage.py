@@ -210,7 +210,7 @@ async def test_a_waived_case_is_not_played_and_the_release_says_so(build, script
     await (await project.say(f"/wontfix {bug} No farewells.")).say("/resume")
 
     assert project.outcome == "shipped"
-    assert all(text in project.told for text in ("cases passed: 1 of 1", "Waived, so not run: integration: parts"))
+    assert all(text in project.told for text in ("cases passed: 1 of 1", "Waived, so not run: parts"))
 
 
 async def test_feedback_that_came_during_a_failed_run_is_merged_before_any_triage(start, script, integrator):
