@@ -30,7 +30,7 @@ PRD = Prd(rev=1, content=greeter.PRD, requirement=greeter.REQUIREMENT)
 
 
 def sdd(design=greeter.DESIGN, packages=()):
-    design = design.but(conventions=design.conventions.but(packages={"python": list(packages)}))
+    design = design.but(conventions=design.conventions.but(packages={"python": list(packages)} if packages else {}))
     return Sdd(rev=1, prd_rev=1, design=design, derived_from={})
 
 
