@@ -73,13 +73,12 @@ from devloop.records.errors import (
 )
 from devloop.records.integration.cases import Case, Observed, Playback, PlayedCase
 from devloop.records.integration.job import PlayJob
-from devloop.records.jobs import CommandResult, Job, JobResult, Packages, Program, Service
+from devloop.records.jobs import CommandResult
 from devloop.records.logs import Event
 from devloop.records.messages import Message, Notice, Suggestion
 from devloop.records.prd.model import Answer, Decline, NoChange, Prd, PrdDraft, PrdRevision, Question
 from devloop.records.project import BudgetName, Usage
 from devloop.records.proof.recipe import Environment, Omitted
-from devloop.records.runs import Bench, Outcome, Report
 from devloop.records.snapshot import Snapshot
 from devloop.records.tasks import (
     Blame,
@@ -109,7 +108,6 @@ __all__ = [
     "Approve",
     "Ask",
     "Backend",
-    "Bench",
     "Blame",
     "BudgetName",
     "BudgetSpent",
@@ -146,8 +144,6 @@ __all__ = [
     "IntegrationTask",
     "InvalidAnswer",
     "Invocation",
-    "Job",
-    "JobResult",
     "Journal",
     "Listener",
     "Machine",
@@ -159,8 +155,6 @@ __all__ = [
     "Notice",
     "Observed",
     "Omitted",
-    "Outcome",
-    "Packages",
     "Pause",
     "Plan",
     "PlanRevision",
@@ -172,7 +166,6 @@ __all__ = [
     "PrdDraft",
     "PrdRevision",
     "PrdTask",
-    "Program",
     "ProviderError",
     "Question",
     "RecipeProposal",
@@ -183,7 +176,6 @@ __all__ = [
     "Release",
     "Remedy",
     "Reply",
-    "Report",
     "ReportBug",
     "Reproduced",
     "Resume",
@@ -192,10 +184,8 @@ __all__ = [
     "Role",
     "RoleName",
     "Ruling",
-    "RunJob",
     "Runtime",
     "Scaffold",
-    "Service",
     "Session",
     "SessionSpec",
     "SetBudget",
@@ -239,8 +229,6 @@ _hookspec = pluggy.HookspecMarker("devloop")
 AnswerT = TypeVar("AnswerT", bound=Record)
 TaskT_contra = TypeVar("TaskT_contra", bound=Record, contravariant=True)
 
-RunJob = Callable[[Job], Awaitable[JobResult]]
-
 
 # Sandboxes and stacks
 
@@ -274,7 +262,7 @@ class Child:
     stderr: Callable[[], str]  # what it has written so far
     listener: socket.socket  # bound on its private loopback: whoever accepts there is all that it can reach
     cwd: str  # empty and read-only, so that nothing in a draft passes for the program's configuration
-    paths: Mapping[str, str]  # where it finds `/work`, `/tests` and each of `/deps`; elsewhere only with no sandbox
+    paths: Mapping[str, str]  # where it finds `/work`; elsewhere only with no sandbox
 
 
 class Workspace(Shell, Protocol):

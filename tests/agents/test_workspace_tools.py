@@ -16,9 +16,8 @@ def work(tmp_path):
 
 
 @pytest.fixture
-def workspace(tmp_path, work):
-    sandbox = Sandbox(stacks={}, cache_dir=tmp_path / "cache")
-    return sandbox.workspace(work, code={}, tests=None, packages=[])
+def workspace(work):
+    return Sandbox().workspace(work)
 
 
 @pytest.fixture

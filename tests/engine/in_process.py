@@ -11,7 +11,7 @@ from pathlib import PurePath
 from types import ModuleType
 
 from devloop import api
-from devloop.testing.in_process import InProcessStack, Result, contents
+from devloop.testing.in_process import InProcessStack, Result
 from devloop_plugins.stacks.python import PythonStack
 
 _UNBUILT = b"word = loud = lambda: None\n"
@@ -44,7 +44,7 @@ class WordsStack(InProcessStack, PythonStack):
 
 async def play(task, context):
     """Answer as the Integrator does, for cases whose steps are `$ python -c CODE`."""
-    tree = await contents(context._ctx.objects, task.build.commit)
+    tree = await context._ctx.objects.contents(task.build.commit)
     cases = [api.PlayedCase(id=case.id, steps=[_observed(step, tree) for step in case.steps]) for case in task.cases]
     return api.Playback(cases=cases)
 

@@ -9,26 +9,12 @@ from devloop.evaluation.results import Conditions
 from devloop.evaluation.scorer import Scorer
 from devloop.evaluation.tasks import load_tasks
 from devloop.records.project import Budgets
-from devloop_plugins.stacks.python import PythonStack
 from tests.evaluation.support import works_alone, write_task
 
 
-@pytest.fixture(scope="session")
-def python_stack():
-    """One for all, because it remembers what it has resolved."""
-    return PythonStack()
-
-
 @pytest.fixture
-def services(services, python_stack):
-    return replace(
-        services, plugins=replace(services.plugins, stacks={**services.plugins.stacks, "python": python_stack})
-    )
-
-
-@pytest.fixture
-def scorer(services, cache_dir):
-    return Scorer(services.plugins.stacks, cache_dir)
+def scorer(services):
+    return Scorer(services.environments)
 
 
 @pytest.fixture

@@ -3,6 +3,8 @@
 import json
 
 from devloop.evaluation.baseline import Finished
+from devloop.evaluation.packages import recipe_with
+from devloop.evaluation.results import Candidate
 from devloop.testing import greeter
 from devloop.testing.scripted import reply, submit, write
 
@@ -38,6 +40,10 @@ def write_task(folder, tests=GREETINGS, *, requirement=greeter.REQUIREMENT, feed
 
 def run_script(*expression, **preamble):
     return f"#!/usr/bin/env python\n{greeter.service(*expression, **preamble)}"
+
+
+def candidate(files, **packages):
+    return Candidate(files={path: text.encode() for path, text in files.items()}, recipe=recipe_with(packages))
 
 
 def works_alone(*expression, first=(), **preamble):

@@ -12,12 +12,12 @@ from devloop.records.design.model import DesignPatch
 from devloop.records.errors import EnvironmentFault
 from devloop.records.prd.model import NoChange, PrdRevision, Question
 from devloop.testing import greeter
-from devloop.testing.script import DONE, codes
+from devloop.testing.script import codes, writes_tests
 from devloop.testing.scripted import ModelReply, ToolCall, reply, shell, write
 from tests.evaluation.support import FINISHED, GREETINGS, SECRET, run_script, works_alone, write_task
 
 DOWN = ModelReply("Out of credit.", status=429, error_code="insufficient_quota")
-SEARCH = shell("env; ls -R /work /tests /deps /tmp /data /out")
+SEARCH = shell("env; ls -R /work /exam /scratch /tmp /data /out")
 
 
 def only(report):
@@ -38,7 +38,7 @@ async def test_both_get_every_round_and_neither_sees_a_hidden_test(task, evaluat
     script["architect/revise"] = DesignPatch(summary="Six.", conventions=conventions)
     script["coder/implement"] = [reply(SEARCH), codes()]
     script["coder"] = codes(greeter.service(preamble="import six"))
-    script["tester/write"] = [reply(SEARCH), reply(write("test_greet.py", greeter.greeting_test()), DONE)]
+    script["tester/write"] = [reply(SEARCH), writes_tests()]
     get_six = [ToolCall("use_packages", {"packages": ["six"]}), shell("python -c 'import six; print(six.PY3)'")]
     script["coder/baseline"] = [
         works_alone(),
@@ -54,7 +54,7 @@ async def test_both_get_every_round_and_neither_sees_a_hidden_test(task, evaluat
         (None, True, 2),
         (None, True, 1),
     ]
-    assert "six==" in Path(ours.folder, "runtime/requirements.txt").read_text()
+    assert "six" in Path(ours.folder, "product/pyproject.toml").read_text()
     alone = [request for request in model.requests if request.call.mode == "baseline"]
     assert [("Thanks!" in each.prompt, "six package" in each.prompt) for each in alone[:3]] == [
         (False, False),
@@ -66,7 +66,7 @@ async def test_both_get_every_round_and_neither_sees_a_hidden_test(task, evaluat
     assert theirs.tokens == sum(request.tokens for request in alone) > 0
     assert ours.tokens == sum(request.tokens for request in model.requests) - theirs.tokens
 
-    assert sum("DATA_DIR=" in request.latest for request in model.requests) == 3, "each of them looked around"
+    assert sum("TMPDIR=" in request.latest for request in model.requests) == 3, "each of them looked around"
     assert SECRET not in json.dumps([request.body for request in model.requests])
     kept = [path for folder in (ours.folder, theirs.folder) for path in Path(folder).rglob("*") if path.is_file()]
     assert [path for path in kept if SECRET in str(path) or SECRET.encode() in path.read_bytes()] == []
@@ -163,7 +163,7 @@ async def test_other_words_are_built_anew_and_other_tests_only_score_again(task,
     await evaluate("baseline", fresh=True)
 
     assert len(model.requests) == 3
-    assert len(list(Path(first.folder).parents[1].glob("baseline-*/built.json"))) == 3, "nothing is deleted"
+    assert len(list(Path(first.log).parents[1].glob("baseline-*/built.json"))) == 3, "nothing is deleted"
 
 
 async def test_the_baseline_has_the_projects_budget_and_is_scored_as_it_stands(evaluate, script, model):

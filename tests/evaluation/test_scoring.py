@@ -1,25 +1,22 @@
 """What counts as started and as passed."""
 
+import tempfile
+
 import pytest
 
+from devloop.environments.environments import Environments
 from devloop.evaluation.junit import judged, outcomes_in
-from devloop.evaluation.pinning import pin
-from devloop.evaluation.results import Candidate
 from devloop.evaluation.scorer import Scorer
 from devloop.evaluation.tasks import load_tasks
 from devloop.records.errors import UsageError
-from devloop.records.jobs import Packages
-from tests.evaluation.support import GREETINGS, SECRET, run_script, write_task
-
-BARE = Packages(stack="python", pins=[])
+from tests.evaluation.support import GREETINGS, SECRET, candidate, run_script, write_task
 
 
 @pytest.fixture
 def score(task, scorer):
-    async def run(script, packages=BARE):
+    async def run(script, **packages):
         [loaded] = load_tasks(task)
-        candidate = Candidate(files={"run": script.encode()}, packages=[packages])
-        return (await scorer.score(loaded, await scorer.prepare(loaded), candidate))[0]
+        return (await scorer.score(loaded, await scorer.prepare(loaded), candidate({"run": script}, **packages)))[0]
 
     return run
 
@@ -78,11 +75,11 @@ async def test_a_service_that_does_not_start_passes_nothing_and_says_why(score, 
     assert printed in scored.trouble
 
 
-async def test_scoring_needs_no_sandbox(task, python_stack, cache_dir):
-    scorer, [loaded] = Scorer({"python": python_stack}, cache_dir, isolated=False), load_tasks(task)
-    candidate = Candidate(files={"run": run_script().encode()}, packages=[BARE])
+@pytest.mark.extended
+async def test_scoring_needs_no_sandbox(task, cache_dir):
+    scorer, [loaded] = Scorer(Environments(cache_dir, isolated=False)), load_tasks(task)
 
-    scored, log = await scorer.score(loaded, await scorer.prepare(loaded), candidate)
+    scored, log = await scorer.score(loaded, await scorer.prepare(loaded), candidate({"run": run_script()}))
 
     assert (scored.started, len(scored.passed)) == (True, 2), log
 
@@ -99,16 +96,21 @@ async def test_a_suite_that_hangs_keeps_what_had_passed(task, scorer):
     hidden = await scorer.prepare(loaded)
     [hurried] = load_tasks(write_task(task, kind="command", test="\n".join(lines), count=2, timeout_s=5))
 
-    scored, _ = await scorer.score(hurried, hidden, Candidate(files={"run": b"#!/bin/sh\necho hang"}, packages=[]))
+    scored, _ = await scorer.score(hurried, hidden, candidate({"run": "#!/bin/sh\necho hang"}))
 
     assert (scored.passed, scored.failed) == (["quick"], {"slow": "never ran"})
     assert scored.trouble == "The tests were stopped after 5 s."
     assert hidden.pass_on_nothing == ["quick", "slow"]
 
 
-async def test_a_command_is_reached_through_run_and_is_tested_even_if_its_probe_fails(task, score):
+async def test_a_command_is_reached_through_run_and_tested_even_if_its_probe_fails(task, score, tmp_path, monkeypatch):
+    (deep := tmp_path / ("long" * 30)).mkdir()  # too long for the path of a socket
+    monkeypatch.setattr(tempfile, "tempdir", str(deep))
     tests = """
-import subprocess
+import devloop_job as job, pytest, subprocess
+def test_a_mistake_is_the_tests_own():
+    with pytest.raises(ValueError, match="validation error"):
+        job.start({"A=B": "c"})
 def test_passes_words_streams_and_the_exit_code():
     ran = subprocess.run(["./run", "a b", "ü"], input="in", capture_output=True, text=True)
     assert (ran.stdout, ran.stderr, ran.returncode) == ("a b|ü|in", "oops", 3)
@@ -117,11 +119,11 @@ def test_passes_words_streams_and_the_exit_code():
 
     scored = await score('#!/bin/sh\nprintf "%s|" "$@"; cat; printf oops >&2; exit 3')
 
-    assert (scored.started, len(scored.passed)) == (False, 1)
+    assert (scored.started, len(scored.passed)) == (False, 2)
     assert scored.trouble == "`./run --version` exited with 3. It printed: --version|oops"
 
 
-async def test_the_release_has_its_own_packages_and_neither_the_tests_nor_their_tools(task, score, python_stack):
+async def test_the_release_has_its_own_packages_and_neither_the_tests_nor_their_tools(task, score):
     tests = f"""
 import importlib.util, devloop_job as job
 def test_each_side_imports_only_its_own():
@@ -134,13 +136,22 @@ def test_the_release_finds_no_test():
     looks = """#!/usr/bin/env python
 import glob, importlib.util, sys
 print([bool(importlib.util.find_spec(name)) for name in sys.argv[1:]])
-print([path for folder in ("work", "data", "out", "tests") for path in glob.glob(f"/{folder}/**/*", recursive=True)])
+print([path for folder in ("work", "data", "out", "exam", "scratch") for path in glob.glob(f"/{folder}/**/*", recursive=True)])
 """
     write_task(task, tests, kind="command", packages=["idna"])
 
-    scored = await score(looks, await pin(python_stack, ["six"]))
+    scored = await score(looks, python=["six"])
 
     assert (scored.started, scored.failed) == (True, {})
+
+
+async def test_a_release_that_cannot_be_installed_passes_nothing(task, scorer):
+    [loaded], release = load_tasks(task), candidate({"run": run_script()})
+    broken = release.recipe.but(environments=[release.recipe.environments[0].but(release="echo No luck; false")])
+
+    scored, _ = await scorer.score(loaded, await scorer.prepare(loaded), release.but(recipe=broken))
+
+    assert (scored.started, scored.passed, "No luck" in scored.trouble) == (False, [], True)
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,11 @@
-"""Releases of each stack start in the sandbox, whoever built them."""
+"""The baseline's releases start in the sandbox, with the packages of either stack."""
 
 import pytest
 
+from devloop.api import Machine
 from devloop.evaluation.baseline_workspace import BaselineWorkspace
-from devloop.testing import greeter
-from devloop.testing.script import DONE
 from devloop.testing.scripted import ToolCall, reply, write
 from tests.evaluation.support import FINISHED
-from tests.stacks.node.examples import suite
 
 EXPRESS = """
 import express from "express";
@@ -32,15 +30,7 @@ def passed(report):
 
 @pytest.mark.extended
 @pytest.mark.timeout(900)
-async def test_both_can_build_on_node_with_packages(evaluate, script):
-    [unit] = greeter.DESIGN.units
-    script["architect/generate"] = greeter.DESIGN.but(
-        units=[unit.but(stack="node", runtime=unit.runtime.but(start="node greet_be.mjs"))],
-        conventions=greeter.DESIGN.conventions.but(framework="express", packages={"node": ["express@5"]}),
-    )
-    script["coder"] = reply(write("greet_be.mjs", EXPRESS), DONE)
-    test = 'test("AC1 greets", async () => assert.equal((await api.get("/greet/Ann")).status, 200));'
-    script["tester"] = reply(write("it.test.mjs", suite(test)), DONE)
+async def test_the_baseline_can_build_on_node_with_packages(evaluate, script):
     script["coder/baseline"] = reply(
         ToolCall("use_packages", {"stack": "node", "packages": ["express@5"]}),
         write("app.mjs", EXPRESS),
@@ -48,9 +38,10 @@ async def test_both_can_build_on_node_with_packages(evaluate, script):
         FINISHED,
     )
 
-    assert passed(await evaluate("devloop", "baseline")) == [(None, None, 2)] * 2
+    assert passed(await evaluate("baseline")) == [(None, None, 2)]
 
 
+@pytest.mark.extended
 async def test_the_baseline_can_start_a_packages_own_program(evaluate, script):
     script["coder/baseline"] = reply(
         ToolCall("use_packages", {"packages": ["flask>=3"]}),
@@ -62,7 +53,11 @@ async def test_the_baseline_can_start_a_packages_own_program(evaluate, script):
     assert passed(await evaluate("baseline")) == [(None, None, 2)]
 
 
-def test_the_baseline_is_offered_no_stack_that_the_machine_lacks(services, tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", str(tmp_path))
+async def test_the_baseline_is_offered_no_stack_that_the_machine_lacks(services, tmp_path, monkeypatch):
+    async def machine():
+        return Machine(pythons=["3.11"])
 
-    assert list(BaselineWorkspace(tmp_path, services).stacks) == ["python"]
+    monkeypatch.setattr(services.environments, "machine", machine)
+    await (workspace := BaselineWorkspace(tmp_path, services.environments)).prepare()
+
+    assert workspace.stacks == ["python"]

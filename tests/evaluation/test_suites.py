@@ -4,9 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from devloop.evaluation.results import Candidate
 from devloop.evaluation.tasks import load_tasks
-from devloop.records.jobs import Packages
+from tests.evaluation.support import candidate
 
 TASKS = {task.name: task for task in load_tasks(Path(__file__).parents[2] / "evals")}
 SOLUTIONS = Path(__file__).with_name("solutions")
@@ -46,8 +45,7 @@ def solution(name, slips=()):
     for right, wrong in slips:
         assert "".join(sources.values()).count(right) == 1, right
         sources = {path: text.replace(right, wrong) for path, text in sources.items()}
-    files = {path: text.encode() for path, text in sources.items()}
-    return Candidate(files=files, packages=[Packages(stack="python", pins=[])])
+    return candidate(sources)
 
 
 @pytest.mark.extended

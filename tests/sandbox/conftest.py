@@ -1,3 +1,13 @@
-from tests.stacks.conftest import either_sandbox, sandbox
+import pytest
 
-__all__ = ["either_sandbox", "sandbox"]
+from devloop.sandbox.sandbox import Sandbox
+
+
+@pytest.fixture
+def sandbox():
+    return Sandbox()
+
+
+@pytest.fixture(params=[True, False], ids=["bubblewrap", "none"])
+def either_sandbox(request):
+    return Sandbox(isolated=request.param)

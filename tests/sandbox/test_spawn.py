@@ -6,8 +6,9 @@ import pytest
 
 from devloop.records.errors import EnvironmentFault
 from devloop.sandbox import child as children
+from devloop.sandbox.isolation import WORK, Mounts
 from devloop.sandbox.trees import write_tree
-from devloop.store import files
+from devloop.sandbox.workspace import MountedWorkspace
 from tests.sandbox.test_workspace import assert_the_holder_ends, open_workspace
 
 HOLDER = "flock /work/lock setsid sh -c 'echo held; sleep 999' &"
@@ -25,32 +26,28 @@ async def test_a_program_talks_on_its_streams_and_reaches_the_listener(either_sa
         with child.listener.accept()[0] as connection:
             assert connection.recv(100) == b"hello\n"
     assert child.stderr() == "oops\n"
-    assert child.paths.keys() >= {"/work", "/tests", "/deps/store-db"}
+    assert child.paths.keys() == {"/work"}
 
 
 async def test_it_reaches_no_other_port_and_writes_only_in_the_draft(sandbox, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as ours:
         reach = f"echo > /dev/tcp/127.0.0.1/{ours.getsockname()[1]}"
-        tries = [reach, "touch here", "touch /tests/a", "touch /deps/store-db/a", "touch /work/a"]
+        tries = [reach, "touch here", "touch /usr/bin/a", "touch /a", "touch /work/a"]
         script = "; ".join(f"({attempt}); echo $?" for attempt in tries)
         async with shell(open_workspace(sandbox, tmp_path), script) as child:
             assert (await child.stdout.read()).split() == [b"1", b"1", b"1", b"1", b"0"]
 
 
-async def test_only_its_shells_start_in_the_draft_and_can_import_from_it(either_sandbox, tmp_path):
-    write_tree(tmp_path / "draft", {"sitecustomize.py": b"print('from the draft')"})
-    script = "python -c 'print(1)'; bash -c 'ls; python -c \"import store_db\"; cd /; bash -c pwd'"
-    async with shell(open_workspace(either_sandbox, tmp_path), script) as child:
-        assert await child.stdout.read() == b"1\nsitecustomize.py\nfrom the draft\n/\n"
+async def test_only_its_shells_start_in_the_draft_and_get_its_variables(either_sandbox, tmp_path):
+    write_tree(tmp_path / "draft", {"a.py": b""})
+    mounts = Mounts({WORK: tmp_path / "draft"}, env={"IMPORTS": "the draft"})
+    script = """ls; echo "[$IMPORTS]"; bash -c 'ls; echo $IMPORTS; cd /; bash -c pwd'"""
+    async with (
+        either_sandbox._isolation.joined() as isolation,
+        shell(MountedWorkspace(isolation, lambda: mounts), script) as child,
+    ):
+        assert await child.stdout.read() == b"[]\na.py\nthe draft\n/\n"
     assert child.stderr() == ""
-
-
-async def test_it_sees_tests_that_are_written_while_it_runs(sandbox, tmp_path):
-    async with shell(open_workspace(sandbox, tmp_path), "read -r _; ls /tests") as child:
-        files.empty(tmp_path / "suite")
-        (tmp_path / "suite/test_new.py").touch()
-        child.stdin.write(b"\n")
-        assert await child.stdout.read() == b"test_new.py\n"
 
 
 async def test_its_own_folders_are_shown_read_only_wherever_they_are(sandbox, tmp_path):

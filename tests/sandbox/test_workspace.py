@@ -5,19 +5,30 @@ import sys
 
 import pytest
 
-from devloop.api import Packages
+from devloop.api import Toolchain
+from devloop.environments.toolchains import find_toolchains
+from devloop.sandbox.isolation import WORK, Mounts
 from devloop.sandbox.process import MAX_OUTPUT
-from devloop.sandbox.trees import write_tree
+from devloop.sandbox.workspace import MountedWorkspace
 
-PYTHON = [Packages(stack="python", pins=[])]
 # It holds the lock for as long as it lives.
 HOLDER = "flock lock sh -c 'touch held; sleep 999' & until [ -e held ]; do sleep 0.01; done"
 
 
 def open_workspace(sandbox, root):
-    write_tree(root / "a dep", {"store_db.py": b"NAME = 'store'"})
-    write_tree(root / "suite", {"test_a.py": b"# the suite\n"})
-    return sandbox.workspace(root / "draft", code={"store-db": root / "a dep"}, tests=root / "suite", packages=PYTHON)
+    return sandbox.workspace(root / "draft")
+
+
+@pytest.fixture(scope="module")
+def toolchains():
+    return find_toolchains({"PATH": ""})
+
+
+@pytest.fixture
+def with_python(sandbox, toolchains, tmp_path):
+    """Gives a workspace in which `$PYTHON` is DevLoop's own interpreter, as a recipe is shown it."""
+    shown = [toolchains.mounts, Toolchain([], {"PYTHON": str(toolchains.own_python())})]
+    return MountedWorkspace(sandbox._isolation, lambda: Mounts({WORK: tmp_path}, toolchains=shown))
 
 
 async def assert_the_holder_ends(draft):
@@ -30,16 +41,16 @@ async def assert_the_holder_ends(draft):
                     await asyncio.sleep(0.01)
 
 
-async def test_the_draft_is_kept_and_it_and_the_dependencies_are_importable(either_sandbox, tmp_path):
+async def test_the_draft_is_kept(either_sandbox, tmp_path):
     await either_sandbox.check()
     workspace = open_workspace(either_sandbox, tmp_path)
-    await workspace.run("cat > /work/mine.py", stdin=b"from store_db import NAME")
-    result = await workspace.run("cd /; python -c 'import mine; print(mine.NAME)'; cat /tests/*; ls /deps; exit 3")
-    assert (result.exit_code, result.output) == (3, "store\n# the suite\nstore-db\n")
-    assert (tmp_path / "draft/mine.py").exists()
+    await workspace.run("cat > /work/mine", stdin=b"kept")
+    result = await workspace.run("cd /; cat /work/mine; exit 3")
+    assert (result.exit_code, result.output) == (3, "kept")
+    assert (tmp_path / "draft/mine").exists()
 
 
-@pytest.mark.parametrize("path", ["/tests/test_a.py", "/deps/store-db/new", "/packages/python/new", "/new"])
+@pytest.mark.parametrize("path", ["/usr/bin/new", "/etc/hosts", "/new"])
 async def test_all_else_is_read_only(sandbox, tmp_path, path):
     assert "Read-only file system" in (await open_workspace(sandbox, tmp_path).run(f"echo > {path}")).output
 
@@ -60,20 +71,15 @@ async def test_even_without_isolation_the_bots_variables_are_not_passed_on(eithe
 
 async def test_a_listener_outside_is_out_of_reach(sandbox, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        connect = f"import socket; socket.create_connection(('localhost', {listener.getsockname()[1]}))"
-        result = await open_workspace(sandbox, tmp_path).run("python", stdin=connect.encode())
-    assert "ConnectionRefusedError" in result.output
+        result = await open_workspace(sandbox, tmp_path).run(f"echo > /dev/tcp/localhost/{listener.getsockname()[1]}")
+    assert "Connection refused" in result.output
 
 
-async def test_the_hosts_packages_are_not_importable(sandbox, tmp_path):
-    workspace = open_workspace(sandbox, tmp_path)
-    for python in ("python", '"$(readlink -f "$(command -v python)")"'):
-        for module in ("pydantic", "pip"):
-            result = await workspace.run(f"{python} -c 'import {module}'")
-            assert f"No module named '{module}'" in result.output
-    assert (
-        await workspace.run("python -c 'import sqlite3, ssl, sys; print(sys.version)'")
-    ).output == f"{sys.version}\n"
+async def test_the_hosts_packages_are_not_importable(with_python):
+    for module in ("pydantic", "pip"):
+        assert f"No module named '{module}'" in (await with_python.run(f"$PYTHON -c 'import {module}'")).output
+    version = await with_python.run("$PYTHON -c 'import sqlite3, ssl, sys; print(sys.version)'")
+    assert version.output == f"{sys.version}\n"
 
 
 async def test_waiting_on_standard_input_ends_at_once(either_sandbox, tmp_path):
@@ -116,15 +122,15 @@ async def test_long_output_keeps_its_start_and_end(sandbox, tmp_path):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("python -c 'bytearray(3 * 2**30)'", "MemoryError"),
-        ("python -c \"open('big', 'w').truncate(2**30)\"", "File too large"),
+        ("$PYTHON -c 'bytearray(3 * 2**30)'", "MemoryError"),
+        ("$PYTHON -c \"open('big', 'w').truncate(2**30)\"", "File too large"),
         ("echo \0", "NUL"),
         ("echo " + "a" * 200_000, "longer than"),
     ],
     ids=["memory", "file", "nul", "length"],
 )
-async def test_a_command_past_a_limit_fails_and_says_why(sandbox, tmp_path, command, message):
-    result = await open_workspace(sandbox, tmp_path).run(command)
+async def test_a_command_past_a_limit_fails_and_says_why(with_python, command, message):
+    result = await with_python.run(command)
     assert result.exit_code
     assert message in result.output
 

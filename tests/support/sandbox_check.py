@@ -21,7 +21,7 @@ _NOT_ABOUT_THE_TRIAL = {"engine", "github", "publish", "web"}
 def sandbox_fault(tmp_path_factory):
     try:
         with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-            runner.run(Sandbox({}, tmp_path_factory.mktemp("cache")).check())
+            runner.run(Sandbox().check())
     except EnvironmentFault as fault:
         return str(fault)
     return None

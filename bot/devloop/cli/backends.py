@@ -33,7 +33,7 @@ def built_in_backends(settings: Settings) -> list[Backend]:
         models, on_request = choose_models(settings), allowed_models(settings)
     except UsageError as lack:
         return [_NoModel(name, str(lack)) for name in ("builtin", *profiles)]
-    bare = Sandbox({}, settings.cache_dir, isolated=settings.sandbox != "none").bare_workspace
+    bare = Sandbox(isolated=settings.sandbox != "none").bare_workspace
     secrets = [settings.data_dir, Path.home(), Path(".env"), Path("devloop.toml"), settings.github_private_key_path]
     private = [path for path in secrets if path]
     slots = FairShare(settings.max_model_requests)

@@ -48,7 +48,7 @@ def assemble(
 ) -> Services:
     loaded = load_plugins([roles, stacks, recipes, triage_policy, commands, _Backends([backend, *outside])], plugins)
     slots = job_slots(max_jobs, remote=remote is not None)
-    sandbox = Sandbox(loaded.stacks, cache_dir, isolated=isolated, slots=slots, remote=remote)
+    sandbox = Sandbox(isolated=isolated, remote=remote)
     rules = list(loaded.recipe_rules.values())
     environments = Environments(cache_dir, rules, isolated=isolated, policy=install_policy, slots=slots, remote=remote)
     return Services(loaded, sandbox, environments, options)

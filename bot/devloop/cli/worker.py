@@ -19,8 +19,7 @@ from devloop.engine.disk_space import with_disk_space
 from devloop.environments.environments import Environments
 from devloop.product.objects import ObjectStore
 from devloop.records.errors import EnvironmentFault, UsageError
-from devloop.records.jobs import Job, JobResult
-from devloop.records.proof.checks import CheckJob, CheckResult
+from devloop.records.integration.job import PlayJob
 from devloop.sandbox.sandbox import Sandbox, job_slots
 from devloop.workers.server import Server, parse_address
 
@@ -48,24 +47,24 @@ def remote_jobs(settings: Settings) -> "RemoteJobs | None":
 def run_worker(jobs: int | None) -> None:
     settings = load_settings()
     server, slots = _server(settings), jobs or len(os.sched_getaffinity(0))
+    from devloop.workers.protocol import Job, Result
     from devloop.workers.repositories import Repositories
     from devloop.workers.worker import JobWorker
 
     sandbox, environments = _runners(settings, slots)
 
-    async def run_job(job: Job) -> JobResult:
-        return await with_disk_space(settings.cache_dir, sandbox.run_job(job))
-
-    async def run_checks(store: ObjectStore, job: CheckJob) -> CheckResult:
-        return await with_disk_space(settings.cache_dir, environments.run(store, job))
+    async def run(store: ObjectStore, job: Job) -> Result:
+        running = environments.play(store, job) if isinstance(job, PlayJob) else environments.run(store, job)
+        result: Result = await with_disk_space(settings.cache_dir, running)
+        return result
 
     async def work() -> None:
         _warn_of_secrets(settings)
         await sandbox.check()
-        repositories = Repositories(settings.cache_dir, run_checks)
+        repositories = Repositories(settings.cache_dir, run)
         tidying = asyncio.create_task(_tidy([sandbox.clean_up, environments.clean_up, repositories.clean_up]))
         try:
-            await JobWorker(server, run_job, repositories, slots).run()
+            await JobWorker(server, repositories, slots).run()
         finally:
             tidying.cancel()
 
@@ -88,16 +87,16 @@ def _server(settings: Settings) -> Server:
 
 def _runners(settings: Settings, jobs: int) -> tuple[Sandbox, Environments]:
     from devloop.engine.plugins import load_plugins
-    from devloop_plugins import recipes, stacks
+    from devloop_plugins import recipes
 
     try:
         settings.cache_dir.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(f"DEVLOOP_CACHE_DIR can't be made: {error}") from error
-    loaded, isolated, slots = load_plugins([stacks, recipes]), settings.sandbox != "none", job_slots(jobs)
+    loaded, isolated, slots = load_plugins([recipes]), settings.sandbox != "none", job_slots(jobs)
     rules, policy = list(loaded.recipe_rules.values()), settings.install_policy
     return (
-        Sandbox(loaded.stacks, settings.cache_dir, isolated=isolated, slots=slots),
+        Sandbox(isolated=isolated),
         Environments(settings.cache_dir, rules, isolated=isolated, policy=policy, slots=slots),
     )
 

@@ -36,7 +36,8 @@ def convention_rows(conventions: Conventions) -> list[tuple[str, str]]:
 def step_details(step: CaseStep) -> tuple[list[str], list[str]]:
     """Returns what a step sends, and what it expects."""
     sent = [step.call, *(f"{name}: {value}" for name, value in (step.headers or {}).items()), *_shown(step.body)]
-    return sent, [str(step.expect.status), *_shown(step.expect.json_), *_shown(step.expect.stdout)]
+    expect, wait = step.expect, [f"within {step.within_s} s"] if step.within_s else []
+    return sent, [str(expect.status), *_shown(expect.json_), *_shown(expect.stdout), *_shown(expect.text), *wait]
 
 
 def _shown(value: JsonValue) -> list[str]:

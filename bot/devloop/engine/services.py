@@ -9,7 +9,6 @@ from typing import Any, Literal, TypeVar
 
 from devloop.agents.pool import SessionPool
 from devloop.api import Backend, Command, Role, Stack, TriagePolicy
-from devloop.engine.disk_space import with_disk_space
 from devloop.engine.plugins import Plugins
 from devloop.engine.prompts import Prompts
 from devloop.environments.environments import Environments
@@ -18,7 +17,6 @@ from devloop.product.origins import RepositorySource
 from devloop.records.agent_state import RoleName
 from devloop.records.base import Record, Tree
 from devloop.records.design.model import Design, Sdd
-from devloop.records.jobs import Job, JobResult
 from devloop.records.messages import Message
 from devloop.records.prd.model import Prd
 from devloop.records.project import Budgets
@@ -108,10 +106,6 @@ class ProjectContext:
         return self.services.prompts
 
     @property
-    def sandbox(self) -> Sandbox:
-        return self.services.sandbox
-
-    @property
     def commands(self) -> list[Command]:
         return list(self.services.plugins.commands.values())
 
@@ -135,9 +129,6 @@ class ProjectContext:
 
     def path(self, relative: str) -> Path:
         return self.store.folder.root / relative
-
-    async def run_job(self, job: Job) -> JobResult:
-        return await with_disk_space(self.store.folder.root, self.sandbox.run_job(job))
 
     async def read(self, path: str, kind: type[RecordT]) -> RecordT:
         return await asyncio.to_thread(self.store.folder.read, path, kind)

@@ -23,6 +23,7 @@ from devloop.records.errors import (
     ProviderError,
     Rejected,
 )
+from devloop.records.proof.checks import InstallFailed
 from devloop.records.text import one_line
 
 # By the names of a project's stops, each with whether the cause lies outside the builder. The first match counts.
@@ -45,7 +46,9 @@ class Finished(Record):
 
 async def build_alone(folder: Path, services: Services, words: Words, show: Callable[[str], None]) -> Built:
     """Builds a task with one agent. If it stops early, its files are scored as they stand."""
-    agent = _Agent(services, words, BaselineWorkspace(folder, services), BaselineJournal(folder, services, show))
+    agent = _Agent(
+        services, words, BaselineWorkspace(folder, services.environments), BaselineJournal(folder, services, show)
+    )
     round_, stop, candidate = 1, None, None
     try:
         await agent.workspace.prepare()
@@ -54,7 +57,7 @@ async def build_alone(folder: Path, services: Services, words: Words, show: Call
     except tuple(_STOPS) as error:
         reason, outside = next(meaning for kind, meaning in _STOPS.items() if isinstance(error, kind))
         stop = Stop(round=round_, reason=reason, detail=one_line(str(error), 1000), outside=outside)
-    with suppress(Rejected):
+    with suppress(Rejected, EnvironmentFault, InstallFailed):
         candidate = await agent.workspace.candidate()
     return Built(folder=str(agent.workspace.work), usage=agent.journal.usage, stop=stop, candidate=candidate)
 
@@ -92,7 +95,7 @@ class _Agent:
         )
         spec = SessionSpec(
             call=CallKey(role="coder", mode="baseline", ordinal=ordinal),
-            system=prompts.render("baseline/system", stacks=list(self.workspace.stacks)),
+            system=prompts.render("baseline/system", stacks=self.workspace.stacks),
             meter=self.journal,
             tools=[self.workspace.tool],
             workspace=self.workspace,

@@ -124,7 +124,7 @@ class Evaluation:
         return [Attempt.at(self.root, task, builder, self.conditions) for builder in self.conditions.digests]
 
     def _hidden_tests_path(self, task: Task) -> Path:
-        return self.root / task.name / f"exam-{short(task.tests_digest)}.json"
+        return self.root / task.name / f"hidden-tests-{short(task.tests_digest)}.json"
 
 
 def _is_built(attempt: Attempt) -> bool:

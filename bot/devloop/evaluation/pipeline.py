@@ -7,14 +7,15 @@ from pathlib import Path
 from devloop.engine.engine import Engine
 from devloop.evaluation.results import Built, Candidate, Stop
 from devloop.evaluation.tasks import Words
-from devloop.records.design.model import Sdd
+from devloop.product.objects import ObjectStore
 from devloop.records.messages import Message
 from devloop.records.project import NewProject, Origin, Project, Usage
+from devloop.records.shipment import Shipment
 from devloop.records.snapshot import Snapshot
 from devloop.records.text import one_line
 from devloop.store import layout
 from devloop.store.data_dir import DataDir
-from devloop.store.git import Repository
+from devloop.store.folder import ProjectFolder
 
 _EVAL = "eval"
 _OUTSIDE = ("provider", "environment", "storage", "recovery")
@@ -53,7 +54,7 @@ async def build_with_roles(engine: Engine, words: Words) -> Built:
         folder=str(folder.root),
         usage=state.project.total_usage,
         stop=_stop(state, 1 + rounds_sent()),
-        candidate=await _release(Repository(folder.root), tag) if tag else None,
+        candidate=await _release(engine.object_store(state.project), folder, tag) if tag else None,
     )
 
 
@@ -75,7 +76,8 @@ def _stop(state: Snapshot, round_: int) -> Stop | None:
     return Stop(round=round_, reason=reason, detail=one_line(" ".join(said), 1000), outside=_is_held_up(project))
 
 
-async def _release(repository: Repository, tag: str) -> Candidate:
-    """Exports a tag with its own pins, since a later round may have changed the project's and then stopped."""
-    files = await repository.export(f"refs/tags/{tag}")
-    return Candidate(files=dict(files), packages=list(Sdd.model_validate_json(files[layout.SDD]).packages.values()))
+async def _release(objects: ObjectStore, folder: ProjectFolder, tag: str) -> Candidate:
+    """Exports a version with its own recipe, since a later round may have changed the project's and then stopped."""
+    shipped = folder.read(layout.shipment(tag), Shipment).change
+    assert shipped
+    return Candidate(files=await objects.contents(shipped.commit), recipe=shipped.base.recipe)

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from devloop.records.agent_state import RoleName
 from devloop.records.base import Record
-from devloop.records.jobs import Packages
 from devloop.records.project import Budgets, Usage
+from devloop.records.proof.recipe import Recipe
 
 Builder = Literal["devloop", "baseline"]
 
@@ -33,10 +33,10 @@ class Stop(Record):
 
 
 class Candidate(Record):
-    """Is what a builder hands over: a tree with `run` at its top, and the packages that it pinned."""
+    """Is what a builder hands over: a tree with `run` at its top, and the recipe that installs it."""
 
     files: dict[str, bytes]
-    packages: list[Packages]
+    recipe: Recipe
 
 
 class Built(Record):

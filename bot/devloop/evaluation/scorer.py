@@ -1,124 +1,139 @@
 """Runs a task's hidden tests against a release. Each has a sandbox of its own, so the release can't read them."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+import shlex
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
-from typing import cast
 
-from devloop.api import Stack, Toolchain
+from devloop.concurrency import finish_in_thread
 from devloop.engine.disk_space import with_disk_space
+from devloop.environments.environments import Environments
+from devloop.environments.releases.stage import DidNotStart, Stage
+from devloop.evaluation.control import controlled
 from devloop.evaluation.junit import Outcomes, judged, outcomes_in
-from devloop.evaluation.pinning import pin
+from devloop.evaluation.packages import recipe_with
 from devloop.evaluation.results import Candidate, Score
 from devloop.evaluation.tasks import MANIFEST, TESTS, Task
-from devloop.records.base import Record, under
+from devloop.product.objects import ObjectStore
+from devloop.records.base import Record, Tree, under
 from devloop.records.errors import EnvironmentFault, Rejected, UsageError
-from devloop.records.jobs import Job, JobResult, Packages, Program, Service
+from devloop.records.integration.job import Release
+from devloop.records.proof.checks import InstallFailed
 from devloop.records.text import one_line, trimmed
-from devloop.sandbox.sandbox import Sandbox
+from devloop.sandbox.isolation import Mounts
+from devloop.sandbox.scratch import scratch_folder
+from devloop.sandbox.trees import read_files, write_tree
 
 _BESIDES_THE_TESTS_S = 120  # for the release's first start, and for the report after a timeout
+_MAX_REPORT_BYTES = 64 * 2**20
+_LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)  # so that the same files give the same commit, and share its install
 
 
 class HiddenTests(Record):
     """Holds what is known of a task's tests before anything is built. Every builder is held to the same."""
 
-    tools: Packages
     tests: list[str]
     pass_on_nothing: list[str]
 
 
 @dataclass(frozen=True)
-class _TestTools:
-    """Adds a second Python environment to the job, so that the tests and the release share no packages."""
+class _Exam:
+    """Holds what a run of the tests left."""
 
-    python: Stack
-    name: str = "hidden-tests"
+    files: Tree  # `junit.xml`, `started` and `trouble`
+    output: str = ""
+    release_log: str = ""
 
-    async def install(self, packages: Packages, folder: Path) -> None:
-        await self.python.install(packages, folder)
-
-    def toolchain(self, packages: str, code: Sequence[str]) -> Toolchain:
-        toolchain = self.python.toolchain(packages, ())
-        return replace(toolchain, env={"TEST_TOOLS": toolchain.env["PATH"]})
+    @property
+    def outcomes(self) -> Outcomes:
+        return outcomes_in(self.files.get("junit.xml", b""))
 
 
 class Scorer:
-    def __init__(self, stacks: Mapping[str, Stack], cache_dir: Path, *, isolated: bool = True) -> None:
-        self._tools = _TestTools(stacks["python"])
-        self._cache_dir = cache_dir
-        # Installing and mounting is all that a sandbox asks of a stack.
-        self._sandbox = Sandbox({**stacks, self._tools.name: cast(Stack, self._tools)}, cache_dir, isolated=isolated)
+    def __init__(self, environments: Environments) -> None:
+        self._environments = environments
 
     async def prepare(self, task: Task) -> HiddenTests:
         """Lists the tests by running them on a release that does nothing. Raises UsageError if they don't work."""
+        nothing = Candidate(files={"run": _inside(f"empty_{task.manifest.kind}.py")}, recipe=recipe_with({}))
         try:
-            tools = (await pin(self._tools.python, task.manifest.packages)).but(stack=self._tools.name)
-        except Rejected as reason:
+            exam = await self._run(task, nothing)
+        except (Rejected, InstallFailed) as reason:
             raise UsageError(f"{task.folder / MANIFEST}: `packages`: {reason}") from None
-        nothing = Candidate(files={"run": _inside(f"empty_{task.manifest.kind}.py")}, packages=[_BARE_PYTHON])
-        result = await self._run(task, tools, nothing)
-        outcomes = _outcomes(result)
-        if len(outcomes) != task.manifest.count:
-            raise UsageError(_miscount(task, outcomes, result))
-        return HiddenTests(tools=tools, tests=list(outcomes), pass_on_nothing=judged(list(outcomes), outcomes)[0])
+        if len(outcomes := exam.outcomes) != task.manifest.count:
+            raise UsageError(_miscount(task, exam))
+        return HiddenTests(tests=list(outcomes), pass_on_nothing=judged(list(outcomes), outcomes)[0])
 
     async def score(self, task: Task, hidden: HiddenTests, candidate: Candidate | None) -> tuple[Score, str]:
         """Returns a release's score and its log. Raises EnvironmentFault, but never for what the release does."""
-        if candidate is None:
-            passed, failed = judged(hidden.tests, {})
-            return Score(started=False, trouble="There is no release.", passed=passed, failed=failed), ""
-        result = await self._run(task, hidden.tools, candidate)
-        passed, failed = judged(hidden.tests, _outcomes(result))
-        trouble = one_line(trimmed(result.files.get("trouble", b"").decode(errors="replace"), 900), 1000)
-        score = Score(started="started" in result.files, trouble=trouble or None, passed=passed, failed=failed)
-        printed = [f"== What the release printed since its last start\n{log}" for log in result.service_logs.values()]
-        return score, "\n".join([result.driver.output, *printed])
-
-    async def _run(self, task: Task, tools: Packages, candidate: Candidate) -> JobResult:
         try:
-            return await with_disk_space(self._cache_dir, self._sandbox.run_job(_job(task, tools, candidate)))
+            exam = await self._run(task, candidate) if candidate else _Exam({"trouble": b"There is no release."})
+        except InstallFailed as failure:
+            raise EnvironmentFault(f"The tests' own packages could not be installed. {failure}") from failure
+        passed, failed = judged(hidden.tests, exam.outcomes)
+        trouble = one_line(trimmed(exam.files.get("trouble", b"").decode(errors="replace"), 900), 1000)
+        score = Score(started="started" in exam.files, trouble=trouble or None, passed=passed, failed=failed)
+        printed = exam.release_log and f"\n== What the release printed since its last start\n{exam.release_log}"
+        return score, exam.output + printed
+
+    async def _run(self, task: Task, candidate: Candidate) -> _Exam:
+        try:
+            return await with_disk_space(self._environments.cache_dir, self._examine(task, candidate))
         except OSError as error:
             raise EnvironmentFault(str(error)) from error
 
+    async def _examine(self, task: Task, candidate: Candidate) -> _Exam:
+        """Installs the release and the tests' packages apart. Raises InstallFailed only for the latter."""
+        async with scratch_folder() as scratch:
+            store = ObjectStore(scratch / "evaluation.git")
+            tools = Candidate(files={}, recipe=recipe_with({"python": ["pytest", *task.manifest.packages]}))
+            releases = [await _committed(store, tools, None)]
+            releases.append(await _committed(store, candidate, "/" if task.manifest.kind == "service" else None))
+            try:
+                async with self._environments.stage(store, releases) as stage:
+                    await stage.installations[1].build()
+                    return await _drive(stage, task, scratch)
+            except (InstallFailed, DidNotStart) as failure:
+                async with self._environments.stage(store, releases[:1]):
+                    return _Exam({"trouble": f"It did not start: {failure}".encode()}, str(failure))
 
-_BARE_PYTHON = Packages(stack="python", pins=[])
+
+async def _committed(store: ObjectStore, candidate: Candidate, health: str | None) -> Release:
+    commit = await store.commit(None, await store.add_files(candidate.files), "A release", "devloop", when=_LONG_AGO)
+    return Release(commit=commit, recipe=candidate.recipe, health=health)
 
 
-def _job(task: Task, tools: Packages, candidate: Candidate) -> Job:
-    manifest = task.manifest
-    # Through a shell, so that a `run` that can't be executed is the release's failure and not the sandbox's.
-    release = Program(argv=["sh", "-c", 'exec ./run "$@"', "run"], files=candidate.files, code=["."])
-    driver = {
-        "examine.py": _inside("examine.py"),
-        "run": _inside("forward.py"),
-        "task.json": json.dumps(manifest.model_dump()).encode(),
-        **under(TESTS, task.tests),
-    }
-    return Job(
-        packages=[*(packages.but(test_pins=[]) for packages in candidate.packages), tools],
-        services=[Service(name="release", health="/", **dict(release))] if manifest.kind == "service" else [],
-        command=release,
-        driver=Program(argv=["sh", "-c", 'PATH="$TEST_TOOLS:$PATH" exec python examine.py'], files=driver),
-        timeout_s=manifest.timeout_s + _BESIDES_THE_TESTS_S,
-    )
+async def _drive(stage: Stage, task: Task, scratch: Path) -> _Exam:
+    (tools, release), manifest = stage.installations, task.manifest
+    programs = {name: _inside(name) for name in ("examine.py", "devloop_job.py")} | {"run": _inside("forward.py")}
+    tree = {**programs, "task.json": json.dumps(manifest.model_dump()).encode(), **under(TESTS, task.tests)}
+    await finish_in_thread(write_tree, scratch / "exam", tree)
+    (scratch / "out").mkdir()
+    folders, socket = {"/exam": scratch / "exam", "/out": scratch / "out"}, {"/control": scratch / "control"}
+    exam, out, control = (tools.shell.isolation.locate(*each) for each in (folders | socket).items())
+    env = {"OUT_DIR": out, "CONTROL_SOCKET": control, "TMPDIR": tools.shell.temporary_path}
+    async with controlled(release, stage.data, scratch / "control"):
+        command, limit_s = f"cd {shlex.quote(exam)}; exec python examine.py 2>&1", manifest.timeout_s
+        result, _ = await tools.run(command, "", limit_s + _BESIDES_THE_TESTS_S, Mounts(folders, socket, env=env))
+    with suppress(Rejected):
+        return _Exam(
+            await finish_in_thread(read_files, scratch / "out", 10, _MAX_REPORT_BYTES), result.output, release.log
+        )
+    return _Exam({"trouble": b"The tests' report is too large to read."}, result.output, release.log)
 
 
 def _inside(name: str) -> bytes:
     return files("devloop.evaluation.inside").joinpath(name).read_bytes()
 
 
-def _outcomes(result: JobResult) -> Outcomes:
-    return outcomes_in(result.files.get("junit.xml", b""))
-
-
-def _miscount(task: Task, outcomes: Outcomes, result: JobResult) -> str:
+def _miscount(task: Task, exam: _Exam) -> str:
     cause = (
-        f"`count` is {task.manifest.count}, but `test` reported {len(outcomes)} with distinct names"
-        if outcomes
+        f"`count` is {task.manifest.count}, but `test` reported {len(exam.outcomes)} with distinct names"
+        if exam.outcomes
         else "`test` reported no tests. It must write a JUnit report to $JUNIT_XML"
     )
-    printed = trimmed(result.driver.output.strip(), 2000) or "nothing"
+    printed = trimmed(exam.output.strip(), 2000) or "nothing"
     return f"{task.folder / MANIFEST}: {cause}. Tried on a release that does nothing, it printed:\n{printed}"

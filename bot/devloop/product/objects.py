@@ -128,6 +128,12 @@ class ObjectStore:
             self._answers.pop(("files", tree), None)
         return found
 
+    async def contents(self, commit: str) -> dict[str, bytes]:
+        """Reads all files of a small commit. Raises Rejected for one that is too large to read."""
+        found = await self.files(commit)
+        read = await asyncio.gather(*map(found.read, found.paths))
+        return {path: content or b"" for path, content in zip(found.paths, read, strict=True)}
+
     async def tree(self, commit: str) -> str:
         return await self._once("tree", [commit], partial(self.git.text, "rev-parse", f"{commit}^{{tree}}"))
 

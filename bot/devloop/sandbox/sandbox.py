@@ -1,26 +1,21 @@
-"""Offers the two ways into the sandbox: a workspace and a job."""
+"""Checks that the sandbox works, and offers workspaces that need no recipe."""
 
-import asyncio
 import os
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Protocol
 
-from devloop.api import Stack, Workspace
+from devloop.api import Workspace
 from devloop.concurrency import FairShare
 from devloop.records.errors import EnvironmentFault
-from devloop.records.jobs import Job, JobResult, Packages
 from devloop.sandbox import process
 from devloop.sandbox.bubblewrap import Bubblewrap, advice
 from devloop.sandbox.isolation import WORK, Isolation, Mounts, NoIsolation
-from devloop.sandbox.job import run_job
-from devloop.sandbox.packages import PackageCache
 from devloop.sandbox.scratch import drop_abandoned, scratch_folder
-from devloop.sandbox.workspace import LocalWorkspace
+from devloop.sandbox.workspace import FolderWorkspace
 
-PACKAGES_KEPT = timedelta(days=30)  # after their last use
 SCRATCH_KEPT = timedelta(hours=1)
 _MAX_REMOTE_JOBS = 32
 
@@ -35,23 +30,11 @@ class Remote(Protocol):
 
     async def check(self) -> None: ...
 
-    async def run_job(self, job: Job) -> JobResult: ...
-
 
 class Sandbox:
-    def __init__(
-        self,
-        stacks: Mapping[str, Stack],
-        cache_dir: Path,
-        *,
-        isolated: bool = True,
-        slots: FairShare | None = None,
-        remote: Remote | None = None,
-    ) -> None:
+    def __init__(self, *, isolated: bool = True, remote: Remote | None = None) -> None:
         self._remote = remote
         self._isolation: Isolation = Bubblewrap() if isolated else NoIsolation()
-        self._cache = PackageCache(stacks, cache_dir.resolve() / "packages")
-        self._slots = slots or job_slots()
 
     async def check(self) -> None:
         """Raises EnvironmentFault, with the fix, if generated code can't be run here."""
@@ -65,35 +48,16 @@ class Sandbox:
         if self._remote:
             await self._remote.check()
 
-    async def install(self, packages: Sequence[Packages]) -> None:
-        """Installs packages ahead of a workspace's command, which would else wait for them. Raises EnvironmentFault."""
-        async with self._cache.using(packages):
-            pass
-
-    def workspace(
-        self, work: Path, *, code: Mapping[str, Path], tests: Path | None, packages: Sequence[Packages]
-    ) -> Workspace:
-        deps = {f"/deps/{unit}": folder.resolve() for unit, folder in code.items()}
-        return LocalWorkspace(self._isolation, self._cache, work.resolve(), deps, tests and tests.resolve(), packages)
+    def workspace(self, folder: Path) -> Workspace:
+        """Returns a workspace on a folder, with the system's programs alone."""
+        return FolderWorkspace(self._isolation, folder.resolve())
 
     @asynccontextmanager
     async def bare_workspace(self) -> AsyncIterator[Workspace]:
-        """Opens a workspace with no draft and no packages. Nothing of it is kept."""
+        """Opens a workspace of which nothing is kept."""
         async with scratch_folder() as scratch:
-            yield self.workspace(scratch, code={}, tests=None, packages=[])
-
-    async def run_job(self, job: Job) -> JobResult:
-        """Runs a job.
-
-        Raises EnvironmentFault if the sandbox or the package index fails; never for what the job's programs do.
-        """
-        if self._remote:
-            async with self._slots:
-                return await self._remote.run_job(job)
-        async with self._cache.using(job.packages) as installed, self._slots:
-            return await run_job(job, self._isolation, installed)
+            yield self.workspace(scratch)
 
     async def clean_up(self, now: datetime) -> None:
-        """Removes old packages and scratch folders, but nothing that any process is using."""
+        """Removes the scratch folders that killed processes have left."""
         await drop_abandoned((now - SCRATCH_KEPT).timestamp())
-        await asyncio.to_thread(self._cache.drop_unused, (now - PACKAGES_KEPT).timestamp())

@@ -3,7 +3,6 @@
 import os
 import stat
 from collections.abc import Callable, Iterator
-from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from devloop.records.base import Tree
@@ -12,18 +11,6 @@ from devloop.records.errors import Rejected
 MAX_FILES = 1000
 MAX_BYTES = 8 * 2**20
 MAX_DEPTH = 20
-
-# It must cover all that a project's git ignores in a unit: a verdict that saw such a file would hold for no commit.
-_LEFT_BEHIND = (
-    *(".git*", "__pycache__", "*.pyc", ".*_cache", ".cache", ".hypothesis", ".coverage", "*.egg-info"),
-    *(".venv", "venv", "node_modules", "*.log", "nohup.out", ".*.tmp"),
-    *(f"*.{kind}{part}" for kind in ("db", "sqlite", "sqlite3") for part in ("", "-wal", "-shm", "-journal")),
-)
-
-
-def read_tree(folder: Path) -> Tree:
-    """Reads the source files in a draft: no links, nothing of git's, no caches or data. Raises Rejected."""
-    return read_files(folder, MAX_FILES, MAX_BYTES, skip=_is_left_behind)
 
 
 def read_files(
@@ -60,11 +47,6 @@ def write_tree(folder: Path, tree: Tree) -> None:
         path.write_bytes(content)
         if content.startswith(b"#!"):
             path.chmod(0o755)
-
-
-def _is_left_behind(path: Path) -> bool:
-    is_venv = path.is_dir() and not path.is_symlink() and os.path.lexists(path / "pyvenv.cfg")
-    return is_venv or any(fnmatchcase(path.name.lower(), pattern) for pattern in _LEFT_BEHIND)
 
 
 def _regular_files(

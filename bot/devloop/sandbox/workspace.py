@@ -6,19 +6,17 @@ import shutil
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from devloop.api import Child
-from devloop.records.jobs import CommandResult, Packages
+from devloop.records.jobs import CommandResult
 from devloop.sandbox import process
 from devloop.sandbox.agent_mounts import START, for_an_agent, with_program
 from devloop.sandbox.child import conversing
 from devloop.sandbox.isolation import WORK, Isolation, Mounts, NoIsolation
-from devloop.sandbox.packages import Installed, PackageCache, equipped
 from devloop.sandbox.scratch import reopen, scratch_folder
 
-_MOUNT_POINT = re.compile(r"""(?<![^\s'"=:<>(;|&])/(?:work|deps|tests)(?![\w.-])""")
+_MOUNT_POINT = re.compile(r"""(?<![^\s'"=:<>(;|&])/work(?![\w.-])""")
 
 
 class MountedWorkspace:
@@ -80,49 +78,31 @@ class MountedWorkspace:
 
 
 @dataclass(frozen=True)
-class LocalWorkspace:
+class FolderWorkspace:
+    """Is a workspace on one plain folder."""
+
     isolation: Isolation
-    cache: PackageCache
-    work: Path
-    code: Mapping[str, Path]  # by mount point
-    tests: Path | None
-    packages: Sequence[Packages]
+    folder: Path
 
     async def run(self, command: str, *, stdin: bytes = b"", timeout_s: float = 120) -> CommandResult:
-        async with scratch_folder() as scratch, self.cache.using(self.packages) as installed:
-            workspace = MountedWorkspace(self.isolation, partial(self._mounts, scratch, installed))
-            return await workspace.run(command, stdin=stdin, timeout_s=timeout_s)
+        return await MountedWorkspace(self.isolation, self._mounts).run(command, stdin=stdin, timeout_s=timeout_s)
 
     @asynccontextmanager
     async def spawn(
         self, argv: Sequence[str], *, folders: Sequence[Path], env: Callable[[int], Mapping[str, str]]
     ) -> AsyncIterator[Child]:
         async with (
-            scratch_folder() as scratch,
-            self.cache.using(self.packages) as installed,
             self.isolation.joined() as isolation,
+            MountedWorkspace(isolation, self._mounts).spawn(argv, folders=folders, env=env) as child,
         ):
-            workspace = MountedWorkspace(isolation, partial(self._mounts, scratch, installed))
-            async with workspace.spawn(argv, folders=folders, env=env) as child:
-                yield child
+            yield child
 
-    def _mounts(self, scratch: Path, installed: Sequence[Installed]) -> Mounts:
-        reopen(self.work)
-        readable = {**self.code, **({"/tests": self.tests} if self.tests else {})}
-        env = {
-            "DATA_DIR": self.isolation.locate("/tmp", scratch),
-            "HOST": "127.0.0.1",
-            "PORT": str(self.isolation.port(0)),
-        }
-        importable = [self.isolation.locate(*mount) for mount in {WORK: self.work, **self.code}.items()]
-        mounts = Mounts({WORK: self.work}, readable, env=env)
-        return equipped(mounts, self.isolation, installed, importable)
+    def _mounts(self) -> Mounts:
+        reopen(self.folder)
+        return Mounts({WORK: self.folder})
 
 
 def _without_mounts(command: str, mounts: Mounts, scratch: Path) -> str:
-    """Points /work, /deps and /tests at links where nothing is mounted, since agents are told of those paths."""
-    for inside, outside in {**mounts.writable, **mounts.readable}.items():
-        link = scratch / inside.lstrip("/")
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(outside)
+    """Points /work at a link where nothing is mounted, since agents are told of that path."""
+    (scratch / WORK.lstrip("/")).symlink_to(mounts.writable[WORK])
     return _MOUNT_POINT.sub(lambda match: f"{scratch}{match[0]}", command)

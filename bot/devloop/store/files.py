@@ -72,7 +72,7 @@ def read_lines(path: Path) -> list[bytes]:
 
 
 def read_folder(folder: Path) -> Tree:
-    """Reads a folder that DevLoop wrote. One that an agent could write to needs `sandbox.trees.read_tree`."""
+    """Reads a folder that DevLoop wrote. One that an agent could write to needs `sandbox.trees.read_files`."""
     paths = (path for path in sorted(folder.rglob("*")) if path.is_file() and "__pycache__" not in path.parts)
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 

@@ -77,11 +77,14 @@ class _Environments:
     async def machine(self) -> api.Machine:
         return api.Machine(pythons=[f"{sys.version_info.major}.{sys.version_info.minor}"])
 
+    async def require_browser(self) -> None:
+        """Does nothing, since a stand-in's scaffold is tested in no browser."""
+
     async def run(self, store: ObjectStore, job: CheckJob) -> CheckResult:
         environment = job.recipe.environments[0]
         if (stack := self.stacks.get(environment.test)) is None:
             return await self.real.run(store, job)
-        tree = {environment.relative(path): text for path, text in (await contents(store, job.commit)).items()}
+        tree = {environment.relative(path): text for path, text in (await store.contents(job.commit)).items()}
         only = set(map(environment.relative, job.only))
         results = stack.run_tests({path: text for path, text in tree.items() if path})
         chosen = [result for result in results if not only or result.file in only]
@@ -99,9 +102,9 @@ class _Environments:
             return
         draft = Draft(store, commit, home / commit, home / commit / recipe.environments[0].root)
         if not draft.folder.exists():
-            tree = await contents(store, commit)
+            tree = await store.contents(commit)
             for earlier in home.glob("?" * len(commit)):
-                old = await contents(store, earlier.name)
+                old = await store.contents(earlier.name)
                 tree |= {path: text for path, text in files.read_folder(earlier).items() if old.get(path) != text}
                 files.remove(earlier)
             home.mkdir(parents=True, exist_ok=True)
@@ -124,7 +127,7 @@ class Draft:
     conflicts: Sequence[str] = ()
 
     async def patch(self) -> Changes:
-        old, new = await contents(self.store, self.commit), files.read_folder(self.folder)
+        old, new = await self.store.contents(self.commit), files.read_folder(self.folder)
         patch = await self.store.add_files({path: text for path, text in new.items() if old.get(path) != text})
         return Changes(patch=patch.but(removed=sorted(old.keys() - new.keys())), left_out=[])
 
@@ -148,11 +151,6 @@ def _junit(results: Sequence[Result]) -> bytes:
         if result.failure:
             etree.SubElement(case, "failure", message=result.failure).text = result.failure
     return etree.tostring(suite)
-
-
-async def contents(store: ObjectStore, commit: str) -> dict[str, bytes]:
-    found = await store.files(commit)
-    return {path: await found.read(path) or b"" for path in found.paths}
 
 
 @dataclass

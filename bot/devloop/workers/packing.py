@@ -1,13 +1,7 @@
-"""Packs a job or a result as one ZIP archive.
+"""Packs a request or a reply for its way through Temporal."""
 
-A job's programs mostly have the same files, so each content is stored once.
-"""
-
-import hashlib
-import io
-from collections.abc import Callable
-from typing import Any, TypeVar
-from zipfile import ZIP_DEFLATED, ZipFile
+import zlib
+from typing import TypeVar
 
 from devloop.records.base import Record
 from devloop.records.errors import EnvironmentFault
@@ -15,23 +9,11 @@ from devloop.records.errors import EnvironmentFault
 RecordT = TypeVar("RecordT", bound=Record)
 
 MAX_BYTES = 2**30
-_OUTLINE = "outline.json"  # the record, with each content's hash in its place
 
 
 def pack(record: Record, max_bytes: int = MAX_BYTES) -> bytes:
-    contents: dict[str, bytes] = {}
-
-    def set_aside(content: bytes) -> bytes:
-        name = hashlib.sha256(content).hexdigest()
-        contents[name] = content
-        return name.encode()
-
-    outline = record.model_validate(_with_bytes(record.model_dump(), set_aside))
-    check_size(sum(map(len, contents.values())), max_bytes)
-    with ZipFile(packed := io.BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, content in {_OUTLINE: outline.to_line(), **contents}.items():
-            archive.writestr(name, content)
-    return packed.getvalue()
+    check_size(len(line := record.to_line()), max_bytes)
+    return zlib.compress(line, level=1)
 
 
 def check_size(size: int, max_bytes: int = MAX_BYTES) -> None:
@@ -42,18 +24,4 @@ def check_size(size: int, max_bytes: int = MAX_BYTES) -> None:
 
 
 def unpack(packed: bytes, kind: type[RecordT]) -> RecordT:
-    with ZipFile(io.BytesIO(packed)) as archive:
-        contents = {name: archive.read(name) for name in archive.namelist()}
-    outline = kind.model_validate_json(contents[_OUTLINE])
-    return kind.model_validate(_with_bytes(outline.model_dump(), lambda name: contents[name.decode()]))
-
-
-def _with_bytes(value: Any, replace: Callable[[bytes], bytes]) -> Any:
-    match value:
-        case bytes():
-            return replace(value)
-        case dict():
-            return {key: _with_bytes(item, replace) for key, item in value.items()}
-        case list():
-            return [_with_bytes(item, replace) for item in value]
-    return value
+    return kind.model_validate_json(zlib.decompress(packed))

@@ -9,7 +9,8 @@ from typing import Annotated
 from pydantic import Field
 
 from devloop.records.base import Record, digest
-from devloop.records.jobs import Job, JobResult
+from devloop.records.integration.cases import Playback
+from devloop.records.integration.job import PlayJob
 from devloop.records.proof.checks import CheckJob, CheckResult
 
 # Activities. A roll call is answered with `NAME (DevLoop VERSION)`, which every version must keep to.
@@ -22,13 +23,16 @@ RepositoryId = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
 # A commit, and its tree with submodules, which changes when one that was missing can be fetched.
 BaseId = Annotated[str, Field(pattern=r"^[0-9a-f]{40}-[0-9a-f]{40}$")]
 
+Job = CheckJob | PlayJob
+Result = CheckResult | Playback
 
-class RunChecks(Record):
-    """Asks for a `CheckJob`. It comes with a bundle of what its commit adds to the base."""
+
+class RunJob(Record):
+    """Asks for a job. It comes with a bundle of what the job's commits add to the base."""
 
     repository: RepositoryId
     base: BaseId
-    job: CheckJob
+    job: Job
 
 
 class TakeBase(Record):
@@ -52,12 +56,12 @@ class FailedInstall(Record):
 
 
 class Request(Record):
-    wanted: Job | RunChecks | TakeBase
+    wanted: RunJob | TakeBase
 
 
 class Reply(Record):
     worker: str  # names its own task queue
-    result: JobResult | CheckResult | FailedInstall | BaseMissing | None
+    result: Result | FailedInstall | BaseMissing | None
 
 
 class Setback(Exception):

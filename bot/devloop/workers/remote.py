@@ -14,7 +14,8 @@ from devloop.concurrency import stop_all, uninterrupted
 from devloop.product.objects import ObjectStore
 from devloop.records.base import digest
 from devloop.records.errors import EnvironmentFault
-from devloop.records.jobs import Job, JobResult
+from devloop.records.integration.cases import Playback
+from devloop.records.integration.job import PlayJob
 from devloop.records.proof.checks import CheckJob, CheckResult, InstallFailed
 from devloop.sandbox.scratch import scratch_folder
 from devloop.workers.connection import AT_START_S, Connection
@@ -24,10 +25,11 @@ from devloop.workers.protocol import (
     BaseId,
     BaseMissing,
     FailedInstall,
+    Job,
     Queues,
     Reply,
     Request,
-    RunChecks,
+    RunJob,
     Setback,
     TakeBase,
     own_version,
@@ -75,25 +77,28 @@ class RemoteJobs:
         except Setback as absence:
             raise EnvironmentFault(str(absence)) from absence
 
-    async def run_job(self, job: Job) -> JobResult:
-        """Runs a job on a worker.
-
-        Raises EnvironmentFault if no worker could run it; never for what the job's programs do.
-        """
-        reply = await self._with_retries(lambda: self._send(Request(wanted=job), job.timeout_s))
-        assert isinstance(reply.result, JobResult)
-        return reply.result
-
     async def run_checks(self, store: ObjectStore, job: CheckJob) -> CheckResult:
-        """Runs a recipe on a worker, which installs by itself. Raises InstallFailed, or as `run_job` does."""
+        """Runs a recipe on a worker, which installs by itself. Raises InstallFailed, or as `play` does."""
+        commands = sum(2 + len(each.checks) for each in job.recipe.environments)  # with a build and the tests
+        result = await self._run(store, job, [job.commit], commands * job.timeout_s)
+        assert isinstance(result, CheckResult)
+        return result
+
+    async def play(self, store: ObjectStore, job: PlayJob) -> Playback:
+        """Plays cases on a worker. Raises EnvironmentFault if no worker could; never for what the release does."""
+        commits = [release.commit for release in job.releases]
+        result = await self._run(store, job, commits, len(commits) * job.timeout_s)
+        assert isinstance(result, Playback)
+        return result
+
+    async def _run(self, store: ObjectStore, job: Job, commits: Sequence[str], limit_s: float) -> object:
         repository = digest(os.fsencode(store.path)).removeprefix("sha256:")
-        wanted = RunChecks(repository=repository, base=await _base_id(store, job.base), job=job)
+        wanted = RunJob(repository=repository, base=await _base_id(store, job.base), job=job)
         async with scratch_folder() as scratch:
-            await store.bundle([job.base, job.commit], bundle := scratch / "bundle", have=[job.base])
-            reply = await self._with_retries(lambda: self._send_checks(store, wanted, bundle))
+            await store.bundle([job.base, *commits], bundle := scratch / "bundle", have=[job.base])
+            reply = await self._with_retries(lambda: self._offer(store, wanted, bundle, limit_s))
         if isinstance(reply.result, FailedInstall):
             raise InstallFailed(reply.result.message)
-        assert isinstance(reply.result, CheckResult)
         return reply.result
 
     async def _with_retries(self, attempt: Callable[[], Awaitable[Reply]]) -> Reply:
@@ -109,12 +114,11 @@ class RemoteJobs:
                 await self._roll.wait_for_worker()
         raise EnvironmentFault("\n".join([f"A job was tried {len(causes)} times on workers.", *dict.fromkeys(causes)]))
 
-    async def _send_checks(self, store: ObjectStore, wanted: RunChecks, bundle: Path) -> Reply:
+    async def _offer(self, store: ObjectStore, wanted: RunJob, bundle: Path, limit_s: float) -> Reply:
         """Offers a job until a worker that has its base takes it. Each that lacks the base is sent it."""
-        commands = sum(2 + len(each.checks) for each in wanted.job.recipe.environments)  # with a build and the tests
         supplied = set()
         while True:
-            reply = await self._send(Request(wanted=wanted), commands * wanted.job.timeout_s, bundle)
+            reply = await self._send(Request(wanted=wanted), limit_s, bundle)
             if not isinstance(reply.result, BaseMissing):
                 return reply
             if reply.worker in supplied:
@@ -125,7 +129,7 @@ class RemoteJobs:
             except Setback as setback:
                 raise Setback(f"The repository did not reach the worker {reply.worker}. {setback}") from setback
 
-    async def _supply(self, worker: str, store: ObjectStore, wanted: RunChecks) -> None:
+    async def _supply(self, worker: str, store: ObjectStore, wanted: RunJob) -> None:
         """Sends a worker a base, unless another job has done so meanwhile. What it has of the last one is left out."""
         take = TakeBase(repository=wanted.repository, base=wanted.base)
         async with self._supplying.setdefault((worker, wanted.repository), asyncio.Lock()), scratch_folder() as scratch:

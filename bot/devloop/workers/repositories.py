@@ -1,4 +1,4 @@
-"""Keeps, on a worker, the commits that coordinators have sent, and runs recipes on them."""
+"""Keeps, on a worker, the commits that coordinators have sent, and runs jobs on them."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -11,14 +11,14 @@ import structlog
 from devloop.environments.environments import ENVIRONMENTS_KEPT
 from devloop.product.objects import ObjectStore
 from devloop.records.errors import EnvironmentFault
-from devloop.records.proof.checks import CheckJob, CheckResult, InstallFailed
+from devloop.records.proof.checks import InstallFailed
 from devloop.sandbox.folder_cache import FolderCache
 from devloop.store.redaction import for_log
-from devloop.workers.protocol import BaseId, BaseMissing, FailedInstall, RunChecks, TakeBase
+from devloop.workers.protocol import BaseId, BaseMissing, FailedInstall, Job, Result, RunJob, TakeBase
 
 log = structlog.get_logger()
 
-RunOnStore = Callable[[ObjectStore, CheckJob], Awaitable[CheckResult]]
+RunOnStore = Callable[[ObjectStore, Job], Awaitable[Result]]
 
 _BASES = "bases"  # has an empty file for each base that arrived whole
 
@@ -39,7 +39,7 @@ class Repositories:
                 log.info("Base received", base=request.base[:12], bytes=(await asyncio.to_thread(bundle.stat)).st_size)
             return _missing(folder, request.base)
 
-    async def run_checks(self, request: RunChecks, bundle: Path) -> CheckResult | FailedInstall | BaseMissing:
+    async def run(self, request: RunJob, bundle: Path) -> Result | FailedInstall | BaseMissing:
         async with self._folder(request.repository) as folder:
             if missing := _missing(folder, request.base):
                 return missing

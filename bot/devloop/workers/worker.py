@@ -16,10 +16,8 @@ from temporalio.client import Client
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
-from devloop.api import RunJob
 from devloop.git import GitError
 from devloop.records.errors import EnvironmentFault
-from devloop.records.jobs import Job
 from devloop.records.text import trimmed
 from devloop.sandbox.scratch import scratch_folder
 from devloop.store.redaction import for_log
@@ -31,7 +29,7 @@ from devloop.workers.protocol import (
     Queues,
     Reply,
     Request,
-    RunChecks,
+    RunJob,
     Setback,
     TakeBase,
     own_version,
@@ -47,14 +45,12 @@ _LOOK_S = 15
 
 
 class JobWorker:
-    def __init__(
-        self, server: Server, run_job: RunJob, repositories: Repositories, slots: int, version: str | None = None
-    ) -> None:
+    def __init__(self, server: Server, repositories: Repositories, slots: int, version: str | None = None) -> None:
         self._name = f"{os.getpid()}@{socket.gethostname()}"
         self._id = f"{self._name}-{secrets.token_hex(4)}"  # containers may share a name
         self._connection = Connection(server, self._name)
         self._queues = Queues(server.task_queue, version or own_version())
-        self._run_job, self._repositories, self._slots = run_job, repositories, slots
+        self._repositories, self._slots = repositories, slots
 
     async def run(self) -> NoReturn:
         """Takes jobs until it is cancelled, which gives back those that it has.
@@ -144,11 +140,9 @@ class JobWorker:
 
     async def _carry_out(self, request: Request, bundle: Path | None) -> Reply:
         match request.wanted:
-            case Job() as job:
-                return Reply(worker=self._id, result=await self._run_job(job))
-            case RunChecks() as wanted:
+            case RunJob() as wanted:
                 assert bundle
-                return Reply(worker=self._id, result=await self._repositories.run_checks(wanted, bundle))
+                return Reply(worker=self._id, result=await self._repositories.run(wanted, bundle))
             case TakeBase() as wanted:
                 return Reply(worker=self._id, result=await self._repositories.take_base(wanted, bundle))
 

@@ -25,7 +25,7 @@ def backend_for(profile, model, provider="openai"):
         pass
 
     models = dict.fromkeys(get_args(RoleName), replace(model.choice(provider), api_key=KEY))
-    bare = Sandbox({}, Path()).bare_workspace
+    bare = Sandbox().bare_workspace
     return AcpBackend(profile, models, bare, pacing=Pacing(20, sleep))
 
 
@@ -52,7 +52,7 @@ class Tally:
 
 
 def spec_for(draft=None, *, role="coder", mode="implement", unit_id=None, isolated=True, **fields):
-    workspace = draft and Sandbox({}, draft, isolated=isolated).workspace(draft, code={}, tests=None, packages=[])
+    workspace = draft and Sandbox(isolated=isolated).workspace(draft)
     call = CallKey(role=role, mode=mode, unit_id=unit_id, ordinal=1)
     return SessionSpec(call, "You are a Coder.", **{"meter": Tally(), "workspace": workspace, **fields})
 

@@ -70,7 +70,7 @@ async def _check(checked: Checked, folder: Path, ref: str | None, settings: Sett
 async def _environments(settings: Settings) -> Environments:
     """Puts together only what a check needs, since `wiring` imports the models' libraries, which doubles its time."""
     isolated, rules = settings.sandbox != "none", list(load_plugins([recipes]).recipe_rules.values())
-    await Sandbox({}, settings.cache_dir, isolated=isolated).check()
+    await Sandbox(isolated=isolated).check()
     policy, slots = settings.install_policy, job_slots(settings.max_jobs)
     return Environments(settings.cache_dir, rules, isolated=isolated, policy=policy, slots=slots)
 

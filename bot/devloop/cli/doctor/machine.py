@@ -62,7 +62,7 @@ async def check_sandbox(*, isolated: bool) -> Finding:
     if not isolated:
         return unchecked("sandbox", '`sandbox = "none"` turns it off, so generated code can read your keys')
     try:
-        await Sandbox({}, Path()).check()
+        await Sandbox().check()
     except EnvironmentFault as fault:
         *seen, advice, last_resort = str(fault).splitlines()
         return failed("sandbox", " ".join(seen), f"{advice} {last_resort}")

@@ -45,7 +45,7 @@ def run_evaluation(
         tasks=tasks,
         conditions=conditions,
         services=services,
-        scorer=Scorer(services.plugins.stacks, settings.cache_dir, isolated=conditions.isolated),
+        scorer=Scorer(services.environments),
         open_engine=partial(_watched_engine, progress),
         show=lambda text: progress.print(printable(redact_text(text)).rstrip()),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from devloop.engine.rules.cases import all_cases
 from devloop.proof.evidence import named
 from devloop.records.change.model import Proof
 from devloop.records.change.shipped import ShippedCriterion
@@ -32,7 +33,7 @@ def as_new_software(
     not_proven = [f"{name} is not proven. No test that was seen to fail shows it now." for name in lapsed]
     return shipment.but(
         units=[_proven_unit(state, unit.id, criteria, passing) for unit in change.units],
-        cases_passed=[case.id for case in state.sdd.design.cases if case.id not in result.waived],
+        cases_passed=[case.id for case in all_cases(state.sdd.design) if case.id not in result.waived],
         cases_waived=state.waived(None),
         change=shipped.but(
             criteria=criteria, not_proven=[*not_proven, *shipped.not_proven], workflows=change.workflows

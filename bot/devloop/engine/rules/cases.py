@@ -16,8 +16,8 @@ from devloop.records.text import trimmed
 OLD_DATA = "(the last release's data)"
 
 
-def page_cases(design: Design) -> list[Case]:
-    """Returns a case that opens it for each page that no case opens, and whose address takes no parameter."""
+def all_cases(design: Design) -> list[Case]:
+    """Returns a design's cases, and one more for each page that none of them opens and that takes no parameter."""
     opened = {step.call.partition("?")[0] for case in design.cases for step in case.steps}
     pages = {
         f"OPEN {page.path}": (unit, page) for unit in design.units for page in unit.exports.http if _is_page(unit, page)
@@ -30,7 +30,7 @@ def page_cases(design: Design) -> list[Case]:
                 name += "-2"
             status = next((status for status in ("401", "403") if status in page.responses), 200)  # nobody signed in
             cases[name] = Case(id=name, steps=[{"unit": unit.id, "call": call, "expect": {"status": status}}])
-    return list(cases.values())[len(design.cases) :]
+    return list(cases.values())
 
 
 def case_failures(cases: Sequence[Case], played: Sequence[PlayedCase]) -> list[IntegrationFailure]:

@@ -1,4 +1,4 @@
-"""Drives the job: it starts the release, then runs the test command. It leaves `started` and `trouble` in `OUT_DIR`."""
+"""Starts the release, then runs the test command. It leaves `started` and `trouble` in `OUT_DIR`."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from devloop.sandbox import devloop_job as job
+    from devloop.evaluation.inside import devloop_job as job
 else:
     import devloop_job as job
 

@@ -5,7 +5,7 @@ import sys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from devloop.sandbox import devloop_job as job
+    from devloop.evaluation.inside import devloop_job as job
 else:
     import devloop_job as job
 

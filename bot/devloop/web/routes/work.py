@@ -3,9 +3,13 @@
 from contextlib import suppress
 from typing import TypeVar
 
+from aiohttp import web
+from pydantic import Field
+
 from devloop.records.base import Record
 from devloop.records.bugs import Bug
 from devloop.records.design.model import UnitId
+from devloop.records.integration.cases import IntegrationRunId
 from devloop.records.logs import ChangelogEntry, TimelineEntry
 from devloop.records.messages import Notice
 from devloop.records.triage import Triage
@@ -24,6 +28,11 @@ operations = Operations()
 
 class UnitPath(Record):
     unit_id: UnitId
+
+
+class ScreenshotPath(Record):
+    run_id: IntegrationRunId
+    name: str = Field(pattern=r"^\d{1,3}\.png$")
 
 
 @operations.get(f"{PROJECT}/units")
@@ -45,6 +54,16 @@ def list_unit_runs(project: Opened, path: UnitPath, query: Paging) -> Page[UnitR
 def list_integration_runs(project: Opened, query: Paging) -> Page[IntegrationRun]:
     """List the integration runs, newest first, each with its triage."""
     return newest_first(_run_ids(project.folder), query, lambda run_id: _run(project.folder, IntegrationRun, run_id))
+
+
+@operations.get(f"{PROJECT}/runs/{{run_id}}/screenshots/{{name}}", media_types=["image/png"])
+def get_screenshot(project: Opened, path: ScreenshotPath) -> web.Response:
+    """Get a screenshot of a page, by the name that an integration run gives it."""
+    try:
+        png = project.folder.inside(layout.screenshot(path.run_id, path.name)).read_bytes()
+    except FileNotFoundError:
+        raise not_found(f"screenshot {path.name} in {path.run_id}") from None
+    return web.Response(body=png, content_type="image/png")
 
 
 @operations.get(f"{PROJECT}/bugs")

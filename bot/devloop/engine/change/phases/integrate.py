@@ -11,7 +11,7 @@ from devloop.engine.change.phases.twins import with_twins
 from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import as_failure, claims_for, proven_only_earlier
 from devloop.engine.rules import bugs
-from devloop.engine.rules.cases import OLD_DATA, page_cases, with_fixed_inputs
+from devloop.engine.rules.cases import OLD_DATA, all_cases, with_fixed_inputs
 from devloop.engine.rules.transitions import next_run_id
 from devloop.engine.rules.verdicts import WHOLE_INTEGRATION, WHOLE_RUN
 from devloop.engine.services import ProjectContext
@@ -31,7 +31,7 @@ async def integrate(ctx: ProjectContext) -> None:
     played, cases = Played(_of_recipe(product, verdict), Playback(cases=[])), []
     if verdict.green and (sdd := ctx.state.sdd):
         waived = ctx.state.waived(None)
-        cases = [case for case in (*sdd.design.cases, *page_cases(sdd.design)) if case.id not in waived]
+        cases = [case for case in all_cases(sdd.design) if case.id not in waived]
         played = await play(product, cases, None if OLD_DATA in waived else ctx.state.project.shipped_tag)
         result = await with_twins(product, cases, played.result) if played.result.ok else played.result
         played = Played(result.but(waived=waived), played.playback)

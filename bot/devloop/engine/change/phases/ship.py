@@ -46,7 +46,8 @@ async def ship(ctx: ProjectContext) -> None:
         integration_run=run_id,
         cases_passed=[],
         tried_on_old_data=result.tried_on_old_data,
-        change=shipped.but(not_proven=[*shipped.not_proven, *await lock_warnings(product)]),
+        screenshots=result.screenshots,
+        change=shipped.but(not_proven=[*shipped.not_proven, *await lock_warnings(product), *_not_varied(result)]),
     )
     if ctx.state.project.is_new:
         passing = passing_tests((await product.baseline(shipped.commit)).report, shipped.verdict)
@@ -102,6 +103,12 @@ async def tag_final(ctx: ProjectContext) -> None:
         _note_tag(step, tag, sha)
         step.notify(Notice(kind="ended", headline=headline, tag=tag))
     await update_clone(ctx.objects, ctx.state)
+
+
+def _not_varied(result: IntegrationResult) -> list[str]:
+    return [
+        f"The case {case} passes after a repair, and was not played with other inputs." for case in result.not_varied
+    ]
 
 
 def _note_shipment(step: Step, shipment: Shipment, commit: str) -> None:

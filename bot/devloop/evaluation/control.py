@@ -1,35 +1,39 @@
-"""Serves the socket through which a driver runs its job. A connection carries one line of JSON each way."""
+"""Serves the socket through which hidden tests start and run a release: one line of JSON each way."""
 
 import asyncio
 import json
 import os
+import shlex
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, ValidationError
 
 from devloop.concurrency import uninterrupted
+from devloop.environments.releases.data import Data
+from devloop.environments.releases.stage import DidNotStart, Installation
 from devloop.records.base import Record
-from devloop.sandbox.job_processes import BadRequest, JobProcesses
+from devloop.sandbox.isolation import Mounts
 from devloop.sandbox.process import MAX_OUTPUT
 
 _MAX_COMMANDS = 8
+_Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,200}$")]
+_Value = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=10_000)]
 
 
 class _Request(Record):
-    do: Literal["list", "start", "status", "stop", "logs", "run"]
-    name: str = ""
-    env: dict[str, str] = Field(default_factory=dict)
+    do: Literal["start", "stop", "reset", "log", "run"]
+    env: dict[_Name, _Value] = Field(default_factory=dict, max_length=100)
     args: list[str] = Field(default_factory=list)
     stdin: str = ""
     timeout_s: float = Field(default=60, gt=0, allow_inf_nan=False)
 
 
 class _Control:
-    def __init__(self, processes: JobProcesses) -> None:
-        self._processes = processes
+    def __init__(self, release: Installation, data: Data) -> None:
+        self._release, self._data = release, data
         self._changing = asyncio.Lock()
         self._commands = asyncio.Semaphore(_MAX_COMMANDS)
         self._calls: set[asyncio.Task[None]] = set()
@@ -49,7 +53,7 @@ class _Control:
         for call in self._calls:
             call.cancel()
         await asyncio.gather(*self._calls, return_exceptions=True)
-        await self._processes.stop()
+        await self._release.stop()
 
     def _finished(self, call: asyncio.Task[None]) -> None:
         self._calls.discard(call)
@@ -60,38 +64,37 @@ class _Control:
         with closing(writer), suppress(ConnectionError, asyncio.IncompleteReadError):
             try:
                 reply = {"ok": await self._do(_Request.model_validate_json(await reader.readuntil()))}
-            except (BadRequest, ValidationError, asyncio.LimitOverrunError) as error:
+            except DidNotStart as failure:
+                reply = {"did_not_start": str(failure)}
+            except (ValidationError, asyncio.LimitOverrunError) as error:
                 reply = {"error": str(error)}
             writer.write(json.dumps(reply).encode() + b"\n")
             await writer.drain()
 
     async def _do(self, request: _Request) -> object:
-        match request.do:
-            case "list":
-                return [service.name for service in self._processes.job.services]
-            case "logs":
-                return self._processes.logs()
-            case "status":
-                return await self._processes.exit_code(request.name)
-            case "start":
-                async with self._changing:
-                    return await self._processes.start(request.name, request.env)
-            case "stop":
-                async with self._changing:
-                    await self._processes.stop()
-                    return None
-            case "run":
-                async with self._commands:
-                    return await self._processes.run(request.args, request.stdin, request.env, request.timeout_s)
+        if request.do == "log":
+            return self._release.log
+        if request.do == "run":
+            async with self._commands:
+                command, extra = shlex.join(["./run", *request.args]), Mounts({}, env=request.env)
+                ran, stderr = await self._release.run(command, request.stdin, request.timeout_s, extra)
+            return {"exit_code": ran.exit_code, "timed_out": ran.timed_out, "stdout": ran.output, "stderr": stderr}
+        async with self._changing:
+            await self._release.stop()
+            if request.do == "reset":
+                await self._data.empty()
+            elif request.do == "start":
+                await self._release.start(request.env)
+            return self._release.url
 
 
 @asynccontextmanager
-async def controlled(processes: JobProcesses, socket: Path) -> AsyncIterator[None]:
+async def controlled(release: Installation, data: Data, socket: Path) -> AsyncIterator[None]:
     """Serves the socket while the block runs.
 
-    Afterwards nothing that the driver started is running, and a fault met on its behalf is raised.
+    Afterwards nothing that the tests started is running, and a fault met on their behalf is raised.
     """
-    control = _Control(processes)
+    control = _Control(release, data)
     folder = os.open(socket.parent, os.O_PATH)  # a socket's path has 107 bytes at most, and TMPDIR may be long
     try:
         short = f"/proc/self/fd/{folder}/{socket.name}"
