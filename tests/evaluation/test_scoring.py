@@ -103,7 +103,7 @@ async def test_a_suite_that_hangs_keeps_what_had_passed(task, scorer):
     assert hidden.pass_on_nothing == ["quick", "slow"]
 
 
-async def test_a_command_is_reached_through_run_and_tested_even_if_its_probe_fails(task, score, tmp_path, monkeypatch):
+async def test_a_command_is_tested_through_run_even_if_its_probe_fails(task, score, tmp_path, monkeypatch):
     (deep := tmp_path / ("long" * 30)).mkdir()  # too long for the path of a socket
     monkeypatch.setattr(tempfile, "tempdir", str(deep))
     tests = """

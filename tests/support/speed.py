@@ -58,13 +58,20 @@ def remembered_jobs(monkeypatch):
 
     It is for tests that build the same files again and again, and are not about what the jobs do.
     """
-    run, machine = Environments.run, Environments.machine
+    run, play, machine = Environments.run, Environments.play, Environments.machine
 
     async def run_once(environments, store, job):
         key = digest(await store.tree(job.commit), job.model_dump_json(exclude={"base", "commit", "timeout_s", "env"}))
         key += job.env.get("PYTHONHASHSEED", "")
         if key not in _results or any(root.test.timed_out for root in _results[key].roots):
             _results[key] = await run(environments, store, job)
+        return _results[key]
+
+    async def play_once(environments, store, job):
+        trees = [await store.tree(release.commit) for release in job.releases]
+        key = digest(*trees, job.model_dump_json(exclude={"base": True, "release": {"commit"}, "previous": {"commit"}}))
+        if key not in _results or _results[key].timed_out:
+            _results[key] = await play(environments, store, job)
         return _results[key]
 
     async def machine_once(environments):
@@ -74,4 +81,5 @@ def remembered_jobs(monkeypatch):
         return found
 
     monkeypatch.setattr(Environments, "run", run_once)
+    monkeypatch.setattr(Environments, "play", play_once)
     monkeypatch.setattr(Environments, "machine", machine_once)

@@ -38,7 +38,9 @@ async def play(product: Product, cases: Sequence[Case], previous: str | None = N
     seed = await product.tree(product.head)
     cases = [with_fresh_values(case, seed) for case in cases]
     if old:
-        old = old.but(design=old.design.but(cases=[with_fresh_values(case, old.commit) for case in old.design.cases]))
+        old = old.but(
+            design=old.design.but(cases=[with_fresh_values(case, f"old {seed}") for case in old.design.cases])
+        )
     timeout_s = ctx.state.project.integrator_wallclock_ms / 1000
     task = IntegrationTask(base=product.base.commit, build=build, cases=cases, previous=old, timeout_s=timeout_s)
     try:

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator
 
+from devloop.engine.rules.cases import all_cases
 from devloop.records import events
 from devloop.records.base import FieldOf
 from devloop.records.bugs import Bug, BugStatus
@@ -111,7 +112,7 @@ def _if_gone(state: Snapshot, bug: Bug) -> str | None:
             test for unit in state.units.units if unit.id == bug.unit_id and unit.suite for test in unit.suite.tests
         ]
     else:
-        names = [case.id for case in state.sdd.design.cases]
+        names = [case.id for case in all_cases(state.sdd.design)]
     named_a_test = not (bug.test_name or "").startswith("(")
     return "The test that showed it no longer exists." if named_a_test and bug.test_name not in names else None
 

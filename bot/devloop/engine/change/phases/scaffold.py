@@ -14,6 +14,7 @@ from devloop.engine.change.locks import with_new_locks
 from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import due_requirements
 from devloop.engine.rules import stops
+from devloop.engine.rules.cases import all_cases
 from devloop.engine.rules.revisions import adopt_contract
 from devloop.engine.rules.schedule import generator_inputs
 from devloop.engine.rules.transitions import block, change_unit, leave_draft
@@ -41,6 +42,8 @@ async def scaffold(ctx: ProjectContext) -> None:
         for unit_id, contract in contract_hashes(design).items():
             if step.state.units[unit_id].contract_hash != contract:  # as after an edit to the record
                 adopt_contract(step, unit_id, contract)
+    if any(step.is_in_browser for case in all_cases(design) for step in case.steps):
+        await ctx.services.environments.require_browser()  # before any Coder is paid
     inputs = generator_inputs(ctx.state)
     generated = await generate(product, design)
     try:
