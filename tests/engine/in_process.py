@@ -65,7 +65,7 @@ def _observed(step, tree):
 
 def _module(source, tree, **overrides):
     def load(name, *_):
-        sources = {PurePath(path).stem: code for path, code in tree.items() if path.startswith("src/")}
+        sources = {PurePath(path).stem: code for path, code in tree.items() if "src/" in path}
         if (stem := name.rpartition(".")[2]) not in sources:
             raise ModuleNotFoundError(f"No module named {name!r}")
         return _module(sources[stem], tree)
