@@ -18,7 +18,7 @@ def logs():
 
 
 @pytest.fixture
-def wordy(script, logs):
+def wordy(script, logs, no_clone):
     script["architect/generate"] = words.design()
     script["architect"] = words.patch()
     script["coder"] = words.codes()

@@ -4,9 +4,13 @@ import gc
 import os
 import shutil
 import tempfile
+from unittest.mock import AsyncMock
 
 import pytest
 
+from devloop.engine.change import generated
+from devloop.engine.change.phases import ship
+from devloop.engine.rules import revisions
 from devloop.environments.environments import Environments
 from devloop.records.base import digest
 
@@ -45,6 +49,32 @@ def _no_syncing():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(os, "fsync", lambda _: None)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _documents_rendered_once():
+    """Most builds have the same PRD and design."""
+
+    def once(render):
+        known = {}
+
+        def remembered(*arguments):
+            if (key := repr(arguments)) not in known:
+                known[key] = render(*arguments)
+            return known[key]
+
+        return remembered
+
+    with pytest.MonkeyPatch.context() as patch:
+        for module, name in [(revisions, "render_prd"), (revisions, "render_sdd"), (generated, "product_documents")]:
+            patch.setattr(module, name, once(getattr(module, name)))
+        yield
+
+
+@pytest.fixture
+def no_clone(monkeypatch):
+    """Leaves out `product/`, which takes a fifth of the processes of a build with no linked repository."""
+    monkeypatch.setattr(ship, "update_clone", AsyncMock())
 
 
 @pytest.fixture

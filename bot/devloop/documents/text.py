@@ -9,6 +9,7 @@ from markdown_it.token import Token
 _DEEPEST_MARKUP = 16
 _PICTURES = {code: 0x2400 + code for code in range(0x20) if chr(code) not in "\t\n"} | {0x7F: 0x2421}
 _NO_PICTURE = re.compile("[\x80-\x9f\ud800-\udfff\ufffe\uffff]")
+_CODE_SPANS = MarkdownIt("zero").enable("backticks")
 
 
 def visible(text: str) -> str:
@@ -23,7 +24,7 @@ def spans(text: str) -> list[tuple[str, bool]]:
     """
     if "`" not in text:
         return [(visible(text), False)]
-    [line] = MarkdownIt("zero").enable("backticks").parseInline(visible(text))
+    [line] = _CODE_SPANS.parseInline(visible(text))
     return [(token.content, token.type == "code_inline") for token in line.children or []]
 
 

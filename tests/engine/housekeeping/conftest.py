@@ -34,7 +34,7 @@ def cache_dir(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def plugins(stand_ins):
+def plugins(stand_ins, no_clone):
     return [stand_ins]
 
 
