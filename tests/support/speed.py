@@ -10,9 +10,11 @@ import pytest
 
 from devloop.engine.change import generated
 from devloop.engine.change.phases import ship
+from devloop.engine.engine import Engine
 from devloop.engine.rules import revisions
 from devloop.environments.environments import Environments
 from devloop.records.base import digest
+from devloop.testing.in_process import LooseObjectStore
 
 _MEMORY = "/dev/shm"
 _ROOM_NEEDED = 2 * 2**30
@@ -110,6 +112,7 @@ def remembered_jobs(monkeypatch):
         found, environments._toolchains = _machines[0]
         return found
 
+    monkeypatch.setattr(Engine, "object_store", lambda engine, project: LooseObjectStore(engine.data.objects(project)))
     monkeypatch.setattr(Environments, "run", run_once)
     monkeypatch.setattr(Environments, "play", play_once)
     monkeypatch.setattr(Environments, "machine", machine_once)

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from pydantic import Field
+
 from devloop.records.base import Record
 from devloop.store import damage, files, layout
 from devloop.store.redaction import redact
@@ -13,7 +15,7 @@ class Changes(Record):
     removed: list[str]
     emptied: list[str]
     written: dict[str, bytes]
-    executable: list[str]
+    executable: list[str] = Field(default_factory=list)  # only a step that format 1 left unfinished has any
     appended: dict[str, bytes]
 
     @property

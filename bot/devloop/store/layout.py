@@ -59,30 +59,8 @@ def contract(unit_id: str) -> str:
     return f"units/{unit_id}/contract.json"
 
 
-def code(unit_id: str) -> str:
-    return f"units/{unit_id}/code"
-
-
-def tests(unit_id: str) -> str:
-    return f"units/{unit_id}/tests"
-
-
 def draft(unit_id: str) -> str:
     return f"units/{unit_id}/draft"
-
-
-def draft_code(unit_id: str) -> str:
-    return f"units/{unit_id}/draft/code"
-
-
-def draft_tests(unit_id: str) -> str:
-    """Names the folder of the suite as last accepted. No agent can write there."""
-    return f"units/{unit_id}/draft/tests"
-
-
-def tester_draft(unit_id: str) -> str:
-    """Names the folder where the Tester works, so that a suite half written never counts."""
-    return f"units/{unit_id}/draft/tester"
 
 
 def run(run_id: str, unit_id: str | None = None) -> str:
@@ -134,7 +112,7 @@ def shipment(tag: str) -> str:
 
 
 def product_commit(unit_id: str) -> str:
-    """Returns the file that names the product's commit for a unit of a change."""
+    """Returns the file that names the product's commit for a unit."""
     return f"units/{unit_id}/commit.json"
 
 

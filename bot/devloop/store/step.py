@@ -31,7 +31,6 @@ class Step:
         self._removed: list[str] = []
         self._emptied: list[str] = []
         self._written: dict[str, bytes] = {}
-        self._executable: list[str] = []
         self._appended: dict[str, bytes] = defaultdict(bytes)
 
     def set(self, **parts: FieldOf[Snapshot]) -> None:
@@ -58,10 +57,8 @@ class Step:
         self.set(bugs=self.state.bugs | {bug.id: bug})
         self.append(layout.BUGS, bug)
 
-    def write(self, path: str, content: bytes, *, executable: bool = False) -> None:
+    def write(self, path: str, content: bytes) -> None:
         self._written[path] = content
-        if executable:
-            self._executable.append(path)
 
     def write_tree(self, tree: Tree) -> None:
         self._written.update(tree)
@@ -128,7 +125,6 @@ class Step:
             removed=[*self._removed, layout.ARCHIVED] if is_woken else self._removed,
             emptied=self._emptied,
             written=self._written | records,
-            executable=self._executable,
             appended=self._appended,
         )
 

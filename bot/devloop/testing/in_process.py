@@ -62,7 +62,7 @@ def with_in_process_runs(services: Services, folder: Path) -> Services:
     if not stacks:
         return services
     environments = _Environments(services.environments, {stack.environment.test: stack for stack in stacks}, folder)
-    return replace(services, environments=cast(Environments, environments), object_store=_ObjectStore)
+    return replace(services, environments=cast(Environments, environments), object_store=LooseObjectStore)
 
 
 @dataclass
@@ -165,7 +165,7 @@ class _Files:
         return self.contents.get(path)
 
 
-class _ObjectStore(ObjectStore):
+class LooseObjectStore(ObjectStore):
     """Writes loose objects itself, and answers for the commits that it wrote. All else is left to git."""
 
     def __init__(self, path: Path) -> None:
@@ -185,9 +185,7 @@ class _ObjectStore(ObjectStore):
     async def commit(
         self, parent: str | None, patch: Patch, message: str, author: str, *, when: datetime | None = None
     ) -> str:
-        if (parent or EMPTY_TREE) not in self._commits or not {f.blob for f in patch.written.values()} <= {
-            *self._blobs
-        }:
+        if (parent or EMPTY_TREE) not in self._commits or not all(map(self._load, patch.written.values())):
             return await super().commit(parent, patch, message, author, when=when)
         kept = {
             path: file for path, file in self._commits[parent or EMPTY_TREE][1].items() if path not in patch.removed
@@ -220,12 +218,19 @@ class _ObjectStore(ObjectStore):
         return Patch(written=written, removed=sorted(before.keys() - after.keys()))
 
     async def search(self, commit: str, pattern: str, **options: Any) -> list[Match]:
-        if commit in self._commits and pattern.startswith("^(<{7}"):
-            return []  # only git writes the markers of a conflict
+        is_for_markers = commit in self._commits and pattern.startswith("^(<{7}")
+        if is_for_markers and not any(b"<" * 7 in text or b">" * 7 in text for text in self._blobs.values()):
+            return []
         return await super().search(commit, pattern, **options)
 
     async def keep(self, ref: str, commit: str) -> None:
         files.replace(self.path / "refs/kept" / ref, f"{commit}\n".encode(), verbatim=True)
+
+    def _load(self, file: File) -> bool:
+        """Reads a blob that git wrote, and says whether its content is known now."""
+        if file.blob not in self._blobs and (path := self.path / "objects" / file.blob[:2] / file.blob[2:]).exists():
+            self._blobs[file.blob] = zlib.decompress(path.read_bytes()).partition(b"\0")[2]
+        return file.blob in self._blobs and file.mode in (REGULAR, EXECUTABLE)
 
     def _write_tree(self, entries: Mapping[str, File]) -> str:
         lines, folders = {}, dict[str, dict[str, File]]()

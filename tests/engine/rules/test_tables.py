@@ -7,7 +7,7 @@ from typing import get_args
 import pytest
 from pydantic import ValidationError
 
-from devloop.engine.rules.schedule import gate_open, next_move, ready_units
+from devloop.engine.rules.schedule import next_move, ready_units
 from devloop.records.base import digest
 from devloop.records.bugs import Bug, BugStatus
 from devloop.records.errors import IllegalTransition
@@ -102,19 +102,6 @@ def test_a_bug_does_not_move_without_its_grounds(before, after, lacking):
 def test_units_that_form_no_dag_are_refused(members, problem):
     with pytest.raises(ValidationError, match=problem):
         units(*members)
-
-
-@pytest.mark.parametrize(
-    ("status", "hashes", "is_open"),
-    [
-        ("passed", {"a-be": HASH}, True),
-        ("testing", {"a-be": HASH}, False),
-        ("passed", {"a-be": digest("a newer contract")}, False),
-        ("passed", {"a-be": HASH, "new-be": HASH}, False),
-    ],
-)
-def test_the_gate_opens_when_every_unit_has_passed_under_its_present_contract(status, hashes, is_open):
-    assert gate_open(units(unit(status=status)), hashes) is is_open
 
 
 CURRENT, OUTDATED = Suite(contract_hash=HASH, tests=["a"]), Suite(contract_hash=digest("an older one"), tests=["a"])

@@ -101,7 +101,6 @@ class _Call(Generic[AnswerT, AcceptedT]):
         if not self._resuming:
             forget_call(step, self._key)
             step.remove(layout.todolist(self._key))
-            self._assignment.fill_workspace(step)
         step.put_agent(agent)
         step.log("system", "agent_started", f"{agent.agent} started (unit={agent.unit_id or '-'})", _ref(agent))
         step.emit(events.AgentStarted(*_about(agent)))

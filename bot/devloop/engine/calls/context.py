@@ -21,7 +21,6 @@ from devloop.records.integration.cases import Playback
 from devloop.records.integration.job import PlayJob
 from devloop.records.tasks import Task
 from devloop.store import layout
-from devloop.store.step import Step
 
 LEAST_SILENCE_LIMIT_S = 10.0  # otherwise it is half a call's time, so that one budget serves a slow model
 
@@ -44,7 +43,6 @@ class Assignment(Generic[AnswerT, AcceptedT]):
     workspace: Workspace | None = None
     tools: Sequence[Tool] = ()
     tries: int = 3
-    fill_workspace: Callable[[Step], None] = lambda _: None  # not called if the call is being resumed
 
 
 def refuse_if(problems: Sequence[str]) -> None:

@@ -38,11 +38,6 @@ class Product:
         return self.change.base
 
     @property
-    def start(self) -> str:
-        assert self.change.start
-        return self.change.start
-
-    @property
     def head(self) -> str:
         assert self.change.head
         return self.change.head

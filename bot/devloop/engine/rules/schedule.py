@@ -1,12 +1,11 @@
 """Decides what to do next from the stored state alone. That is why any stop can be resumed."""
 
-from collections.abc import Mapping
 from typing import Literal
 
 from devloop.records.base import digest
 from devloop.records.design.graph import chain_lengths
 from devloop.records.snapshot import Snapshot
-from devloop.records.units import Unit, Units
+from devloop.records.units import Unit
 
 Phase = Literal[
     "ship",
@@ -108,8 +107,3 @@ def settled_units(state: Snapshot) -> set[str]:
     """Lists the units that have passed, and whose tests no change to another's contract has put in doubt."""
     stale = {unit_id for unit_id, built in state.change.built.items() if built.is_stale}
     return {unit.id for unit in state.units.units if unit.status == "passed"} - stale
-
-
-def gate_open(units: Units, contract_hashes: Mapping[str, str]) -> bool:
-    """Says whether every unit of the design has passed, under the contract that the design now holds."""
-    return contract_hashes == {unit.id: unit.contract_hash for unit in units.units if unit.status == "passed"}

@@ -110,12 +110,6 @@ def free_unit(step: Step, unit_id: str, **changes: FieldOf[Unit]) -> None:
     reset_unit(step, unit_id, disputes=0, blamed=False, **changes)
 
 
-def forget_verdict(step: Step, unit_id: str) -> None:
-    """Drops a unit's verdict and the proof of its tests, because a person changed its files."""
-    suite = step.state.units[unit_id].suite
-    change_unit(step, unit_id, verdict=None, suite=suite and suite.but(proven=False))
-
-
 def change_unit(step: Step, unit_id: str, **changes: FieldOf[Unit]) -> None:
     step.put_unit(step.state.units[unit_id].but(**changes))
 
