@@ -10,6 +10,7 @@ from devloop.environments.environments import Environments
 from devloop.environments.policy import InstallPolicy
 from devloop.product.objects import ObjectStore
 from devloop.proof.report import read_report
+from devloop.records.integration.job import PlayJob, Release
 from devloop.records.proof.checks import CheckJob
 from devloop.records.proof.recipe import Recipe
 from devloop.testing.driver import Driver
@@ -17,7 +18,7 @@ from devloop.testing.script import DONE
 from devloop.testing.scripted import reply, submit, write
 from devloop_plugins.recipes import devloop_recipe_rules
 from devloop_plugins.stacks.node import NodeStack
-from tests.stacks.examples import unit
+from tests.stacks.examples import case, unit
 from tests.stacks.shapes import APP, COMMAND, PAGES, ROUTES, STORE, design
 
 pytestmark = pytest.mark.extended
@@ -103,7 +104,7 @@ async def test_a_go_command_of_two_units_ships_proven_and_works_in_a_clone(engin
 
 
 @pytest.mark.timeout(600)
-async def test_a_typescript_web_app_is_tested_by_the_recipe_that_the_rules_find(tmp_path, cache_dir):
+async def test_a_typescript_web_app_is_tested_by_the_rules_recipe_and_starts_without_its_tools(tmp_path, cache_dir):
     environments = Environments(cache_dir, devloop_recipe_rules(), policy=InstallPolicy(is_shared=True))
     plan = design("node", STORE, PAGES, ROUTES, APP, framework="express")
     scaffold, store = NodeStack().scaffold(plan, await environments.machine()), ObjectStore(tmp_path / "a.git")
@@ -129,3 +130,12 @@ async def test_a_typescript_web_app_is_tested_by_the_recipe_that_the_rules_find(
     assert lint.exit_code
     assert "supertest" in lint.output
     assert types.output.count("error") == types.output.count("unwritten") == 1
+
+    release = Release(commit=commit, recipe=Recipe(environments=scaffold.environments[:1], source="rules"), health="/")
+    steps = case("uses", {"call": "POST /api/notes", "body": {"title": "a"}}, "GET /api/notes", "GET /rarely")
+    [played] = (
+        await environments.play(store, PlayJob(base=commit, release=release, cases=[steps], timeout_s=200))
+    ).cases
+
+    assert [step.status for step in played.steps] == [200, 200, 500], played.log
+    assert "Cannot find package 'supertest'" in played.log

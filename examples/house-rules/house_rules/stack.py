@@ -11,13 +11,14 @@ _RUN = b"""#!/bin/sh
 exec sh "$(dirname "$0")/main.sh" "$@"
 """
 _TEST = b"""#!/bin/sh
-# Runs each script in tests/, and reports in TAP.
+# Runs each script in tests/, and reports in TAP. Each failure is marked as that of an assertion.
 cd "$(dirname "$0")" || exit
 count=0 status=0
 for test in tests/*.sh; do
   count=$((count + 1))
   if sh -e "$test" >&2; then result=ok; else result="not ok" status=1; fi
   echo "$result $count - $(basename "$test" .sh)"
+  [ "$result" = ok ] || printf '  ---\\n  operator: assert\\n  ...\\n'
 done
 echo "1..$count"
 exit $status
