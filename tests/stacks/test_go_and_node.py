@@ -182,16 +182,30 @@ def test_guides_say_only_what_the_design_uses(shape, said, unsaid):
 ALL_SHAPES = SHAPES | {f"python {name}": plan for name, (plan, _) in test_python.SHAPES.items()}
 
 
-@pytest.mark.parametrize("plan", ALL_SHAPES.values(), ids=ALL_SHAPES)
-async def test_the_rules_find_a_scaffolds_recipe_even_without_its_workflow(plan):
+@pytest.mark.parametrize(
+    ("shape", "folder"),
+    [
+        *((shape, "") for shape in ALL_SHAPES),
+        *((shape, "devloop-issue-2/") for shape in ("go react", "node fastify", "python react")),
+    ],
+)
+async def test_the_rules_find_a_scaffolds_recipe_even_without_its_workflow(shape, folder):
+    plan = ALL_SHAPES[shape]
     scaffold = stack_of(plan).scaffold(plan, MACHINE)
     files = {path: text for path, text in texts(plan).items() if not path.startswith(".github/")}
     locks = dict.fromkeys(scaffold.locks, 'name = "ruff"\nname = "deptry"\n')
+    placed = {folder + path: text for path, text in (files | locks).items()}
 
-    found, *_ = await find_recipes(Files(files | locks), devloop_recipe_rules(), MACHINE)
+    found, *_ = await find_recipes(Files(placed), devloop_recipe_rules(), MACHINE)
 
     def essentials(each):
-        return each.root, each.services, each.browser, len(each.checks), "$JUNIT_XML" in each.test
+        return (
+            f"{each.root}/".removeprefix(folder).strip("./"),
+            each.services,
+            each.browser,
+            len(each.checks),
+            "$JUNIT_XML" in each.test,
+        )
 
     assert list(map(essentials, found.environments)) == list(map(essentials, scaffold.environments))
     assert [bool(each.build) for each in found.environments[1:]] == [bool(e.build) for e in scaffold.environments[1:]]

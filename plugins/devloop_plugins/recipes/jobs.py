@@ -46,7 +46,8 @@ def servers(folder: Folder, packages: Collection[str], runs_tests: re.Pattern[st
     jobs = list(testing_jobs(folder, runs_tests))
     started = [each for job in jobs for each in _containers(job)]
     for path in (path for path in folder.texts if COMPOSE.fullmatch(path)):
-        if posixpath.dirname(path) in ("", folder.root, "test", "tests", "docker"):
+        place = posixpath.dirname(path)
+        if place in ("", "test", "tests", "docker") or f"{folder.root}/".startswith(f"{place}/"):
             started += _containers(folder.at(".").data(path))
     found: dict[Service, dict[str, Any]] = {}
     for name, image in _IMAGES.items():

@@ -11,7 +11,7 @@ from devloop_plugins.recipes.folder import CI, COMPOSE, Folder
 
 _MAX_CI_FILES = 100
 
-PROJECT_FOLDER = re.compile(r"devloop-(([^/]+-)?issue-\d+|p-[a-z0-9]{6})(-[^/]+)?")  # which has a rule of its own
+PROJECT_FOLDER = re.compile(r"devloop-(([^/]+-)?issue-\d+|p-[a-z0-9]{6})(-[^/]+)?")
 # What lies in such a folder is neither a project of the repository nor a part of its suite.
 ASIDE = re.compile(
     r"_?(examples?|samples?|demos?|docs?|tutorials?|templates?|bench(marks?)?|vendor(ed)?|third[-_]?party|extern(al)?)"
@@ -31,7 +31,11 @@ def find_roots(paths: Iterable[str], manifests: Collection[str]) -> list[str]:
 
 def is_aside(folder: str) -> bool:
     """Tells whether a folder's manifest is an example's, a fixture's or someone else's."""
-    return any(pattern.fullmatch(part) for part in folder.split("/") for pattern in (ASIDE, TEST_FOLDER, _DATA))
+    parts = folder.split("/")
+    # Software that was started in a folder is a project, unless it is of the kind that has a rule of its own.
+    if PROJECT_FOLDER.fullmatch(parts[0]) and parts[1:2] not in (["runtime"], ["units"]):
+        parts = parts[1:]
+    return any(pattern.fullmatch(part) for part in parts for pattern in (ASIDE, TEST_FOLDER, _DATA))
 
 
 def paths_under(paths: Iterable[str], root: str) -> list[str]:

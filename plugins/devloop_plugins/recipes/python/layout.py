@@ -23,7 +23,7 @@ def projects(top: Folder) -> list[Folder]:
     for path in top.paths:
         root, name = posixpath.split(path)
         if name in (*_PACKAGING, *_APPLICATION) and not top.has(posixpath.join(root, "__init__.py")):
-            if is_aside(root):
+            if is_aside(root) or (root and top.has(f"{root}/runtime/units.json")):
                 continue
             data = top.data(path) if name == "pyproject.toml" else {}
             if name == "setup.py" or data.keys() & {"project", "build-system"} or table(data, "tool", "poetry"):
