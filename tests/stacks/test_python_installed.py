@@ -7,14 +7,16 @@ from pathlib import Path
 import pytest
 from lxml import etree
 
-from devloop.api import EnvironmentFault, Machine
+from devloop.api import EnvironmentFault, Machine, PlayJob
+from devloop.engine.rules.cases import case_failures
 from devloop.environments.environments import Environments
 from devloop.environments.policy import InstallPolicy
 from devloop.product.objects import ObjectStore
+from devloop.records.integration.job import Release
 from devloop.records.proof.checks import CheckJob, InstallFailed
 from devloop.records.proof.recipe import Recipe
 from devloop_plugins.stacks.python import PythonStack
-from tests.stacks.examples import design, unit
+from tests.stacks.examples import case, design, unit
 
 NOTES = Path(__file__).with_name("notes")
 COMMAND = unit("cli-be", "command", summary="Keeps notes.")
@@ -72,6 +74,15 @@ async def test_a_web_app_is_tested_against_real_servers_and_in_a_real_browser(tm
         assert words in failed["meets broken scripts"]
     assert "locator.fill: Timeout" in failed["fills a disabled input"]
     assert b"resolved" not in await (await store.files(job.commit)).read("web/package-lock.json")
+
+    add = [{"call": "FILL Title", "body": "a"}, {"call": "CLICK Add", "expect": {"status": 200, "text": "Add a"}}]
+    cases = [case("adds", "OPEN /", *add), case("rarely", "GET /api/version"), case("broken", "OPEN /broken.html")]
+    release = Release(commit=job.commit, recipe=job.recipe, health="/health")
+    playback = await environments.play(store, PlayJob(base=job.base, release=release, cases=cases, timeout_s=200))
+
+    rarely, broken = case_failures(cases, playback.cases)
+    assert "No module named 'packaging'" in rarely.stderr_excerpt
+    assert "undeclared is not defined" in broken.mismatch
 
 
 @pytest.mark.extended

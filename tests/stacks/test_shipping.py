@@ -1,252 +1,82 @@
-"""Whole projects through the real engine, with only the model scripted, and then used from a clean clone."""
+"""A whole project through the real engine, stack and Integrator, which is then used from a clean clone."""
 
-from contextlib import asynccontextmanager
-from textwrap import dedent
-
-import aiohttp
 import pytest
-from playwright.async_api import expect
-from tests.stacks.node import examples as in_node
-from tests.stacks.node.examples import PAGE, suite
 
-from devloop.api import DesignPatch, Exports, PrdRevision
+from devloop.api import DesignPatch, Diagnosis, PrdRevision
 from devloop.testing.driver import Driver
 from devloop.testing.script import DONE
 from devloop.testing.scripted import reply, write
-from tests.stacks import examples as in_python
-from tests.stacks.examples import node_unit, unit
+from tests.stacks.examples import design, unit
 from tests.support import shell
-from tests.support.browser import browser
 
-FLASK_ROUTES = """
-    import os, sqlite3
-    from contextlib import closing
-    from flask import request
+CODE = "src/note_book/__main__.py"
+NOTES = """
+import importlib, os, sqlite3, sys
 
-    def query(sql, *values):
-        with closing(sqlite3.connect(os.environ["DATA_DIR"] + "/notes.db")) as db, db:
-            db.execute("CREATE TABLE IF NOT EXISTS notes (title)")
-            return db.execute(sql, values).fetchall()
-
-    def mount(app):
-        @app.get("/notes")
-        def notes():
-            return [{"title": title} for (title,) in query("SELECT title FROM notes")]
-
-        @app.post("/notes")
-        def add():
-            query("INSERT INTO notes VALUES (?)", request.json["title"])
-            return request.json, 201
+with sqlite3.connect({place}) as db:
+    db.execute("CREATE TABLE IF NOT EXISTS notes ({columns})")
+    {first}
+    if sys.argv[1] == "add":
+        db.execute("INSERT INTO notes (title) VALUES (?)", sys.argv[2:])
+    elif sys.argv[1] == "list":
+        for row in db.execute("SELECT {columns} FROM notes"):
+            print(*row)
+# ruff: noqa
 """
-FLASK_ENTRY = """
-    import os, flask, notes_be
-
-    app = flask.Flask(__name__, static_folder=os.environ["NOTES_FE_DIR"], static_url_path="")
-    notes_be.mount(app)
-    app.get("/")(lambda: app.send_static_file("index.html"))
-    app.run(os.environ["HOST"], int(os.environ["PORT"]))
-"""
-NODE_ENTRY = """
-    import { readFile } from "node:fs/promises";
-    import { createServer, request as send } from "node:http";
-
-    const TYPES = { html: "text/html", css: "text/css", js: "text/javascript" };
-
-    createServer(async (request, response) => {
-      const { url, method, headers } = request;
-      if (url === "/notes") {
-        const relay = (reply) => reply.pipe(response.writeHead(reply.statusCode, reply.headers));
-        return request.pipe(send(process.env.NOTES_BE_URL + url, { method, headers }, relay));
-      }
-      const [name, type] = (url === "/" ? "index.html" : url).match(/\\w+\\.(\\w+)$/) ?? [];
-      const content = await readFile(`${import.meta.dirname}/public/${name}`).catch(() => null);
-      response.writeHead(content ? 200 : 404, { "Content-Type": TYPES[type] ?? "text/plain" }).end(content);
-    }).listen(process.env.PORT, process.env.HOST);
-"""
-API_TEST = """
-    def test_ac1_keeps_a_note(api):
-        api.post("/notes", json={"title": "a"})
-        assert [note["title"] for note in api.get("/notes").json()] == ["a"]
-"""
-PAGE_TEST = suite("""
-    test("AC1 shows a note that was added", async () => {
-      await page.open("/");
-      await page.fill("#title", "Buy milk");
-      await page.click("#add");
-      assert.deepEqual(page.texts("#notes li"), ["Buy milk"]);
-    });
-""")
-NOTES_ROUTES = [("GET", "/notes", "200"), ("POST", "/notes", "201")]
-NOTES_STEPS = [
-    {"unit": "notes-fe", "call": "GET /", "expect": {"status": 200, "json": {"$pattern": "app.js"}}},
-    {"unit": "notes-be", "call": "POST /notes", "body": {"title": "a"}, "expect": {"status": 201}},
-    {"unit": "notes-be", "call": "GET /notes", "expect": {"status": 200, "json": [{"title": "a"}]}},
+KEPT = 'os.environ["DATA_DIR"] + "/notes.db"'
+MIGRATE = 'db.execute("SELECT * FROM notes").description[1:] or db.execute("ALTER TABLE notes ADD done")'
+STEPS = [
+    {"unit": "cli-be", "call": "$ ./run add {{word1}}", "expect": {"status": 0}},
+    {"unit": "cli-be", "call": "$ ./run list", "expect": {"status": 0, "stdout": {"$pattern": "^{{word1}}.*\\n$"}}},
 ]
 
 
-def exporting(subject, *routes):
-    http = [{"method": method, "path": path, "responses": {status: {}}} for method, path, status in routes]
-    return subject.but(exports=Exports(http=http))
+def notes(place=KEPT, columns="title", first=""):
+    return reply(write(CODE, NOTES.format(place=place, columns=columns, first=first)), DONE)
 
 
-def by_unit(folders):
-    def answer(request):
-        return reply(*(write(path, dedent(text)) for path, text in folders[request.call.unit_id].items()), DONE)
-
-    return answer
-
-
-@pytest.fixture
-def ship(engine, script, tmp_path):
-    """Gives the project, and a clone of its tag."""
-
-    async def ship(units, steps, code, tests, **conventions):
-        cases = [{"id": "journey", "requirements": ["R1"], "steps": steps}]
-        script["architect/generate"] = in_python.design(*units, cases=cases, **conventions)
-        script["coder"], script["tester"] = by_unit(code), by_unit(tests)
-        project = await Driver.build(engine)
-        assert project.outcome == "shipped", project.told
-        project.git("clone", "--quiet", "--branch", "shipped-v1-1", ".", str(tmp_path / "clone"))
-        return project, tmp_path / "clone"
-
-    return ship
-
-
-def person_runs(*argv, cwd, **options):
-    return shell.run(*argv, cwd=cwd, PATH=shell.path_without_devloop(), **options)
-
-
-@asynccontextmanager
-async def serving(clone):
-    port = shell.free_port()
-    async with shell.started("./run", cwd=clone, PORT=port, PATH=shell.path_without_devloop()) as process:
-        async with aiohttp.ClientSession() as session:
-            await shell.until_serving(process, session, url := f"http://127.0.0.1:{port}/")
-        yield url
-
-
-async def assert_the_page_keeps_a_note(clone):
-    async with serving(clone) as url, browser() as chromium:
-        page, errors = await chromium.new_page(), []
-        page.on("pageerror", lambda error: errors.append(error))
-        await page.goto(url)
-        await page.get_by_label("Title").fill("<b>牛乳</b>")
-        await page.get_by_role("button", name="Add").click()
-        await expect(page.get_by_role("listitem")).to_have_text(["<b>牛乳</b>"], timeout=60_000)
-        await page.reload()
-        await expect(page.get_by_role("listitem")).to_have_text(["<b>牛乳</b>"], timeout=60_000)
-        assert errors == []
+def lists(*lines, name="ac1_lists"):
+    test = f"def test_{name}(cli):\n    cli('add', 'a')\n    assert cli('list').stdout.split() == {list(lines)}\n"
+    return reply(write("tests/test_notes.py", test), DONE)
 
 
 @pytest.mark.extended
-@pytest.mark.timeout(900)
-async def test_a_python_entry_serves_node_pages_that_call_a_python_back_end(ship, script, model):
-    units = [
-        exporting(unit("notes-be"), *NOTES_ROUTES),
-        exporting(node_unit("notes-fe", "pages", needs=["notes-be"]), ("GET", "/", "200")),
-        unit("app-be", "service", needs=["notes-be", "notes-fe"], health="/"),
-    ]
-    forgetful = PAGE | {"public/app.js": PAGE["public/app.js"].replace("await save(note);", "")}
-    code = {"notes-be": {"notes_be.py": FLASK_ROUTES}, "notes-fe": forgetful, "app-be": {"app_be.py": FLASK_ENTRY}}
-    serves = "def test_ac1_serves_the_script(api):\n    assert api.get('/app.js').status_code == 200"
-    tests = {
-        "notes-be": {"test_it.py": API_TEST},
-        "notes-fe": {"it.test.mjs": PAGE_TEST},
-        "app-be": {"test_it.py": serves},
-    }
-    script["coder/retry"] = by_unit({"notes-fe": PAGE})
+@pytest.mark.timeout(600)
+async def test_what_passes_its_tests_but_would_fail_its_user_is_repaired_before_it_ships(engine, script, tmp_path):
+    command = unit("cli-be", "command")
+    script["architect/generate"] = design(command, cases=[{"id": "keeps", "requirements": ["R1"], "steps": STEPS}])
+    script["coder/implement"] = notes(place='"notes.db"')
+    script["coder/repair"] = [notes(first='importlib.import_module("packaging")'), notes()]
+    script["tester"] = lists("a")
+    script["bug-triager"] = Diagnosis(
+        root_cause="It fails for its user.",
+        category="impl_bug",
+        affected_units=["cli-be"],
+        proposed_sdd_patch=None,
+        confidence=1,
+        evidence=[f"{CODE}: import importlib"],
+    )
+    project = await Driver.build(engine)
+    assert project.outcome == "shipped", project.told
 
-    project, clone = await ship(units, NOTES_STEPS, code, tests, framework="flask", packages=["flask>=3"])
+    criterion = {"id": "AC2", "text": "A note has a state."}
+    script["pm/incremental"] = PrdRevision(change="States", background="Notes can be done.")
+    script["architect/revise"] = DesignPatch(
+        summary="States", amended_units=[{"id": "cli-be", "acceptance": [criterion]}]
+    )
+    script["tester"] = lists(
+        "a", "None", name="ac1_lists(cli):\n    assert cli('list').returncode == 0\n\n\ndef test_ac2_states"
+    )
+    script["coder/revise"] = notes(columns="title, done")
+    script["coder/repair"] = notes(columns="title, done", first=MIGRATE)
+    await project.say("Give each note a state.")
 
-    failures = [result["first_failure"] for result in project.events("unit.result") if not result["ok"]]
-    assert failures == ['it.test.mjs::AC1 shows a note that was added: expected ["Buy milk"], got []']
-    assert {request.call.unit_id for request in model.requests if "NOTES_FE_DIR" in request.prompt} == {"app-be"}
-    await assert_the_page_keeps_a_note(clone)
-    assert not (clone / ".node").exists(), "only its tests need Node"
-    tested = await person_runs("./test", cwd=clone)
-    assert (tested.code, tested.out.count("1 passed")) == (0, 3), tested.out + tested.err
-    assert (await person_runs("git", "status", "--porcelain", cwd=clone)).out == ""
-    assert "://" not in (clone / "runtime/node/package-lock.json").read_text()
-
-
-@pytest.mark.extended
-@pytest.mark.timeout(900)
-async def test_feedback_puts_a_node_entry_with_a_page_in_front_of_a_shipped_python_service(ship, script):
-    back = exporting(unit("notes-be", "service", health="/notes"), *NOTES_ROUTES)
-    front = exporting(node_unit("notes-fe", "service", needs=["notes-be"], health="/"), ("GET", "/", "200"))
-    code = {"notes-be": {"notes_be.py": in_python.NOTES_SERVICE}, "notes-fe": {"notes_fe.mjs": NODE_ENTRY, **PAGE}}
-    tests = {"notes-be": {"test_it.py": API_TEST}, "notes-fe": {"it.test.mjs": PAGE_TEST}}
-    project, clone = await ship([back], NOTES_STEPS[1:], code, tests)
-    script["pm/incremental"] = PrdRevision(change="A page", background="People want a page.")
-    cases = [{"id": "page", "steps": NOTES_STEPS[:1]}]
-    script["architect/revise"] = DesignPatch(summary="A page", units=[front], entry=front.id, cases=cases)
-
-    await project.say("Add a page, served by Node.")
-
-    assert project.tags[-1] == "shipped-v2-2", project.told
-    assert project.calls("coder") == [("implement", "notes-be"), ("implement", "notes-fe")]
-    assert (await person_runs("git", "pull", "--quiet", "origin", "shipped-v2-2", cwd=clone)).code == 0
-    await assert_the_page_keeps_a_note(clone)
-
-
-@pytest.mark.parametrize(
-    ("make", "code", "tests"),
-    [
-        pytest.param(
-            unit,
-            {"count_be.py": in_python.COUNT_COMMAND},
-            {"test_it.py": "def test_ac1_counts(cli):\n    assert cli.run('-', stdin='a b').stdout == '2\\n'"},
-            id="python",
-        ),
-        pytest.param(
-            node_unit,
-            {"count_be.mjs": in_node.COUNT_COMMAND},
-            {"it.test.mjs": suite('test("AC1 needs a file", async () => assert.equal((await cli.run()).status, 2));')},
-            id="node",
-            marks=pytest.mark.extended,
-        ),
-    ],
-)
-async def test_a_command_line_tool_ships(ship, tmp_path, make, code, tests):
-    steps = [
-        {"call": "$ echo a b > in.txt && ./run in.txt", "expect": {"status": 0, "stdout": "2\n"}},
-        {"call": "$ ./run -", "body": "{{step1}} more words", "expect": {"status": 0, "stdout": "3\n"}},
-    ]
-    steps = [{"unit": "count-be", **step} for step in steps]
-
-    await ship([make("count-be", "command")], steps, {"count-be": code}, {"count-be": tests})
-
-    (tmp_path / "words.txt").write_text("one two three four")
-    assert await person_runs("clone/run", "words.txt", cwd=tmp_path) == shell.Ended(0, "4\n", "")
-
-
-@pytest.mark.parametrize(
-    ("make", "code", "tests", "call", "program"),
-    [
-        pytest.param(
-            unit,
-            {"sum_db.py": "def add(a, b):\n    return a + b"},
-            {"test_it.py": "import sum_db\ndef test_ac1_adds():\n    assert sum_db.add(1, 1) == 2"},
-            "python -c",
-            "from sum_db import add; print(add(2, 3))",
-            id="python",
-        ),
-        pytest.param(
-            node_unit,
-            {"sum_db.mjs": "export const add = (a, b) => a + b;"},
-            {"it.test.mjs": suite('import { add } from "sum_db";\ntest("AC1", () => assert.equal(add(1, 1), 2));')},
-            "node -e",
-            "import { add } from 'sum_db'; console.log(add(2, 3))",
-            id="node",
-            marks=pytest.mark.extended,
-        ),
-    ],
-)
-async def test_a_library_ships(ship, tmp_path, make, code, tests, call, program):
-    steps = [{"unit": "sum-db", "call": f'$ {call} "{program}"', "expect": {"status": 0, "stdout": "5\n"}}]
-
-    _, clone = await ship([make("sum-db", api=["add(a, b)"])], steps, {"sum-db": code}, {"sum-db": tests})
-
-    assert "./run SCRIPT" in (clone / "README.md").read_text()
-    (tmp_path / "mine.mjs").write_text(program)  # Python doesn't mind the name
-    assert await person_runs("clone/run", "mine.mjs", cwd=tmp_path) == shell.Ended(0, "5\n", "")
+    assert project.tags == ["shipped-v1-1", "shipped-v2-2"], project.told
+    failures = [failure for run in project.events("integration.result") for failure in run["failures"]]
+    said = [f"{failure['mismatch']} {failure['stderr_excerpt']}" for failure in failures]
+    causes = ["unable to open database file", "No module named 'packaging'", "no such column: done"]
+    assert [cause in words for cause, words in zip(causes, said, strict=True)] == [True] * 3, said
+    assert "on data that the last release wrote" in said[2]
+    clone, person = project.clone(tmp_path / "clone"), {"PATH": shell.path_without_devloop()}
+    used = await shell.run("sh", "-c", f"{clone}/run add milk && {clone}/run list", cwd=tmp_path, **person)
+    assert (used.code, used.out) == (0, "milk None\n"), used.err

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from yarl import URL
 
+from devloop.store import files, layout
 from devloop.store.files import read_folder
 from devloop.web.differences import hunks
 from tests.support.words import UNIT
@@ -57,8 +58,8 @@ async def test_no_file_of_the_folder_is_served_as_it_lies_there(api, past):
 async def test_no_spelling_of_a_path_reaches_another_file(api, past):
     project, up = f"{PROJECTS}/{past.id}", "../" * 5
     spellings = [up, up.replace("/", "%2F"), up.replace(".", "%2e"), up.replace("/", "%5C"), up.replace(".", "%252e")]
-    files = [*(f"{way}api-token" for way in spellings), "../project.json", str(api.access.file), "index.html%00"]
-    paths = [f"{base}/{file}" for file in files for base in (f"{project}/documents/prd/1", "/static")]
+    names = [*(f"{way}api-token" for way in spellings), "../project.json", str(api.access.file), "index.html%00"]
+    paths = [f"{base}/{file}" for file in names for base in (f"{project}/documents/prd/1", "/static")]
     paths += [f"{project}/units/..%2F..%2Fintegration/runs", f"{project}/units/*/runs", f"{PROJECTS}/p-*"]
     paths += [f"{project}/documents/..%2Fprd/1/index.html", f"{PROJECTS}/..%2Fprojects%2F{past.id}", f"{project}%0A"]
 
@@ -121,3 +122,13 @@ def test_taking_away_and_adding_what_the_hunks_say_gives_the_new_lines(old, new)
     removed, added = ([f"{line.text}\n" for line in lines if line.op == op] for op in ("removed", "added"))
 
     assert (sorted(old + added), bool(lines)) == (sorted(new + removed), old != new)
+
+
+async def test_a_screenshot_is_served_by_its_run_and_name(api, past):
+    run = "run-int-20260513-0001"
+    files.replace(past.root / layout.screenshot(run, "1.png"), b"\x89PNG\xff")
+
+    async with api.http.get(f"{PROJECTS}/{past.id}/runs/{run}/screenshots/1.png") as reply:
+        assert (reply.content_type, await reply.read()) == ("image/png", b"\x89PNG\xff")
+    await api.get(f"{PROJECTS}/{past.id}/runs/{run}/screenshots/2.png", 404)
+    await api.get(f"{PROJECTS}/{past.id}/runs/{run}/screenshots/project.json", 400)

@@ -3,19 +3,26 @@
 import asyncio
 import os
 import re
-import signal
+import socket
 import subprocess
 import time
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from devloop.api import Job, Program
+from devloop.api import CommandResult, Environment
+from devloop.product.objects import ObjectStore
+from devloop.records.proof.checks import CheckJob, CheckResult, RootResult
+from devloop.records.proof.recipe import Recipe
+from devloop.workers.connection import Connection
 from devloop.workers.repositories import Repositories
 from devloop.workers.worker import JobWorker
 from tests.support import shell
 from tests.support.tools import conda_program
+
+# It ends with whatever a test puts in its temporary folder.
+WAITS = "cd $TMPDIR; touch waiting; until [ -s word ]; do sleep 0.1; done; cat word"
 
 
 @contextmanager
@@ -27,12 +34,17 @@ def running_temporal(home, *options, port=None):
     with subprocess.Popen(command, **quiet) as process:
         try:
             ready = [program, "operator", "namespace", "describe", "-n", "default", "--address", f"127.0.0.1:{port}"]
-            while subprocess.run(ready, **quiet).returncode:
+            while not _listens(port) or subprocess.run(ready, **quiet).returncode:
                 assert process.poll() is None, "Temporal did not start"
                 time.sleep(0.2)
             yield f"127.0.0.1:{port}", process
         finally:
             process.kill()
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def settings_of(server):
@@ -53,8 +65,8 @@ class WorkerProcess:
         return re.findall(rf"Job {what} .*job=(\S+)", self.log)
 
     def running(self):
-        """The files of each driver that is in a sandbox now."""
-        return list(self.home.glob("tmp/devloop-job-*/program-0"))
+        """The temporary folder of each job that has come to `WAITS`."""
+        return [path.parent for path in self.home.glob("cache/environments/devloop-job-*/tmp/waiting")]
 
     def signal(self, number):
         self.process.send_signal(number)
@@ -63,30 +75,25 @@ class WorkerProcess:
 @asynccontextmanager
 async def running_worker(server, home, *arguments, **env):
     home.mkdir()
-    with TemporaryDirectory() as temporary, (home / "log").open("wb") as log:
-        (home / "tmp").symlink_to(temporary)  # the path of a socket must be short
-        env = shell.environment(
-            **{"DEVLOOP_CACHE_DIR": home / "cache", "TMPDIR": temporary, **settings_of(server), **env}
-        )
-        process = await asyncio.create_subprocess_exec(
-            shell.DEVLOOP, "worker", *arguments, cwd=home, env=env, stdout=log, stderr=log, start_new_session=True
-        )
+    (home / "log").touch()
+    env = {"DEVLOOP_CACHE_DIR": home / "cache", **settings_of(server), **env}
+    async with shell.started(shell.DEVLOOP, "worker", *arguments, cwd=home, prepare=_write_to_log, **env) as process:
         worker = WorkerProcess(process, home)
-        try:
-            await until(lambda: "Taking jobs" in worker.log or process.returncode is not None)
-            assert process.returncode is None, worker.log
-            yield worker
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            await process.wait()
+        await until(lambda: "Taking jobs" in worker.log or process.returncode is not None)
+        assert process.returncode is None, worker.log
+        yield worker
+
+
+def _write_to_log():
+    for stream in (1, 2):
+        os.dup2(os.open("log", os.O_WRONLY | os.O_APPEND), stream)
 
 
 @asynccontextmanager
-async def worker_here(server, run_job, version=None, run_checks=None):
+async def worker_here(server, run, version=None, slots=2):
     """In this process, for a test that decides what the worker does."""
     with TemporaryDirectory() as cache:
-        worker = JobWorker(server, run_job, Repositories(Path(cache), run_checks), 2, version)
+        worker = JobWorker(server, Repositories(Path(cache), run), slots, version)
         task = asyncio.create_task(worker.run())
         try:
             yield
@@ -98,9 +105,52 @@ async def worker_here(server, run_job, version=None, run_checks=None):
 async def until(condition):
     async with asyncio.timeout(200):
         while not (found := condition()):
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(0.05)
     return found
 
 
-def shell_job(script, *, files=None, **more):
-    return Job(packages=[], driver=Program(argv=["sh", "-c", script], files=files or {}), timeout_s=250, **more)
+async def kept(server, query=""):
+    """Lists the ids of the activities that Temporal has on this test's queues."""
+    client = await Connection(server).check()
+    listed = client.list_activities(f"TaskQueue STARTS_WITH '{server.task_queue}' {query}")
+    return [each.activity_id async for each in listed]
+
+
+async def until_kept(server, count, query=""):
+    deadline = time.monotonic() + 60
+    while len(ids := await kept(server, query)) != count:
+        assert time.monotonic() < deadline, ids
+        await asyncio.sleep(0.3)
+    return ids
+
+
+def printing(output, junit=None):
+    """Returns the result of a job that printed this."""
+    return CheckResult(roots=[RootResult(root=".", test=CommandResult(exit_code=0, output=output), junit=junit)])
+
+
+def answering(output):
+    async def run(store, job):
+        return printing(output)
+
+    return run
+
+
+@dataclass
+class Jobs:
+    """Sends shell commands out as the test commands of one repository."""
+
+    store: ObjectStore
+    base: str
+
+    async def run(self, remote, script="true", *, files=None, timeout_s=250):
+        commit = await self.store.commit(self.base, await self.store.add_files(files), "More", "x") if files else None
+        recipe = Recipe(environments=[Environment(test=script)], source="written")
+        job = CheckJob(base=self.base, commit=commit or self.base, recipe=recipe, timeout_s=timeout_s)
+        return (await remote.run_checks(self.store, job)).roots[0]
+
+    async def output(self, remote, script="true", **options):
+        return (await self.run(remote, script, **options)).test.output
+
+    def start(self, remote, script="true", **options):
+        return asyncio.create_task(self.output(remote, script, **options))

@@ -8,11 +8,10 @@ import pytest
 
 from devloop.cli.wiring import assemble
 from devloop.testing import library as slugs
-from devloop.workers.connection import Connection
 from devloop.workers.parcels import PIECE_BYTES
 from devloop.workers.remote import Patience, RemoteJobs
 from tests.engine.change.conftest import begin, cache_dir, library
-from tests.workers.temporal import running_worker, until
+from tests.workers.temporal import running_worker, until, until_kept
 
 __all__ = ["begin", "cache_dir", "library"]
 
@@ -35,27 +34,7 @@ def services(services, cache_dir, options, server):
     return assemble(services.plugins.backends["builtin"], cache_dir, options, remote=remote)
 
 
-@pytest.fixture
-def sent(monkeypatch):
-    """Says of each job and parcel that the coordinator sends whether it has asked Temporal to delete it."""
-    sent, start, delete = {}, Connection.start, Connection.delete
-
-    async def noting_start(connection, *args, id, **options):
-        if id.startswith("job-"):
-            sent[id] = False
-        await start(connection, *args, id=id, **options)
-
-    async def noting_delete(connection, id):
-        if id in sent:
-            sent[id] = True
-        return await delete(connection, id)
-
-    monkeypatch.setattr(Connection, "start", noting_start)
-    monkeypatch.setattr(Connection, "delete", noting_delete)
-    return sent
-
-
-async def test_a_change_ships_although_its_worker_is_killed_in_a_job(begin, server, model, tmp_path, sent):
+async def test_a_change_ships_although_its_worker_is_killed_in_a_job(begin, server, model, tmp_path):
     async with running_worker(server, tmp_path / "doomed") as doomed:
         project = await begin()
         await until(lambda: list(doomed.home.glob("cache/environments/*.partial*")))
@@ -70,5 +49,4 @@ async def test_a_change_ships_although_its_worker_is_killed_in_a_job(begin, serv
     [size] = re.findall(r"Base received .*bytes=(\d+)", lasting.log)
     assert int(size) > 2 * PIECE_BYTES
     assert len(list(lasting.home.glob("cache/environments/*/additions/node_modules/proxy"))) == 1
-    assert any("/job/" in id for id in sent), "the base went in several parcels"
-    assert [id for id, is_deleted in sent.items() if not is_deleted] == []
+    await until_kept(server, 0)

@@ -1,109 +1,115 @@
 """Whole projects whose jobs run on workers."""
 
 import asyncio
-import signal
-from typing import get_args
 
 import pytest
 
-from devloop.agents.builtin.agent import BuiltinBackend
-from devloop.api import RoleName
-from devloop.cli.wiring import assemble
-from devloop.sandbox.sandbox import Sandbox
-from devloop.store.data_dir import DataDir
+from devloop.api import PlayJob
+from devloop.cli.wiring import assemble, running_engine
+from devloop.records.triage import Diagnosis
 from devloop.testing import greeter
 from devloop.testing.driver import Driver
-from devloop.testing.script import writes_tests
+from devloop.testing.script import codes, writes_tests
 from devloop.workers.remote import Patience, RemoteJobs
-from tests.support import shell
-from tests.workers.temporal import running_worker, settings_of, until, worker_here
+from tests.workers.temporal import running_worker, until, worker_here
 
 pytestmark = pytest.mark.extended
 
 
 @pytest.fixture
-def patience():
-    return Patience()
+def on_workers(services, cache_dir, server, tmp_path):
+    """Runs a second engine, which sends its jobs out."""
+
+    def on_workers(patience=None):
+        backend, remote = services.plugins.backends["builtin"], RemoteJobs(server, patience)
+        policy = services.environments._policy
+        return running_engine(
+            tmp_path / "remote", assemble(backend, cache_dir, services.options, remote=remote, install_policy=policy)
+        )
+
+    return on_workers
 
 
-@pytest.fixture
-def services(model, cache_dir, options, server, patience):
-    backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()))
-    return assemble(backend, cache_dir, options, remote=RemoteJobs(server, patience))
+def results(project):
+    """Returns all that a project's jobs decided."""
+    units = [(each["ok"], each["passed"], each["total"]) for each in project.events("unit.result")]
+    runs = [
+        (each["ok"], [failure["mismatch"] for failure in each["failures"]])
+        for each in project.events("integration.result")
+    ]
+    return project.outcome, project.tags, units, runs, project.product("rev-parse", f"{project.shipped}^{{tree}}")
 
 
-def created_at(folder):
-    return folder.project().created_at
-
-
-@pytest.mark.timeout(900)
-async def test_the_demo_ships_on_two_workers_although_one_is_killed_in_the_middle_of_a_job(server, tmp_path, cache_dir):
-    demo = [shell.DEVLOOP, "demo", "--exit", "--data-dir", tmp_path / "demo"]
+@pytest.mark.timeout(600)
+async def test_two_workers_give_new_software_the_results_of_a_local_run(
+    engine, on_workers, script, server, tmp_path, remembered_jobs, monkeypatch
+):
+    script["coder/implement"] = codes(greeter.service('"Hello, Ann"'))
+    script["tester/regression"] = writes_tests(greeter.greeting_test() + greeter.greeting_test("Bob", test="test_bob"))
+    script["bug-triager"] = Diagnosis(
+        root_cause="It greets only Ann.",
+        category="impl_bug",
+        affected_units=["greet-be"],
+        proposed_sdd_patch=None,
+        confidence=1,
+        evidence=[f'{greeter.CODE}: "Hello, Ann"'],
+    )
+    local = await Driver.build(engine)
+    monkeypatch.undo()  # no job is remembered any longer
     async with (
-        running_worker(server, tmp_path / "doomed", "--jobs", "1") as doomed,
-        running_worker(server, tmp_path / "lasting", "--jobs", "1") as lasting,
-        shell.started(*demo, cwd=tmp_path, DEVLOOP_CACHE_DIR=cache_dir, **settings_of(server)) as process,
+        running_worker(server, tmp_path / "one", "--jobs", "1") as one,
+        running_worker(server, tmp_path / "other", "--jobs", "1") as other,
+        on_workers() as coordinator,
     ):
-        ending = asyncio.create_task(shell.ended(process))
-        await until(lambda: (doomed.jobs("done") and doomed.running()) or ending.done())
-        doomed.signal(signal.SIGKILL)
-        ended = await ending
+        remote = await Driver.build(coordinator)
 
-    assert ended.code == 0, ended
-    assert "shipped-v1-1, shipped-v2-2, final-v2" in ended.out
-    assert len(doomed.jobs("began")) - 1 == len(doomed.jobs("done")) > 0
-    assert lasting.jobs("done")
-    assert f"The worker {doomed.process.pid}@" in ended.err + ended.out
-    assert all(list(worker.home.glob("cache/packages/python-*/pyvenv.cfg")) for worker in (doomed, lasting))
-    # Red only where the recording is wrong on purpose, as without workers.
-    data = DataDir(tmp_path / "demo")
-    events, fix = (folder.events() for folder in sorted(map(data.folder, data.project_ids()), key=created_at))
-    assert [e.data["ok"] for e in fix if e.name == "unit.result"] == [True]
-    assert [e.data["unit_id"] for e in events if e.name == "unit.result" and not e.data["ok"]] == ["urls-mw"]
-    assert [e.data["ok"] for e in events if e.name == "integration.result"] == [False, True, True]
+    assert results(remote) == results(local)
+    assert [ok for ok, _ in results(remote)[3]] == [False, True]
+    assert all(list(worker.home.glob("cache/environments/*/additions/.venv")) for worker in (one, other))
 
 
 @pytest.mark.parametrize(("command", "outcome"), [("/pause", "paused"), ("/abandon", "abandoned")])
-async def test_a_command_ends_the_job_on_the_worker(engine, script, server, tmp_path, cache_dir, command, outcome):
-    script["tester"] = writes_tests("import time\n" + greeter.greeting_test() + "    time.sleep(3600)\n")
-    async with running_worker(server, tmp_path / "worker", DEVLOOP_CACHE_DIR=cache_dir) as worker:
+async def test_a_command_ends_the_job_on_the_worker(on_workers, server, command, outcome):
+    states = []
+
+    async def run(store, job):
+        states.append("running")
+        try:
+            await asyncio.Future()
+        finally:
+            states.append("ended")
+
+    async with worker_here(server, run), on_workers() as engine:
         project = await Driver.start(engine)
-        await until(worker.running)
+        await until(lambda: states)
 
         await project.say(command)
 
-        await until(lambda: worker.jobs("withdrawn") and not worker.running())
-        assert (project.outcome, worker.jobs("done"), project.events("unit.result")) == (outcome, [], [])
+        await until(lambda: "ended" in states)
+        assert (project.outcome, states, project.events("unit.result")) == (outcome, ["running", "ended"], [])
 
 
-@pytest.mark.parametrize("patience", [Patience(roll_call=2, no_worker=4)])
-async def test_with_no_worker_a_project_stops_and_later_goes_on_with_no_retry_spent(
-    engine, server, tmp_path, cache_dir
-):
-    project = await Driver.build(engine)
-    assert project.outcome == "environment"
-    assert "Start `devloop worker`" in project.told
+async def test_waiting_for_a_worker_costs_no_retry_and_none_of_the_integrators_time(on_workers, services, server):
+    limit_s = 3
 
-    async with running_worker(server, tmp_path / "worker", DEVLOOP_CACHE_DIR=cache_dir):
-        await project.say("/resume")
+    async def run(store, job):
+        if not isinstance(job, PlayJob):
+            return await services.environments.run(store, job)
+        await asyncio.sleep(limit_s + 1)
+        return await services.environments.play(store, job.but(timeout_s=120))
 
-    assert project.outcome == "shipped"
-    assert [result["ok"] for result in project.events("unit.result")] == [True]
-    assert project.calls("coder") == [("implement", "greet-be")]
-
-
-async def test_the_integrators_clock_stands_still_while_its_job_waits(engine, services, server, cache_dir):
-    sandbox, limit_s = Sandbox(services.plugins.stacks, cache_dir), 20
-
-    async def run_job(job):
-        if job.timeout_s == limit_s:
-            await asyncio.sleep(limit_s + 1)
-        return await sandbox.run_job(job)
-
-    async with worker_here(server, run_job):
+    async with on_workers(Patience(roll_call=2, no_worker=1)) as engine:
         project = await Driver.build(engine, integrator_wallclock_ms=limit_s * 1000)
+        assert project.outcome == "environment"
+        assert "Start `devloop worker`" in project.told
 
-    assert project.outcome == "shipped"
+        async with worker_here(server, run):
+            await project.say("/resume")
+
+    assert project.outcome == "shipped", project.told
+    assert project.calls("coder") == [("implement", "greet-be")]
+    assert [result["ok"] for name in ("unit", "integration") for result in project.events(f"{name}.result")] == [
+        True
+    ] * 2
     [done] = [event for event in project.events("agent.done") if event["agent"] == "integrator"]
     assert done["duration_ms"] > limit_s * 1000
-    assert [result["ok"] for result in project.events("integration.result")] == [True]

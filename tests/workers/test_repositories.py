@@ -9,17 +9,18 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from devloop.agents.builtin.agent import BuiltinBackend
-from devloop.api import CommandResult, EnvironmentFault
+from devloop.api import CommandResult, EnvironmentFault, Playback, PlayJob
 from devloop.cli.wiring import assemble
 from devloop.engine.services import Options
 from devloop.environments.environments import Environments
 from devloop.product import fetching
 from devloop.product.objects import ObjectStore
 from devloop.records.change.patch import File, Patch
+from devloop.records.integration.job import Release
 from devloop.records.proof.checks import CheckJob, CheckResult, InstallFailed, RootResult
 from devloop.records.proof.recipe import Environment, Recipe
 from devloop.workers.packing import pack, unpack
-from devloop.workers.protocol import Reply, Request, RunChecks
+from devloop.workers.protocol import Reply, Request, RunJob
 from devloop.workers.remote import Patience, RemoteJobs
 from devloop.workers.repositories import Repositories
 from devloop.workers.server import Server
@@ -47,7 +48,7 @@ class Pool(RemoteJobs):
         name, wanted = worker or next(self.turns), unpack(pack(request), Request).wanted
         self.large += [name] if bundle and bundle.stat().st_size > LARGE else []
         there = self.workers[name]
-        result = await (there.run_checks if isinstance(wanted, RunChecks) else there.take_base)(wanted, bundle)
+        result = await (there.run if isinstance(wanted, RunJob) else there.take_base)(wanted, bundle)
         return unpack(pack(Reply(worker=name, result=result)), Reply)
 
 
@@ -95,6 +96,22 @@ async def test_each_worker_is_sent_a_base_once_and_then_only_what_differs(pool, 
     assert sorted(pool.large) == ["a", "b"]
 
 
+async def test_cases_are_played_with_both_versions_at_hand(pool, commit, base, store):
+    async def read_both(store, job):
+        words = [await store.git.text("cat-file", "blob", f"{each.commit}:word") for each in job.releases]
+        return Playback(cases=[], process_log=" ".join(words))
+
+    pool.workers = dict.fromkeys("ab", Repositories(store.path.with_name("worker"), read_both))
+    new, old = [
+        Release(commit=await commit(parent, word=word), recipe=RECIPE)
+        for parent, word in {base: b"new", None: b"old"}.items()
+    ]
+
+    playback = await pool.play(store, PlayJob(base=base, release=new, previous=old, cases=[], timeout_s=1))
+
+    assert playback.process_log == "new old"
+
+
 async def test_a_repository_is_dropped_after_a_week_and_sent_again(pool, base, word_of):
     pool.turns = itertools.repeat("a")
     for days, times_sent in [(0, 1), (6, 1), (8, 2)]:
@@ -121,19 +138,19 @@ async def test_both_kinds_of_job_wait_for_the_same_slots(tmp_path, store):
     class Workers:
         running = most = 0
 
-        async def run_job(self, *_):
+        async def play(self, *_):
             self.running += 1
             self.most = max(self.most, self.running)
             await asyncio.sleep(0)
             self.running -= 1
 
-        run_checks = run_job
+        run_checks = play
 
     workers = Workers()
     parts = assemble(BuiltinBackend({}), tmp_path, Options(), remote=workers, max_jobs=3)
 
     await asyncio.gather(
-        *(job for _ in range(3) for job in (parts.sandbox.run_job(0), parts.environments.run(store, 0)))
+        *(job for _ in range(3) for job in (parts.environments.play(store, 0), parts.environments.run(store, 0)))
     )
 
     assert workers.most == 3

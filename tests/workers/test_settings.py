@@ -52,10 +52,9 @@ async def test_a_worker_with_no_address_says_what_to_set(tmp_path):
     assert "Set DEVLOOP_TEMPORAL_ADDRESS" in worker.err
 
 
-_RUN_A_JOB = """
+_START = """
 import asyncio, sys
 import devloop.cli.main, devloop.cli.demo, devloop.cli.doctor.command, devloop.cli.local, devloop.cli.serve
-from devloop.api import Job, Program
 from devloop.cli.settings import load_settings
 from devloop.cli.wiring import services_for, running_engine
 
@@ -64,7 +63,7 @@ async def main():
     parts = services_for(settings, model_needed=False)
     if not settings.temporal_address:
         async with running_engine(settings.data_dir, parts):
-            await parts.sandbox.run_job(Job(packages=[], driver=Program(argv=["true"]), timeout_s=60))
+            pass
 
 asyncio.run(main())
 print(any(name.startswith("temporalio") for name in sys.modules))
@@ -76,6 +75,6 @@ print(any(name.startswith("temporalio") for name in sys.modules))
 async def test_temporal_is_imported_only_with_an_address(tmp_path, address, imported):
     folders = {"DEVLOOP_DATA_DIR": tmp_path / "data", "DEVLOOP_CACHE_DIR": tmp_path / "cache"}
 
-    ran = await shell.run(sys.executable, "-c", _RUN_A_JOB, cwd=tmp_path, DEVLOOP_TEMPORAL_ADDRESS=address, **folders)
+    ran = await shell.run(sys.executable, "-c", _START, cwd=tmp_path, DEVLOOP_TEMPORAL_ADDRESS=address, **folders)
 
     assert ran.out.strip() == imported, ran.err

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from devloop.api import UsageError
 from devloop.workers.remote import Patience, RemoteJobs
-from tests.workers.temporal import running_worker, shell_job
+from tests.workers.temporal import running_worker
 
 pytestmark = pytest.mark.extended
 
@@ -56,10 +56,12 @@ async def encrypted(address, certificate):
         yield f"127.0.0.1:{listener.sockets[0].getsockname()[1]}"
 
 
-async def test_a_worker_works_over_tls_and_an_unknown_certificate_is_refused(server, encrypted, certificate, tmp_path):
+async def test_a_worker_works_over_tls_and_an_unknown_certificate_is_refused(
+    server, encrypted, certificate, jobs, tmp_path
+):
     with pytest.raises(UsageError, match="InvalidCertificate"):
         await RemoteJobs(replace(server, address=encrypted, tls=True), Patience(at_start=0)).check()
 
     settings = {"DEVLOOP_TEMPORAL_ADDRESS": f"https://{encrypted}", "SSL_CERT_FILE": certificate}
     async with running_worker(server, tmp_path / "worker", **settings):
-        assert (await RemoteJobs(server).run_job(shell_job("echo private"))).driver.output == "private\n"
+        assert await jobs.output(RemoteJobs(server), "echo private") == "private\n"

@@ -61,12 +61,14 @@ def upgrade_failures(
                 stderr_excerpt=read.log[-2000:],
             )
             return [failure]
-    for played in playback.on_old_data or []:
-        for failure in case_failures([case for case in cases if case.id == played.id], [played]):
-            step = played.steps[failure.failed_step - 1] if 0 < failure.failed_step <= len(played.steps) else None
-            if step is None or is_crash(step, played.log):
-                why = f"on data that the last release wrote, case {played.id}: {failure.mismatch}"
-                return [failure.but(case=OLD_DATA, mismatch=why)]
+    played = {case.id: case for case in playback.on_old_data or []}
+    for failure in [] if playback.on_old_data is None else case_failures(cases, playback.on_old_data):
+        steps = played[failure.case].steps if failure.failed_step else []
+        if not 0 < failure.failed_step <= len(steps) or is_crash(
+            steps[failure.failed_step - 1], played[failure.case].log
+        ):
+            why = f"on data that the last release wrote, case {failure.case}: {failure.mismatch}"
+            return [failure.but(case=OLD_DATA, mismatch=why)]
     return []
 
 
