@@ -46,7 +46,8 @@ async def test_what_passes_its_tests_but_would_fail_its_user_is_repaired_before_
     command = unit("cli-be", "command")
     script["architect/generate"] = design(command, cases=[{"id": "keeps", "requirements": ["R1"], "steps": STEPS}])
     script["coder/implement"] = notes(place='"notes.db"')
-    script["coder/repair"] = [notes(first='importlib.import_module("packaging")'), notes()]
+    # The scaffold's own check would find a plain import of what only pytest brings.
+    script["coder/repair"] = [notes(first='importlib.import_module("pack" + "aging")'), notes()]
     script["tester"] = lists("a")
     script["bug-triager"] = Diagnosis(
         root_cause="It fails for its user.",

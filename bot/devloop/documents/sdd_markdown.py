@@ -1,5 +1,7 @@
 """Renders the design as `DESIGN.md`, for a forge, which shows no HTML but draws Mermaid."""
 
+from collections.abc import Sequence
+
 from devloop.documents import markdown as md
 from devloop.documents.sdd_text import contract_text, convention_rows, step_details
 from devloop.records.design.model import Design, UnitDesign
@@ -8,8 +10,11 @@ from devloop.records.integration.cases import Case
 _LAYERS = {"be": "back end", "fe": "front end", "mw": "middleware", "db": "storage"}
 
 
-def sdd_markdown(design: Design, title: str) -> bytes:
-    """Renders a design for those who keep the software, so it has no revision, and names no unit by its id."""
+def sdd_markdown(design: Design, title: str, cases: Sequence[Case] = ()) -> bytes:
+    """Renders a design for those who keep the software, so it has no revision, and names no unit by its id.
+
+    Only the record's copy is given the cases: a Coder reads the product's, and must not know their inputs.
+    """
     conventions = [[md.inline(name), md.inline(text)] for name, text in convention_rows(design.conventions)]
     return md.document(
         [
@@ -20,8 +25,8 @@ def sdd_markdown(design: Design, title: str) -> bytes:
             md.table(["Topic", "Convention"], conventions),
             "## Parts",
             *(part for unit in design.units for part in _unit(unit)),
-            "## Integration cases",
-            *(part for case in design.cases for part in _case(case)),
+            "## Integration cases" if cases else "",
+            *(part for case in cases for part in _case(case)),
         ]
     )
 

@@ -29,7 +29,7 @@ def render_sdd(sdd: Sdd, title: str) -> Tree:
     )
     if problems := sdd_problems(page):
         raise ValueError("sdd.html breaks its own rules: " + "; ".join(problems))
-    return {"sdd.html": page, "DESIGN.md": sdd_markdown(sdd.design, title)}
+    return {"sdd.html": page, "DESIGN.md": sdd_markdown(sdd.design, title, sdd.design.cases)}
 
 
 def sdd_problems(page: bytes) -> list[str]:

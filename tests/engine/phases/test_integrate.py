@@ -78,6 +78,8 @@ async def test_a_true_repair_passes_its_twin_and_ships_as_the_same_revision(shou
     refusals = [request.latest for request in requests(model, "architect", "vary")[1:]]
     assert ("played before" in refusals[0], "the id of the case" in refusals[1]) == (True, True)
     assert "other inputs" not in project.told
+    assert "ho!" in (project.root / "DESIGN.md").read_text()
+    assert "ho!" not in project.product("log", "--patch", project.shipped), "a Coder can read all of the product"
 
 
 async def test_a_repair_that_got_no_twin_ships_and_the_reader_is_told(shouts, build, script):

@@ -20,6 +20,7 @@ PAGE_WAIT_S = 5  # for a page to show its text, unless the step says how long
 MAX_LOG = 8000
 
 _PAUSE_S = 0.2  # between the tries of a step that waits
+_LOG_DELAY_S = 0.5  # a server answers first, and then prints what went wrong
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,8 @@ class Player:
         while step_mismatch(seen) and not seen.error and clock() < deadline:
             await asyncio.sleep(_PAUSE_S)
             seen = self._observed(step, await (self._act(step) if reloads else self._client.ask("look")))
+        if self._release.url and (seen.error or (seen.status or 0) >= 500):
+            await asyncio.sleep(_LOG_DELAY_S)
         return seen
 
     def _observed(self, step: CaseStep, reply: Reply) -> Observed:
