@@ -22,9 +22,10 @@ from pydantic import Field, JsonValue, TypeAdapter, ValidationError
 from devloop.agents.builtin.summary import NOTES_WANTED, replies_taken_out
 from devloop.records.agent_state import CallKey
 from devloop.records.base import Record
+from devloop.records.design.model import DesignPatch
 from devloop.records.text import quotes
 from devloop.store.files import read_text
-from devloop.testing.scripted import ModelReply, ModelRequest, ToolCall
+from devloop.testing.scripted import ModelReply, ModelRequest, ToolCall, reply, submit
 
 
 class _Call(Record):
@@ -56,6 +57,8 @@ class Recording:
             turns = await asyncio.to_thread(self._turns, name)
         except (yaml.YAMLError, ValidationError) as error:
             return _miss(f"The recording's {name} can't be read: {error}")
+        if request.call.mode == "vary" and not turns:
+            return reply(submit(DesignPatch(summary="The recording has no twin.")))
         number = replies_taken_out(request.prompt) + request.turn
         if number > len(turns):
             told = f" The model was last told: {request.latest}" if request.turn > 1 else ""

@@ -21,7 +21,7 @@ from devloop.sandbox.process import Process, running
 from devloop.sandbox.scratch import scratch_folder
 
 _PROGRAM = Path(__file__).with_name("inside")
-_LIBRARIES = ("playwright", "greenlet", "pyee", "typing_extensions")
+_LIBRARIES = ("playwright", "greenlet")
 _MAX_REPLY = 64 * 2**20
 
 
@@ -77,5 +77,4 @@ async def client_on(isolation: Isolation, toolchains: Toolchains) -> AsyncIterat
 
 
 def _libraries() -> list[Path]:
-    origins = [Path(spec.origin) for name in _LIBRARIES if (spec := find_spec(name)) and spec.origin]
-    return [origin.parent if origin.name == "__init__.py" else origin for origin in origins]
+    return [Path(spec.origin).parent for name in _LIBRARIES if (spec := find_spec(name)) and spec.origin]
