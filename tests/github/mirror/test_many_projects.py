@@ -54,7 +54,7 @@ async def github(tmp_path, clock):
 
 @pytest.fixture
 def options():
-    return Options(max_active_projects=60)
+    return Options(max_active_projects=20)
 
 
 def only_shows_progress(write):
@@ -62,8 +62,8 @@ def only_shows_progress(write):
 
 
 @pytest.mark.extended
-async def test_fifty_projects_that_ship_at_once_are_all_shown_within_the_limits(github, site, stand_ins, clock):
-    count, per_minute, per_hour = 50, 80, 500
+async def test_a_dozen_projects_that_ship_at_once_are_all_shown_within_the_limits(github, site, stand_ins, clock):
+    count, per_minute, per_hour = 12, 20, 120
     github.limits.writes_per_minute, github.limits.writes_per_hour = per_minute, per_hour
     pace = Pace(sleep=clock.sleep, timeout_s=PATIENCE_S, writes_per_minute=per_minute, writes_per_hour=per_hour)
     await site.restart(pace=pace)

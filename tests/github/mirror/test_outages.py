@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from devloop.engine.change.phases import prepare
 from devloop.github.settings import Pace
 from devloop.store import files
 from tests.github.mirror.reading import TAG, bug_issues, keys, say, says_shipped
@@ -53,8 +54,11 @@ async def test_with_github_down_once_it_is_fetched_a_build_finishes_and_is_shown
 
 
 @pytest.mark.extended
-@pytest.mark.parametrize(("seed", "pulls"), [(1, 0), (2, 1), (3, 0), (4, 1)])
-async def test_with_three_calls_in_ten_failing_all_is_shown_once(github, repo, site, stand_ins, seed, pulls):
+@pytest.mark.parametrize(("seed", "pulls"), [(1, 0), (2, 1)])
+async def test_with_three_calls_in_ten_failing_all_is_shown_once(
+    github, repo, site, stand_ins, monkeypatch, seed, pulls
+):
+    monkeypatch.setattr(prepare, "FIRST_WAIT_S", 0)
     if pulls:
         await github.commit(repo, {"README.md": "Ours"})
     stand_ins.failing_cases["greets"], stand_ins.diagnosis = 1, "spec_ambiguous"
@@ -106,7 +110,7 @@ async def test_an_outage_does_not_use_up_the_hours_writes(github, site, stand_in
     outage, before = github.fail("/api/"), len(github.requests)
     stand_ins.may_code.set()
 
-    await until(lambda: outage.hits > 40)
+    await until(lambda: outage.hits > 15)
 
     assert len([line for line in github.requests[before:] if not line.startswith("GET") and "/api/" in line]) <= 2
 

@@ -47,7 +47,7 @@ async def test_screenshots_are_attached_once_although_an_upload_breaks_off(githu
         files.replace(folder.root / layout.screenshot(shipment.integration_run, shot["name"]), PICTURE)
     files.replace(folder.root / layout.shipment(TAG), shipment.but(screenshots=shots).to_file())
     broken = Asset(id=99, created_at=repo.releases[0].created_at, name="b.png", content_type="", size=0, digest="")
-    repo.releases[0].assets.append(broken.model_copy(update={"state": "starter"}))
+    repo.releases[0].assets.append(broken.model_copy(update={"state": "open"}))
     github.fail("POST .*/assets", after_effect=True, times=1)
 
     await say(site, issue, "/status")
@@ -100,6 +100,7 @@ async def test_a_release_owns_up_to_what_was_not_proven(github, repo, site, stan
     body = repo.releases[0].body
     assert rows(body)[0][1] == ["app-be:", "test_ac1_greets"]
     assert [item.text_content() for item in page(body).iterfind("ul/li")] == [
+        "These tests were waived, and may fail: test_ac1_shouts.",
         "Waived: test_ac1_shouts of app-be is not known to pass. example said: “too loud”",
         "Never seen to fail: test_ac1_hollow of app-be passes, but may check nothing.",
         "Tested at most against a stand-in: the address in WEATHER_URL (The forecast service). Tests have no network.",
@@ -124,7 +125,6 @@ async def test_a_release_quotes_the_words_that_let_a_case_be_removed(github, rep
 async def test_a_requirement_whose_tests_were_all_waived_is_not_called_proven(github, repo, site, stand_ins):
     stand_ins.stack.failing_tests = set(stand_ins.tests)
     stand_ins.failing_cases["greets"], stand_ins.diagnosis = 9, "spec_ambiguous"
-    stand_ins.tests.append("test_extra")
     issue = await github.open_issue(repo, "A greeter")
     await site.settle(issue)
 

@@ -74,6 +74,8 @@ async def _wait_for_tips(product: Product) -> Tips:
         try:
             return await _fetch(product)
         except SourceDown as outage:
+            if product.ctx.state.project.mode == "linked-new" and not product.change.base:
+                return Tips(product.change.branch, None, takes_workflows=False)  # it was empty, so nothing is missed
             if (cause := one_line(f"The repository can't be fetched: {outage}", 500)) != product.change.outage:
                 async with product.ctx.store.step() as step:
                     if not product.change.outage:
@@ -100,8 +102,10 @@ async def _refresh(product: Product) -> None:
     ctx, change, incoming = product.ctx, product.change, product.ctx.state.progress.incoming
     theirs, pushed, failure = None, None, None
     try:
-        async with asyncio.timeout(LATER_FETCH_LIMIT_S):
-            tips = await _fetch(product)
+        if incoming and ctx.state.project.is_new:  # only the source can say whether it has to move for them
+            tips = await _wait_for_tips(product)
+        else:
+            tips = await asyncio.wait_for(_fetch(product), LATER_FETCH_LIMIT_S)
         change, theirs, pushed = _told_of(change, tips), tips.own, tips.pushed
         change = await carried_over(product, change, tips)
     except (SourceDown, UsageError, TimeoutError) as error:
@@ -125,7 +129,7 @@ async def _refresh(product: Product) -> None:
                 free_unit(step, unit.id)
         if change.root != step.state.change.root:
             _start_again(step)
-        store_moves(step, change.but(fetch_due=False))
+        store_moves(step, change.but(fetch_due=False, outage=None))
         if step.state.progress.incoming == incoming:
             step.set_progress(incoming=None)
 
