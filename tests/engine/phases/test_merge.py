@@ -125,6 +125,7 @@ async def test_a_commit_to_any_file_is_tested_and_shipped_with_no_model_call_and
 
 
 @pytest.mark.parametrize("broken", [words.source("'oops'", preamble="# Mine"), "# Mine\nimport missing\n"])
+@pytest.mark.extended
 async def test_a_commit_that_breaks_a_test_is_repaired_from_the_persons_code(build, repository, model, broken):
     project = await build()
 
@@ -134,6 +135,7 @@ async def test_a_commit_that_breaks_a_test_is_repaired_from_the_persons_code(bui
     assert "# Mine" in requests(model, "coder")[-1].prompt
 
 
+@pytest.mark.extended
 async def test_a_criterion_whose_test_a_person_deleted_is_no_longer_called_proven(build, repository):
     project = await repository.hand_in(await build(), {TESTS: None})
 
@@ -141,6 +143,7 @@ async def test_a_criterion_whose_test_a_person_deleted_is_no_longer_called_prove
     assert (shipment(project).units[0].passed, shipment(project).change.is_proven) == ([], False)
 
 
+@pytest.mark.extended
 async def test_a_commit_that_changes_no_file_makes_no_version(build, repository):
     project = await build()
     repository.git("commit", "--allow-empty", "--message", "Merged")
@@ -148,6 +151,7 @@ async def test_a_commit_that_changes_no_file_makes_no_version(build, repository)
     assert ((await repository.hand_in(project)).outcome, project.tags) == ("shipped", ["shipped-v1-1"])
 
 
+@pytest.mark.extended
 async def test_a_conflict_names_its_files_and_undoing_it_is_the_way_out(build, repository, script):
     project = await revise(await build(), script, words.unit(word="Hi"))
     head, state = project.state.change.head, project.state.units
@@ -164,6 +168,7 @@ async def test_a_conflict_names_its_files_and_undoing_it_is_the_way_out(build, r
     assert (project.outcome, project.tags[-1]) == ("shipped", "shipped-v2-3")
 
 
+@pytest.mark.extended
 async def test_a_commit_is_merged_with_the_work_of_a_blocked_unit(build, repository, script):
     script["coder"] = [codes(word="WORD", preamble="from words.mine import WORD"), reply(words.DONE)]
     project = await build(retry_budget=1)
@@ -173,6 +178,7 @@ async def test_a_commit_is_merged_with_the_work_of_a_blocked_unit(build, reposit
     assert (project.outcome, "import WORD" in project.file(CODE)) == ("shipped", True)
 
 
+@pytest.mark.extended
 async def test_a_written_recipe_is_used_and_a_mistake_in_it_is_the_persons_to_correct(build, repository):
     project = await build()
     command = project.state.change.base.recipe.environments[0].test
@@ -211,6 +217,7 @@ async def test_the_scaffold_fills_a_repository_that_has_only_a_readme_and_leaves
 
 
 @pytest.mark.parametrize("root", [".", "second"])
+@pytest.mark.extended
 async def test_software_that_was_never_pushed_moves_onto_what_the_repository_has_by_now(start, repository, root):
     project = await (await start()).rest()
     before, repository.tips = paths(project), {"root": root}

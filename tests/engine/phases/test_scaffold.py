@@ -56,6 +56,7 @@ async def test_what_the_machine_lacks_stops_before_any_coder_and_the_architect_i
     assert ((await project.say("/resume")).tags, len(requests(model, "architect"))) == (["shipped-v1-1"], 1)
 
 
+@pytest.mark.extended
 async def test_a_design_that_could_not_be_tried_at_first_still_goes_back_for_a_bad_package(build, installing, model):
     installing += [EnvironmentFault("The index is down."), InstallFailed("The install failed: there is no flusk.")]
 
@@ -63,6 +64,7 @@ async def test_a_design_that_could_not_be_tried_at_first_still_goes_back_for_a_b
     assert "there is no flusk" in prompts(model, "architect", "revise")[0]
 
 
+@pytest.mark.extended
 async def test_a_revision_of_documents_cases_and_packages_calls_no_coder(build, script):
     project = await build()
     script["pm/incremental"] = [words.revision("Explain it."), words.revision("Take six.")]
@@ -77,6 +79,7 @@ async def test_a_revision_of_documents_cases_and_packages_calls_no_coder(build, 
     assert "Unit tests passed: 1. Integration cases passed: 2 of 2." in project.told
 
 
+@pytest.mark.extended
 async def test_a_contract_that_changes_under_the_same_criteria_is_coded_again_and_may_need_no_edit(build, script):
     project = await build()
     script["pm/incremental"] = words.revision()
@@ -88,6 +91,7 @@ async def test_a_contract_that_changes_under_the_same_criteria_is_coded_again_an
     assert "not proven" not in project.told
 
 
+@pytest.mark.extended
 async def test_generated_files_merge_with_edits_and_a_conflict_is_left_to_the_coder(build, script, model):
     script["architect/generate"] = words.design(packages=["a", "b", "c", "d"])
     script["coder/implement"] = codes(write("pyproject.toml", "mine\na\nb\nc\nd\n"))
@@ -105,6 +109,7 @@ async def test_generated_files_merge_with_edits_and_a_conflict_is_left_to_the_co
     assert ["pyproject.toml"] in [notice.lines for notice in project.folder.notices()]
 
 
+@pytest.mark.extended
 async def test_a_coder_cannot_take_a_document_away_from_the_design(build, script, model):
     script["coder"] = codes(write("README.md", "Mine"))
 
