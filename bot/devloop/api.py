@@ -173,7 +173,6 @@ __all__ = [
     "RecipeTask",
     "Record",
     "Rejected",
-    "Release",
     "Remedy",
     "Reply",
     "ReportBug",
@@ -287,17 +286,6 @@ class Toolchain:
     folders: Sequence[Path]  # of this machine, mounted read-only at the same paths
     env: Mapping[str, str]
     hidden: Sequence[Path] = ()  # folders inside those, to be shown empty
-
-
-@dataclass(frozen=True)
-class Release:
-    """Holds a stack's part of a release. The commands are POSIX shell, run in the release's root."""
-
-    files: Tree
-    setup: str  # installs the pinned packages, if they are not there yet
-    start: str  # starts the entry, if it is of this stack; the person's arguments are appended
-    test: str
-    needs: str  # in words, what must be on the machine
 
 
 @dataclass(frozen=True)
