@@ -169,6 +169,9 @@ def test_a_report_cannot_read_the_machines_files(tmp_path):
         ("KeyError: 'a'", "    assert f()\nE   KeyError: 'a'\n\nlib.py:3: KeyError", "error"),
         ("Failed: Timeout (>5.0s) from pytest-timeout.", "", "timeout"),
         ("", "error TS2339: Property 'mul' does not exist", "missing_name"),
+        ('failed on setup with "Failed: It exited"', "E   Failed: It exited", "error"),
+        ("Test timeout of 30000ms exceeded.", "Error: locator.click: Test timeout of 30000ms exceeded.", "assertion"),
+        ("Test timeout of 30000ms exceeded.", "Error: page.goto: Test timeout of 30000ms exceeded.", "error"),
         ("", "Error: expect(received).toBe(expected)", "assertion"),
     ],
 )

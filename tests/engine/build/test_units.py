@@ -109,6 +109,21 @@ async def test_units_overlap_and_each_starts_when_its_own_dependencies_have_pass
     assert (await project.rest()).outcome == "shipped"
 
 
+async def test_two_units_cannot_both_have_one_file(build, script):
+    def configures(request):
+        return codes(write("src/words/config.py", f"OWNER = {request.call.unit_id!r}\n"))(request)
+
+    script["architect/generate"] = words.design(
+        words.unit("one-be"), words.unit("two-be"), words.unit(needs=["one-be", "two-be"])
+    )
+    script["coder"] = by_unit(configures, word_be=codes())
+
+    project = await build(retry_budget=1)
+
+    assert (project.outcome, project.tags) == ("unit_blocked", [])
+    assert "conflict markers" in project.told
+
+
 async def test_dependants_of_a_blocked_unit_wait_while_the_others_go_on(start, script):
     other = Held(codes())
     script["architect/generate"] = words.design(

@@ -24,8 +24,6 @@ from devloop.store.step import Step
 
 async def reproduce(ctx: ProjectContext) -> None:
     product, bug = Product(ctx), ctx.state.bugs[ctx.state.progress.reports[0]]
-    async with ctx.store.step() as step:
-        step.set_change(start=product.head)
     name, site = next_requirement_id(product.change), await ctx.read_folder(layout.PRD_SITE)
     work = Work(origin=product.head, requirements=[PlannedRequirement(id=name, text="The bug below is gone.")])
     unit = ChangeUnit(id=ONLY_UNIT, summary=bug.title, paths=[], requirements=[name])
