@@ -8,7 +8,15 @@ from devloop.api import UsageError
 from devloop.cli.wiring import running_engine
 from devloop.engine.prompts import Prompts
 from devloop.testing.driver import Driver
-from tests.support import shell
+from devloop.testing.stand_ins import Plugin
+from tests.engine.in_process import WordsStack
+from tests.support import shell, words
+
+
+@pytest.fixture
+def plugins(script):
+    script["architect/generate"] = words.design()
+    return [Plugin(stacks=[WordsStack()])]
 
 
 @pytest.fixture

@@ -76,7 +76,9 @@ async def test_a_coder_cannot_cheat_its_way_past_an_inherited_test(build, script
     bug = next(bug.id for bug in project.state.bugs.values() if bug.test_name == "(the test run)")
     assert "can't be waived" in (await project.say(f"/wontfix {bug} Never mind.")).told
 
-    script["coder"] = words.codes(shell("ln -s sample.log link; echo tests/ export-ignore >> .gitattributes"))
+    script["coder"] = words.codes(
+        shell("rm conftest.py; ln -s sample.log link; echo tests/ export-ignore >> .gitattributes")
+    )
     await project.say("/resume")
 
     assert project.file("tests/sample.log") == "hi"

@@ -11,6 +11,7 @@ from devloop.product import fetching
 from devloop.product.origins import SourceDown
 from devloop.proof import prover
 from devloop.testing import library as slugs
+from tests.engine.parts import in_the_sandbox
 
 RECIPE = ".github/devloop.yml"
 ANSWER = Answer(reply="It is in slugs.py.")
@@ -44,6 +45,7 @@ async def test_with_no_baseline_nothing_is_spent_and_resume_fetches_again(
 
 @pytest.mark.extended
 @pytest.mark.parametrize("files", [{RECIPE: slugs.FILES[RECIPE] + "  install: sleep 60\n"}])
+@in_the_sandbox
 async def test_an_install_past_a_limit_stops(change, model, monkeypatch):
     monkeypatch.setattr(environments, "install", lambda *args: install(*args[:-1], InstallPolicy(max_minutes=0.002)))
 
