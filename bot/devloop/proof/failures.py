@@ -10,7 +10,9 @@ _ASSERTION = re.compile(
     r"^(E +)?(assert[ .(]|Failed: )|AssertionError|ERR_ASSERTION|\bexpect\(.*\)\.|^ *operator: (?!error)", re.MULTILINE
 )
 # A page's test that waits in vain for an element has asserted that it is there.
-_NO_ELEMENT = re.compile(r"(?i:locator|page)\.(?!goto)\w+: (Test t|T)imeout |TestingLibraryElementError|Unable to find ")
+_NO_ELEMENT = re.compile(
+    r"(?i:locator|page)\.(?!goto)\w+: (Test t|T)imeout |TestingLibraryElementError|Unable to find (an|a label)"
+)
 # Raised where a name is used. In a test that shows only that the name is missing; in the code it is a real fault.
 _UNKNOWN_NAME = re.compile(
     r"ImportError|ModuleNotFoundError|NameError"

@@ -4,7 +4,7 @@ import json
 
 from devloop.records.tasks import Blame
 from devloop.testing.script import DONE
-from devloop.testing.scripted import ToolCall, reply, submit
+from devloop.testing.scripted import ToolCall, reply, submit, write
 from tests.engine.parts import Held, bug_roads, prompts, requests
 from tests.support import words
 from tests.support.words import UNIT, by_unit, checks, codes
