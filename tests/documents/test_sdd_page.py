@@ -114,7 +114,8 @@ def test_an_invalid_page_is_never_returned():
 def test_the_markdown_twin_draws_the_graph_in_words_and_the_page_lists_what_was_loosened():
     loosened = sdd().but(loosened=[{"case": "fines", "quote": "No more fines"}])
     tree = render_sdd(loosened, "Shelf")
-    graph = '```mermaid\nflowchart TD\n  u1["Books (back end)<br>library"]\n  u2["App (back end)<br>service"]\n  u2 --> u1\n```'
+    nodes = 'u1["Books (back end)<br>library"]\n  u2["App (back end)<br>service"]'
+    graph = f"```mermaid\nflowchart TD\n  {nodes}\n  u2 --> u1\n```"
     assert graph in tree["DESIGN.md"].decode()
     assert b"| `GET /books/{id}` | 200, 404 |" in tree["DESIGN.md"]
     assert (b"No more fines" in tree["sdd.html"], b"### Books (back end)" in tree["DESIGN.md"]) == (True, True)
