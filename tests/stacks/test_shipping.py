@@ -20,7 +20,9 @@ with sqlite3.connect({place}) as db:
         db.execute("INSERT INTO notes (title) VALUES (?)", sys.argv[2:])
     elif sys.argv[1] == "list":
         for row in db.execute("SELECT {columns} FROM notes"):
-            print(*row)
+            print(*filter(None, row))
+    elif sys.argv[1] == "fields":
+        print("{columns}")
 # ruff: noqa
 """
 KEPT = 'os.environ["DATA_DIR"] + "/notes.db"'
@@ -35,9 +37,9 @@ def notes(place=KEPT, columns="title", first=""):
     return reply(write(CODE, NOTES.format(place=place, columns=columns, first=first)), DONE)
 
 
-def lists(*lines, name="ac1_lists"):
-    test = f"def test_{name}(cli):\n    cli('add', 'a')\n    assert cli('list').stdout.split() == {list(lines)}\n"
-    return reply(write("tests/test_notes.py", test), DONE)
+def checks(name, command, printed):
+    test = f"def test_{name}(cli):\n    cli('add', 'a')\n    assert cli('{command}').stdout.strip() == '{printed}'\n"
+    return reply(write(f"tests/test_{command}.py", test), DONE)
 
 
 @pytest.mark.extended
@@ -48,7 +50,7 @@ async def test_what_passes_its_tests_but_would_fail_its_user_is_repaired_before_
     script["coder/implement"] = notes(place='"notes.db"')
     # The scaffold's own check would find a plain import of what only pytest brings.
     script["coder/repair"] = [notes(first='importlib.import_module("pack" + "aging")'), notes()]
-    script["tester"] = lists("a")
+    script["tester"] = checks("ac1_lists", "list", "a")
     script["bug-triager"] = Diagnosis(
         root_cause="It fails for its user.",
         category="impl_bug",
@@ -65,9 +67,7 @@ async def test_what_passes_its_tests_but_would_fail_its_user_is_repaired_before_
     script["architect/revise"] = DesignPatch(
         summary="States", amended_units=[{"id": "cli-be", "acceptance": [criterion]}]
     )
-    script["tester"] = lists(
-        "a", "None", name="ac1_lists(cli):\n    assert cli('list').returncode == 0\n\n\ndef test_ac2_states"
-    )
+    script["tester"] = checks("ac2_has_a_state", "fields", "title, done")
     script["coder/revise"] = notes(columns="title, done")
     script["coder/repair"] = notes(columns="title, done", first=MIGRATE)
     await project.say("Give each note a state.")
@@ -80,4 +80,4 @@ async def test_what_passes_its_tests_but_would_fail_its_user_is_repaired_before_
     assert "on data that the last release wrote" in said[2]
     clone, person = project.clone(tmp_path / "clone"), {"PATH": shell.path_without_devloop()}
     used = await shell.run("sh", "-c", f"{clone}/run add milk && {clone}/run list", cwd=tmp_path, **person)
-    assert (used.code, used.out) == (0, "milk None\n"), used.err
+    assert (used.code, used.out) == (0, "milk\n"), used.err

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from temporalio.service import RPCError, RPCStatusCode
+
 from devloop.api import CommandResult, Environment
 from devloop.product.objects import ObjectStore
 from devloop.records.proof.checks import CheckJob, CheckResult, RootResult
@@ -110,10 +112,19 @@ async def until(condition):
 
 
 async def kept(server, query=""):
-    """Lists the ids of the activities that Temporal has on this test's queues."""
-    client = await Connection(server).check()
-    listed = client.list_activities(f"TaskQueue STARTS_WITH '{server.task_queue}' {query}")
-    return [each.activity_id async for each in listed]
+    """Lists the ids of the activities that Temporal has on this test's queues.
+
+    Its list is an index that is updated apart from the activities, and can go on naming one that is deleted.
+    """
+    client, ids = await Connection(server).check(), []
+    async for each in client.list_activities(f"TaskQueue STARTS_WITH '{server.task_queue}' {query}"):
+        try:
+            await client.get_activity_handle(each.activity_id).describe()
+            ids.append(each.activity_id)
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:
+                raise
+    return ids
 
 
 async def until_kept(server, count, query=""):
