@@ -47,7 +47,7 @@ async def test_two_workers_give_new_software_the_results_of_a_local_run(
     script["coder/implement"] = codes(greeter.service('"Hello, Ann"'))
     script["tester/regression"] = writes_tests(greeter.greeting_test() + greeter.greeting_test("Bob", test="test_bob"))
     script["bug-triager"] = Diagnosis(
-        root_cause="It greets only Ann.",
+        root_cause="It greets Ann, whoever asks.",
         category="impl_bug",
         affected_units=["greet-be"],
         proposed_sdd_patch=None,
