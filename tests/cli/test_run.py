@@ -26,7 +26,7 @@ async def test_run_ships_and_status_and_say_follow_it(devloop, tmp_path, model):
 
     pid = project_id(built.out)
     assert (built.code, built.err) == (0, "")
-    assert "✓ greet-be: 1 of 1 tests pass" in built.out
+    assert "✓ greet-be: 2 of 2 tests pass" in built.out
     assert f"Folder: {tmp_path}/data/companies/local/projects/{pid}/product\n" in built.out
     assert os.access(re.search("Run it: (.*)", built.out)[1], os.X_OK)
     assert f"devloop say {pid} /sign-off" in built.out

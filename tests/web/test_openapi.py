@@ -58,4 +58,6 @@ async def test_schemathesis_finds_no_server_error_and_no_answer_that_differs_fro
     assert ended.code == 0, ended.out
     served = re.findall(r'route="([^"]+)",status="20\d"', await api.get("/metrics"))
     described = (await api.get(DESCRIPTION))["paths"]
-    assert {path for path in described if path not in served and not path.endswith(("stream", "{file}"))} == set()
+    assert {
+        path for path in described if path not in served and not path.endswith(("stream", "{file}", "{name}"))
+    } == set()

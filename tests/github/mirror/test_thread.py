@@ -67,7 +67,7 @@ async def test_a_stop_says_why_and_what_to_type(github, repo, site, stand_ins):
 @pytest.mark.parametrize("options", [Options(budgets=Budgets(retry_budget=1))])
 @with_the_real_roles
 async def test_a_blocked_unit_is_shown_with_a_failure_that_fits(github, repo, site, script):
-    script["coder"] = codes("raise SystemExit('失敗 @org ' * 25_000)")
+    script["coder"] = codes("raise ValueError('失敗 @org ' * 25_000)")
     issue = await github.open_issue(repo, "A counter")
 
     await site.settle(issue)

@@ -19,7 +19,7 @@ from tests.github.conftest import github, repo  # noqa: F401
 async def propose(github, repo):
     await github.commit(repo, {"a": "1"})
     await github.commit(repo, {"a": "2"}, branch="fix")
-    settings, known = github.app_settings(), [Pushed(branch="fix", page_url=f"{github.web_url}/{repo.full_name}")]
+    settings, known = github.app_settings(), [Pushed(base="main", page_url=f"{github.web_url}/{repo.full_name}")]
     home = {"installation_id": github.installation().id, "repo_id": repo.id}
     link = Link(**home, repo_owner=repo.owner, repo_name=repo.name, issue_id=1, issue_number=1)
     async with aiohttp.ClientSession() as session:
@@ -28,7 +28,7 @@ async def propose(github, repo):
         async def propose(tag, *, draft=False):
             proposal = Proposal(tag, f"Title {tag}", lambda is_draft: f"Text {tag}, {is_draft=}", draft)
             pushed = known[-1].but(pull_request=await pulls.refreshed(known[-1].pull_request))
-            known.append(pushed.but(pull_request=await pulls.propose(proposal, pushed, "main")))
+            known.append(pushed.but(pull_request=await pulls.propose(proposal, "fix", pushed)))
             return [(pull.title, pull.body.rpartition("\n")[2], pull.draft) for pull in repo.pulls]
 
         yield propose

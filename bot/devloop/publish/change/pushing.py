@@ -67,7 +67,8 @@ class _Push:
             async with alone(self._store.path / "root.flock") if wants_root else nullcontext():
                 look = await self._look(commit)
                 if await self._is_misplaced(look, commit):
-                    await self._wait_for(look.base)
+                    await self._stop_if_ended()
+                    await self._tell_engine(look.base, "someone", f"The repository has no place for {commit[:7]}")
                     return
                 theirs = await tip_to_follow(self._store, look, self._snapshot)
                 if not self._project.ended:
@@ -128,8 +129,9 @@ class _Push:
         await self._tell_engine(theirs, author, f"Commits by {author}")
 
     async def _tell_engine(self, commit: str | None, author: str, text: str) -> None:
-        told = [each.commit for each in await asyncio.to_thread(self._folder.messages) if each.kind == "merge"]
-        if told[-1:] != [commit]:
+        messages = await asyncio.to_thread(self._folder.messages)
+        told = [(each.commit, each.text) for each in messages if each.kind == "merge"]
+        if told[-1:] != [(commit, text)]:
             message_id, now = f"merge-{len(told) + 1}", self._projects.now()
             message = Message(id=message_id, kind="merge", author=author, text=text, at=now, commit=commit)
             await self._projects.send(self._project.id, message)
@@ -143,7 +145,8 @@ class _Push:
         if moves and theirs and not await contains(self._store, commit, theirs):
             if self._project.ended and await self._takes_tags(look):
                 await self._push(look, {}, commit)
-            await self._wait_for(theirs)
+            await self._stop_if_ended()
+            await self._offer(theirs)  # the push is left to the version that holds them
             return
         heads = {HEADS + await self._choose_branch(look): commit} if moves else {}
         taken = await self._push(look, heads, commit)
@@ -200,13 +203,11 @@ class _Push:
         base = look.base if look.has_pushed else None
         return base is not None and await self._store.tree(base) == await self._store.tree(commit)
 
-    async def _wait_for(self, theirs: str | None) -> None:
-        """Leaves the push to the version that holds people's commits, unless there will be none."""
+    async def _stop_if_ended(self) -> None:
+        """Gives up on a push that needs another version, if there will be none."""
         if self._project.ended:
             await self._note(versions=self._progress.tags)
             raise Stopped("ended", f"People have changed {self._destination}.")
-        assert theirs
-        await self._offer(theirs)
 
     @property
     def _destination(self) -> str:
