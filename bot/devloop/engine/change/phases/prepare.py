@@ -97,15 +97,20 @@ async def _fetch(product: Product) -> Tips:
         raise UsageError(f"Git can't fetch the repository: {error}") from error
 
 
+async def _fetch_again(product: Product) -> Tips:
+    state = product.ctx.state
+    if state.progress.incoming and state.project.is_new:  # only the source can say whether it has to move for them
+        return await _wait_for_tips(product)
+    async with asyncio.timeout(LATER_FETCH_LIMIT_S):
+        return await _fetch(product)
+
+
 async def _refresh(product: Product) -> None:
     """Looks for what people have pushed. If the repository can't be reached, the work goes on from what it has."""
     ctx, change, incoming = product.ctx, product.change, product.ctx.state.progress.incoming
     theirs, pushed, failure = None, None, None
     try:
-        if incoming and ctx.state.project.is_new:  # only the source can say whether it has to move for them
-            tips = await _wait_for_tips(product)
-        else:
-            tips = await asyncio.wait_for(_fetch(product), LATER_FETCH_LIMIT_S)
+        tips = await _fetch_again(product)
         change, theirs, pushed = _told_of(change, tips), tips.own, tips.pushed
         change = await carried_over(product, change, tips)
     except (SourceDown, UsageError, TimeoutError) as error:
