@@ -9,6 +9,7 @@ import pytest
 from devloop.engine.services import Options
 from devloop.github.settings import Pace
 from devloop.records.project import Budgets
+from devloop.testing import greeter
 from devloop.testing.script import codes
 from tests.github.mirror.reading import TAG, keys, prose, say, says_shipped
 from tests.github.site import until
@@ -67,7 +68,7 @@ async def test_a_stop_says_why_and_what_to_type(github, repo, site, stand_ins):
 @pytest.mark.parametrize("options", [Options(budgets=Budgets(retry_budget=1))])
 @with_the_real_roles
 async def test_a_blocked_unit_is_shown_with_a_failure_that_fits(github, repo, site, script):
-    script["coder"] = codes("raise ValueError('失敗 @org ' * 25_000)")
+    script["coder"] = codes(greeter.service("'失敗 @org ' * 25_000"))
     issue = await github.open_issue(repo, "A counter")
 
     await site.settle(issue)
