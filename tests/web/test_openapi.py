@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from devloop.store import files, layout
 from devloop.web.errors import STATUSES
 from tests.support import shell
 from tests.support.words import UNIT
@@ -40,11 +41,12 @@ async def test_the_fixed_routes_are_described_and_the_manual_names_every_route_e
 @pytest.mark.timeout(900)
 async def test_schemathesis_finds_no_server_error_and_no_answer_that_differs_from_it(api, past, script, tmp_path):
     script["pm"] = script["pm/init"] = script["pm/incremental"] = lambda _: asyncio.Event().wait()
+    files.replace(past.root / layout.screenshot(run := "run-int-20260513-0001", "1.png"), b"\x89PNG")
     # A made-up id would only ever get a 404. For the streams, which never end, that is what we want.
     (tmp_path / "schemathesis.toml").write_text(f"""
         [[operations]]
         exclude-path-regex = "stream$"
-        parameters = {{ pid = "{past.id}", unit_id = "{UNIT}" }}
+        parameters = {{ pid = "{past.id}", unit_id = "{UNIT}", run_id = "{run}", name = "1.png" }}
     """)
 
     ended = await shell.run(

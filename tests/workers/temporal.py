@@ -114,7 +114,7 @@ async def until(condition):
 async def kept(server, query=""):
     """Lists the ids of the activities that Temporal has on this test's queues.
 
-    Its list is an index that is updated apart from the activities, and can go on naming one that is deleted.
+    Its list is an index that is updated later than the activities, so each is also asked for by its id.
     """
     client, ids = await Connection(server).check(), []
     async for each in client.list_activities(f"TaskQueue STARTS_WITH '{server.task_queue}' {query}"):

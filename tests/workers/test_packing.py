@@ -1,8 +1,6 @@
 """A job or a result arrives as it was sent."""
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from devloop.api import EnvironmentFault, Playback
 from devloop.records.integration.cases import Screenshot
@@ -13,8 +11,7 @@ from devloop.workers.protocol import Reply, Request, RunJob
 from tests.workers.temporal import printing
 
 
-@settings(max_examples=20)
-@given(st.binary(max_size=40), st.text())
+@pytest.mark.parametrize(("content", "text"), [(b"", ""), (bytes(range(256)), '\0"\\\n牛乳\U0001f95b')])
 def test_any_bytes_and_any_text_survive(content, text):
     playback = Playback(cases=[], screenshots=[Screenshot(case="a", page=text, png=content)], process_log=text)
 

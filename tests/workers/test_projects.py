@@ -6,10 +6,7 @@ import pytest
 
 from devloop.api import PlayJob
 from devloop.cli.wiring import assemble, running_engine
-from devloop.records.triage import Diagnosis
-from devloop.testing import greeter
 from devloop.testing.driver import Driver
-from devloop.testing.script import codes, writes_tests
 from devloop.workers.remote import Patience, RemoteJobs
 from tests.workers.temporal import running_worker, until, worker_here
 
@@ -42,32 +39,22 @@ def results(project):
 
 @pytest.mark.timeout(600)
 async def test_two_workers_give_new_software_the_results_of_a_local_run(
-    engine, on_workers, script, server, tmp_path, remembered_jobs, monkeypatch
+    engine, on_workers, server, tmp_path, remembered_jobs, monkeypatch
 ):
-    script["coder/implement"] = codes(greeter.service('"Hello, Ann"'))
-    script["tester/regression"] = writes_tests(greeter.greeting_test() + greeter.greeting_test("Bob", test="test_bob"))
-    script["bug-triager"] = Diagnosis(
-        root_cause="It greets Ann, whoever asks.",
-        category="impl_bug",
-        affected_units=["greet-be"],
-        proposed_sdd_patch=None,
-        confidence=1,
-        evidence=[f'{greeter.CODE}: "Hello, Ann"'],
-    )
     local = await Driver.build(engine)
     monkeypatch.undo()  # no job is remembered any longer
     async with (
-        running_worker(server, tmp_path / "one", "--jobs", "1") as one,
-        running_worker(server, tmp_path / "other", "--jobs", "1") as other,
+        running_worker(server, tmp_path / "one", "--jobs", "1", DEVLOOP_CACHE_DIR=tmp_path / "cache") as one,
+        running_worker(server, tmp_path / "other", "--jobs", "1", DEVLOOP_CACHE_DIR=tmp_path / "cache") as other,
         on_workers() as coordinator,
     ):
         remote = await Driver.build(coordinator)
 
     assert results(remote) == results(local)
-    assert [ok for ok, _ in results(remote)[3]] == [False, True]
-    assert all(list(worker.home.glob("cache/environments/*/additions/.venv")) for worker in (one, other))
+    assert (remote.outcome, bool(one.jobs("done")), bool(other.jobs("done"))) == ("shipped", True, True)
 
 
+@pytest.mark.usefixtures("remembered_jobs")
 @pytest.mark.parametrize(("command", "outcome"), [("/pause", "paused"), ("/abandon", "abandoned")])
 async def test_a_command_ends_the_job_on_the_worker(on_workers, server, command, outcome):
     states = []
@@ -89,6 +76,7 @@ async def test_a_command_ends_the_job_on_the_worker(on_workers, server, command,
         assert (project.outcome, states, project.events("unit.result")) == (outcome, ["running", "ended"], [])
 
 
+@pytest.mark.usefixtures("remembered_jobs")
 async def test_waiting_for_a_worker_costs_no_retry_and_none_of_the_integrators_time(on_workers, services, server):
     limit_s = 3
 

@@ -131,7 +131,7 @@ class Connection:
         with suppress(Setback, EnvironmentFault):
             async with self._calling(_DELETE_S) as client:
                 request = DeleteActivityExecutionRequest(namespace=self.server.namespace, activity_id=id)
-                await client.workflow_service.delete_activity_execution(request)
+                await client.workflow_service.delete_activity_execution(request, retry=True)  # it may be busy
                 return True
         return False
 

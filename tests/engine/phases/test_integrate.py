@@ -8,7 +8,9 @@ from devloop.api import DesignPatch
 from devloop.records.integration.cases import Screenshot
 from devloop.records.shipment import Shipment
 from devloop.store import layout
-from devloop.testing.script import DONE
+from devloop.testing import greeter
+from devloop.testing.driver import Driver
+from devloop.testing.script import DONE, codes, writes_tests
 from devloop.testing.scripted import reply, write
 from tests.engine import in_process
 from tests.engine.parts import requests, wrong
@@ -87,6 +89,17 @@ async def test_a_repair_that_got_no_twin_ships_and_the_reader_is_told(shouts, bu
     script["architect/vary"] = DesignPatch(summary="It takes no input.")
 
     assert "The case shouts passes after a repair, and was not played with other inputs." in (await build()).told
+
+
+@pytest.mark.extended
+async def test_the_default_script_has_a_twin_for_the_greeter(engine, script, remembered_jobs):
+    script["coder/implement"] = codes(greeter.service('"Hello, Ann"'))
+    script["tester/regression"] = writes_tests(greeter.greeting_test() + greeter.greeting_test("Bob", test="test_bob"))
+    script["bug-triager"] = words.diagnosis("impl_bug", "greet-be")
+
+    project = await Driver.build(engine)
+
+    assert (project.tags, len(project.calls("integrator"))) == (["shipped-v1-1"], 3)
 
 
 async def test_a_flake_needs_no_twin(build, script, integrator):
