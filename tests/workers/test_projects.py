@@ -54,7 +54,6 @@ async def test_two_workers_give_new_software_the_results_of_a_local_run(
     assert (remote.outcome, bool(one.jobs("done")), bool(other.jobs("done"))) == ("shipped", True, True)
 
 
-@pytest.mark.usefixtures("remembered_jobs")
 @pytest.mark.parametrize(("command", "outcome"), [("/pause", "paused"), ("/abandon", "abandoned")])
 async def test_a_command_ends_the_job_on_the_worker(on_workers, server, command, outcome):
     states = []
@@ -76,7 +75,6 @@ async def test_a_command_ends_the_job_on_the_worker(on_workers, server, command,
         assert (project.outcome, states, project.events("unit.result")) == (outcome, ["running", "ended"], [])
 
 
-@pytest.mark.usefixtures("remembered_jobs")
 async def test_waiting_for_a_worker_costs_no_retry_and_none_of_the_integrators_time(on_workers, services, server):
     limit_s = 3
 
