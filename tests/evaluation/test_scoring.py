@@ -136,7 +136,8 @@ def test_the_release_finds_no_test():
     looks = """#!/usr/bin/env python
 import glob, importlib.util, sys
 print([bool(importlib.util.find_spec(name)) for name in sys.argv[1:]])
-print([path for folder in ("work", "data", "out", "exam", "scratch") for path in glob.glob(f"/{folder}/**/*", recursive=True)])
+folders = "work", "data", "out", "exam", "scratch"
+print([path for folder in folders for path in glob.glob(f"/{folder}/**/*", recursive=True)])
 """
     write_task(task, tests, kind="command", packages=["idna"])
 

@@ -1,4 +1,3 @@
-
 import pytest
 
 from devloop.product.checkouts import Checkouts
