@@ -3,7 +3,7 @@
 FROM python:3.13-slim-trixie AS build
 COPY . /source
 RUN python3 -m venv /opt/devloop \
- && /opt/devloop/bin/pip install --no-cache-dir --constraint /source/constraints.txt /source
+ && /opt/devloop/bin/pip install --no-cache-dir --constraint /source/constraints.txt "/source[bedrock,google]"
 
 FROM python:3.13-slim-trixie
 # After the first line come the toolchains and servers that repositories' recipes may use.

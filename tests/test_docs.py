@@ -20,7 +20,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("settings.md", [variable(setting) for setting in Settings.model_fields]),
+        ("settings.md", [variable(setting) for setting in Settings.model_fields.keys() - {"for_roles"}]),
         ("settings.md", [f"devloop {each.name or each.callback.__name__}" for each in app.registered_commands]),
         ("commands.md", [f"/{command.name}" for command in devloop_commands()]),
         ("loops.md", get_args(BlockedReason)),

@@ -33,9 +33,12 @@ from devloop.records.agent_state import CallKey, RoleName
 from devloop.records.amounts import (
     AMOUNT_UNITS,
     COUNT_FORMS,
+    DOLLAR_FORMS,
     DURATION_FORMS,
+    format_dollars,
     format_duration,
     parse_count,
+    parse_dollars,
     parse_duration,
 )
 from devloop.records.base import Record, Tree, digest, subtree, under
@@ -99,12 +102,14 @@ from devloop.records.tasks import (
     TriageTask,
 )
 from devloop.records.text import fenced, one_line, text_page, trimmed
+from devloop.records.transcript import Part
 from devloop.records.triage import Diagnosis, Remedy, Triage
 
 # fmt: off
 __all__ = [
     "AMOUNT_UNITS",
     "COUNT_FORMS",
+    "DOLLAR_FORMS",
     "DURATION_FORMS",
     "Abandon",
     "Action",
@@ -169,6 +174,7 @@ __all__ = [
     "Omitted",
     "Outcome",
     "Packages",
+    "Part",
     "Pause",
     "Plan",
     "PlanRevision",
@@ -217,6 +223,7 @@ __all__ = [
     "SuiteTask",
     "Tool",
     "Toolchain",
+    "Transcript",
     "Tree",
     "Triage",
     "TriagePolicy",
@@ -228,10 +235,12 @@ __all__ = [
     "Workspace",
     "digest",
     "fenced",
+    "format_dollars",
     "format_duration",
     "hookimpl",
     "one_line",
     "parse_count",
+    "parse_dollars",
     "parse_duration",
     "subtree",
     "text_page",
@@ -439,6 +448,19 @@ class Journal(Protocol):
         """
 
 
+class Transcript(Protocol):
+    """Keeps a call's requests and replies for people to read."""
+
+    async def sent(self, model: str, parts: Sequence[Part], estimate: Usage) -> int:
+        """Notes a whole request before it goes out, and returns its number.
+
+        `estimate` is counted if DevLoop is killed before the reply.
+        """
+
+    async def received(self, number: int, parts: Sequence[Part], usage: Usage | None, failure: str | None) -> None:
+        """Notes a request's outcome. With `usage`, pass that same object to the meter or the journal next."""
+
+
 async def _tell_nobody(cause: str | None) -> None:
     pass
 
@@ -455,6 +477,7 @@ class SessionSpec:
     silence_limit_s: float = 300  # a request is sent again once the provider has sent nothing for this long
     # Shows people why the model is being waited for, until it is called with None.
     report_outage: Callable[[str | None], Awaitable[None]] = _tell_nobody
+    transcript: Transcript | None = None
 
 
 class Session(Protocol):

@@ -17,7 +17,7 @@ from devloop.store.folder import ProjectFolder
 
 
 class Projects(Protocol):
-    """Creates projects, sends them messages and reads them. `create` and `send` are the only ways to change one."""
+    """Creates projects, sends them messages and reads them. Only `create`, `send` and `delete` change one."""
 
     @property
     def data_path(self) -> Path:
@@ -35,6 +35,12 @@ class Projects(Protocol):
 
     async def send(self, project_id: str, message: Message) -> bool:
         """Stores a message in a project's inbox, and says whether it is new."""
+
+    async def delete(self, project_id: str) -> None:
+        """Removes a project from the data folder. Raises ProjectActive unless it has ended or is paused."""
+
+    def on_deletion(self, forget: Callable[[str], Awaitable[None]]) -> None:
+        """Has `forget` awaited with the id of each project that is deleted, once it can no longer be read."""
 
     def subscribe(self, callback: Callable[[Event], None]) -> None:
         """Has every event passed to `callback` once it is on disk."""

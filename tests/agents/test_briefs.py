@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from devloop.agents.builtin.agent import BuiltinBackend
-from devloop.cli.choices import choose_models
+from devloop.cli.models import choose_models
 from devloop.cli.settings import Settings
 from devloop.cli.wiring import assemble, running_engine
 from devloop.records.design.brief import CITED, brief, contract_changes

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from devloop.agents.models.choice import DEFAULT_MODELS
-from devloop.cli.choices import choose_models
+from devloop.cli.models import choose_models
 from devloop.cli.settings import load_settings
 from devloop.records.errors import UsageError
 
@@ -102,7 +102,7 @@ def test_a_compatible_server_is_never_sent_another_providers_key():
 @pytest.mark.parametrize(
     ("given", "cause"),
     [
-        ({"model": "gpt"}, "must be anthropic:NAME or openai:NAME"),
+        ({"model": "gpt"}, "must be anthropic:NAME or another PROVIDER:NAME"),
         ({"model": "anthropic:big"}, "Set ANTHROPIC_API_KEY"),
         ({"anthropic_api_key": "a", "openai_api_key": "b"}, "Choose with DEVLOOP_MODEL"),
         ({"model_base_url": "http://127.0.0.1:1/v1"}, "Set DEVLOOP_MODEL=openai:NAME"),

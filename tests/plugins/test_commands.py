@@ -159,7 +159,7 @@ async def test_the_budgets_are_listed_in_a_form_that_can_be_typed_back():
     state = snapshot(integrator_wallclock_ms=90_000, token_used=1234)
     *budgets, used = (await say("/budget", state)).notice.lines
     assert used.startswith("1,234 tokens")
-    assert len(budgets) == 5
+    assert len(budgets) == 6
     for label, _, rest in (line.partition(": ") for line in budgets):
         action = await say(f"/budget {label} {rest.split()[0]}")
         assert action.value == getattr(state.project, action.name)
@@ -201,7 +201,7 @@ async def test_status_says_why_it_stopped_and_what_was_spent():
         "Bugs: 2 unresolved of 2",
         f"{FIRST} (open): Gives 500",
         f"{SECOND} (open): Gives 500",
-        "Tokens: 6,500 of 5,000,000 (at least $0.75); 1 of 4 requests estimated",
+        "Tokens: 6,500 of 5,000,000 (at least $0.75 of $20.00); 1 of 4 requests estimated",
         "By role: pm 1,000 (cost unknown); coder 3,500 ($0.50); tester 2,000 ($0.25)",
         "By unit: api-be 5,500 ($0.75)",
     ]

@@ -3,11 +3,16 @@
 import asyncio
 import re
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
+from devloop.api import Usage
+from devloop.records.transcript import Sent
+from devloop.store import files, layout
 from devloop.web.errors import STATUSES
+from tests.agents.support import CALL
 from tests.support import shell
 from tests.support.words import UNIT
 from tests.web.support import PROJECTS, REQUIREMENT
@@ -40,11 +45,16 @@ async def test_the_fixed_routes_are_described_and_the_manual_names_every_route_e
 @pytest.mark.timeout(900)
 async def test_schemathesis_finds_no_server_error_and_no_answer_that_differs_from_it(api, past, script, tmp_path):
     script["pm"] = script["pm/init"] = script["pm/incremental"] = lambda _: asyncio.Event().wait()
+    call_id = "call-" + "0" * 12
+    asked = Sent(
+        number=1, at=datetime.now(UTC), after_event=1, call=CALL, model="m", parts=[], new_parts=[], estimate=Usage()
+    )
+    files.append(past.root / layout.transcript(call_id), asked.to_line())
     # A made-up id would only ever get a 404. For the streams, which never end, that is what we want.
     (tmp_path / "schemathesis.toml").write_text(f"""
         [[operations]]
         exclude-path-regex = "stream$"
-        parameters = {{ pid = "{past.id}", unit_id = "{UNIT}" }}
+        parameters = {{ pid = "{past.id}", unit_id = "{UNIT}", call_id = "{call_id}" }}
     """)
 
     ended = await shell.run(

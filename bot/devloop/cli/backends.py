@@ -1,6 +1,7 @@
 """Reads from the settings which back ends there are, and which role uses which."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -11,8 +12,8 @@ from devloop.agents.acp.programs import find
 from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.agents.models.pacing import Pacing
 from devloop.api import Backend, EnvironmentFault, ProviderError, RoleName, Session, SessionSpec, UsageError
-from devloop.cli.choices import MODEL_ROLES, allowed_models, choose_models, setting_for
-from devloop.cli.settings import Settings, variable
+from devloop.cli.models import allowed_models, check_priced, choose_models
+from devloop.cli.settings import GOOGLE_KEY_FILE, MODEL_ROLES, Settings, variable
 from devloop.concurrency import FairShare
 from devloop.sandbox.sandbox import Sandbox
 
@@ -35,7 +36,7 @@ def built_in_backends(settings: Settings) -> list[Backend]:
         return [_NoModel(name, str(lack)) for name in ("builtin", *profiles)]
     bare = Sandbox({}, settings.cache_dir, isolated=settings.sandbox != "none").bare_workspace
     secrets = [settings.data_dir, Path.home(), Path(".env"), Path("devloop.toml"), settings.github_private_key_path]
-    private = [path for path in secrets if path]
+    private = [Path(path) for path in (*secrets, os.environ.get(GOOGLE_KEY_FILE)) if path]
     slots = FairShare(settings.max_model_requests)
     return [
         BuiltinBackend(models, on_request=on_request, slots=slots),
@@ -43,14 +44,19 @@ def built_in_backends(settings: Settings) -> list[Backend]:
     ]
 
 
-def role_backends(settings: Settings, backends: Mapping[str, Backend]) -> dict[RoleName, str]:
-    return {role: _chosen(setting_for(role, "backend", settings), settings, list(backends)) for role in MODEL_ROLES}
+def role_backends(
+    settings: Settings, backends: Mapping[str, Backend], roles: Iterable[RoleName] = MODEL_ROLES
+) -> dict[RoleName, str]:
+    asking = [role for role in roles if role != "integrator"]  # which mostly does without a model
+    return {role: _chosen(*settings.of_role(role, "backend"), list(backends)) for role in asking}
 
 
-def check_usable(backend: Backend, role: RoleName) -> None:
+def check_usable(backend: Backend, role: RoleName, settings: Settings) -> None:
     """Checks what can be known without starting it. Raises UsageError."""
     if isinstance(backend, _NoModel):
         raise UsageError(backend.cause)
+    if isinstance(backend, BuiltinBackend | AcpBackend):
+        check_priced([backend.models[role], *allowed_models(settings)], settings)
     if isinstance(backend, AcpBackend):
         if problem := backend.profile.mismatch(backend.models[role]):
             raise UsageError(problem)
@@ -72,8 +78,8 @@ def _profiles(settings: Settings) -> dict[str, Profile]:
     return profiles
 
 
-def _chosen(setting: str, settings: Settings, names: Sequence[str]) -> str:
-    typed: str = getattr(settings, setting)
+def _chosen(setting: str, value: str | None, names: Sequence[str]) -> str:
+    typed = value or "builtin"
     if name := typed if typed in names else {name.lower(): name for name in names}.get(typed.lower()):
         return name
     near = "".join(f" Did you mean {name}?" for name in get_close_matches(typed.lower(), names, n=1))

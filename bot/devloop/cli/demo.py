@@ -4,6 +4,7 @@ import asyncio
 import shlex
 import tempfile
 import textwrap
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import get_args
@@ -11,8 +12,9 @@ from typing import get_args
 from rich.console import Console
 
 from devloop.agents.builtin.agent import BuiltinBackend
+from devloop.agents.models.choice import Price
 from devloop.cli.output.progress import console, live_progress
-from devloop.cli.output.terminal import notice_text, printable
+from devloop.cli.output.terminal import notice_text, printable, usage_text
 from devloop.cli.process import BLOCKED, INTERRUPTED, run_until_signal
 from devloop.cli.serve import listening
 from devloop.cli.settings import Settings, load_settings
@@ -30,8 +32,10 @@ from devloop.web.access import Access
 
 _ABOUT = """\
 DevLoop demo. The model's replies are recorded (a model wrote them beforehand), and GitHub is a local stand-in.
-The bot, its prompts, the sandbox, the tests and git are real. Nothing is spent.
+The bot, its prompts, the sandbox, the tests and git are real. Nothing is spent:
+costs show what these tokens would take at $2 a million in and $10 a million out.
 """
+_PRICE = Price(input=2, output=10)
 
 
 def run_demo(data_dir: Path | None, port: int | None, *, stay: bool) -> int:
@@ -69,7 +73,7 @@ def run_demo(data_dir: Path | None, port: int | None, *, stay: bool) -> int:
 
 
 async def _services(model: ModelServer, settings: Settings, out: Console) -> Services:
-    backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()))
+    backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), replace(model.choice(), price=_PRICE)))
     parts_with = partial(assemble, backend, settings.cache_dir, Options())
     try:
         await parts_with().sandbox.check()
@@ -86,6 +90,8 @@ async def _sum_up(software: Story, fix: Story, github: LocalGitHub, out: Console
     for stop in filter(None, (software.state.stop, fix.state.stop)):
         out.print("\n" + notice_text(stop, lambda words: words or "a comment"))
     out.print(f"\nThe bug report's pull request: {github.issue_url(pull) if pull else 'none'}")
+    for name, story in (("The link shortener", software), ("The fix", fix)):
+        out.print(f"{name} took {usage_text(story.state.project.total_usage)}.")
     tags = await software.pushed_tags()
     out.print(f"The link shortener's folder: {software.state.project.root_path}")
     out.print(f"Tags that arrived in the repository: {', '.join(tags) or 'none'}")

@@ -113,6 +113,34 @@ def status(
 
 
 @app.command()
+def transcript(
+    project: Annotated[str, typer.Argument(help="The project's id.")],
+    call: Annotated[str | None, typer.Argument(help="A call's id, a role, or ROLE@UNIT; by default all.")] = None,
+    full: Annotated[bool, typer.Option("--full", help="Repeat in each request what the one before held.")] = False,
+    json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each call.")] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Print each request to the model and its reply, system prompts included."""
+    from devloop.cli.transcript import show_transcripts
+
+    with _mistakes_in_one_line():
+        show_transcripts(project, call, data_dir, as_json=json, full=full)
+
+
+@app.command()
+def delete(
+    project: Annotated[str, typer.Argument(help="The project's id.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Go ahead. It can't be undone.")] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Remove an ended or paused project from the data folder."""
+    from devloop.cli.delete import delete_project
+
+    with _mistakes_in_one_line():
+        delete_project(project, data_dir, confirmed=yes)
+
+
+@app.command()
 def serve(
     host: Annotated[str | None, typer.Option(help="The address to listen on.")] = None,
     port: Port = None,

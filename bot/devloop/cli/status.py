@@ -7,6 +7,7 @@ from pathlib import Path
 
 from devloop.cli.output.terminal import SayCommand, columns, notice_text, printable, usage_text
 from devloop.cli.settings import load_settings
+from devloop.records.amounts import format_dollars
 from devloop.records.project import Project
 from devloop.records.snapshot import Snapshot
 from devloop.store.data_dir import DataDir
@@ -54,8 +55,18 @@ def _standing(project: Project, has_owner: bool) -> str:
 
 
 def _table(projects: list[Project], has_owner: bool) -> str:
-    rows = [("ID", "STATE", "TAG", "TOKENS", "NAME")]
-    rows += [(p.id, _standing(p, has_owner), p.shipped_tag or "-", f"{p.token_used:,}", p.name) for p in projects]
+    rows = [("ID", "STATE", "TAG", "TOKENS", "COST", "NAME")]
+    rows += [
+        (
+            p.id,
+            _standing(p, has_owner),
+            p.shipped_tag or "-",
+            f"{p.token_used:,}",
+            p.total_usage.cost_text().removeprefix("cost "),
+            p.name,
+        )
+        for p in projects
+    ]
     return columns(rows)
 
 
@@ -67,7 +78,8 @@ def _details(state: Snapshot, has_owner: bool, say: SayCommand) -> Iterator[str]
     yield f"State:  {_standing(project, has_owner)}"
     yield f"Tag:    {project.shipped_tag or 'none yet'}"
     yield where_it_is(project, say)
-    yield f"Spent:  {usage_text(project.total_usage)}, of a budget of {project.token_budget:,} tokens"
+    budget = f"{project.token_budget:,} tokens and {format_dollars(project.cost_budget_usd)}"
+    yield f"Spent:  {usage_text(project.total_usage)}, of a budget of {budget}"
     yield from (f"  {key}: {usage_text(usage)}" for key, usage in project.usage.items())
     yield from (f"Unit {unit.id}: {unit.status}" for unit in state.units.units)
     yield from (f"Bug {bug.id}: {bug.status}, {bug.title}" for bug in state.bugs.values() if bug.unresolved)

@@ -3,13 +3,14 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from devloop.agents.pool import SessionPool
 from devloop.api import Backend, hookimpl
 from devloop.cli.backends import built_in_backends, check_usable, role_backends
-from devloop.cli.settings import Settings
+from devloop.cli.settings import Settings, check_role_names
 from devloop.cli.worker import remote_jobs
 from devloop.engine.engine import Engine, closing_sessions
 from devloop.engine.plugins import load_plugins
@@ -17,6 +18,7 @@ from devloop.engine.prompts import Prompts
 from devloop.engine.services import Options, Services
 from devloop.environments.environments import Environments
 from devloop.environments.policy import InstallPolicy
+from devloop.github.state.thread_index import forget_threads
 from devloop.sandbox.sandbox import Sandbox, job_slots
 from devloop.store.data_dir import DataDir
 from devloop_plugins import commands, recipes, roles, stacks, triage_policy
@@ -78,10 +80,11 @@ def services_for(settings: Settings, *, model_needed: bool = True) -> Services:
         max_jobs=settings.max_jobs,
         install_policy=settings.install_policy,
     )
-    chosen = role_backends(settings, services.plugins.backends)
+    check_role_names(settings, services.plugins.roles)
+    chosen = role_backends(settings, services.plugins.backends, [role.name for role in services.plugins.roles.values()])
     if model_needed:
         for role, name in chosen.items():
-            check_usable(services.plugins.backends[name], role)
+            check_usable(services.plugins.backends[name], role, settings)
     return replace(
         services,
         options=replace(options, role_backends=chosen),
@@ -94,5 +97,6 @@ def services_for(settings: Settings, *, model_needed: bool = True) -> Services:
 async def running_engine(data_dir: Path, services: Services) -> AsyncIterator[Engine]:
     await services.sandbox.check()
     engine = Engine(DataDir(data_dir), services)
+    engine.on_deletion(partial(forget_threads, engine.data_path))
     async with closing_sessions(engine), engine.running():
         yield engine

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from devloop.engine.rules.schedule import next_phase
 from devloop.store import layout
-from devloop.store.catalog import Catalog, Entry, load_idle, save_idle
+from devloop.store.catalog import CACHE, Catalog, Entry, load_idle, save_idle
 from devloop.store.data_dir import DataDir, was_created
 from devloop.store.folder import ProjectFolder
 
@@ -17,7 +17,7 @@ SETTLED_AFTER_NS = 2 * 10**9
 
 
 def scan_catalog(data: DataDir, before_opening: Callable[[Path], None] = lambda _: None) -> Catalog:
-    cache, entries = data.path / "catalog.json", []
+    cache, entries = data.path / CACHE, []
     known = load_idle(cache)
     for found in data.scan():
         changed_ns, entry = _last_change(found.path), known.get(found.name)

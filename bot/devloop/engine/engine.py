@@ -9,9 +9,10 @@ from pathlib import Path
 import structlog
 
 from devloop.api import Command
-from devloop.concurrency import finish_in_thread, stop_all
+from devloop.concurrency import finish_in_thread, stop_all, uninterrupted
 from devloop.engine.admission import Admission
 from devloop.engine.catalog_scan import has_work, scan_catalog
+from devloop.engine.deletion import Deletions, Forget, check_deletable
 from devloop.engine.listeners import Listeners
 from devloop.engine.runner import Runner
 from devloop.engine.services import Account, ProjectContext, Services
@@ -58,6 +59,7 @@ class Engine:
         self._listeners.subscribe(self._update_catalog)
         self._admission = Admission(services.options.max_active_projects)
         self._creating = asyncio.Lock()
+        self._deletions = Deletions(data)
 
     @property
     def data_path(self) -> Path:
@@ -74,6 +76,9 @@ class Engine:
     async def running(self) -> AsyncIterator["Engine"]:
         """Own the data folder. On the way out, running agents are paused and their sandboxes ended."""
         with self.data.owned():
+            for project_id in await finish_in_thread(self._deletions.unfinished):
+                with _contained(project_id, "a deletion could not be finished"):
+                    await self._deletions.finish(project_id)
             self.catalog = await finish_in_thread(scan_catalog, self.data, _finish_step)
             async with self._listeners.running():
                 watches = [asyncio.create_task(self._wake_on_request()), asyncio.create_task(self._scan_again())]
@@ -112,6 +117,25 @@ class Engine:
         is_new = await asyncio.to_thread(self._runner(project_id).ctx.store.folder.deliver, message)
         self._runner(project_id).wake()
         return is_new
+
+    async def delete(self, project_id: str) -> None:
+        if project_id in self._deletions.unfinished():
+            return await uninterrupted(self._deletions.finish(project_id))
+        check_deletable(self.project(project_id))
+        async with self._lending:  # housekeeping may be at work in its folder
+            # It may still be making its last tag, or reading a message that takes it up again.
+            while (runner := self._runners.get(project_id)) and runner.task and not runner.task.done():
+                check_deletable(runner.state.project)
+                await asyncio.wait([runner.task], timeout=_WAKE_INTERVAL_S)
+            self._deletions.begin(self.project(project_id))  # with no await, so that nothing can wake it in between
+            self._runners.pop(project_id, None)
+            self._last_used.pop(project_id, None)
+            self.catalog.forget(project_id)
+            self.services.sessions.close_project(project_id)
+        return await uninterrupted(self._deletions.finish(project_id))
+
+    def on_deletion(self, forget: Forget) -> None:
+        self._deletions.hooks.append(forget)
 
     def snapshot(self, project_id: str) -> Snapshot:
         runner = self._runners.get(project_id)
@@ -273,11 +297,20 @@ class Engine:
                     self.catalog.note(runner.state.project)
 
     async def _wake_on_request(self) -> None:
-        """Wakes the projects for which another process, such as `devloop say`, has left a message."""
+        """Wakes the projects for which another process, such as `devloop say`, has left a message.
+
+        It also deletes those that `devloop delete` has asked it to.
+        """
         while True:
             for project_id in await finish_in_thread(self.data.take_wake_requests):
                 with _contained(project_id, "a project could not be woken"):
                     self._runner(project_id).wake()
+            for project_id in await finish_in_thread(self._deletions.requested):
+                with _contained(project_id, "a project could not be deleted"):
+                    try:
+                        await self.delete(project_id)
+                    finally:
+                        self._deletions.drop_request(project_id)
             await asyncio.sleep(_WAKE_INTERVAL_S)
 
 

@@ -2,6 +2,7 @@
 
 from devloop.engine.build.draft import draft_code
 from devloop.engine.calls.call import pause_agent
+from devloop.engine.calls.transcript import count_cut_off_requests
 from devloop.engine.inbox.resume import restart_expired
 from devloop.engine.rules import stops
 from devloop.engine.rules.transitions import block, move_project, unblock
@@ -16,6 +17,7 @@ _CHOICES = ["resume_from_step", "restart_fresh", "abort"]
 
 async def recover(ctx: ProjectContext) -> None:
     """Pauses the interrupted agents, and waits for a person, unless the operator has chosen to go on unasked."""
+    await count_cut_off_requests(ctx)
     position = _position(ctx.state)
     # Stopped twice at one point, it may itself be what brings the process down.
     by_itself = ctx.options.recovery == "auto" and ctx.state.progress.resumed_by_itself_at != position

@@ -17,6 +17,7 @@ from devloop.records.base import Record
 from devloop.records.errors import (
     AgentTimeout,
     BudgetSpent,
+    CostBudgetSpent,
     DailyCapReached,
     EnvironmentFault,
     InvalidAnswer,
@@ -28,6 +29,7 @@ from devloop.records.text import one_line
 # By the names of a project's stops, each with whether the cause lies outside the builder. The first match counts.
 _STOPS: dict[type[Exception], tuple[str, bool]] = {
     DailyCapReached: ("token_budget", True),
+    CostBudgetSpent: ("cost_budget", False),
     BudgetSpent: ("token_budget", False),
     InvalidAnswer: ("invalid_answer", False),
     ProviderError: ("provider", True),

@@ -9,8 +9,9 @@ from pathlib import Path
 from devloop.concurrency import finish_in_thread
 from devloop.engine.services import Services
 from devloop.evaluation.attempt import LEDGER, parsed
+from devloop.records.amounts import format_dollars
 from devloop.records.base import Maybe, Record
-from devloop.records.errors import BudgetSpent, DailyCapReached
+from devloop.records.errors import BudgetSpent, CostBudgetSpent, DailyCapReached
 from devloop.records.project import Usage
 from devloop.store import files
 from devloop.store.ledger import Ledger
@@ -47,7 +48,10 @@ class BaselineJournal:
         options = self._services.options
         if self.usage.tokens >= options.budgets.token_budget:
             raise BudgetSpent(f"{self.usage.tokens:,} of its {options.budgets.token_budget:,} tokens are used.")
-        if self._ledger.spent(self._services.clock().astimezone(UTC).date()) >= options.daily_token_cap:
+        if self.usage.cost_usd >= (dollars := options.budgets.cost_budget_usd):
+            raise CostBudgetSpent(f"${self.usage.cost_usd:,.2f} of its {format_dollars(dollars)} is spent.")
+        today = self._services.clock().astimezone(UTC).date()
+        if await finish_in_thread(self._ledger.spent, today) >= options.daily_token_cap:
             raise DailyCapReached("The daily cap is reached.")
 
     async def record(self, usage: Usage) -> None:

@@ -187,6 +187,15 @@ class ObjectStore:
             await finish_in_thread(self._remove, [f"{_KEPT}**/*.lock"])
             await git.run("update-ref", _KEPT + ref, f"{commit}^{{commit}}")
 
+    async def forget(self, project_id: str) -> None:
+        """Drops all the names that a project kept. Their objects stay, since other projects may hold them too."""
+        if not self.path.exists():
+            return
+        async with self._writing("keep") as git:
+            await finish_in_thread(self._remove, [f"{_KEPT}**/*.lock", "packed-refs.lock"])
+            for ref in (await git.text("for-each-ref", "--format=%(refname)", f"{_KEPT}{project_id}/")).split():
+                await git.run("update-ref", "-d", ref)
+
     async def kept(self, ref: str) -> str | None:
         await self._create()
         with suppress(GitError):

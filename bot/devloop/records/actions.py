@@ -1,12 +1,12 @@
 """Defines what a command can ask of the engine. The engine says so if it doesn't apply."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import PositiveInt
+from pydantic import PositiveInt, model_validator
 
 from devloop.records.base import Maybe, Record, Text
 from devloop.records.messages import Notice
-from devloop.records.project import BudgetName
+from devloop.records.project import BudgetName, Dollars
 
 ResumeChoice = Literal["resume_from_step", "restart_fresh", "abort", "commit_as_wip", "reset_hard", "manual_inspect"]
 
@@ -38,8 +38,14 @@ class Approve(Record):
 
 class SetBudget(Record):
     name: BudgetName
-    value: PositiveInt
+    value: PositiveInt | Dollars
     at_least: bool = False  # a budget that is higher already is left as it is
+
+    @model_validator(mode="after")
+    def _only_dollars_have_fractions(self) -> Self:
+        if self.name != "cost_budget_usd" and self.value % 1:
+            raise ValueError(f"{self.name} is a whole number")
+        return self
 
 
 class ReportBug(Record):

@@ -1,4 +1,4 @@
-"""Reads counts and durations as people type them, wherever a budget is set.
+"""Reads counts, dollars and durations as people type them, wherever a budget is set.
 
 General parsers guess where these refuse: pydantic's `ByteSize` reads `8,000,000` as 8, and pytimeparse2 reads `1:30` as
 90 seconds.
@@ -10,6 +10,7 @@ from decimal import Decimal
 from itertools import pairwise
 
 COUNT_FORMS = "a number such as 8M, 1.5M, 500k or 8,000,000"
+DOLLAR_FORMS = "dollars such as 5, $12.50 or 1,000"
 DURATION_FORMS = "a time with its unit, such as 90s, 20m, 1.5 hours or 1h30m"
 
 _MULTIPLES = {"": 1, "k": 1000, "thousand": 1000, "m": 1_000_000, "million": 1_000_000}
@@ -20,13 +21,16 @@ _MILLISECONDS = {
     **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], 3_600_000),
     **dict.fromkeys(["d", "day", "days"], 86_400_000),
 }
-AMOUNT_UNITS = frozenset({*_MULTIPLES, *_MILLISECONDS} - {""})
+AMOUNT_UNITS = frozenset({*_MULTIPLES, *_MILLISECONDS, "usd", "us", "dollar", "dollars"} - {""})
 
 # Three digits after a lone point, or fewer after a comma, mean different things in different countries.
 _TERM = re.compile(
     r"(?:(?P<grouped>[1-9]\d{0,2}(?:[,_ ]\d{3}){1,4}|[1-9]\d{0,2}(?:\.\d{3}){2,4})|(?P<plain>\d{1,15}(?:\.\d\d?)?))"
     r" ?(?P<unit>[a-z]*)"
 )
+_CURRENCY = re.compile(r"^(us ?\$|usd|\$) ?| ?(usd|(us )?dollars?|\$)$")
+_UNDER_A_DOLLAR = re.compile(r"0?\.\d{1,6}")  # no country groups digits after a zero
+_WITH_CENTS = re.compile(r"[1-9]\d{0,2}(,\d{3}){1,3}\.\d\d?")
 _BETWEEN_TERMS = re.compile(r"(?<=[a-z]),?(?: and)? ?(?=\d)")
 
 
@@ -34,6 +38,20 @@ def parse_count(text: str) -> int | None:
     """Returns the positive whole number that the text means, or None if it is unclear."""
     term = _term(_normalized(text), _MULTIPLES)
     return _positive_whole(term[0] * term[1]) if term else None
+
+
+def parse_dollars(text: str) -> float | None:
+    """Returns the positive sum that the text means, or None if it is unclear or in another currency."""
+    number = _CURRENCY.sub("", _normalized(text))
+    if _UNDER_A_DOLLAR.fullmatch(number) or _WITH_CENTS.fullmatch(number):
+        return float(number.replace(",", "")) or None
+    term = _term(number, {"": 1, "k": 1000})
+    return float(term[0] * term[1]) or None if term else None
+
+
+def format_dollars(dollars: float) -> str:
+    """Writes a sum with its cents, and with any part of a cent that a budget was given."""
+    return "$" + re.sub(r"0{1,4}$", "", f"{dollars:,.6f}")
 
 
 def parse_duration(text: str, *, bare_is_ms: bool = False) -> int | None:

@@ -7,6 +7,10 @@ class UsageError(Exception):
     """A person made a mistake. The message names the fix."""
 
 
+class ProjectActive(UsageError):
+    """A project can't be deleted, because it has neither ended nor been paused."""
+
+
 class IllegalTransition(Exception):
     """A state machine was asked for a move that it doesn't have."""
 
@@ -40,7 +44,11 @@ class EnvironmentFault(Exception):
 
 
 class BudgetSpent(Exception):
-    """The project's token budget, or the account's daily cap, allows no further request."""
+    """A budget of the project, or the account's daily cap, allows no further request."""
+
+
+class CostBudgetSpent(BudgetSpent):
+    """The project's dollars are spent."""
 
 
 class DailyCapReached(BudgetSpent):

@@ -53,6 +53,7 @@ class ProjectUsage(EventData, name="project.usage"):
     agent: str  # its key, such as `coder@auth-be`
     tokens: int
     token_used: int
+    cost_usd: float  # of this request, and 0 if its price is unknown
 
 
 class ProjectQueue(EventData, name="project.queue"):

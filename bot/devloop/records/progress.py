@@ -1,8 +1,9 @@
 """Defines the engine's bookkeeping, stored as `progress.json`: what is still to do, and what it has counted."""
 
+from datetime import date
 from typing import Literal
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, Field, NonNegativeInt
 
 from devloop.records.base import Maybe, Record
 from devloop.records.design.model import DesignPatch
@@ -41,10 +42,19 @@ class Stop(Record):
     notice: Notice
 
 
+class DaySpend(Record):
+    day: date  # in UTC
+    tokens: NonNegativeInt
+
+    def on(self, day: date) -> int:
+        return self.tokens if day == self.day else 0
+
+
 class Cursors(Record):
     """Says how far the project has come in its logs, calls, runs and tags."""
 
     messages_read: int = 0
+    last_spend: Maybe[DaySpend] = None  # on the last day with a request
     last_event_id: int = 0
     last_notice_id: int = 0
     calls: dict[str, int] = Field(default_factory=dict)  # ended calls, by agent key and mode

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, Field, JsonValue, PositiveInt
 
 from devloop.records.agent_state import RoleName
+from devloop.records.amounts import format_dollars
 from devloop.records.base import Maybe, Record
 from devloop.records.errors import IllegalTransition
 
@@ -19,6 +20,7 @@ BlockedReason = Literal[
     "l2_blocked",
     "l2_exhausted",
     "token_budget",
+    "cost_budget",
     "question",
     "approval",
     "paused",
@@ -33,7 +35,10 @@ BlockedReason = Literal[
     "storage",
     "fatal",
 ]
-BudgetName = Literal["retry_budget", "l2_budget", "token_budget", "agent_wallclock_ms", "integrator_wallclock_ms"]
+BudgetName = Literal[
+    "retry_budget", "l2_budget", "token_budget", "cost_budget_usd", "agent_wallclock_ms", "integrator_wallclock_ms"
+]
+Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 PROJECT_MOVES: dict[ProjectStatus, set[ProjectStatus]] = {
     "prd_drafting": {"running", "blocked", "abandoned", "answered", "declined"},
@@ -48,11 +53,12 @@ PROJECT_MOVES: dict[ProjectStatus, set[ProjectStatus]] = {
 
 
 class Budgets(Record):
-    """Limits what a project may spend in attempts, rounds, tokens and time."""
+    """Limits what a project may spend in attempts, rounds, tokens, dollars and time."""
 
     retry_budget: PositiveInt = 5
     l2_budget: PositiveInt = 3
     token_budget: PositiveInt = 5_000_000
+    cost_budget_usd: Dollars = 20.0  # it holds for the requests whose price is known
     agent_wallclock_ms: PositiveInt = 600_000
     integrator_wallclock_ms: PositiveInt = 300_000
 
@@ -76,6 +82,19 @@ class Usage(Record):
     def tokens(self) -> int:
         """Gives what budgets count."""
         return self.input_tokens + self.output_tokens - self.discounted_tokens
+
+    @property
+    def is_priced(self) -> bool:
+        """Says whether any request's price is known. A model with no known price is not free."""
+        return self.unpriced_requests < self.requests
+
+    def cost_text(self, about: str = "") -> str:
+        """Words the cost. `about` goes before a figure that leaves no request out."""
+        if self.requests and not self.is_priced:
+            return "cost unknown"
+        if self.unpriced_requests:
+            return f"at least ${self.cost_usd:,.2f}"
+        return "under $0.01" if 0 < self.cost_usd < 0.005 else f"{about}${self.cost_usd:,.2f}"
 
     def with_cache_at(self, share: float) -> "Usage":
         """Counts each cached token as this share of a token."""
@@ -131,6 +150,14 @@ class Project(Budgets):
     @property
     def total_usage(self) -> Usage:
         return sum(self.usage.values(), Usage())
+
+    @property
+    def cost_of_budget(self) -> str:
+        """Words the cost beside its budget, such as "$1.20 of $20.00"."""
+        usage = self.total_usage
+        if usage.requests and not usage.is_priced:
+            return usage.cost_text()
+        return f"{usage.cost_text()} of {format_dollars(self.cost_budget_usd)}"
 
     def moved(self, to: ProjectStatus, at: datetime, reason: BlockedReason | None = None) -> "Project":
         if to not in PROJECT_MOVES[self.status] or (to == "blocked") != (reason is not None):

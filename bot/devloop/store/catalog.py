@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 from devloop.records.project import Project
 from devloop.store import files
 
+CACHE = "catalog.json"
 UNREADABLE = "unreadable"
 
 Cursor = tuple[int, str]  # in the order of creation
@@ -57,13 +58,17 @@ class Catalog:
         return iter(self._entries.values())
 
     def note(self, project: Project) -> None:
-        if old := self._entries.get(project.id):
-            for status in (None, old.status):
-                del self._cursors[status][bisect_left(self._cursors[status], old.cursor)]
+        self.forget(project.id)
         new = self._entries[project.id] = Entry.of(project)
-        self.cost_usd += new.cost_usd - (old.cost_usd if old else 0)
+        self.cost_usd += new.cost_usd
         for status in (None, new.status):
             insort(self._cursors[status], new.cursor)
+
+    def forget(self, project_id: str) -> None:
+        if old := self._entries.pop(project_id, None):
+            self.cost_usd -= old.cost_usd
+            for status in (None, old.status):
+                del self._cursors[status][bisect_left(self._cursors[status], old.cursor)]
 
     def count(self, status: str | None = None) -> int:
         return len(self._cursors[status])

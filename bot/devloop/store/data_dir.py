@@ -26,6 +26,10 @@ class DataDirBusy(UsageError):
 class NoSuchProject(UsageError):
     """No project has that id."""
 
+    def __init__(self, project_id: str, data_path: Path) -> None:
+        super().__init__(f"There is no project {project_id} in {data_path}. `devloop status` lists them.")
+        self.project_id = project_id
+
 
 class DataDir:
     def __init__(self, path: Path) -> None:
@@ -78,7 +82,7 @@ class DataDir:
     def folder(self, project_id: str) -> ProjectFolder:
         if root := self._root(project_id):
             return ProjectFolder(root)
-        raise NoSuchProject(f"There is no project {project_id} in {self.path}. `devloop status` lists them.")
+        raise NoSuchProject(project_id, self.path)
 
     def find(self, origin_key: str) -> str | None:
         claim = self._claim(origin_key)
@@ -92,6 +96,10 @@ class DataDir:
         if origin_key:
             files.replace(self._claim(origin_key), project_id.encode())
         return ProjectFolder(self.company(company_id) / "projects" / project_id)
+
+    def forget_origin(self, origin_key: str, project_id: str) -> None:
+        if (claim := self._claim(origin_key)).exists() and claim.read_text() == project_id:
+            claim.unlink()
 
     def request_wake(self, project_id: str) -> None:
         """Tells the owner, which is another process, that a project has a message."""

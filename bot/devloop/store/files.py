@@ -84,6 +84,14 @@ def make_folder(folder: Path) -> None:
         _sync_folder(folder.parent)
 
 
+def move(source: Path, target: Path) -> None:
+    """Renames a file or a folder atomically."""
+    make_folder(target.parent)
+    source.rename(target)
+    for folder in (target.parent, source.parent):
+        _sync_folder(folder)
+
+
 def empty(folder: Path) -> None:
     """Removes all that is in a folder. The folder itself stays, because a sandbox may have it mounted."""
     make_folder(folder)

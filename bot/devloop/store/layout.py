@@ -13,6 +13,7 @@ STREAM = "stream.log"
 STREAM_MARKS = "history/stream-marks.json"
 ARCHIVED = ".archived"
 AGENTS = "agent-state"
+SNAPSHOTS = f"{AGENTS}/snapshots"
 REPOSITORY_COPY = "mirror/repository"  # a copy of the repository that the project is added to
 
 PRD_SITE = "prd"
@@ -111,7 +112,11 @@ def call_journal(key: str) -> str:
 
 
 def call_snapshot(call_id: str, side: str) -> str:
-    return f"{AGENTS}/snapshots/{call_id}-{side}.json"
+    return f"{SNAPSHOTS}/{call_id}-{side}.json"
+
+
+def transcript(call_id: str) -> str:
+    return f"{SNAPSHOTS}/{call_id}-transcript.ndjson"
 
 
 def prd_archive(rev: int) -> str:

@@ -24,7 +24,7 @@ class Driver:
 
     @classmethod
     async def start(
-        cls, engine: Engine, text: str = greeter.REQUIREMENT, *, require_approval: bool | None = None, **budgets: int
+        cls, engine: Engine, text: str = greeter.REQUIREMENT, *, require_approval: bool | None = None, **budgets: Any
     ) -> Self:
         request = NewProject(text=text, owner="ann", budgets=Budgets(**budgets), require_approval=require_approval)
         return cls(engine, (await engine.create(request)).id)

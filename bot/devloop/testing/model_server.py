@@ -6,7 +6,8 @@ from typing import Self
 import structlog
 from aiohttp import web
 
-from devloop.agents.models.choice import ModelChoice, Provider
+from devloop.agents.models.choice import ModelChoice
+from devloop.agents.models.known_providers import Protocol
 from devloop.testing.model_formats import AnthropicMessage, ChatCompletion, error_body, parse_request
 from devloop.testing.scripted import Answer, ModelReply, ModelRequest, ToolCall
 
@@ -42,7 +43,7 @@ class ModelServer:
         """Gives the base URL for `openai`."""
         return f"{self._origin}/v1"
 
-    def choice(self, provider: Provider = "openai") -> ModelChoice:
+    def choice(self, provider: Protocol = "openai") -> ModelChoice:
         base_url = self.url if provider == "openai" else self._origin
         return ModelChoice(provider, "stand-in", "stand-in-key", f"{provider.upper()}_API_KEY", base_url)
 

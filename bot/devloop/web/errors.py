@@ -6,8 +6,10 @@ import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from devloop.records.errors import ProjectActive
 from devloop.records.text import one_line
 from devloop.store.damage import Unreadable
+from devloop.store.data_dir import NoSuchProject
 from devloop.store.redaction import redact_text
 from devloop.web.views import ApiError, FieldProblem
 
@@ -20,6 +22,7 @@ STATUSES = {
     "not_found": 404,
     "method_not_allowed": 405,
     "project_ended": 409,
+    "project_active": 409,
     "key_reused": 409,
     "unreadable": 409,
     "too_large": 413,
@@ -75,6 +78,10 @@ def _refusal_for(error: Exception) -> Refused:
     match error:
         case Refused():
             return error
+        case ProjectActive():
+            return Refused("project_active", str(error))
+        case NoSuchProject():  # it was deleted while the request was being served
+            return not_found(f"project {error.project_id}")
         case Unreadable():
             return Refused("unreadable", str(error))
         case ConnectionError():

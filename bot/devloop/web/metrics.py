@@ -34,6 +34,7 @@ class Metrics(Collector):
         self._broker = broker
         self.registry = registry = CollectorRegistry()
         self._tokens = Counter("devloop_tokens", "Tokens used", ["role"], registry=registry)
+        self._dollars = Counter("devloop_spent_usd", "Dollars spent, where priced", ["role"], registry=registry)
         self._calls = Counter("devloop_calls", "Role calls that ended", ["role", "outcome"], registry=registry)
         self._call_seconds = Histogram(
             "devloop_call_seconds",
@@ -52,6 +53,7 @@ class Metrics(Collector):
         # A series that first appears at 1 shows no increase, so an alert on it would miss the first time.
         for role in get_args(RoleName):
             self._tokens.labels(role)
+            self._dollars.labels(role)
             for outcome in _CALL_ENDS.values():
                 self._calls.labels(role, outcome)
         for reason in get_args(BlockedReason):
@@ -62,6 +64,7 @@ class Metrics(Collector):
         role = str(data.get("agent")).partition("@")[0]
         if name == "project.usage":
             self._tokens.labels(role).inc(float(str(data["tokens"])))
+            self._dollars.labels(role).inc(float(str(data.get("cost_usd", 0))))
         elif name == "project.shipped":
             self._ships.inc()
         elif name == "project.state" and data["blocked_reason"]:

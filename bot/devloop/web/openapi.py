@@ -93,9 +93,10 @@ def _error_codes(operation: Operation) -> list[str]:
     possible = {
         "invalid": bool(takes & {"body", *_PLACES}),
         "unauthorized": True,
-        "cross_site": is_post,
+        "cross_site": operation.method != "GET",
         "not_found": "project" in takes,
         "project_ended": is_post and "project" in takes,
+        "project_active": operation.method == "DELETE",
         "key_reused": is_post,
         "unreadable": "project" in takes,
         "too_large": "body" in takes,

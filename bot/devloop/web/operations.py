@@ -84,6 +84,9 @@ class Operations(list[Operation]):
     def post(self, path: str, **details: Any) -> Callable[[FunctionT], FunctionT]:
         return self._adding("POST", path, details)
 
+    def delete(self, path: str, **details: Any) -> Callable[[FunctionT], FunctionT]:
+        return self._adding("DELETE", path, details)
+
     def _adding(self, method: str, path: str, details: dict[str, Any]) -> Callable[[FunctionT], FunctionT]:
         def add(function: FunctionT) -> FunctionT:
             self.append(Operation(method, path, function, **details))

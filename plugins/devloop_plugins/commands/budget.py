@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from devloop.api import (
     AMOUNT_UNITS,
     COUNT_FORMS,
+    DOLLAR_FORMS,
     DURATION_FORMS,
     Action,
     BudgetName,
@@ -16,8 +17,10 @@ from devloop.api import (
     SetBudget,
     Snapshot,
     UsageError,
+    format_dollars,
     format_duration,
     parse_count,
+    parse_dollars,
     parse_duration,
 )
 
@@ -34,8 +37,20 @@ class _Budget:
     def is_time(self) -> bool:
         return self.name.endswith("_ms")
 
+    def parsed(self, amount: str, spelling: str) -> float | None:
+        if self.is_time:
+            return parse_duration(amount, bare_is_ms=spelling.endswith(" ms"))
+        return parse_dollars(amount) if self is _COST else parse_count(amount)
 
+    def shown(self, value: int) -> str:
+        if self.is_time:
+            return format_duration(value)
+        return format_dollars(value) if self is _COST else f"{value:,}"
+
+
+_COST = _Budget("cost_budget_usd", "cost", ("cost budget", "dollars", "usd", "money"), "for the project", DOLLAR_FORMS)
 _BUDGETS = (
+    _COST,
     _Budget("token_budget", "tokens", ("token",), "for the project", COUNT_FORMS),
     _Budget("retry_budget", "retries", ("retry",), "attempts for each unit", "a whole number such as 8"),
     _Budget("l2_budget", "rounds", ("round", "l2", "l2 rounds"), "of design repair", "a whole number such as 5"),
@@ -60,8 +75,7 @@ async def _budget(invocation: Invocation) -> Action:
     budget, spelling, rest = _named(words)
     rest = rest.removeprefix("to ")
     amount = rest.removeprefix("at least ")
-    value = parse_duration(amount, bare_is_ms=spelling.endswith(" ms")) if budget.is_time else parse_count(amount)
-    if value is None:
+    if (value := budget.parsed(amount, spelling)) is None:
         raise UsageError(f"After /budget {budget.label}, write {budget.forms}. It must be more than zero.")
     return SetBudget(name=budget.name, value=value, at_least=amount != rest)
 
@@ -72,6 +86,8 @@ def _named(words: list[str]) -> tuple[_Budget, str, str]:
     for length in range(len(words), 0, -1):
         if (spelling := _spaced(" ".join(words[:length]))) in names:
             return names[spelling], spelling, " ".join(words[length:])
+    if words[0].startswith("$"):
+        return _COST, "", " ".join(words)
     labels = ", ".join(budget.label for budget in _BUDGETS)
     raise UsageError(
         f"Name a budget, then its value, as in /budget tokens 8M. The budgets are {labels}. "
@@ -84,13 +100,11 @@ def _spaced(name: str) -> str:
 
 
 def _listing(snapshot: Snapshot) -> Notice:
-    lines = [f"{b.label}: {_shown(b, getattr(snapshot.project, b.name))} {b.meaning}" for b in _BUDGETS]
-    used = f"{snapshot.project.token_used:,} tokens are used. To change a budget: /budget tokens 8M"
+    project = snapshot.project
+    lines = [f"{b.label}: {b.shown(getattr(project, b.name))} {b.meaning}" for b in _BUDGETS]
+    spent = f"{project.token_used:,} tokens are used ({project.total_usage.cost_text()})"
+    used = f"{spent}. To change a budget: /budget cost 30, or /budget tokens 8M"
     return Notice(kind="reply", headline="Budgets", lines=[*lines, used])
-
-
-def _shown(budget: _Budget, value: int) -> str:
-    return format_duration(value) if budget.is_time else f"{value:,}"
 
 
 BUDGET = Command(

@@ -67,7 +67,8 @@ def _spending(snapshot: Snapshot) -> Iterator[str]:
     total = project.total_usage
     estimated = f"; {total.estimated_requests} of {total.requests} requests estimated"
     yield (
-        f"Tokens: {project.token_used:,} of {project.token_budget:,}{_cost(total)}"
+        f"Tokens: {project.token_used:,} of {project.token_budget:,}"
+        f"{f' ({project.cost_of_budget})' if total.requests else ''}"
         f"{estimated if total.estimated_requests else ''}"
     )
     if by_role := _shares(project.usage, lambda key: key.partition("@")[0]):
@@ -81,13 +82,7 @@ def _shares(usage: Mapping[str, Usage], group_of: Callable[[str], str]) -> str:
     for key, spent in usage.items():
         if group := group_of(key):
             groups[group] = groups.get(group, Usage()) + spent
-    return "; ".join(f"{group} {spent.tokens:,}{_cost(spent)}" for group, spent in groups.items())
-
-
-def _cost(usage: Usage) -> str:
-    if usage.unpriced_requests == usage.requests:
-        return " (cost unknown)" if usage.requests else ""
-    return f" ({'at least ' if usage.unpriced_requests else ''}${usage.cost_usd:,.2f})"
+    return "; ".join(f"{group} {spent.tokens:,} ({spent.cost_text()})" for group, spent in groups.items())
 
 
 async def _help(invocation: Invocation) -> Action:

@@ -10,6 +10,7 @@ from devloop.cli.wiring import assemble, running_engine
 from devloop.engine.housekeeping.housekeeper import Housekeeper
 from devloop.engine.services import Options
 from devloop.records.prd.model import Question
+from devloop.store.transcripts import call_ids, transcript_of
 from devloop.testing import greeter
 from devloop.testing.driver import Driver
 from devloop.testing.script import DONE, codes
@@ -58,6 +59,10 @@ async def test_a_session_is_reused_without_its_history_until_it_is_swept(engine,
     await Housekeeper(engine, UTC).make_round()
     assert await session_after("Any.") == first
     assert [(request.call.ordinal, request.turn) for request in model.requests] == [(1, 1), (2, 1)]
+    for call_id, request in zip(call_ids(project.folder), model.requests, strict=True):
+        *sent, answer = transcript_of(project.folder, call_id).parts
+        assert request.prompt in [part.text for part in sent]
+        assert (answer.kind, "In which language?" in answer.text) == ("tool_call", True)
 
     later[0] = timedelta(minutes=60)
     await Housekeeper(engine, UTC).make_round()

@@ -72,7 +72,7 @@ async def started(
 ) -> AsyncIterator[Agent]:
     """Starts an agent, and ends it with the block. Raises EnvironmentFault."""
     client = Client()
-    gateway = Gateway(model.provider, lambda: client.advice is not None)
+    gateway = Gateway(model.protocol, lambda: client.advice is not None)
 
     def setup(port: int) -> Setup:
         return Setup(f"http://127.0.0.1:{port}", gateway.token, model, spec.system, spec.workspace is not None)

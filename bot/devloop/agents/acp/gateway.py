@@ -18,7 +18,7 @@ from aiohttp.typedefs import Handler
 from devloop.agents.acp import wire
 from devloop.agents.acp.open_ask import OpenAsk, Over
 from devloop.agents.acp.tool_server import serve_tools
-from devloop.agents.models.choice import Provider
+from devloop.agents.models.known_providers import Protocol
 from devloop.agents.models.mending import whole_escapes
 from devloop.agents.models.replies import APIS, Api, parsed
 from devloop.agents.models.sender import BadRequest
@@ -32,14 +32,14 @@ _FILLERS = {_JSON: b"\n", _EVENTS: b": waiting\n\n"}  # what each format ignores
 
 
 class Gateway:
-    def __init__(self, provider: Provider, is_interrupted: Callable[[], bool]) -> None:
+    def __init__(self, protocol: Protocol | None, is_interrupted: Callable[[], bool]) -> None:
         self._is_interrupted = is_interrupted
         self.token = f"devloop-{secrets.token_hex(16)}"
         self.open_ask: OpenAsk[Any] | None = None
         self._app = web.Application(middlewares=[self._admit], client_max_size=_MAX_BODY)
         self._app.router.add_post(TOOLS_PATH, self._tools)
         self._app.router.add_post("/v1/messages/count_tokens", _count_tokens)
-        for api in (api for api in APIS if api.provider == provider):
+        for api in (api for api in APIS if api.provider == protocol):
             self._app.router.add_post(f"/v1{api.path}", partial(self._model, api))
 
     @asynccontextmanager

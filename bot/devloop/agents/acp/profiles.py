@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from string import Template
 
-from devloop.agents.models.choice import ModelChoice, Provider
+from devloop.agents.models.choice import ModelChoice
+from devloop.agents.models.known_providers import Protocol
 
 TOOL_SERVER = "devloop"
 _A_DAY_MS = 86_400_000  # the engine keeps the wall clock, which stops while a request or a tool waits
@@ -25,7 +26,7 @@ class Setup:
 
 
 def _usual_variables(setup: Setup) -> dict[str, str]:
-    prefix, path = ("ANTHROPIC", "") if setup.model.provider == "anthropic" else ("OPENAI", "/v1")
+    prefix, path = ("ANTHROPIC", "") if setup.model.protocol == "anthropic" else ("OPENAI", "/v1")
     values = {"BASE_URL": setup.url + path, "API_KEY": setup.token, "MODEL": setup.model.name}
     return {f"{prefix}_{name}": value for name, value in values.items()}
 
@@ -35,7 +36,7 @@ class Profile:
     name: str
     command: Sequence[str]
     fix: str = "Install it, or correct its `command` in the setting `agents`."
-    providers: Sequence[Provider] = ("anthropic", "openai")
+    providers: Sequence[Protocol] = ("anthropic", "openai")
     variables: Callable[[Setup], dict[str, str]] = _usual_variables
     session_options: Callable[[Setup], dict[str, object]] = lambda _: {}
     mode: str | None = None
@@ -44,7 +45,7 @@ class Profile:
     folders: Sequence[Path] = ()
 
     def mismatch(self, model: ModelChoice) -> str | None:
-        if model.provider in self.providers:
+        if model.protocol in self.providers:
             return None
         return f"The agent {self.name} can't use {model}. Give its roles a model of {' or '.join(self.providers)}."
 
@@ -95,7 +96,7 @@ def _opencode_variables(setup: Setup) -> dict[str, str]:
 
 def _opencode_config(setup: Setup) -> dict[str, object]:
     model = setup.model
-    sdk = "anthropic" if model.provider == "anthropic" else "openai-compatible" if model.base_url else "openai"
+    sdk = "anthropic" if model.protocol == "anthropic" else "openai" if model.uses_responses else "openai-compatible"
     provider = {
         "npm": f"@ai-sdk/{sdk}",
         "options": {"baseURL": f"{setup.url}/v1", "apiKey": setup.token, "timeout": False},

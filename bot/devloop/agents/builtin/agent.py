@@ -53,13 +53,13 @@ class BuiltinBackend:
         sleep: Sleep = asyncio.sleep,
         slots: FairShare | None = None,
     ) -> None:
-        self._models = models
+        self.models = models
         self._on_request = on_request
         self._pacing = Pacing(patience_s, sleep, slots or FairShare(MAX_REQUESTS_IN_FLIGHT))
         self._dialect = Dialect()
 
     async def open(self, spec: SessionSpec) -> Session:
-        choice = choose(spec.call.role, spec.model, self._models, self._on_request)
+        choice = choose(spec.call.role, spec.model, self.models, self._on_request)
         with spec.meter.waiting():
             connection = await connect(choice)
         return _Session(spec, Requester(connection, spec, self._pacing, self._dialect))

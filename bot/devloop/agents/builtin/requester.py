@@ -1,6 +1,6 @@
 """Gets the built-in agent one reply: worded for its model, shown as it streams, and kept in the journal."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import cast
@@ -10,6 +10,7 @@ from pydantic_ai.direct import model_request_stream
 from pydantic_ai.messages import (
     ModelMessage,
     ModelResponse,
+    ModelResponseStreamEvent,
     PartDeltaEvent,
     PartStartEvent,
     TextPart,
@@ -20,11 +21,12 @@ from pydantic_ai.models import ModelRequestParameters, StreamedResponse
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
+from devloop.agents.builtin.parts import parts_of
 from devloop.agents.builtin.replay import JournalKey
 from devloop.agents.builtin.text_tools import OPENING_TAG, Dialect, Wording
 from devloop.agents.models.mending import json_value, whole_escapes
 from devloop.agents.models.pacing import Pacing
-from devloop.agents.models.providers import ARRIVING, Connection
+from devloop.agents.models.providers import ARRIVING, Connection, sdk_errors
 from devloop.agents.models.replies import Reply
 from devloop.agents.models.sender import BadRequest, Request, Sender, TooLong
 from devloop.agents.models.usage import estimated_tokens
@@ -58,8 +60,9 @@ class Requester:
     ) -> ModelResponse:
         wording = self._dialect.word(self.connection.choice, messages, tools)
         size = estimated_tokens(wording.messages, wording.tools)
+        parts = parts_of(wording.messages, wording.tools)
         send, book = partial(self._send, wording), partial(place.keep, _REPLY)
-        request: Request[ModelResponse] = Request(self.connection.api, size, send, book)
+        request: Request[ModelResponse] = Request(self.connection.api, size, parts, send, book)
         try:
             return await self._sender.reply(request, self.spec)
         except TooLong:
@@ -70,19 +73,27 @@ class Requester:
         return await self._ask(messages, tools, place)
 
     async def _send(self, wording: Wording, arriving: Reply) -> ModelResponse:
-        ARRIVING.set(arriving)
-        async with model_request_stream(
+        is_read_by_sdk = self.connection.api is None
+        ARRIVING.set(None if is_read_by_sdk else arriving)
+        asking = model_request_stream(
             self.connection.model,
             wording.messages,
-            model_settings=_NOT_STORED if self._sender.takes_store else None,
+            model_settings=self.connection.settings | (_NOT_STORED if self._sender.takes_store else {}),
             model_request_parameters=ModelRequestParameters(function_tools=list(wording.tools)),
-        ) as stream:
-            await self._show(stream)
+        )
+        with sdk_errors():
+            async with asking as stream:
+                arriving.parts = lambda: parts_of([stream.get()])
+                try:
+                    await self._show(_noted(stream, arriving) if is_read_by_sdk else stream)
+                finally:
+                    if is_read_by_sdk:
+                        arriving.note_outcome(stream.get())
         # What is kept is the reply as it was understood, so that a replay can't understand it otherwise.
         reply = wording.understood(stream.get())
         return replace(reply, parts=[_mended(part) if isinstance(part, ToolCallPart) else part for part in reply.parts])
 
-    async def _show(self, stream: StreamedResponse) -> None:
+    async def _show(self, stream: AsyncIterable[ModelResponseStreamEvent]) -> None:
         """Shows the stream in whole lines, since each chunk becomes an event on disk.
 
         Calls written as text are shown when they run.
@@ -101,6 +112,13 @@ class Requester:
                         await self.spec.meter.stream(lines + newline)
         if unfinished:
             await self.spec.meter.stream(unfinished + "\n")
+
+
+async def _noted(stream: StreamedResponse, arriving: Reply) -> AsyncIterator[ModelResponseStreamEvent]:
+    async for event in stream:
+        delta = event.delta if isinstance(event, PartDeltaEvent) else None
+        arriving.note_event(str(getattr(delta, "content_delta", None) or getattr(delta, "args_delta", None) or ""))
+        yield event
 
 
 def _mended(call: ToolCallPart) -> ToolCallPart:

@@ -97,8 +97,7 @@ class Dialect:
     def _way(self, choice: ModelChoice) -> Way | None:
         if choice.tool_calls != "auto":
             return choice.tool_calls
-        is_compatible_server = choice.provider == "openai" and choice.base_url
-        return self._learnt.get(choice) if is_compatible_server else "native"
+        return self._learnt.get(choice) if choice.may_lack_tools else "native"
 
 
 def was_text(call: ToolCallPart) -> bool:

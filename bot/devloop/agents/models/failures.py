@@ -9,9 +9,12 @@ from typing import Literal
 
 from pydantic_ai.exceptions import (
     ModelAPIError,
+    ModelAuthenticationError,
     ModelConnectionError,
+    ModelContextWindowExceededError,
     ModelHTTPError,
     ModelInvalidResponseError,
+    ModelQuotaExceededError,
     ModelRequestRejectedError,
 )
 
@@ -27,6 +30,7 @@ Kind = Literal[
     "no_store",
     "no_credit",
     "bad_key",
+    "set_up",
     "forbidden",
     "not_found",
     "bad_request",
@@ -49,6 +53,11 @@ _NO_TOOLS = re.compile(
 _UNWANTED = r"unknown|unrecognized|unsupported|unexpected|not (permitted|allowed|supported)"
 _NO_STORE = re.compile(rf"(?i)({_UNWANTED}).{{0,60}}\bstore\b|\bstore\b.{{0,60}}({_UNWANTED})")
 _NO_CREDIT = re.compile(r"(?i)insufficient_quota|billing_(error|hard_limit)|credit.balance|(spend|usage).limit")
+# Google says so with a 400, and AWS with a 403.
+_BAD_KEY = re.compile(
+    r"(?i)API_KEY_INVALID|API key (not valid|expired)|UnrecognizedClient|InvalidSignature|ExpiredToken"
+    r"|Invalid API Key format|make sure your API Key is valid"
+)
 _FILTERED = re.compile(r'"(content_filter|content_policy_violation|flagged_input)"|violating our usage policy')
 # For an error within a stream, the status that it would have had before the stream began.
 _STATUSES = {
@@ -96,7 +105,13 @@ def of_client_error(error: ModelAPIError) -> Failure:
     if isinstance(error, ModelHTTPError):
         failure = of_error_body(error.body or "", error.status_code)
         failure.retry_after_s, failure.was_free = error.retry_after or 0, not error.in_stream
+        if isinstance(error, ModelContextWindowExceededError):
+            failure.kind = "too_long"
+        elif isinstance(error, ModelQuotaExceededError) and failure.kind == "bad_request":
+            failure.kind = "no_credit"
         return failure
+    if isinstance(error, ModelAuthenticationError):
+        return Failure("bad_key", error.message, was_free=True)
     if isinstance(error, ModelConnectionError):
         never_sent = error.phase in ("pool", "connect")
         return Failure("unreachable", _system_error(error) or error.message, was_free=never_sent)
@@ -106,11 +121,15 @@ def of_client_error(error: ModelAPIError) -> Failure:
 
 def of_error_body(body: object, status: int | None = None) -> Failure:
     """Reads a provider's error, which has no status if it came within a stream."""
-    error = body.get("error", body) if isinstance(body, Mapping) else body  # some SDKs have taken this off
+    error = (
+        body.get("error", body.get("Error", body)) if isinstance(body, Mapping) else body
+    )  # some SDKs have taken this off
     fields = error if isinstance(error, Mapping) else {}
     status = status or _implied_status(str(fields.get("code")), str(fields.get("type")))
     kind = _kind(status, json.dumps(error, ensure_ascii=False, default=str))
-    return Failure(kind, str(fields.get("message") or error), status, {"type": "error", "error": error})
+    return Failure(
+        kind, str(fields.get("message") or fields.get("Message") or error), status, {"type": "error", "error": error}
+    )
 
 
 def of_stop_reason(reason: str, refusal: str) -> Failure | None:
@@ -135,16 +154,19 @@ def explain_wait(failure: Failure, choice: ModelChoice) -> str:
 
 def explain_stop(failure: Failure, choice: ModelChoice, waited_s: float) -> str:
     """Says why a request was given up."""
+    whose = f"T{choice.credentials[1:]}"
     if failure.kind == "bad_key":  # what the provider says is left out: it may quote part of the key
-        return f"The key in {choice.key_variable} was refused for {choice} (HTTP 401). Set a valid key."
+        status = f" (HTTP {failure.status})" if failure.status else ""
+        return f"{whose} was refused for {choice}{status}. Set a valid key."
     quoted = _quoted(failure, choice, 600)
     if failure.may_pass:
         asked = f", and asks for {failure.retry_after_s:g} s more" if failure.retry_after_s else ""
         waited = f"after {waited_s:g} s of waiting{asked}"
         return f"The model {choice} {_trouble(failure)} {waited}{quoted} (at {choice.address})"
     causes: dict[Kind, str] = {
-        "no_credit": f"The account of the key in {choice.key_variable} has no credit left for {choice}",
-        "forbidden": f"The key in {choice.key_variable} may not use {choice}",
+        "no_credit": f"The account of {choice.credentials} has no credit left for {choice}",
+        "forbidden": f"{whose} may not use {choice}",
+        "set_up": f"The provider of {choice} is not fully set up",
         "no_tools": f"The server of {choice} refuses tool calls. Set DEVLOOP_MODEL_TOOL_CALLS=text",
         "not_found": f"The model {choice} was not found. Check its name{' and base URL' if choice.base_url else ''}",
         "too_long": f"The conversation is longer than {choice} can read",
@@ -156,6 +178,8 @@ def explain_stop(failure: Failure, choice: ModelChoice, waited_s: float) -> str:
 def _kind(status: int | None, text: str) -> Kind:
     if _FILTERED.search(text):
         return "refusal"
+    if status in (400, 403) and _BAD_KEY.search(text):
+        return "bad_key"
     if status != 401 and _NO_TOOLS.search(text):  # some servers say so with a 404
         return "no_tools"
     if status in _BY_STATUS:

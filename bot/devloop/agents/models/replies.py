@@ -1,23 +1,31 @@
-"""Reads a model's reply as it comes over the wire, in any of the three APIs. Every back end reads it through this."""
+"""Reads a model's reply as it comes over the wire, in any of the three APIs. Every back end reads it through this.
+
+A provider with an API of its own is read by its SDK, and what that understood is noted here in the same terms.
+"""
 
 import json
-from collections.abc import AsyncIterable, AsyncIterator, Iterator
+import math
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from time import monotonic
 
+from pydantic_ai.messages import ModelResponse
 from pydantic_ai.usage import RequestUsage
 
 from devloop.agents.models import failures
-from devloop.agents.models.choice import ModelChoice, Provider
+from devloop.agents.models.choice import ModelChoice
 from devloop.agents.models.failures import Failure
+from devloop.agents.models.known_providers import Protocol
 from devloop.agents.models.mending import Json, StreamMender, as_object, json_value, objects_in, whole_escapes
-from devloop.agents.models.usage import BYTES_PER_TOKEN, usage_of
+from devloop.agents.models.usage import BYTES_PER_TOKEN, estimated_tokens, usage_of
 from devloop.records.project import Usage
+from devloop.records.transcript import Part
 
 
 @dataclass(frozen=True)
 class Api:
-    provider: Provider
+    provider: Protocol
     path: str  # under /v1
     flavor: str  # as the price list names it
 
@@ -36,8 +44,10 @@ _USUAL_WINDOWS = [2**power for power in range(11, 18)]
 class Reply:
     """Holds as much of a reply as has arrived, streamed or not."""
 
-    def __init__(self, api: Api, sent_tokens: int) -> None:
+    def __init__(self, api: Api | None, sent_tokens: int) -> None:
+        self.parts: Callable[[], Sequence[Part]] = list  # whoever reads the reply says what has arrived of it
         self._api = api
+        self._sdk_counts = RequestUsage()
         self._sent_tokens = sent_tokens  # as estimated
         self._began = self._last_heard = monotonic()
         self._mender = StreamMender()
@@ -78,6 +88,20 @@ class Reply:
         if not self.has_begun and (whole := parsed(b"\n".join([*other_lines, unfinished]))):
             self._take_event(whole)
             self.is_whole = True
+
+    def note_event(self, written: str) -> None:
+        """Notes an event that an SDK has read."""
+        self._last_heard, self.has_begun = monotonic(), True
+        self._written_bytes += len(written.encode(errors="replace"))
+
+    def note_outcome(self, response: ModelResponse) -> None:
+        """Notes all that an SDK has read, whether or not its stream came to an end."""
+        self._sdk_counts, self._stop_reason = response.usage, response.finish_reason or ""
+        self._written_bytes = estimated_tokens([response], []) * BYTES_PER_TOKEN
+        own_reason = (response.provider_details or {}).get("finish_reason")
+        self.is_whole = response.state == "complete" and bool(response.finish_reason or own_reason)
+        if own_reason == "model_context_window_exceeded":
+            self._stop_reason = own_reason
 
     def failure(self, choice: ModelChoice) -> Failure | None:
         """Gives the failure that the reply itself tells of, although its status was 200."""
@@ -146,15 +170,21 @@ class Reply:
         return self._sent_tokens > 1.5 * counted and any(abs(counted - size) <= 8 for size in _USUAL_WINDOWS)
 
     def _reported(self, choice: ModelChoice) -> RequestUsage:
-        if not self._counts:
-            return RequestUsage()
-        return RequestUsage.extract(
+        if not (self._api and self._counts):
+            return self._sdk_counts
+        usage = RequestUsage.extract(
             {"model": choice.name, "usage": self._counts},
-            provider=choice.provider,
+            provider=choice.vendor,
             provider_url="",
-            provider_fallback=choice.provider,
+            provider_fallback=self._api.provider,
             api_flavor=self._api.flavor,
         )
+        # With the operator's own key for the vendor, OpenRouter's figure is only its fee.
+        billed = (
+            self._counts.get("cost") if choice.provider == "openrouter" and not self._counts.get("is_byok") else None
+        )
+        usage.cost = Decimal(str(billed)) if isinstance(billed, int | float) and 0 <= billed < math.inf else None
+        return usage
 
 
 def parsed(content: bytes) -> Json:

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -13,7 +13,7 @@ from devloop.agents.models.choice import ModelChoice
 from devloop.agents.models.failures import Failure
 from devloop.agents.models.pacing import Pacing
 from devloop.agents.models.replies import CHAT, Api, Reply
-from devloop.api import AgentTimeout, ProviderError, SessionSpec, Usage
+from devloop.api import AgentTimeout, Part, ProviderError, SessionSpec, Usage
 
 T = TypeVar("T")
 
@@ -41,8 +41,9 @@ class TooLong(BadRequest):
 class Request(Generic[T]):
     """Holds what differs between back ends."""
 
-    api: Api
+    api: Api | None  # None if only the provider's SDK can read its replies
     tokens: int  # as estimated
+    parts: Sequence[Part]  # for the transcript
     send: Callable[[Reply], Coroutine[Any, Any, T]]  # passes the body through the Reply; raises ModelAPIError
     book: Callable[[T, Usage], Awaitable[None]]  # for a good reply
     is_streamed: bool = True
@@ -53,7 +54,7 @@ class Sender:
         self._choice = choice
         self._pacing = pacing
         # OpenAI keeps requests unless `store` is false, also behind a proxy. Some other servers refuse the field.
-        self.takes_store = choice.provider == "openai"
+        self.takes_store = choice.vendor == "openai" or choice.uses_responses
 
     async def reply(self, request: Request[T], spec: SessionSpec) -> T:
         """Returns a good reply to the request. Raises BudgetSpent, AgentTimeout or ProviderError."""
@@ -80,17 +81,34 @@ class Sender:
             waited_s += delay_s + failure.lost_s
 
     async def _metered(self, request: Request[T], spec: SessionSpec) -> T:
-        reply = Reply(request.api, request.tokens)
+        reply, number = Reply(request.api, request.tokens), 0
+        if spec.transcript:
+            number = await spec.transcript.sent(str(self._choice), request.parts, reply.usage(self._choice))
+
+        async def noted(usage: Usage | None, failure: str | None) -> None:
+            if spec.transcript:
+                await spec.transcript.received(number, reply.parts(), usage, failure)
+
         try:
             # However long a model thinks, cutting it off would only have it begin again.
             with spec.meter.waiting():
                 result = await self._checked(request, reply, spec)
         except BaseException as error:
-            if not (isinstance(error, Failure) and error.was_free):
-                await spec.meter.record(reply.usage(self._choice))
+            spent = None if isinstance(error, Failure) and error.was_free else reply.usage(self._choice)
+            await noted(spent, self._cause(error))
+            if spent:
+                await spec.meter.record(spent)
             raise
-        await request.book(result, reply.usage(self._choice))
+        await noted(usage := reply.usage(self._choice), None)
+        await request.book(result, usage)
         return result
+
+    def _cause(self, error: BaseException) -> str:
+        if not isinstance(error, Failure):
+            return self._choice.without_secrets(str(error)) or "The call was stopped before the reply's end."
+        if error.may_pass:
+            return failures.explain_wait(error, self._choice)
+        return failures.explain_stop(error, self._choice, 0)
 
     async def _checked(self, request: Request[T], reply: Reply, spec: SessionSpec) -> T:
         sending = asyncio.create_task(request.send(reply))
@@ -111,7 +129,7 @@ class Sender:
 
     async def _look_at(self, request: Request[T], reply: Reply, spec: SessionSpec) -> None:
         """Gives up a reply that has stalled or will never end, and keeps people told meanwhile."""
-        may_be_silent = reply.is_thinking or not request.is_streamed
+        may_be_silent = reply.is_thinking or not (request.is_streamed and request.api)
         limit_s = spec.silence_limit_s * (_SILENT_THINKING if may_be_silent else 1)
         if reply.written_tokens > MOST_TOKENS_WRITTEN:
             raise AgentTimeout(f"The model wrote more than {MOST_TOKENS_WRITTEN:,} tokens without ending its reply.")

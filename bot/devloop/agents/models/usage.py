@@ -6,7 +6,7 @@ from pydantic_ai.messages import ModelMessage, ModelResponse, ToolCallPart
 from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
-from devloop.agents.models.choice import ModelChoice
+from devloop.agents.models.choice import ModelChoice, Price
 from devloop.records.project import USUAL_CACHE_SHARE, Usage
 
 BYTES_PER_TOKEN = 4
@@ -26,7 +26,7 @@ def usage_of(
             cache_write_tokens=reported.cache_write_tokens,
             output_tokens=max(reported.output_tokens, written, int(thinking_s * _THOUGHT_TOKENS_PER_S)),
         )
-    cost = _cost(choice, counted)
+    cost = _cost(choice, counted) if choice.price or counted.cost is None else float(counted.cost)
     return Usage(
         requests=1,
         input_tokens=counted.input_tokens,
@@ -36,6 +36,11 @@ def usage_of(
         unpriced_requests=int(cost is None),
         estimated_requests=int(is_estimated),
     ).with_cache_at(_cache_share(choice, counted))
+
+
+def has_price(choice: ModelChoice) -> bool:
+    """Says whether the model's requests will have a cost. OpenRouter states each one's."""
+    return choice.provider == "openrouter" or _cost(choice, RequestUsage(input_tokens=1)) is not None
 
 
 def estimated_tokens(messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition]) -> int:
@@ -64,11 +69,18 @@ def _cache_share(choice: ModelChoice, counted: RequestUsage) -> float:
 
 
 def _cost(choice: ModelChoice, usage: RequestUsage) -> float | None:
+    if choice.price:
+        return _at(choice.price, usage)
     url = choice.base_url and choice.address
-    reply = ModelResponse(
-        parts=[], usage=usage, model_name=choice.name, provider_name=choice.provider, provider_url=url
-    )
+    reply = ModelResponse(parts=[], usage=usage, model_name=choice.name, provider_name=choice.vendor, provider_url=url)
     try:
         return float(reply.cost().total_price)
     except (LookupError, ValueError):  # an unknown model, or counts that contradict each other
         return None
+
+
+def _at(price: Price, usage: RequestUsage) -> float:
+    cached = [(usage.cache_read_tokens, price.cache_read), (usage.cache_write_tokens, price.cache_write)]
+    fresh = max(usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens, 0)
+    counts = [(fresh, price.input), (usage.output_tokens, price.output), *cached]
+    return sum(tokens * (price.input if each is None else each) for tokens, each in counts) / 1e6

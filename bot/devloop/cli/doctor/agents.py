@@ -28,7 +28,8 @@ class Ready(Record):
 
 
 async def check_agents(settings: Settings) -> AsyncIterator[Finding]:
-    if all(not name or name == IN_PROCESS for setting, name in settings if setting.startswith("backend")):
+    of_roles = (name for setting, name in settings.for_roles.items() if setting.startswith("backend"))
+    if {settings.backend, *of_roles} == {IN_PROCESS}:
         return
     from devloop.cli.wiring import (
         services_for,  # it can't be imported without git, which the doctor must live to report
@@ -54,7 +55,7 @@ async def check_agent(backend: Backend, role: RoleName) -> Finding:
         return failed(subject, str(error), "It answers by calling a tool. Choose a model that can call them.")
     except TimeoutError:
         return failed(subject, f"no answer in {_PATIENCE_S} s", "Check that its model answers.")
-    return ok(subject, f"it started and answered, for {tally.tokens} tokens")
+    return ok(subject, f"it started and answered, for {tally.spent}")
 
 
 async def _ask(backend: Backend, role: RoleName, tally: Tally) -> None:

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from devloop.cli.choices import choose_app, choose_models
+from devloop.cli.choices import choose_app
 from devloop.cli.doctor.agents import check_agents
 from devloop.cli.doctor.app import NEED_THE_KEY, check_app
 from devloop.cli.doctor.findings import Finding, failed, ok, unchecked
 from devloop.cli.doctor.machine import check_folder, check_git, check_packages, check_sandbox, check_secret_files
 from devloop.cli.doctor.model import check_model
+from devloop.cli.models import check_priced, choose_models
 from devloop.cli.process import INTERRUPTED, run_until_signal
 from devloop.cli.settings import Settings, load_settings
 from devloop.cli.worker import remote_jobs
@@ -101,6 +102,7 @@ async def _examine_machine(settings: Settings | None, report: _Report) -> None:
 
 async def _models(settings: Settings) -> AsyncIterator[Finding]:
     distinct = {choice: role for role, choice in choose_models(settings).items()}
+    check_priced(distinct, settings)
     print(f"      Sending one tiny request, which may be billed, to {' and '.join(map(str, distinct))}.", flush=True)
     for choice, role in distinct.items():
         yield await check_model(choice, role)

@@ -19,17 +19,22 @@ from devloop.records.errors import ProviderError
 from devloop.records.project import Usage
 
 _PATIENCE_S = 120  # a local server may first have to load the model
+_REACH = "that this machine can reach the provider"
 _TOOL = ToolDefinition(name="ready", description="Say that you are ready.", strict=False)
 
 
 class Tally:
-    tokens = 0
+    usage = Usage()
+
+    @property
+    def spent(self) -> str:
+        return f"{self.usage.tokens} tokens ({self.usage.cost_text()})"
 
     async def admit(self) -> None:
         """Admits every request, since no project's budget pays for this."""
 
     async def record(self, usage: Usage) -> None:
-        self.tokens += usage.tokens
+        self.usage += usage
 
     async def stream(self, chunk: str) -> None:
         """Drops what the model says."""
@@ -40,8 +45,8 @@ class Tally:
 
 async def check_model(choice: ModelChoice, role: RoleName) -> Finding:
     subject, tally = f"model {choice}", Tally()
-    address = "DEVLOOP_MODEL_BASE_URL" if choice.base_url else "that this machine can reach the provider"
-    fix = f"Check {choice.key_variable}, the model's name, and {address}."
+    address = (choice.known.address or "DEVLOOP_MODEL_BASE_URL") if choice.base_url else _REACH
+    fix = f"Check {choice.key_variable or choice.credentials}, the model's name, and {address}."
     try:
         async with asyncio.timeout(_PATIENCE_S):
             reply = await _ask(choice, role, tally)
@@ -53,7 +58,7 @@ async def check_model(choice: ModelChoice, role: RoleName) -> Finding:
         fix = "The agents work through tools. Choose a model that can call them, or turn that on in its server."
         return failed(subject, "it answered, but did not call the tool that it was asked to", fix)
     how = " written as text" if was_text(reply.tool_calls[0]) else ""
-    return ok(subject, f"it answered with a tool call{how}, for {tally.tokens} tokens")
+    return ok(subject, f"it answered with a tool call{how}, for {tally.spent}")
 
 
 async def _ask(choice: ModelChoice, role: RoleName, tally: Tally) -> ModelResponse:

@@ -12,8 +12,8 @@ from rich.console import Console
 import devloop
 import devloop_plugins
 import devloop_prompts
-from devloop.cli.choices import choose_models
 from devloop.cli.evaluate.text import report_text
+from devloop.cli.models import choose_models
 from devloop.cli.output.progress import console, live_progress
 from devloop.cli.output.terminal import printable
 from devloop.cli.process import INTERRUPTED, run_until_signal

@@ -53,7 +53,8 @@ def live_progress(engine: Engine, out: Console, how_to_say: Callable[[str, str],
         at_work = [agent.label + " (waiting for the model)" * bool(agent.outage) for agent in state.running_agents]
         at_work += [f"testing {unit.id}" for unit in state.units.units if unit.status == "testing"]
         at_work += ["getting the baseline"] if is_preparing else []
-        status.update(Text(printable(" · ".join([*at_work, f"{state.project.token_used:,} tokens"]))))
+        spent = f"{state.project.token_used:,} tokens, {state.project.total_usage.cost_text()}"
+        status.update(Text(printable(" · ".join([*at_work, spent]))))
 
     with out.status("") as status:
         engine.subscribe(show)

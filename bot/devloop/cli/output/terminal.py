@@ -34,8 +34,7 @@ def notice_text(notice: Notice, how_to_say: Callable[[str], str]) -> str:
 
 
 def usage_text(usage: Usage) -> str:
-    priced = usage.unpriced_requests < usage.requests
-    cost = f", {'at least ' if usage.unpriced_requests else ''}${usage.cost_usd:,.2f}" if priced else ""
+    cost = f", {usage.cost_text()}" if usage.requests else ""
     return f"{usage.tokens:,} tokens in {usage.requests} request{'s' * (usage.requests != 1)}{cost}"
 
 

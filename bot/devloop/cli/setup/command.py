@@ -9,7 +9,7 @@ from pathlib import Path
 import typer
 from yarl import URL
 
-from devloop.cli.choices import choose_models
+from devloop.cli.models import choose_models
 from devloop.cli.output.terminal import printable
 from devloop.cli.process import INTERRUPTED, run_until_signal
 from devloop.cli.settings import Settings, load_settings, variable

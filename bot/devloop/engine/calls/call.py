@@ -67,7 +67,7 @@ class _Call(Generic[AnswerT, AcceptedT]):
         limit_ms = project.integrator_wallclock_ms if role == "integrator" else project.agent_wallclock_ms
         self._clock = WallClock(limit_ms / 1000)
         key = CallKey(role=role, mode=assignment.task.mode, unit_id=assignment.unit_id, ordinal=self._ordinal)
-        self._context = CallContext(ctx, assignment, key, self._clock)
+        self._context = CallContext(ctx, assignment, key, self._id, self._clock)
         self._began = time.monotonic()
         # What the work itself changes (the draft, the units' states) doesn't make it another task.
         self._digest = digest(key.heading, assignment.task.model_dump_json(exclude={"files", "situation"}))
@@ -108,6 +108,7 @@ class _Call(Generic[AnswerT, AcceptedT]):
 
     def note_answer(self, step: Step, answer: Record) -> None:
         self._context.todos.close(step, "done")
+        self._context.transcript.end(step, "done")
         output = layout.call_snapshot(self._id, "out")
         agent = step.state.agents[self._key].but(
             status="done", outage=None, last_output_ref=output, session_id=self._context.session_id
@@ -126,8 +127,10 @@ class _Call(Generic[AnswerT, AcceptedT]):
         if agent is None or agent.call_id != self._id or agent.status != "running":
             return  # it was stopped before its start was stored, or after its end
         if isinstance(error, asyncio.CancelledError):
+            self._context.transcript.end(step, "paused")
             pause_agent(step, agent, "agent_paused")
             return
+        self._context.transcript.end(step, "error", str(error))
         if not (isinstance(error, _INTERRUPTIONS) or (isinstance(error, ProviderError) and error.is_resumable)):
             self._context.todos.close(step, "failed")
             forget_call(step, self._key)

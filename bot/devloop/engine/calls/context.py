@@ -11,6 +11,7 @@ from devloop.engine.calls.journal import CallJournal, read_journal
 from devloop.engine.calls.meter import CallMeter, WallClock
 from devloop.engine.calls.todos import Todos
 from devloop.engine.calls.tools import agent_tools, repository_tools
+from devloop.engine.calls.transcript import TranscriptWriter
 from devloop.engine.disk_space import DiskCheckedWorkspace
 from devloop.engine.services import ProjectContext
 from devloop.records.agent_state import CallKey, RoleName, Todolist, agent_key
@@ -54,13 +55,19 @@ def refuse_if(problems: Sequence[str]) -> None:
 
 class CallContext(Generic[AnswerT, AcceptedT]):
     def __init__(
-        self, ctx: ProjectContext, assignment: Assignment[AnswerT, AcceptedT], call: CallKey, clock: WallClock
+        self,
+        ctx: ProjectContext,
+        assignment: Assignment[AnswerT, AcceptedT],
+        call: CallKey,
+        call_id: str,
+        clock: WallClock,
     ) -> None:
         self._ctx = ctx
         self._assignment = assignment
         self._call = call
         self._accepted: tuple[AnswerT, AcceptedT] | None = None  # so that no answer is checked twice
         self.meter = CallMeter(ctx.store, ctx.account.ledger, ctx.options.daily_token_cap, call, clock)
+        self.transcript = TranscriptWriter(ctx.store, self.meter, call, call_id)
         self.todos = Todos(agent_key(call.role, call.unit_id))
         self._journal = CallJournal(ctx.store, self.meter, agent_key(call.role, call.unit_id), {})
         self._asks = 0
@@ -114,6 +121,7 @@ class CallContext(Generic[AnswerT, AcceptedT]):
             journal=self._journal.section(str(self._asks)),
             silence_limit_s=max(self._ctx.state.project.agent_wallclock_ms / 2000, LEAST_SILENCE_LIMIT_S),
             report_outage=self.meter.report_outage,
+            transcript=self.transcript,
         )
         backend = self._ctx.backend(self._call.role)
         project_id = self._ctx.state.project.id

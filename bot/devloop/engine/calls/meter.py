@@ -1,14 +1,16 @@
-"""Holds one call to its budgets: tokens before every request, and a wall clock that stops while it waits."""
+"""Holds one call to its budgets: tokens and dollars before each request, and a clock that stops while it waits."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
-from datetime import UTC
+from datetime import UTC, date
 
 from devloop.concurrency import stop_all, uninterrupted
 from devloop.records import events
 from devloop.records.agent_state import CallKey, agent_key
-from devloop.records.errors import AgentTimeout, BudgetSpent, DailyCapReached
+from devloop.records.amounts import format_dollars
+from devloop.records.errors import AgentTimeout, BudgetSpent, CostBudgetSpent, DailyCapReached
+from devloop.records.progress import DaySpend
 from devloop.records.project import USUAL_CACHE_SHARE, Usage
 from devloop.records.text import trimmed
 from devloop.store.ledger import Ledger
@@ -64,17 +66,27 @@ class CallMeter:
         self._daily_cap = daily_cap
         self._has_text = asyncio.Event()
         self._call = call
+        self._with_usage: list[tuple[Usage, Callable[[Step], None]]] = []
         self.waiting = clock.stopped
         self.tokens = 0
 
     async def admit(self) -> None:
+        spent = await asyncio.to_thread(self._ledger.spent, _today(self._store))
         project, cap = self._store.state.project, self._daily_cap
         if project.token_used >= project.token_budget:
             raise BudgetSpent(f"{project.token_used:,} of the project's {project.token_budget:,} tokens are used")
-        if (spent := self._ledger.spent(self._store.clock().astimezone(UTC).date())) >= cap:
+        if (cost := project.total_usage.cost_usd) >= project.cost_budget_usd:
+            raise CostBudgetSpent(f"${cost:,.2f} of the project's {format_dollars(project.cost_budget_usd)} is spent")
+        if spent >= cap:
             raise DailyCapReached(f"this account has used {spent:,} tokens today, and its daily cap is {cap:,}")
 
-    async def record(self, usage: Usage, besides: Callable[[Step], None] = lambda _: None) -> None:
+    def when_recorded(self, usage: Usage, write: Callable[[Step], None]) -> None:
+        """Has `write` join the step that counts this very usage, so that a crash leaves both or neither."""
+        self._with_usage.append((usage, write))
+
+    async def record(self, usage: Usage, *besides: Callable[[Step], None]) -> None:
+        besides += tuple(write for its, write in self._with_usage if its is usage)
+        self._with_usage = [(its, write) for its, write in self._with_usage if its is not usage]
         if "discounted_tokens" not in usage.model_fields_set:  # a plugin's back end may know no prices
             usage = usage.with_cache_at(USUAL_CACHE_SHARE)
         self.tokens += usage.tokens
@@ -110,12 +122,25 @@ class CallMeter:
                 async with self._store.step():
                     pass
 
-    async def _book(self, usage: Usage, besides: Callable[[Step], None]) -> None:
-        key = agent_key(self._call.role, self._call.unit_id)
-        async with self._store.step() as step:
-            besides(step)
-            project = step.state.project
-            total = project.usage.get(key, Usage()) + usage
-            step.set_project(token_used=project.token_used + usage.tokens, usage=project.usage | {key: total})
-            step.emit(events.ProjectUsage(agent=key, tokens=usage.tokens, token_used=step.state.project.token_used))
-        await asyncio.to_thread(self._ledger.add, step.now.astimezone(UTC).date(), usage.tokens)
+    async def _book(self, usage: Usage, besides: Sequence[Callable[[Step], None]]) -> None:
+        async with booking(self._store, self._ledger, agent_key(self._call.role, self._call.unit_id), usage) as step:
+            for write in besides:
+                write(step)
+
+
+@asynccontextmanager
+async def booking(store: ProjectStore, ledger: Ledger, key: str, usage: Usage) -> AsyncIterator[Step]:
+    """Yields the step that counts an agent's usage. The day's count goes first, so a crash never leaves it short."""
+    day = _today(store)
+    await asyncio.to_thread(ledger.add, day, usage.tokens)
+    async with store.step() as step:
+        yield step
+        project, last = step.state.project, step.state.progress.last_spend
+        used, total = project.token_used + usage.tokens, project.usage.get(key, Usage()) + usage
+        step.set_project(token_used=used, usage=project.usage | {key: total})
+        step.set_progress(last_spend=DaySpend(day=day, tokens=(last.on(day) if last else 0) + usage.tokens))
+        step.emit(events.ProjectUsage(agent=key, tokens=usage.tokens, token_used=used, cost_usd=usage.cost_usd))
+
+
+def _today(store: ProjectStore) -> date:
+    return store.clock().astimezone(UTC).date()

@@ -61,7 +61,8 @@ def trim_stream(folder: ProjectFolder, state: Snapshot, now: datetime) -> None:
 
 def drop_snapshots(folder: ProjectFolder, state: Snapshot, now: datetime) -> None:
     named = {folder.root / ref for a in state.agents.values() for ref in (a.last_input_ref, a.last_output_ref) if ref}
-    for snapshot in set(folder.root.glob(layout.call_snapshot("*", "*"))) - named:
+    named |= {folder.root / layout.transcript(agent.call_id) for agent in state.agents.values()}
+    for snapshot in set(folder.root.glob(f"{layout.SNAPSHOTS}/call-*")) - named:
         if now - _written(snapshot) >= SNAPSHOTS_KEPT:
             files.remove(snapshot)
 

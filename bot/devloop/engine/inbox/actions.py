@@ -30,10 +30,12 @@ from devloop.records.actions import (
     SignOff,
     Start,
 )
+from devloop.records.amounts import format_dollars
 from devloop.records.base import Tree
 from devloop.records.errors import IllegalTransition, UsageError
 from devloop.records.messages import Message, Notice, Suggestion
 from devloop.records.prd.model import Feedback
+from devloop.records.project import BudgetName
 from devloop.records.snapshot import Snapshot
 from devloop.store.step import Step
 
@@ -156,7 +158,7 @@ def _approve(step: Step, _: Approve, message: Message) -> None:
 
 def _set_budget(step: Step, action: SetBudget, message: Message) -> None:
     if action.at_least and (present := getattr(step.state.project, action.name)) >= action.value:
-        reply(step, message, f"{action.name} stays at {present:,}, which is enough.", *_resume_hint(step))
+        reply(step, message, f"{_budget_is(action.name, 'stays at', present)}, which is enough.", *_resume_hint(step))
         return
     if stop := step.state.stop:  # a stored stop may suggest an exact figure, which could now lower the budget
         safe = [each for each in stop.suggestions if not each.type.startswith("/budget") or " at least " in each.type]
@@ -165,7 +167,16 @@ def _set_budget(step: Step, action: SetBudget, message: Message) -> None:
     step.set(units=step.state.units.but(l2_budget=step.state.project.l2_budget))
     for unit in step.state.units.units:
         change_unit(step, unit.id, retry_budget=step.state.project.retry_budget)
-    reply(step, message, f"{action.name} is now {action.value:,}.", *_resume_hint(step))
+    said = f"{_budget_is(action.name, 'is now', getattr(step.state.project, action.name))}."
+    if action.name == "cost_budget_usd" and step.state.project.total_usage.unpriced_requests:
+        said += " It can't count requests to a model whose price is unknown. The operator sets DEVLOOP_MODEL_PRICES."
+    reply(step, message, said, *_resume_hint(step))
+
+
+def _budget_is(name: BudgetName, verb: str, value: float) -> str:
+    if name == "cost_budget_usd":
+        return f"The cost budget {verb} {format_dollars(value)}"
+    return f"{name} {verb} {value:,}"
 
 
 def _report_bug(step: Step, action: ReportBug, message: Message) -> None:

@@ -1,5 +1,6 @@
 """Every stop says why, and what to type next."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from devloop.engine.rules.verdicts import WHOLE_INTEGRATION, WHOLE_RUN
@@ -11,6 +12,7 @@ from devloop.records.bugs import Bug
 from devloop.records.errors import (
     AgentTimeout,
     BudgetSpent,
+    CostBudgetSpent,
     DailyCapReached,
     EnvironmentFault,
     InvalidAnswer,
@@ -153,13 +155,18 @@ def recovery(interrupted: Sequence[AgentState]) -> Stop:
 
 def for_error(error: Exception, project: Project) -> Stop:
     once_fixed = {"/resume": "go on, once that is put right"}
+    once_raised = {"/resume": "go on, once it is raised"}
     match error:
         case DailyCapReached():
             next_steps = {"/resume": "go on after midnight UTC, or once the operator raises DEVLOOP_DAILY_TOKEN_CAP"}
             return _stop("token_budget", f"Stopped: {error}.", next_steps)
+        case CostBudgetSpent():
+            dollars = math.ceil(200 * max(project.cost_budget_usd, project.total_usage.cost_usd)) / 100
+            next_steps = {_raising("cost", f"{dollars:.2f}"): "raise the budget", **once_raised}
+            return _stop("cost_budget", f"Stopped: {error}.", next_steps)
         case BudgetSpent():
             doubled = 2 * max(project.token_budget, project.token_used)
-            next_steps = {_raising("tokens", doubled): "raise the budget", "/resume": "go on, once it is raised"}
+            next_steps = {_raising("tokens", doubled): "raise the budget", **once_raised}
             return _stop("token_budget", f"Stopped: {error}.", next_steps)
         case ProviderError():
             return _stop("provider", "Stopped: the model could not be used.", once_fixed, [str(error)])

@@ -9,6 +9,7 @@ import structlog
 from devloop.concurrency import stop_all
 from devloop.github.api.errors import LockedOut, Refused, Unavailable
 from devloop.github.settings import Pace
+from devloop.store.data_dir import NoSuchProject
 
 K = TypeVar("K")
 
@@ -51,6 +52,12 @@ class RetryLoop(Generic[K]):
     def busy(self, key: K | None = None) -> list[asyncio.Task[None]]:
         return [task for its_key, task in self._tasks.items() if key in (None, its_key)]
 
+    async def forget(self, key: K) -> None:
+        """Stops the work for a key that no longer exists."""
+        await stop_all(tasks := [task for task in (self._tasks.get(key), self._timers.get(key)) if task])
+        for by_key in (self._tasks, self._alarms, self._timers, self._delays) if tasks else ():
+            by_key.pop(key, None)
+
     async def close(self) -> None:
         self._closed = True
         await stop_all([*self.busy(), *self._timers.values()])
@@ -74,6 +81,8 @@ class RetryLoop(Generic[K]):
             self._wake_after(key, later.seconds)
             return False
         except Exception as error:
+            if isinstance(error, NoSuchProject) and error.project_id == key:
+                return False  # it was deleted
             if self._closed:  # it has taken the cancellation's place
                 raise asyncio.CancelledError from error
             return await self._back_off(key, error)

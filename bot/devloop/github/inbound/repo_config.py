@@ -13,7 +13,14 @@ from devloop.github.api.link import BugIssues
 from devloop.github.settings import Limits, Start
 from devloop.publish.host import SWITCH
 from devloop.records.agent_state import RoleName
-from devloop.records.amounts import DURATION_FORMS, parse_count, parse_duration
+from devloop.records.amounts import (
+    DOLLAR_FORMS,
+    DURATION_FORMS,
+    format_dollars,
+    parse_count,
+    parse_dollars,
+    parse_duration,
+)
 from devloop.records.base import Maybe, Record
 from devloop.records.errors import UsageError
 from devloop.records.project import Budgets
@@ -130,7 +137,9 @@ def _budgets(node: yaml.Node, limits: Limits) -> Budgets:
     return limits.budgets.but(**{name: _amount(value, name, highest[name]) for name, value in _entries(node, highest)})
 
 
-def _amount(node: yaml.Node, name: str, highest: int) -> int:
+def _amount(node: yaml.Node, name: str, highest: float) -> float:
+    if name == "cost_budget_usd":
+        return _dollars(node, name, highest)
     is_time = name.endswith("_ms")
     amount = parse_duration(_text(node), bare_is_ms=True) if is_time else parse_count(_text(node))
     if amount is None:
@@ -140,6 +149,15 @@ def _amount(node: yaml.Node, name: str, highest: int) -> int:
         raise _Mistake(
             node, f"{name} must be from 1 to {highest:,}, which is the limit set by this DevLoop's operator."
         )
+    return amount
+
+
+def _dollars(node: yaml.Node, name: str, highest: float) -> float:
+    if (amount := parse_dollars(_text(node))) is None:
+        raise _Mistake(node, f"{name} must be more than 0, written as {DOLLAR_FORMS}.")
+    if amount > highest:
+        limit = "which is the limit set by this DevLoop's operator"
+        raise _Mistake(node, f"{name} must be at most {format_dollars(highest)}, {limit}.")
     return amount
 
 

@@ -151,6 +151,4 @@ def _recipe(recipe: Recipe) -> str:
 
 def _cost(usage: Usage) -> str:
     tokens = f"{usage.tokens:,} tokens"
-    if usage.requests == usage.unpriced_requests:
-        return tokens
-    return f"{tokens} ({'at least' if usage.unpriced_requests else 'about'} ${usage.cost_usd:,.2f})"
+    return f"{tokens} ({usage.cost_text('about ')})" if usage.is_priced else tokens

@@ -31,6 +31,7 @@ def release_notes(evidence: Evidence, mirror: MirrorState, room: int = _MAX_CHAR
             md.section("What changed", _changes(evidence, mirror, most)),
             md.section("Not proven", inert(md.bullets(limits, most))),
             md.section("Requirements and their proof", inert(_proof(evidence, most))),
+            _spending(mirror),
             _footer(evidence, mirror),
         )
 
@@ -126,6 +127,11 @@ def _outside(evidence: Evidence) -> Iterator[str]:
                 f"**Tested at most against a stand-in:** the address in {md.code(name)} "
                 f"({md.text(setting.description, 200)}). Tests have no network."
             )
+
+
+def _spending(mirror: MirrorState) -> str:
+    usage = mirror.snapshot.project.total_usage
+    return f"The project has taken {usage.tokens:,} tokens ({usage.cost_text('about ')})." if usage.requests else ""
 
 
 def _footer(evidence: Evidence, mirror: MirrorState) -> str:

@@ -5,6 +5,7 @@ from devloop.github.state.mirror_state import MirrorState, StateLabel
 from devloop.github.text.notice_comment import details, next_steps, pull_request
 from devloop.github.text.refused_push import push_refused
 from devloop.github.text.unread import unread
+from devloop.records.amounts import format_dollars
 from devloop.records.messages import Suggestion
 from devloop.records.project import Project
 from devloop.records.snapshot import Snapshot
@@ -169,6 +170,6 @@ def _links(mirror: MirrorState) -> str:
 def _spending(project: Project) -> str:
     usage = project.total_usage
     tokens = f"{project.token_used:,} of {project.token_budget:,} tokens"
-    if usage.requests == usage.unpriced_requests:
+    if not usage.is_priced:
         return f"{tokens}, cost unknown" if usage.requests else tokens
-    return f"{tokens}, {'at least' if usage.unpriced_requests else 'about'} ${usage.cost_usd:,.2f}"
+    return f"{tokens}, {usage.cost_text('about ')} of {format_dollars(project.cost_budget_usd)}"

@@ -15,7 +15,7 @@ from devloop.projects import Projects
 from devloop.publish.change.branch import Branch
 from devloop.records.agent_state import AgentState, Todolist
 from devloop.records.base import Record
-from devloop.records.project import Project, ProjectStatus, Usage
+from devloop.records.project import Project, ProjectId, ProjectStatus, Usage
 from devloop.records.snapshot import Snapshot
 from devloop.store import layout
 from devloop.store.catalog import UNREADABLE, Entry
@@ -34,6 +34,10 @@ class Listing(Record):
     status: Literal[ProjectStatus, "unreadable"] | None = None
     limit: Limit = 20
     cursor: str | None = Field(default=None, pattern=r"^([0-9]{1,18}\.p-[a-z0-9]{6})?$", description=ABOUT_CURSOR)
+
+
+class Deleted(Record):
+    id: ProjectId
 
 
 @operations.get(f"{API}/projects")
@@ -55,6 +59,13 @@ def get_project(project: Opened, bot: GitHubBot | None) -> ProjectDetail:
     """Get a project: its state, spend, units and agents."""
     issue = issue_url(project.state.project, bot.settings.api_url) if bot else None
     return detail_of(project.state, project.folder, issue)
+
+
+@operations.delete(PROJECT)
+async def delete_project(project: Opened, projects: Projects) -> Deleted:
+    """Delete a project that has ended or is paused. What it pushed or posted stays."""
+    await projects.delete(project.id)
+    return Deleted(id=project.id)
 
 
 def detail_of(state: Snapshot, folder: ProjectFolder, issue: str | None = None) -> ProjectDetail:

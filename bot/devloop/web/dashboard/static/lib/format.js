@@ -4,6 +4,7 @@ const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignif
 const DOLLARS = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
 
 export const compact = (number) => COMPACT.format(number);
+export const dollars = (number) => DOLLARS.format(number);
 export const whole = (number) => number.toLocaleString("en");
 export const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 /** Counts as the budget does, which leaves out the discounted part of the cached tokens. */

@@ -25,6 +25,7 @@ const BLOCKED = {
   l2_blocked: ["Integration blocked", "ask"],
   l2_exhausted: ["Out of rounds", "ask"],
   token_budget: ["Out of tokens", "ask"],
+  cost_budget: ["Out of money", "ask"],
   question: ["Has a question", "ask"],
   approval: ["Awaits approval", "ask"],
   paused: ["Paused", "idle"],

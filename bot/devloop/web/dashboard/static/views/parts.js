@@ -53,8 +53,10 @@ export function meter(share, tone = "busy") {
   return h("span.meter", { class: tone }, filled);
 }
 
-export function budgetMeter({ token_used, token_budget }) {
-  return meter(token_used / token_budget, token_used < 0.8 * token_budget ? "busy" : "ask");
+/** Shows the budget that is nearer to its end. */
+export function budgetMeter({ token_used, token_budget, spent, cost_budget_usd }) {
+  const share = Math.max(token_used / token_budget, spent.cost_usd / cost_budget_usd);
+  return meter(share, share < 0.8 ? "busy" : "ask");
 }
 
 /** Shows someone's words as they wrote them, with what stands in backticks set as code. */

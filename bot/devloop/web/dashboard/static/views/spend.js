@@ -1,13 +1,14 @@
 // Shows tokens and cost by role and by unit, and the budgets.
 
 import { h } from "../lib/dom.js";
-import { cost, counted, duration, sum, tokens, whole } from "../lib/format.js";
+import { cost, counted, dollars, duration, isPriced, sum, tokens, whole } from "../lib/format.js";
 import { keptField } from "../lib/session.js";
 import { ROLES, hasEnded } from "../lib/words.js";
 import { card, empty, meter, table } from "./parts.js";
 
 // By the name that /budget takes.
 const BUDGETS = {
+  cost: ["Cost", costOfBudget, "30"],
   tokens: ["Tokens", (detail) => `${whole(detail.token_used)} of ${whole(detail.token_budget)} used`, "8M"],
   retries: ["Attempts", (detail) => `${detail.retry_budget} for each unit`, "8"],
   rounds: ["Design repairs", (detail) => `${detail.l2_rounds} of ${detail.l2_budget} used`, "5"],
@@ -50,6 +51,11 @@ export function spendTab(project, detail) {
         ),
       ),
   ];
+}
+
+function costOfBudget({ spent, cost_budget_usd }) {
+  const budget = dollars(cost_budget_usd);
+  return isPriced(spent) ? `${cost(spent)} of ${budget} spent` : `${budget}, but the model's price is not known`;
 }
 
 function usageTable(by, rows, total) {
