@@ -45,9 +45,12 @@ from devloop.records.base import Record, Tree, digest, subtree, under
 from devloop.records.bugs import Bug
 from devloop.records.change.model import Coverage
 from devloop.records.change.plan import Plan, PlanRevision, Split
+from devloop.records.change.pull import CiDiagnosis
 from devloop.records.change.tasks import (
     BlameTask,
+    CannotRepair,
     ChangeTask,
+    CiTask,
     CoverTask,
     Implemented,
     ImplementTask,
@@ -56,8 +59,10 @@ from devloop.records.change.tasks import (
     PlanTask,
     RecipeProposal,
     RecipeTask,
+    RepairTask,
     Reproduced,
     SplitTask,
+    ThreadAnswers,
     Upheld,
 )
 from devloop.records.design.model import (
@@ -126,10 +131,13 @@ __all__ = [
     "Bug",
     "Build",
     "CallKey",
+    "CannotRepair",
     "Case",
     "ChangeRole",
     "ChangeTask",
     "Child",
+    "CiDiagnosis",
+    "CiTask",
     "Cleanup",
     "CloseBug",
     "CodeTask",
@@ -195,6 +203,7 @@ __all__ = [
     "Rejected",
     "Release",
     "Remedy",
+    "RepairTask",
     "Reply",
     "Report",
     "ReportBug",
@@ -221,6 +230,7 @@ __all__ = [
     "Start",
     "Suggestion",
     "SuiteTask",
+    "ThreadAnswers",
     "Tool",
     "Toolchain",
     "Transcript",

@@ -10,6 +10,7 @@ from devloop.concurrency import current_project, stop_all
 from devloop.engine.admission import Admission, wait_in_queue
 from devloop.engine.build.folders import FolderBuilder
 from devloop.engine.build.loop import build, report_stuck
+from devloop.engine.change.follow_up.table import FOLLOW_UP_PHASES
 from devloop.engine.change.phases.table import CHANGE_PHASES
 from devloop.engine.disk_space import Reserve, ensure_disk_space
 from devloop.engine.inbox.reader import actions_in, handle_message, interrupts_work
@@ -50,7 +51,13 @@ _PHASES: dict[Phase, Callable[[ProjectContext], Awaitable[None]]] = {
 }
 
 
-_ROUNDS: set[Phase] = {"merge", "design", "build", "integrate"}  # people's commits are looked for before each
+_ROUNDS: set[Phase] = {
+    "merge",
+    "design",
+    "build",
+    "follow_up",
+    "integrate",
+}  # people's commits are looked for before each
 _CLOSING: set[Phase] = {"tag_final", "settle", "ship"}  # neither a nearly full disk nor an edited folder holds these up
 
 
@@ -166,7 +173,7 @@ class Runner:
                 step.emit(events.DirtyTree(files=edited[:100], options=list(DIRTY_TREE_CHOICES)))
                 block(step, stops.dirty_tree(edited))
         elif next_phase(self.ctx.state) == phase:
-            run = (_PHASES | CHANGE_PHASES if self.ctx.state.change else _PHASES)[phase]
+            run = (_PHASES | CHANGE_PHASES | FOLLOW_UP_PHASES if self.ctx.state.change else _PHASES)[phase]
             try:
                 await run(self.ctx)
             except AgentTimeout:  # a role that has no unit to count it against gets one more try

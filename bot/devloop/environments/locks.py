@@ -37,6 +37,11 @@ _NPM_FILE = re.compile(r"(?P<registry>.+?)(?P<file>/(@[^/]+/)?[^/@]+/-/(@[^/]+/)
 _PYTHON_DISTRIBUTION = (".whl", ".tar.gz", ".zip")
 
 
+def is_lock(path: str) -> bool:
+    """Tells whether a path names a lock file of a kind that can be updated."""
+    return any(posixpath.basename(path) in names for names in _LOCKS.values())
+
+
 @dataclass(frozen=True)
 class Lock:
     """Holds a lock file as it was before its manifests changed."""

@@ -19,6 +19,7 @@ from devloop.github.api.errors import Refused, Unavailable
 from devloop.github.api.link import ORIGIN
 from devloop.github.api.retry_loop import RetryLater, RetryLoop
 from devloop.github.api.transport import Transport
+from devloop.github.ci.watch import CiWatch
 from devloop.github.inbound.dispatch import Callbacks, Dispatcher
 from devloop.github.inbound.link_keeper import LinkKeeper
 from devloop.github.inbound.missed import Missed
@@ -83,7 +84,15 @@ class GitHubBot:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        loops = (self._review, self._closings, self._sweeps, self._dispatches, self._pushes, self._threads)
+        loops = (
+            self._review,
+            self._closings,
+            self._sweeps,
+            self._dispatches,
+            self._pushes,
+            self._checks,
+            self._threads,
+        )
         await asyncio.gather(*(loop.close() for loop in loops))
         self._publisher.close()
         await finish_in_thread(self._spool_thread.shutdown)
@@ -111,6 +120,7 @@ class GitHubBot:
             *self._review.busy(),
             *self._closings.busy(project_id),
             *self._pushes.busy(project_id),
+            *self._checks.busy(project_id),
             *self._threads.busy(project_id),
         ]:
             await asyncio.wait(busy)
@@ -122,7 +132,9 @@ class GitHubBot:
         projects, pace = self._projects, self._pace
         self._reconciler = Reconciler(projects, client, pace)
         self._threads = RetryLoop("thread", self._reconciler.reconcile, pace, pace.gather_s)
-        self._publisher = Publisher(projects, client, pace, self._threads.wake, lambda key: self._pushes.wake(key))
+        self._ci = CiWatch(projects, client, pace)
+        self._checks = RetryLoop("ci", self._ci.look, pace, pace.gather_s)
+        self._publisher = Publisher(projects, client, pace, self._after_push, lambda key: self._pushes.wake(key))
         self._pushes: RetryLoop[str] = RetryLoop("push", self._publisher.publish, pace, pace.gather_s)
         self._review: RetryLoop[None] = RetryLoop("review", self._look_at_all, pace)
 
@@ -132,7 +144,11 @@ class GitHubBot:
             projects, client, self.settings.accounts, on_move=self._look_again, on_visibility=self._tell_visibility
         )
         callbacks = Callbacks(
-            self._mirror, self._look_again, self._publisher.remote_changed, lambda queue: self._dispatches.wake(queue)
+            self._mirror,
+            self._look_again,
+            self._publisher.remote_changed,
+            lambda queue: self._dispatches.wake(queue),
+            self._checked,
         )
         dispatcher = Dispatcher(projects, client, self._spool, link_keeper, self._limits, pace, callbacks)
         self._dispatches: RetryLoop[str] = RetryLoop("intake", dispatcher.drain, pace)
@@ -175,7 +191,16 @@ class GitHubBot:
             if place >= _FIRST_LOOKS:
                 await asyncio.sleep(1 / _LOOKS_PER_S)
             self._closings.wake(entry.id)
+            self._checks.wake(entry.id)
             self._mirror(entry.id)
+
+    def _after_push(self, project_id: str) -> None:
+        self._checks.wake(project_id)
+        self._threads.wake(project_id)
+
+    async def _checked(self, project_id: str) -> None:
+        await self._ci.note_news(project_id)
+        self._checks.wake(project_id)
 
     def _look_again(self, project_id: str) -> None:
         self._reconciler.look_again(project_id)

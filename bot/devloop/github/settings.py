@@ -69,6 +69,10 @@ class Pace:
     look_s: float = 5  # that a round of work waits for people's commits to be fetched
     sweep_gap_s: float = 300  # between two looks for missed deliveries
     refused_s: float = 3600  # before a write that GitHub refused is tried again, if nobody asks sooner
+    review_gather_s: float = 10  # for a reviewer's next line comment
+    ci_gather_s: float = 600  # for the other jobs once one has failed, and for a check to appear
+    ci_patience_s: float = 6 * 3600  # for checks to end
+    ci_poll_s: float = 300  # between two looks at checks that are waited for, should no webhook come
     writes_per_minute: int = 80
     writes_per_hour: int = 500
     sleep: Callable[[float], Awaitable[None]] = field(default=asyncio.sleep, repr=False)  # every wait is made with it
@@ -85,4 +89,5 @@ class Pace:
             first_retry_s=0.02,
             longest_retry_s=0.2,
             rate_limit_s=0.2,
+            review_gather_s=0,
         )

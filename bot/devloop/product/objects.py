@@ -172,6 +172,12 @@ class ObjectStore:
                 return newer
         return await self._commit_tree(await self._merged_tree(ours, theirs), [ours, theirs], message, author, when)
 
+    async def commit_merge(
+        self, resolved: str, parents: Sequence[str], message: str, author: str, when: datetime
+    ) -> str:
+        """Commits the files of `resolved` as the merge of its parents."""
+        return await self._commit_tree(f"{resolved}^{{tree}}", parents, message, author, when)
+
     async def rebase(self, patch: Patch, old: str, new: str) -> Patch:
         """Turns a patch to `old` into one to `new`, three-way, however the two are related. Raises Conflict."""
         ours = await self.commit(old, patch, "The patch", "devloop")

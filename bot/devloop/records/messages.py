@@ -6,12 +6,16 @@ from typing import Literal
 from pydantic import AwareDatetime, Field
 
 from devloop.records.base import Maybe, Record
+from devloop.records.change.pull import CiReport, Review
 from devloop.records.errors import UsageError
 from devloop.records.project import ProjectStatus
 
 MAX_MESSAGE_CHARACTERS = 200_000
 
-MessageKind = Literal["requirement", "comment", "command", "edit", "closed", "reopened", "merge", "visibility"]
+PullNews = Literal["ci", "conflict", "merged"]
+MessageKind = Literal[
+    "requirement", "comment", "command", "edit", "closed", "reopened", "merge", "visibility", PullNews
+]
 
 
 class Seen(Record):
@@ -27,7 +31,8 @@ class Message(Record):
 
     A `command` is one command, whatever its arguments hold. An `edit` holds the whole requirement as it now stands.
     `closed` and `reopened` tell of the thread that the project came from. A `merge` brings people's commits.
-    A `visibility` says that the project is now `private` or `public`.
+    A `visibility` says that the project is now `private` or `public`. Of its pull request, `ci` says how the checks
+    ended, `conflict` that `commit` of the base can't be merged, and `merged` that the version `commit` was.
 
     It is not `addressed` if it may be meant for other people: a comment on the issue that doesn't mention DevLoop, an
     edit, or a closing that is no wish to stop the work.
@@ -44,6 +49,8 @@ class Message(Record):
     handled_commands: Maybe[list[str]] = None  # names of those in the text that the sender has carried out itself
     commit: Maybe[str] = None  # of a merge: in the project's repository, sharing history with its main
     seen: Maybe[Seen] = None  # of a command that must not act once the project stands otherwise
+    review: Maybe[Review] = None  # of a comment: the line comments that its text quotes
+    ci: Maybe[CiReport] = None
 
 
 class Suggestion(Record):
@@ -57,7 +64,8 @@ class Notice(Record):
     id: int = 0  # rises within a project, from 1; set when it is stored
     at: Maybe[AwareDatetime] = None  # likewise
     kind: Literal["blocked", "shipped", "ended", "reply", "info"]
-    topic: Maybe[Literal["status", "nothing_to_resume", "closed"]] = None  # for code that must know which one it is
+    # For code that must know which one it is. Of a `routine` version, the pull request shows all that is new.
+    topic: Maybe[Literal["status", "nothing_to_resume", "closed", "pull_request", "routine"]] = None
     headline: str
     lines: list[str] = Field(default_factory=list)
     log: str = ""  # to be shown in fixed width

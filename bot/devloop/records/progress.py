@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import AwareDatetime, Field, NonNegativeInt
 
 from devloop.records.base import Maybe, Record
+from devloop.records.change.pull import PullState
 from devloop.records.design.model import DesignPatch
 from devloop.records.messages import Notice
 from devloop.records.prd.model import Feedback
@@ -89,6 +90,7 @@ class Backlog(Record):
     commits: list[Commit] = Field(default_factory=list)  # written to the tree, not yet to git
     unshipped: list[str] = Field(default_factory=list)  # what each design revision since the last tag changed
     to_ship: Maybe[str] = None  # the integration run that passed
+    pull: PullState = Field(default=PullState(), exclude_if=lambda pull: pull == PullState())
 
 
 class Waiting(Record):

@@ -58,7 +58,13 @@ class Snapshot(Record):
     @property
     def listening(self) -> bool:
         """Says whether every comment counts as feedback. If not, only one that is addressed to DevLoop does."""
-        return not (self.progress.closed or self.project.withdrawn)
+        return not (self.progress.closed or self.project.withdrawn or self.is_merged)
+
+    @property
+    def is_merged(self) -> bool:
+        """Says whether the latest version's pull request has been merged, and the issue not reopened since."""
+        merged = self.progress.pull.merged
+        return merged is not None and self.change is not None and merged == self.change.shipped
 
     def waived(self, unit_id: str | None) -> list[str]:
         """Lists the unit's tests, or with no unit the integration cases, that a person chose not to fix."""

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 from devloop.api import (
     BlameTask,
+    CiDiagnosis,
+    CiTask,
     Context,
     Diagnosis,
     Record,
@@ -36,7 +38,11 @@ class BugTriager:
         )
         return await context.ask(context.prompt("bug-triager/system"), prompt, [Diagnosis], [_reader(task.files)])
 
-    async def run_change(self, task: BlameTask, context: Context) -> Diagnosis:
+    async def run_change(self, task: BlameTask | CiTask, context: Context) -> Record:
+        if isinstance(task, CiTask):
+            await context.plan("Find out why CI failed")
+            system = context.prompt("change/bug-triager/ci-system")
+            return await context.ask(system, context.prompt("change/bug-triager/ci", task=task), [CiDiagnosis])
         await context.plan("Check the Coder's claim")
         prompt = context.prompt("change/bug-triager/blame", task=task)
         return await context.ask(context.prompt("change/bug-triager/system"), prompt, [Diagnosis])

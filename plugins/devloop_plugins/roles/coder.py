@@ -1,7 +1,19 @@
 """The Coder makes one attempt at one unit."""
 
-from devloop.api import Blame, CodeTask, Context, Dispute, Done, Implemented, ImplementTask, Record, RoleName
+from devloop.api import (
+    Blame,
+    CodeTask,
+    Context,
+    Dispute,
+    Done,
+    Implemented,
+    ImplementTask,
+    Record,
+    RepairTask,
+    RoleName,
+)
 from devloop_plugins.roles.prd_tool import prd_tool
+from devloop_plugins.roles.repair import repair
 
 _STEPS = {
     "implement": "Write the code",
@@ -23,7 +35,9 @@ class Coder:
         prompt = context.prompt(f"coder/{task.mode}", task=task)
         return await context.ask(context.prompt("coder/system"), prompt, answers, [prd_tool(task.prd, context)])
 
-    async def run_change(self, task: ImplementTask, context: Context) -> Record:
+    async def run_change(self, task: ImplementTask | RepairTask, context: Context) -> Record:
+        if isinstance(task, RepairTask):
+            return await repair(task, context)
         offered: dict[type[Record], bool] = {Implemented: True, Dispute: task.may_dispute, Blame: task.may_blame}
         answers = [answer for answer, allowed in offered.items() if allowed]
         await context.plan(_STEPS[task.mode])

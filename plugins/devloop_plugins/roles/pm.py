@@ -14,6 +14,7 @@ from devloop.api import (
     Question,
     Record,
     RoleName,
+    ThreadAnswers,
 )
 
 
@@ -31,6 +32,8 @@ class ProductManager:
         answers: list[type[Record]] = [PlanRevision, NoChange, Question] if task.plan else [Plan, Question]
         if not (task.plan or task.must_build):
             answers += [Answer, Decline]
+        if task.mode == "threads":
+            answers = [ThreadAnswers]
         await context.plan("Weigh the feedback" if task.plan else "Plan the change")
         prompt = context.prompt(f"change/pm/{task.mode}", task=task)
         return await context.ask(context.prompt("change/pm/system"), prompt, answers)

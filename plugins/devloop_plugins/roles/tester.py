@@ -7,6 +7,7 @@ from devloop.api import (
     Done,
     NotReproduced,
     Record,
+    RepairTask,
     Reproduced,
     RoleName,
     Ruling,
@@ -14,6 +15,7 @@ from devloop.api import (
     Upheld,
 )
 from devloop_plugins.roles.prd_tool import prd_tool
+from devloop_plugins.roles.repair import repair
 
 _STEPS = {
     "write": "Write the tests",
@@ -41,7 +43,9 @@ class Tester:
         prompt = context.prompt(f"tester/{task.mode}", task=task)
         return await context.ask(context.prompt("tester/system"), prompt, [answer], [prd_tool(task.prd, context)])
 
-    async def run_change(self, task: CoverTask, context: Context) -> Record:
+    async def run_change(self, task: CoverTask | RepairTask, context: Context) -> Record:
+        if isinstance(task, RepairTask):
+            return await repair(task, context)
         step, answers = _CHANGE_MODES[task.mode]
         await context.plan(step)
         prompt = context.prompt(f"change/tester/{task.mode}", task=task)

@@ -1,12 +1,12 @@
 import pytest
 
-from devloop.github.api.payloads import IssueEvent, LineComment
-from devloop.github.inbound.comments import changes_what_is_read, edited_requirement, feedback_text, review_text
+from devloop.github.api.payloads import IssueEvent
+from devloop.github.inbound.comments import changes_what_is_read, edited_requirement, feedback_text
 from devloop.github.inbound.issue_text import requirement
 from devloop.records.errors import UsageError
 from devloop.records.messages import Message
 from tests.comments.test_parser import parsed
-from tests.comments.test_quoted_mail import FOOTER, GMAIL, OUTLOOK, OWN, QUOTED, THEIRS
+from tests.comments.test_quoted_mail import FOOTER, GMAIL, OUTLOOK, QUOTED, THEIRS
 from tests.github.inbound.test_directives import HOME
 
 BODY = "Sell things at [our shop](https://example.org/a).\n\n- [ ] List `a[x]`\n- [x] Pay\n\n```\nif x:\n  [ ]\n```"
@@ -87,10 +87,3 @@ def test_an_issue_with_a_mail_in_it_is_passed_on_whole_as_feedback(mail):
     text = feedback_text(edit(f"First.\n\n{mail}\n\nLast."))
 
     assert parsed(text) == ([], text, [])
-
-
-def test_a_line_comment_by_mail_loses_its_history_and_the_next_one_nothing():
-    bodies = [f"{OWN}\n\n{OUTLOOK}\n{THEIRS}", "Rename it."]
-    notes = [LineComment(id=1, path="a.py", body=body, created_at="2027-01-04T10:00:00Z") for body in bodies]
-
-    assert parsed(review_text("", notes)) == ([], f"On a.py:\n> {OWN}\n\nOn a.py:\n> Rename it.", [])

@@ -25,9 +25,9 @@ async def propose(github, repo):
     async with aiohttp.ClientSession() as session:
         pulls = PullRequests(Client(Transport(session, settings.api_url), settings, Pace.quick(), github.clock), link)
 
-        async def propose(tag, *, draft=False):
-            proposal = Proposal(tag, f"Title {tag}", lambda is_draft: f"Text {tag}, {is_draft=}", draft)
-            pushed = known[-1].but(pull_request=await pulls.refreshed(known[-1].pull_request))
+        async def propose(tag, *, draft=False, red=False):
+            proposal = Proposal(tag, f"Title {tag}", lambda is_draft: f"Text {tag}, {is_draft=}", draft, red)
+            pushed = known[-1].but(pull_request=await pulls.refreshed(known[-1].pull_request, is_red=red))
             known.append(pushed.but(pull_request=await pulls.propose(proposal, pushed, "main")))
             return [(pull.title, pull.body.rpartition("\n")[2], pull.draft) for pull in repo.pulls]
 

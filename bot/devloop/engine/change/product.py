@@ -52,7 +52,7 @@ class Product:
 
     @property
     def prover(self) -> Prover:
-        return Prover(self.objects, self._run, self.ctx.services.environments.cache_dir)
+        return Prover(self.objects, self.run, self.ctx.services.environments.cache_dir)
 
     async def baseline(self, commit: str) -> Baseline:
         """Returns the run of the recipe on a commit, or on the base if people's commits have left it with none."""
@@ -88,5 +88,5 @@ class Product:
         whole = Patch(written=written, removed=[path for patch in patches for path in patch.removed])
         return await self.objects.commit(parent, whole, "A draft", "devloop", when=self.ctx.state.project.created_at)
 
-    async def _run(self, job: CheckJob) -> CheckResult:
+    async def run(self, job: CheckJob) -> CheckResult:
         return await with_disk_space(self.ctx.store.folder.root, self.ctx.services.environments.run(self.objects, job))

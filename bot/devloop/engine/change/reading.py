@@ -56,8 +56,8 @@ async def survey(objects: ObjectStore, commit: str, base: str, words: str) -> Su
     found, subjects, guides = await asyncio.gather(
         hits(objects, commit, words), recent_subjects(objects, base), agent_guides(base_files)
     )
-    contributing = {path: await _text(base_files, path) for path in _first(_CONTRIBUTING, base_files.paths)}
-    template = "".join([await _text(base_files, path) for path in _first(_TEMPLATE, base_files.paths)])
+    contributing = {path: await text_of(base_files, path) for path in _first(_CONTRIBUTING, base_files.paths)}
+    template = "".join([await text_of(base_files, path) for path in _first(_TEMPLATE, base_files.paths)])
     return Survey(
         outline=await asyncio.to_thread(outline, files.paths),
         guides=guides | {path: trimmed(text, _CONTRIBUTING_CHARACTERS) for path, text in contributing.items()},
@@ -151,7 +151,7 @@ async def agent_guides(files: Files, near: Iterable[str] = ()) -> dict[str, str]
     for folder in sorted({"", *folders}):
         paths = (posixpath.join(folder, name) for name in ("AGENTS.md", "CLAUDE.md"))
         if path := next(filter(known.__contains__, paths), None):
-            guides[shown(path)] = trimmed((await _text(files, path)).strip(), _GUIDE_CHARACTERS)
+            guides[shown(path)] = trimmed((await text_of(files, path)).strip(), _GUIDE_CHARACTERS)
     return guides
 
 
@@ -167,7 +167,7 @@ async def excerpts(files: Files, places: Sequence[Place], stale: Iterable[str] =
     The shortest get room first, so that one long place can't crowd out a file's imports or a changelog's top.
     """
     changed = set(stale)
-    texts = {each.path: [] if each.path in changed else _lines(await _text(files, each.path)) for each in places}
+    texts = {each.path: [] if each.path in changed else _lines(await text_of(files, each.path)) for each in places}
     widened = [Place(path=each.path) if 0 < len(texts[each.path]) <= _SHORT_FILE_LINES else each for each in places]
     wanted = {each: texts[each.path][each.first_line - 1 : each.last_line] for each in widened}
     found, room = {}, _EXCERPT_CHARACTERS
@@ -203,7 +203,7 @@ def reading_tools(objects: ObjectStore, commit: str) -> list[Tool]:
         found = await objects.search(commit, call.pattern, paths=paths, limit=_MOST_MATCHES + 1)
         if 0 < len(found) <= _FEW_MATCHES:
             files = await objects.files(commit)
-            return "\n".join([_in_context(each, _lines(await _text(files, each.path))) for each in found])
+            return "\n".join([_in_context(each, _lines(await text_of(files, each.path))) for each in found])
         more = "\n[there are more: narrow the pattern or the path]" if len(found) > _MOST_MATCHES else ""
         return _listed(found[:_MOST_MATCHES], 200) + more or "No match."
 
@@ -225,7 +225,8 @@ def reading_tools(objects: ObjectStore, commit: str) -> list[Tool]:
     ]
 
 
-async def _text(files: Files, path: str) -> str:
+async def text_of(files: Files, path: str) -> str:
+    """Returns a file's text, which is empty if it is missing, binary or too large."""
     with suppress(Rejected):  # it is too large
         content = await files.read(path) or b""
         return "" if b"\0" in content else content.decode(errors="replace")

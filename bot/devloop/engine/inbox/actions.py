@@ -5,6 +5,7 @@ from typing import Any
 
 from devloop.engine.inbox.resume import resume
 from devloop.engine.rules import bugs, stops
+from devloop.engine.rules.pull_request import set_pull
 from devloop.engine.rules.transitions import (
     block,
     change_unit,
@@ -76,11 +77,13 @@ def close(step: Step, message: Message) -> None:
 
 def reopen(step: Step, message: Message) -> None:
     step.set_progress(closed=False)
+    set_pull(step, merged=None)
     if step.state.project.withdrawn:
         return
     resume_listening(step)
-    stop, has_commits = step.state.stop, step.state.project.status == "shipped" and step.state.progress.incoming
-    if has_commits or (message.addressed and stop and stop.topic == "closed"):
+    stop, progress = step.state.stop, step.state.progress
+    has_work = step.state.project.status == "shipped" and (progress.incoming or progress.pull.has_work)
+    if has_work or (message.addressed and stop and stop.topic == "closed"):
         unblock(step)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from typing import get_args
 
 import structlog
 
@@ -11,20 +12,21 @@ from devloop.engine.build.draft import draft_code
 from devloop.engine.inbox.actions import act, calls_for_work, close, reopen, reply
 from devloop.engine.inbox.resume import NothingToResume
 from devloop.engine.phases.merge import note_commits
+from devloop.engine.rules.pull_request import note_news, set_pull
 from devloop.engine.rules.transitions import resume_listening, shelve_if_closed
 from devloop.engine.services import ProjectContext
 from devloop.records import events
 from devloop.records.actions import Abandon, Action, Approve, GiveFeedback, Pause, Reply, Resume, SetBudget, SignOff
 from devloop.records.base import Tree
 from devloop.records.errors import UsageError
-from devloop.records.messages import Message, Notice, Suggestion
+from devloop.records.messages import Message, Notice, PullNews, Suggestion
 from devloop.records.snapshot import Snapshot
 from devloop.records.text import trimmed
 from devloop.store.step import Step
 
 log = structlog.get_logger()
 
-_NOTIFICATIONS = ("closed", "reopened", "merge")
+_NOTIFICATIONS = ("closed", "reopened", "merge", *get_args(PullNews))
 _STEERING = Resume | Pause | Abandon | SignOff | Approve | SetBudget
 _OVERTAKEN = "This command arrived after a newer one, so it was dropped. Type it again if you still mean it."
 _MOVED_ON = "The project has moved on since you saw it, so nothing was done. Look at it again first."
@@ -93,6 +95,8 @@ async def _act_on(ctx: ProjectContext, message: Message, actions: Sequence[Actio
             _apply(step, message, actions, drafts)
         elif message.kind == "merge":
             note_commits(step, message)
+        elif message.kind in get_args(PullNews):
+            note_news(step, message)
         else:
             _open_or_close(step, message)
 
@@ -120,9 +124,18 @@ def _apply(step: Step, message: Message, actions: Sequence[Action], drafts: dict
         else:
             if isinstance(action, _STEERING):
                 step.set_progress(steered_at=message.at)
+    _keep_review(step, message)
     if step.state.stop and len(step.state.progress.feedback) > waiting:
         reply(step, message, "Noted. It is applied once the project goes on.", *step.state.stop.suggestions)
     shelve_if_closed(step)
+
+
+def _keep_review(step: Step, message: Message) -> None:
+    """Keeps the line comments of feedback that was taken, so that each thread gets its own answer."""
+    progress = step.state.progress
+    is_taken = any(each.id == message.id for each in (*progress.feedback, *progress.set_aside))
+    if message.review and is_taken and step.state.change and step.state.change.shipped:
+        set_pull(step, reviews=progress.pull.reviews | {message.id: message.review})
 
 
 def _steers(state: Snapshot, message: Message) -> bool:

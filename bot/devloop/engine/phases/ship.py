@@ -93,7 +93,7 @@ def mark_shipped(step: Step) -> None:
     move_project(step, "running")
     move_project(step, "shipped")
     progress = step.state.progress
-    if progress.feedback or progress.reports or progress.incoming:
+    if progress.feedback or progress.reports or progress.incoming or (progress.pull.has_work and step.state.listening):
         unblock(step)
 
 

@@ -139,7 +139,8 @@ def _change_nothing(step: Step, answer: NoChange, said: Feedback) -> None:
     lines = [answer.reply] if answer.reply else []
     stop = None if step.state.progress.feedback else step.state.progress.woken_from
     notice = Notice(kind="reply", headline="The plan stays as it is.", lines=lines, reply_to=said.id)
-    step.notify(notice.but(suggestions=stop.notice.suggestions) if stop else notice)
+    if lines or said.id not in step.state.progress.pull.reviews:  # a review's threads have their own replies
+        step.notify(notice.but(suggestions=stop.notice.suggestions) if stop else notice)
     if stop:
         return_to(step, stop)
         step.set_progress(woken_from=None)

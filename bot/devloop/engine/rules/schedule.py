@@ -12,6 +12,7 @@ Phase = Literal[
     "ship",
     "prepare",
     "merge",
+    "answer_threads",
     "specify",
     "design",
     "seek_approval",
@@ -19,6 +20,7 @@ Phase = Literal[
     "build",
     "report_stuck",
     "reproduce",
+    "follow_up",
     "settle",
     "integrate",
     "tag_final",
@@ -39,6 +41,8 @@ def next_phase(state: Snapshot) -> Phase | None:
         return "prepare"
     if progress.incoming:
         return "merge"
+    if progress.feedback and progress.feedback[0].id in progress.pull.reviews:
+        return "answer_threads"
     if state.prd is None or progress.feedback:
         return "specify"
     if not state.is_designed or progress.changes or progress.redesign:
@@ -49,6 +53,7 @@ def next_phase(state: Snapshot) -> Phase | None:
         "build": ready_units(state),
         "report_stuck": blocked_units(state),
         "reproduce": progress.reports,
+        "follow_up": progress.pull.has_work,
         "settle": release_tag(state) in progress.tags,
     }
     return next((phase for phase, reason in due.items() if reason), "integrate")

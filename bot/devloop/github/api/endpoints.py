@@ -7,7 +7,7 @@ from urllib.parse import quote
 from devloop.github.api.client import Client, Method
 from devloop.github.api.errors import Refused
 from devloop.github.api.link import Link, Target
-from devloop.github.api.payloads import ClosedPull, Comment, Issue, Label, LineComment, Repo
+from devloop.github.api.payloads import ClosedPull, Comment, Issue, Label, Repo, Review, ReviewComment
 from devloop.records.errors import UsageError
 
 
@@ -20,23 +20,27 @@ def repo_path(repo: Link | Target) -> str:
 
 
 class IssueApi:
-    def __init__(self, client: Client, link: Link, *, can_wait: bool = False) -> None:
+    """Makes calls about an issue or a pull request. With a `thread_id`, its comments are those on the code."""
+
+    def __init__(self, client: Client, link: Link, *, can_wait: bool = False, thread_id: int | None = None) -> None:
         self._client = client
         self._can_wait = can_wait
         self._installation = link.installation_id
         self._repo = repo_path(link)
         self._issue = f"{self._repo}/issues/{link.issue_number}"
+        self._comments = f"{self._repo}/{'pulls' if thread_id else 'issues'}/{link.issue_number}/comments"
+        self._new_comment = f"{self._comments}/{thread_id}/replies" if thread_id else self._comments
 
     async def repo(self) -> Repo:
         return Repo.model_validate(await self._get(self._repo))
 
     async def own_comments(self) -> list[Comment]:
         login = (await self._client.app()).login
-        items = await self._client.pages(self._installation, f"{self._issue}/comments?per_page=100")
+        items = await self._client.pages(self._installation, f"{self._comments}?per_page=100")
         return [c for c in map(Comment.model_validate, items) if c.user and c.user.login == login]
 
     async def add_comment(self, body: str) -> int:
-        return Comment.model_validate(await self._send("POST", f"{self._issue}/comments", {"body": body})).id
+        return Comment.model_validate(await self._send("POST", self._new_comment, {"body": body})).id
 
     async def edit_comment(self, comment_id: int, body: str) -> None:
         await self._send("PATCH", f"{self._repo}/issues/comments/{comment_id}", {"body": body})
@@ -104,9 +108,14 @@ class RepoApi:
         reply = await self._find(f"/issues/{number}")
         return Issue.model_validate(reply) if reply else None
 
-    async def line_comments(self, number: int, review_id: int) -> list[LineComment]:
-        url = f"{self._repo}/pulls/{number}/reviews/{review_id}/comments?per_page=100"
-        return [LineComment.model_validate(item) for item in await self._client.pages(self._installation, url)]
+    async def line_comments(self, number: int) -> list[ReviewComment]:
+        """List all of a pull request's line comments, oldest first. The list of one review's has no lines."""
+        items = await self._client.pages(self._installation, f"{self._repo}/pulls/{number}/comments?per_page=100")
+        return sorted(map(ReviewComment.model_validate, items), key=lambda comment: comment.id)
+
+    async def reviews(self, number: int) -> list[Review]:
+        items = await self._client.pages(self._installation, f"{self._repo}/pulls/{number}/reviews?per_page=100")
+        return list(map(Review.model_validate, items))
 
     async def lately_closed_pulls(self) -> list[ClosedPull]:
         listed = await self._get("/pulls?state=closed&sort=updated&direction=desc&per_page=100")

@@ -96,6 +96,10 @@ def marked(key: str, body: str) -> str:
     return f"<!-- devloop:{key} -->\n\n{body}"
 
 
+def unmarked(body: str) -> str:
+    return re.sub(r"\A<!-- devloop:\S+ -->\s*", "", body)
+
+
 def marker_key(body: str) -> str | None:
     found = re.match(r"<!-- devloop:(\S+) -->", body)
     return found[1] if found else None

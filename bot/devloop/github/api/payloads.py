@@ -55,6 +55,11 @@ class Issue(BaseModel):
     labels: list[Label] = Field(default_factory=list)
     updated_at: AwareDatetime
     pull_request: dict[str, JsonValue] | None = None
+    merged_at: AwareDatetime | None = None
+
+    @property
+    def is_merged(self) -> bool:
+        return bool(self.merged_at or (self.pull_request or {}).get("merged_at"))
 
 
 class Comment(BaseModel):
@@ -62,12 +67,25 @@ class Comment(BaseModel):
     body: str = ""
     user: User | None = None
     created_at: AwareDatetime
+    path: str = ""  # only a line comment has one
+    pull_request_review_id: int | None = None
 
 
-class LineComment(Comment):
-    path: str
-    line: int | None = None
+class ReviewComment(Comment):
+    """Holds a line comment. Its `original_` lines count in its `original_commit_id`."""
+
+    original_commit_id: str
+    original_start_line: int | None = None
     original_line: int | None = None
+    start_side: str | None = None
+    side: str | None = None
+    subject_type: str | None = None
+    diff_hunk: str = ""  # which ends at its last line
+    in_reply_to_id: int | None = None
+
+    @property
+    def thread_id(self) -> int:
+        return self.in_reply_to_id or self.id
 
 
 class Review(BaseModel):
@@ -109,17 +127,38 @@ class InstallationEvent(BaseModel):
     installation: Installation
 
 
+class CheckSuite(BaseModel):
+    head_branch: str | None = None
+
+
+class CheckRun(BaseModel):
+    name: str
+    head_sha: str
+    check_suite: CheckSuite
+
+
+class Branch(BaseModel):
+    name: str
+
+
 class RepoEvent(BaseModel):
-    """Holds a `repository`, `push` or `pull_request` webhook."""
+    """Holds a `repository`, `push`, `pull_request`, `check_run` or `status` webhook."""
 
     action: str | None = None
     repository: Repo
     sender: User
     installation: Installation
+    check_run: CheckRun | None = None
+    sha: str | None = None  # of a status
+    branches: list[Branch] = Field(default_factory=list)  # that hold it, up to ten
+
+    @property
+    def checked_commit(self) -> str | None:
+        return self.check_run.head_sha if self.check_run else self.sha
 
 
 class IssueEvent(BaseModel):
-    """Holds an `issues`, `issue_comment` or `pull_request_review` webhook."""
+    """Holds an `issues`, `issue_comment`, `pull_request_review` or `pull_request_review_comment` webhook."""
 
     action: str
     issue: Issue = Field(validation_alias=AliasChoices("issue", "pull_request"))
@@ -137,7 +176,12 @@ class IssueEvent(BaseModel):
 
     @property
     def is_pull_request(self) -> bool:
-        return self.review is not None or self.issue.pull_request is not None
+        return self.is_review or self.issue.pull_request is not None
+
+    @property
+    def is_review(self) -> bool:
+        """Say whether it tells of a review or of a line comment."""
+        return self.review is not None or bool(self.comment and self.comment.path)
 
     @property
     def transfer(self) -> tuple[tuple[Repo, Issue], tuple[Repo, Issue]] | None:

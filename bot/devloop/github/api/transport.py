@@ -3,10 +3,11 @@
 import asyncio
 import urllib.request
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import aiohttp
 import gidgethub.abc
+import gidgethub.sansio
 from yarl import URL
 
 from devloop.github.api.errors import Refused, Unavailable
@@ -14,6 +15,9 @@ from devloop.records.hosts import is_loopback
 
 API_VERSION = "2022-11-28"
 _MAX_REDIRECTS = 3
+_KEPT_BYTES = 2**19  # of a log
+_DOWNLOAD_BYTES = 2**28
+_DOWNLOAD_S = 120
 
 
 class RateLimited(Unavailable):
@@ -60,15 +64,31 @@ def proxy_for(url: URL) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
+async def _tail(stream: aiohttp.StreamReader, mark: bytes) -> bytes:
+    """Read a stream in bounded memory and time. What has been read stands if it is too long or too slow."""
+    tail, marked, size = bytearray(), b"", 0
+    with suppress(TimeoutError):
+        while size < _DOWNLOAD_BYTES and (chunk := await stream.read(_KEPT_BYTES // 8)):
+            tail += chunk
+            del tail[:-_KEPT_BYTES]
+            size += len(chunk)
+            if mark in tail[-len(chunk) - 1000 :]:  # the rest of its line may come with the next chunk
+                marked = bytes(tail)
+    return marked or bytes(tail)
+
+
 class Transport(gidgethub.abc.GitHubAPI):
     def __init__(self, session: aiohttp.ClientSession, api_url: str) -> None:
         super().__init__("devloop", base_url=api_url)
         self._session = session
 
     async def _request(
-        self, method: str, url: str, headers: Mapping[str, str], body: bytes = b""
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes = b"", *, leaves_at: int | None = None
     ) -> tuple[int, Mapping[str, str], bytes]:
-        """Send a request, and follow redirects: aiohttp would turn a POST into a GET, which looks like success."""
+        """Send a request, and follow redirects: aiohttp would turn a POST into a GET, which looks like success.
+
+        A redirect with the status `leaves_at` is returned instead.
+        """
         target, headers = URL(url), {**headers, "x-github-api-version": API_VERSION}
         for _ in range(_MAX_REDIRECTS + 1):
             if not self._is_ours(target):
@@ -76,10 +96,27 @@ class Transport(gidgethub.abc.GitHubAPI):
             async with self._session.request(
                 method, target, headers=headers, data=body, allow_redirects=False, proxy=proxy_for(target)
             ) as got:
-                if got.status not in (301, 302, 307, 308) or "location" not in got.headers:
+                if got.status not in (301, 302, 307, 308) or "location" not in got.headers or got.status == leaves_at:
                     return got.status, got.headers, await got.read()
                 target = target.join(URL(got.headers["location"]))
         raise Unavailable("GitHub redirected too often")
+
+    async def log(self, path: str, token: str, mark: str) -> str:
+        """Fetch the part of a job's log that ends at its last `mark`, or else its end. The log's host gets no token."""
+        headers = gidgethub.sansio.create_headers(self.requester, oauth_token=token)
+        status, got, body = await self._request("GET", self.base_url.rstrip("/") + path, headers, leaves_at=302)
+        if status != 302:
+            gidgethub.sansio.decipher_response(status, got, body)  # it raises what that status means
+            return ""
+        target = URL(got.get("location", ""))
+        if target.scheme not in ("https", URL(self.base_url).scheme):
+            raise Refused(410, "The log is at an address without TLS")
+        limits = aiohttp.ClientTimeout(total=_DOWNLOAD_S)
+        async with self._session.get(target, allow_redirects=False, proxy=proxy_for(target), timeout=limits) as reply:
+            if reply.status != 200:
+                cause = f"The log's host answered {reply.status}"
+                raise Unavailable(cause) if reply.status >= 500 else Refused(410, cause)
+            return (await _tail(reply.content, mark.encode())).decode(errors="replace")
 
     def _is_ours(self, url: URL) -> bool:
         api = URL(self.base_url)

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from datetime import timedelta
 
 from devloop.comments.parser import ParsedComment
-from devloop.comments.quoted_mail import without_quoted_mail
 from devloop.github.api.link import Link
-from devloop.github.api.payloads import IssueEvent, LineComment
+from devloop.github.api.payloads import IssueEvent
 from devloop.github.inbound.issue_text import directives, joined, requirement, same_words, split, visible_text
+from devloop.records.change.pull import LineComment
 from devloop.records.errors import UsageError
 from devloop.records.messages import Message
 from devloop.records.text import one_line
@@ -56,7 +56,7 @@ def carries_words(message: Message, parsed: ParsedComment) -> bool:
 
 def review_text(body: str | None, notes: Sequence[LineComment]) -> str:
     """Join a review's parts. The body comes last, so that a command's note in it takes nothing else along."""
-    parts = [_quoted(f"On {_where(note)}:", without_quoted_mail(note.body)) for note in notes if note.body.strip()]
+    parts = [_quoted(f"On {one_line(note.place, 400)}:", note.text) for note in notes]
     return "\n\n".join([*parts, body or ""]).strip()
 
 
@@ -80,11 +80,6 @@ def edited_requirement(event: IssueEvent, inbox: Sequence[Message], *, author_wr
     text, accepted = requirement(event.issue.title, event.issue.body), versions[-1].text
     text = text if author_writes else _the_writers_part(event, text, accepted)
     return None if same_words(text, accepted) else text
-
-
-def _where(note: LineComment) -> str:
-    line = note.line or note.original_line
-    return one_line(note.path, 300) + (f", line {line}" if line else "")
 
 
 def _quoted(heading: str, text: str) -> str:

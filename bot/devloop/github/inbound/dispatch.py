@@ -38,6 +38,7 @@ class Callbacks:
     disturbed: Callable[[str], None]  # a project, of which GitHub may no longer show what was put there
     pushed_to: Callable[[str], Awaitable[None]]  # a project, whose target someone else has changed
     released: Callable[[str], None]  # a queue
+    checked: Callable[[str], Awaitable[None]]  # a project, on whose latest version a check has ended
 
 
 class Dispatcher:
@@ -57,7 +58,7 @@ class Dispatcher:
         self._link_keeper = link_keeper
         self._pace = pace
         self._callbacks = callbacks
-        self._forwarder = Forwarder(projects, client, link_keeper)
+        self._forwarder = Forwarder(projects, client, link_keeper, pace)
         self._triggers = Triggers(projects, client, limits)
         self._starter = ProjectStarter(projects, client, link_keeper, self._forwarder, limits)
 
@@ -74,6 +75,8 @@ class Dispatcher:
             await self._installation_changed(event)
         elif not await self._link_keeper.serves(event.repository.owner.login):
             log.warning("github.account_not_served", account=event.repository.owner.login)
+        elif isinstance(event, RepoEvent) and event.checked_commit:  # its sender is whoever pushed, even the App
+            await self._commit_checked(event)
         elif isinstance(event, RepoEvent):
             await self._repository_changed(delivery.name, event)
         else:
@@ -86,6 +89,13 @@ class Dispatcher:
             await self._link_keeper.refresh_account(str(login))
         for queue in await asyncio.to_thread(self._spool.queues_waiting):
             self._callbacks.released(queue)
+
+    async def _commit_checked(self, event: RepoEvent) -> None:
+        for project, link in await self._link_keeper.linked():
+            if link.target.repo_id == event.repository.id and project.shipped_tag and not project.ended:
+                change = (await asyncio.to_thread(self._projects.snapshot, project.id)).change
+                if change and change.shipped == event.checked_commit:
+                    await self._callbacks.checked(project.id)
 
     async def _repository_changed(self, name: str, event: RepoEvent) -> None:
         if await self._is_the_app(event.sender):

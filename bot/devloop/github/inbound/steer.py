@@ -7,13 +7,16 @@ from devloop.comments.parser import ParsedComment, parse_comment
 from devloop.github.api.client import Client
 from devloop.github.api.endpoints import RepoApi
 from devloop.github.api.link import Link, Target
-from devloop.github.api.payloads import Comment, IssueEvent, Review
+from devloop.github.api.payloads import Comment, IssueEvent
 from devloop.github.inbound import comments, replies
 from devloop.github.inbound.issue_text import directives
 from devloop.github.inbound.link_keeper import LinkKeeper
 from devloop.github.inbound.mentions import mentions
 from devloop.github.inbound.replies import reply
+from devloop.github.inbound.reviews import ReviewReader
+from devloop.github.settings import Pace
 from devloop.github.state import message_ids, thread_index
+from devloop.github.state.pushed import Pushed
 from devloop.github.state.thread_index import Owned
 from devloop.projects import Projects
 from devloop.records.errors import UsageError
@@ -23,10 +26,11 @@ _CLOSES_WITHIN = timedelta(minutes=1)  # of the merge that closes it
 
 
 class Forwarder:
-    def __init__(self, projects: Projects, client: Client, link_keeper: LinkKeeper) -> None:
+    def __init__(self, projects: Projects, client: Client, link_keeper: LinkKeeper, pace: Pace) -> None:
         self._projects = projects
         self._client = client
         self._link_keeper = link_keeper
+        self._pace = pace
 
     async def forward(self, delivery_id: str, event: IssueEvent, owned: Owned) -> None:
         try:
@@ -72,6 +76,10 @@ class Forwarder:
         if owned.kind == "project":
             await self._catch_up_on_state(delivery_id, event, owned.project_id)
             message = message.but(addressed=message.kind == "comment" and await self._mentions_app(parsed))
+        elif event.issue.is_merged:
+            await self._catch_up_on_merge(event, owned.project_id)
+            in_threads = [each.text for each in message.review.comments] if message.review else []
+            message = message.but(addressed=await self._mentions_app(parsed, *in_threads))
         if comments.carries_words(message, parsed):
             await self.check_target(event, owned.project_id)
         await self._projects.send(owned.project_id, message)
@@ -88,8 +96,17 @@ class Forwarder:
     def _is_listening(self, event: IssueEvent, project_id: str) -> bool:
         return event.issue.state == "open" and not self._projects.project(project_id).withdrawn
 
-    async def _mentions_app(self, parsed: ParsedComment) -> bool:
-        return await asyncio.to_thread(mentions, parsed.feedback, (await self._client.app()).slug)
+    async def _mentions_app(self, parsed: ParsedComment, *more: str) -> bool:
+        slug = (await self._client.app()).slug
+        return await asyncio.to_thread(lambda: any(mentions(text, slug) for text in (parsed.feedback, *more)))
+
+    async def _catch_up_on_merge(self, event: IssueEvent, project_id: str) -> None:
+        """Tells the project of a merge that a comment has overtaken, as thanks often do."""
+        pushed = await asyncio.to_thread(Pushed.load, self._projects.folder(project_id).root)
+        if self._projects.snapshot(project_id).change and (
+            news := pushed.news_of_merge(event.issue.number, self._projects.now())
+        ):
+            await self._projects.send(project_id, news)
 
     async def _catch_up_on_state(self, delivery_id: str, event: IssueEvent, project_id: str) -> None:
         """Tells the project of a closing or reopening that a comment has overtaken, as "Close with comment" does."""
@@ -105,10 +122,10 @@ class Forwarder:
         has_words = event.comment or event.review or event.action == "edited"
         if not has_words or not await self._api(event).may_write(event.sender.login):
             return None
+        if event.is_review:
+            return await ReviewReader(self._projects, self._client, self._pace, event).message(owned.project_id)
         if event.comment:
             return await self._comment(event, event.comment, owned)
-        if event.review:
-            return await self._review(event, event.review)
         if owned.kind == "project":
             return await self._edit(delivery_id, event, owned.project_id)
         return await self._reworded(delivery_id, event) if owned.kind == "feedback" else None
@@ -125,12 +142,6 @@ class Forwarder:
             at=comment.created_at, bug_id=owned.bug_id, bug_references=references or None
         )
         return message if text.strip() else None
-
-    async def _review(self, event: IssueEvent, review: Review) -> Message | None:
-        notes = await self._api(event).line_comments(event.issue.number, review.id)
-        text = comments.review_text(review.body, [n for n in notes if n.user and n.user.id == event.sender.id])
-        message = _message(message_ids.of("review", review.id, event.place), event, text)
-        return message.but(at=review.submitted_at or message.at) if text else None
 
     async def _edit(self, delivery_id: str, event: IssueEvent, project_id: str) -> Message | None:
         link = await self._link_keeper.link(project_id)

@@ -19,7 +19,10 @@ _WANTED: dict[str, tuple[type[Event], set[str | None]]] = {
     "issues": (IssueEvent, {"opened", "edited", "labeled", "closed", "reopened", "transferred", "deleted", "unlocked"}),
     "issue_comment": (IssueEvent, {"created", "deleted"}),
     "pull_request_review": (IssueEvent, {"submitted"}),
-    "pull_request": (RepoEvent, {"closed", "reopened", "synchronize"}),
+    "pull_request_review_comment": (IssueEvent, {"created"}),
+    "pull_request": (RepoEvent, {"closed", "reopened", "synchronize", "converted_to_draft", "ready_for_review"}),
+    "check_run": (RepoEvent, {"completed"}),
+    "status": (RepoEvent, {None}),
     "push": (RepoEvent, {None}),
     "repository": (RepoEvent, {"renamed", "transferred", "unarchived", "publicized", "privatized"}),
     "installation": (InstallationEvent, {"created", "deleted", "suspend", "unsuspend", "new_permissions_accepted"}),
@@ -91,10 +94,12 @@ def read_delivery(delivery_id: str, name: str, body: bytes) -> Delivery | None:
         where = ".".join(map(str, problem["loc"])) or "body"
         raise BadDelivery(f"This is not a GitHub App's JSON payload. {where}: {problem['msg']}.") from None
     if isinstance(event, IssueEvent):
-        if (name == "issue_comment", name == "pull_request_review") != (bool(event.comment), bool(event.review)):
+        if (name.endswith("_comment"), name == "pull_request_review") != (bool(event.comment), bool(event.review)):
             raise BadDelivery("The payload is not of the event that X-GitHub-Event names.")
         if not _matters(event):
             return None
+    if isinstance(event, RepoEvent) and event.checked_commit and not _may_be_our_commit(event):
+        return None
     return Delivery(id=delivery_id, name=name, event=event)
 
 
@@ -115,3 +120,10 @@ def _matters(event: IssueEvent) -> bool:
     if event.is_pull_request and not (event.issue.user and event.issue.user.is_bot):
         return False
     return not event.sender.is_bot or event.action in ("closed", "reopened", "transferred", "deleted", "unlocked")
+
+
+def _may_be_our_commit(event: RepoEvent) -> bool:
+    """Rules out most of a busy repository's checks, and DevLoop's own, before anything is stored."""
+    if run := event.check_run:
+        return not run.name.startswith("DevLoop") and (run.check_suite.head_branch or "devloop").startswith("devloop")
+    return not event.branches or any(branch.name.startswith("devloop") for branch in event.branches)

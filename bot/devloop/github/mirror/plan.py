@@ -147,7 +147,9 @@ def _comments(mirror: MirrorState) -> list[AddComment]:
     for notice in mirror.notices:
         key = f"{project_id}:notice-{notice.id}"
         if key not in posted.comments and (body := notice_comment(_as_heard(notice, mirror), mirror)):
-            comments.append(AddComment(key, marked(key, body), _place(notice)))
+            asked_in = notice.reply_to or ""  # a reply goes to the thread where it was asked for
+            place, thread_id = message_ids.place(asked_in), message_ids.thread_id(asked_in)
+            comments.append(AddComment(key, marked(key, body), place, thread_id))
     if pushed.refusal and (key := f"{project_id}:refusal-{pushed.refusals}") not in posted.comments:
         comments.append(AddComment(key, marked(key, render(push_refused(pushed.refusal, pushed), project_id))))
     return comments
@@ -158,11 +160,6 @@ def _as_heard(notice: Notice, mirror: MirrorState) -> Notice:
     if mirror.snapshot.listening:
         return notice
     return notice.but(suggestions=[each.but(type=each.type or "@devloop TEXT") for each in notice.suggestions])
-
-
-def _place(notice: Notice) -> message_ids.IssueRef | None:
-    """Give the thread that a reply goes to, which is the one where it was asked for."""
-    return message_ids.place(notice.reply_to) if notice.kind == "reply" and notice.reply_to else None
 
 
 def _eyes(mirror: MirrorState) -> list[AddEyes]:

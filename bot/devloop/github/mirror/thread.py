@@ -55,6 +55,10 @@ class Thread:
 
     async def _comment(self, write: AddComment) -> int:
         if elsewhere := self._elsewhere(write.place):
+            if write.thread_id:
+                with suppress(Refused):  # its first comment was deleted, so the pull request gets it
+                    api = IssueApi(self._client, elsewhere, thread_id=write.thread_id)
+                    return await comment_once(api, write.key, write.body)
             with suppress(Refused):  # locked or deleted, so the project's own issue gets it
                 return await comment_once(IssueApi(self._client, elsewhere), write.key, write.body)
         return await comment_once(self._api, write.key, write.body)

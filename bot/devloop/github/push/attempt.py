@@ -42,7 +42,8 @@ class Attempt(ABC):
         try:
             repo = await current_repo(self._client, target)
             with suppress(Refused):  # git shows most merges too
-                self.pushed = self.pushed.but(pull_request=await self._pulls.refreshed(self.pushed.pull_request))
+                pull = await self._pulls.refreshed(self.pushed.pull_request, is_red=self._is_red)
+                self.pushed = self.pushed.but(pull_request=pull)
             try:
                 await with_new_token(self._client, target, partial(self._push, repo, resumed, looked))
             finally:
@@ -58,6 +59,10 @@ class Attempt(ABC):
                 tag for tag in self._projects.snapshot(self._project.id).progress.tags if tag not in self.pushed.tags
             ]
             self.pushed = self.pushed.but(refusal=Refusal(cause=stop.cause, detail=str(stop), tags=held))
+
+    @property
+    def _is_red(self) -> bool:
+        return self._projects.snapshot(self._project.id).progress.pull.is_red
 
     @abstractmethod
     async def _push(self, repo: Repo, resumed: bool, looked: Callable[[], None]) -> None:

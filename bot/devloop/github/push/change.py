@@ -11,17 +11,20 @@ from devloop.github.api.payloads import Repo
 from devloop.github.push.attempt import Attempt, current_repo, with_new_token
 from devloop.github.push.pull_requests import Proposal
 from devloop.github.settings import Pace
+from devloop.github.state import message_ids
 from devloop.github.state.pushed import PullRequest, Pushed
 from devloop.github.text.change import description, draft_warning, title
 from devloop.product.objects import ObjectStore
 from devloop.product.origins import SourceDown, Tips
 from devloop.projects import Projects
 from devloop.publish.change.branch import Branch
+from devloop.publish.change.history import relation
 from devloop.publish.change.look import Merge, Upstream, fetch_tips
 from devloop.publish.change.pushing import publish_change
 from devloop.publish.errors import Delayed, Stopped
 from devloop.publish.remote import Remote
 from devloop.records.errors import UsageError
+from devloop.records.messages import Message
 from devloop.records.project import Project
 from devloop.records.shipment import Shipment
 from devloop.store import layout
@@ -59,9 +62,32 @@ class GitHubSource:
 
 
 class ChangeAttempt(Attempt):
+    _base_tip: str | None = None  # as this attempt saw it
+
+    async def run(self, resumed: bool, looked: Callable[[], None]) -> None:
+        await super().run(resumed, looked)
+        if message := await self._news_of_conflict():
+            await self._projects.send(self._project.id, message)
+
+    async def _news_of_conflict(self) -> Message | None:
+        """Asks git whether the open pull request still merges, since GitHub's `mergeable` is often not known yet."""
+        change, pull, tip = self._projects.snapshot(self._project.id).change, self.pushed.pull_request, self._base_tip
+        if not (change and change.base and change.shipped and pull and tip and self._project.repository):
+            return None
+        if pull.closed or tip == change.base.commit or not self.pushed.head == change.shipped == change.head:
+            return None
+        if await relation(self._projects.object_store(self._project.repository), tip, change.shipped) != "differs":
+            return None
+        message_id = message_ids.of("conflict", f"{change.shipped}-{tip}", (self._link.target.repo_id, pull.number))
+        text = "The pull request conflicts with its base."
+        return Message(id=message_id, kind="conflict", author="GitHub", text=text, at=self._projects.now(), commit=tip)
+
     async def _push(self, repo: Repo, resumed: bool, looked: Callable[[], None]) -> None:
+        pull = self.pushed.pull_request
+        if pull and pull.merged and (message := self.pushed.news_of_merge(pull.number, self._projects.now())):
+            await self._projects.send(self._project.id, message)
         upstream = await _upstream(self._client, self._pace, self._link, repo, self.pushed.pull_request)
-        await publish_change(self._projects, self._project.id, upstream, insist=resumed, looked=looked)
+        self._base_tip = await publish_change(self._projects, self._project.id, upstream, insist=resumed, looked=looked)
 
     async def _note_arrivals(self, repo: Repo) -> str | None:
         branch = await asyncio.to_thread(Branch.load, Path(self._project.root_path))
@@ -87,7 +113,7 @@ class ChangeAttempt(Attempt):
             warning = draft_warning(shipped, is_draft=is_draft)
             return description(shipped, usage, fixes=fixes, warning=warning, footer=_FOOTER)
 
-        return Proposal(tag, title(shipped), text, draft=not shipped.is_proven)
+        return Proposal(tag, title(shipped), text, unproven=not shipped.is_proven, red=self._is_red)
 
 
 async def _upstream(client: Client, pace: Pace, link: Link, repo: Repo, pull: PullRequest | None) -> Upstream:

@@ -34,6 +34,7 @@ class _Due:
     head: str | None
     tags: list[str]
     ended: bool
+    red: bool = False
 
 
 class Publisher:
@@ -90,7 +91,9 @@ class Publisher:
         if pushed.refusal:
             return tried is not None and tried.tags == work.tags
         has_arrived = work.tags == pushed.tags and (work.ended or work.head == pushed.head)
-        return not pushed.delay and (work == tried or has_arrived)
+        pull = pushed.pull_request
+        is_shown = pull is None or pull.closed or pull.red == work.red
+        return not pushed.delay and (work == tried or (has_arrived and is_shown))
 
     async def _attempt(self, project: Project, before: Pushed, resumed: bool) -> None:
         link = await asyncio.to_thread(Link.current, project)
@@ -119,7 +122,7 @@ async def _due(snapshot: Snapshot) -> _Due | None:
     """Returns None while there is nothing. A change has nothing until a version has shipped, or it has ended."""
     tags, ended = snapshot.progress.tags, snapshot.project.ended
     if snapshot.change:
-        return _Due(snapshot.change.shipped, tags, ended) if tags else None
+        return _Due(snapshot.change.shipped, tags, ended, snapshot.progress.pull.is_red) if tags else None
     work = await Work.of(snapshot)
     return _Due(work.head, tags, ended) if work else None
 

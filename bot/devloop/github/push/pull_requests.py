@@ -26,7 +26,12 @@ class Proposal:
     tag: str
     title: str
     text: Callable[[bool], str]  # given whether the pull request is a draft, which GitHub may not allow
-    draft: bool = False
+    unproven: bool = False
+    red: bool = False  # the repository's own CI
+
+    @property
+    def draft(self) -> bool:
+        return self.unproven or self.red
 
     def body(self, *, is_draft: bool) -> str:
         return markdown.marked(_MARKER, self.text(is_draft))
@@ -69,14 +74,20 @@ class PullRequests:
         self._installation = link.target.installation_id
         self._url = f"{repo_path(link.target)}/pulls"
 
-    async def refreshed(self, pull: PullRequest | None) -> PullRequest | None:
-        return pull if pull is None or pull.merged else (await self._get(pull.number)).record(pull)
+    async def refreshed(self, pull: PullRequest | None, *, is_red: bool) -> PullRequest | None:
+        """Returns the record with what GitHub now says. While CI is red, a draft may be an unheard write's."""
+        if pull is None or pull.merged:
+            return pull
+        now, may_be_ours = await self._get(pull.number), is_red or pull.red or pull.unproven
+        return now.record(pull).but(peoples_draft=now.draft and (pull.peoples_draft or not may_be_ours))
 
     async def propose(self, proposal: Proposal, pushed: Pushed, base: str) -> PullRequest:
         """Open or update the pull request. One that a person closed stays closed; a newer version gets another."""
         last = pushed.pull_request
         known = last if last and last.branch == pushed.branch else None
-        if known and (known.tag == proposal.tag or known.merged):
+        if known and known.tag == proposal.tag and (known.closed or known.red == proposal.red):
+            return known
+        if known and known.merged:
             return known
         if known and not known.closed:
             pull = await self._get(known.number)
@@ -85,12 +96,14 @@ class PullRequests:
         record = pull.record(known).but(branch=pushed.branch)
         if not record.closed:
             record = await self._update(pull, record, proposal)
-        return record.but(tag=proposal.tag, unproven=proposal.draft)
+        return record.but(tag=proposal.tag, unproven=proposal.unproven, red=proposal.red)
 
     async def _update(self, pull: _Pull, record: PullRequest, proposal: Proposal) -> PullRequest:
         """Leaves what a person has made their own: a text or title that they replaced, and a draft that they made."""
         is_draft = pull.draft
-        if proposal.draft != is_draft and (proposal.draft or record.unproven):
+        if proposal.draft != is_draft and (
+            proposal.draft or record.unproven or (record.red and not record.peoples_draft)
+        ):
             mutation = "convertPullRequestToDraft" if proposal.draft else "markPullRequestReadyForReview"
             with suppress(Refused):  # then the text says so
                 await self._client.mutate(self._installation, _MUTATION.format(mutation), {"id": pull.node_id})

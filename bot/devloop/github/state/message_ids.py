@@ -19,6 +19,12 @@ def comment_id(message_id: str) -> int | None:
     return int(found[1]) if found else None
 
 
+def thread_id(message_id: str) -> int | None:
+    """Read the id of a review thread's first comment."""
+    found = re.fullmatch(r"github-thread-(\d+)@.*", message_id)
+    return int(found[1]) if found else None
+
+
 def place(message_id: str) -> IssueRef | None:
     found = re.fullmatch(r"github-.*@(\d+)-(\d+)", message_id)
     return (int(found[1]), int(found[2])) if found else None

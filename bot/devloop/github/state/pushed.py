@@ -1,12 +1,14 @@
 """Records what has arrived in the linked repository, in the project's `mirror/` folder."""
 
 import shlex
+from datetime import datetime
 
 from pydantic import Field
 
 from devloop.publish.errors import Cause
 from devloop.publish.stored import Stored
 from devloop.records.base import Maybe, Record
+from devloop.records.messages import Message
 
 
 class Refusal(Record):
@@ -25,6 +27,8 @@ class PullRequest(Record):
     tag: str = ""  # the version that it describes
     title: str = ""  # that DevLoop last gave it
     unproven: bool = False  # that version is, so DevLoop asked for a draft
+    red: bool = False  # the repository's CI is, so DevLoop did likewise
+    peoples_draft: bool = False  # they made it one, so CI that passes leaves it one
     text: str = ""  # the digest of that description; empty if it is a person's own
 
 
@@ -47,6 +51,13 @@ class Pushed(Stored):
     delay: Maybe[str] = None  # why the last try failed, if waiting may help
     refusal: Maybe[Refusal] = None
     refusals: int = 0  # so far; each gets one comment
+
+    def news_of_merge(self, number: int, now: datetime) -> Message | None:
+        """Give the message that tells a project of this pull request's merge, if that is its latest."""
+        if (pull := self.pull_request) is None or pull.number != number:
+            return None
+        text, commit = "The pull request was merged.", self.commits.get(pull.tag)
+        return Message(id=f"merged-{number}", kind="merged", author="GitHub", text=text, at=now, commit=commit)
 
     def remote_tag(self, tag: str) -> str:
         return self.tag_prefix + tag

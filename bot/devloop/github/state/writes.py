@@ -26,6 +26,7 @@ class _Write:
 class AddComment(_Write):
     body: str
     place: IssueRef | None = None  # if not the project's issue
+    thread_id: int | None = None  # of the review thread there
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,14 @@ _MOST_SUGGESTIONS = 30
 
 
 def notice_comment(notice: Notice, mirror: MirrorState) -> str | None:
-    """Word a notice, or return None while its tag has not arrived."""
+    """Word a notice, or return None while its tag has not arrived, and for a version that replies tell of."""
     project_id = mirror.snapshot.project.id
+    if notice.topic == "routine" or (notice.tag and not mirror.arrived(notice.tag)):
+        return None
+    if (notice.kind, notice.topic) == ("reply", "pull_request"):  # a few sentences, as a colleague would write them
+        return markdown.paragraph(trimmed(notice.headline, _ALLOWANCES[2]))
     if (tag := notice.tag) is None:
         return render(_as_seen_from_github(notice, mirror), project_id)
-    if not mirror.arrived(tag):
-        return None
     if notice.kind == "ended" and tag in mirror.pushed.untagged:  # the engine's words name the tag
         notice = notice.but(headline="Abandoned." if mirror.snapshot.project.status == "abandoned" else "Signed off.")
     return render(notice, project_id, _how_to_get(notice, tag, mirror))
@@ -33,6 +35,8 @@ def pull_request(mirror: MirrorState) -> str:
         return f"The last {link} was merged."
     if pull.closed:
         return f"The last {link} was closed without a merge. Reopen it to take this version."
+    if pull.red:
+        return f"CI has failed on {link}, which is a draft until it passes."
     if pull.unproven:
         return f"**Review {link}** with care: it says what is not proven."
     return f"**Review and merge {link}** to take it into the repository."

@@ -31,17 +31,17 @@ async def publish_change(
     *,
     insist: bool = False,
     looked: Callable[[], None] = lambda: None,
-) -> None:
-    """Publishes a change. Make one call at a time for a project.
+) -> str | None:
+    """Publishes a change, and returns the base branch's tip if it looked. Make one call at a time for a project.
 
     Raises Delayed or Stopped; either way `Branch` says what has arrived.
     `insist` is a person's word to go on with a branch that commits were taken off.
     """
 
-    async def attempt() -> None:
+    async def attempt() -> str | None:
         snapshot = await asyncio.to_thread(projects.snapshot, project_id)
         branch = await asyncio.to_thread(Branch.load, projects.folder(project_id).root)
-        await _Push(projects, snapshot, upstream, branch).run(insist, looked)
+        return await _Push(projects, snapshot, upstream, branch).run(insist, looked)
 
     for _ in range(_RACES):
         with suppress(Overtaken):
@@ -61,7 +61,7 @@ class _Push:
         self._branch = branch
         self._new_versions = [tag for tag in snapshot.progress.tags if tag not in branch.versions]
 
-    async def run(self, insist: bool, looked: Callable[[], None]) -> None:
+    async def run(self, insist: bool, looked: Callable[[], None]) -> str | None:
         if (commit := self._change.shipped) is None:
             await self._note(versions=self._progress.tags)
         elif self._new_versions or not self._project.ended:
@@ -70,6 +70,8 @@ class _Push:
                 await self._take_in(look, insist)
             looked()
             await self._send(look, commit)
+            return look.base
+        return None
 
     async def _look(self, commit: str) -> Look:
         try:

@@ -6,7 +6,8 @@ from pydantic import Field
 
 from devloop.records.base import Maybe, Record, Text
 from devloop.records.change.model import Coverage, OldTestEdit
-from devloop.records.change.plan import ChangeUnit, Plan, PlannedRequirement
+from devloop.records.change.plan import ChangeUnit, Plan, PlannedRequirement, PlanRevision
+from devloop.records.change.pull import CiDiagnosis, FailedCheck, LineComment
 from devloop.records.prd.model import Feedback, Prd
 from devloop.records.proof.recipe import Environment, Recipe
 from devloop.records.runs import RunResult
@@ -45,10 +46,11 @@ class RecipeTask(Record):
 class PlanTask(Record):
     """Asks the PM for a plan.
 
-    It answers `plan` with Plan, Answer or Decline, `replan` with PlanRevision or NoChange, or asks.
+    It answers `plan` with Plan, Answer or Decline, `replan` with PlanRevision or NoChange, or asks. It answers
+    `threads` with ThreadAnswers.
     """
 
-    mode: Literal["plan", "replan"]
+    mode: Literal["plan", "replan", "threads"]
     requirement: str
     feedback: list[Feedback]  # the newest last; those before it led to questions
     survey: Survey
@@ -58,6 +60,7 @@ class PlanTask(Record):
     situation: str = ""
     earlier_answer: Maybe[str] = None  # what the PM said in place of a plan, before it was asked again
     must_build: bool = False  # a person overruled that answer
+    threads: list[LineComment] = Field(default_factory=list)  # of the review that the feedback is
 
 
 class SplitTask(Record):
@@ -124,7 +127,35 @@ class BlameTask(Record):
     earlier: list[Triage]  # diagnoses that did not end the trouble
 
 
-ChangeTask = RecipeTask | PlanTask | SplitTask | ImplementTask | CoverTask | BlameTask
+class CiTask(Record):
+    """Asks the Bug-triager why the repository's own CI failed. It answers with CiDiagnosis."""
+
+    mode: Literal["ci"] = "ci"
+    title: str
+    checks: list[FailedCheck]
+    diff: str  # of the whole change
+    files: list[Excerpt]  # of the CI
+    recipe: Recipe
+    earlier: list[CiDiagnosis]  # after which it still fails
+
+
+class RepairTask(Record):
+    """Asks a Coder or a Tester to resolve a conflict or to fix CI. It answers with Implemented or CannotRepair."""
+
+    mode: Literal["resolve", "fix_ci"]
+    is_tester: bool
+    is_last: bool  # no other role edits after it
+    prd: Prd
+    requirements: list[PlannedRequirement]
+    guides: dict[str, str]
+    recipe: Recipe
+    subjects: list[str]  # of the recent commits
+    paths: list[str]
+    material: dict[str, str]  # each side's diff, or each check's output
+    diagnosis: Maybe[CiDiagnosis] = None
+
+
+ChangeTask = RecipeTask | PlanTask | SplitTask | ImplementTask | CoverTask | BlameTask | CiTask | RepairTask
 
 
 class RecipeProposal(Record):
@@ -163,3 +194,23 @@ class NotReproduced(Record):
     """The code does not behave as reported."""
 
     reason: Text = Field(description="To the person: what you ran and saw")
+
+
+class CannotRepair(Record):
+    """It can't be done within the rules, or people must choose."""
+
+    reason: Text = Field(max_length=1000, description="To the maintainer: what stands in the way")
+
+
+class ThreadAnswer(Record):
+    thread: int
+    requirements: list[str] = Field(default_factory=list, description="Ids of those in `revision` that it asks for")
+    reply: str = Field(default="", max_length=1500)
+
+
+class ThreadAnswers(Record):
+    """Your answer to the review."""
+
+    threads: list[ThreadAnswer]
+    revision: Maybe[PlanRevision] = None
+    reply: str = ""

@@ -4,7 +4,17 @@ from urllib.parse import quote
 
 from devloop.testing.github.bare import Commit, Entry
 from devloop.testing.github.shapes import Json, Shapes, identity
-from devloop.testing.github.world import BOT, CheckRun, PullRequest, Release, Repo, Review, ReviewComment
+from devloop.testing.github.world import (
+    APP_SLUG,
+    BOT,
+    CheckRun,
+    PullRequest,
+    Release,
+    Repo,
+    Review,
+    ReviewComment,
+    Status,
+)
 
 # fmt: off
 _AS_OF_AN_ISSUE = (
@@ -93,13 +103,16 @@ def review_comment(shapes: Shapes, pull: PullRequest, review: Review, comment: R
         **shapes.post(shapes.world.repos[pull.repo_id], comment, url),
         **_links(self=url, html=page, pull_request=pull_url),
         **dict.fromkeys(("line", "original_line", "position", "original_position"), comment.line),
-        **dict.fromkeys(("commit_id", "original_commit_id"), review.commit_id),
-        **dict.fromkeys(("start_line", "original_start_line", "start_side")),
+        **dict.fromkeys(("commit_id", "original_commit_id"), comment.commit_id),
+        **dict.fromkeys(("start_line", "original_start_line"), comment.start_line),
+        **({"in_reply_to_id": comment.in_reply_to} if comment.in_reply_to else {}),
+        "start_side": "RIGHT" if comment.start_line else None,
+        "subject_type": "line",
         "pull_request_review_id": review.id,
         "body": comment.body,
         "path": comment.path,
         "side": "RIGHT",
-        "diff_hunk": f"@@ -0,0 +1,{comment.line} @@",
+        "diff_hunk": comment.diff_hunk,
         "html_url": page,
         "pull_request_url": pull_url,
     }
@@ -128,13 +141,51 @@ def check_run(shapes: Shapes, repo: Repo, run: CheckRun) -> Json:
     output = run.output.model_dump() if run.output else dict.fromkeys(("title", "summary", "text"))
     return {
         **identity("CR", run.id),
-        **run.model_dump(),
-        "output": {**output, "annotations_count": 0, "annotations_url": f"{url}/annotations"},
+        **run.model_dump(exclude={"job_id", "annotations"}),
+        "output": {**output, "annotations_count": len(run.annotations), "annotations_url": f"{url}/annotations"},
         "url": url,
         "html_url": f"{shapes.repo_page(repo)}/runs/{run.id}",
         "check_suite": {"id": int(run.head_sha[:7], 16)},
-        "app": shapes.app(),
+        "app": shapes.app() | ({} if run.app == APP_SLUG else {**identity("A", 15368), "slug": run.app}),
         "pull_requests": [],
+    }
+
+
+def annotation(shapes: Shapes, repo: Repo, run: CheckRun, path: str, line: int, message: str) -> Json:
+    return {
+        **dict.fromkeys(("start_column", "end_column", "title", "raw_details")),
+        **dict.fromkeys(("start_line", "end_line"), line),
+        "path": path,
+        "annotation_level": "failure",
+        "message": message,
+        "blob_href": f"{shapes.repo_page(repo)}/blob/{run.head_sha}/{quote(path)}",
+    }
+
+
+def status(shapes: Shapes, repo: Repo, status: Status) -> Json:
+    return {
+        **identity("SC", status.id),
+        **status.model_dump(include={"context", "state", "description"}),
+        **dict.fromkeys(("created_at", "updated_at"), status.at),
+        **dict.fromkeys(("target_url", "avatar_url")),
+        "url": f"{shapes.repo_url(repo.id)}/statuses/{status.sha}",
+    }
+
+
+def status_commit(shapes: Shapes, repo: Repo, sha: str) -> Json:
+    """Writes the commit of a `status` webhook. Only its id and addresses are true."""
+    url, person = f"{shapes.repo_url(repo.id)}/commits/{sha}", {"name": "", "email": "", "date": repo.created_at}
+    unsigned = {"verified": False, "reason": "unsigned", **dict.fromkeys(("signature", "payload", "verified_at"))}
+    inner = {"message": "", "tree": {"sha": sha, "url": url}, "url": url, "comment_count": 0, "verification": unsigned}
+    return {
+        **dict.fromkeys(("author", "committer")),
+        "sha": sha,
+        "node_id": f"C_{sha}",
+        "commit": inner | dict.fromkeys(("author", "committer"), person),
+        "url": url,
+        "html_url": f"{shapes.repo_page(repo)}/commit/{sha}",
+        "comments_url": f"{url}/comments",
+        "parents": [],
     }
 
 

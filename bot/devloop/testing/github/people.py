@@ -3,20 +3,24 @@
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
-from devloop.testing.github import bare, issues, pulls
+from devloop.testing.github import bare, ci, issues, pulls
 from devloop.testing.github.forge import Forge
 from devloop.testing.github.pushes import pushing
 from devloop.testing.github.world import (
     APP_ID,
     OWNER,
     Access,
+    CheckRun,
     Comment,
+    Conclusion,
     Installation,
     Issue,
     PullRequest,
     Repo,
     Review,
+    ReviewComment,
     ReviewState,
+    StatusState,
 )
 
 T = TypeVar("T")
@@ -163,17 +167,49 @@ class People:
         body: str = "",
         *,
         state: ReviewState = "commented",
-        comments: Sequence[tuple[str, int, str]] = (),
+        comments: Sequence[pulls.LineComment] = (),
         by: str = "",
     ) -> Review:
-        """Reviews a pull request. Each comment is a path, a line and a text."""
-        return await self._heard(pulls.review(self._forge, pull, body, state, comments, self._who(pull, by)))
+        """Reviews a pull request. Each comment is a path, a line or a first and last line, and a text."""
+        return await self._heard(await pulls.review(self._forge, pull, body, state, comments, self._who(pull, by)))
+
+    async def comment_on_lines(
+        self, pull: PullRequest, path: str, lines: pulls.Lines, body: str, *, by: str = ""
+    ) -> ReviewComment:
+        """Adds a single line comment, outside any review."""
+        note = await pulls.line_comment(self._forge, pull, path, lines, body, self._who(pull, by))
+        pulls.submit(self._forge, pull, [note], note.author, is_announced=False)
+        return await self._heard(note)
+
+    async def reply(self, pull: PullRequest, first: ReviewComment, body: str, *, by: str = "") -> ReviewComment:
+        """Replies in the thread that begins with a line comment."""
+        return await self._heard(pulls.reply(self._forge, pull, first, body, self._who(pull, by)).comments[0])
 
     async def merge(self, pull: PullRequest, *, squash: bool = False, delete_branch: bool = False, by: str = "") -> str:
         sha = await pulls.merge(self._forge, pull, squash, self._who(pull, by))
         if delete_branch:
             await self.delete_branch(self._forge.world.repos[pull.repo_id], pull.head, by=by)
         return await self._heard(sha)
+
+    # The repository's own CI
+
+    async def run_job(
+        self,
+        repo: Repo,
+        sha: str,
+        name: str,
+        conclusion: Conclusion | None,
+        *,
+        log: str | bytes = "",
+        annotations: Sequence[tuple[str, int, str]] = (),
+    ) -> CheckRun:
+        """Reports a job of GitHub Actions. With no conclusion it is still running."""
+        content = log.encode() if isinstance(log, str) else log
+        return await self._heard(await ci.run_job(self._forge, repo, sha, name, conclusion, content, annotations))
+
+    async def set_status(self, repo: Repo, sha: str, context: str, state: StatusState, description: str = "") -> None:
+        await ci.set_status(self._forge, repo, sha, context, state, description)
+        await self._heard(None)
 
     # The App
 

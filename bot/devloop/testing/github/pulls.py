@@ -8,6 +8,9 @@ from devloop.testing.github.forge import Forge
 from devloop.testing.github.pushes import pushing
 from devloop.testing.github.world import PullRequest, Repo, Review, ReviewComment, ReviewState
 
+Lines = int | tuple[int, int]  # one, or the first and the last
+LineComment = tuple[str, Lines, str]  # a path, its lines and a text
+
 
 async def create(forge: Forge, repo: Repo, head: str, base: str, title: str, body: str | None, by: str) -> PullRequest:
     async with forge.ref_locks[repo.id]:
@@ -34,15 +37,45 @@ async def _tips(forge: Forge, repo: Repo, head: str, base: str) -> tuple[str, st
     return tips[head], tips[base]
 
 
-def review(
-    forge: Forge, pull: PullRequest, body: str, state: ReviewState, comments: Sequence[tuple[str, int, str]], by: str
+async def review(
+    forge: Forge, pull: PullRequest, body: str, state: ReviewState, comments: Sequence[LineComment], by: str
 ) -> Review:
-    notes = [ReviewComment(**issues.new_post(forge, by), path=p, line=line, body=text) for p, line, text in comments]
+    notes = [await line_comment(forge, pull, *comment, by) for comment in comments]
+    return submit(forge, pull, notes, by, body=body, state=state)
+
+
+async def line_comment(forge: Forge, pull: PullRequest, path: str, lines: Lines, body: str, by: str) -> ReviewComment:
+    """Makes a comment on the head. Its hunk ends at its last line, as GitHub's do, but shows all lines as added."""
+    first, last = (None, lines) if isinstance(lines, int) else lines
+    text = await bare.ask(forge.git_dir(forge.world.repos[pull.repo_id]), "show", f"{pull.head_sha}:{path}") or ""
+    hunk = "\n".join([f"@@ -0,0 +1,{last} @@", *(f"+{line}" for line in text.split("\n")[:last])])
+    place = {"path": path, "start_line": first, "line": last, "commit_id": pull.head_sha, "diff_hunk": hunk}
+    return ReviewComment(**issues.new_post(forge, by), **place, body=body)
+
+
+def reply(forge: Forge, pull: PullRequest, first: ReviewComment, body: str, by: str) -> Review:
+    """Replies in a thread, which GitHub keeps as a review of its own."""
+    note = first.model_copy(update=issues.new_post(forge, by) | {"body": body, "in_reply_to": first.id})
+    return submit(forge, pull, [note], by, is_announced=False)
+
+
+def submit(
+    forge: Forge,
+    pull: PullRequest,
+    notes: list[ReviewComment],
+    by: str,
+    *,
+    body: str = "",
+    state: ReviewState = "commented",
+    is_announced: bool = True,
+) -> Review:
+    """Stores a review. GitHub doesn't promise a webhook for the one that it makes around a single comment."""
     made = Review(**issues.new_post(forge, by), body=body, state=state, commit_id=pull.head_sha, comments=notes)
     pull.reviews.append(made)
     repo, subject = forge.world.repos[pull.repo_id], code_shapes.listed_pull(forge.shapes, pull)
-    shape = code_shapes.review(forge.shapes, pull, made) | {"state": state, "body": body or None}
-    forge.announce("pull_request_review", repo, by, action="submitted", review=shape, pull_request=subject)
+    if is_announced:
+        shape = code_shapes.review(forge.shapes, pull, made) | {"state": state, "body": body or None}
+        forge.announce("pull_request_review", repo, by, action="submitted", review=shape, pull_request=subject)
     for note in notes:
         shape = code_shapes.review_comment(forge.shapes, pull, made, note)
         forge.announce("pull_request_review_comment", repo, by, action="created", comment=shape, pull_request=subject)

@@ -2,6 +2,7 @@
 
 from aiohttp import web
 
+from devloop.testing.github.ci import log_route
 from devloop.testing.github.forge import Forge
 from devloop.testing.github.git_http import GitServer
 from devloop.testing.github.graphql import GraphQl
@@ -20,4 +21,10 @@ def routes(forge: Forge) -> list[web.RouteDef]:
     manifests, prefix = Manifests(forge), forge.shapes.api_prefix
     parts = [manifests, *(part(forge) for part in (Apps, Repos, Issues, Comments, Releases, Checks, Pulls))]
     rest = [web.route(route.method, prefix + route.path, route.handler) for part in parts for route in part.routes()]
-    return [*rest, *GraphQl(forge).routes(), *GitServer(forge).routes(), *Pages(forge, manifests).routes()]
+    return [
+        *rest,
+        log_route(forge),
+        *GraphQl(forge).routes(),
+        *GitServer(forge).routes(),
+        *Pages(forge, manifests).routes(),
+    ]

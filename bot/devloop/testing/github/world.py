@@ -10,12 +10,15 @@ APP_ID = 4242
 CLIENT_ID = "Iv23local4242"
 APP_SLUG = "devloop"
 BOT = f"{APP_SLUG}[bot]"
+ACTIONS = "github-actions"
 OWNER = "example"  # of the App, and by default of repositories
 NO_COMMIT = "0" * 40
 
 Access = Literal["admin", "write", "read"]
 State = Literal["open", "closed"]
 ReviewState = Literal["commented", "approved", "changes_requested"]
+Conclusion = Literal["success", "failure", "neutral", "cancelled", "skipped", "timed_out", "action_required"]
+StatusState = Literal["pending", "success", "failure", "error"]
 
 
 class Clock:
@@ -83,6 +86,10 @@ class Issue(Post):
 class ReviewComment(Comment):
     path: str
     line: int
+    start_line: int | None = None
+    commit_id: str = NO_COMMIT
+    diff_hunk: str = ""
+    in_reply_to: int | None = None
 
 
 class Review(Post):
@@ -105,6 +112,13 @@ class PullRequest(Issue):
     @property
     def merged(self) -> bool:
         return self.merge_sha is not None
+
+    @property
+    def line_comments(self) -> list[ReviewComment]:
+        return [comment for review in self.reviews for comment in review.comments]
+
+    def replies_to(self, first: ReviewComment) -> list[ReviewComment]:
+        return [comment for comment in self.line_comments if comment.in_reply_to == first.id]
 
 
 class Release(BaseModel):
@@ -129,14 +143,24 @@ class CheckRun(BaseModel):
     name: str
     head_sha: str
     status: Literal["queued", "in_progress", "completed"] = "queued"
-    conclusion: (
-        Literal["success", "failure", "neutral", "cancelled", "skipped", "timed_out", "action_required"] | None
-    ) = None
+    conclusion: Conclusion | None = None
     external_id: str = ""
     details_url: str | None = None
     started_at: str
     completed_at: str | None = None
     output: CheckOutput | None = None
+    app: str = APP_SLUG
+    job_id: int | None = None
+    annotations: list[tuple[str, int, str]] = Field(default_factory=list)  # each a path, a line and a message
+
+
+class Status(BaseModel):
+    id: int
+    sha: str
+    context: str
+    state: StatusState
+    description: str
+    at: str
 
 
 class Repo(BaseModel):
@@ -154,7 +178,9 @@ class Repo(BaseModel):
     pulls: list[PullRequest] = Field(default_factory=list)
     departed: dict[int, int | None] = Field(default_factory=dict)  # by number: the id after a transfer; None if deleted
     releases: list[Release] = Field(default_factory=list)
-    check_runs: list[CheckRun] = Field(default_factory=list)
+    check_runs: list[CheckRun] = Field(default_factory=list)  # the App's
+    jobs: list[CheckRun] = Field(default_factory=list)  # of GitHub Actions
+    statuses: list[Status] = Field(default_factory=list)
     former_names: list[str] = Field(default_factory=list)
 
     @property
@@ -182,13 +208,16 @@ class App(BaseModel):
     hook: dict[str, str] = {"content_type": "json", "insecure_ssl": "0"}  # as registered; nothing is sent to its url
     has_secret: bool = True
     permissions: dict[str, str] = {
+        "actions": "read",
         "checks": "write",
         "contents": "write",
         "issues": "write",
         "metadata": "read",
         "pull_requests": "write",
+        "statuses": "read",
     }
     events: list[str] = [
+        "check_run",
         "issues",
         "issue_comment",
         "pull_request",
@@ -196,6 +225,7 @@ class App(BaseModel):
         "pull_request_review_comment",
         "push",
         "repository",
+        "status",
     ]
 
 

@@ -87,7 +87,7 @@ class ChangeBuilder:
         """Commits the tree that was judged. A repair that needed no change leaves the head as it is."""
         product, work = self._product, judged.work
         words = work.message.strip() or self._design.summary.partition("\n")[0]
-        message = inert(trimmed(redact_text(words), _MESSAGE_CHARACTERS))
+        message = commit_message(words)
         if not (patch := await product.objects.diff(work.origin, judged.commit)).paths:
             return ProductCommit(commit=work.origin, message=message)
         commit = await product.objects.commit(
@@ -95,6 +95,11 @@ class ChangeBuilder:
         )
         await product.objects.keep(f"{self._ctx.state.project.id}/head", commit)
         return ProductCommit(commit=commit, message=message)
+
+
+def commit_message(words: str) -> str:
+    """Returns a model's words as a commit's message, with no secret, mention or reference."""
+    return inert(trimmed(redact_text(words), _MESSAGE_CHARACTERS))
 
 
 def _for_tester(product: Product, judged: Judgement) -> list[Finding]:

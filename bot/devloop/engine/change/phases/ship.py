@@ -5,6 +5,7 @@ from devloop.engine.change.locks import lock_warnings
 from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import shipped_change
 from devloop.engine.phases.ship import NEXT_STEPS, mark_shipped, note_shipment
+from devloop.engine.rules.pull_request import give_owed_replies
 from devloop.engine.rules.schedule import release_tag
 from devloop.engine.rules.transitions import move_project
 from devloop.engine.services import ProjectContext
@@ -44,7 +45,7 @@ async def ship(ctx: ProjectContext) -> None:
                 change=shipped,
             )
             step.set_change(shipped=shipped.commit, fetch_due=True)
-            note_shipment(step, shipment, _notice(step.state, shipped, tag))
+            note_shipment(step, shipment, give_owed_replies(step, shipped, _notice(step.state, shipped, tag)))
 
     await uninterrupted(tag_and_tell())
 

@@ -1,11 +1,13 @@
 """Has the PM plan a change, and revise that plan. The PRD is derived from the plan."""
 
+from functools import partial
+
 from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import Assignment, refuse_if
 from devloop.engine.change.product import Product
 from devloop.engine.change.reading import reading_tools, survey
 from devloop.engine.change.rounds import due_requirements
-from devloop.engine.phases.specify import PmAnswer, begin_specifying
+from devloop.engine.phases.specify import Consultation, PmAnswer, begin_specifying
 from devloop.engine.services import ProjectContext
 from devloop.records.change.checks import plan_problems, revision_problems
 from devloop.records.change.patch import shown
@@ -22,6 +24,7 @@ from devloop.records.prd.model import (
     Scope,
     ShortPrd,
 )
+from devloop.store.step import Step
 
 PlanAnswer = Plan | PlanRevision | NoChange | Question | Answer | Decline
 _MOST_PATHS = 40
@@ -29,10 +32,20 @@ _MOST_PATHS = 40
 
 async def specify(ctx: ProjectContext) -> None:
     product, asked = Product(ctx), await begin_specifying(ctx)
+    task, check = await plan_task(product, asked), partial(check_plan, product, asked)
+    answers: list[type[PlanAnswer]] = (
+        [PlanRevision, NoChange, Question] if task.plan else [Plan, Question, Answer, Decline]
+    )
+    assignment = Assignment("pm", task, answers, check, tools=reading_tools(product.objects, product.head))
+    async with call_role(ctx, assignment) as (answer, step):
+        await store_plan(step, product, asked, answer)
+
+
+async def plan_task(product: Product, asked: Consultation) -> PlanTask:
     said, plan, head = asked.task, product.change.plan, product.head
     words = "\n".join([*(each.text for each in said.feedback), *([] if plan else [said.requirement])])
     changed = (await product.objects.diff(product.base.commit, head)).paths
-    task = PlanTask(
+    return PlanTask(
         mode="replan" if plan else "plan",
         requirement=said.requirement,
         feedback=said.feedback,
@@ -45,30 +58,34 @@ async def specify(ctx: ProjectContext) -> None:
         must_build=said.must_build,
     )
 
-    async def check(answer: PlanAnswer) -> PlanAnswer:
-        if isinstance(answer, PlanRevision) and plan and said.prd:
-            earlier = said.prd.but(feedback=[*said.prd.feedback, *said.feedback]).peoples_words
-            refuse_if(revision_problems(plan, answer, earlier, is_built=not due_requirements(product.change)))
-        if isinstance(answer, Plan | PlanRevision):
-            refuse_if(plan_problems(answer.requirements, answer.places, set((await product.objects.files(head)).paths)))
-        return answer
 
-    answers: list[type[PlanAnswer]] = [PlanRevision, NoChange, Question] if plan else [Plan, Question, Answer, Decline]
-    assignment = Assignment("pm", task, answers, check, tools=reading_tools(product.objects, head))
-    async with call_role(ctx, assignment) as (answer, step):
-        outcome: PmAnswer
-        if isinstance(answer, PlanRevision):
-            assert plan
-            revised = answer.applied_to(plan)
-            outcome = as_prd_revision(revised, answer)
-            step.set_change(plan=revised, planned_at=head)
-        elif isinstance(answer, Plan):
-            outcome = as_prd(answer)
-            step.set_change(plan=answer, planned_at=head)
-        else:
-            outcome = answer
-            step.set_change(fetch_due=not isinstance(answer, NoChange))  # people may take days to come back
-        await asked.store(step, outcome)
+async def check_plan(product: Product, asked: Consultation, answer: PlanAnswer) -> PlanAnswer:
+    """Returns the PM's answer, if nothing is wrong with it. Raises InvalidAnswer."""
+    said, plan = asked.task, product.change.plan
+    if isinstance(answer, PlanRevision) and plan and said.prd:
+        earlier = said.prd.but(feedback=[*said.prd.feedback, *said.feedback]).peoples_words
+        refuse_if(revision_problems(plan, answer, earlier, is_built=not due_requirements(product.change)))
+    if isinstance(answer, Plan | PlanRevision):
+        paths = set((await product.objects.files(product.head)).paths)
+        refuse_if(plan_problems(answer.requirements, answer.places, paths))
+    return answer
+
+
+async def store_plan(step: Step, product: Product, asked: Consultation, answer: PlanAnswer) -> None:
+    plan, head = product.change.plan, product.head
+    outcome: PmAnswer
+    if isinstance(answer, PlanRevision):
+        assert plan
+        revised = answer.applied_to(plan)
+        outcome = as_prd_revision(revised, answer)
+        step.set_change(plan=revised, planned_at=head)
+    elif isinstance(answer, Plan):
+        outcome = as_prd(answer)
+        step.set_change(plan=answer, planned_at=head)
+    else:
+        outcome = answer
+        step.set_change(fetch_due=not isinstance(answer, NoChange))  # people may take days to come back
+    await asked.store(step, outcome)
 
 
 def as_prd(plan: Plan) -> ShortPrd:

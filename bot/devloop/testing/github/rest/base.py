@@ -82,12 +82,12 @@ class Endpoints:
     def page_size(self, request: web.Request) -> int:
         return min(count(request, "per_page", 30), self.forge.page_size)
 
-    def page(self, request: web.Request, items: Sequence[Json], key: str = "") -> web.Response:
+    def page(self, request: web.Request, items: Sequence[Json], key: str = "", **beside: object) -> web.Response:
         """Answers with one page of the items. With a key, the items are wrapped in an object."""
         size, page = self.page_size(request), count(request, "page", 1)
         last, shown = math.ceil(len(items) / size), items[(page - 1) * size : page * size]
         pages = {"prev": page - 1, "first": 1} if page > 1 else {}
         pages |= {"next": page + 1, "last": last} if page < last else {}
         links = ", ".join(f'<{request.url.update_query(page=to)}>; rel="{name}"' for name, to in pages.items())
-        body = {"total_count": len(items), key: shown} if key else shown
+        body = {"total_count": len(items), key: shown, **beside} if key else shown
         return web.json_response(body, headers={"Link": links} if links else {})

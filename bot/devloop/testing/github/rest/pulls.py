@@ -1,13 +1,18 @@
 """Serves pull requests and their reviews."""
 
 from aiohttp import web
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from devloop.testing.github import code_shapes, issues, pulls
 from devloop.testing.github.errors import invalid, only
 from devloop.testing.github.rest.base import REPO, Endpoints, given, in_state, newest_first, number
 from devloop.testing.github.rest.issues import IssueFields
+from devloop.testing.github.shapes import Json
 from devloop.testing.github.world import BOT, PullRequest, Repo, Review
+
+
+class _Reply(BaseModel):
+    body: str = Field(min_length=1, max_length=65_536)
 
 
 class _NewPull(BaseModel):
@@ -39,6 +44,7 @@ class Pulls(Endpoints):
             web.get(pull + "/reviews", self._list_reviews),
             web.get(pull + r"/reviews/{id:\d+}/comments", self._list_comments_of_review),
             web.get(pull + "/comments", self._list_comments),
+            web.post(pull + r"/comments/{id:\d+}/replies", self._reply),
         ]
 
     def _pull(self, request: web.Request, needs: str = "pull_requests=read") -> PullRequest:
@@ -78,12 +84,19 @@ class Pulls(Endpoints):
 
     async def _list_comments(self, request: web.Request) -> web.Response:
         pull = self._pull(request)
-        return self._comments(request, pull, pull.reviews)
+        return self.page(request, self._comments(pull, pull.reviews))
 
     async def _list_comments_of_review(self, request: web.Request) -> web.Response:
         pull = self._pull(request)
-        return self._comments(request, pull, [only(r for r in pull.reviews if r.id == number(request, "id"))])
+        found = self._comments(pull, [only(r for r in pull.reviews if r.id == number(request, "id"))])
+        # As on GitHub, this list gives only positions in the diff.
+        return self.page(request, [{k: v for k, v in c.items() if not k.endswith(("line", "side"))} for c in found])
 
-    def _comments(self, request: web.Request, pull: PullRequest, reviews: list[Review]) -> web.Response:
-        found = [code_shapes.review_comment(self.shapes, pull, r, comment) for r in reviews for comment in r.comments]
-        return self.page(request, found)
+    async def _reply(self, request: web.Request) -> web.Response:
+        pull, asked = self._pull(request, "pull_requests=write"), _Reply.model_validate(await given(request))
+        first = only(each for each in pull.line_comments if each.id == number(request, "id") and not each.in_reply_to)
+        [shape] = self._comments(pull, [pulls.reply(self.forge, pull, first, asked.body, BOT)])
+        return web.json_response(shape, status=201)
+
+    def _comments(self, pull: PullRequest, reviews: list[Review]) -> list[Json]:
+        return [code_shapes.review_comment(self.shapes, pull, r, comment) for r in reviews for comment in r.comments]
