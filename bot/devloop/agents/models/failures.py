@@ -12,6 +12,7 @@ from pydantic_ai.exceptions import (
     ModelAuthenticationError,
     ModelConnectionError,
     ModelContextWindowExceededError,
+    ModelFeatureUnsupportedError,
     ModelHTTPError,
     ModelInvalidResponseError,
     ModelQuotaExceededError,
@@ -116,7 +117,8 @@ def of_client_error(error: ModelAPIError) -> Failure:
         never_sent = error.phase in ("pool", "connect")
         return Failure("unreachable", _system_error(error) or error.message, was_free=never_sent)
     is_lasting = isinstance(error, ModelRequestRejectedError | ModelInvalidResponseError)
-    return Failure("bad_request" if is_lasting else "unavailable", error.message)
+    never_sent = isinstance(error, ModelFeatureUnsupportedError)
+    return Failure("bad_request" if is_lasting else "unavailable", error.message, was_free=never_sent)
 
 
 def of_error_body(body: object, status: int | None = None) -> Failure:

@@ -25,6 +25,7 @@ def _with_package(extra: str, *keys: str, needs_key: bool = True) -> KnownProvid
     return KnownProvider(keys, needs_key, sdk="other", extra=extra)
 
 
+OPENAI_PREFIXES = ("openai", "openai-chat", "openai-responses")
 _OPENAI = KnownProvider(("OPENAI_API_KEY",), protocol="openai", vendor="openai")
 _AZURE = KnownProvider(("AZURE_OPENAI_API_KEY",), address="AZURE_OPENAI_ENDPOINT", vendor="azure")
 _GOOGLE_KEYS = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
@@ -33,12 +34,12 @@ _GATEWAY_KEYS = ("PYDANTIC_AI_GATEWAY_API_KEY", "PAIG_API_KEY")
 
 PROVIDERS: dict[str, KnownProvider] = {
     "anthropic": KnownProvider(("ANTHROPIC_API_KEY",), sdk="anthropic", protocol="anthropic"),
-    **dict.fromkeys(("openai", "openai-chat", "openai-responses"), _OPENAI),
+    **dict.fromkeys(OPENAI_PREFIXES, _OPENAI),
     **dict.fromkeys(("azure", "azure-responses"), _AZURE),
     **dict.fromkeys(("google", "google-interactions"), _GOOGLE),
     "google-cloud": KnownProvider(_GOOGLE_KEYS, needs_key=False, sdk="google", extra="google", vendor="google"),
     "bedrock": _with_package("bedrock", "AWS_BEARER_TOKEN_BEDROCK", needs_key=False),
-    "bedrock-mantle": _with_package("bedrock", "AWS_BEARER_TOKEN_BEDROCK", needs_key=False),
+    "bedrock-mantle": KnownProvider(("AWS_BEARER_TOKEN_BEDROCK",), needs_key=False, extra="bedrock"),
     "openrouter": KnownProvider(("OPENROUTER_API_KEY",), protocol="openai"),
     "ollama": KnownProvider(("OLLAMA_API_KEY",), needs_key=False, address="OLLAMA_BASE_URL", protocol="openai"),
     "vllm": KnownProvider(("VLLM_API_KEY",), needs_key=False, address="VLLM_BASE_URL", protocol="openai"),
@@ -62,11 +63,11 @@ PROVIDERS: dict[str, KnownProvider] = {
         )
     },
     **dict.fromkeys(("openai-codex", "openai-chatgpt"), KnownProvider(needs_key=False, sdk="other")),
+    **{f"gateway/{name}": KnownProvider(_GATEWAY_KEYS, vendor="openai") for name in OPENAI_PREFIXES},
     **{
         f"gateway/{name}": KnownProvider(_GATEWAY_KEYS, sdk="other", extra=extra, vendor=vendor)
         for name, vendor, extra in (
             ("anthropic", "anthropic", None),
-            *((name, "openai", None) for name in ("openai", "openai-chat", "openai-responses")),
             *((name, "google", "google") for name in ("google", "google-cloud")),
             ("bedrock", "bedrock", "bedrock"),
             ("groq", "groq", "groq"),

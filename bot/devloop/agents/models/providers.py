@@ -21,6 +21,7 @@ from pydantic_ai.settings import ModelSettings
 
 from devloop.agents.models.choice import ModelChoice, how_to_install
 from devloop.agents.models.failures import Failure, Kind, explain_stop
+from devloop.agents.models.known_providers import OPENAI_PREFIXES
 from devloop.agents.models.replies import CHAT, MESSAGES, RESPONSES, Api, Reply
 from devloop.agents.models.sender import LONGEST_REPLY_S
 from devloop.records.errors import ProviderError
@@ -29,7 +30,6 @@ from devloop.store.redaction import protect
 CONNECT_TIMEOUT_S = 30
 _MAX_OUTPUT_TOKENS = 64_000  # lowered by pydantic-ai for a model that it knows to allow fewer
 _NO_KEY = "none"  # given no key, an SDK would look for one in the environment
-_OPENAI = ("openai", "openai-chat", "openai-responses")
 _IMPORTING = threading.Lock()  # the SDKs' modules import each other, which two threads can't do at once
 
 # The reply that this task is waiting for. The SDKs are shown the body only as it has read and mended it.
@@ -81,7 +81,7 @@ def _connect(choice: ModelChoice, key: str) -> Connection:
     with _IMPORTING:
         if choice.provider == "anthropic":
             return _anthropic(choice, key or _NO_KEY)
-        return _openai(choice, key or _NO_KEY) if choice.provider in _OPENAI else _by_prefix(choice, key)
+        return _openai(choice, key or _NO_KEY) if choice.provider in OPENAI_PREFIXES else _by_prefix(choice, key)
 
 
 def _settings(choice: ModelChoice, model: Model, api: Api | None) -> ModelSettings:
@@ -193,11 +193,12 @@ def _by_prefix(choice: ModelChoice, key: str) -> Connection:
 
 
 def _provider(choice: ModelChoice, key: str, http: httpx2.AsyncClient | None) -> Provider[Any]:
-    given: dict[str, Any] = {"api_key": key or None, "http_client": http}
+    given: dict[str, Any] = {"token" if choice.provider == "snowflake" else "api_key": key, "http_client": http}
     if choice.provider.startswith("gateway/"):
         from pydantic_ai.providers.gateway import gateway_provider
 
-        return gateway_provider(choice.provider.removeprefix("gateway/"), api_key=key, base_url=choice.base_url)
+        upstream = choice.provider.removeprefix("gateway/")
+        return gateway_provider(upstream, base_url=choice.base_url, **given)
     if choice.vendor == "azure":
         given |= _azure_address(choice)
     elif choice.provider == "bedrock":
