@@ -156,6 +156,9 @@ async def test_a_spent_budget_is_raised_and_a_bad_amount_is_explained(dashboard,
     await page.get_by_label("New budget: Tokens").fill("8M")
     await dashboard.press("Set Tokens")
     await expect(dashboard.card("Budgets")).to_contain_text("of 8,000,000 used")
+    await page.get_by_label("New budget: Cost").fill("$7.50")
+    await dashboard.press("Set Cost")
+    await expect(dashboard.card("Budgets")).to_contain_text("$7.50, but the model's price is not known")
     await dashboard.press("Raise the budget")
 
     await expect(dashboard.state).to_have_text("Shipped")

@@ -113,6 +113,13 @@ CASES = {
         AS_CLAUDE,
         "cache_control",
     ),
+    "gateway": Case(
+        "gateway/openai-chat:gpt-5.2",
+        {"PYDANTIC_AI_GATEWAY_API_KEY": "{secret}", "PYDANTIC_AI_GATEWAY_BASE_URL": "{url}"},
+        "/chat/completions",
+        "PYDANTIC_AI_GATEWAY_API_KEY",
+        AS_CHAT,
+    ),
     "together": Case(
         "together:ours",
         {"TOGETHER_API_KEY": "{secret}", "DEVLOOP_MODEL_BASE_URL": "{url}/v1"},

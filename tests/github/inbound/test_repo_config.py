@@ -71,6 +71,8 @@ def test_an_empty_file_changes_nothing(text):
         ("models:\n  coder: openai:huge", "line 2: .*openai:small, openai:large"),
         ("models:\n  codr: openai:small", "line 2: .*Did you mean coder"),
         ("budgets:\n  l2_budget: 1\n  retry_budget: 5", "line 3: retry_budget must be from 1 to 4"),
+        ("budgets:\n  cost_budget_usd: $20.50", r"line 2: cost_budget_usd must be at most \$20.00"),
+        ("budgets:\n  cost_budget_usd: 5,50", "line 2: .*dollars such as"),
         ("budgets:\n  token_budget: 0", "line 2: token_budget must be from 1"),
         ("budgets:\n  token_budget: 1.500", "line 2: .*whole number"),
         ("budgets:\n  agent_wallclock_ms: 1:30", "line 2: .*milliseconds"),
