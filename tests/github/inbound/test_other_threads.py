@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from devloop.testing.github.world import BOT
+from tests.comments.test_quoted_mail import OUTLOOK, OWN, THEIRS
 from tests.github.site import until
 
 
@@ -34,6 +35,18 @@ async def test_a_writers_review_and_comment_on_the_pull_request_are_feedback(git
     assert [text for _, text in await site.heard(issue)][1:] == [
         "On app.txt, line 1:\n> Shorter\n> /abandon\n\nOn run, line 2:\n> Why?\n\nNearly.",
         "And faster.",
+    ]
+
+
+async def test_a_line_comment_by_mail_loses_its_history_and_a_single_one_arrives_with_its_range(github, site, shipped):
+    issue, pull = shipped
+
+    first = await github.comment_on_lines(pull, "a.py", (8, 11), "Rename it.")
+    await site.heard(issue)
+    await github.reply(pull, first, f"{OWN}\n\n{OUTLOOK}\n{THEIRS}")
+
+    assert [text for _, text in await site.heard(issue)][1:] == [
+        f"On a.py, lines 8-11:\n> {words}" for words in ("Rename it.", OWN)
     ]
 
 

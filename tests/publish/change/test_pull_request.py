@@ -43,6 +43,16 @@ async def test_it_is_a_draft_while_unproven_or_its_text_knows_that_it_is_none(re
         assert await propose(tag, draft=draft) == [(f"Title {tag}", f"Text {tag}, {is_draft=}", is_draft)]
 
 
+@pytest.mark.parametrize("is_theirs", [False, True])
+async def test_it_is_a_draft_while_ci_is_red_and_stays_one_if_a_person_made_it_so(repo, propose, is_theirs):
+    await propose("1")
+    repo.pulls[0].draft = is_theirs
+
+    drafts = [(await propose("1", red=red))[0][2] for red in (False, True, False)]
+
+    assert drafts == [is_theirs, True, is_theirs]
+
+
 async def test_a_persons_title_text_and_draft_stay(github, repo, propose):
     await propose("1")
     await github.edit_issue(repo.pulls[0], title="Mine")

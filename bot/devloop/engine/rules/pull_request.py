@@ -35,14 +35,13 @@ def note_news(step: Step, message: Message) -> None:
 
 def _note_merge(step: Step, message: Message) -> None:
     set_pull(step, merged=message.commit, failing=None, conflict=None, repair=None, is_red=False, diagnoses=[])
-    set_pull(step, merges=0, is_redundant=False, inherited=[])
+    set_pull(step, merges=0, is_redundant=False, reported={})
     _withdraw_question(step)
 
 
 def _note_ci(step: Step, message: Message, report: CiReport) -> None:
     pull = step.state.progress.pull
-    if untold := [check for check in report.failed if check.is_inherited and check.name not in pull.inherited]:
-        tell_of_inherited(step, message.id, untold)
+    tell_of_inherited(step, message.id, [check for check in report.failed if check.is_inherited])
     if report.own_failures:
         set_pull(step, failing=News(message_id=message.id, commit=report.commit), is_red=True)
     elif report.unfinished and pull.is_red:
@@ -68,8 +67,15 @@ def tell_of_inherited(step: Step, reply_to: str, checks: Sequence[FailedCheck], 
     assert step.state.change.base
     names, base = names_of(checks), named([step.state.change.base.branch])
     verb = "fails" if len(names) == 1 else "fail"
-    say(step, reply_to, f"{named(names)} {verb} on {base} too, so this pull request leaves that alone. {cause}")
-    set_pull(step, inherited=[*step.state.progress.pull.inherited, *(check.name for check in checks)])
+    if is_untold(step, checks, "base"):
+        say(step, reply_to, f"{named(names)} {verb} on {base} too, so this pull request leaves that alone. {cause}")
+
+
+def is_untold(step: Step, checks: Sequence[FailedCheck], category: str) -> bool:
+    """Says whether people have yet to hear of this kind of cause for these checks, and notes that they now do."""
+    before = step.state.progress.pull.reported
+    set_pull(step, reported=before | {check.name: category for check in checks})
+    return step.state.progress.pull.reported != before
 
 
 def say(step: Step, reply_to: str, text: str, tag: str | None = None) -> None:
@@ -105,6 +111,8 @@ def give_owed_replies(step: Step, shipped: ShippedChange, notice: Notice) -> Not
     for reply in pull.owed:
         say(step, reply.to, f"{_outcome(reply, shipped)} {reply.text}", notice.tag)
     set_pull(step, owed=[], told_rev=prd.rev)
+    if pull.told_rev != prd.rev:  # a person has spoken, so the caps count afresh
+        set_pull(step, diagnoses=[], merges=0)
     is_theirs = shipped.is_proven and [each.by_people for each in shipped.commits[-1:]] == [True]
     return notice.but(topic="routine") if pull.told_rev == prd.rev and (pull.owed or is_theirs) else notice
 

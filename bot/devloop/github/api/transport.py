@@ -110,12 +110,11 @@ class Transport(gidgethub.abc.GitHubAPI):
             return ""
         target = URL(got.get("location", ""))
         if target.scheme not in ("https", URL(self.base_url).scheme):
-            raise Refused(410, "The log is at an address without TLS")
+            raise Unavailable("The log is at an address without TLS")
         limits = aiohttp.ClientTimeout(total=_DOWNLOAD_S)
         async with self._session.get(target, allow_redirects=False, proxy=proxy_for(target), timeout=limits) as reply:
             if reply.status != 200:
-                cause = f"The log's host answered {reply.status}"
-                raise Unavailable(cause) if reply.status >= 500 else Refused(410, cause)
+                raise Unavailable(f"The log's host answered {reply.status}")
             return (await _tail(reply.content, mark.encode())).decode(errors="replace")
 
     def _is_ours(self, url: URL) -> bool:

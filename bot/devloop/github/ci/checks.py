@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from devloop.github.settings import Pace
+from devloop.records.change.pull import CiReport
 
 # One that is `stalled` was cancelled, or waits for a person.
 State = Literal["passed", "failed", "running", "stalled"]
@@ -43,6 +44,15 @@ def seconds_to_wait(
     else:  # a quick check can end before a slow one has appeared
         until = now if checks and names.issuperset(failed_before) else since + pace.ci_gather_s
     return max(until - now, 0)
+
+
+def is_news(checks: Sequence[Check], last: CiReport | None) -> bool:
+    """Says whether the project must hear of these checks. While its failures pass one by one, it need not."""
+    failed, told = {check.id for check in having("failed", checks)}, last.failed if last else []
+    own = {each for check in told if not check.is_inherited for each in check.ids}
+    if failed & own:
+        return bool(failed.difference(*(check.ids for check in told)))
+    return bool(failed or told)
 
 
 def groups(failed: Sequence[Check], failed_on_base: Collection[str]) -> list[list[Check]]:

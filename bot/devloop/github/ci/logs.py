@@ -13,7 +13,7 @@ _LAST_LINES = 20_000
 _STEP = "##[group]Run "
 _NOISE = re.compile(r"(?m)^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f]")
 _FAILURE = re.compile(r"(?i)error|\bfail|fatal|panic|exception|traceback|assert|\bnot ok\b|^E {2,}|[✗✖×]|:\d+:\d+:")
-_VARYING = re.compile(r"\b(0x)?[0-9a-f]{7,}\b|[\d.]+")
+_VARYING = re.compile(r"\b(0x)?[0-9a-f]{7,}\b|[\d.]+ ?m?s\b|(?<=:)\d+|\d+ passed")  # ids, times, lines, totals
 # GitHub masks the secrets that it was given. These are for what a job derives, fetches or has written down.
 _SECRETS = [
     re.compile(pattern)
@@ -76,7 +76,7 @@ def short(text: str, limit: int) -> str:
 
 
 def fails_alike(details: str, on_base: str) -> bool:
-    """Says whether the base shows every error that a check does, numbers aside. Too little to tell is no."""
+    """Says whether the base shows every error that a check does, times and the like aside. Too little to tell is no."""
     ours, theirs = ({_VARYING.sub("", line) for line in text.split("\n")} for text in (details, on_base))
     errors = {line for line in ours if _FAILURE.search(line) and "Process completed with exit code" not in line}
     return bool(errors) and errors <= theirs and "…" not in ours

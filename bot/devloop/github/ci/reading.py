@@ -10,7 +10,7 @@ from pydantic import AwareDatetime, BaseModel
 
 from devloop.github.api.client import Client
 from devloop.github.api.endpoints import repo_path
-from devloop.github.api.errors import Refused
+from devloop.github.api.errors import Refused, Unavailable
 from devloop.github.api.link import Target
 from devloop.github.ci import logs
 from devloop.github.ci.checks import MOST_READ, Check, State, groups, having
@@ -24,6 +24,7 @@ _STATES: dict[str | None, State] = {
     **dict.fromkeys((None, "pending", "waiting"), "running"),
 }
 _MOST_ANNOTATIONS = 10
+_LOG_PATIENCE_S = 120
 _WORDS_CHARACTERS = 1500
 _NAME_CHARACTERS = 120
 
@@ -108,10 +109,14 @@ class CiReader:
             theirs = await self._details(on_base[first.name]) if first.name in on_base else None
             is_inherited = theirs is not None and (logs.fails_alike(details, theirs) or not (details or theirs))
             failure = FailedCheck(name=first.name, siblings=[each.name for each in siblings], details=details)
-            found.append(failure.but(base_details=theirs, is_inherited=is_inherited))
-        unread = [check.name for matrix in matrices[MOST_READ:] for check in matrix]
-        if own := [name for name in unread if name not in on_base]:
-            found.append(FailedCheck(name=own[0], siblings=own[1:]))
+            found.append(
+                failure.but(
+                    ids=[each.id for each in (first, *siblings)], base_details=theirs, is_inherited=is_inherited
+                )
+            )
+        if unread := [check for matrix in matrices[MOST_READ:] for check in matrix if check.name not in on_base]:
+            name, *others = (check.name for check in unread)
+            found.append(FailedCheck(name=name, siblings=others, ids=[check.id for check in unread]))
         return found
 
     async def _failed_on_base(self, names: set[str], branch: str, commit: str) -> dict[str, Check]:
@@ -125,14 +130,21 @@ class CiReader:
         return {check.name: check for check in having("failed", list(ended.values()))}
 
     async def _details(self, check: Check) -> str:
-        words, log = [*await self._annotations(check), check.summary], None
-        if check.job_id:
-            url = f"{self._repo}/actions/jobs/{check.job_id}/logs"
-            read = self._client.read(self._installation, lambda token: self._client.api.log(url, token, logs.ERROR))
-            log = await self._allowed(read)
-
-        told = await asyncio.to_thread(logs.telling_part, log or "")
+        words = [*await self._annotations(check), check.summary]
+        told = await asyncio.to_thread(logs.telling_part, await self._log(check) if check.job_id else "")
         return "\n".join([logs.short("\n".join(words), _WORDS_CHARACTERS), told]).strip()
+
+    async def _log(self, check: Check) -> str:
+        """Does without a log that stays out of reach. One that has just ended may not be there yet."""
+        url = f"{self._repo}/actions/jobs/{check.job_id}/logs"
+        try:
+            return await self._client.read(self._installation, lambda t: self._client.api.log(url, t, logs.ERROR))
+        except (Refused, Unavailable) as error:
+            if isinstance(error, Refused) and error.status == 403:
+                self.was_denied = True
+            elif self._client.clock() < check.ended_at + _LOG_PATIENCE_S:
+                raise Unavailable(f"A job's log can't be read yet: {error}") from error
+        return ""
 
     async def _annotations(self, check: Check) -> list[str]:
         if not check.annotations:
@@ -144,7 +156,7 @@ class CiReader:
         return [f"{each.path}:{each.start_line}: error: {each.message}" for each in failures][:_MOST_ANNOTATIONS]
 
     async def _allowed(self, call: Awaitable[T]) -> T | None:
-        """Returns None for what is gone, as an old log is, or needs a permission that is missing."""
+        """Returns None for what is gone, or needs a permission that is missing."""
         try:
             return await call
         except Refused as refusal:

@@ -12,7 +12,7 @@ from devloop.github.api.errors import Refused
 from devloop.github.api.link import Link
 from devloop.github.api.markdown import marked
 from devloop.github.api.retry_loop import RetryLater
-from devloop.github.ci.checks import Check, having, seconds_to_wait
+from devloop.github.ci.checks import Check, having, is_news, seconds_to_wait
 from devloop.github.ci.reading import CiReader
 from devloop.github.mirror.thread import comment_once
 from devloop.github.settings import Pace
@@ -77,13 +77,13 @@ class CiWatch:
         """Returns how much longer the checks are waited for."""
         reader, folder = CiReader(self._client, pull.home), self._projects.folder(state.project.id)
         checks, inbox = await reader.checks(watched.commit), await asyncio.to_thread(folder.messages)
-        last = [each.ci for each in inbox if each.ci and not (each.ci.unfinished and not each.ci.failed)][-1:]
-        failed_before = [name for report in last for each in report.failed for name in (each.name, *each.siblings)]
+        last = next((each.ci for each in reversed(inbox) if each.ci and not each.ci.unfinished), None)
+        failed_before = [name for each in last.failed for name in (each.name, *each.siblings)] if last else []
         wait_s = seconds_to_wait(checks, failed_before, watched.since, self._client.clock(), self._pace)
         message_id = _message_id(watched.commit, checks, pull)
-        is_news = (failed_before or having("failed", checks)) and all(each.id != message_id for each in inbox)
-        if is_news and not wait_s:
-            report = await _report(reader, state, watched.commit, checks)
+        if not wait_s and is_news(checks, last) and all(each.id != message_id for each in inbox):
+            report = CiReport(commit=watched.commit, unfinished=failed_before)  # if no check has appeared
+            report = await _report(reader, state, watched.commit, checks) if checks else report
             text = f"CI has {'failed' if report.failed else 'not finished' if report.unfinished else 'passed'}."
             message = Message(id=message_id, kind="ci", author="GitHub", text=text, at=self._projects.now(), ci=report)
             await self._projects.send(state.project.id, message)
@@ -106,7 +106,7 @@ def _read(state: Snapshot, root: Path) -> tuple[Link | None, Pushed, Watched, st
 
 def _message_id(commit: str, checks: list[Check], pull: Link) -> str:
     """Makes an id that changes when a failure is added or run again, and not when others end meanwhile."""
-    is_unfinished = any(check.state != "passed" for check in checks)
+    is_unfinished = not checks or any(check.state != "passed" for check in checks)
     ids = sorted(str(check.id) for check in having("failed", checks) or ([] if is_unfinished else checks))
     outcome = digest(commit, str(is_unfinished), *ids).removeprefix("sha256:")
     return message_ids.of("ci", outcome, (pull.repo_id, pull.issue_number))

@@ -30,11 +30,11 @@ def notice_comment(notice: Notice, mirror: MirrorState) -> str | None:
 def pull_request(mirror: MirrorState) -> str:
     if not (pull := mirror.pushed.pull_request):
         return ""
-    link = f"[pull request {pull.number}]({pull.url})"
+    link, subject = (f"[{words} {pull.number}]({pull.url})" for words in ("pull request", "Pull request"))
     if pull.merged:
-        return f"The last {link} was merged."
+        return f"{subject} was merged."
     if pull.closed:
-        return f"The last {link} was closed without a merge. Reopen it to take this version."
+        return f"{subject} was closed without a merge. Reopen it to take this version."
     if pull.red:
         return f"CI has failed on {link}, which is a draft until it passes."
     if pull.unproven:

@@ -12,6 +12,7 @@ class FailedCheck(Record):
 
     name: str
     siblings: list[str] = Field(default_factory=list)  # the other failed jobs of its matrix
+    ids: list[int] = Field(default_factory=list)  # of all these runs, on the forge
     details: str = ""  # its annotations, and the telling part of its log
     base_details: Maybe[str] = None  # the same of the base branch, if the check fails there too
     is_inherited: bool = False  # it fails there in the same way
@@ -111,9 +112,9 @@ class PullState(Record):
     repair: Maybe[Repair] = None
     owed: list[OwedReply] = Field(default_factory=list)
     is_red: bool = False  # CI has failed other than the base does, and has not passed since
-    diagnoses: list[CiDiagnosis] = Field(default_factory=list)  # since CI last passed, or a person was asked
-    inherited: list[str] = Field(default_factory=list)  # checks that people were told fail on the base too
-    merges: int = 0  # conflicts that were taken on since a person last reviewed, or was asked
+    diagnoses: list[CiDiagnosis] = Field(default_factory=list)  # since CI last passed, or a person spoke
+    reported: dict[str, str] = Field(default_factory=dict)  # by check: the category that people were told of
+    merges: int = 0  # conflicts that were taken on since a person last spoke
     is_redundant: bool = False  # people were told that the base has fixed the issue
     told_rev: int = 0  # of the PRD: up to it, people have heard of each revision or are owed a reply
     merged: Maybe[str] = None  # the version's commit, once its pull request is merged

@@ -12,7 +12,7 @@ from devloop.engine.change.follow_up.guards import CI_FILES, weakenings, why_off
 from devloop.engine.change.follow_up.repair import DRAFTS, OffLimits, Repairing, roles_for
 from devloop.engine.change.product import Product
 from devloop.engine.change.reading import excerpts, text_of
-from devloop.engine.rules.pull_request import ask, named, names_of, say, set_pull, tell_of_inherited
+from devloop.engine.rules.pull_request import ask, is_untold, named, names_of, say, set_pull, tell_of_inherited
 from devloop.records.change.model import Change, ProductCommit, Work
 from devloop.records.change.patch import shown
 from devloop.records.change.plan import Place
@@ -130,7 +130,8 @@ def _act_on(step: Step, product: Product, failing: News, checks: list[FailedChec
         return
     if diagnosis.category == "base":
         tell_of_inherited(step, failing.message_id, checks, diagnosis.cause)
-    else:
+        set_pull(step, diagnoses=[])
+    elif is_untold(step, checks, diagnosis.category) or diagnosis.category == "flake":
         say(step, failing.message_id, f"{_failure(checks, diagnosis)} {_NOT_FIXED[diagnosis.category]}")
     if pull.failing == failing:  # else a later report waits
         set_pull(step, failing=None, is_red=diagnosis.category != "base")

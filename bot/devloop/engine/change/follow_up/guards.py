@@ -45,7 +45,7 @@ def why_off_limits(path: str, recipe: Recipe, changed: Collection[str], ci_text:
         return None
     if recipe.is_manifest(path) or _TOOL_SETTINGS.match_file(path):
         return "it may decide what is checked, which DevLoop never changes to get CI to pass"
-    if re.search(rf"(\b(python3?|bash|sh|node|ruby|source|run:)\s+(-\S+\s+)*|\./){re.escape(path)}\b", ci_text):
+    if re.search(rf"((?<![\w.])(python3?|bash|sh|node|ruby|source|run:)\s+(-\S+\s+)*|\./){re.escape(path)}\b", ci_text):
         return "the CI runs it, and DevLoop never edits that to get it to pass"
     if recipe.is_test(path) and not is_new:
         return "it holds old tests, which DevLoop never edits to get CI to pass"
@@ -54,8 +54,8 @@ def why_off_limits(path: str, recipe: Recipe, changed: Collection[str], ci_text:
 
 def weakenings(before: str, after: str) -> list[str]:
     """Says how an edit may weaken a test file: an assertion is gone or differs, or there is a new way round one."""
-    kept, wanted = _LAYOUT.sub("", after), Counter(_LAYOUT.sub("", each) for each in _assertions(before))
-    lost = {each for each, count in wanted.items() if kept.count(each) < count}
+    old, new = (Counter(_LAYOUT.sub("", each) for each in _assertions(source)) for source in (before, after))
+    lost = old - new
     ways_round = Counter(each[0] for each in _SKIPS.finditer(after))
     ways_round -= Counter(each[0] for each in _SKIPS.finditer(before))
     return [

@@ -31,7 +31,7 @@ async def answer_threads(ctx: ProjectContext) -> None:
     else:
         async with ctx.store.step() as step:
             step.set_progress(feedback=step.state.progress.feedback[1:], woken_from=None)
-            _forget(step, message_id)
+            _finish(step, message_id)
             unblock(step)
 
 
@@ -60,7 +60,7 @@ async def _ask_pm(product: Product, message_id: str, summary: str, comments: lis
         await store_plan(step, product, asked, revision.but(reply=reply) if revision else NoChange(reply=reply))
         if revision and step.state.progress.pull.told_rev == rev:
             set_pull(step, told_rev=rev + 1)
-        _forget(step, message_id)
+        _finish(step, message_id)
 
 
 def answer_problems(
@@ -104,6 +104,7 @@ def _reply(step: Step, message_id: str, comments: Sequence[LineComment], answer:
             owe(step, OwedReply(to=message_id, text=revision.change, requirements=others, commits_before=commits))
 
 
-def _forget(step: Step, message_id: str) -> None:
+def _finish(step: Step, message_id: str) -> None:
     reviews = step.state.progress.pull.reviews
-    set_pull(step, reviews={key: review for key, review in reviews.items() if key != message_id}, merges=0)
+    set_pull(step, reviews={key: review for key, review in reviews.items() if key != message_id})
+    set_pull(step, diagnoses=[], merges=0)  # a person has spoken, so the caps count afresh
