@@ -25,6 +25,7 @@ class Stage:
         self.site = Site(self.github, self.engine)
         self._running.push_async_callback(self.site.stop)
         await self.site.restart(self._pace)
+        await self.engine.pick_up()
         return self
 
     async def __aexit__(self, *_):

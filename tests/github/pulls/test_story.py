@@ -50,6 +50,7 @@ async def play(stage, repo, model):
     async def rest():
         await stage.rest()
         drafts.append(pull.draft)
+        github.clock.advance(3600)
         return pull.head_sha[:7]
 
     issue = await open_issue(stage, repo)
@@ -111,7 +112,6 @@ async def play(stage, repo, model):
     return issue
 
 
-@pytest.mark.extended
 async def test_a_pull_request_is_seen_through_to_its_merge(stage, repo, model):
     issue = await play(stage, repo, model)
 
