@@ -166,3 +166,29 @@ async def test_the_thread_links_to_all_that_came_of_it(github, repo, call, pull)
 
     assert re.findall("<strong>(.+?)</strong>", "".join(pages)) == ["Steps", "Fine", "Notes", "Green"]
     assert "<pre>one</pre>" in await page(f"{github.web_url}/example/shop/blob/{pull.head}/app.py")
+
+
+async def test_lines_are_only_in_the_list_of_all_comments_and_a_reply_goes_to_a_threads_first(github, call, pull):
+    review, url = await github.review(pull, comments=[("app.py", (8, 11), "Rename")]), f"{SHOP}/pulls/1"
+
+    reply = await call("POST", f"{url}/comments/{review.comments[0].id}/replies", body="Done")
+
+    [of_review], [first, second] = [
+        (await call("GET", f"{url}{p}/comments")).body for p in (f"/reviews/{review.id}", "")
+    ]
+    assert ("line" in of_review, first["start_line"], first["line"]) == (False, 8, 11)
+    assert (reply.status, second["in_reply_to_id"]) == (201, first["id"])
+    assert (await call("POST", f"{url}/comments/{second['id']}/replies", body="Again")).status == 404
+
+
+async def test_a_job_and_a_status_are_announced_and_listed_and_the_log_is_elsewhere(github, repo, call, pull, sent):
+    job = await github.run_job(repo, pull.head_sha, "lint", "failure", log="No", annotations=[("app.py", 1, "Unused")])
+    await github.set_status(repo, pull.head_sha, "docs", "error")
+
+    [run] = (await call("GET", f"{SHOP}/commits/{pull.head_sha}/check-runs")).body["check_runs"]
+    [annotation] = (await call("GET", run["output"]["annotations_url"])).body
+    log = await call("GET", f"{SHOP}/actions/jobs/{job.job_id}/logs")
+    assert sent() == ["check_run.completed", "status"]
+    assert (run["app"]["slug"], annotation["message"]) == ("github-actions", "Unused")
+    assert (log.status, await page(log.headers["Location"])) == (302, "No")
+    assert (await call("GET", f"{SHOP}/commits/{pull.head_sha}/status")).body["state"] == "failure"

@@ -12,7 +12,7 @@ from devloop.records.project import ProjectStatus
 
 MAX_MESSAGE_CHARACTERS = 200_000
 
-PullNews = Literal["ci", "conflict", "merged"]
+PullNews = Literal["ci", "base", "merged"]
 MessageKind = Literal[
     "requirement", "comment", "command", "edit", "closed", "reopened", "merge", "visibility", PullNews
 ]
@@ -32,7 +32,8 @@ class Message(Record):
     A `command` is one command, whatever its arguments hold. An `edit` holds the whole requirement as it now stands.
     `closed` and `reopened` tell of the thread that the project came from. A `merge` brings people's commits.
     A `visibility` says that the project is now `private` or `public`. Of its pull request, `ci` says how the checks
-    ended, `conflict` that `commit` of the base can't be merged, and `merged` that the version `commit` was.
+    ended, `base` that the base's tip `commit` has changed the same files, and `merged` that the version `commit`
+    was merged.
 
     It is not `addressed` if it may be meant for other people: a comment on the issue that doesn't mention DevLoop, an
     edit, or a closing that is no wish to stop the work.

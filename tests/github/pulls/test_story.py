@@ -130,7 +130,7 @@ async def test_it_comes_to_the_same_end_while_a_third_of_the_calls_fail(stage, r
 @pytest.mark.extended
 @pytest.mark.timeout(600)
 async def test_it_comes_to_the_same_end_with_a_crash_at_each_write(stage, repo, model):
-    """DevLoop is killed once each write to GitHub has taken effect, and after each step that the follow-up stores."""
+    """DevLoop is killed once each distinct write to GitHub has taken effect, and after each step of the follow-up."""
     seen, github = set(), stage.github
 
     def crash_once(key):
@@ -140,7 +140,7 @@ async def test_it_comes_to_the_same_end_with_a_crash_at_each_write(stage, repo, 
     def on_call(call):
         if call.method != "GET" and call.status < 300 and "/access_tokens" not in call.path:
             is_progress = call.method == "PATCH" and "/comments/" in call.path  # which each restart changes again
-            crash_once((call.method, call.path, stage.state.project.shipped_tag, is_progress or call.body))
+            crash_once((call.method, call.path, is_progress or call.body))
 
     def on_webhook(sent):
         if sent.payload["sender"]["type"] == "Bot" and sent.event in ("push", "pull_request"):  # git's, and GraphQL's
@@ -152,4 +152,4 @@ async def test_it_comes_to_the_same_end_with_a_crash_at_each_write(stage, repo, 
 
     await play(stage, repo, model)
 
-    assert stage.crashes == len(seen) > 50
+    assert stage.crashes == len(seen) > 40

@@ -25,8 +25,8 @@ def note_news(step: Step, message: Message) -> None:
         return
     if message.kind == "merged" and message.commit == change.shipped:
         _note_merge(step, message)
-    elif message.kind == "conflict" and message.commit:
-        set_pull(step, conflict=News(message_id=message.id, commit=message.commit))
+    elif message.kind == "base" and message.commit:
+        set_pull(step, base_moved=News(message_id=message.id, commit=message.commit))
     elif message.ci and message.ci.commit == change.shipped:
         _note_ci(step, message, message.ci)
     if step.state.project.status == "shipped" and step.state.listening and step.state.progress.pull.has_work:
@@ -34,7 +34,7 @@ def note_news(step: Step, message: Message) -> None:
 
 
 def _note_merge(step: Step, message: Message) -> None:
-    set_pull(step, merged=message.commit, failing=None, conflict=None, repair=None, is_red=False, diagnoses=[])
+    set_pull(step, merged=message.commit, failing=None, base_moved=None, repair=None, is_red=False, diagnoses=[])
     set_pull(step, merges=0, is_redundant=False, reported={})
     _withdraw_question(step)
 
@@ -49,7 +49,7 @@ def _note_ci(step: Step, message: Message, report: CiReport) -> None:
     else:
         set_pull(step, failing=None, is_red=False, diagnoses=[])
         set_pull(step, repair=None if pull.repair and pull.repair.diagnosis else pull.repair)
-        if not pull.conflict:
+        if not pull.base_moved:
             _withdraw_question(step)
 
 

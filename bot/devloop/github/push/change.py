@@ -23,6 +23,8 @@ from devloop.publish.change.look import Merge, Upstream, fetch_tips
 from devloop.publish.change.pushing import publish_change
 from devloop.publish.errors import Delayed, Stopped
 from devloop.publish.remote import Remote
+from devloop.records.base import digest
+from devloop.records.change.model import ChangeBase
 from devloop.records.errors import UsageError
 from devloop.records.messages import Message
 from devloop.records.project import Project
@@ -66,21 +68,22 @@ class ChangeAttempt(Attempt):
 
     async def run(self, resumed: bool, looked: Callable[[], None]) -> None:
         await super().run(resumed, looked)
-        if message := await self._news_of_conflict():
+        if message := await self._news_of_base():
             await self._projects.send(self._project.id, message)
 
-    async def _news_of_conflict(self) -> Message | None:
-        """Asks git whether the open pull request still merges, since GitHub's `mergeable` is often not known yet."""
+    async def _news_of_base(self) -> Message | None:
+        """Asks git how the base's tip bears on the open pull request, since GitHub's `mergeable` comes late."""
         change, pull, tip = self._projects.snapshot(self._project.id).change, self.pushed.pull_request, self._base_tip
         if not (change and change.base and change.shipped and pull and tip and self._project.repository):
             return None
         if pull.closed or tip == change.base.commit or not self.pushed.head == change.shipped == change.head:
             return None
-        if await relation(self._projects.object_store(self._project.repository), tip, change.shipped) != "differs":
+        store = self._projects.object_store(self._project.repository)
+        if not (what := await _what_concerns(store, change.base, change.shipped, tip)):
             return None
-        message_id = message_ids.of("conflict", f"{change.shipped}-{tip}", (self._link.target.repo_id, pull.number))
-        text = "The pull request conflicts with its base."
-        return Message(id=message_id, kind="conflict", author="GitHub", text=text, at=self._projects.now(), commit=tip)
+        message_id = message_ids.of("base", f"{change.shipped}-{what}", (self._link.target.repo_id, pull.number))
+        text = "The base has changed files that the pull request changes."
+        return Message(id=message_id, kind="base", author="GitHub", text=text, at=self._projects.now(), commit=tip)
 
     async def _push(self, repo: Repo, resumed: bool, looked: Callable[[], None]) -> None:
         pull = self.pushed.pull_request
@@ -114,6 +117,16 @@ class ChangeAttempt(Attempt):
             return description(shipped, usage, fixes=fixes, warning=warning, footer=_FOOTER)
 
         return Proposal(tag, title(shipped), text, unproven=not shipped.is_proven, red=self._is_red)
+
+
+async def _what_concerns(store: ObjectStore, base: ChangeBase, commit: str, tip: str) -> str | None:
+    """Returns the tip if it conflicts, or else a digest of its edits to the same code, which may be the same fix."""
+    if (found := await relation(store, tip, commit)) != "lacks":
+        return tip if found == "differs" else None
+    ours, theirs = await store.diff(base.commit, commit), await store.diff(base.commit, tip)
+    code = (path for path in ours.paths if not (base.recipe.is_test(path) or path.endswith((".md", ".rst", ".txt"))))
+    blobs = [theirs.written[path].blob for path in code if path in theirs.written]
+    return digest(*blobs).removeprefix("sha256:") if blobs else None
 
 
 async def _upstream(client: Client, pace: Pace, link: Link, repo: Repo, pull: PullRequest | None) -> Upstream:

@@ -108,7 +108,7 @@ class PullState(Record):
 
     reviews: dict[str, Review] = Field(default_factory=dict)  # that the PM has not answered, by message id
     failing: Maybe[News] = None  # CI that has not been triaged
-    conflict: Maybe[News] = None  # a tip of the base branch that can't be merged
+    base_moved: Maybe[News] = None  # to a tip that conflicts, or has changed the same code
     repair: Maybe[Repair] = None
     owed: list[OwedReply] = Field(default_factory=list)
     is_red: bool = False  # CI has failed other than the base does, and has not passed since
@@ -121,4 +121,4 @@ class PullState(Record):
 
     @property
     def has_work(self) -> bool:
-        return bool(self.failing or self.conflict or self.repair)
+        return bool(self.failing or self.base_moved or self.repair)

@@ -24,31 +24,36 @@ _MOST_FILES = 20
 _DIFF_CHARACTERS = 8000
 
 
-async def begin_merge(product: Product, news: News) -> None:
+async def weigh_base(product: Product, news: News) -> None:
+    """Stops if the base's new tip has fixed the issue, and otherwise begins to merge it, if it conflicts."""
     ctx, tip = product.ctx, await _newest(product, news.commit)
-    conflict = await _conflict(product, tip)
-    if conflict is None or await on_base(product, product.change.but(tip=tip), tip) is None:
-        async with ctx.store.step() as step:
-            if step.state.progress.pull.conflict == news:
-                set_pull(step, conflict=None)
-        return
     fixed = [] if ctx.state.progress.pull.is_redundant else await _passing_on(product, tip)
-    by_hand = await _needing_a_person(product, tip, conflict)
-    repair = await _repair(product, news, tip, conflict)
-    await remove_drafts(ctx, DRAFTS)
+    repair, by_hand = None, []
+    conflict = None if fixed else await _conflict(product, tip)
+    if conflict and await on_base(product, product.change.but(tip=tip), tip):
+        repair, by_hand = await _repair(product, news, tip, conflict), await _needing_a_person(product, tip, conflict)
+        await remove_drafts(ctx, DRAFTS)
     async with ctx.store.step() as step:
-        if step.state.progress.pull.conflict:  # else it has been merged meanwhile
-            _begin_or_ask(step, product, repair, fixed, by_hand)
+        if step.state.progress.pull.base_moved != news:
+            return  # it has moved again, or the pull request has been merged
+        if fixed:
+            _tell_of_fix(step, product, news, fixed)
+        elif repair:
+            _begin_or_ask(step, product, repair, by_hand)
+        else:
+            set_pull(step, base_moved=None)
 
 
-def _begin_or_ask(step: Step, product: Product, repair: Repair, fixed: list[str], by_hand: list[str]) -> None:
+def _tell_of_fix(step: Step, product: Product, news: News, tests: list[str]) -> None:
+    set_pull(step, is_redundant=True)
+    headline = f"Stopped: {named([product.base.branch])} seems to have fixed this meanwhile."
+    lines = [f"The tests of this pull request pass there without its code: {named(tests)}. You can close it."]
+    ask(step, news.message_id, headline, lines, {"/abandon": "end the project", "/resume": "go on all the same"})
+
+
+def _begin_or_ask(step: Step, product: Product, repair: Repair, by_hand: list[str]) -> None:
     base, merges = named([product.base.branch]), step.state.progress.pull.merges
-    if fixed:
-        set_pull(step, is_redundant=True)
-        lines = [f"The tests of this pull request pass there without its code: {named(fixed)}. You can close it."]
-        next_steps = {"/abandon": "end the project", "/resume": "resolve the conflict all the same"}
-        ask(step, repair.reply_to, f"Stopped: {base} seems to have fixed this meanwhile.", lines, next_steps)
-    elif by_hand:
+    if by_hand:
         lines = [f"DevLoop can't merge {named(by_hand)}. Merge {base} into this branch, and the work goes on."]
         ask(step, repair.reply_to, f"Stopped: a conflict with {base} needs you.", lines, {"/resume": "look again"})
     elif merges >= MAX_MERGES:
@@ -60,7 +65,7 @@ def _begin_or_ask(step: Step, product: Product, repair: Repair, fixed: list[str]
 
 
 async def _newest(product: Product, reported: str) -> str:
-    """Returns the tip that was last fetched, unless that is older than the one in which the conflict was seen."""
+    """Returns the tip that was last fetched, unless that is older than the one that was reported."""
     fetched = product.change.tip
     return fetched if fetched and await product.fork_point(fetched, reported) != fetched else reported
 

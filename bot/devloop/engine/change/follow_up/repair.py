@@ -53,8 +53,8 @@ class Repairing(ABC):
             if self._stands(step):
                 store_moves(step, change)
                 pull = step.state.progress.pull
-                is_resolved = pull.conflict and pull.conflict.message_id == self.repair.reply_to
-                set_pull(step, repair=None, conflict=None if is_resolved else pull.conflict)
+                is_resolved = pull.base_moved and pull.base_moved.message_id == self.repair.reply_to
+                set_pull(step, repair=None, base_moved=None if is_resolved else pull.base_moved)
                 owe(step, OwedReply(to=self.repair.reply_to, text=reply))
                 step.log("system", "pull_request_repaired", reply, change.head[:7])
 

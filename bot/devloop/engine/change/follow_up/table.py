@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from devloop.engine.change.follow_up.ci import CiFix, triage_ci
-from devloop.engine.change.follow_up.conflicts import Resolution, begin_merge
+from devloop.engine.change.follow_up.conflicts import Resolution, weigh_base
 from devloop.engine.change.follow_up.threads import answer_threads
 from devloop.engine.change.product import Product
 from devloop.engine.rules.pull_request import set_pull
@@ -12,12 +12,12 @@ from devloop.engine.services import ProjectContext
 
 
 async def follow_up(ctx: ProjectContext) -> None:
-    """Takes one step. A conflict comes before CI, since the merge is a new commit that CI runs on again."""
+    """Takes one step. The base comes before CI, since a merge is a new commit that CI runs on again."""
     product, pull = Product(ctx), ctx.state.progress.pull
     if pull.repair and pull.repair.head == product.head:
         await (Resolution if pull.repair.tip else CiFix)(product, pull.repair).advance()
-    elif pull.conflict:
-        await begin_merge(product, pull.conflict)
+    elif pull.base_moved:
+        await weigh_base(product, pull.base_moved)
     elif pull.failing and pull.failing.commit == product.head:
         await triage_ci(product, pull.failing)
     else:  # the head has moved on from what they were about

@@ -24,7 +24,7 @@ async def with_latest_base(product: Product) -> Change:
             product.head, change.tip, message, change.author, when=product.ctx.store.clock()
         )
     except Conflict as conflict:
-        if not product.ctx.state.progress.pull.conflict:  # else it is resolved before this round ships
+        if not product.ctx.state.progress.pull.base_moved:  # else it is resolved before this round ships
             remedy = f"Merge {base.branch} into the change's branch, and push that."
             await _tell_of_old_base(product, remedy, str(conflict))
         return change
