@@ -106,7 +106,7 @@ def _result(mirror: MirrorState) -> str:
     latest = f"release: {mirror.tag_link(tags[-1])}"
     if tags[-1] in mirror.pushed.untagged:
         latest = f"version: {mirror.tag_link(tags[-1])}. Branch: {markdown.code(mirror.pushed.branch)}"
-    is_listed = mirror.pushed.pull_request and tags[-1] in mirror.pushed.untagged  # as the pull request's commits
+    is_listed = mirror.pushed.pull_request and {*tags} <= {*mirror.pushed.untagged}  # as the pull request's commits
     releases = f"Latest {latest}." + (f" Before it: {earlier}." if earlier and not is_listed else "")
     return markdown.blocks(releases, pull_request(mirror))
 
