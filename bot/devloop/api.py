@@ -33,24 +33,32 @@ from devloop.records.agent_state import CallKey, RoleName
 from devloop.records.amounts import (
     AMOUNT_UNITS,
     COUNT_FORMS,
+    DOLLAR_FORMS,
     DURATION_FORMS,
+    format_dollars,
     format_duration,
     parse_count,
+    parse_dollars,
     parse_duration,
 )
 from devloop.records.base import Record, Tree, digest, subtree, under
 from devloop.records.bugs import Bug
 from devloop.records.change.model import Coverage
 from devloop.records.change.plan import Plan, PlanRevision, Split
+from devloop.records.change.pull import CiDiagnosis
 from devloop.records.change.tasks import (
+    CannotRepair,
     ChangeTask,
+    CiTask,
     NoRecipe,
     NotReproduced,
     PlanTask,
     RecipeProposal,
     RecipeTask,
+    RepairTask,
     Reproduced,
     SplitTask,
+    ThreadAnswers,
 )
 from devloop.records.design.model import (
     Conventions,
@@ -94,12 +102,14 @@ from devloop.records.tasks import (
     TriageTask,
 )
 from devloop.records.text import fenced, one_line, text_page, trimmed
+from devloop.records.transcript import Part
 from devloop.records.triage import Diagnosis, Remedy, Triage
 
 # fmt: off
 __all__ = [
     "AMOUNT_UNITS",
     "COUNT_FORMS",
+    "DOLLAR_FORMS",
     "DURATION_FORMS",
     "Abandon",
     "Action",
@@ -114,10 +124,13 @@ __all__ = [
     "Bug",
     "Build",
     "CallKey",
+    "CannotRepair",
     "Case",
     "ChangeRole",
     "ChangeTask",
     "Child",
+    "CiDiagnosis",
+    "CiTask",
     "Cleanup",
     "CloseBug",
     "CodeTask",
@@ -155,6 +168,7 @@ __all__ = [
     "Notice",
     "Observed",
     "Omitted",
+    "Part",
     "Pause",
     "Plan",
     "PlanRevision",
@@ -174,6 +188,7 @@ __all__ = [
     "Record",
     "Rejected",
     "Remedy",
+    "RepairTask",
     "Reply",
     "ReportBug",
     "Reproduced",
@@ -198,8 +213,10 @@ __all__ = [
     "Start",
     "Suggestion",
     "SuiteTask",
+    "ThreadAnswers",
     "Tool",
     "Toolchain",
+    "Transcript",
     "Tree",
     "Triage",
     "TriagePolicy",
@@ -210,10 +227,12 @@ __all__ = [
     "Workspace",
     "digest",
     "fenced",
+    "format_dollars",
     "format_duration",
     "hookimpl",
     "one_line",
     "parse_count",
+    "parse_dollars",
     "parse_duration",
     "subtree",
     "text_page",
@@ -406,6 +425,19 @@ class Journal(Protocol):
         """
 
 
+class Transcript(Protocol):
+    """Keeps a call's requests and replies for people to read."""
+
+    async def sent(self, model: str, parts: Sequence[Part], estimate: Usage) -> int:
+        """Notes a whole request before it goes out, and returns its number.
+
+        `estimate` is counted if DevLoop is killed before the reply.
+        """
+
+    async def received(self, number: int, parts: Sequence[Part], usage: Usage | None, failure: str | None) -> None:
+        """Notes a request's outcome. With `usage`, pass that same object to the meter or the journal next."""
+
+
 async def _tell_nobody(cause: str | None) -> None:
     pass
 
@@ -422,6 +454,7 @@ class SessionSpec:
     silence_limit_s: float = 300  # a request is sent again once the provider has sent nothing for this long
     # Shows people why the model is being waited for, until it is called with None.
     report_outage: Callable[[str | None], Awaitable[None]] = _tell_nobody
+    transcript: Transcript | None = None
 
 
 class Session(Protocol):

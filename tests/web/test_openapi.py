@@ -3,12 +3,16 @@
 import asyncio
 import re
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
+from devloop.api import Usage
+from devloop.records.transcript import Sent
 from devloop.store import files, layout
 from devloop.web.errors import STATUSES
+from tests.agents.support import CALL
 from tests.support import shell
 from tests.support.words import UNIT
 from tests.web.support import PROJECTS, REQUIREMENT
@@ -42,11 +46,16 @@ async def test_the_fixed_routes_are_described_and_the_manual_names_every_route_e
 async def test_schemathesis_finds_no_server_error_and_no_answer_that_differs_from_it(api, past, script, tmp_path):
     script["pm"] = script["pm/init"] = script["pm/incremental"] = lambda _: asyncio.Event().wait()
     files.replace(past.root / layout.screenshot(run := "run-int-20260513-0001", "1.png"), b"\x89PNG")
+    call = "call-" + "0" * 12
+    asked = Sent(
+        number=1, at=datetime.now(UTC), after_event=1, call=CALL, model="m", parts=[], new_parts=[], estimate=Usage()
+    )
+    files.append(past.root / layout.transcript(call), asked.to_line())
     # A made-up id would only ever get a 404. For the streams, which never end, that is what we want.
     (tmp_path / "schemathesis.toml").write_text(f"""
         [[operations]]
         exclude-path-regex = "stream$"
-        parameters = {{ pid = "{past.id}", unit_id = "{UNIT}", run_id = "{run}", name = "1.png" }}
+        parameters = {{ pid = "{past.id}", unit_id = "{UNIT}", run_id = "{run}", name = "1.png", call_id = "{call}" }}
     """)
 
     ended = await shell.run(

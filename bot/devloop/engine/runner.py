@@ -6,6 +6,7 @@ import structlog
 
 from devloop.concurrency import current_project, stop_all
 from devloop.engine.admission import Admission, wait_in_queue
+from devloop.engine.change.follow_up.table import FOLLOW_UP_PHASES
 from devloop.engine.change.phases.table import runner_of
 from devloop.engine.disk_space import Reserve, ensure_disk_space
 from devloop.engine.inbox.reader import actions_in, handle_message, interrupts_work
@@ -23,7 +24,7 @@ from devloop.store.step import Step
 
 log = structlog.get_logger()
 
-_ROUNDS: set[Phase] = {"design", "build", "integrate"}  # people's commits are looked for before each
+_ROUNDS: set[Phase] = {"design", "build", "follow_up", "integrate"}  # people's commits are looked for before each
 _CLOSING: set[Phase] = {"tag_final", "settle", "ship"}  # neither a nearly full disk nor an edited folder holds these up
 
 
@@ -139,7 +140,7 @@ class Runner:
                 step.emit(events.DirtyTree(files=edited[:100], options=list(DIRTY_TREE_CHOICES)))
                 block(step, stops.dirty_tree(edited))
         elif next_phase(self.ctx.state) == phase:
-            run = runner_of(phase, self.ctx.state.project)
+            run = FOLLOW_UP_PHASES.get(phase) or runner_of(phase, self.ctx.state.project)
             try:
                 await run(self.ctx)
             except AgentTimeout:  # a role that has no unit to count it against gets one more try

@@ -205,6 +205,12 @@ class ObjectStore:
                 return newer
         return await self._commit_tree(await self._merged_tree(ours, theirs), [ours, theirs], message, author, when)
 
+    async def commit_merge(
+        self, resolved: str, parents: Sequence[str], message: str, author: str, when: datetime
+    ) -> str:
+        """Commits the files of `resolved` as the merge of its parents."""
+        return await self._commit_tree(f"{resolved}^{{tree}}", parents, message, author, when)
+
     async def rebase(self, patch: Patch, old: str, new: str) -> Patch:
         """Turns a patch to `old` into one to `new`, three-way, however the two are related. Raises Conflict."""
         ours = await self.commit(old, patch, "The patch", "devloop")
@@ -219,6 +225,15 @@ class ObjectStore:
         async with self._writing("keep") as git:
             await finish_in_thread(self._remove, [f"{_KEPT}**/*.lock"])
             await git.run("update-ref", _KEPT + ref, f"{commit}^{{commit}}")
+
+    async def forget(self, project_id: str) -> None:
+        """Drops all the names that a project kept. Their objects stay, since other projects may hold them too."""
+        if not self.path.exists():
+            return
+        async with self._writing("keep") as git:
+            await finish_in_thread(self._remove, [f"{_KEPT}**/*.lock", "packed-refs.lock"])
+            for ref in (await git.text("for-each-ref", "--format=%(refname)", f"{_KEPT}{project_id}/")).split():
+                await git.run("update-ref", "-d", ref)
 
     async def kept(self, ref: str) -> str | None:
         await self._create()

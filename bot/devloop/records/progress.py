@@ -1,10 +1,12 @@
 """Defines the engine's bookkeeping, stored as `progress.json`: what is still to do, and what it has counted."""
 
+from datetime import date
 from typing import Literal
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, Field, NonNegativeInt
 
 from devloop.records.base import Maybe, Record
+from devloop.records.change.pull import PullState
 from devloop.records.design.model import DesignPatch
 from devloop.records.integration.cases import Case
 from devloop.records.messages import Notice
@@ -42,10 +44,19 @@ class Stop(Record):
     notice: Notice
 
 
+class DaySpend(Record):
+    day: date  # in UTC
+    tokens: NonNegativeInt
+
+    def on(self, day: date) -> int:
+        return self.tokens if day == self.day else 0
+
+
 class Cursors(Record):
     """Says how far the project has come in its logs, calls, runs and tags."""
 
     messages_read: int = 0
+    last_spend: Maybe[DaySpend] = None  # on the last day with a request
     last_event_id: int = 0
     last_notice_id: int = 0
     calls: dict[str, int] = Field(default_factory=dict)  # ended calls, by agent key and mode
@@ -82,6 +93,7 @@ class Backlog(Record):
     commits: list[Commit] = Field(default_factory=list)  # written to the tree, not yet to git
     unshipped: list[str] = Field(default_factory=list)  # what each design revision since the last tag changed
     to_ship: Maybe[str] = None  # the integration run that passed
+    pull: PullState = Field(default=PullState(), exclude_if=lambda pull: pull == PullState())
 
 
 class Waiting(Record):

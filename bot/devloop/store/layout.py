@@ -15,6 +15,7 @@ STREAM = "stream.log"
 STREAM_MARKS = "history/stream-marks.json"
 ARCHIVED = ".archived"
 AGENTS = "agent-state"
+SNAPSHOTS = f"{AGENTS}/snapshots"
 OBJECTS = "objects"  # holds the object store of a project that has no linked repository
 PRODUCT = "product"  # of such a project, a clone of the last shipped version
 
@@ -92,7 +93,11 @@ def call_journal(key: str) -> str:
 
 
 def call_snapshot(call_id: str, side: str) -> str:
-    return f"{AGENTS}/snapshots/{call_id}-{side}.json"
+    return f"{SNAPSHOTS}/{call_id}-{side}.json"
+
+
+def transcript(call_id: str) -> str:
+    return f"{SNAPSHOTS}/{call_id}-transcript.ndjson"
 
 
 def prd_archive(rev: int) -> str:

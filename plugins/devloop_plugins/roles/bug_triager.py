@@ -1,6 +1,6 @@
 """The Bug-triager finds why a run failed."""
 
-from devloop.api import Context, Design, Diagnosis, RoleName, TriageTask, UnitDesign
+from devloop.api import CiDiagnosis, CiTask, Context, Design, Diagnosis, RoleName, TriageTask, UnitDesign
 
 
 class BugTriager:
@@ -13,6 +13,11 @@ class BugTriager:
         await context.plan("Trace the failure to its cause")
         prompt = context.prompt(f"bug-triager/{task.mode}", task=task, units=units, cases=cases)
         return await context.ask(context.prompt("bug-triager/system"), prompt, [Diagnosis])
+
+    async def run_change(self, task: CiTask, context: Context) -> CiDiagnosis:
+        await context.plan("Find out why CI failed")
+        system = context.prompt("change/bug-triager/ci-system")
+        return await context.ask(system, context.prompt("change/bug-triager/ci", task=task), [CiDiagnosis])
 
 
 def _units_concerned(task: TriageTask, design: Design) -> list[UnitDesign]:

@@ -1,7 +1,8 @@
 """The Coder makes one attempt at one unit."""
 
-from devloop.api import Blame, CodeTask, Context, Dispute, Done, Record, RoleName
+from devloop.api import Blame, CodeTask, Context, Dispute, Done, Record, RepairTask, RoleName
 from devloop_plugins.roles.prd_tool import prd_tools
+from devloop_plugins.roles.repair import repair
 
 _STEPS = {
     "implement": "Write the code",
@@ -20,3 +21,6 @@ class Coder:
         await context.plan(_STEPS[task.mode])
         prompt = context.prompt(f"coder/{task.mode}", task=task)
         return await context.ask(context.prompt("coder/system"), prompt, answers, prd_tools(task, context))
+
+    async def run_change(self, task: RepairTask, context: Context) -> Record:
+        return await repair(task, context)

@@ -1,7 +1,19 @@
 """The Tester writes a unit's tests, and never sees its Coder's patch."""
 
-from devloop.api import Context, Coverage, Done, NotReproduced, Record, Reproduced, RoleName, Ruling, SuiteTask
+from devloop.api import (
+    Context,
+    Coverage,
+    Done,
+    NotReproduced,
+    Record,
+    RepairTask,
+    Reproduced,
+    RoleName,
+    Ruling,
+    SuiteTask,
+)
 from devloop_plugins.roles.prd_tool import prd_tools
+from devloop_plugins.roles.repair import repair
 
 _STEPS = {
     "write": "Write the tests",
@@ -21,6 +33,9 @@ class Tester:
         await context.plan(_STEPS[task.mode])
         prompt = context.prompt(f"tester/{task.mode}", task=task)
         return await context.ask(context.prompt("tester/system"), prompt, _answers(task), prd_tools(task, context))
+
+    async def run_change(self, task: RepairTask, context: Context) -> Record:
+        return await repair(task, context)
 
 
 def _answers(task: SuiteTask) -> list[type[Record]]:

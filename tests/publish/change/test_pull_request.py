@@ -25,9 +25,9 @@ async def propose(github, repo):
     async with aiohttp.ClientSession() as session:
         pulls = PullRequests(Client(Transport(session, settings.api_url), settings, Pace.quick(), github.clock), link)
 
-        async def propose(tag, *, draft=False):
-            proposal = Proposal(tag, f"Title {tag}", lambda is_draft: f"Text {tag}, {is_draft=}", draft)
-            pushed = known[-1].but(pull_request=await pulls.refreshed(known[-1].pull_request))
+        async def propose(tag, *, draft=False, red=False):
+            proposal = Proposal(tag, f"Title {tag}", lambda is_draft: f"Text {tag}, {is_draft=}", draft, red)
+            pushed = known[-1].but(pull_request=await pulls.refreshed(known[-1].pull_request, is_red=red))
             known.append(pushed.but(pull_request=await pulls.propose(proposal, "fix", pushed)))
             return [(pull.title, pull.body.rpartition("\n")[2], pull.draft) for pull in repo.pulls]
 
@@ -41,6 +41,16 @@ async def test_it_is_a_draft_while_unproven_or_its_text_knows_that_it_is_none(re
     for tag, draft in (("1", True), ("2", False), ("3", True)):
         is_draft = draft and takes_drafts
         assert await propose(tag, draft=draft) == [(f"Title {tag}", f"Text {tag}, {is_draft=}", is_draft)]
+
+
+@pytest.mark.parametrize("is_theirs", [False, True])
+async def test_it_is_a_draft_while_ci_is_red_and_stays_one_if_a_person_made_it_so(repo, propose, is_theirs):
+    await propose("1")
+    repo.pulls[0].draft = is_theirs
+
+    drafts = [(await propose("1", red=red))[0][2] for red in (False, True, False)]
+
+    assert drafts == [is_theirs, True, is_theirs]
 
 
 async def test_a_persons_title_text_and_draft_stay(github, repo, propose):

@@ -48,7 +48,7 @@ class Product:
 
     @property
     def prover(self) -> Prover:
-        return Prover(self.objects, self._run, self.ctx.services.environments.cache_dir)
+        return Prover(self.objects, self.run, self.ctx.services.environments.cache_dir)
 
     async def baseline(self, commit: str) -> Baseline:
         """Returns the run of the recipe on a commit, or on the base if people's commits have left it with none."""
@@ -98,7 +98,7 @@ class Product:
                 return next((grow(base.recipe, each, added) for each in found if each.source == "rules"), None)
         return None
 
-    async def _run(self, job: CheckJob) -> CheckResult:
+    async def run(self, job: CheckJob) -> CheckResult:
         if self.grown:
             job = self.grown.on(job, (await self.objects.files(job.commit)).paths)
         return await with_disk_space(self.ctx.store.folder.root, self.ctx.services.environments.run(self.objects, job))

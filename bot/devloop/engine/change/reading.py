@@ -226,7 +226,7 @@ def reading_tools(objects: ObjectStore, commit: str) -> list[Tool]:
 
 
 async def text_of(files: Files, path: str) -> str:
-    """Returns a file's text, or none if it is missing, binary or too large."""
+    """Returns a file's text, which is empty if it is missing, binary or too large."""
     with suppress(Rejected):  # it is too large
         content = await files.read(path) or b""
         return "" if b"\0" in content else content.decode(errors="replace")

@@ -5,6 +5,7 @@ from typing import Any
 
 from devloop.engine.inbox.resume import resume
 from devloop.engine.rules import bugs, stops
+from devloop.engine.rules.pull_request import set_pull
 from devloop.engine.rules.transitions import (
     block,
     change_unit,
@@ -30,9 +31,11 @@ from devloop.records.actions import (
     SignOff,
     Start,
 )
+from devloop.records.amounts import format_dollars
 from devloop.records.errors import IllegalTransition, UsageError
 from devloop.records.messages import Message, Notice, Suggestion
 from devloop.records.prd.model import Feedback
+from devloop.records.project import BudgetName
 from devloop.records.snapshot import Snapshot
 from devloop.store.step import Step
 
@@ -73,11 +76,13 @@ def close(step: Step, message: Message) -> None:
 
 def reopen(step: Step, message: Message) -> None:
     step.set_progress(closed=False)
+    set_pull(step, merged=None)
     if step.state.project.withdrawn:
         return
     resume_listening(step)
-    stop, has_commits = step.state.stop, step.state.project.status == "shipped" and step.state.progress.incoming
-    if has_commits or (message.addressed and stop and stop.topic == "closed"):
+    stop, progress = step.state.stop, step.state.progress
+    has_work = step.state.project.status == "shipped" and (progress.incoming or progress.pull.has_work)
+    if has_work or (message.addressed and stop and stop.topic == "closed"):
         unblock(step)
 
 
@@ -155,7 +160,7 @@ def _approve(step: Step, _: Approve, message: Message) -> None:
 
 def _set_budget(step: Step, action: SetBudget, message: Message) -> None:
     if action.at_least and (present := getattr(step.state.project, action.name)) >= action.value:
-        reply(step, message, f"{action.name} stays at {present:,}, which is enough.", *_resume_hint(step))
+        reply(step, message, f"{_budget_is(action.name, 'stays at', present)}, which is enough.", *_resume_hint(step))
         return
     if stop := step.state.stop:  # a stored stop may suggest an exact figure, which could now lower the budget
         safe = [each for each in stop.suggestions if not each.type.startswith("/budget") or " at least " in each.type]
@@ -164,7 +169,16 @@ def _set_budget(step: Step, action: SetBudget, message: Message) -> None:
     step.set(units=step.state.units.but(l2_budget=step.state.project.l2_budget))
     for unit in step.state.units.units:
         change_unit(step, unit.id, retry_budget=step.state.project.retry_budget)
-    reply(step, message, f"{action.name} is now {action.value:,}.", *_resume_hint(step))
+    said = f"{_budget_is(action.name, 'is now', getattr(step.state.project, action.name))}."
+    if action.name == "cost_budget_usd" and step.state.project.total_usage.unpriced_requests:
+        said += " It can't count requests to a model whose price is unknown. The operator sets DEVLOOP_MODEL_PRICES."
+    reply(step, message, said, *_resume_hint(step))
+
+
+def _budget_is(name: BudgetName, verb: str, value: float) -> str:
+    if name == "cost_budget_usd":
+        return f"The cost budget {verb} {format_dollars(value)}"
+    return f"{name} {verb} {value:,}"
 
 
 def _report_bug(step: Step, action: ReportBug, message: Message) -> None:

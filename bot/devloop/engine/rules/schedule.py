@@ -10,6 +10,7 @@ from devloop.records.units import Unit
 Phase = Literal[
     "ship",
     "prepare",
+    "answer_threads",
     "specify",
     "design",
     "scaffold",
@@ -18,6 +19,7 @@ Phase = Literal[
     "build",
     "report_stuck",
     "reproduce",
+    "follow_up",
     "settle",
     "integrate",
     "tag_final",
@@ -36,6 +38,8 @@ def next_phase(state: Snapshot) -> Phase | None:
         return "ship"
     if (project.repository and state.change.fetch_due) or progress.incoming:
         return "prepare"
+    if progress.feedback and progress.feedback[0].id in progress.pull.reviews:
+        return "answer_threads"
     if state.prd is None or progress.feedback:
         return "specify"
     if not state.is_designed or progress.changes or progress.redesign:
@@ -47,6 +51,7 @@ def next_phase(state: Snapshot) -> Phase | None:
         "build": ready_units(state),
         "report_stuck": blocked_units(state),
         "reproduce": progress.reports,
+        "follow_up": progress.pull.has_work,
         "settle": release_tag(state) in progress.tags,
     }
     return next((phase for phase, reason in due.items() if reason), "integrate")

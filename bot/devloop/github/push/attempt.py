@@ -13,15 +13,17 @@ from devloop.github.api.payloads import Repo
 from devloop.github.push.pull_requests import Proposal, PullRequests
 from devloop.github.push.source import current_repo, upstream_of, with_new_token
 from devloop.github.settings import Pace
-from devloop.github.state import thread_index
+from devloop.github.state import message_ids, thread_index
 from devloop.github.state.evidence import Evidence
 from devloop.github.state.mirror_state import MirrorState
 from devloop.github.state.pushed import Pushed, Refusal
 from devloop.github.text import change, release_notes
 from devloop.projects import Projects
 from devloop.publish.change.branch import Branch
+from devloop.publish.change.history import concern
 from devloop.publish.change.pushing import publish_change
 from devloop.publish.errors import Stopped
+from devloop.records.messages import Message
 from devloop.records.project import Project
 
 _FOOTER = "To have something changed, comment or review here, or push to this branch. This text is then rewritten."
@@ -48,16 +50,20 @@ class Attempt:
             repo = await current_repo(self._client, target)
             await self._note_address(repo)
             with suppress(Refused):  # git shows most merges too
-                self.pushed = self.pushed.but(pull_request=await self._pulls.refreshed(self.pushed.pull_request))
+                pull = await self._pulls.refreshed(self.pushed.pull_request, is_red=self._is_red)
+                self.pushed = self.pushed.but(pull_request=pull)
+            await self._tell_of_merge()
 
-            async def push() -> None:
+            async def push() -> str | None:
                 upstream = await upstream_of(self._client, self._pace, self._link, repo, self.pushed.pull_request)
-                await publish_change(self._projects, self._project.id, upstream, insist=resumed, looked=looked)
+                return await publish_change(self._projects, self._project.id, upstream, insist=resumed, looked=looked)
 
-            await with_new_token(self._client, target, push)
+            base_tip = await with_new_token(self._client, target, push)
             branch = await asyncio.to_thread(Branch.load, self._folder.root)
             if branch.proposed and self._projects.project(self._project.id).status != "abandoned":
                 await self._propose(await self._proposal(branch.proposed), branch.name, repo)
+            if base_tip:
+                await self._tell_of_base(branch, base_tip)
             self.pushed = self.pushed.but(refusal=None)
         except Stopped as stop:
             # A new token has the permissions that were granted since.
@@ -66,12 +72,34 @@ class Attempt:
             held = [tag for tag in self._projects.snapshot(self._project.id).progress.tags if tag not in arrived]
             self.pushed = self.pushed.but(refusal=Refusal(cause=stop.cause, detail=str(stop), tags=held))
 
+    @property
+    def _is_red(self) -> bool:
+        return self._projects.snapshot(self._project.id).progress.pull.is_red
+
     async def _note_address(self, repo: Repo) -> None:
         """Stores the address before the push, since the mirror links to a version as soon as it has arrived."""
         pushed = self.pushed.but(page_url=repo.html_url, clone_url=repo.clone_url, base=repo.default_branch)
         if pushed != self.pushed:
             await finish_in_thread(pushed.save, self._folder.root)
             self.pushed = pushed
+
+    async def _tell_of_merge(self) -> None:
+        if (pull := self.pushed.pull_request) and pull.merged:
+            branch = await asyncio.to_thread(Branch.load, self._folder.root)
+            await self._projects.send(self._project.id, pull.news_of_merge(branch, self._projects.now()))
+
+    async def _tell_of_base(self, branch: Branch, tip: str) -> None:
+        """Asks git how the base's tip bears on the open pull request, since GitHub's `mergeable` comes late."""
+        change, pull = self._projects.snapshot(self._project.id).change, self.pushed.pull_request
+        if not (change.base and change.shipped and pull) or pull.closed or tip == change.base.commit:
+            return
+        if not branch.arrived == change.shipped == change.head:
+            return
+        if what := await concern(self._projects.object_store(self._project), change.base, change.shipped, tip):
+            message_id = message_ids.of("base", f"{change.shipped}-{what}", (self._link.target.repo_id, pull.number))
+            text, now = "The base has changed files that the pull request changes.", self._projects.now()
+            message = Message(id=message_id, kind="base", author="GitHub", text=text, at=now, commit=tip)
+            await self._projects.send(self._project.id, message)
 
     async def _proposal(self, tag: str) -> Proposal:
         snapshot, link = self._projects.snapshot(self._project.id), self._link
@@ -83,7 +111,7 @@ class Attempt:
         if snapshot.project.is_new:
             evidence = await Evidence.read(self._folder.root, mirror.shipments[tag])
             body = release_notes.proposal(evidence, mirror, issue)
-            return Proposal(tag, release_notes.title(evidence), lambda _: body)
+            return Proposal(tag, release_notes.title(evidence), lambda _: body, red=self._is_red)
 
         def text(is_draft: bool) -> str:
             warning = change.draft_warning(shipped, is_draft=is_draft)
@@ -91,7 +119,7 @@ class Attempt:
                 shipped, snapshot.project.total_usage, fixes=issue, warning=warning, footer=_FOOTER
             )
 
-        return Proposal(tag, change.title(shipped), text, draft=not shipped.is_proven)
+        return Proposal(tag, change.title(shipped), text, unproven=not shipped.is_proven, red=self._is_red)
 
     async def _propose(self, proposal: Proposal, branch: str, repo: Repo) -> None:
         try:

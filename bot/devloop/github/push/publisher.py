@@ -34,7 +34,8 @@ class Publisher:
         self._pace = pace
         self._on_change = on_change
         self._remote_checks = Lookout(wake, pace.look_s)
-        self._tried: dict[str, list[str]] = {}  # tags. In memory, so a restart tries once more what has not arrived
+        # The tags, and whether CI was red. In memory, so a restart tries once more what has not arrived.
+        self._tried: dict[str, tuple[list[str], bool]] = {}
         self._resumed: set[str] = set()
 
     def close(self) -> None:
@@ -73,16 +74,19 @@ class Publisher:
             raise
         finally:
             self._on_change(project_id)
-        self._tried[project_id] = tags
+        self._tried[project_id] = tags, snapshot.progress.pull.is_red
         if not self._remote_checks.is_asked(project_id):
             (root / _LOOK_OWED).unlink(missing_ok=True)
 
     def _is_settled(self, snapshot: Snapshot, pushed: Pushed, branch: Branch) -> bool:
-        tags = snapshot.progress.tags
-        was_tried = self._tried.get(snapshot.project.id) == tags
+        tags, is_red = snapshot.progress.tags, snapshot.progress.pull.is_red
+        tried = self._tried.get(snapshot.project.id)
         if pushed.refusal:
-            return was_tried
-        return not pushed.delay and (was_tried or pushed.arrived(snapshot.project, branch) == tags)
+            return tried is not None and tried[0] == tags
+        pull = pushed.pull_request
+        is_shown = pull is None or pull.closed or pull.red == is_red
+        has_arrived = pushed.arrived(snapshot.project, branch) == tags
+        return not pushed.delay and (tried == (tags, is_red) or (has_arrived and is_shown))
 
     async def _attempt(self, project: Project, before: Pushed, resumed: bool) -> None:
         link = await asyncio.to_thread(Link.current, project)

@@ -1,9 +1,12 @@
 """Records how a project's pushes to GitHub went, and its pull request there."""
 
+from datetime import datetime
+
 from devloop.publish.change.branch import Branch
 from devloop.publish.errors import Cause
 from devloop.publish.stored import Stored
 from devloop.records.base import Maybe, Record
+from devloop.records.messages import Message
 from devloop.records.project import Project
 
 
@@ -23,7 +26,14 @@ class PullRequest(Record):
     tag: str = ""  # the version that it describes
     title: str = ""  # that DevLoop last gave it
     unproven: bool = False  # that version is, so DevLoop asked for a draft
+    red: bool = False  # the repository's CI is, so DevLoop did likewise
+    peoples_draft: bool = False  # they made it one, so CI that passes leaves it one
     text: str = ""  # the digest of that description; empty if it is a person's own
+
+    def news_of_merge(self, branch: Branch, now: datetime) -> Message:
+        """Returns the message that tells a project that this was merged."""
+        text, commit = "The pull request was merged.", branch.commits.get(self.tag)
+        return Message(id=f"merged-{self.number}", kind="merged", author="GitHub", text=text, at=now, commit=commit)
 
 
 class Pushed(Stored):

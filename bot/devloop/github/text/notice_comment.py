@@ -14,8 +14,12 @@ _MOST_SUGGESTIONS = 30
 
 
 def notice_comment(notice: Notice, mirror: MirrorState) -> str | None:
-    """Word a notice, or return None while its tag has not arrived, or if a later version went in its place."""
+    """Word a notice, or return None while its tag has not arrived, or if replies or a later version tell of it."""
     project_id = mirror.snapshot.project.id
+    if notice.topic == "routine" or (notice.tag and not mirror.arrived(notice.tag)):
+        return None
+    if (notice.kind, notice.topic) == ("reply", "pull_request"):  # a few sentences, as a colleague would write them
+        return markdown.paragraph(trimmed(notice.headline, _ALLOWANCES[2]))
     if (tag := notice.tag) is None:
         return render(_as_seen_from_github(notice, mirror), project_id)
     was_replaced = (
@@ -31,11 +35,13 @@ def notice_comment(notice: Notice, mirror: MirrorState) -> str | None:
 def pull_request(mirror: MirrorState) -> str:
     if not (pull := mirror.pushed.pull_request):
         return ""
-    link = f"[pull request {pull.number}]({pull.url})"
+    link, subject = (f"[{words} {pull.number}]({pull.url})" for words in ("pull request", "Pull request"))
     if pull.merged:
-        return f"The last {link} was merged."
+        return f"{subject} was merged."
     if pull.closed:
-        return f"The last {link} was closed without a merge. Reopen it to take this version."
+        return f"{subject} was closed without a merge. Reopen it to take this version."
+    if pull.red:
+        return f"CI has failed on {link}, which is a draft until it passes."
     if pull.unproven:
         return f"**Review {link}** with care: it says what is not proven."
     return f"**Review and merge {link}** to take it into the repository."

@@ -5,6 +5,8 @@ from typing import Literal
 
 from devloop.git import GitError
 from devloop.product.objects import Conflict, ObjectStore
+from devloop.records.base import digest
+from devloop.records.change.model import ChangeBase
 
 Relation = Literal["holds", "lacks", "differs", "unrelated"]
 
@@ -36,3 +38,13 @@ async def _fork_point(store: ObjectStore, one: str, other: str) -> str | None:
         if error.exit_code != 1:
             raise
     return None
+
+
+async def concern(store: ObjectStore, base: ChangeBase, commit: str, tip: str) -> str | None:
+    """Returns the tip if it conflicts, or else a digest of its edits to the same code, which may be the same fix."""
+    if (found := await relation(store, tip, commit)) != "lacks":
+        return tip if found == "differs" else None
+    ours, theirs = await store.diff(base.commit, commit), await store.diff(base.commit, tip)
+    code = (path for path in ours.paths if not (base.recipe.is_test(path) or path.endswith((".md", ".rst", ".txt"))))
+    blobs = [theirs.written[path].blob for path in code if path in theirs.written]
+    return digest(*blobs).removeprefix("sha256:") if blobs else None

@@ -31,17 +31,17 @@ async def publish_change(
     *,
     insist: bool = False,
     looked: Callable[[], None] = lambda: None,
-) -> None:
-    """Publishes a project. Make one call at a time for a project.
+) -> str | None:
+    """Publishes a project, and returns the base branch's tip if it looked. Make one call at a time for a project.
 
     Raises Delayed or Stopped; either way `Branch` says what has arrived.
     `insist` is a person's word to go on with a branch that commits were taken off.
     """
 
-    async def attempt() -> None:
+    async def attempt() -> str | None:
         snapshot = await asyncio.to_thread(projects.snapshot, project_id)
         branch = await asyncio.to_thread(Branch.load, projects.folder(project_id).root)
-        await _Push(projects, snapshot, upstream, branch).run(insist, looked)
+        return await _Push(projects, snapshot, upstream, branch).run(insist, looked)
 
     for _ in range(_RACES):
         with suppress(Overtaken):
@@ -59,7 +59,7 @@ class _Push:
         self._branch = branch
         self._new_versions = [tag for tag in snapshot.progress.tags if tag not in branch.versions]
 
-    async def run(self, insist: bool, looked: Callable[[], None]) -> None:
+    async def run(self, insist: bool, looked: Callable[[], None]) -> str | None:
         if (commit := self._change.shipped) is None:
             await self._note(versions=self._progress.tags)
         elif self._new_versions or not self._project.ended:
@@ -69,12 +69,14 @@ class _Push:
                 if await self._is_misplaced(look, commit):
                     await self._stop_if_ended()
                     await self._tell_engine(look.base, "someone", f"The repository has no place for {commit[:7]}")
-                    return
+                    return None
                 theirs = await tip_to_follow(self._store, look, self._snapshot)
                 if not self._project.ended:
                     await self._take_in(look, theirs, insist)
                 looked()
                 await self._send(look, theirs, commit)
+            return look.base
+        return None
 
     async def _look(self, commit: str) -> Look:
         try:

@@ -54,6 +54,11 @@ async def judge(product: Product, design: ChangeUnit) -> None:
                 _give_up_on_tester(step, unit_id, job)
 
 
+def commit_message(words: str) -> str:
+    """Returns a model's words as a commit's message, with no secret, mention or reference."""
+    return inert(trimmed(redact_text(words), _MESSAGE_CHARACTERS))
+
+
 async def judge_again(product: Product, unit_id: str) -> None:
     """Runs a passed unit's tests, which a change to what it depends on may have outdated. No model is called."""
     async with product.ctx.landing:
@@ -126,7 +131,7 @@ async def _land(product: Product, design: ChangeUnit, judged: Judgement, run: Un
     """Commits the tree that was judged. Work that needed no change leaves the head as it is."""
     ctx, work, unit_id = product.ctx, judged.work, design.id
     words = work.message.strip() or design.summary.partition("\n")[0]
-    commit = ProductCommit(commit=work.origin, message=inert(trimmed(redact_text(words), _MESSAGE_CHARACTERS)))
+    commit = ProductCommit(commit=work.origin, message=commit_message(words))
     if (patch := await product.objects.diff(work.origin, judged.commit)).paths:
         made = await product.objects.commit(
             work.origin, patch, commit.message, product.change.author, when=ctx.store.clock()

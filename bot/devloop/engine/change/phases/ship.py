@@ -8,6 +8,7 @@ from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import shipped_change
 from devloop.engine.change.shipments import as_new_software, passing_tests
 from devloop.engine.rules import bugs
+from devloop.engine.rules.pull_request import give_owed_replies
 from devloop.engine.rules.revisions import DesignRevision, committed_files, write_design
 from devloop.engine.rules.schedule import closing_tag, release_tag
 from devloop.engine.rules.transitions import move_project, unblock
@@ -123,7 +124,8 @@ def _note_shipment(step: Step, shipment: Shipment, commit: str) -> None:
         step.set_change(commits=[], edits=[])
     step.set_progress(repairs=Repairs(), to_ship=None, unshipped=[])
     step.emit(events.ProjectShipped(final_rev=int(step.state.units.prd_rev), tag=tag, sha=sha))
-    step.notify(notice)
+    assert shipment.change
+    step.notify(give_owed_replies(step, shipment.change, notice))
     _mark_shipped(step)
 
 
@@ -132,7 +134,7 @@ def _mark_shipped(step: Step) -> None:
     move_project(step, "running")
     move_project(step, "shipped")
     progress = step.state.progress
-    if progress.feedback or progress.reports or progress.incoming:
+    if progress.feedback or progress.reports or progress.incoming or (progress.pull.has_work and step.state.listening):
         unblock(step)
 
 
