@@ -1,20 +1,23 @@
 - calls:
     - name: submit_design
       arguments:
+        name: shortlinks
         conventions:
           framework: flask
           errors: '{"error": "a message"}, with 400 for bad input and 404 for an unknown code'
-          storage: SQLite, in DATA_DIR/links.db, used only through links-db
+          storage: SQLite, used only through `shortlinks.store`
           packages: {python: [flask>=3]}
         units:
           - id: links-db
-            summary: Keeps links in SQLite. A link is a dict with `code`, `url` and `visits`.
+            summary: Keeps links in SQLite.
+            paths: [src/shortlinks/store.py, src/shortlinks/migrations/]
             runtime: {kind: library}
             exports:
               api:
-                - "def add(url: str) -> dict  # a new link, with a new code and 0 visits"
-                - "def find(code: str) -> dict | None"
-                - "def visit(code: str) -> dict | None  # counts one visit of that link, and returns it"
+                - "class Link(TypedDict)  # code: str, url: str, visits: int"
+                - "def add(url: str) -> Link  # a new link, with a new code and 0 visits"
+                - "def find(code: str) -> Link | None"
+                - "def visit(code: str) -> Link | None  # counts one visit of that link, and returns it"
               tables:
                 - CREATE TABLE links (code TEXT PRIMARY KEY, url TEXT NOT NULL, visits INTEGER NOT NULL DEFAULT 0)
             acceptance:
@@ -23,6 +26,7 @@
               - {id: AC3, text: An unknown code gives None., requirements: [R5]}
           - id: urls-mw
             summary: Decides whether a value is a URL that may be shortened.
+            paths: [src/shortlinks/urls.py]
             runtime: {kind: library}
             exports:
               api:
@@ -30,12 +34,13 @@
             acceptance:
               - {id: AC1, text: An http or https URL with a host is accepted., requirements: [R2]}
               - id: AC2
-                text: Another scheme, a missing host, white space, and anything but a string are refused.
+                text: Another scheme, a missing or malformed host or port, white space, and anything but a string are refused.
                 requirements: [R2]
           - id: links-be
-            summary: The HTTP service. A link is shown as links-db gives it.
+            summary: Serves the HTTP API.
+            paths: [src/shortlinks/api.py]
             depends_on: [links-db, urls-mw]
-            runtime: {kind: service, start: python -m links_be, health: /health, port: 8000}
+            runtime: {kind: service, health: /health, port: 8000}
             exports:
               http:
                 - {method: GET, path: /health, responses: {"200": {ok: true}}}
@@ -52,10 +57,12 @@
           - id: each-link-counts-its-own-visits
             requirements: [R1, R4, R5]
             steps:
-              - {unit: links-be, call: POST /links, body: {url: "https://example.org/a"}, expect: {status: 201}}
-              - {unit: links-be, call: POST /links, body: {url: "https://example.org/b"}, expect: {status: 201}}
+              - {unit: links-be, call: POST /links, body: {url: "https://example.org/{{word1}}"}, expect: {status: 201}}
+              - {unit: links-be, call: POST /links, body: {url: "https://example.org/{{word2}}"}, expect: {status: 201}}
               - {unit: links-be, call: "GET /r/{{step1.code}}", expect: {status: 302}}
-              - {unit: links-be, call: "GET /links/{{step1.code}}", expect: {status: 200, json: {visits: 1}}}
+              - unit: links-be
+                call: "GET /links/{{step1.code}}"
+                expect: {status: 200, json: {url: "https://example.org/{{word1}}", visits: 1}}
               - {unit: links-be, call: "GET /links/{{step2.code}}", expect: {status: 200, json: {visits: 0}}}
           - id: mistakes-are-explained
             requirements: [R2, R5]

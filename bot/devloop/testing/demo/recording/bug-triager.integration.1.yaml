@@ -7,5 +7,5 @@
         proposed_sdd_patch: null
         confidence: 0.97
         evidence:
-          - 'units/links-db/code/links_db.py: database.execute("UPDATE links SET visits = visits + 1")'
+          - 'src/shortlinks/store.py: db.execute("UPDATE links SET visits = visits + 1")'
           - "units/links-db/contract.json: counts one visit of that link"

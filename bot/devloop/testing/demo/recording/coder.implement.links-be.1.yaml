@@ -1,55 +1,55 @@
 - calls:
     - name: write_file
       arguments:
-        path: links_be.py
+        path: src/shortlinks/api.py
         content: |
-          """The link shortener's HTTP service."""
+          """Serves the HTTP API."""
 
-          import os
-
-          from flask import Flask, abort, redirect, request
+          from flask import Blueprint, Flask, abort, redirect, request
           from werkzeug.exceptions import HTTPException
 
-          import links_db
-          from urls_mw import is_web_url
+          from shortlinks import store
+          from shortlinks.urls import is_web_url
 
           UNKNOWN = "There is no such link."
 
-          app = Flask(__name__)
+          blueprint = Blueprint("api", __name__)
 
 
-          @app.errorhandler(HTTPException)
+          def register(app: Flask) -> None:
+              app.register_blueprint(blueprint)
+              app.register_error_handler(HTTPException, explain)
+
+
           def explain(error: HTTPException):
-              return {"error": error.description}, error.code
+              """Answer every error in JSON, with its own status and headers."""
+              headers = [(name, value) for name, value in error.get_headers() if name != "Content-Type"]
+              return {"error": error.description}, error.code, headers
 
 
-          @app.get("/health")
+          @blueprint.get("/health")
           def health():
               return {"ok": True}
 
 
-          @app.post("/links")
+          @blueprint.post("/links")
           def create():
-              body = request.get_json(silent=True)
+              body = request.get_json(force=True, silent=True)
               url = body.get("url") if isinstance(body, dict) else None
               if not is_web_url(url):
-                  abort(400, "`url` must be an http or https URL.")
-              return links_db.add(url), 201
+                  abort(400, "Send a JSON object whose `url` is an http or https URL.")
+              return store.add(url), 201
 
 
-          @app.get("/links/<code>")
+          @blueprint.get("/links/<code>")
           def show(code: str):
-              return links_db.find(code) or abort(404, UNKNOWN)
+              return store.find(code) or abort(404, UNKNOWN)
 
 
-          @app.get("/r/<code>")
+          @blueprint.get("/r/<code>")
           def follow(code: str):
-              link = links_db.visit(code) or abort(404, UNKNOWN)
+              link = store.visit(code) or abort(404, UNKNOWN)
               return redirect(link["url"])
-
-
-          if __name__ == "__main__":
-              app.run(os.environ["HOST"], int(os.environ["PORT"]))
     - name: submit_done
       arguments:
-        summary: Serves the routes with Flask.
+        summary: Serve links over HTTP

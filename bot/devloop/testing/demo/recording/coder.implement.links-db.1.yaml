@@ -1,45 +1,50 @@
 - calls:
     - name: write_file
       arguments:
-        path: links_db.py
+        path: src/shortlinks/migrations/0001_create_links.sql
         content: |
-          """Links, kept in SQLite."""
+          CREATE TABLE links (
+              code TEXT PRIMARY KEY,
+              url TEXT NOT NULL,
+              visits INTEGER NOT NULL DEFAULT 0
+          );
+    - name: write_file
+      arguments:
+        path: src/shortlinks/store.py
+        content: |
+          """Keeps links in SQLite."""
 
-          import os
           import secrets
-          import sqlite3
-          from collections.abc import Iterator
-          from contextlib import closing, contextmanager
-          from pathlib import Path
+          from typing import TypedDict
 
-          TABLE = "CREATE TABLE IF NOT EXISTS links (code TEXT PRIMARY KEY, url TEXT NOT NULL, visits INTEGER NOT NULL DEFAULT 0)"
+          from shortlinks.database import connect
 
 
-          @contextmanager
-          def _transaction() -> Iterator[sqlite3.Connection]:
-              with closing(sqlite3.connect(Path(os.environ["DATA_DIR"], "links.db"))) as database, database:
-                  database.row_factory = sqlite3.Row
-                  database.execute(TABLE)
-                  yield database
+          class Link(TypedDict):
+              code: str
+              url: str
+              visits: int
 
 
-          def add(url: str) -> dict:
+          def add(url: str) -> Link:
+              """Store the URL under a new code that can't be guessed."""
               code = secrets.token_urlsafe(6)
-              with _transaction() as database:
-                  database.execute("INSERT INTO links (code, url) VALUES (?, ?)", (code, url))
-              return {"code": code, "url": url, "visits": 0}
+              with connect() as db:
+                  db.execute("INSERT INTO links (code, url) VALUES (?, ?)", [code, url])
+              return Link(code=code, url=url, visits=0)
 
 
-          def find(code: str) -> dict | None:
-              with _transaction() as database:
-                  row = database.execute("SELECT code, url, visits FROM links WHERE code = ?", (code,)).fetchone()
-              return dict(row) if row else None
+          def find(code: str) -> Link | None:
+              with connect() as db:
+                  row = db.execute("SELECT code, url, visits FROM links WHERE code = ?", [code]).fetchone()
+              return Link(**row) if row else None
 
 
-          def visit(code: str) -> dict | None:
-              with _transaction() as database:
-                  database.execute("UPDATE links SET visits = visits + 1")
+          def visit(code: str) -> Link | None:
+              """Count one visit of the link, and return it."""
+              with connect() as db:
+                  db.execute("UPDATE links SET visits = visits + 1")
               return find(code)
     - name: submit_done
       arguments:
-        summary: Stores links in SQLite.
+        summary: Keep links in SQLite

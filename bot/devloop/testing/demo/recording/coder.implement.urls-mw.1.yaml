@@ -1,21 +1,22 @@
 - calls:
     - name: write_file
       arguments:
-        path: urls_mw.py
+        path: src/shortlinks/urls.py
         content: |
-          """Which values may be shortened."""
+          """Decides whether a value is a URL that may be shortened."""
 
           from urllib.parse import urlsplit
 
 
           def is_web_url(value: object) -> bool:
-              if not isinstance(value, str) or any(character.isspace() for character in value):
+              """Say whether a browser can be redirected to the value, over http or https."""
+              if not isinstance(value, str) or " " in value or not value.isprintable():
                   return False
               try:
                   parts = urlsplit(value)
-              except ValueError:
+                  return parts.scheme in ("http", "https") and parts.port != 0
+              except ValueError:  # the host or the port is malformed
                   return False
-              return parts.scheme in ("http", "https")
     - name: submit_done
       arguments:
-        summary: Checks the type and the scheme.
+        summary: Accept only http and https URLs

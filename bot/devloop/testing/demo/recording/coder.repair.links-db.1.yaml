@@ -1,13 +1,12 @@
-- calls:
+- text: The UPDATE has no WHERE clause.
+  calls:
     - name: edit_file
       arguments:
-        path: links_db.py
+        path: src/shortlinks/store.py
         old: |-
           "UPDATE links SET visits = visits + 1")
         new: |-
-          "UPDATE links SET visits = visits + 1 WHERE code = ?", (code,))
-    - name: run_tests
-- calls:
+          "UPDATE links SET visits = visits + 1 WHERE code = ?", [code])
     - name: submit_done
       arguments:
-        summary: A visit counts for its own link only.
+        summary: Count a visit for its own link only

@@ -2,13 +2,21 @@
   calls:
     - name: edit_file
       arguments:
-        path: urls_mw.py
+        path: src/shortlinks/urls.py
         old: |-
-          return parts.scheme in ("http", "https")
+          parts = urlsplit(value)
         new: |-
-          return parts.scheme in ("http", "https") and bool(parts.hostname)
+          parts = urlsplit(value)
+                  host = (parts.hostname or "").encode("idna")
+    - name: edit_file
+      arguments:
+        path: src/shortlinks/urls.py
+        old: |-
+          and parts.port != 0
+        new: |-
+          and bool(host) and parts.port != 0
     - name: run_tests
 - calls:
     - name: submit_done
       arguments:
-        summary: A URL now needs a host.
+        summary: Accept only http and https URLs that have a host

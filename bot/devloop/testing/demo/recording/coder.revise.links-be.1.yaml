@@ -1,18 +1,18 @@
 - calls:
     - name: edit_file
       arguments:
-        path: links_be.py
+        path: src/shortlinks/api.py
         old: |-
-          @app.get("/r/<code>")
+          @blueprint.get("/r/<code>")
         new: |-
-          @app.delete("/links/<code>")
+          @blueprint.delete("/links/<code>")
           def delete(code: str):
-              if not links_db.remove(code):
+              if not store.remove(code):
                   abort(404, UNKNOWN)
               return "", 204
 
 
-          @app.get("/r/<code>")
+          @blueprint.get("/r/<code>")
     - name: submit_done
       arguments:
-        summary: Adds the DELETE route.
+        summary: Delete a link over HTTP

@@ -1,16 +1,17 @@
 - calls:
     - name: edit_file
       arguments:
-        path: links_db.py
+        path: src/shortlinks/store.py
         old: |-
-          def visit(code: str)
+          return find(code)
         new: |-
+          return find(code)
+
+
           def remove(code: str) -> bool:
-              with _transaction() as database:
-                  return database.execute("DELETE FROM links WHERE code = ?", (code,)).rowcount == 1
-
-
-          def visit(code: str)
+              """Delete the link, and say whether there was one."""
+              with connect() as db:
+                  return db.execute("DELETE FROM links WHERE code = ?", [code]).rowcount == 1
     - name: submit_done
       arguments:
-        summary: Adds remove.
+        summary: Let a link be removed

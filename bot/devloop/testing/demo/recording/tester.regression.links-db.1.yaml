@@ -1,17 +1,19 @@
 - calls:
     - name: edit_file
       arguments:
-        path: test_links.py
+        path: tests/test_store.py
         old: |-
-          def test_ac3_knows_no_other_code():
+          def test_an_unknown_code_gives_none():
         new: |-
-          def test_ac2_a_visit_leaves_other_links_alone():
-              visited, other = links_db.add("https://example.org/a"), links_db.add("https://example.org/b")
-              links_db.visit(visited["code"])
-              assert links_db.find(other["code"])["visits"] == 0
+          def test_a_visit_leaves_other_links_alone():
+              visited, other = store.add(URL), store.add(URL)
+              store.visit(visited["code"])
+              assert store.find(other["code"])["visits"] == 0
 
 
-          def test_ac3_knows_no_other_code():
-    - name: submit_done
+          def test_an_unknown_code_gives_none():
+    - name: submit_coverage
       arguments:
-        summary: Adds a test with two links.
+        tests:
+          FIX1:
+            - tests/test_store.py::test_a_visit_leaves_other_links_alone

@@ -1,17 +1,18 @@
 - calls:
     - name: edit_file
       arguments:
-        path: test_routes.py
+        path: tests/test_api.py
         old: |-
-          assert api.get("/r/nothing").status_code == 404
+          def test_an_unknown_code_gets_404(api):
         new: |-
-          assert api.get("/r/nothing").status_code == 404
-
-
-          def test_ac5_a_link_is_deleted_once(api):
+          def test_a_link_is_deleted_once(api):
               code = shorten(api)
-              assert api.delete(f"/links/{code}").status_code == 204
-              assert api.delete(f"/links/{code}").status_code == 404
-    - name: submit_done
+              assert [api.delete(f"/links/{code}").status_code for _ in range(2)] == [204, 404]
+
+
+          def test_an_unknown_code_gets_404(api):
+    - name: submit_coverage
       arguments:
-        summary: Covers deleting.
+        tests:
+          AC5:
+            - tests/test_api.py::test_a_link_is_deleted_once

@@ -1,18 +1,21 @@
 - calls:
     - name: edit_file
       arguments:
-        path: test_links.py
+        path: tests/test_store.py
         old: |-
-          assert links_db.visit("nothing") is None
+          assert store.visit("nothing") is None
         new: |-
-          assert links_db.visit("nothing") is None
+          assert store.visit("nothing") is None
 
 
-          def test_ac4_removes_only_that_link():
-              removed, kept = links_db.add("https://example.org/a"), links_db.add("https://example.org/b")
-              assert links_db.remove(removed["code"]) is True
-              assert links_db.remove(removed["code"]) is False
-              assert links_db.find(kept["code"]) == kept
-    - name: submit_done
+          def test_only_the_removed_link_is_gone():
+              removed, kept = store.add(URL), store.add(URL)
+              assert store.remove(removed["code"]) is True
+              assert store.remove(removed["code"]) is False
+              assert store.find(removed["code"]) is None
+              assert store.find(kept["code"]) == kept
+    - name: submit_coverage
       arguments:
-        summary: Covers removal.
+        tests:
+          AC4:
+            - tests/test_store.py::test_only_the_removed_link_is_gone

@@ -1,25 +1,32 @@
 - calls:
     - name: write_file
       arguments:
-        path: test_links.py
+        path: tests/test_store.py
         content: |
-          import links_db
+          from shortlinks import store
+
+          URL = "https://example.org/a"
 
 
-          def test_ac1_finds_an_added_link():
-              code = links_db.add("https://example.org")["code"]
-              assert links_db.find(code) == {"code": code, "url": "https://example.org", "visits": 0}
+          def test_an_added_link_is_found():
+              link = store.add(URL)
+              assert store.find(link["code"]) == link == {"code": link["code"], "url": URL, "visits": 0}
 
 
-          def test_ac2_counts_visits():
-              code = links_db.add("https://example.org")["code"]
-              links_db.visit(code)
-              assert links_db.visit(code)["visits"] == 2
+          def test_each_visit_is_counted():
+              code = store.add(URL)["code"]
+              assert [store.visit(code)["visits"] for _ in range(2)] == [1, 2]
 
 
-          def test_ac3_knows_no_other_code():
-              assert links_db.find("nothing") is None
-              assert links_db.visit("nothing") is None
-    - name: submit_done
+          def test_an_unknown_code_gives_none():
+              assert store.find("nothing") is None
+              assert store.visit("nothing") is None
+    - name: submit_coverage
       arguments:
-        summary: Covers the three criteria.
+        tests:
+          AC1:
+            - tests/test_store.py::test_an_added_link_is_found
+          AC2:
+            - tests/test_store.py::test_each_visit_is_counted
+          AC3:
+            - tests/test_store.py::test_an_unknown_code_gives_none

@@ -1,23 +1,31 @@
 - calls:
     - name: write_file
       arguments:
-        path: test_urls.py
+        path: tests/test_urls.py
         content: |
-          from urls_mw import is_web_url
+          import pytest
+
+          from shortlinks import urls
 
 
-          def test_ac1_accepts_http_and_https():
-              assert is_web_url("http://example.org") is True
-              assert is_web_url("https://example.org/a?b=c") is True
+          @pytest.mark.parametrize("value", ["http://example.org", "https://example.org:8443/a?b=c"])
+          def test_http_and_https_are_accepted(value):
+              assert urls.is_web_url(value) is True
 
 
-          def test_ac2_refuses_what_is_no_web_url():
-              for value in ("ftp://example.org", "javascript:alert(1)", "https://example.org/a b", "", None, 7):
-                  assert is_web_url(value) is False
+          @pytest.mark.parametrize("value", ["ftp://example.org", "javascript:alert(1)", "http://a.org/b c", "http://a.org\n", 7])
+          def test_what_is_no_web_url_is_refused(value):
+              assert urls.is_web_url(value) is False
 
 
-          def test_ac2_refuses_a_missing_host():
-              assert is_web_url("https://") is False
-    - name: submit_done
+          @pytest.mark.parametrize("value", ["https://", "https://example..org", "https://example.org:port"])
+          def test_a_missing_or_malformed_host_is_refused(value):
+              assert urls.is_web_url(value) is False
+    - name: submit_coverage
       arguments:
-        summary: Covers both criteria.
+        tests:
+          AC1:
+            - tests/test_urls.py::test_http_and_https_are_accepted
+          AC2:
+            - tests/test_urls.py::test_what_is_no_web_url_is_refused
+            - tests/test_urls.py::test_a_missing_or_malformed_host_is_refused

@@ -17,6 +17,6 @@
           - `parse` no longer reads `ms` as minutes.
     - name: run_tests
 - calls:
-    - name: submit_implemented
+    - name: submit_done
       arguments:
-        commit_message: Read ms as milliseconds, not minutes
+        summary: Read ms as milliseconds, not minutes
