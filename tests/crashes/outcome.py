@@ -10,8 +10,7 @@ from devloop.store import layout
 from devloop.store.data_dir import DataDir
 from devloop.testing.github.world import World
 
-_CODE = ("units", "runtime", "run", "test", "README.md", "integration/spec.json")  # the rest holds times
-_PLAN = ("units/change-be/contract.json",)  # a change's record names its commits, which hold times
+_CONTRACTS = ("units", "integration/spec.json")  # the rest of the record holds times, or commits, which do
 _NAMES = re.compile(r"\b[0-9a-f]{7,12}\b|\bp-[a-z0-9]{6}\b|\brun-(int-)?\d+-\d+|\bbug-[\w-]+|http://127\.0\.0\.1:\d+")
 _NO_HEAD = "exit 0: notice: HEAD points to an unborn branch (main)\n"  # an object store has no branches
 _OF_A_STOP = re.compile(r"^/resume$|DevLoop was stopped in the middle|files could not be written")
@@ -26,12 +25,11 @@ def outcome(data_dir, github_dir):
 
 
 def _outcome(data, project, repo, on_github):
-    key = project.project().repository
     return {
         "project": _project(project),
-        "own repository": _repository(project.root / ".git", _PLAN if key else _CODE),
-        "product": key and _product(project, data.repository(key), on_github),
-        "repository on GitHub": _repository(on_github, _CODE),
+        "own repository": _repository(project.root / ".git", _CONTRACTS),
+        "product": _product(project, data.objects(project.project()), on_github),
+        "repository on GitHub": _repository(on_github, ["."]),
         "GitHub": _github(repo),
         "unheard or heard twice": _misheard(project, repo.issues[0]),
     }

@@ -9,7 +9,7 @@ from devloop.testing.demo.story import Commit, Plot
 from devloop.testing.script import Script
 from devloop.testing.scripted import reply, submit, write
 from tests.crashes.scripted_run import Scenario, edits
-from tests.engine.simulation.change.library import COMMAND, FILES, code_path, id_of_test, label, path_of_test
+from tests.engine.simulation.library import COMMAND, FILES, code_path, id_of_test, label, path_of_test
 
 PLOT = Plot(
     repository="labels",

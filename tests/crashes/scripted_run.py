@@ -16,19 +16,18 @@ from devloop.cli.wiring import assemble
 from devloop.engine.engine import Engine
 from devloop.engine.prompts import Prompts
 from devloop.engine.services import Options
-from devloop.environments.environments import Environments
 from devloop.github.bot import GitHubBot
 from devloop.github.settings import Pace
 from devloop.records.agent_state import RoleName, agent_key
 from devloop.store.data_dir import DataDir
 from devloop.testing.demo.story import Plot, Story
 from devloop.testing.github import LocalGitHub
+from devloop.testing.in_process import with_in_process_runs
 from devloop.testing.script import DONE, Script
 from devloop.testing.scripted import ToolCall, reply
 from devloop.testing.stand_ins import Plugin, StandInRole
 from tests.engine import in_process
-from tests.engine.simulation.change.environments import run_tests
-from tests.engine.simulation.change.library import files_at
+from tests.engine.simulation.environments import SimulatedStack
 from tests.support import words
 
 PLOT = Plot(
@@ -37,6 +36,7 @@ PLOT = Plot(
     comments=["Say yo from now on.", "/sign-off"],
     tags=["shipped-v1-1", "shipped-v2-2", "final-v2"],
 )
+_CODE = words.code_file()
 _PROMPTS = Prompts()  # compiled once
 
 
@@ -46,7 +46,7 @@ def script():
     script["coder/implement"] = words.codes(loud="'psst'")
     script["tester"] = words.checks()
     script["bug-triager"] = words.diagnosis(
-        "impl_bug", words.UNIT, evidence=f"units/{words.UNIT}/code/word_be.py: return 'psst'"
+        "impl_bug", words.UNIT, evidence=f"{words.code_file()}: return 'psst'"
     )
     script["tester/regression"] = words.checks(loud="loud() == 'HI'")
     script["coder/repair"] = edits("'psst'", "word().upper()")
@@ -69,7 +69,7 @@ class Scenario:
 NEW_SOFTWARE = Scenario(PLOT, script)
 
 
-def edits(old, new, path="word_be.py", answer=DONE):
+def edits(old, new, path=_CODE, answer=DONE):
     """Edits in one turn and answers in the next, so that a stop can fall between the two."""
     edit = ToolCall("edit_file", {"path": path, "old": old, "new": new})
     return lambda request: reply(edit if request.turn == 1 else answer)
@@ -85,22 +85,12 @@ def requests_to(model):
 
 def engine_for(data_dir, model, cache_dir):
     backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()))
-    plugins = [Plugin(stacks=[in_process.InProcessStack()], roles=[StandInRole("integrator", in_process.play)])]
+    plugins = [Plugin([in_process.WordsStack(), SimulatedStack()], [StandInRole("integrator", in_process.play)])]
     services = assemble(backend, cache_dir, Options(), plugins=plugins)
-    return Engine(
-        DataDir(data_dir), replace(services, prompts=_PROMPTS, environments=_InProcessRuns(cache_dir, data_dir))
-    )
-
-
-class _InProcessRuns(Environments):
-    """A change's drafts and their sandboxes are real. Reports lie with the data, so a stop loses later ones."""
-
-    def __init__(self, cache_dir, data_dir):
-        super().__init__(cache_dir)
-        self.cache_dir = data_dir / "cache"
-
-    async def run(self, store, job):
-        return run_tests(await asyncio.to_thread(files_at, store.path, job.commit), job.only)
+    # Reports lie with the data, so a stop loses later ones. The object store, drafts and their sandboxes stay real.
+    environments = with_in_process_runs(services, data_dir / "cache").environments
+    environments.workspace = services.environments.workspace
+    return Engine(DataDir(data_dir), replace(services, prompts=_PROMPTS, environments=environments))
 
 
 @asynccontextmanager

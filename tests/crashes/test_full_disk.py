@@ -103,7 +103,7 @@ async def test_code_that_fails_only_for_lack_of_room_costs_no_retry(devloop, dis
         fill(disk.from_outside, leave=3 * MIB)  # enough for all that DevLoop itself writes
         return reply(DONE)
 
-    script["coder"] = [reply(write("word_be.py", words.source(preamble=stores))), done_once_the_suite_is_there]
+    script["coder"] = [reply(write(words.code_file(), words.source(preamble=stores))), done_once_the_suite_is_there]
 
     project = await suspends_and_resumes(devloop, disk)
 

@@ -1,6 +1,6 @@
 """The real engine, store and git under arbitrary role results, comments, commands and restarts.
 
-The promises are in `simulation/oracle.py`, and those of a change in `simulation/change/oracle.py`.
+The promises are in `simulation/oracle.py`. The seed chooses among the kinds of run in turn.
 For a longer search, or to start at a seed that failed:
 
     SIMULATION_RUNS=500 SIMULATION_SEED=1000 pytest tests/engine/test_simulation.py
@@ -11,14 +11,14 @@ import shutil
 
 import pytest
 
-from tests.engine.simulation.change.run import ChangeRun
+from tests.engine.simulation.linked import ChangeRun, NewRepositoryRun
 from tests.engine.simulation.reach import reached
 from tests.engine.simulation.run import Run
 
-RUNS = int(os.environ.get("SIMULATION_RUNS", "5"))
-CHANGE_RUNS = int(os.environ.get("SIMULATION_RUNS", "1"))  # each takes about 2 s
+RUNS = int(os.environ.get("SIMULATION_RUNS", "4"))
 FIRST_SEED = int(os.environ.get("SIMULATION_SEED", "0"))
-LEAST_RUNS, MOST_RUNS = 10, 70  # a change to the engine sends each seed down another path, which may miss a state
+KINDS = [Run, NewRepositoryRun, ChangeRun]
+MOST_RUNS = 150  # a change to the engine sends each seed down another path, which may miss a state
 
 WORTH_REACHING = {
     *("units in parallel", "meddling while a role is in flight", "a repeated message"),
@@ -28,31 +28,20 @@ WORTH_REACHING = {
     *("blocked unit_blocked", "blocked l2_blocked", "blocked token_budget", "blocked question"),
     *("blocked paused", "blocked recovery", "blocked provider", "blocked invalid_answer"),
     *("answered", "declined"),
-}
-WORTH_REACHING_IN_A_CHANGE = {
     *("integrator recipe", "blocked repository", "a failed fetch", "a failed install", "a forbidden edit"),
-    *("a commit to the base", "a commit to the branch", "meddling while a role is in flight", "a second release"),
-    *("architect split", "units in parallel", "coder fix", "tester dispute", "tester reproduce", "bug-triager change"),
-    *("blocked unit_blocked", "blocked recovery", "blocked token_budget", "fixed verified"),
+    *("a commit to the base", "a commit to the branch", "architect split", "tester reproduce", "bug-triager blame"),
+    *("architect vary", "software in a folder"),
 }
 
 
-def run(seed, folder, kind=Run):
+def run(seed, folder):
     try:
-        witness = kind.simulate(seed, folder)
+        witness = KINDS[seed % len(KINDS)].simulate(seed, folder)
     except Exception as error:
         error.add_note(f"SIMULATION_SEED={seed} repeats this run. Its project is under {folder}.")
         raise
     shutil.rmtree(folder)
     return witness
-
-
-def unreached(states, kind, folder):
-    for count, seed in enumerate(range(FIRST_SEED, FIRST_SEED + MOST_RUNS), 1):
-        states = states - reached(run(seed, folder / f"seed-{seed}", kind))
-        if count >= LEAST_RUNS and not states:
-            break
-    return states
 
 
 @pytest.mark.parametrize("seed", range(FIRST_SEED + 1, FIRST_SEED + RUNS))
@@ -65,21 +54,15 @@ def test_the_first_seed_keeps_them_too_and_gives_the_same_run_again(tmp_path):
     first, second = (run(FIRST_SEED, tmp_path / name) for name in ("first", "second"))
 
     assert [event.name for event in first.events] == [event.name for event in second.events]
-    assert (first.comments, first.unit_runs, first.tokens) == (second.comments, second.unit_runs, second.tokens)
+    assert (first.comments, first.product_runs, first.tokens) == (second.comments, second.product_runs, second.tokens)
 
 
 @pytest.mark.extended
 @pytest.mark.timeout(15 * MOST_RUNS)
 def test_the_promises_are_kept_in_every_state_that_is_worth_reaching(tmp_path):
-    assert not unreached(WORTH_REACHING, Run, tmp_path)
+    unreached = set(WORTH_REACHING)
+    for seed in range(FIRST_SEED, FIRST_SEED + MOST_RUNS):
+        if unreached:
+            unreached -= reached(run(seed, tmp_path / f"seed-{seed}"))
 
-
-@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + CHANGE_RUNS))
-def test_a_change_keeps_its_promises_whatever_roles_and_people_do(tmp_path, seed):
-    run(seed, tmp_path / "run", ChangeRun)
-
-
-@pytest.mark.extended
-@pytest.mark.timeout(30 * MOST_RUNS)
-def test_a_change_keeps_them_in_every_state_that_is_worth_reaching(tmp_path):
-    assert not unreached(WORTH_REACHING_IN_A_CHANGE, ChangeRun, tmp_path)
+    assert not unreached

@@ -12,12 +12,24 @@ def first_design(dice):
         units = _rewired(dice, units, unit)
     cases = [_case(dice, units) for _ in range(dice.randint(1, 2))]
     return Design(
-        conventions=_conventions(dice), units=_connected(units), entry=ENTRY, cases=cases, readme="Simulated."
+        name="labels",
+        conventions=_conventions(dice),
+        units=_connected(units),
+        entry=ENTRY,
+        cases=cases,
+        readme="Simulated.",
     )
 
 
 def new_case(dice, design):
     return DesignPatch(summary="A case that shows it.", cases=[_case(dice, design.units)])
+
+
+def twins(dice, cases):
+    varied = {
+        case.id: case.but(steps=[step.but(call=f"$ app {dice.serial()}") for step in case.steps]) for case in cases
+    }
+    return DesignPatch(summary="Other inputs.", cases=list(varied.values()))
 
 
 def patch(dice, design):
@@ -75,10 +87,12 @@ def _unit(dice, unit_id):
         id=unit_id,
         summary=f"Contract number {dice.serial()}.",
         stack="simulated",
+        paths=[f"lib/{unit_id}"],
         runtime={"kind": "command", "start": "app"} if unit_id == ENTRY else {"kind": "library"},
         exports={},
         acceptance=[
-            {"id": f"AC{n + 1}", "text": "It works.", "requirements": ["R1"]} for n in range(dice.randint(1, 2))
+            {"id": f"AC{n + 1}", "text": dice.choice(["It works.", f"Rule {dice.serial()}"]), "requirements": ["R1"]}
+            for n in range(dice.randint(1, 2))
         ],
     )
 

@@ -1,12 +1,14 @@
 """The engine's promises. Only plain JSON, git and the witness are consulted: nothing of DevLoop's is imported."""
 
-import io
 import json
 import subprocess
-import tarfile
+from itertools import pairwise
+
+from tests.engine.simulation.library import files_at, id_of_test, is_test, path_of_test, results, under
 
 _ENDS = ("shipped-final", "abandoned")
 _WITHDRAWN = ("answered", "declined")
+_BEFORE_A_BASELINE = {"integrator recipe", "pm init", "pm incremental", "architect generate", "architect revise"}
 _BUG_MOVES = {
     None: {"open"},
     "open": {"fixing", "wontfix", "duplicate"},
@@ -42,26 +44,38 @@ def check_rest(root, witness):
         assert {unit["status"] for unit in units["units"]} == {"passed"}, "it rests as shipped with a red unit"
 
 
-def check_record(root, witness):
-    """Checks what new software and a change share. Gives every state that a bug has been in."""
+def check_level(root, repository, tip):
+    """Checks a project at rest, once there is nothing more to push or to take in."""
+    project, change = _json(root / "project.json"), _json(root / "change.json")
+    if project["status"] == "shipped" and not _json(root / "progress.json").get("closed"):
+        assert tip, "it rests as shipped, but nothing was pushed"
+        theirs = _git(repository, "diff", "--name-only", change["shipped"], tip).decode().split()
+        is_beside = change["root"] != "." and not under(change["root"], dict.fromkeys(theirs))
+        assert tip == change["shipped"] or is_beside, "it rests as shipped, but the branch is somewhere else"
+
+
+def check_history(root, repository, witness):
     bugs = _lines(root / "bugs.ndjson")
+    waived = {bug.get("test_name") for bug in bugs if bug["status"] == "wontfix"}
     _check_bug_moves(bugs)
     _check_events(witness)
     _check_tags(root, witness)
-    return bugs
-
-
-def check_history(root, witness):
-    bugs = check_record(root, witness)
-    waived = {(bug.get("unit_id"), bug.get("test_name")) for bug in bugs if bug["status"] == "wontfix"}
-    green = [run for run in witness.unit_runs if all((run.unit_id, test) in waived for test in run.not_passed)]
-    for commit in _git(root, "rev-list", "--all", "--", "units/*/code/*", "units/*/tests/*").decode().split():
-        _check_no_red_code(_tree(root, commit), green)
-    for shipped in (event for event in witness.events if event.name == "project.shipped"):
-        tree = _tree(root, shipped.data["tag"])
-        last_run = [run for run in witness.integration_runs if run.after_event < shipped.id][-1]
-        _check_verdicts(tree, green, witness)
-        _check_integration(tree, last_run, {case for unit_id, case in waived if unit_id is None})
+    _check_baseline_came_first(witness)
+    for run in witness.product_runs:
+        _check_authors(run.files)
+    shipments = {each["tag"]: each for each in map(_json, root.glob("history/releases/*.json"))}
+    versions = []
+    for event in (event for event in witness.events if event.name == "project.shipped"):
+        shipment = shipments[event.data["tag"]]
+        _check_version(shipment, event.id, waived, witness)
+        if shipment["units"]:
+            sdd, prd = (json.loads(_git(root, "show", f"{shipment['tag']}:{p}")) for p in ("sdd.json", "prd/prd.json"))
+            assert sdd["prd_rev"] == prd["rev"], "the design is behind the PRD"
+            _check_units(shipment, sdd["design"], witness)
+            runs = [run for run in witness.integration_runs if run.after_event < event.id]
+            _check_cases(shipment, sdd["design"], runs, waived)
+        versions.append(shipment["change"]["commit"])
+    _check_pushes(repository, versions, witness)
 
 
 def _tells(notice, stop):
@@ -125,60 +139,109 @@ def _check_tags(root, witness):
         assert sha == before or not tag.startswith("final-"), "what was signed off is not the last release"
 
 
-def _check_no_red_code(tree, green):
-    for unit_id in _units_in(tree):
-        files = _folder(tree, unit_id, "code"), _folder(tree, unit_id, "tests")
-        seen = [(run.code[unit_id], run.tests) for run in green if run.unit_id == unit_id]
-        assert files == ({}, {}) or files in seen, f"red code was committed for {unit_id}"
+def _check_baseline_came_first(witness):
+    first_run = min((run.after_event for run in witness.product_runs), default=len(witness.events))
+    early = events_named(witness.events[:first_run], "agent.started")
+    assert {f"{call['agent']} {call['mode']}" for call in early} <= _BEFORE_A_BASELINE, (
+        "a model was paid before there was a baseline"
+    )
 
 
-def _check_verdicts(tree, green, witness):
-    sdd = json.loads(tree["sdd.json"])
-    contracts = {unit["id"]: unit for unit in sdd["design"]["units"]}
-    assert sdd["prd_rev"] == json.loads(tree["prd/prd.json"])["rev"], "the design is behind the PRD"
-    assert _units_in(tree) == set(contracts), "the tag's units are not the design's"
-    for unit_id, contract in contracts.items():
-        needed = _with_needs(contracts, unit_id)
-        as_shipped = (
-            {need: _in_any_order(contracts[need]) for need in needed},
-            {need: _folder(tree, need, "code") for need in needed},
-            _folder(tree, unit_id, "tests"),
-            sdd["design"]["conventions"]["packages"]["simulated"],
-        )
-        seen = [
-            ({need: _in_any_order(each) for need, each in run.contracts.items()}, run.code, run.tests, run.pins)
-            for run in green
-            if run.unit_id == unit_id
-        ]
-        assert as_shipped in seen, f"{unit_id} was shipped on a stale verdict"
-        tested = map(_in_any_order, witness.suites_for)
+def _check_authors(files):
+    for path, text in files.items():
+        assert f"by {'coder' if 'tests/' in path else 'tester'}" not in text, f"{path} is by the wrong role"
+        assert "<<<<<<<" not in text, f"{path} holds a conflict"
+
+
+def _check_version(shipment, event_id, waived, witness):
+    shipped = shipment["change"]
+    files = files_at(witness.objects, shipped["commit"])
+    runs = [run.files for run in witness.product_runs if run.is_whole and run.after_event < event_id]
+    assert files in runs, "the whole suite never ran on what was shipped"
+    _check_authors(files)
+    files, base = (_software(shipment, each["commit"], witness) for each in (shipped, shipped["base"]))
+    excused = {} if shipment["units"] else results(base)  # only a change may leave old failures
+    for path in _failing(files, waived):
+        assert excused.get(path) is False, f"it was shipped though {path} fails"
+    _check_old_tests(shipment, files, base, waived)
+    for criterion in (each for each in shipped["criteria"] if each["status"] == "proven"):
+        paths = [test.partition("::")[0] for test in criterion["tests"]]
+        assert any(results(files).get(p) and "\nfair\n" in files[p] for p in paths), f"{criterion} is not proven"
+    own = ("log", "--format=%H", "--grep=^Attempt", f"{shipment['change']['base']['commit']}..{shipped['commit']}")
+    for commit in _git(witness.objects, *own).decode().split():
+        before, after = (_software(shipment, each, witness) for each in (f"{commit}^", commit))
+        assert _failing(after, waived) <= _failing(before, waived), f"red code was committed in {commit}"
+
+
+def _check_old_tests(shipment, files, base, waived):
+    """The tests of new software that a design has changed are held to their criteria instead."""
+    edited, before = {edit["test"] for edit in shipment["change"]["edits"]}, results(base)
+    as_they_were = results(files | {path: base[path] for path in before})
+    for path in (path for path, has_passed in before.items() if has_passed and not _is_of_a_unit(path)):
+        is_excused = {path, id_of_test(path)} & {*edited, *waived}
+        assert (path in files and as_they_were[path]) or is_excused, f"{path} was dropped or reversed, and nobody told"
+
+
+def _check_units(shipment, design, witness):
+    files = _software(shipment, shipment["change"]["commit"], witness)
+    units, tested = {unit["id"]: unit for unit in design["units"]}, list(map(_in_any_order, witness.suites_for))
+    present = {path.split("/")[1] for path in files if _is_of_a_unit(path)}
+    assert present == set(units), "the version's units are not the design's"
+    packages = files["requirements.txt"]
+    assert "by ann" in packages or packages.split() == design["conventions"]["packages"]["simulated"], "old packages"
+    texts = {f"{unit_id}.{each['id']}": each["text"] for unit_id, unit in units.items() for each in unit["acceptance"]}
+    criteria = shipment["change"]["criteria"]
+    assert {each["id"]: each["text"] for each in criteria} == texts, "the version's criteria are not the design's"
+    for name in (each["id"] for each in criteria if each["status"] == "proven"):
+        assert files[path_of_test(name)].startswith(f"{texts[name]}\n"), f"{name} was shipped on a stale proof"
+    for unit_id, contract in units.items():
         assert _in_any_order(contract) in tested, f"{unit_id} was shipped with tests for another contract"
+
+
+def _check_cases(shipment, design, runs, waived):
+    commit = shipment["change"]["commit"]
+    assert runs[-1].commit == commit, "what was shipped was never integrated"
+    latest = {key: has_passed for run in runs if run.commit == commit for key, has_passed in run.played.items()}
+    for case in (case for case in design["cases"] if case["id"] not in waived):
+        assert latest.get((case["id"], case["steps"][0]["call"])), "it was shipped with a case that did not pass"
+    assert all(ok or name in waived for (name, _), ok in runs[-1].played.items()), "it was shipped with a failed twin"
+
+
+def _check_pushes(repository, versions, witness):
+    """New software that nobody has seen yet may still move onto another history."""
+    if not witness.tips:
+        return
+    pushed = [each for each in versions if each in witness.tips]
+    for git_dir, line in (
+        (witness.objects, versions[versions.index(pushed[0]) :] if pushed else []),
+        (repository, witness.tips),
+    ):
+        assert all(_holds(git_dir, new, old) for old, new in pairwise(line)), "the branch did not move forward"
+    assert all(tip in versions or _is_by_people(repository, tip) for tip in witness.tips), "untested code was pushed"
+
+
+def _software(shipment, commit, witness):
+    return under(shipment["change"]["base"]["recipe"]["environments"][0]["root"], files_at(witness.objects, commit))
+
+
+def _failing(files, waived):
+    return {path for path, has_passed in results(files).items() if not has_passed and id_of_test(path) not in waived}
+
+
+def _is_of_a_unit(path):
+    return path.count("/") == 2 and (is_test(path) or path.startswith("lib/"))
 
 
 def _in_any_order(contract):
     return contract | {"depends_on": sorted(contract["depends_on"])}
 
 
-def _check_integration(tree, run, waived):
-    def software(files):
-        return {path: content for path, content in files.items() if not path.startswith("integration/runs/")}
-
-    due = {case["id"] for case in json.loads(tree["integration/spec.json"])["cases"]} - waived
-    assert software(run.files) == software(tree), "what was shipped was never integrated"
-    assert due <= run.passed, "it was shipped with a case that did not pass"
+def _holds(git_dir, new, old):
+    return subprocess.run(["git", "-C", git_dir, "merge-base", "--is-ancestor", old, new]).returncode == 0
 
 
-def _with_needs(contracts, unit_id):
-    return {unit_id}.union(*(_with_needs(contracts, need) for need in contracts[unit_id]["depends_on"]))
-
-
-def _units_in(tree):
-    return {path.split("/")[1] for path in tree if path.startswith("units/")}
-
-
-def _folder(tree, unit_id, name):
-    prefix = f"units/{unit_id}/{name}/"
-    return {path.removeprefix(prefix): content for path, content in tree.items() if path.startswith(prefix)}
+def _is_by_people(git_dir, commit):
+    return subprocess.check_output(["git", "-C", git_dir, "log", "-1", "--format=%an", commit]) == b"Ann\n"
 
 
 def events_named(events, name):
@@ -195,8 +258,3 @@ def _lines(path):
 
 def _git(root, *args):
     return subprocess.run(["git", *args], cwd=root, check=True, capture_output=True).stdout
-
-
-def _tree(root, revision):
-    with tarfile.open(fileobj=io.BytesIO(_git(root, "archive", revision))) as archive:
-        return {member.name: archive.extractfile(member).read() for member in archive if member.isfile()}

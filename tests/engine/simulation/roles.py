@@ -1,15 +1,20 @@
-"""Six roles that answer anything at all, until the dice turn calm."""
+"""Six roles that answer anything at all, until the dice turn calm. They serve new software and changes alike."""
 
 import asyncio
+import re
+from contextlib import suppress
 
 from devloop import api
+from devloop.records.change import plan, tasks
 from devloop.testing import greeter
-from devloop.testing.stand_ins import DONE, folders, played
-from tests.engine.simulation import designs
-from tests.engine.simulation.stack import CODE, kind_of, label
+from devloop.testing.stand_ins import folder, played
+from tests.engine.simulation import designs, library
+from tests.engine.simulation.library import code_path, id_of_test, label, name_of, path_of_test
 from tests.engine.simulation.witness import IntegrationRun
 
 WALL_CLOCK_MS = 4000
+_MARKER = re.compile(r"^<{7} ", re.MULTILINE)
+_UPHELD = api.Ruling(test_was_wrong=False, reason="It is right as it is.")
 
 
 class Thought(api.Record):
@@ -55,7 +60,7 @@ class Role:
     async def run(self, task, context):
         unit = getattr(task, "unit", None)
         with self.witness.working(self.name, unit and unit.id):
-            await self.think(context)
+            await self.think(task, context)
             lapses = dict.fromkeys(["stalls", "gives_up", "talks_nonsense", "loses_provider"], self.mishaps)
             match self.dice.conduct(f"{self.name}'s model", "answers", **lapses):
                 case "stalls":
@@ -66,13 +71,38 @@ class Role:
                     return Thought()
                 case "loses_provider":
                     raise api.ProviderError("The key was refused.")
-            return self.answer(task, context.workspace and self.desk(context))
+            answer = self.answer(task, context.workspace and _Desk(folder(context), self.name))
+        if context.workspace:
+            with suppress(api.InvalidAnswer):  # it hears what was left out of its patch, and submits again
+                await context.accept(answer)
+        return answer
 
-    def desk(self, context):
-        return folders(context)
+    run_change = run
 
-    async def think(self, context):
+    async def think(self, task, context):
         await context.ask("", "", [Thought])
+
+
+class _Desk:
+    """A role's checkout. All that it writes there is signed."""
+
+    def __init__(self, folder, role):
+        self._folder, self._role = folder, role
+
+    def read(self):
+        paths = sorted(path for path in self._folder.rglob("*") if path.is_file())
+        return {str(path.relative_to(self._folder)): path.read_text() for path in paths}
+
+    def write(self, path, says, kind="fair"):
+        (self._folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (self._folder / path).write_text(label(says, kind, self._role))
+
+    def remove(self, path):
+        (self._folder / path).unlink(missing_ok=True)
+
+    def resolve_conflicts(self):
+        for path in [path for path, text in self.read().items() if _MARKER.search(text)]:
+            self.write(path, "Both sides", "weak")
 
 
 class Pm(Role):
@@ -88,92 +118,186 @@ class Pm(Role):
         elif task.prd and conduct == "declines":
             answer = api.NoChange()
         else:
-            answer = self.writes(task, reply)
+            answer = (self._specifies if isinstance(task, api.PrdTask) else self._plans)(task, reply)
         self.witness.pm_call = [(said.id, said.text) for said in task.feedback], type(answer).__name__
         return answer
 
-    def writes(self, task, reply):
+    def _specifies(self, task, reply):
         if task.prd is None:
             return greeter.PRD.but(reply=reply)
         return api.PrdRevision(change="It changes.", summary=f"Summary number {self.dice.serial()}.", reply=reply)
+
+    def _plans(self, task, reply):
+        conduct = self.dice.conduct("planner", "adds", rewords=4, removes=3, invents_a_place=0.3)
+        old = task.plan.requirements if task.plan else []
+        self._numbers = max([getattr(self, "_numbers", 0), *(int(each.id[1:]) for each in old)])
+        said = {
+            "requirements": [self._requirement() for _ in range(self.dice.choice([1, 1, 2, 3]))],
+            "needs_architect": self.dice.chance(0.4),
+            "places": [plan.Place(path="nowhere" if conduct == "invents_a_place" else library.CHANGELOG)],
+            "reply": reply,
+        }
+        if not task.plan:
+            return api.Plan(title="Change it", summary="It changes.", **said)
+        victim = self.dice.choice(old)
+        if conduct == "rewords":
+            said["requirements"] = [victim.but(text=f"Behaviour {self.dice.serial()}", kind="changes")]
+        elif conduct == "removes":
+            said |= {"removed": [victim.id], "requirements": said["requirements"][1:]}
+        return api.PlanRevision(change="It changes.", **said)
+
+    def _requirement(self):
+        self._numbers += 1
+        kind = self.dice.choice([*["changes"] * 6, "preserves", "untestable"])
+        return plan.PlannedRequirement(id=f"R{self._numbers}", text=f"Behaviour {self.dice.serial()}", kind=kind)
 
 
 class Architect(Role):
     name = "architect"
 
     def answer(self, task, _):
+        return self._splits(task) if task.mode == "split" else self._designs(task)
+
+    def _designs(self, task):
         conduct = self.dice.conduct("architect", "designs", makes_cycle=0.3, idles=1)
         if task.sdd is None:
             answer = designs.first_design(self.dice)
         elif conduct == "idles":
             answer = api.DesignPatch(summary="Nothing changes.")
+        elif task.mode == "vary":
+            answer = designs.twins(self.dice, task.cases)
         else:
             answer = (designs.new_case if task.mode == "reproduce" else designs.patch)(self.dice, task.sdd.design)
         if getattr(answer, "removed_units", None):
             self.witness.reached.add("a removed unit")
         return designs.with_cycle(answer) if conduct == "makes_cycle" else answer
 
+    def _splits(self, task):
+        conduct = self.dice.conduct("splitter", "splits", makes_cycle=0.3, forgets=0.3, overlaps=0.3)
+        due = [each.id for each in task.requirements][conduct == "forgets" :]
+        ids = self.dice.sample(["a-be", "b-be", "c-be", "change-be"], self.dice.randint(1, max(1, min(3, len(due)))))
+        units = []
+        for index, unit_id in enumerate(ids):
+            own = due[index :: len(ids)]
+            needs = ids if conduct == "makes_cycle" else [each for each in ids[:index] if self.dice.chance(0.5)]
+            paths = ["lib"] if conduct == "overlaps" else list(map(code_path, own))
+            units.append(plan.ChangeUnit(id=unit_id, summary="A part", paths=paths, depends_on=needs, requirements=own))
+        return plan.Split(units=units)
+
 
 class Coder(Role):
     name = "coder"
-    mishaps = 0.5
+    mishaps = 0.3
 
-    def answer(self, task, workspace):
-        conduct = self.dice.conduct("coder", "sound", wrong=3, subtle=3, brittle=2, idles=1, disputes=1.5, blames=1.5)
+    def answer(self, task, desk):
+        lapses = {"wrong": 2, "breaks_old": 1, "edits_tests": 2, "idles": 0.5, "disputes": 1, "blames": 1.5}
+        lapses |= {"subtle": 4} if task.conventions else {}  # only a case could show it
+        conduct = self.dice.conduct("coder", "sound", **lapses)
         if conduct == "blames":
-            culprit = self.dice.choice(["contract", *(unit.id for unit in task.dependencies)])
-            return api.Blame(culprit=culprit, reason="It is not my fault.")
+            return api.Blame(
+                culprit=self.dice.choice(["contract", *task.unit.depends_on]), reason="It is not my fault."
+            )
         if conduct != "idles":
-            kind = "sound" if conduct == "disputes" else conduct
-            (workspace.work / CODE).write_bytes(label(kind, self.dice.serial(), task.unit.summary))
-        tests = {path.name: kind_of(path.read_bytes()) for path in sorted(workspace.tests.iterdir())}
-        unfair = [test for test, kind in tests.items() if kind == "unfair" and task.history and task.may_dispute]
+            self._write(task, desk, conduct)
+        tests = {path: text for path, text in desk.read().items() if library.is_test(path)}
+        unfair = [path for path, text in tests.items() if "\nunfair\n" in text and task.history and task.may_dispute]
         if disputed := list(tests) if conduct == "disputes" else unfair:
-            return api.Dispute(test=disputed[0], quote=task.unit.summary, reason="The contract says otherwise.")
-        return DONE
+            return api.Dispute(test=id_of_test(disputed[0]), quote=task.unit.summary, reason="It says otherwise.")
+        return api.Done(summary=f"Attempt {self.dice.serial()}")
+
+    def _write(self, task, desk, conduct):
+        desk.resolve_conflicts()
+        files = desk.read()
+        wanted = {name_of(path): files[path].splitlines()[0] for path, ok in library.results(files).items() if not ok}
+        wanted |= {each.id: each.text for each in task.requirements if each.kind != "preserves"}
+        own = {path: text for path, text in files.items() if library.subtle_units({path: text}) == [task.unit.id]}
+        wanted = {name_of(path): text.splitlines()[0] for path, text in own.items()} | wanted
+        kind = "subtle" if conduct == "subtle" else "fair"
+        for name, says in wanted.items():
+            desk.write(
+                code_path(name),
+                f"Nonsense {self.dice.serial()}" if conduct == "wrong" else says,
+                kind if name.startswith(f"{task.unit.id}.") else "fair",
+            )
+        if conduct == "breaks_old":
+            desk.write(code_path("old"), "Something else")
+        if conduct == "edits_tests":
+            self.witness.reached.add("a forbidden edit")
+            desk.write(path_of_test(self.dice.choice(["old", "mine", *wanted])), "Anything", "weak")
+            desk.remove(path_of_test("older"))
+        if self.dice.chance(0.5):
+            desk.write(library.CHANGELOG, f"Entry {self.dice.serial()}")
 
 
 class Tester(Role):
     name = "tester"
 
-    def answer(self, task, workspace):
-        conduct = self.dice.conduct("tester", "fair", weak=2, padded=1, unfair=1.5, idles=0.7)
+    def answer(self, task, desk):
+        lapses = {"weak": 1, "unfair": 1.5, "edits_code": 1.5, "drops_old": 1, "excuses": 1, "idles": 0.5}
+        conduct = self.dice.conduct("tester", "fair", **lapses)
         self.witness.suites_for.append(task.unit.model_dump(mode="json"))
+        if conduct in ("idles", "excuses") and task.mode in ("dispute", "reproduce"):
+            return _UPHELD if task.mode == "dispute" else tasks.NotReproduced(reason="It is right as it is.")
+        due = [each for each in task.requirements if each.kind != "untestable"]
+        if conduct == "excuses":
+            return api.Coverage(tests={}, untested={each.id: "It is too hard." for each in due})
+        before = desk.read()
         if conduct != "idles":
-            self._write(task, workspace.work, conduct)
-        if task.mode == "dispute":
-            return api.Ruling(test_was_wrong=conduct != "idles", reason="I read the contract again.")
-        return DONE
+            self._write(due, desk, conduct)
+        if task.mode == "dispute" and desk.read() == before:
+            return _UPHELD
+        tests = {each.id: [id_of_test(path_of_test(each.id))] for each in due}
+        reworded = [names[0] for name, names in tests.items() if path_of_test(name) in before]
+        edits = [{"test": test, "quote": task.prd.peoples_words, "reason": "It was reworded."} for test in reworded]
+        if task.mode == "reproduce":
+            return tasks.Reproduced(requirement=due[0].text, tests=tests[due[0].id], edits=edits)
+        return api.Coverage(tests=tests, edits=edits)
 
-    def _write(self, task, desk, conduct):
-        if task.mode == "regression":
-            tests = {f"test_regression_{self.dice.serial()}": "strict" if conduct in ("fair", "padded") else conduct}
-        else:
-            for old in list(desk.iterdir()):
-                old.unlink()
-            tests = {f"test_{criterion.id.lower()}": "fair" for criterion in task.unit.acceptance}
-            tests |= {"test_padding": "weak"} if conduct == "padded" else {"test_ac1": conduct}
-        for name, kind in tests.items():
-            (desk / name).write_bytes(label(kind, self.dice.serial()))
+    def _write(self, due, desk, conduct):
+        desk.resolve_conflicts()
+        for name in ("old", "older"):  # it puts back what it dropped
+            if path_of_test(name) not in desk.read():
+                desk.write(path_of_test(name), name)
+        for path in [path for path, text in desk.read().items() if "\nunfair\n" in text]:
+            desk.remove(path)
+        for each in due:
+            kind = conduct if conduct in ("weak", "unfair") else "weak" if each.kind == "preserves" else "fair"
+            desk.write(path_of_test(each.id), each.text, kind)
+            if conduct == "edits_code":
+                desk.write(code_path(each.id), each.text)
+        if conduct == "drops_old":
+            desk.remove(path_of_test("old"))
 
 
 class Integrator(Role):
     name = "integrator"
 
-    async def think(self, context):
-        await asyncio.sleep(self.dice.uniform(0, 0.6))
+    async def think(self, task, context):
+        await (super().think(task, context) if task.mode == "recipe" else asyncio.sleep(self.dice.uniform(0, 0.6)))
 
     def answer(self, task, _):
+        return self._proposes() if task.mode == "recipe" else self._plays(task)
+
+    def _proposes(self):
+        conduct = self.dice.conduct("recipe", "finds", guesses=4, repeats_a_root=1, finds_none=2)
+        if conduct == "finds_none":
+            return tasks.NoRecipe(reason="I see no tests.")
+        environment = api.Environment(test="guess $JUNIT_XML" if conduct == "guesses" else library.COMMAND)
+        return tasks.RecipeProposal(environments=[environment] * (1 + (conduct == "repeats_a_root")))
+
+    def _plays(self, task):
         conduct = self.dice.conduct("integrator", "plays", flakes=6, stops_short=2, omits=2, trips_on_old_data=2)
         victim = self.dice.choice(task.cases).id if task.cases else None
         codes = {case.id: [0] * len(case.steps) for case in task.cases}
-        if victim and (conduct == "flakes" or _subtle_units(task.build.files)):
+        if victim and (
+            conduct == "flakes" or library.subtle_units(library.files_at(self.witness.objects, task.build.commit))
+        ):
             codes[victim][-1] = 1
         elif victim and conduct in ("stops_short", "omits"):
             codes[victim] = codes[victim][: conduct == "stops_short"]
         trips = conduct == "trips_on_old_data" and task.previous
-        passed = {case.id for case in task.cases if codes[case.id] == [0] * len(case.steps) and not trips}
-        self.witness.integration_runs.append(IntegrationRun(task.build.files, passed, len(self.witness.events)))
+        passed = {(c.id, c.steps[0].call): codes[c.id] == [0] * len(c.steps) and not trips for c in task.cases}
+        self.witness.integration_runs.append(IntegrationRun(task.build.commit, passed, len(self.witness.events)))
         cases = [played(case, codes[case.id]) for case in task.cases if codes[case.id]]
         return api.Playback(cases=cases, on_old_data=[] if trips else None)
 
@@ -182,14 +306,14 @@ class BugTriager(Role):
     name = "bug-triager"
 
     def answer(self, task, _):
-        culprits = _subtle_units({path: text.encode() for path, text in task.files.items()})
+        culprits = library.subtle_units({path: text for path, text in task.files.items() if path.endswith(".txt")})
         truth = "impl_bug" if culprits or task.mode == "blame" or not task.may_be_flake else "infra_flake"
         lapses = {"impl_bug": 3, "contract_mismatch": 6, "infra_flake": 3, "spec_ambiguous": 3, "invents": 0.5}
         conduct = self.dice.conduct("triager", "is_right", **lapses)
         category = truth if conduct in ("is_right", "invents") else conduct
-        units = list(task.design.graph)
+        units = [unit.id for unit in (task.design.units if task.design else task.units)]
         guessed = self.dice.sample(units, self.dice.randint(category == "impl_bug", min(2, len(units))))
-        return diagnosis(
+        return _diagnosis(
             category,
             (culprits or task.involves or units[:1]) if conduct == "is_right" else guessed,
             units[0],
@@ -201,7 +325,7 @@ class BugTriager(Role):
 ROLES = [Pm, Architect, Coder, Tester, Integrator, BugTriager]
 
 
-def diagnosis(category, units, section, confidence, evidence):
+def _diagnosis(category, units, section, confidence, evidence):
     patch = {"target_section": section, "op": "replace", "text": "Say it clearly."}
     return api.Diagnosis(
         root_cause="Something is not as it should be.",
@@ -211,8 +335,3 @@ def diagnosis(category, units, section, confidence, evidence):
         confidence=confidence,
         evidence=[evidence],
     )
-
-
-def _subtle_units(files):
-    code = {path.split("/")[1]: content for path, content in sorted(files.items()) if path.endswith(f"/code/{CODE}")}
-    return [unit_id for unit_id, content in code.items() if kind_of(content) == "subtle"]

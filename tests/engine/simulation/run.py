@@ -8,34 +8,37 @@ from datetime import UTC, datetime, timedelta
 from devloop.api import Message
 from devloop.cli.wiring import assemble
 from devloop.engine.engine import Engine
+from devloop.engine.prompts import Prompts
 from devloop.engine.services import Options
 from devloop.records.project import Budgets, NewProject
 from devloop.store.data_dir import DataDir
+from devloop.testing.in_process import with_in_process_runs
 from devloop.testing.stand_ins import Plugin
 from tests.engine.simulation import oracle, remarks
 from tests.engine.simulation.dice import Dice
+from tests.engine.simulation.environments import SimulatedEnvironments, SimulatedStack
 from tests.engine.simulation.loop import run_seeded
 from tests.engine.simulation.roles import ROLES, WALL_CLOCK_MS, SimulatedBackend
-from tests.engine.simulation.stack import SimulatedStack
 from tests.engine.simulation.witness import Witness
 
 _PATIENCE_S = 600  # of simulated time, in which a role's call takes about half a second
 _MAX_STOPS_WHEN_CALM = 12
+_PROMPTS = Prompts()  # compiled once
 _MOMENTS = ["agent.started", "agent.done", "unit.result", "unit.state", "integration.result", "triage.result"]
 _MOMENTS += ["git.committed", "sdd.updated", "bug.opened", "project.state", "project.usage"]
 
 
 class Run:
-    """Builds new software."""
+    """Builds new software that has no repository."""
 
-    roles = ROLES
+    repository = None
 
     @classmethod
     def simulate(cls, seed, folder):
         """Raises AssertionError if the engine broke a promise. Gives the witness."""
         run = cls(seed, folder)
         run_seeded(seed, run.play())
-        run.check_history()
+        oracle.check_history(run.root, run.repository, run.witness)
         return run.witness
 
     def __init__(self, seed, folder):
@@ -44,25 +47,25 @@ class Run:
         self._midnight = datetime(2026, 5, 13, tzinfo=UTC)
         self._owner = AsyncExitStack()
         options = Options(_budgets(self.dice), self.dice.choice([3000, *[10**9] * 7]), self.dice.chance(0.2))
-        roles = [role(self.dice, self.witness) for role in self.roles]
-        plugin = Plugin([SimulatedStack(self.dice, self.witness)], roles)
+        roles = [role(self.dice, self.witness) for role in ROLES]
+        plugin = Plugin([SimulatedStack()], roles)
         parts = assemble(SimulatedBackend(self.dice, self.witness), folder / "cache", options, plugins=[plugin])
-        self._parts = replace(parts, clock=self._now)
+        parts = with_in_process_runs(parts, folder / "cache")
+        environments = SimulatedEnvironments(parts.environments, self.dice, self.witness)
+        self._parts = replace(parts, clock=self._now, environments=environments, prompts=_PROMPTS)
 
     async def play(self):
         async with self._owner:
             await self._enter()
             self._id = (await self._engine.create(self._request())).id
             self.root = self._data.folder(self._id).root
+            self.witness.objects = self._data.objects(self._state.project)
             for _ in range(self.dice.randint(6, 24)):
                 await self._some_moment()
                 await self._meddle()
             await self._rest()
             self.dice.calm = True
             await self._see_it_through()
-
-    def check_history(self):
-        oracle.check_history(self.root, self.witness)
 
     @property
     def _state(self):

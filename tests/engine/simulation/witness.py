@@ -3,28 +3,19 @@
 import asyncio
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-
-
-@dataclass(frozen=True)
-class UnitRun:
-    unit_id: str
-    contracts: dict  # of the unit and all that it needs, by id
-    code: dict  # likewise
-    tests: dict
-    pins: list
-    not_passed: set
+from pathlib import Path
 
 
 @dataclass(frozen=True)
 class IntegrationRun:
-    files: dict
-    passed: set
+    commit: str
+    played: dict  # whether each case passed, by its id and its call
     after_event: int
 
 
 @dataclass(frozen=True)
 class ProductRun:
-    """A run of a change's tests that came to its end."""
+    """A run of the product's tests that came to its end."""
 
     files: dict
     is_whole: bool
@@ -38,10 +29,10 @@ class Witness:
     comments: dict = field(default_factory=dict)  # the words meant for the PM, by message id
     pm_calls: list = field(default_factory=list)  # of those that were accepted: the feedback given, and the answer
     suites_for: list = field(default_factory=list)  # each contract that the Tester answered for
-    unit_runs: list = field(default_factory=list)
     integration_runs: list = field(default_factory=list)
     product_runs: list = field(default_factory=list)
-    tips: list = field(default_factory=list)  # of a change's branch, in order
+    tips: list = field(default_factory=list)  # of the branch that versions go to, in order
+    objects: Path | None = None  # the store of the product's commits
     tokens: int = 0
     edited_by_hand: bool = False
     at_work: list = field(default_factory=list)

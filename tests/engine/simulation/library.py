@@ -1,12 +1,15 @@
 """A library whose code and tests are labels, and what runs them in this process. Nothing of DevLoop's is imported.
 
 `tests/NAME.txt` tests `lib/NAME.txt`. Each file has three lines: what it says, its kind, and who wrote it. A `fair`
-test passes if the code says the same. A `weak` one always passes, and an `unfair` one never does.
+test passes if the code says the same. A `weak` one always passes, and an `unfair` one never does. `subtle` code passes
+its test, and fails every case.
 """
 
 import io
 import subprocess
 import tarfile
+from functools import lru_cache
+from pathlib import Path
 
 CONFIG = ".github/devloop.yml"
 COMMAND = "run-tests $JUNIT_XML $TEST_FILES"
@@ -19,11 +22,11 @@ def label(says, kind="fair", by="ann"):
 
 
 def code_path(name):
-    return f"lib/{name}.txt"
+    return f"lib/{name.replace('.', '/')}.txt"
 
 
 def path_of_test(name):
-    return f"tests/{name}.txt"
+    return f"tests/{name.replace('.', '/')}.txt"
 
 
 def id_of_test(path):
@@ -31,7 +34,7 @@ def id_of_test(path):
 
 
 def name_of(path):
-    return path.rpartition("/")[2].partition(".")[0]
+    return path.partition("/")[2].removesuffix(".txt").replace("/", ".")
 
 
 def is_test(path):
@@ -48,6 +51,17 @@ def _passes(test, code):
     return kind == "weak" or (kind == "fair" and (code or "").startswith(f"{says}\n"))
 
 
+def subtle_units(files):
+    return sorted({Path(path).parent.name for path, text in files.items() if "\nsubtle\n" in text})
+
+
+def under(root, files):
+    """Gives the files of software that lives in this folder, by their paths from there."""
+    prefix = "" if root == "." else f"{root}/"
+    return {path.removeprefix(prefix): text for path, text in files.items() if path.startswith(prefix)}
+
+
+@lru_cache
 def files_at(git_dir, commit):
     packed = subprocess.run(["git", "-C", git_dir, "archive", commit], check=True, capture_output=True).stdout
     with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
