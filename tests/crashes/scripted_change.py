@@ -4,7 +4,7 @@ The library is the simulation's, whose tests run in this process.
 """
 
 from devloop import api
-from devloop.records.change.tasks import Done, RecipeProposal
+from devloop.records.change.tasks import RecipeProposal
 from devloop.testing.demo.story import Commit, Plot
 from devloop.testing.script import Script
 from devloop.testing.scripted import reply, submit, write
@@ -36,7 +36,7 @@ def script():
 
 def _says(name, word, old="psst"):
     """Keeps the old word in the file, so that an edit which is made twice shows."""
-    return edits(f"{old}\n", f"{word}\nnot {old}\n", code_path(name), submit(Done(summary=f"Say {word}")))
+    return edits(f"{old}\n", f"{word}\nnot {old}\n", code_path(name), submit(api.Done(summary=f"Say {word}")))
 
 
 def _tests(request):

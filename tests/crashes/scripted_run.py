@@ -45,10 +45,8 @@ def script():
     script["architect/generate"] = words.design()
     script["coder/implement"] = words.codes(loud="'psst'")
     script["tester"] = words.checks()
-    script["bug-triager"] = words.diagnosis(
-        "impl_bug", words.UNIT, evidence=f"{words.code_file()}: return 'psst'"
-    )
-    script["tester/regression"] = words.checks(loud="loud() == 'HI'")
+    script["bug-triager"] = words.diagnosis("impl_bug", words.UNIT, evidence=f"{words.code_file()}: return 'psst'")
+    script["tester/regression"] = script["tester/revise"] = words.checks(loud="loud() == word().upper()")
     script["coder/repair"] = edits("'psst'", "word().upper()")
     script["pm/incremental"] = words.revision()
     script["architect"] = words.patch(
