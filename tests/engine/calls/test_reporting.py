@@ -65,7 +65,9 @@ async def test_every_event_has_its_fields_and_is_on_disk_before_anyone_hears_it(
     assert (heard, all(stored_first)) == (project.folder.events(), True)
     assert [e["sha"] for e in project.events("git.committed")] == project.git("rev-list", "--reverse", "HEAD").split()
     assert max(map(len, (project.root / "timeline.ndjson").read_bytes().splitlines())) <= 1024
-    assert all(set(request.tools) >= FIVE_TOOLS for request in model.requests)
+    offered = {request.call.role: FIVE_TOOLS & set(request.tools) for request in model.requests}
+    assert offered["pm"] == {"record_memory"}
+    assert offered["architect"] == offered["coder"] == offered["tester"] == FIVE_TOOLS
 
 
 async def test_an_agent_keeps_its_to_do_list_and_a_retry_starts_a_new_one(start, script, model):

@@ -37,6 +37,12 @@ def test_a_sound_design_has_no_problems():
     assert problems() == []
 
 
+def test_a_page_need_not_say_that_it_answers_200():
+    pages = unit("books-fe", route("GET /"), runtime={"kind": "pages"})
+
+    assert problems(units=[BOOKS, APP, pages], cases=[case(ADD, step("OPEN /", 200, "books-fe"))]) == []
+
+
 def test_each_service_has_its_own_health_route_and_need_not_export_it():
     assert problems(**with_books(runtime=SERVICE, exports={"http": [*ROUTES, route("GET /health", 200)]})) == []
     assert problems(**with_app(exports={}), cases=[case(step("GET /health", 200, "app-be"))]) == []

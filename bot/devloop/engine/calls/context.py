@@ -10,7 +10,7 @@ from devloop.concurrency import finish_in_thread
 from devloop.engine.calls.journal import CallJournal, read_journal
 from devloop.engine.calls.meter import CallMeter, WallClock
 from devloop.engine.calls.todos import Todos
-from devloop.engine.calls.tools import agent_tools
+from devloop.engine.calls.tools import memory_tool, progress_tools
 from devloop.engine.calls.transcript import TranscriptWriter
 from devloop.engine.disk_space import DiskCheckedWorkspace, with_disk_space
 from devloop.engine.services import ProjectContext
@@ -147,7 +147,10 @@ class CallContext(Generic[AnswerT, AcceptedT]):
     def _common_tools(self) -> list[Tool]:
         if not self._ctx.state.project.is_new:
             return []  # these calls are short, and every request would pay for the tools' descriptions
-        return agent_tools(self._ctx.store, self._ctx.account.memory, self._call, self.todos)
+        store, call = self._ctx.store, self._call
+        memory = memory_tool(store, self._ctx.account.memory, call)
+        is_long = self.workspace is not None or call.role == "architect"
+        return [memory, *progress_tools(store, call, self.todos)] if is_long else [memory]
 
     def _is_offered(self, answer: object) -> TypeGuard[AnswerT]:
         return isinstance(answer, tuple(self._assignment.answers))

@@ -1,4 +1,4 @@
-"""Gives every agent its tools for memory and for a to-do list.
+"""Gives agents their tools for memory and for a to-do list.
 
 Their text is sent with each request, so it is short.
 """
@@ -47,7 +47,7 @@ def source_of(role: RoleName) -> Source:
     return "pm-agent" if role == "pm" else role
 
 
-def agent_tools(store: ProjectStore, memory: Memory, call: CallKey, todos: Todos) -> list[Tool]:
+def memory_tool(store: ProjectStore, memory: Memory, call: CallKey) -> Tool:
     async def record_memory(lesson: Lesson) -> str:
         project = store.state.project
         await finish_in_thread(
@@ -61,6 +61,12 @@ def agent_tools(store: ProjectStore, memory: Memory, call: CallKey, todos: Todos
             now=store.clock(),
         )
         return "ok"
+
+    return Tool("record_memory", "Keep a lesson for later projects.", Lesson, record_memory)
+
+
+def progress_tools(store: ProjectStore, call: CallKey, todos: Todos) -> list[Tool]:
+    """Returns the tools that show how a long call is going. One that ends with its first reply has no use for them."""
 
     async def write_todolist(plan: Plan) -> str:
         async with store.step() as step:
@@ -87,7 +93,6 @@ def agent_tools(store: ProjectStore, memory: Memory, call: CallKey, todos: Todos
         return "ok"
 
     return [
-        Tool("record_memory", "Keep a lesson for later projects.", Lesson, record_memory),
         Tool("write_todolist", "Show your plan, for long work.", Plan, write_todolist),
         Tool("update_todo_item", "Mark an item of it.", ItemUpdate, update_todo_item),
         Tool("update_runtime_state", "Say which item you are on.", Position, update_runtime_state),

@@ -113,7 +113,7 @@ def _unit_problems(unit: UnitDesign) -> Iterator[str]:
     yield from _repeats("acceptance", (criterion.id for criterion in unit.acceptance))
     if runtime.kind == "service" and not re.fullmatch(r"/\S*", runtime.health or ""):
         yield "a service needs runtime.health; give a path, such as /health, whose GET answers once it is up"
-    for endpoint in unit.exports.http:
+    for endpoint in _routes(unit):
         yield from (f"{endpoint.method} {endpoint.path} {problem}" for problem in _endpoint_problems(endpoint))
 
 
@@ -230,6 +230,8 @@ def _answering(design: Design, method: str, path: str) -> list[tuple[str, HttpEn
 
 def _routes(unit: UnitDesign) -> list[HttpEndpoint]:
     routes = unit.exports.http
+    if unit.runtime.kind == "pages":  # it goes without saying that a page answers 200
+        routes = [each if each.responses else each.but(responses={"200": None}) for each in routes]
     health = HttpEndpoint.model_construct(method="GET", path=unit.runtime.health or "", responses={"200": None})
     is_implied = _is_health_check(unit, health) and not any(_is_health_check(unit, each) for each in routes)
     return [*routes, health] if is_implied else routes
