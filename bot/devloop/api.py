@@ -79,6 +79,7 @@ from devloop.records.errors import (
     Rejected,
     UsageError,
 )
+from devloop.records.images import Image
 from devloop.records.integration.cases import Case, Observed, Playback, PlayedCase
 from devloop.records.integration.job import PlayJob
 from devloop.records.jobs import CommandResult
@@ -154,6 +155,7 @@ __all__ = [
     "GiveFeedback",
     "Hooks",
     "HttpEndpoint",
+    "Image",
     "IntegrationTask",
     "InvalidAnswer",
     "Invocation",
@@ -395,6 +397,8 @@ class Ask(Generic[AnswerT]):
     answers: Sequence[type[AnswerT]]
     problems: Callable[[AnswerT], Awaitable[Sequence[str]]]  # what is wrong with a well-formed answer
     tries: int = 3
+    images: Sequence[Image] = ()  # that go with the prompt
+    note_seen: Callable[[Sequence[Image]], None] = lambda _: None  # a back end names those that its model was shown
 
 
 class Meter(Protocol):
@@ -499,9 +503,17 @@ class Context(Protocol):
         """Render a prompt file, such as `coder/retry`."""
 
     async def ask(
-        self, system: str, prompt: str, answers: Sequence[type[AnswerT]], tools: Sequence[Tool] = ()
+        self,
+        system: str,
+        prompt: str,
+        answers: Sequence[type[AnswerT]],
+        tools: Sequence[Tool] = (),
+        images: Sequence[Image] = (),
     ) -> AnswerT:
-        """Ask the model. An answer that the engine would refuse goes back to it with the reasons."""
+        """Ask the model. An answer that the engine would refuse goes back to it with the reasons.
+
+        A model that can't see is told which images it lacks.
+        """
 
     async def run_job(self, job: PlayJob) -> Playback:
         """Starts a commit of the project's product in the sandbox, perhaps on a worker, and plays cases on it."""

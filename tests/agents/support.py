@@ -2,6 +2,7 @@
 
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
+from functools import partial
 
 from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.api import Ask, CallKey, Done, SessionSpec, Usage
@@ -90,6 +91,7 @@ class Agent:
         self.slept = []
         self.requests = []
         self.choice = {}
+        self.images = self.seen = ()
 
     async def sleep(self, seconds):
         assert self.meter.is_waiting
@@ -100,4 +102,4 @@ class Agent:
             self.requests = server.requests
             models = {"coder": replace(server.choice(self.provider), **self.choice)}
             async with opened(BuiltinBackend(models, patience_s=20, sleep=self.sleep), self.meter, **spec) as session:
-                return await session.ask(Ask(prompt, answers, problems))
+                return await session.ask(Ask(prompt, answers, problems, 3, self.images, partial(setattr, self, "seen")))

@@ -39,6 +39,8 @@ def parse_request(body: Json, headers: Mapping[str, str]) -> ModelRequest:
 def _text(content: Any) -> str:
     if isinstance(content, list):
         return "\n".join(map(_text, content))
+    if isinstance(content, dict) and "image" in content.get("type", ""):
+        return "[image]"
     if isinstance(content, dict):
         return _text(content.get("text", content.get("content")))
     return content or ""

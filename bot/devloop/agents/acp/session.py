@@ -12,6 +12,7 @@ from devloop.agents.acp.programs import Installation
 from devloop.agents.acp.relay import Relay
 from devloop.agents.schemas import submit_name
 from devloop.api import AnswerT, Ask, EnvironmentFault, InvalidAnswer, SessionSpec, Workspace
+from devloop.records.images import without_images
 
 BareWorkspace = Callable[[], AbstractAsyncContextManager[Workspace]]
 
@@ -72,7 +73,8 @@ class AcpSession:
         try:
             with self._spec.meter.waiting():
                 conversation = await agent.new_conversation()
-            settled = await _see_through(agent, conversation, open_ask, _opening(agent, open_ask, ask.prompt))
+            opening = _opening(agent, open_ask, without_images(ask.prompt, ask.images))
+            settled = await _see_through(agent, conversation, open_ask, opening)
         finally:
             agent.gateway.open_ask = None
             await open_ask.wind_up()

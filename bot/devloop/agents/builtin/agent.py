@@ -85,7 +85,7 @@ class _Session:
         if (prompt := place.recall(_PROMPT)) is None:
             await place.keep(_PROMPT, prompt := ask.prompt)
         conversation = Conversation(self._requester, self._window, self._spec.system, self._spec.call.heading)
-        conversation.begin(self._history, prompt, _definitions(self._tools(place), ask.answers))
+        conversation.begin(self._history, prompt, _definitions(self._tools(place), ask.answers), ask.images)
         loop_guard, invalid = LoopGuard(), 0
         for number in range(MAX_REQUESTS_PER_CALL):
             reply = await conversation.reply(place / number)
@@ -96,6 +96,7 @@ class _Session:
             if turn.answer is not None:
                 conversation.add(reply, turn.tool_results, turn.results)
                 self._history = conversation.messages
+                ask.note_seen(conversation.shown)
                 return turn.answer
             invalid += bool(turn.problems)
             if turn.problems and invalid >= ask.tries:

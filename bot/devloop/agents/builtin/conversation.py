@@ -1,10 +1,12 @@
 """Holds the messages of one ask, and keeps them within what the model can read."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter
 from pydantic_ai.messages import (
+    BinaryContent,
     ModelMessage,
     ModelRequest,
     ModelRequestPart,
@@ -21,9 +23,10 @@ from devloop.agents.builtin.replay import JournalKey
 from devloop.agents.builtin.requester import Requester, replayed
 from devloop.agents.builtin.summary import NOTES_WANTED, summarize
 from devloop.agents.builtin.turn import ToolResult
-from devloop.agents.models.sender import TooLong
+from devloop.agents.models.sender import BadRequest, TooLong
 from devloop.agents.models.usage import BYTES_PER_TOKEN, estimated_tokens
-from devloop.api import ProviderError, trimmed
+from devloop.api import trimmed
+from devloop.records.images import Image, without_images
 
 UNKNOWN_WINDOW = 128_000
 LARGEST_WINDOW = 200_000  # every request pays for all that it holds, so a larger one is used only if asked for
@@ -35,6 +38,7 @@ _SUMMARY = 0.3
 _PAGE = 0.25
 _REPLIES_WORTH_NOTES = 3
 _COMPACTION = TypeAdapter(tuple[str, str])  # the model's notes, and the summary that holds them
+_FLAG = TypeAdapter(bool)
 _ADVICE = "Give the model a larger context (and say so in DEVLOOP_MODEL_CONTEXT_TOKENS), or choose another."
 
 
@@ -82,12 +86,23 @@ class Conversation:
         self._tools: Sequence[ToolDefinition] = ()
         self._turns: list[Sequence[ToolResult]] = []
         self._notes = ""
+        self._earlier: Sequence[ModelMessage] = ()
+        self._images: Sequence[Image] = ()
+        self.shown: Sequence[Image] = ()  # those of them that the model gets
         self.messages: list[ModelMessage] = []
 
-    def begin(self, earlier: Sequence[ModelMessage], prompt: str, tools: Sequence[ToolDefinition]) -> None:
-        self._prompt, self._tools = prompt, tools
+    def begin(
+        self, earlier: Sequence[ModelMessage], prompt: str, tools: Sequence[ToolDefinition], images: Sequence[Image]
+    ) -> None:
+        self._prompt, self._tools, self._images, self._earlier = prompt, tools, images, earlier
+        can_see = self._requester.connection.model.profile.get("supports_image_input", True)
+        self._show([each for each in images if can_see and each.can_be_shown])
+
+    def _show(self, images: Sequence[Image]) -> None:
+        """Starts the conversation with these of its images."""
+        self.shown, earlier = images, self._earlier
         self._window.prompt = self._size(self._opening())
-        self.messages = [*earlier, ModelRequest([UserPromptPart(prompt)])] if earlier else self._opening()
+        self.messages = [*earlier, ModelRequest([self._with_images(self._prompt)])] if earlier else self._opening()
 
     @property
     def was_just_compacted(self) -> bool:
@@ -100,6 +115,20 @@ class Conversation:
         self.messages += [_as_remembered(reply), ModelRequest(results)]
 
     async def reply(self, place: JournalKey) -> ModelResponse:
+        """Returns the next reply. If the first request is refused, it is made again without its images.
+
+        No list says which models can see, and providers share no words for an image that they won't take.
+        """
+        if self.shown and not self._turns:
+            if not (place / "blind").recall(_FLAG):
+                with suppress(BadRequest):
+                    return await self._reply(place)
+                await (place / "blind").keep(_FLAG, value=True)
+                await place.meter.stream("The model did not take the images, and is asked without them.\n")
+            self._show([])
+        return await self._reply(place)
+
+    async def _reply(self, place: JournalKey) -> ModelResponse:
         # A replay compacts where the first run did and nowhere else, whatever the window is now.
         if kept := (place / "compacted").recall(_COMPACTION):
             self._notes, self.messages = kept[0], self._opening(kept[1])
@@ -113,7 +142,7 @@ class Conversation:
             except TooLong as refusal:
                 self._window.note_overflow(self._size(self.messages))
                 if not await self._compact(place):
-                    raise ProviderError(f"{refusal}\nIt can't be made shorter. {_ADVICE}") from None
+                    raise TooLong(f"{refusal}\nIt can't be made shorter. {_ADVICE}", refusal.body) from None
             else:
                 self._window.note_count(self._size(self.messages), reply.usage.input_tokens)
                 return reply
@@ -125,8 +154,9 @@ class Conversation:
         """
         choice, size = self._requester.connection.choice, self._window.prompt
         if choice.context_tokens and size + LEAST_FREE > choice.context_tokens:
-            raise ProviderError(
-                f"The task alone takes about {size:,} tokens, and {choice} reads {choice.context_tokens:,}. {_ADVICE}"
+            raise TooLong(
+                f"The task alone takes about {size:,} tokens, and {choice} reads {choice.context_tokens:,}. {_ADVICE}",
+                "",
             )
 
     async def _compact(self, place: JournalKey) -> bool:
@@ -171,7 +201,14 @@ class Conversation:
 
     def _opening(self, *more: str) -> list[ModelMessage]:
         text = "\n\n".join([self._heading, self._prompt, *more])
-        return [ModelRequest([SystemPromptPart(self._system), UserPromptPart(text)])]
+        return [ModelRequest([SystemPromptPart(self._system), self._with_images(text)])]
+
+    def _with_images(self, prompt: str) -> UserPromptPart:
+        text = without_images(prompt, [each for each in self._images if each not in self.shown])
+        content: list[str | BinaryContent] = [text]
+        for image in self.shown:
+            content += [f"The image {image.name}:", BinaryContent(image.content, media_type=str(image.media_type))]
+        return UserPromptPart(content if self.shown else text)
 
     def _size(self, messages: Sequence[ModelMessage]) -> int:
         return estimated_tokens(messages, self._tools)

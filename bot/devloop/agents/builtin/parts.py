@@ -16,6 +16,7 @@ from pydantic_ai.messages import (
 from pydantic_ai.tools import ToolDefinition
 
 from devloop.agents.models.mending import whole_characters
+from devloop.agents.models.usage import words_in
 from devloop.records.transcript import Part, PartKind
 
 
@@ -30,7 +31,7 @@ def _said(messages: Sequence[ModelMessage]) -> Iterator[tuple[PartKind, str | No
             case SystemPromptPart():
                 yield "system", None, part.content
             case UserPromptPart():
-                yield "user", None, str(part.content)
+                yield "user", None, words_in(part)
             case TextPart():
                 yield "assistant", None, part.content
             case ThinkingPart() if part.content:

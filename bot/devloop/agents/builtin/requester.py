@@ -30,7 +30,7 @@ from devloop.agents.models.providers import ARRIVING, Connection, sdk_errors
 from devloop.agents.models.replies import Reply
 from devloop.agents.models.sender import BadRequest, Request, Sender, TooLong
 from devloop.agents.models.usage import estimated_tokens
-from devloop.api import ProviderError, SessionSpec
+from devloop.api import SessionSpec
 
 _REPLY = TypeAdapter(ModelResponse)
 _NOT_STORED = cast(ModelSettings, {"openai_store": False})  # its own type would import the SDK
@@ -69,7 +69,7 @@ class Requester:
             raise
         except BadRequest as refusal:
             if not (wording.tools and refusal.is_about_tools and self._dialect.fall_back(self.connection.choice)):
-                raise ProviderError(str(refusal)) from None
+                raise
         return await self._ask(messages, tools, place)
 
     async def _send(self, wording: Wording, arriving: Reply) -> ModelResponse:

@@ -25,6 +25,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from devloop.agents.builtin.turn import as_written
 from devloop.agents.models.choice import ModelChoice
+from devloop.agents.models.usage import images_in, words_in
 from devloop.agents.schemas import SUBMIT
 from devloop.records.text import fenced, one_line
 
@@ -116,15 +117,19 @@ def as_text(messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition]) -
     system = [part.content for part in messages[0].parts if isinstance(part, SystemPromptPart)]
     plain: list[ModelMessage] = [ModelRequest([SystemPromptPart("\n\n".join([*system, "\n".join([_HOW, *listed])]))])]
     for is_reply, run in groupby(messages, lambda message: isinstance(message, ModelResponse)):
-        text = "\n".join(filter(None, (_spelt_out(part) for message in run for part in message.parts)))
-        plain.append(ModelResponse([TextPart(text)]) if is_reply else ModelRequest([UserPromptPart(text)]))
+        parts = [part for message in run for part in message.parts]
+        text, images = "\n".join(filter(None, map(_spelt_out, parts))), [i for part in parts for i in images_in(part)]
+        asked = UserPromptPart([text, *images] if images else text)
+        plain.append(ModelResponse([TextPart(text)]) if is_reply else ModelRequest([asked]))
     return plain
 
 
 def _spelt_out(part: object) -> str:
     match part:
-        case TextPart() | UserPromptPart():
-            return str(part.content)
+        case TextPart():
+            return part.content
+        case UserPromptPart():
+            return words_in(part)
         case ToolCallPart():
             call = f'{{"name": {_dumps(part.tool_name)}, "arguments": {as_written(part)}}}'
             return f"{OPENING_TAG}\n{call}\n{_CLOSING_TAG}"

@@ -51,6 +51,7 @@ _NO_TOOLS = re.compile(
     r"\b(tool|function.call)|\b(tools?|tool_choice|function.calling)\b.{0,40}"
     r"(not supported|not permitted|not enabled|requires --)"
 )
+_NO_IMAGES = re.compile(r"(?i)image input|not a multimodal model")  # local servers say so with a 500
 _UNWANTED = r"unknown|unrecognized|unsupported|unexpected|not (permitted|allowed|supported)"
 _NO_STORE = re.compile(rf"(?i)({_UNWANTED}).{{0,60}}\bstore\b|\bstore\b.{{0,60}}({_UNWANTED})")
 _NO_CREDIT = re.compile(r"(?i)insufficient_quota|billing_(error|hard_limit)|credit.balance|(spend|usage).limit")
@@ -184,6 +185,8 @@ def _kind(status: int | None, text: str) -> Kind:
         return "bad_key"
     if status != 401 and _NO_TOOLS.search(text):  # some servers say so with a 404
         return "no_tools"
+    if status in (404, 500) and _NO_IMAGES.search(text):
+        return "bad_request"
     if status in _BY_STATUS:
         return _BY_STATUS[status]
     # A mere rate limit may link to the page where limits are raised.

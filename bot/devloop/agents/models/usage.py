@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pydantic_ai.messages import ModelMessage, ModelResponse, ToolCallPart
+from pydantic_ai.messages import BinaryContent, ModelMessage, ModelResponse, ToolCallPart, UserPromptPart
 from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
@@ -10,6 +10,7 @@ from devloop.agents.models.choice import ModelChoice, Price
 from devloop.records.project import USUAL_CACHE_SHARE, Usage
 
 BYTES_PER_TOKEN = 4
+_TOKENS_PER_IMAGE = 1600  # about what Claude counts for a screenshot
 _THOUGHT_TOKENS_PER_S = 50  # a guess at hosted models' speed: they hide their thinking, and count it only at the end
 
 
@@ -45,7 +46,20 @@ def has_price(choice: ModelChoice) -> bool:
 
 def estimated_tokens(messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition]) -> int:
     offered = (f"{tool.description} {tool.parameters_json_schema}" for tool in tools)
-    return tokens_in("".join([*map(_text, messages), *offered]))
+    images = [image for message in messages for part in message.parts for image in images_in(part)]
+    return tokens_in("".join([*map(_text, messages), *offered])) + len(images) * _TOKENS_PER_IMAGE
+
+
+def images_in(part: object) -> list[BinaryContent]:
+    content = part.content if isinstance(part, UserPromptPart) and not isinstance(part.content, str) else ()
+    return [each for each in content if isinstance(each, BinaryContent)]
+
+
+def words_in(part: UserPromptPart) -> str:
+    """Returns a prompt's text, with a mark in place of each image."""
+    if isinstance(part.content, str):
+        return part.content
+    return "\n".join(each if isinstance(each, str) else "[image]" for each in part.content)
 
 
 def tokens_in(text: str) -> int:
@@ -54,7 +68,10 @@ def tokens_in(text: str) -> int:
 
 def _text(message: ModelMessage) -> str:
     return "".join(
-        str(part.args if isinstance(part, ToolCallPart) else getattr(part, "content", "")) for part in message.parts
+        words_in(part)
+        if isinstance(part, UserPromptPart)
+        else str(part.args if isinstance(part, ToolCallPart) else getattr(part, "content", ""))
+        for part in message.parts
     )
 
 

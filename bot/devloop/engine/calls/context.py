@@ -18,6 +18,7 @@ from devloop.records.agent_state import CallKey, RoleName, Todolist, agent_key
 from devloop.records.base import Record
 from devloop.records.change.tasks import ChangeTask
 from devloop.records.errors import InvalidAnswer, Rejected
+from devloop.records.images import Image
 from devloop.records.integration.cases import Playback
 from devloop.records.integration.job import PlayJob
 from devloop.records.tasks import Task
@@ -44,6 +45,8 @@ class Assignment(Generic[AnswerT, AcceptedT]):
     workspace: Workspace | None = None
     tools: Sequence[Tool] = ()
     tries: int = 3
+    images: Sequence[Image] = ()  # go with each prompt of the call
+    note_seen: Callable[[Sequence[Image]], None] = lambda _: None  # is told which images the model was shown
 
 
 def refuse_if(problems: Sequence[str]) -> None:
@@ -93,7 +96,12 @@ class CallContext(Generic[AnswerT, AcceptedT]):
         return self._ctx.prompts.render(name, **values)
 
     async def ask(
-        self, system: str, prompt: str, answers: Sequence[type[AskedT]], tools: Sequence[Tool] = ()
+        self,
+        system: str,
+        prompt: str,
+        answers: Sequence[type[AskedT]],
+        tools: Sequence[Tool] = (),
+        images: Sequence[Image] = (),
     ) -> AskedT:
         services = self._ctx.services
         self._asks += 1
@@ -120,7 +128,10 @@ class CallContext(Generic[AnswerT, AcceptedT]):
         backend = self._ctx.backend(self._call.role)
         project_id = self._ctx.state.project.id
         async with services.sessions.session(project_id, backend, spec, services.clock) as (self.session_id, session):
-            return await session.ask(Ask(prompt, answers, self._problems, self._assignment.tries))
+            terms = self._assignment
+            return await session.ask(
+                Ask(prompt, answers, self._problems, terms.tries, [*terms.images, *images], terms.note_seen)
+            )
 
     async def run_job(self, job: PlayJob) -> Playback:
         with self.meter.waiting():  # a job has a limit of its own, which leaves out its time in the queue
