@@ -76,7 +76,7 @@ def test_every_record_is_where_the_specification_puts_it(built):
     unit = state.units["greet-be"]
 
     assert root == project.engine.data.path / "companies/local/projects" / project.id
-    assert json.loads((root / "project.json").read_text()).items() >= {"format": 1, "compressOldRuns": False}.items()
+    assert json.loads((root / "project.json").read_text()).items() >= {"format": 2, "compressOldRuns": False}.items()
     assert json.loads((root / "units/greet-be/contract.json").read_text())["version"] == unit.contract_hash
     assert project.folder.read(f"units/greet-be/runs/{unit.last_run}/result.json", RunResult).summary.passed == 2
     assert project.folder.read("integration/spec.json", IntegrationSpec).cases[0].involves == ["greet-be"]

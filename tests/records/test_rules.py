@@ -157,7 +157,7 @@ def test_a_record_is_stored_under_the_specifications_names_and_read_back_the_sam
 @pytest.mark.parametrize(
     ("kind", "defaults"),
     [
-        (Project, {"token_budget": 5_000_000, "token_used": 0, "compressOldRuns": False, "format": 1}),
+        (Project, {"token_budget": 5_000_000, "token_used": 0, "compressOldRuns": False, "format": 2}),
         (Project, {"retry_budget": 5, "l2_budget": 3}),
         (Project, {"agent_wallclock_ms": 600_000, "integrator_wallclock_ms": 300_000}),
         (Unit, {"retries": 0, "retry_budget": 5}),
@@ -193,7 +193,7 @@ def test_an_optional_field_is_absent_rather_than_null(kind, optional):
         (Project, "status", ["running", "blocked", "shipped", "shipped-final", "abandoned"], ["l2_exhausted"]),
         (Project, "created_at", [AT], ["2026-05-13T07:31:00", "yesterday"]),
         (Project, "compressOldRuns", [True], ["sometimes"]),
-        (Project, "format", [1], [2]),
+        (Project, "format", [2], [1, 3]),
         (Unit, "id", ["a-be", "user-auth-mw", "app-fe", "main-db"], ["auth", "be", "Auth-be", "oauth2-be", "../a-be"]),
         (Unit, "type", ["be", "fe", "mw", "db"], ["api"]),
         (Unit, "status", ["pending", "coding", "testing", "failed", "passed", "blocked"], ["done"]),

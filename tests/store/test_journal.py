@@ -19,7 +19,6 @@ CHANGES = journal.Changes(
     removed=["draft", "never-there"],
     emptied=["code"],
     written={"code/part/new.py": b"\xff\0new", "run": b"#!/bin/sh\n", "state.json": b"new"},
-    executable=["run"],
     appended={"log.ndjson": b"2\n3\n", "logs/fresh.ndjson": b"a\n"},
 )
 AFTER = {
@@ -73,7 +72,6 @@ def test_a_step_removes_empties_writes_and_appends(root):
     apply(root)
 
     assert contents(root) == AFTER
-    assert [name for name in AFTER if os.access(root / name, os.X_OK)] == ["run"]
 
 
 def test_a_death_at_any_write_leaves_nothing_done_or_all_of_it_to_be_finished(root):

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from devloop.cli.data import open_data
 from devloop.cli.output.terminal import printable
 from devloop.cli.settings import load_settings
 from devloop.engine.deletion import Deletions, check_deletable
@@ -18,7 +19,7 @@ _WAIT_FOR_OWNER_S = 60
 
 
 def delete_project(project_id: str, data_dir: Path | None, *, confirmed: bool) -> None:
-    data = DataDir(load_settings(data_dir=data_dir).data_dir)
+    data = open_data(load_settings(data_dir=data_dir).data_dir)
     deletions = Deletions(data)
     deletions.hooks.append(partial(forget_threads, data.path))
     if project_id not in deletions.unfinished():

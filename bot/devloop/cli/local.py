@@ -10,6 +10,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from devloop.cli.data import open_data
 from devloop.cli.into.folder import examine, has_uncommitted_edits, prepare
 from devloop.cli.into.publishing import Folders, publishing
 from devloop.cli.into.source import save_text
@@ -55,7 +56,7 @@ def run_project(text: str, file: Path | None, data_dir: Path | None, into: Path 
 def say_to_project(project_id: str, text: str, data_dir: Path | None) -> int:
     check_text(text, "comment")
     settings = load_settings(data_dir=data_dir)
-    data = DataDir(settings.data_dir)
+    data = open_data(settings.data_dir)
     folder = data.folder(project_id)
     folder.check()
     message = Message(id=f"cli-{uuid.uuid4()}", kind="comment", author=_person(), text=text, at=datetime.now(UTC))

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from devloop.cli.data import open_data
 from devloop.cli.output.terminal import SayCommand, columns, notice_text, printable, usage_text
 from devloop.cli.settings import load_settings
 from devloop.records.amounts import format_dollars
@@ -15,7 +16,7 @@ from devloop.store.folder import ProjectFolder
 
 
 def show_status(project_id: str | None, data_dir: Path | None, *, as_json: bool) -> None:
-    data = DataDir(load_settings(data_dir=data_dir).data_dir)
+    data = open_data(load_settings(data_dir=data_dir).data_dir)
     if project_id:
         state = data.folder(project_id).check()
         lines = _details(state, data.has_owner(), SayCommand(project_id, data_dir))

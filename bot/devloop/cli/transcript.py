@@ -4,19 +4,19 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from devloop.cli.data import open_data
 from devloop.cli.output.terminal import printable, usage_text
 from devloop.cli.settings import load_settings
 from devloop.records.agent_state import agent_key
 from devloop.records.errors import UsageError
 from devloop.records.transcript import CallTranscript, Exchange, Part, Span
 from devloop.store.damage import Damaged
-from devloop.store.data_dir import DataDir
 from devloop.store.folder import ProjectFolder
 from devloop.store.transcripts import call_ids, transcript_of
 
 
 def show_transcripts(project_id: str, call: str | None, data_dir: Path | None, *, as_json: bool, full: bool) -> None:
-    folder = DataDir(load_settings(data_dir=data_dir).data_dir).folder(project_id)
+    folder = open_data(load_settings(data_dir=data_dir).data_dir).folder(project_id)
     others = []
     has_shown = False
     for transcript in _readable(folder):

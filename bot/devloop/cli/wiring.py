@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import structlog
+
 from devloop.agents.pool import SessionPool
 from devloop.api import Backend, hookimpl
 from devloop.cli.backends import built_in_backends, check_usable, role_backends
@@ -19,12 +21,16 @@ from devloop.engine.services import Options, Services
 from devloop.environments.environments import Environments
 from devloop.environments.policy import InstallPolicy
 from devloop.github.state.thread_index import forget_threads
+from devloop.migration.folders import migrate
+from devloop.migration.stack import MigratedStack
 from devloop.sandbox.sandbox import Sandbox, job_slots
 from devloop.store.data_dir import DataDir
 from devloop_plugins import commands, recipes, roles, stacks, triage_policy
 
 if TYPE_CHECKING:
     from devloop.workers.remote import RemoteJobs
+
+log = structlog.get_logger()
 
 
 class _Backends:
@@ -53,7 +59,7 @@ def assemble(
     sandbox = Sandbox(isolated=isolated, remote=remote)
     rules = list(loaded.recipe_rules.values())
     environments = Environments(cache_dir, rules, isolated=isolated, policy=install_policy, slots=slots, remote=remote)
-    return Services(loaded, sandbox, environments, options)
+    return Services(loaded, sandbox, environments, options, migrated_stack=MigratedStack())
 
 
 def services_for(settings: Settings, *, model_needed: bool = True) -> Services:
@@ -97,6 +103,8 @@ def services_for(settings: Settings, *, model_needed: bool = True) -> Services:
 async def running_engine(data_dir: Path, services: Services) -> AsyncIterator[Engine]:
     await services.sandbox.check()
     engine = Engine(DataDir(data_dir), services)
+    for problem in await migrate(engine.data):
+        log.error("a project was left as it is", cause=problem)
     engine.on_deletion(partial(forget_threads, engine.data_path))
     async with closing_sessions(engine), engine.running():
         yield engine

@@ -57,6 +57,7 @@ class Services:
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
     sessions: SessionPool = field(default_factory=SessionPool)
     object_store: Callable[[Path], ObjectStore] = ObjectStore
+    migrated_stack: Stack | None = None  # lays out the projects that came from format 1
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,8 @@ class ProjectContext:
 
     @property
     def stacks(self) -> Mapping[str, Stack]:
+        if self.state.change.is_migrated and self.services.migrated_stack:
+            return dict.fromkeys(self.sdd.design.stacks, self.services.migrated_stack)
         return self.services.plugins.stacks
 
     def stack(self, design: Design) -> Stack:

@@ -114,7 +114,7 @@ class Origin(Record):
 
 
 class Project(Budgets):
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     id: ProjectId
     company_id: str
     name: str

@@ -34,15 +34,6 @@ class Suite(Record):
     sent_back: int = 0
 
 
-class Verdict(Record):
-    """Records what a green run saw. It stands only while all of that stays the same."""
-
-    code: Digest
-    tests: Digest
-    dependencies: Digest = Field(alias="surroundings")  # packages, and the dependencies' code
-    contracts: Digest  # the conventions, and the dependencies' contracts
-
-
 class TesterJob(Record):
     """Names something that the Tester must see to before the unit goes on."""
 
@@ -61,7 +52,6 @@ class Unit(Record):
     last_run: Maybe[str] = None
 
     suite: Maybe[Suite] = None
-    verdict: Maybe[Verdict] = None
     reason: Maybe[FailureReason] = None  # why it failed or is blocked
     failed_runs: list[str] = Field(default_factory=list)  # since it was last green
     timeouts: int = 0  # in a row

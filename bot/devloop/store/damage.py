@@ -32,6 +32,16 @@ class NewerFormat(Unreadable):
         )
 
 
+class OlderFormat(Unreadable):
+    def __init__(self, root: Path) -> None:
+        remedy = (
+            "A development version wrote it, between two releases, and only that version opens it."
+            if (root / layout.CHANGE).exists()
+            else "Stop any DevLoop that uses the data folder. `devloop status` then migrates it, or says why it can't."
+        )
+        super().__init__(f"{root.name} is still in format 1. {remedy} The project was not changed.")
+
+
 def content_of(root: Path, path: str) -> bytes:
     """Reads a file that must be there, or raises Damaged."""
     try:
@@ -49,8 +59,8 @@ def parsed(root: Path, where: str, content: bytes, kind: type[RecordT]) -> Recor
         raise Damaged(root, where, one_line(cause, 200)) from None
 
 
-def refuse_newer(root: Path, project_file: bytes | None = None) -> None:
-    """Raises NewerFormat if `project.json`, on disk or as given, says so. A missing or torn one says nothing."""
+def refuse_other_format(root: Path, project_file: bytes | None = None) -> None:
+    """Raises Unreadable if `project.json`, on disk or as given, says so. A missing or torn one says nothing."""
     known = Project.model_fields["format"].default
     try:
         found = json.loads(project_file or (root / layout.PROJECT).read_bytes())["format"]
@@ -58,3 +68,5 @@ def refuse_newer(root: Path, project_file: bytes | None = None) -> None:
         return
     if isinstance(found, int) and found > known:
         raise NewerFormat(root, found, known)
+    if isinstance(found, int) and found < known:
+        raise OlderFormat(root)

@@ -17,7 +17,7 @@ UNFINISHED = re.compile(r"\.[0-9a-f]{8}\.tmp")  # a file's name until it replace
 def replace(path: Path, content: bytes, *, mode: int = 0o644, verbatim: bool = False) -> None:
     """Replaces a file atomically. Secrets are redacted, unless it is `verbatim` or for its owner alone."""
     _put(path, content if verbatim or mode == 0o600 else redact(content), mode)
-    _sync_folder(path.parent)
+    sync(path.parent)
 
 
 def replace_all(files: Sequence[tuple[Path, bytes, int]]) -> None:
@@ -25,7 +25,7 @@ def replace_all(files: Sequence[tuple[Path, bytes, int]]) -> None:
     for path, content, mode in files:
         _put(path, content, mode)
     for folder in {path.parent for path, _, _ in files}:
-        _sync_folder(folder)
+        sync(folder)
 
 
 def append(path: Path, content: bytes, *, at: int | None = None) -> None:
@@ -38,7 +38,7 @@ def append(path: Path, content: bytes, *, at: int | None = None) -> None:
         file.flush()
         os.fsync(file.fileno())
     if offset == 0:
-        _sync_folder(path.parent)
+        sync(path.parent)
 
 
 def intact_size(path: Path) -> int:
@@ -81,7 +81,7 @@ def make_folder(folder: Path) -> None:
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(exist_ok=True)
-        _sync_folder(folder.parent)
+        sync(folder.parent)
 
 
 def move(source: Path, target: Path) -> None:
@@ -89,7 +89,7 @@ def move(source: Path, target: Path) -> None:
     make_folder(target.parent)
     source.rename(target)
     for folder in (target.parent, source.parent):
-        _sync_folder(folder)
+        sync(folder)
 
 
 def empty(folder: Path) -> None:
@@ -98,7 +98,7 @@ def empty(folder: Path) -> None:
     folder.chmod(0o755)
     for path in folder.iterdir():
         remove(path)
-    _sync_folder(folder)
+    sync(folder)
 
 
 def remove(path: Path) -> None:
@@ -126,8 +126,9 @@ def _put(path: Path, content: bytes, mode: int) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+def sync(path: Path) -> None:
+    """Has a file's content, or a folder's entries, written to the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

@@ -40,7 +40,7 @@ class ProjectFolder:
         return self.root / path
 
     def project(self) -> Project:
-        damage.refuse_newer(self.root)
+        damage.refuse_other_format(self.root)
         # A data folder can be moved, or restored elsewhere.
         return self._needed(layout.PROJECT, Project).but(root_path=str(self.root))
 

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from pydantic import Field
-
 from devloop.records.base import Record
 from devloop.store import damage, files, layout
 from devloop.store.redaction import redact
@@ -15,7 +13,6 @@ class Changes(Record):
     removed: list[str]
     emptied: list[str]
     written: dict[str, bytes]
-    executable: list[str] = Field(default_factory=list)  # only a step that format 1 left unfinished has any
     appended: dict[str, bytes]
 
     @property
@@ -49,7 +46,7 @@ def apply(root: Path, changes: Changes) -> bool:
         offsets = {path: files.intact_size(root / path) for path in changes.appended}
         record = StepRecord(changes=changes, offsets=offsets)
         files.replace(root / layout.STEP, record.to_line(), verbatim=True)
-        _carry_out(root, record)
+        carry_out(root, record)
     return changes == asked_for
 
 
@@ -60,28 +57,27 @@ def is_unfinished(root: Path) -> bool:
 def finish(root: Path) -> None:
     """Complete the step that a crash or a failed write interrupted, if there is one."""
     if record := pending(root):
-        _carry_out(root, record)
+        carry_out(root, record)
 
 
 def pending(root: Path) -> StepRecord | None:
-    """Returns the unfinished step, if any. Raises Unreadable, also if it or the project has a newer format."""
-    damage.refuse_newer(root)
+    """Returns the unfinished step, if any. Raises Unreadable, also if it or the project has another format."""
+    damage.refuse_other_format(root)
     try:
         record = damage.parsed(root, layout.STEP, (root / layout.STEP).read_bytes(), StepRecord)
     except FileNotFoundError:
         return None
-    damage.refuse_newer(root, record.changes.written.get(layout.PROJECT))
+    damage.refuse_other_format(root, record.changes.written.get(layout.PROJECT))
     return record
 
 
-def _carry_out(root: Path, record: StepRecord) -> None:
+def carry_out(root: Path, record: StepRecord) -> None:
     changes = record.changes
     for path in changes.removed:
         files.remove(root / path)
     for path in changes.emptied:
         files.empty(root / path)
-    modes = dict.fromkeys(changes.executable, 0o755)
-    files.replace_all([(root / path, content, modes.get(path, 0o644)) for path, content in changes.written.items()])
+    files.replace_all([(root / path, content, 0o644) for path, content in changes.written.items()])
     for path, content in changes.appended.items():
         files.append(root / path, content, at=record.offsets[path])
     (root / layout.STEP).unlink()

@@ -5,22 +5,62 @@ from collections.abc import Collection, Sequence
 from devloop.api import Environment, Files, Machine, Tree
 from devloop_plugins.recipes.roots import PROJECT_FOLDER
 
-_PROGRAM = b'''#!/usr/bin/env python
+_PYTHON = b'''#!/usr/bin/env python
 """Runs each Python unit's tests as ./test does, and joins their reports."""
 import json, os, subprocess, sys
 from pathlib import Path
 from xml.etree import ElementTree
 
-report, whole, failed = Path(sys.argv[1]), ElementTree.Element("testsuites"), False
+report, whole = Path(sys.argv[1]).absolute(), ElementTree.Element("testsuites")
+# There may be no unit's test yet.
+failed = subprocess.call([sys.executable, "-c", "import runtime.test"]) != 0
+suite = ElementTree.SubElement(whole, "testsuite")
+loads = ElementTree.SubElement(suite, "testcase", classname="runtime", name="python loads", file="runtime/test.py")
+if failed:
+    ElementTree.SubElement(loads, "failure", message="runtime/test.py can't be imported")
 for unit in json.loads(Path("runtime/units.json").read_bytes())["tested"]["python"]:
+    if not any(Path("units", unit, "tests").rglob("test_*.py")):
+        continue
     env = {**os.environ, "PYTEST_ADDOPTS": f"--junitxml={report} --junit-prefix=units.{unit}.tests"}
     failed |= subprocess.call([sys.executable, "-m", "runtime.test", unit], env=env) != 0
     whole.extend(ElementTree.parse(report).getroot())
     report.unlink()
+for case in whole.iter("testcase"):
+    if (file := Path(case.get("classname", "").replace(".", "/") + ".py")).is_file():
+        case.set("file", str(file))
 report.write_bytes(ElementTree.tostring(whole))
 sys.exit(failed)
 '''
-_INSTALL = "./test || true"  # which installs what it lacks. A failing test is for the baseline to report
+_NODE = rb"""#!/usr/bin/env node
+// Runs each Node unit's tests as ./test does, and adds them to the report.
+const fs = require("node:fs"), os = require("node:os"), { pathToFileURL } = require("node:url");
+const url = (name) => pathToFileURL(`runtime/node/${name}.mjs`).href;
+const xml = (text) => text.replace(/[\x00-\x08\x0b-\x1f]/g, "").replace(/[<>&"\n]/g, (c) => `&#${c.charCodeAt()};`);
+const entry = (group, name, file, inner = "") =>
+  `<testcase classname="${xml(group)}" name="${xml(name)}" file="${xml(file)}">${inner}</testcase>`;
+
+(async () => {
+  const { account, runTest, testsFolder, testsIn } = await import(url("runner"));
+  const { manifest, unitNamed } = await import(url("units"));
+  let cases = entry("runtime", "node loads", "runtime/node/test.mjs");
+  for (const unit of manifest.tested.node.map(unitNamed).filter((each) => fs.existsSync(testsFolder(each)))) {
+    const files = fs.readdirSync(testsFolder(unit), { recursive: true }).filter((file) => file.endsWith(".test.mjs"));
+    for (const test of files.sort().flatMap((file) => testsIn(unit, file))) {
+      const DATA_DIR = fs.mkdtempSync(`${os.tmpdir()}/data-`), settings = { DATA_DIR, TEST_FIXTURES: url("fixtures") };
+      const ran = unit.waived.includes(test.id) ? { result: "skipped" } : await runTest(unit, test, 120, settings);
+      fs.rmSync(DATA_DIR, { recursive: true, force: true });
+      const tag = { failed: "failure", error: "error", skipped: "skipped" }[ran.result];
+      const said = ran.error ? `message="${xml(`${ran.error.name ?? "Error"}: ${ran.error.message}`)}"` : "";
+      if (tag && tag !== "skipped") process.exitCode = 1;
+      const file = `units/${unit.id}/tests/${test.file}`, group = file.replace(/\.test\.mjs$/, "").replaceAll("/", ".");
+      cases += entry(group, test.name, file, tag && `<${tag} ${said}>${ran.error ? xml(account(ran)) : ""}</${tag}>`);
+    }
+  }
+  const report = process.argv[2], before = fs.existsSync(report) && fs.readFileSync(report, "utf8");
+  const opened = before ? before.replace(/<\/testsuites>$/, "") : "<testsuites>";
+  fs.writeFileSync(report, `${opened}<testsuite>${cases}</testsuite></testsuites>`);
+})();
+"""
 
 
 class ShippedRule:
@@ -29,7 +69,7 @@ class ShippedRule:
 
     @property
     def programs(self) -> Tree:
-        return {"python-units": _PROGRAM}
+        return {"python-units": _PYTHON, "node-units": _NODE}
 
     async def propose(self, files: Files, machine: Machine) -> Sequence[Environment]:
         return propose(set(files.paths))
@@ -43,13 +83,24 @@ def propose(paths: Collection[str]) -> list[Environment]:
     ):
         if f"{prefix}test" in paths and (not prefix or PROJECT_FOLDER.fullmatch(prefix.removesuffix("/"))):
             has_python, has_node = (f"{prefix}runtime/{name}" in paths for name in ("test.py", "node/test.mjs"))
-            environments.append(
-                Environment(
-                    root=prefix or ".",
-                    install=_INSTALL,
-                    test="python-units $JUNIT_XML" if has_python else "./test",
-                    checks=["./test"] if has_python and has_node else [],  # Node's units write no report
-                    tests=["/units/*/tests/"],
-                )
-            )
+            environments.append(environment(has_python=has_python, has_node=has_node).but(root=prefix or "."))
     return environments
+
+
+def environment(*, has_python: bool, has_node: bool) -> Environment:
+    """Returns how such software is installed and tested, through the scripts that its `./run` and `./test` read."""
+    setups, installs, tests = [], [], []
+    if has_python:
+        setups.append(". runtime/setup.sh")
+        installs.append("install_packages requirements-test.txt")
+        tests.append("python-units $JUNIT_XML")
+    if has_node:
+        setups.append(". runtime/node/setup.sh")
+        installs.append("install_node_packages test --include=dev")
+        tests.append(". runtime/node/setup.sh && node-units $JUNIT_XML")
+    return Environment(
+        install=f"sh -ec '{'; '.join([*setups, *installs])}'",
+        release=f"sh -ec '{'; '.join(setups)}'",
+        test="; failed=$?; ".join(tests) + " && exit $failed" * (len(tests) > 1) or "./test",
+        tests=["/units/*/tests/"],
+    )

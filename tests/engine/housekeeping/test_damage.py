@@ -81,18 +81,18 @@ async def test_each_kind_of_damage_is_named_and_the_rest_goes_on(built, services
 
 async def test_a_newer_format_is_refused_and_no_byte_is_changed(built, services, clock, capsys):
     data, roots = built.engine.data.path, [copy_of(built, f"p-00000{n}") for n in range(3)]
-    newer = json.dumps(json.loads((built.root / "project.json").read_text()) | {"format": 2, "new": 1}).encode()
+    newer = json.dumps(json.loads((built.root / "project.json").read_text()) | {"format": 3, "new": 1}).encode()
     for root in roots[:2]:
         (root / "project.json").write_bytes(newer)
     for root, written in [(roots[1], {"units.json": b"{}"}), (roots[2], {"project.json": newer})]:
-        changes = Changes(removed=["prd"], emptied=[], written=written, executable=[], appended={})
+        changes = Changes(removed=["prd"], emptied=[], written=written, appended={})
         (root / "step.json").write_bytes(StepRecord(changes=changes, offsets={}).to_line())
     before = list(map(files.read_folder, roots))
 
     await serve_a_month(data, services, clock)
     show_status(None, data, as_json=False)
 
-    assert capsys.readouterr().err.count("was written by a newer DevLoop: its format is 2") == 3
+    assert capsys.readouterr().err.count("was written by a newer DevLoop: its format is 3") == 3
     for root in roots:
         with pytest.raises(NewerFormat):
             say_to_project(root.name, "Hello", data)

@@ -9,6 +9,7 @@ PYTHON, NODE = (
     ["test", "runtime/units.json", "runtime/test.py"],
     ["test", "runtime/units.json", "runtime/node/test.mjs"],
 )
+NODE_TESTS = ". runtime/node/setup.sh && node-units $JUNIT_XML"
 FOLDER = "devloop-issue-7-shop"
 
 
@@ -16,8 +17,8 @@ FOLDER = "devloop-issue-7-shop"
     ("paths", "recipes"),
     [
         (PYTHON, [(".", "python-units $JUNIT_XML", [])]),
-        (PYTHON + NODE, [(".", "python-units $JUNIT_XML", ["./test"])]),
-        ([f"{FOLDER}/{path}" for path in NODE], [(FOLDER, "./test", [])]),
+        (PYTHON + NODE, [(".", f"python-units $JUNIT_XML; failed=$?; {NODE_TESTS} && exit $failed", [])]),
+        ([f"{FOLDER}/{path}" for path in NODE], [(FOLDER, NODE_TESTS, [])]),
         ([f"tests/fixture/{path}" for path in PYTHON], []),
         (["runtime/units.json"], []),
     ],

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from devloop.api import Scaffold
 from devloop.documents.product import DOCUMENTS, product_documents
 from devloop.engine.change.locks import with_new_locks
 from devloop.engine.change.product import Product
@@ -45,7 +46,19 @@ async def generate(product: Product, design: Design) -> Generated:
     patch = await product.objects.add_files({within(root, p): text for p, text in files.items() if p not in workflows})
     commit = await product.draft_commit(None, [patch])
     environments = [each.but(root=within(root, each.root)) for each in scaffold.environments]
-    units = [
+    return Generated(
+        commit=commit,
+        change=await product.objects.diff(change.generated, commit) if change.generated else patch,
+        recipe=Recipe(environments=environments, source="rules"),
+        locks=[within(root, path) for path in scaffold.locks],
+        units=units_of(design, scaffold, root),
+        workflows=workflows if root == "." else {},
+    )
+
+
+def units_of(design: Design, scaffold: Scaffold, root: str) -> list[ChangeUnit]:
+    """Returns a design's units as those of a change."""
+    return [
         ChangeUnit(
             id=unit.id,
             summary=unit.summary,
@@ -55,14 +68,6 @@ async def generate(product: Product, design: Design) -> Generated:
         )
         for unit in design.units
     ]
-    return Generated(
-        commit=commit,
-        change=await product.objects.diff(change.generated, commit) if change.generated else patch,
-        recipe=Recipe(environments=environments, source="rules"),
-        locks=[within(root, path) for path in scaffold.locks],
-        units=units,
-        workflows=workflows if root == "." else {},
-    )
 
 
 async def try_out(product: Product, generated: Generated) -> None:

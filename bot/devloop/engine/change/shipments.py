@@ -43,7 +43,8 @@ def as_new_software(
 
 def _as_it_stands(proof: Proof, passing: Mapping[str, Outcome]) -> ShippedCriterion:
     """Keeps a proof only while a test that gave it still passes."""
-    tests = [test for test in (proof.result.tests if proof.result else []) if test in passing]
+    shown = proof.result.tests if proof.result else []
+    tests = [test for test in passing if test in shown or test.partition("[")[0] in shown]
     status = proof.result.status if proof.result and tests else "unproven"
     return ShippedCriterion(id=proof.requirement.id, text=proof.requirement.text, status=status, tests=tests)
 

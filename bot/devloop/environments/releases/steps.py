@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlencode
@@ -38,6 +39,7 @@ class Player:
         self._release, self._client = release, client
         self._cookies: dict[str, JsonValue] = dict(cookies or {})
         self._stderr = ""
+        self._name = f"case-{secrets.token_hex(8)}"
         self.made: list[Made] = []
         self.screenshots: list[Screenshot] = []
 
@@ -108,7 +110,9 @@ class Player:
         )
 
     async def _command(self, command: str, stdin: str) -> Reply:
-        result, stderr = await self._release.run(command, stdin, STEP_LIMIT_S)
+        before = [each.before_command for each in self._release.release.recipe.environments if each.before_command]
+        before = before and [f'CASE_DIR="${{TMPDIR:-/tmp}}/{self._name}"', *before]
+        result, stderr = await self._release.run("\n".join([*before, command]), stdin, STEP_LIMIT_S)
         self._stderr = trimmed(self._stderr + stderr, MAX_LOG)
         if result.timed_out:
             return Reply(error=f"the command was still running after {STEP_LIMIT_S} s")

@@ -113,6 +113,7 @@ class Change(Record):
     outage: Maybe[str] = None  # why the first fetch is being waited for
     author: str = "DevLoop"  # of the product's commits
     root: str = "."  # the folder of the repository that new software lives in
+    is_migrated: bool = False  # its tree is from format 1, which none of today's stacks lays out
     generated: Maybe[str] = None  # a commit of the scaffold and the documents alone, as they were last generated
     generated_for: str = ""  # a digest of what those were generated from
     takes_workflows: bool = True  # if not, the repository refuses a push that changes `.github/workflows/`

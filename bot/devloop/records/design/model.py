@@ -5,7 +5,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import ConfigDict, Field, JsonValue
 
 from devloop.records.base import Maybe, Record, Text
 from devloop.records.design.graph import Graph, dependencies
@@ -176,6 +176,8 @@ class DesignPatch(Record):
 
 class Sdd(Record):
     """Holds a revision of the design, as stored in `sdd.json`."""
+
+    model_config = ConfigDict(extra="ignore")  # it is also read from tags, which no migration can rewrite
 
     rev: int
     prd_rev: int

@@ -97,6 +97,7 @@ class Environment(Suite):
     browser: bool = False  # its tests need Chromium, which they find at $CHROMIUM_PATH
     release: str = ""  # installs the run-time packages alone, in place of `install`
     start: Maybe[str] = None
+    before_command: str = ""  # runs in the shell of each case's command. $CASE_DIR is a free path for that case
 
     def is_test(self, path: str) -> bool:
         """Tells whether a path of the repository is one of this root's test files."""
