@@ -64,6 +64,7 @@ def run_demo(data_dir: Path | None, port: int | None, *, stay: bool) -> int:
             await _sum_up(software, fix, github, out)
             if stay:
                 out.print(f"\n{dashboard}\nThe first issue: {github.issue_url(software.issue)}")
+                out.print(f"Its repository: {github.clone_url(software.repo).removesuffix('.git')}")
                 out.print(f"The bug report: {github.issue_url(fix.issue)}")
                 out.print("They stay up until you press Ctrl-C.")
                 await asyncio.Event().wait()
@@ -93,7 +94,7 @@ async def _sum_up(software: Story, fix: Story, github: LocalGitHub, out: Console
     for name, story in (("The link shortener", software), ("The fix", fix)):
         out.print(f"{name} took {usage_text(story.state.project.total_usage)}.")
     tags = await software.pushed_tags()
-    out.print(f"The link shortener's folder: {software.state.project.root_path}")
+    out.print(f"The link shortener's record: {software.state.project.root_path}")
     out.print(f"Tags that arrived in the repository: {', '.join(tags) or 'none'}")
     if tags:
         repository = shlex.quote(str(software.repository))

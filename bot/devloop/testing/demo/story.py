@@ -3,8 +3,9 @@
 Played again on the same folder, it goes on where it was.
 """
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -13,20 +14,30 @@ import yaml
 from devloop.engine.engine import Engine
 from devloop.github.api.link import Link
 from devloop.github.bot import GitHubBot
+from devloop.records.prd.model import Decline
 from devloop.records.snapshot import Snapshot
 from devloop.records.text import quotes
 from devloop.testing.github import Issue, LocalGitHub, PullRequest, Repo, bare
 from devloop.testing.recording import Recording
-from devloop.testing.scripted import ModelReply, ModelRequest
+from devloop.testing.scripted import ModelReply, ModelRequest, reply, submit
 
 RECORDING = Path(__file__).with_name("recording")
 BUG_REPORT = Path(__file__).with_name("bug_report")
 
+_NO_MODEL = (
+    "The demo has no model. It can only play the replies that were recorded for its link shortener and its bug fix. "
+    "For work of your own, set a model's key, such as ANTHROPIC_API_KEY, and use `devloop run` or `devloop serve`."
+)
+_POLL_S = 0.1
+
 
 async def recorded_reply(request: ModelRequest) -> ModelReply:
-    """Answers from the recording of the issue that a request is about."""
-    report = Recording(BUG_REPORT)
-    return await (report if quotes(request.prompt, report.requirement) else Recording(RECORDING))(request)
+    """Answers from the recording of the issue that a request is about. To all else, it says what the demo can do."""
+    for recording in map(Recording, (BUG_REPORT, RECORDING)):
+        if quotes(request.prompt, recording.requirement):
+            answer = await recording(request)
+            return replace(answer, text=_NO_MODEL) if answer.status != 200 and request.turn == 1 else answer
+    return reply(submit(Decline(reason=_NO_MODEL)))
 
 
 @dataclass(frozen=True)
@@ -119,7 +130,7 @@ class Story:
     async def _go_on(self) -> None:
         self._tell("Going on from the last run.")
         self.issue = self.repo.issues[0]
-        await self._settle()
+        await self._rest()
         if self.state.project.status == "blocked":
             await self._say("/resume")
 
@@ -129,6 +140,19 @@ class Story:
         await self._settle()
 
     async def _settle(self) -> None:
+        """Waits for the project to rest, but sits out a pause: whoever watches may want time to look around."""
+        await self._rest()
+        while self._is_paused:
+            self._tell("Paused. The story goes on when you press Go on in the dashboard.")
+            while self._is_paused:
+                await asyncio.sleep(_POLL_S)
+            await self._rest()
+
+    @property
+    def _is_paused(self) -> bool:
+        return self.state.project.blocked_reason == "paused"
+
+    async def _rest(self) -> None:
         await self._bot.handed_over()
         await self._engine.at_rest()
         await self._bot.caught_up()

@@ -38,6 +38,7 @@ class LocalGitHub(People):
         folder.mkdir(parents=True, exist_ok=True)
         self.clock = Clock(now)
         self._forge = Forge(folder.resolve(), self.clock, api_prefix, page_size)
+        self._port_file = folder / "port"
         self._faults = Faults()
         self._traffic = Traffic(api_prefix)
         self.limits = Limits(self._forge)
@@ -56,9 +57,19 @@ class LocalGitHub(People):
         app.add_routes(routes(self._forge))
         self._runner = web.AppRunner(app, access_log=None)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self._forge.shapes.site = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        self._forge.shapes.site = f"http://127.0.0.1:{await self._listen()}"
         return self
+
+    async def _listen(self) -> int:
+        """Listens on the folder's first port unless that is taken, since links to it are stored. Gives the port."""
+        try:
+            await web.TCPSite(self._runner, "127.0.0.1", int(self._port_file.read_text())).start()
+        except (OSError, ValueError):
+            await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        port: int = self._runner.addresses[0][1]
+        if not (self._port_file.exists() and self._port_file.read_text()):
+            self._port_file.write_text(str(port))
+        return port
 
     async def __aexit__(self, *_: object) -> None:
         for fault in self._faults.added:

@@ -1,4 +1,4 @@
-"""Serves just enough web pages to register the App, and to read a public issue and follow its links."""
+"""Serves just enough web pages to register the App, and to browse a public repository and its issues."""
 
 import html
 from urllib.parse import quote
@@ -76,6 +76,7 @@ class Pages:
         return [
             web.post("/settings/apps/new", self._register),
             web.post("/organizations/{organization}/settings/apps/new", self._register),
+            web.get("/{owner}/{repo}", self._home),
             web.get(r"/{owner}/{repo}/{kind:issues|pull}/{number:\d+}", self._thread),
             web.get("/{owner}/{repo}/releases/tag/{tag:.+}", self._release),
             web.get(r"/{owner}/{repo}/runs/{id:\d+}", self._check_run),
@@ -91,17 +92,28 @@ class Pages:
         organization = request.match_info.get("organization")
         raise web.HTTPFound(self._manifests.redirect_for(form.get("manifest", ""), organization, form.get("state")))
 
+    async def _home(self, request: web.Request) -> web.Response:
+        repo = self._repo(request)
+        git_dir, branch = self._forge.git_dir(repo), repo.default_branch
+        entries = await bare.entries(git_dir, branch)
+        texts = await bare.read_all(git_dir, [each for each in entries if each.is_file and each.path == "README.md"])
+        readme = "".join(_article(path, text.decode(errors="replace")) for path, text in texts.items())
+        files = self._folder(repo, branch, entries, "")
+        clone = f"<pre>git clone {html.escape(self._shapes.repo_page(repo))}.git</pre>"
+        return _page(repo.full_name, clone + files + readme + self._related(repo, "Issues", repo.issues))
+
     async def _thread(self, request: web.Request) -> web.Response:
         repo = self._repo(request)
         issue = only(issue for issue in repo.threads if issue.number == int(request.match_info["number"]))
         standing = " ".join(f"<span class=pill>{html.escape(each)}</span>" for each in [_state(issue), *issue.labels])
         posts = _post(issue) + "".join(map(_post, issue.comments))
         reviews = "".join(map(_review, issue.reviews)) if isinstance(issue, PullRequest) else ""
-        return _page(f"{issue.title} #{issue.number}", f"<p>{standing}</p>{posts}{reviews}{self._related(repo, issue)}")
+        related = self._related(repo, "Sub-issues", self._forge.world.issues_with(issue.sub_issues))
+        home = _links("Repository", {self._shapes.repo_page(repo): repo.full_name})
+        return _page(f"{issue.title} #{issue.number}", f"<p>{standing}</p>{posts}{reviews}{related}{home}")
 
-    def _related(self, repo: Repo, issue: Issue) -> str:
-        children = self._forge.world.issues_with(issue.sub_issues)
-        threads: dict[str, list[Issue]] = {"Sub-issues": children, "Pull requests": [*repo.pulls]}
+    def _related(self, repo: Repo, title: str, listed: list[Issue]) -> str:
+        threads: dict[str, list[Issue]] = {title: listed, "Pull requests": [*repo.pulls]}
         lists = {
             heading: {self._shapes.issue_page(i): f"#{i.number} {i.title} ({_state(i)})" for i in issues}
             for heading, issues in threads.items()
@@ -125,12 +137,17 @@ class Pages:
     async def _files(self, request: web.Request) -> web.Response:
         repo = self._repo(request)
         ref, path = await self._split(repo, request.match_info["place"].strip("/"))
-        entries, root = await bare.entries(self._forge.git_dir(repo), ref), f"{self._shapes.repo_page(repo)}/blob"
-        if inside := [entry.path for entry in entries if entry.path.rpartition("/")[0] == path]:
-            return _page(path or ref, _links("Files", {f"{root}/{quote(f'{ref}/{each}')}": each for each in inside}))
+        entries = await bare.entries(self._forge.git_dir(repo), ref)
+        if files := self._folder(repo, ref, entries, path):
+            return _page(path or ref, files)
         content = await bare.read(self._forge.git_dir(repo), only(entry for entry in entries if entry.path == path))
         text = content.decode(errors="replace")
         return _page(path, rendered(text) if path.endswith(".md") else f"<pre>{html.escape(text)}</pre>")
+
+    def _folder(self, repo: Repo, ref: str, entries: list[bare.Entry], path: str) -> str:
+        inside = [entry.path for entry in entries if entry.path.rpartition("/")[0] == path]
+        root = f"{self._shapes.repo_page(repo)}/blob"
+        return _links("Files", {f"{root}/{quote(f'{ref}/{each}')}": each for each in inside})
 
     async def _split(self, repo: Repo, place: str) -> tuple[str, str]:
         """Splits an address into a ref and a path, either of which may hold slashes."""
