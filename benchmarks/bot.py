@@ -30,7 +30,7 @@ class Server:
 
 
 @asynccontextmanager
-async def listening(*argv, cwd, **env):
+async def _listening(*argv, cwd, **env):
     """Runs a program that prints a line with "listening" and its address. Its log is not read, so it goes to a file."""
     with tempfile.TemporaryFile() as log:
         began = time.monotonic()
@@ -62,7 +62,7 @@ def serving(folder, github, model, **settings):
         "github_api_url": app.api_url,
     }
     env = {f"DEVLOOP_{name.upper()}": value for name, value in settings.items()}
-    return listening(shell.INSTALLED, "serve", "--port", 0, cwd=folder, **env)
+    return _listening(shell.INSTALLED, "serve", "--port", 0, cwd=folder, **env)
 
 
 class Sender:

@@ -48,7 +48,8 @@ async def _serve(folder, project, count, github, model):
 
 def _copy(project, root):
     """Copies only the files that tell a project's state. Its code, pages and git would take gigabytes."""
-    for name in (layout.PROJECT, layout.UNITS, layout.PROGRESS, layout.INBOX, layout.PRD, layout.SDD, ".git/HEAD"):
+    state = (layout.PROJECT, layout.UNITS, layout.PROGRESS, layout.CHANGE, layout.INBOX, layout.PRD, layout.SDD)
+    for name in (*state, ".git/HEAD"):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text((project.root / name).read_text().replace(project.id, root.name))
 

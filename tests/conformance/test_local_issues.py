@@ -2,6 +2,7 @@
 
 import pytest
 
+from devloop.testing.github import LocalGitHub
 from tests.conformance.caller import SHOP, page
 
 
@@ -144,6 +145,25 @@ async def test_pages_are_linked_and_no_longer_than_allowed(github, issue, call):
         url = reply.next_page
 
     assert pages == [["0", "1"], ["2", "3"], ["4"]]
+
+
+async def test_a_link_still_works_after_a_restart(tmp_path):
+    async with LocalGitHub(tmp_path) as first:
+        link = first.issue_url(await first.open_issue(await first.create_repo("shop"), "An old issue"))
+
+    async with LocalGitHub(tmp_path), LocalGitHub(tmp_path) as crowded_out:
+        assert "An old issue" in await page(link)
+        assert not link.startswith(f"{crowded_out.web_url}/")
+
+
+async def test_a_repository_has_a_page_also_while_it_is_empty(github, repo, issue):
+    home = f"{github.web_url}/{repo.full_name}"
+    assert github.issue_url(issue) in await page(home)
+
+    await github.commit(repo, {"README.md": "We sell **tea**.", "src/app.py": ""})
+
+    shown = await page(home)
+    assert all(part in shown for part in ("<strong>tea</strong>", f"{home}/blob/main/src", github.clone_url(repo)))
 
 
 async def test_the_thread_shows_markdown_and_no_script(github, issue):
