@@ -48,6 +48,7 @@ def script():
     script["bug-triager"] = words.diagnosis("impl_bug", words.UNIT, evidence=f"{words.code_file()}: return 'psst'")
     script["tester/regression"] = script["tester/revise"] = words.checks(loud="loud() == word().upper()")
     script["coder/repair"] = edits("'psst'", "word().upper()")
+    script["architect/vary"] = words.patch(cases=[words.case(expression="str(loud())")])
     script["pm/incremental"] = words.revision()
     script["architect"] = words.patch(
         words.unit(word="yo"),
