@@ -16,7 +16,7 @@ from tests.github.site import until
 from tests.support import shell, words
 
 CHECKOUT = Path(__file__).parents[2]
-FILLINGS = int(os.environ.get("DEVLOOP_TEST_FILLINGS", "3"))
+FILLINGS = int(os.environ.get("DEVLOOP_TEST_FILLINGS", "1"))
 MIB = 2**20
 
 

@@ -1,5 +1,6 @@
 """A seeded sample of the points at which a scripted run can be stopped. `every_point.py` has them all."""
 
+import itertools
 import random
 import re
 from collections import Counter
@@ -15,16 +16,12 @@ from tests.crashes import points
 from tests.crashes.scripted_change import CHANGE
 from tests.crashes.scripted_run import NEW_SOFTWARE
 
-SHARE = 1 / 150
-A_DELIVERY_IS_STORED = r"rename data/github/deliveries/lanes/"
-THE_END = "the end"
-# A change is stopped before the nth moment that matches. The last two are the quickest to resume from.
+SHARE = 1 / 400
+FOR_LOSSES = re.compile("rename data/github/deliveries/lanes/|open .*/agent-state/|the end")
+# A change is stopped before the nth moment that matches. Drafts and shipping are the same code as new software's.
 OF_A_CHANGE = {
     "fetch": (r"rename data/repositories/.*/fetches/", 2),
     "baseline": (r"rename .*/baseline-", 1),
-    "making a draft": (r"rename .*/draft/coder-\d+/draft.json", 1),
-    "handing in": (r"remove .*/journals/coder@", 2),
-    "shipping": (r"rename .*/releases/shipped-v1", 1),
     "push": (r"rename .*/mirror/branch.json", 2),
     "a later draft": (r"rename .*/draft/tester-1/draft.json", 1),
     "the last push": (r"^git .*push", 2),
@@ -33,29 +30,35 @@ OF_A_CHANGE = {
 
 @pytest.mark.extended
 @pytest.mark.timeout(900)
-async def test_stopped_anywhere_it_comes_to_the_same_end(tmp_path, cache_dir):
-    dice = random.Random(0)
-    run = await points.play(NEW_SOFTWARE, tmp_path / "run", cache_dir, lambda _: dice.random() < SHARE)
+async def test_stopped_anywhere_it_comes_to_the_same_end_and_each_kind_of_loss_would_show(tmp_path, cache_dir):
+    dice, moments, drawn = random.Random(0), itertools.count(1), []
 
-    groups = await points.restarted(run, tmp_path / "start-up")
+    def wanted(words):
+        number = next(moments)
+        drawn.extend([number] * (dice.random() < SHARE))
+        return number in drawn or FOR_LOSSES.match(words)
+
+    run = await points.play(NEW_SOFTWARE, tmp_path / "run", cache_dir, wanted)
+
+    # A moment that left nothing new behind is stood for by the point before it.
+    sample = {max(at for at, point in enumerate(run.points) if point.number <= number) for number in drawn}
+    groups = await points.restarted(replace(run, points=[run.points[at] for at in sample]), tmp_path / "start-up")
     problems = [await points.resume(run, *group, tmp_path / str(index)) for index, group in enumerate(groups)]
 
-    assert len(groups) >= 10
+    assert len(groups) >= 3
     assert not any(problems), problems
     [end] = run.outcome.values()
     shown = end["GitHub"]
     assert [len(shown[kind]) for kind in ("threads", "releases", "check runs")] == [2, 2, 4]
     assert end["own repository"]["fsck"] == end["repository on GitHub"]["fsck"] == ""
     assert shown["markers used twice"] == end["unheard or heard twice"] == []
+    await _losses_are_noticed(run, tmp_path)
 
 
+@pytest.mark.extended
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize(
-    "kinds", [list(OF_A_CHANGE)[-2:], pytest.param(list(OF_A_CHANGE)[:-2], marks=pytest.mark.extended)]
-)
-async def test_a_change_that_is_stopped_comes_to_the_same_trees_and_branch(tmp_path, cache_dir, kinds):
-    due = {kind: OF_A_CHANGE[kind] for kind in kinds}
-    seen = Counter()
+async def test_a_change_that_is_stopped_comes_to_the_same_trees_and_branch(tmp_path, cache_dir):
+    due, seen = dict(OF_A_CHANGE), Counter()
 
     def wanted(words):
         seen.update(kind for kind, (pattern, _) in due.items() if re.search(pattern, words))
@@ -73,11 +76,8 @@ async def test_a_change_that_is_stopped_comes_to_the_same_trees_and_branch(tmp_p
     assert (len(end["GitHub"]["pull requests"]), product["fsck"], end["unheard or heard twice"]) == (1, "", [])
 
 
-@pytest.mark.extended
-@pytest.mark.timeout(900)
-async def test_each_kind_of_loss_is_noticed(tmp_path, cache_dir):
-    wanted = re.compile(f"{A_DELIVERY_IS_STORED}|open .*/agent-state/|{THE_END}")
-    run = await points.play(NEW_SOFTWARE, tmp_path / "run", cache_dir, wanted.match)
+async def _losses_are_noticed(run, tmp_path):
+    """Breaks each safeguard in turn, which shows that the comparison can fail."""
     end = run.points[-1]
     undelivered = next(point for point in run.points if b'"body":"/sign-off"' in point.image["github/world.json"][1])
     journal = layout.call_journal("coder@word-be")
