@@ -9,6 +9,7 @@ import signal
 
 import pytest
 
+from devloop.api import Answer
 from devloop.testing import greeter
 from devloop.testing.script import codes
 from devloop.testing.scripted import ModelReply, ToolCall, reply
@@ -66,7 +67,7 @@ async def test_an_interrupted_run_says_so_and_goes_on(devloop, script, settings,
         asked.set()
         await asyncio.Event().wait()
 
-    script["architect/generate"] = [hang, greeter.DESIGN]
+    script["pm/init"] = [hang, Answer(reply="Nothing needs building.")]
     async with shell.started(shell.DEVLOOP, "run", "Greet people", cwd=tmp_path, **settings) as process:
         await asked.wait()
         process.send_signal(how)
@@ -75,7 +76,8 @@ async def test_an_interrupted_run_says_so_and_goes_on(devloop, script, settings,
     pid = project_id(stopped.out)
     assert stopped.code == (130 if how == signal.SIGINT else -how)
     assert f"devloop say {pid} /resume" in (await devloop("status", pid)).out
-    assert (await devloop("say", pid, "/resume")).code == 0
+    resumed = await devloop("say", pid, "/resume")
+    assert (resumed.code, "Nothing needs building." in resumed.out) == (0, True)
 
 
 async def test_a_refused_key_is_named_and_never_shown(devloop, script):

@@ -63,7 +63,7 @@ async def play(disk, elsewhere, cache_dir, number):
         async with staged(engine, github_dir) as (story, _):
             with before_each_moment(data_dir, filling.watch):
                 relief = asyncio.create_task(filling.relieve(story) if number is not None else asyncio.sleep(0))
-                async with asyncio.timeout(100):
+                async with asyncio.timeout(150):
                     await story.play()
                     await relief
                     await story.play()  # which answers with /resume

@@ -96,7 +96,7 @@ async def test_run_and_say_tell_of_a_disk_that_fills_while_the_model_answers(dev
 
 @pytest.mark.extended
 async def test_code_that_fails_only_for_lack_of_room_costs_no_retry(devloop, disk, script, model):
-    stores = f"import os, pathlib\npathlib.Path(os.environ['DATA_DIR'], 'store').write_bytes(bytes({4 * MIB}))"
+    stores = f"import tempfile\nwith tempfile.TemporaryFile() as store:\n    store.write(bytes({4 * MIB}))"
 
     async def done_once_the_suite_is_there(_):
         await until(lambda: project_on(disk).snapshot().units[words.UNIT].suite)

@@ -82,7 +82,8 @@ async def test_sessions_end_with_the_engine(tmp_path, services):
 
 
 async def test_a_refused_key_and_a_spent_budget_stop_the_project_and_cost_no_attempt(engine, script, model):
-    script["coder"] = [ModelReply(status=401), reply(write("greet_be.py", greeter.service()), shell("true"))]
+    code = write(greeter.CODE, f"{greeter.service()}\n# ruff: noqa\n")
+    script["coder"] = [ModelReply(status=401), reply(code, shell("true"))]
     project = await Driver.build(engine, token_budget=30_000)
     assert (project.outcome, "OPENAI_API_KEY was refused" in project.told) == ("provider", True)
 

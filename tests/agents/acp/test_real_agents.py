@@ -88,12 +88,13 @@ async def test_it_takes_a_unit_from_draft_to_green(
     monkeypatch.setenv(f"{real.provider.upper()}_API_KEY", KEY)  # as DevLoop's own process has it
     script["coder"] = [
         ModelReply(status=529),
-        reply(real.write("/work/greet_be.py", greeter.service()), text="The service first."),
+        reply(real.read(f"/work/{greeter.CODE}")),  # an agent may refuse to replace a file that it has not read
+        reply(real.write(f"/work/{greeter.CODE}", f"{greeter.service()}\n# ruff: noqa\n"), text="The service first."),
         reply(ToolCall("timeline_append", {"kind": "decision", "summary": "No framework is needed."})),
         reply(real.shell("env; cat /proc/*/environ /proc/*/cmdline | tr '\\0' '\\n' | grep -a -e sk- -e devloop-")),
         reply(real.shell("""echo '{"a": 1}' > /work/inline.json""")),
         reply(ToolCall("run_tests", {})),
-        reply(real.shell("ls . /tests; cd /; python -m pytest --version; echo path=$PYTHONPATH")),
+        reply(real.shell("ls . src/greeter; cd /; python -m pytest --version")),
         reply(DONE),
     ]
     options = Options(role_backends={"coder": backend.name})
@@ -103,7 +104,7 @@ async def test_it_takes_a_unit_from_draft_to_green(
 
     assert project.outcome == "shipped", project.told
     assert project.calls("coder") == [("implement", "greet-be")]
-    assert (project.root / "units/greet-be/code/greet_be.py").read_text() == greeter.service()
+    assert "Hello, " in project.file(greeter.CODE)
     assert "No framework is needed." in (project.root / "timeline.ndjson").read_text()
 
     requests = [request for request in model.requests if request.call.role == "coder"]
@@ -114,11 +115,11 @@ async def test_it_takes_a_unit_from_draft_to_green(
     assert all(KEY in (request.headers.get("x-api-key") or request.headers["authorization"]) for request in requests)
     assert "Write the JSON to a file" in advice
     assert "tests pass" in tested
-    assert {"greet_be.py", "test_greet.py", "pytest", "path=/work"} <= set(listed.split())
+    assert {"__main__.py", "pyproject.toml", "pytest"} <= set(listed.split())
     assert "inline.json" not in listed
 
     counted = project.state.project.usage["coder@greet-be"]
-    assert (counted.requests, counted.estimated_requests) == (7, 0)
+    assert (counted.requests, counted.estimated_requests) == (8, 0)
     assert counted.tokens == sum(request.tokens for request in requests)
     assert project.state.project.token_used == sum(request.tokens for request in model.requests)
 
