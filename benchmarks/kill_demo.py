@@ -88,7 +88,11 @@ class Demo:
         return _CHAPTERS[sum(f"event: {mark}" in seen for mark in marks) + (seen.count("event: git.tagged") > 1)]
 
     def outcome(self):
-        return outcome(self._data, self._data / "local-github")
+        found = outcome(self._data, self._data / "local-github")
+        for product in (each["product"] for each in found.values()):
+            for key in ("versions", "branches"):
+                product[key] = {name: _in_any_order(log) for name, log in product[key].items()}
+        return found
 
     def _start(self):
         ours = {name: os.environ[name] for name in ("DEVLOOP_CACHE_DIR", "PYTHONPATH") if name in os.environ}
@@ -109,6 +113,12 @@ class Demo:
                 if descriptor.readlink() == self._data / "owner.lock":
                     return True
         return False
+
+
+def _in_any_order(log):
+    """Keeps a history's last tree and its subjects, since units that run together may pass in either order."""
+    trees, subjects = zip(*(line.split(" ", 1) for line in log.splitlines()), strict=True)
+    return trees[0], sorted(subjects)
 
 
 def left_behind():

@@ -171,6 +171,6 @@ async def _check_release(clone):
         assert (await session.delete(f"/links/{link['code']}")).status == 204
     assert await _output("git", "status", "--porcelain", cwd=clone) == ""
 
-    (clone / "src/shortlinks/migrations/0002_broken.sql").write_text("DROP TABLE nothing;")
+    (clone / "src/shortlinks/migrations/0002_broken.sql").write_text("DROP TABLE missing;")
     broken = await shell.run(".venv/bin/pytest", "tests/test_smoke.py", "--show-capture=no", cwd=clone)
-    assert re.search(r"(?s)before it listened:\nTraceback.*no such table: nothing", broken.out), broken
+    assert re.search(r"(?s)before it listened:\nTraceback.*no such table: missing", broken.out), broken

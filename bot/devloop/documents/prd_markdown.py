@@ -42,7 +42,7 @@ def _block(block: Block) -> str:
         case Table(head, rows):
             return md.table(head, ([md.inline(cell) for cell in row] for row in rows))
         case Example(text):
-            return md.block(text, "text")
+            return md.block(text.rstrip("\n"), "text")
         case Words(pieces):
             return md.block("".join(text for text, _ in pieces), "text")
     return ""
