@@ -11,6 +11,8 @@ from devloop.records.shipment import Shipment
 from devloop.store import layout
 from devloop.testing.driver import Driver
 from devloop.testing.github import LocalGitHub
+from devloop.testing.script import DONE
+from devloop.testing.scripted import reply
 from tests.engine.parts import requests
 from tests.formats.stored import checks, codes, git, roots
 from tests.github.site import Site
@@ -64,9 +66,9 @@ async def test_github_gets_nothing_twice_and_then_a_version_on_top(unpack, servi
     data = unpack("Folder", "Root")
     more = words.unit("more-be", "yo").but(paths=[])
     script["pm/incremental"] = words.revision("Say more.")
-    script["architect"] = words.patch(more, words.unit(needs=["more-be"]).but(paths=[]))
-    script["coder"] = lambda call: codes("yo" if call.call.unit_id == more.id else "hi", call.call.unit_id, FOLDER)
-    script["tester"] = lambda call: checks("yo" if call.call.unit_id == more.id else "hi", call.call.unit_id, FOLDER)
+    script["architect"] = words.patch(more, words.unit(needs=[more.id]).but(paths=[]))
+    script["coder"] = words.by_unit(lambda _: codes("yo", more.id, FOLDER), word_be=lambda _: codes("hi", root=FOLDER))
+    script["tester"] = words.by_unit(lambda _: checks("yo", more.id, FOLDER), word_be=lambda _: reply(DONE))
 
     async with opened(data, services) as engine, LocalGitHub(tmp_path / "github") as github:
         site, repos = Site(github, engine), [github.find_repo(name) for name in ("empty", "shop")]

@@ -7,6 +7,8 @@ from base64 import urlsafe_b64encode
 
 import pytest
 
+from devloop.cli.delete import delete_project
+from devloop.cli.status import show_status
 from devloop.migration.folders import migrate
 from devloop.publish.change.branch import Branch
 from devloop.records.shipment import Shipment
@@ -114,6 +116,31 @@ async def test_one_that_cannot_be_migrated_is_named_and_untouched_and_holds_up_n
             ProjectFolder(root).check()
     assert [contents(root) for root in causes] == before
     assert (ProjectFolder(good).check().project.format, list(good.parent.glob(".*"))) == (2, [])
+
+
+def test_a_command_migrates_before_it_reads(unpack, capsys):
+    data = unpack("Blocked")
+    project_id = roots(data)["Blocked"].name
+    with data.owned(), pytest.raises(Unreadable, match="Stop any DevLoop"):  # as while the old one runs
+        show_status(project_id, data.path, as_json=False)
+
+    show_status(project_id, data.path, as_json=False)
+    delete_project(project_id, data.path, confirmed=True)
+
+    assert ("Unit word-be: blocked" in capsys.readouterr().out, roots(data)) == (True, {})
+
+
+async def test_format_2_opens_as_it_is(unpack):
+    data = unpack(version=2)
+    before = contents(data.path)
+
+    assert await migrate(data) == []
+
+    shipped, blocked = (ProjectFolder(roots(data)[name]) for name in ("Shipped", "Blocked"))
+    commit = shipped.read(layout.shipment("shipped-v1-1"), Shipment).change.commit
+    assert commit == shipped.check().change.shipped == Branch.load(shipped.root).arrived
+    assert (blocked.check().project.blocked_reason, list(blocked.check().change.work)) == ("unit_blocked", ["word-be"])
+    assert contents(data.path) == before
 
 
 def outcome(data):

@@ -44,6 +44,7 @@ async def convert(root: Path, final_root: Path, data: DataDir) -> None:
         step.set(change=change, project=project.but(root_path=str(final_root)))
         step.write_tree({layout.shipment(each.tag): each.to_file() for each in shipments})
         _convert_work(step)
+        step.write(".gitignore", _ignore_rules(root))
         _take_product_out(step, [path for path in tracked if not is_of_record(path)], kept)
     await store.catch_up_git()
     await update_clone(objects, folder.check())
@@ -75,8 +76,9 @@ def _convert_records(root: Path) -> None:
                 unit["suite"][names] = [reported_id(unit["id"], name) for name in unit["suite"][names]]
     if bugs := [damage.parsed(root, layout.BUGS, line, Bug) for line in files.read_lines(root / layout.BUGS)]:
         files.replace(root / layout.BUGS, b"".join(_with_reported_id(bug).to_line() for bug in bugs))
-    # An unfinished call can't go on from its journal, whose commands were for another workspace.
-    _set_aside(root, [f"{layout.AGENTS}/journals"])
+    # An unfinished call can't go on from its journal or a Tester's desk, which were for another workspace.
+    desks = [f"{layout.draft(unit['id'])}/tester" for unit in units["units"]]
+    _set_aside(root, [f"{layout.AGENTS}/journals", *desks])
 
 
 def _with_reported_id(bug: Bug) -> Bug:
@@ -98,7 +100,7 @@ def _convert_mirror(history: History) -> None:
         with _editing(root, "mirror/pushed.json") as pushed:
             for name in pushed.keys() - _STILL_PUSHED:
                 del pushed[name]
-            pushed["base"] = history.base_branch
+            pushed["base"] = history.base_branch or "HEAD"  # which GitHub's links take for the default branch
     for name in _OLD_MIRROR:
         files.remove(root / "mirror" / name)
 
@@ -109,6 +111,12 @@ def _convert_work(step: Step) -> None:
     step.set_progress(to_ship=None, to_triage=[each for each in progress.to_triage if each.unit_id])
 
 
+def _ignore_rules(root: Path) -> bytes:
+    """Keeps the old rules beside today's, since what they hide, such as `data/`, may still lie there."""
+    old, new = damage.content_of(root, ".gitignore").splitlines(), layout.GITIGNORE.splitlines()
+    return b"\n".join([*new, *(rule for rule in old if rule not in new), b""])
+
+
 def _take_product_out(step: Step, paths: list[str], kept: list[str]) -> None:
     for path in paths:
         step.remove(path)
@@ -116,7 +124,6 @@ def _take_product_out(step: Step, paths: list[str], kept: list[str]) -> None:
     for unit in step.state.units.units:
         for name in ("code", "tests", "draft"):
             step.remove(f"{layout.unit(unit.id)}/{name}")
-    step.write(".gitignore", layout.GITIGNORE + b"/data/\n")
     subject = "init: format 2 · the product has a repository of its own"
     step.commit(Commit(kind="init", subject=subject, author="devloop", paths=[".gitignore", *paths]))
     step.log("system", "migrated", "The project's files went from format 1 to format 2")

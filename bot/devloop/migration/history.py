@@ -5,14 +5,12 @@ repository had other files. Those copies are the product's history now, so nothi
 """
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
 
 from pydantic import ConfigDict, Field
 
 from devloop.engine.change.generated import within
-from devloop.git import GitError
 from devloop.product.objects import ObjectStore
 from devloop.product.plumbing import EMPTY_TREE
 from devloop.publish.change.branch import Branch
@@ -26,7 +24,8 @@ from devloop.store import layout
 from devloop.store.project_store import ProjectStore
 
 _RECORD = re.compile(
-    r"(prd|integration)/.*|units/[^/]+/contract\.json|PRD\.md|DESIGN\.md|sdd\.(json|html)|changelog\.ndjson|\.gitignore"
+    r"(prd|integration/runs)/.*|integration/spec\.json|units/[^/]+/contract\.json"
+    r"|PRD\.md|DESIGN\.md|sdd\.(json|html)|changelog\.ndjson|\.gitignore"
 )
 
 
@@ -61,7 +60,6 @@ class History:
     store: ProjectStore
     objects: ObjectStore
     published: Published
-    base_branch: str = "main"
     head: str | None = None
     commits: dict[str, str] = field(default_factory=dict)  # the product's, by the record's tag
 
@@ -70,7 +68,6 @@ class History:
         """Copies the record's commits and the pushed ones to the object store, and adds those never pushed."""
         history = cls(store, objects, published)
         await history._fetch()
-        await history._find_base_branch()
         await history._continue_from_pushed()
         return history
 
@@ -81,6 +78,12 @@ class History:
     @property
     def root(self) -> str:
         return self.published.place.folder or "."
+
+    @property
+    def base_branch(self) -> str:
+        """Returns the base branch's name, which format 1 didn't store for a project in a folder on GitHub."""
+        old = self.published
+        return str(self.state.project.origin.details.get("base") or ("" if old.place.folder else old.branch))
 
     @property
     def versions(self) -> list[str]:
@@ -133,15 +136,6 @@ class History:
             if wanted:
                 options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--stdin", "--", str(source))
                 await self.objects.git.run("fetch", *options, stdin="\n".join(wanted).encode())
-
-    async def _find_base_branch(self) -> None:
-        old, seen = self.published, []
-        with suppress(GitError):
-            mirror = f"--git-dir={self.store.folder.root}/mirror/git"
-            refs = await self.store.git.run(mirror, "for-each-ref", "--format=%(refname:lstrip=3)", "refs/seen/heads")
-            seen = [name for name in refs.decode().split() if name not in (old.branch, *old.merged_branches)]
-        given = self.state.project.origin.details.get("base") or ("" if old.place.folder else old.branch)
-        self.base_branch = str(given or next(iter(seen), "main"))
 
     async def _continue_from_pushed(self) -> None:
         old, pushed = self.published, self.pushed

@@ -39,7 +39,9 @@ def reported_id(unit_id: str, name: str) -> str:
 
 async def converted_change(history: History) -> Change:
     state, head = history.state, history.head
-    change = Change(root=history.root, branch=history.base_branch, head=head)
+    change = Change(
+        root=history.root, branch=history.base_branch or "main", tip=history.published.place.fork, head=head
+    )
     if head:
         change = change.but(generated=await _generated(history))
     if not (state.prd and state.sdd and head):  # with no code yet, it gets today's scaffold
@@ -89,7 +91,7 @@ async def converted_shipment(history: History, tag: str) -> Shipment:
 def _base(history: History, design: Design, commit: str) -> ChangeBase:
     environments = [each.but(root=history.root) for each in scaffold_of(design).environments]
     recipe = Recipe(environments=environments, source="rules")
-    return ChangeBase(branch=history.base_branch, commit=commit, recipe=recipe, baseline=Counts())
+    return ChangeBase(branch=history.base_branch or "main", commit=commit, recipe=recipe, baseline=Counts())
 
 
 async def _generated(history: History) -> str:

@@ -26,7 +26,9 @@ for unit in json.loads(Path("runtime/units.json").read_bytes())["tested"]["pytho
     whole.extend(ElementTree.parse(report).getroot())
     report.unlink()
 for case in whole.iter("testcase"):
-    if (file := Path(case.get("classname", "").replace(".", "/") + ".py")).is_file():
+    if case.get("classname", "").endswith(".tests"):  # a file that could not be loaded, which has no class
+        case.attrib.update(classname="", name=f"{case.get('classname')}.{case.get('name')}")
+    if (file := Path((case.get("classname") or case.get("name", "")).replace(".", "/") + ".py")).is_file():
         case.set("file", str(file))
 report.write_bytes(ElementTree.tostring(whole))
 sys.exit(failed)
@@ -88,19 +90,26 @@ def propose(paths: Collection[str]) -> list[Environment]:
 
 
 def environment(*, has_python: bool, has_node: bool) -> Environment:
-    """Returns how such software is installed and tested, through the scripts that its `./run` and `./test` read."""
-    setups, installs, tests = [], [], []
+    """Returns how such software is installed and tested. Its `./run` and `./test` then find nothing left to install."""
+    installs, releases, tests = [], [], []
     if has_python:
-        setups.append(". runtime/setup.sh")
-        installs.append("install_packages requirements-test.txt")
+        installs.append(_python_install("requirements.txt", "requirements-test.txt"))
+        releases.append(_python_install("requirements.txt"))
         tests.append("python-units $JUNIT_XML")
     if has_node:
-        setups.append(". runtime/node/setup.sh")
-        installs.append("install_node_packages test --include=dev")
+        installs.append("sh -ec '. runtime/node/setup.sh; install_node_packages test --include=dev'")
+        releases.append("sh -ec '. runtime/node/setup.sh'")
         tests.append(". runtime/node/setup.sh && node-units $JUNIT_XML")
     return Environment(
-        install=f"sh -ec '{'; '.join([*setups, *installs])}'",
-        release=f"sh -ec '{'; '.join(setups)}'",
+        install=" && ".join(installs),
+        release=" && ".join(releases),
         test="; failed=$?; ".join(tests) + " && exit $failed" * (len(tests) > 1) or "./test",
         tests=["/units/*/tests/"],
     )
+
+
+def _python_install(*names: str) -> str:
+    """Installs as `runtime/setup.sh` does, in a fraction of its time. That takes the copies as a sign of it."""
+    paths = [f"runtime/{name}" for name in names]
+    install = "uv pip install --python .venv/bin/python --only-binary :all: --no-deps -r " + " -r ".join(paths)
+    return f"python3 -m venv --without-pip .venv && {install} && cp {' '.join(paths)} .venv"
