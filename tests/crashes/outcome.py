@@ -10,7 +10,7 @@ from devloop.store import layout
 from devloop.store.data_dir import DataDir
 from devloop.testing.github.world import World
 
-_CONTRACTS = ("units", "integration/spec.json")  # the rest of the record holds times, or commits, which do
+_CONTRACTS = ("/contract.json", "integration/spec.json")  # the rest of the record holds times, or commits, which do
 _NAMES = re.compile(r"\b[0-9a-f]{7,12}\b|\bp-[a-z0-9]{6}\b|\brun-(int-)?\d+-\d+|\bbug-[\w-]+|http://127\.0\.0\.1:\d+")
 _NO_HEAD = "exit 0: notice: HEAD points to an unborn branch (main)\n"  # an object store has no branches
 _OF_A_STOP = re.compile(r"^/resume$|DevLoop was stopped in the middle|files could not be written")
@@ -29,7 +29,7 @@ def _outcome(data, project, repo, on_github):
         "project": _project(project),
         "own repository": _repository(project.root / ".git", _CONTRACTS),
         "product": _product(project, data.objects(project.project()), on_github),
-        "repository on GitHub": _repository(on_github, ["."]),
+        "repository on GitHub": _repository(on_github),
         "GitHub": _github(repo),
         "unheard or heard twice": _misheard(project, repo.issues[0]),
     }
@@ -69,11 +69,11 @@ def _product(folder, objects, on_github):
     }
 
 
-def _repository(git_dir, paths):
-    tags = _git(git_dir, "tag").split()
+def _repository(git_dir, endings=""):
+    trees = {tag: _git(git_dir, "ls-tree", "-r", tag).splitlines() for tag in _git(git_dir, "tag").split()}
     return {
         "fsck": _git(git_dir, "fsck", "--strict", "--no-dangling"),
-        "code": {tag: _git(git_dir, "ls-tree", tag, "--", *paths) for tag in tags},
+        "code": {tag: [line for line in lines if line.endswith(endings)] for tag, lines in trees.items()},
         "commits": Counter(_plain(_git(git_dir, "log", "--format=%s", "main")).splitlines()),
     }
 
