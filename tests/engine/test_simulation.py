@@ -11,13 +11,14 @@ import shutil
 
 import pytest
 
-from tests.engine.simulation.linked import ChangeRun, NewRepositoryRun
+from tests.engine.simulation.linked import ChangeRun, NewRepositoryRun, UnconfiguredRun
 from tests.engine.simulation.reach import reached
-from tests.engine.simulation.run import Run
+from tests.engine.simulation.run import MisdesignedRun, Run
 
 RUNS = int(os.environ.get("SIMULATION_RUNS", "4"))
 FIRST_SEED = int(os.environ.get("SIMULATION_SEED", "0"))
 KINDS = [Run, NewRepositoryRun, ChangeRun]
+AIMED_AT = {"architect patch": MisdesignedRun, "integrator recipe": UnconfiguredRun}  # states that are rare by chance
 MOST_RUNS = 150  # a change to the engine sends each seed down another path, which may miss a state
 
 WORTH_REACHING = {
@@ -34,11 +35,11 @@ WORTH_REACHING = {
 }
 
 
-def run(seed, folder):
+def run(seed, folder, kind=None):
     try:
-        witness = KINDS[seed % len(KINDS)].simulate(seed, folder)
+        witness = (kind or KINDS[seed % len(KINDS)]).simulate(seed, folder)
     except Exception as error:
-        error.add_note(f"SIMULATION_SEED={seed} repeats this run. Its project is under {folder}.")
+        error.add_note(f"SIMULATION_SEED={seed} repeats this run, in this test. Its project is under {folder}.")
         raise
     shutil.rmtree(folder)
     return witness
@@ -62,7 +63,8 @@ def test_the_first_seed_keeps_them_too_and_gives_the_same_run_again(tmp_path):
 def test_the_promises_are_kept_in_every_state_that_is_worth_reaching(tmp_path):
     unreached = set(WORTH_REACHING)
     for seed in range(FIRST_SEED, FIRST_SEED + MOST_RUNS):
-        if unreached:
-            unreached -= reached(run(seed, tmp_path / f"seed-{seed}"))
+        aimed = [kind for state, kind in AIMED_AT.items() if state in unreached]
+        for kind in [*aimed, None] if unreached else []:
+            unreached -= reached(run(seed, tmp_path / f"seed-{seed}", kind))
 
     assert not unreached

@@ -17,6 +17,9 @@ class Dice(Random):
     def serial(self):
         return next(self._serials)
 
+    def insist(self, who, lapse):
+        self._habits[who] = {lapse: 1}
+
     def conduct(self, who, good, **lapses):
         """Either `good` or a lapse, by its weight.
 

@@ -154,6 +154,13 @@ class ChangeRun(LinkedRun):
         return [{CONFIG: f"{self.dice.choice([RECIPE, *_MISTAKES])}\n# {says}"}]
 
 
+class UnconfiguredRun(ChangeRun):
+    """Changes a library that does not say how it is tested."""
+
+    def _first_files(self):
+        return library.FILES
+
+
 class NewRepositoryRun(LinkedRun):
     """Builds new software for a repository that is empty or has only a README, until the person commits to it."""
 

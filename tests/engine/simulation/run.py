@@ -165,6 +165,15 @@ class Run:
         return self._midnight + timedelta(seconds=asyncio.get_running_loop().time())
 
 
+class MisdesignedRun(Run):
+    """Has code that fails its cases, and a Bug-triager who blames the design. Few seeds bring the two together."""
+
+    def __init__(self, seed, folder):
+        super().__init__(seed, folder)
+        self.dice.insist("coder", "subtle")
+        self.dice.insist("triager", "contract_mismatch")
+
+
 def _budgets(dice):
     return Budgets(
         retry_budget=dice.randint(1, 4),
