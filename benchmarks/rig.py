@@ -7,14 +7,13 @@ import time
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from itertools import pairwise, product
-from typing import get_args
 from unittest.mock import patch
 
 from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.cli.settings import load_settings
 from devloop.cli.wiring import assemble, running_engine
 from devloop.engine.services import Options
-from devloop.records.agent_state import RoleName
+from devloop.records.agent_state import ROLES
 from devloop.sandbox.process import Process
 from devloop.testing.model_server import ModelServer
 from devloop.testing.script import Script
@@ -64,7 +63,7 @@ def script_for(units):
 @asynccontextmanager
 async def engine_with(answer, folder, **options):
     async with ModelServer(answer) as model:
-        backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()))
+        backend = BuiltinBackend(dict.fromkeys(ROLES, model.choice()))
         async with running_engine(folder, assemble(backend, load_settings().cache_dir, Options(**options))) as engine:
             yield engine, model
 

@@ -88,6 +88,7 @@ from devloop.records.messages import Message, Notice, Suggestion
 from devloop.records.prd.model import Answer, Decline, NoChange, Prd, PrdDraft, PrdRevision, Question
 from devloop.records.project import BudgetName, Usage
 from devloop.records.proof.recipe import Environment, Omitted
+from devloop.records.review import Challenge, Objection, Review
 from devloop.records.snapshot import Snapshot
 from devloop.records.tasks import (
     Blame,
@@ -98,6 +99,7 @@ from devloop.records.tasks import (
     Done,
     IntegrationTask,
     PrdTask,
+    ReviewTask,
     Ruling,
     SuiteTask,
     TriageTask,
@@ -127,6 +129,7 @@ __all__ = [
     "CallKey",
     "CannotRepair",
     "Case",
+    "Challenge",
     "ChangeRole",
     "ChangeTask",
     "Child",
@@ -168,6 +171,7 @@ __all__ = [
     "NoRecipe",
     "NotReproduced",
     "Notice",
+    "Objection",
     "Observed",
     "Omitted",
     "Part",
@@ -197,6 +201,9 @@ __all__ = [
     "Resume",
     "ResumeChoice",
     "Reusable",
+    "Review",
+    "ReviewTask",
+    "Reviewer",
     "Role",
     "RoleName",
     "Ruling",
@@ -499,6 +506,10 @@ class Context(Protocol):
     def workspace(self) -> Workspace | None:
         """Is the draft, for a Coder or a Tester."""
 
+    @property
+    def answers(self) -> Sequence[type[Record]]:
+        """Lists the answers that the engine takes in this call."""
+
     def prompt(self, name: str, /, **values: object) -> str:
         """Render a prompt file, such as `coder/retry`."""
 
@@ -538,6 +549,17 @@ class ChangeRole(Protocol[TaskT_contra]):
     """Is a PM, an Architect or an Integrator that also works on changes. For any other, the built-in one does."""
 
     async def run_change(self, task: TaskT_contra, context: Context) -> Record: ...
+
+
+class Reviewer(Role[ReviewTask], Protocol):
+    """Is a role that tries to break each green version, and answers with a Review.
+
+    Its name is its own to choose, in lower-case letters, digits and hyphens. Its model gets the tool `run`.
+    """
+
+    @property
+    def prompts(self) -> Path | None:
+        """Names a folder of prompt files. Its `system.md` is the prompt `NAME/system`."""
 
 
 class TriagePolicy(Protocol):
@@ -599,6 +621,9 @@ class Hooks(Protocol):
 
     @_hookspec
     def devloop_roles(self) -> Sequence[Role[Any]]: ...
+
+    @_hookspec
+    def devloop_reviewers(self) -> Sequence[Reviewer]: ...
 
     @_hookspec
     def devloop_backends(self) -> Sequence[Backend]: ...

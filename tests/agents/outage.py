@@ -1,10 +1,9 @@
 """A built-in agent whose back-off lasts until a test ends it."""
 
 import asyncio
-from typing import get_args
 
 from devloop.agents.builtin.agent import BuiltinBackend
-from devloop.api import RoleName
+from devloop.records.agent_state import ROLES
 
 
 class Outage:
@@ -12,7 +11,7 @@ class Outage:
         self.begun, self.over = asyncio.Event(), asyncio.Event()
 
     def backend(self, choice):
-        return BuiltinBackend(dict.fromkeys(get_args(RoleName), choice), sleep=self._sleep)
+        return BuiltinBackend(dict.fromkeys(ROLES, choice), sleep=self._sleep)
 
     async def _sleep(self, _):
         self.begun.set()

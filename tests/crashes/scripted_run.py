@@ -8,7 +8,6 @@ import asyncio
 from collections.abc import Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
-from typing import get_args
 
 from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.cli.serve import listening
@@ -18,7 +17,7 @@ from devloop.engine.prompts import Prompts
 from devloop.engine.services import Options
 from devloop.github.bot import GitHubBot
 from devloop.github.settings import Pace
-from devloop.records.agent_state import RoleName, agent_key
+from devloop.records.agent_state import ROLES, agent_key
 from devloop.store.data_dir import DataDir
 from devloop.testing.demo.story import Plot, Story
 from devloop.testing.github import LocalGitHub
@@ -83,7 +82,7 @@ def requests_to(model):
 
 
 def engine_for(data_dir, model, cache_dir):
-    backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()))
+    backend = BuiltinBackend(dict.fromkeys(ROLES, model.choice()))
     plugins = [Plugin([in_process.WordsStack(), SimulatedStack()], [StandInRole("integrator", in_process.play)])]
     services = assemble(backend, cache_dir, Options(), plugins=plugins)
     # Reports lie with the data, so a stop loses later ones. The object store, drafts and their sandboxes stay real.

@@ -3,7 +3,6 @@
 import asyncio
 import tempfile
 from pathlib import Path
-from typing import get_args
 
 from playwright.async_api import expect
 
@@ -12,7 +11,7 @@ from devloop.cli.serve import listening
 from devloop.cli.settings import load_settings
 from devloop.cli.wiring import assemble, running_engine
 from devloop.engine.services import Options
-from devloop.records.agent_state import RoleName
+from devloop.records.agent_state import ROLES
 from devloop.testing.demo.story import RECORDING
 from devloop.testing.model_server import ModelServer
 from devloop.testing.recording import Recording
@@ -31,7 +30,7 @@ async def answer(request):
 
 async def main(data_dir):
     async with ModelServer(answer) as model:
-        backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()))
+        backend = BuiltinBackend(dict.fromkeys(ROLES, model.choice()))
         async with (
             running_engine(data_dir, assemble(backend, load_settings().cache_dir, Options())) as engine,
             listening(engine, None, "127.0.0.1", 0) as url,

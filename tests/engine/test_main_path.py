@@ -3,7 +3,6 @@
 import asyncio
 import json
 import re
-from typing import get_args
 
 import pytest
 
@@ -11,7 +10,7 @@ from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.cli.wiring import assemble, running_engine
 from devloop.engine.services import Options
 from devloop.environments.policy import InstallPolicy
-from devloop.records.agent_state import RoleName
+from devloop.records.agent_state import ROLES
 from devloop.records.integration.cases import IntegrationResult, IntegrationSpec
 from devloop.records.runs import RunResult
 from devloop.testing import greeter
@@ -28,7 +27,7 @@ def built(tmp_path_factory, cache_dir):
 
     async def build():
         async with ModelServer(Script()) as model:
-            backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()))
+            backend = BuiltinBackend(dict.fromkeys(ROLES, model.choice()))
             services = assemble(backend, cache_dir, Options(), install_policy=InstallPolicy(is_shared=True))
             async with running_engine(tmp_path_factory.mktemp("data"), services) as engine:
                 project = await Driver.build(engine, REQUIREMENT)

@@ -8,12 +8,11 @@ import sys
 import tarfile
 import tempfile
 from pathlib import Path
-from typing import get_args
 
 from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.cli.wiring import assemble, running_engine
 from devloop.engine.services import Options
-from devloop.records.agent_state import RoleName
+from devloop.records.agent_state import ROLES
 from devloop.testing.driver import Driver
 from devloop.testing.github import LocalGitHub
 from devloop.testing.model_server import ModelServer
@@ -40,7 +39,7 @@ async def make(folder):
     script["architect/generate"], script["coder"], script["tester"] = words.design(), words.codes(), words.checks()
     async with ModelServer(script) as model, LocalGitHub(folder / "github") as github:
         services = assemble(
-            BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice())), folder / "cache", Options()
+            BuiltinBackend(dict.fromkeys(ROLES, model.choice())), folder / "cache", Options()
         )
         async with running_engine(folder / "data", services) as engine:
             await shipped_on_github(engine, github)

@@ -2,14 +2,13 @@
 
 import asyncio
 import shutil
-from typing import get_args
 
 import pytest
 
 from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.cli.wiring import assemble, running_engine
 from devloop.engine.services import Options
-from devloop.records.agent_state import RoleName
+from devloop.records.agent_state import ROLES
 from devloop.store.data_dir import DataDir
 from devloop.testing.driver import Driver
 from devloop.testing.model_server import ModelServer
@@ -28,7 +27,7 @@ async def _live_a_life(data, cache_dir):
     script["pm/incremental"] = words.revision(f"Be polite. {MARKUP}")
     script["architect"] = words.patch(readme="Says a word, politely.")
     async with ModelServer(script) as model:
-        backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()))
+        backend = BuiltinBackend(dict.fromkeys(ROLES, model.choice()))
         async with running_engine(data, assemble(backend, cache_dir, Options())) as engine:
             project = await Driver.build(engine, f"{words.REQUIREMENT}\n\n{MARKUP}")
             await project.say(f"Be polite, 请. {MARKUP}")

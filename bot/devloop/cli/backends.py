@@ -48,7 +48,7 @@ def role_backends(
     settings: Settings, backends: Mapping[str, Backend], roles: Iterable[RoleName] = MODEL_ROLES
 ) -> dict[RoleName, str]:
     asking = [role for role in roles if role != "integrator"]  # which mostly does without a model
-    return {role: _chosen(*settings.of_role(role, "backend"), list(backends)) for role in asking}
+    return {role: one_of(*settings.of_role(role, "backend"), list(backends), "back ends") for role in asking}
 
 
 def check_usable(backend: Backend, role: RoleName, settings: Settings) -> None:
@@ -78,9 +78,10 @@ def _profiles(settings: Settings) -> dict[str, Profile]:
     return profiles
 
 
-def _chosen(setting: str, value: str | None, names: Sequence[str]) -> str:
+def one_of(setting: str, value: str | None, names: Sequence[str], kind: str) -> str:
+    """Returns the name that a setting means, in whatever case it was typed. Raises UsageError."""
     typed = value or "builtin"
     if name := typed if typed in names else {name.lower(): name for name in names}.get(typed.lower()):
         return name
     near = "".join(f" Did you mean {name}?" for name in get_close_matches(typed.lower(), names, n=1))
-    raise UsageError(f"{variable(setting)} is {typed!r}, but the back ends are {', '.join(names)}.{near}")
+    raise UsageError(f"{variable(setting)} is {typed!r}, but the {kind} are {', '.join(names)}.{near}")

@@ -7,7 +7,6 @@ import textwrap
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import get_args
 
 from rich.console import Console
 
@@ -23,7 +22,7 @@ from devloop.cli.worker import remote_jobs
 from devloop.engine.services import Options, Services
 from devloop.github.bot import GitHubBot
 from devloop.github.settings import Pace
-from devloop.records.agent_state import RoleName
+from devloop.records.agent_state import ROLES
 from devloop.records.errors import EnvironmentFault
 from devloop.testing.demo.story import Plot, Story, recorded_reply
 from devloop.testing.github import LocalGitHub
@@ -74,7 +73,7 @@ def run_demo(data_dir: Path | None, port: int | None, *, stay: bool) -> int:
 
 
 async def _services(model: ModelServer, settings: Settings, out: Console) -> Services:
-    backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), replace(model.choice(), price=_PRICE)))
+    backend = BuiltinBackend(dict.fromkeys(ROLES, replace(model.choice(), price=_PRICE)))
     parts_with = partial(assemble, backend, settings.cache_dir, Options())
     try:
         await parts_with().sandbox.check()

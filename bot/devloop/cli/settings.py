@@ -29,7 +29,7 @@ from pydantic_settings import (
 from devloop.agents.models.choice import Price
 from devloop.agents.models.known_providers import PROVIDERS, SECRET_VARIABLES, is_read_by_an_sdk
 from devloop.environments.policy import InstallPolicy
-from devloop.records.agent_state import ROLE_TITLES, RoleName
+from devloop.records.agent_state import ROLES, RoleName
 from devloop.records.amounts import (
     COUNT_FORMS,
     DOLLAR_FORMS,
@@ -48,7 +48,7 @@ _DEFAULTS = Budgets()
 GOOGLE_KEY_FILE = "GOOGLE_APPLICATION_CREDENTIALS"
 _GOOGLE_SECRETS = ("private_key", "private_key_id", "refresh_token", "client_secret")
 _BY_ROLE = ("model", "backend", "thinking")
-MODEL_ROLES: list[RoleName] = [role for role in ROLE_TITLES if role != "integrator"]  # of those that are built in
+MODEL_ROLES: list[RoleName] = [role for role in ROLES if role != "integrator"]  # of those that are built in
 _BUILT_IN = [f"{general}_{role.replace('-', '_')}" for general in _BY_ROLE for role in MODEL_ROLES]
 _PROVIDERS_KEYS = ("anthropic_api_key", "openai_api_key")  # they go by the names that other programs know
 _ABOUT_THE_NETWORK = re.compile(
@@ -128,6 +128,8 @@ class Settings(BaseSettings):
     integrator_wallclock_ms: PositiveInt = _DEFAULTS.integrator_wallclock_ms
     daily_token_cap: PositiveInt = 50_000_000
     require_approval: bool = False
+    review: bool = True
+    triage_policy: str = "default"
     start: Literal["always", "when_asked"] | None = None
     recovery: Literal["ask", "auto"] = "ask"
     max_active_projects: PositiveInt = 10

@@ -11,7 +11,7 @@ import structlog
 
 from devloop.agents.pool import SessionPool
 from devloop.api import Backend, hookimpl
-from devloop.cli.backends import built_in_backends, check_usable, role_backends
+from devloop.cli.backends import built_in_backends, check_usable, one_of, role_backends
 from devloop.cli.settings import Settings, check_role_names
 from devloop.cli.worker import remote_jobs
 from devloop.engine.engine import Engine, closing_sessions
@@ -59,7 +59,8 @@ def assemble(
     sandbox = Sandbox(isolated=isolated, remote=remote)
     rules = list(loaded.recipe_rules.values())
     environments = Environments(cache_dir, rules, isolated=isolated, policy=install_policy, slots=slots, remote=remote)
-    return Services(loaded, sandbox, environments, options, migrated_stack=MigratedStack())
+    prompts = Prompts(plugins=loaded.prompt_folders)
+    return Services(loaded, sandbox, environments, options, prompts, migrated_stack=MigratedStack())
 
 
 def services_for(settings: Settings, *, model_needed: bool = True) -> Services:
@@ -73,6 +74,7 @@ def services_for(settings: Settings, *, model_needed: bool = True) -> Services:
         settings.require_approval,
         settings.max_active_projects,
         recovery=settings.recovery,
+        review=settings.review,
     )
     builtin, *outside = built_in_backends(settings)
     isolated, remote = settings.sandbox != "none", remote_jobs(settings)
@@ -86,15 +88,17 @@ def services_for(settings: Settings, *, model_needed: bool = True) -> Services:
         max_jobs=settings.max_jobs,
         install_policy=settings.install_policy,
     )
-    check_role_names(settings, services.plugins.roles)
-    chosen = role_backends(settings, services.plugins.backends, [role.name for role in services.plugins.roles.values()])
+    check_role_names(settings, services.plugins.all_roles)
+    called = services.plugins.all_roles if settings.review else services.plugins.roles
+    chosen = role_backends(settings, services.plugins.backends, called)
+    policy = one_of("triage_policy", settings.triage_policy, list(services.plugins.triage_policies), "policies")
     if model_needed:
         for role, name in chosen.items():
             check_usable(services.plugins.backends[name], role, settings)
     return replace(
         services,
-        options=replace(options, role_backends=chosen),
-        prompts=Prompts(settings.prompts_dir),
+        options=replace(options, role_backends=chosen, triage_policy=policy),
+        prompts=Prompts(settings.prompts_dir, services.plugins.prompt_folders),
         sessions=SessionPool(settings.max_agent_processes),
     )
 

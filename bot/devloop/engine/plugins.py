@@ -1,10 +1,12 @@
 """Finds plugins, and collects what they register."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import entry_points
-from typing import Any, get_args
+from pathlib import Path
+from typing import Any
 
 import pluggy
 
@@ -16,14 +18,18 @@ from devloop.api import (
     Hooks,
     Listener,
     RecipeRule,
+    Reviewer,
     Role,
     RoleName,
     Stack,
     TriagePolicy,
     UsageError,
 )
+from devloop.records.agent_state import BUILDING_ROLES
 
 BUILT_IN = "built in"
+_REVIEWERS_NAME = re.compile(r"[a-z][a-z0-9-]{0,39}")  # it names files and settings
+_RESERVED = ("system", "human", "pm-agent", "builtin", "shared", "change", "baseline")  # by the logs and the prompts
 _KINDS = [hook.removeprefix("devloop_") for hook in vars(Hooks) if hook.startswith("devloop_")]
 
 
@@ -38,6 +44,7 @@ class Registration:
 @dataclass(frozen=True)
 class Plugins:
     roles: Mapping[str, Role[Any]]
+    reviewers: Mapping[str, Reviewer]
     backends: Mapping[str, Backend]
     stacks: Mapping[str, Stack]
     recipe_rules: Mapping[str, RecipeRule]
@@ -46,6 +53,15 @@ class Plugins:
     listeners: Mapping[str, Listener]
     cleanups: Mapping[str, Cleanup]
     registrations: Sequence[Registration] = ()  # those that were replaced too
+
+    @property
+    def all_roles(self) -> Mapping[str, Role[Any]]:
+        return {**self.roles, **self.reviewers}
+
+    @property
+    def prompt_folders(self) -> dict[str, Path]:
+        """Gives the reviewers' own prompts, by their names."""
+        return {name: folder for name, each in self.reviewers.items() if (folder := getattr(each, "prompts", None))}
 
     def change_role(self, name: RoleName) -> ChangeRole[Any]:
         """Returns the last role of this name that works on changes, which a plugin's need not."""
@@ -89,8 +105,12 @@ def _registered_by(plugin: object, source: str) -> list[Registration]:
             for items in getattr(manager.hook, f"devloop_{kind}")()
             for item in items
         ]
-        for role in (each.name for each in found if each.kind == "roles" and each.name not in get_args(RoleName)):
-            raise ValueError(f"no role {role!r} is ever called; the roles are {', '.join(get_args(RoleName))}")
+        for role in (each.name for each in found if each.kind == "roles" and each.name not in BUILDING_ROLES):
+            known = f"the roles are {', '.join(BUILDING_ROLES)}, and reviewers have the hook devloop_reviewers"
+            raise ValueError(f"no role {role!r} is ever called; {known}")
+        for name in (each.name for each in found if each.kind == "reviewers"):
+            if name in (*BUILDING_ROLES, *_RESERVED) or not _REVIEWERS_NAME.fullmatch(name):
+                raise ValueError(f"a reviewer can't be named {name!r}; choose a name such as 'security-reviewer'")
     return found
 
 

@@ -1,6 +1,7 @@
 """Renders prompts from files. Values are only ever inserted, so a `{{` in someone's text stays text."""
 
 import json
+from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -23,11 +24,16 @@ _BUILT_IN = PackageLoader("devloop_prompts", "")
 
 
 class Prompts:
-    def __init__(self, folder: Path | None = None) -> None:
-        """Loads the prompts. A file in `folder` replaces that of the same path, and may include `builtin/PATH`."""
+    def __init__(self, folder: Path | None = None, plugins: Mapping[str, Path] | None = None) -> None:
+        """Loads the prompts. A file in `folder` replaces that of the same path, and may include `builtin/PATH`.
+
+        `plugins` has further folders, each under its name.
+        """
         self._folder = folder
         operators = FileSystemLoader(folder or [], encoding="utf-8-sig")
-        loader = ChoiceLoader([operators, _BUILT_IN, PrefixLoader({"builtin": _BUILT_IN})])
+        brought = PrefixLoader({name: FileSystemLoader(path) for name, path in (plugins or {}).items()})
+        self._known = ChoiceLoader([brought, _BUILT_IN])
+        loader = ChoiceLoader([operators, self._known, PrefixLoader({"builtin": self._known})])
         self._templates = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
         self._templates.filters.update(fenced=fenced, trimmed=trimmed, json=self.as_json)
         if folder and not folder.is_dir():
@@ -51,7 +57,7 @@ class Prompts:
 
     def _check(self, name: str) -> None:
         """Refuses an operator's prompt that would be ignored, or would fail hours into a paid build."""
-        known = list(filter(_is_meant_as_prompt, _BUILT_IN.list_templates()))
+        known = list(filter(_is_meant_as_prompt, self._known.list_templates()))
         if name not in known:
             near = "".join(f" Did you mean {other}?" for other in get_close_matches(name.lower(), known, n=1))
             raise UsageError(f"{self._folder}/{name} replaces no prompt.{near}")

@@ -42,6 +42,8 @@ class Options:
     recovery: Literal["ask", "auto"] = "ask"
     backend: str = "builtin"
     triage_policy: str = "default"
+    review: bool = True
+    review_rounds: int = 2  # of repairs that reviewers' objections may cost a version
     role_backends: Mapping[RoleName, str] = field(default_factory=dict)  # for the roles that don't use `backend`
 
 
@@ -125,7 +127,7 @@ class ProjectContext:
         return self.stacks[design.unit(design.entry).stack]
 
     def role(self, name: RoleName) -> Role[Any]:
-        return self.services.plugins.roles[name]
+        return self.services.plugins.all_roles[name]
 
     def backend(self, role: RoleName) -> Backend:
         return self.services.plugins.backends[self.options.role_backends.get(role, self.options.backend)]

@@ -33,9 +33,13 @@ async def setting(git: Git, base: str, name: str) -> str:
     """Returns a value from the settings file. Its mistakes are reported when a project starts, and hold up no push."""
     for path in CONFIG_PATHS:
         with suppress(GitError):
-            content = await git.run("cat-file", "blob", f"{base}:{path}")
-            with suppress(yaml.YAMLError, RecursionError, AttributeError):
-                settings = yaml.load(content[:MAX_CONFIG_BYTES], yaml.BaseLoader)
-                return str({key.lower(): value for key, value in settings.items()}.get(name, "").lower())
-            break
+            return setting_in(await git.run("cat-file", "blob", f"{base}:{path}"), name)
+    return ""
+
+
+def setting_in(content: bytes, name: str) -> str:
+    """Returns a value from a settings file's content, in lower case, or nothing if it can't be read."""
+    with suppress(yaml.YAMLError, RecursionError, AttributeError):
+        settings = yaml.load(content[:MAX_CONFIG_BYTES], yaml.BaseLoader)
+        return str({key.lower(): value for key, value in settings.items()}.get(name, "").lower())
     return ""

@@ -6,17 +6,15 @@ from pydantic import AwareDatetime, Field
 
 from devloop.records.base import Maybe, Record
 
-RoleName = Literal["pm", "architect", "coder", "tester", "integrator", "bug-triager"]
+RoleName = str  # one of `ROLES`, or the name of a plugin's reviewer
 TodoStatus = Literal["todo", "doing", "done", "failed"]
 
-ROLE_TITLES: dict[RoleName, str] = {
-    "pm": "PM",
-    "architect": "Architect",
-    "coder": "Coder",
-    "tester": "Tester",
-    "integrator": "Integrator",
-    "bug-triager": "Bug-triager",
-}
+BUILDING_ROLES = ("pm", "architect", "coder", "tester", "integrator", "bug-triager")  # each is called by its name
+ROLES = (*BUILDING_ROLES, "reviewer")  # those that are built in
+
+
+def role_title(role: RoleName) -> str:
+    return "PM" if role == "pm" else role.capitalize()
 
 
 def agent_key(role: str, unit_id: str | None) -> str:
@@ -68,7 +66,7 @@ class AgentState(Record):
     @property
     def label(self) -> str:
         """Names the agent and its step, such as "Architect at step 3/5"."""
-        who = ROLE_TITLES[self.agent] + (f" of {self.unit_id}" if self.unit_id else "")
+        who = role_title(self.agent) + (f" of {self.unit_id}" if self.unit_id else "")
         return f"{who} at step {self.current_step + 1}/{self.total_steps}" if self.total_steps else who
 
 

@@ -11,7 +11,7 @@ from devloop.records.triage import Category
 
 BugId = Annotated[str, Field(pattern=r"^bug-\d{8}-\d{4}-[a-z0-9]{4}$")]
 BugStatus = Literal["open", "fixing", "fixed", "verified", "wontfix", "duplicate"]
-BugSource = Literal["unit_test", "integration_test", "triage", "human"]
+BugSource = Literal["unit_test", "integration_test", "triage", "human", "review"]
 
 BUG_MOVES: dict[BugStatus, set[BugStatus]] = {
     "open": {"fixing", "wontfix", "duplicate"},

@@ -6,7 +6,7 @@ from pydantic import AwareDatetime, Field, JsonValue
 
 from devloop.records.base import Maybe, Record
 
-Source = Literal["system", "human", "pm-agent", "architect", "coder", "tester", "integrator", "bug-triager"]
+Source = str  # `system`, `human`, or a role's name, the PM's being `pm-agent`
 
 TIMELINE_LINE_BYTES = 1024
 

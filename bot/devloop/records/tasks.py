@@ -14,6 +14,7 @@ from devloop.records.integration.cases import Case
 from devloop.records.integration.job import Release
 from devloop.records.prd.model import Feedback, Prd
 from devloop.records.proof.recipe import Recipe
+from devloop.records.review import Defect
 from devloop.records.runs import RunResult
 from devloop.records.triage import Triage
 
@@ -34,7 +35,10 @@ class PrdTask(Record):
 
 
 class DesignTask(Record):
-    """Asks the Architect for a design. `generate` is answered by Design; the other modes by DesignPatch."""
+    """Asks the Architect for a design. `generate` is answered by Design; the other modes by DesignPatch.
+
+    Where `context.answers` has Challenge, that sends a decision back to the PM.
+    """
 
     mode: Literal["generate", "revise", "patch", "reproduce", "vary"]
     prd: Prd
@@ -177,4 +181,25 @@ class TriageTask(Record):
         return self.design and without_copied_shapes(self.design, self.prd)
 
 
-Task = PrdTask | DesignTask | CodeTask | SuiteTask | IntegrationTask | TriageTask
+class ReviewTask(Record):
+    """Asks a reviewer what the tests of a green version miss, and is answered by Review. It holds no case."""
+
+    mode: Literal["examine"] = "examine"
+    prd: Prd
+    units: list[UnitDesign]  # of new software
+    recipe: Recipe
+    root: str  # the folder of the repository that new software lives in
+    guides: dict[str, str]  # the repository's AGENTS.md and the like, by path
+    reports: list[str]  # people's words about bugs
+    has_old_code: bool
+    is_follow_up: bool  # the diff is only of what changed since its last review
+    paths: list[str]  # that changed
+    diff: str  # without the tests and the lock files
+    test_diff: str  # of a change
+    excerpts: list[Excerpt]  # the edited files, if they are short
+    changed_settings: list[str]  # manifests, and the settings of test runners
+    defects: list[Defect]  # that were shown earlier
+    remarks: list[str]  # its own earlier ones
+
+
+Task = PrdTask | DesignTask | CodeTask | SuiteTask | IntegrationTask | TriageTask | ReviewTask

@@ -14,6 +14,7 @@ from devloop.records.logs import Event, Source, TimelineEntry
 from devloop.records.messages import Notice
 from devloop.records.progress import Commit, Progress
 from devloop.records.project import Project
+from devloop.records.review import Reviews
 from devloop.records.snapshot import Snapshot
 from devloop.records.text import inert, one_line
 from devloop.records.units import Unit
@@ -56,6 +57,9 @@ class Step:
     def put_bug(self, bug: Bug) -> None:
         self.set(bugs=self.state.bugs | {bug.id: bug})
         self.append(layout.BUGS, bug)
+
+    def set_reviews(self, **changes: FieldOf[Reviews]) -> None:
+        self.set_change(reviews=self.state.change.reviews.but(**changes))
 
     def write(self, path: str, content: bytes) -> None:
         self._written[path] = content

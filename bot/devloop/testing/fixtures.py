@@ -3,11 +3,11 @@
 Load them with `pytest_plugins = ["devloop.testing.fixtures"]`, and pytest-asyncio's `asyncio_mode = "auto"`.
 """
 
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import get_args
 
 import pytest
 
@@ -17,7 +17,6 @@ from devloop.engine.engine import Engine
 from devloop.engine.prompts import Prompts
 from devloop.engine.services import Options, Services
 from devloop.environments.policy import InstallPolicy
-from devloop.records.agent_state import RoleName
 from devloop.testing.in_process import with_in_process_runs
 from devloop.testing.model_server import ModelServer
 from devloop.testing.script import Script
@@ -64,9 +63,10 @@ def services(model: ModelServer, cache_dir: Path, options: Options, plugins: lis
     async def no_wait(_: float) -> None:
         pass
 
-    backend = BuiltinBackend(dict.fromkeys(get_args(RoleName), model.choice()), sleep=no_wait)
+    backend = BuiltinBackend(defaultdict(model.choice), sleep=no_wait)
     assembled = assemble(backend, cache_dir, options, plugins=plugins, install_policy=InstallPolicy(is_shared=True))
-    return with_in_process_runs(replace(assembled, prompts=_prompts()), tmp_path / "reports")
+    prompts = assembled.prompts if assembled.plugins.prompt_folders else _prompts()
+    return with_in_process_runs(replace(assembled, prompts=prompts), tmp_path / "reports")
 
 
 @pytest.fixture

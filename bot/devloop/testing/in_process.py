@@ -13,6 +13,7 @@ from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequen
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from difflib import unified_diff
 from pathlib import Path
 from typing import Any, cast
 
@@ -216,6 +217,17 @@ class LooseObjectStore(ObjectStore):
         before, after = self._commits[old][1], self._commits[new][1]
         written = {path: after[path] for path in sorted(after) if before.get(path) != after[path]}
         return Patch(written=written, removed=sorted(before.keys() - after.keys()))
+
+    async def diff_text(self, old: str, new: str, paths: Sequence[str] = ()) -> str:
+        if not (paths and {old, new} <= self._commits.keys()):
+            return await super().diff_text(old, new, paths)
+
+        def lines(commit: str, path: str) -> list[str]:
+            file = self._commits[commit][1].get(path)
+            return self._blobs[file.blob].decode(errors="replace").splitlines() if file else []
+
+        diffs = (unified_diff(lines(old, p), lines(new, p), f"a/{p}", f"b/{p}", lineterm="") for p in paths)
+        return "".join(f"{line}\n" for diff in diffs for line in diff)
 
     async def search(self, commit: str, pattern: str, **options: Any) -> list[Match]:
         is_for_markers = commit in self._commits and pattern.startswith("^(<{7}")

@@ -7,6 +7,7 @@ from devloop.records.base import Record
 from devloop.records.design.model import DesignPatch
 from devloop.records.integration.cases import Case
 from devloop.records.prd.model import NoChange
+from devloop.records.review import Review
 from devloop.records.tasks import Done
 from devloop.testing import greeter
 from devloop.testing.scripted import ModelReply, ModelRequest, reply, submit, write
@@ -41,7 +42,7 @@ class Script:
     """`script["coder"] = …` or `script["coder/retry"] = …` sets a role's replies.
 
     A reply is a ModelReply, a record to submit, or a function of the request that gives one (it may be async).
-    A list gives one to each request in turn, and repeats its last.
+    A list gives one to each request in turn, and repeats its last. A reviewer with no replies finds nothing.
     """
 
     def __init__(self) -> None:
@@ -60,6 +61,8 @@ class Script:
     async def __call__(self, request: ModelRequest) -> ModelReply:
         call = request.call
         replies = self._replies.get(f"{call.role}/{call.mode}") or self._replies.get(call.role)
+        if not replies and call.mode == "examine":
+            replies = [Review()]
         if not replies:
             raise LookupError(f'Set script["{call.role}/{call.mode}"].')
         line = replies.pop(0) if len(replies) > 1 else replies[0]

@@ -26,6 +26,7 @@ class Plugin:
     commands: Sequence[api.Command] = ()
     policies: Sequence[api.TriagePolicy] = ()
     listeners: Sequence[api.Listener] = ()
+    reviewers: Sequence[api.Reviewer] = ()
 
     @api.hookimpl
     def devloop_stacks(self) -> Sequence[object]:
@@ -34,6 +35,10 @@ class Plugin:
     @api.hookimpl
     def devloop_roles(self) -> Sequence[api.Role[Any]]:
         return self.roles
+
+    @api.hookimpl
+    def devloop_reviewers(self) -> Sequence[api.Reviewer]:
+        return self.reviewers
 
     @api.hookimpl
     def devloop_commands(self) -> Sequence[api.Command]:
@@ -60,6 +65,7 @@ class StandInRole:
     answer: Answer
     mishaps: list[Exception | Answer | None] = field(default_factory=list)
     calls: int = 0
+    prompts: Path | None = None
 
     async def run(self, task: Any, context: api.Context) -> api.Record:
         self.calls += 1
@@ -102,7 +108,7 @@ class StandInStack(InProcessStack):
 
 
 class StandIns(Plugin):
-    """Provides all six roles and their stack, as one plugin. Any requirement becomes one unit, and ships.
+    """Provides all the roles and their stack, as one plugin. Any requirement becomes one unit, and ships.
 
     A requirement with a question mark gets a question. Each comment adds a requirement, and a case for it.
     """
@@ -117,7 +123,7 @@ class StandIns(Plugin):
             StandInRole("integrator", self.integrator),
             StandInRole("bug-triager", self.triager),
         ]
-        super().__init__([self.stack], self._roles)
+        super().__init__([self.stack], self._roles, reviewers=[StandInRole("reviewer", self.reviewer)])
         self.prd = greeter.PRD
         self.settings: list[dict[str, object]] = []
         self.tests = ["test_ac1_greets"]
@@ -183,6 +189,9 @@ class StandIns(Plugin):
         cases = [played(case, [int(self.failing_cases[case.id] > 0)]) for case in task.cases]
         self.failing_cases -= Counter(case.id for case in task.cases)
         return api.Playback(cases=cases)
+
+    async def reviewer(self, task: api.ReviewTask, _: api.Context) -> api.Record:
+        return api.Review()
 
     async def triager(self, task: api.TriageTask, _: api.Context) -> api.Record:
         return api.Diagnosis(

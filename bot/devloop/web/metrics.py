@@ -11,7 +11,7 @@ from prometheus_client.exposition import choose_encoder
 from prometheus_client.registry import Collector
 
 from devloop.projects import Projects
-from devloop.records.agent_state import RoleName
+from devloop.records.agent_state import ROLES
 from devloop.records.logs import Event
 from devloop.records.project import BlockedReason, ProjectStatus
 from devloop.store.catalog import UNREADABLE
@@ -51,7 +51,7 @@ class Metrics(Collector):
         ProcessCollector(registry=registry)
         registry.register(self)
         # A series that first appears at 1 shows no increase, so an alert on it would miss the first time.
-        for role in get_args(RoleName):
+        for role in ROLES:
             self._tokens.labels(role)
             self._dollars.labels(role)
             for outcome in _CALL_ENDS.values():

@@ -1,6 +1,6 @@
 """The Architect turns the PRD into units, contracts and integration cases."""
 
-from devloop.api import Context, Design, DesignPatch, DesignTask, Record, RoleName, Split, SplitTask
+from devloop.api import Context, DesignTask, Record, RoleName, SplitTask
 
 _STEPS = {
     "generate": "Design the units, their contracts and the cases",
@@ -15,14 +15,13 @@ class Architect:
     name: RoleName = "architect"
 
     async def run(self, task: DesignTask, context: Context) -> Record:
-        answer: type[Record] = DesignPatch if task.sdd else Design
         await context.plan(_STEPS[task.mode])
         design = task.sdd.design if task.sdd else None
         stacks = [context.stacks[design.unit(design.entry).stack]] if design else context.stacks.values()
         system = context.prompt("architect/system", stacks=stacks, design=design)
-        return await context.ask(system, context.prompt(f"architect/{task.mode}", task=task), [answer])
+        return await context.ask(system, context.prompt(f"architect/{task.mode}", task=task), context.answers)
 
     async def run_change(self, task: SplitTask, context: Context) -> Record:
         await context.plan("Split the change into units")
         prompt = context.prompt("change/architect/split", task=task)
-        return await context.ask(context.prompt("change/architect/system"), prompt, [Split])
+        return await context.ask(context.prompt("change/architect/system"), prompt, context.answers)

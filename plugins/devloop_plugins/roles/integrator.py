@@ -4,10 +4,8 @@ from devloop.api import (
     AgentTimeout,
     Context,
     IntegrationTask,
-    NoRecipe,
     Playback,
     PlayJob,
-    RecipeProposal,
     RecipeTask,
     Record,
     RoleName,
@@ -31,6 +29,5 @@ class Integrator:
     async def run_change(self, task: RecipeTask, context: Context) -> Record:
         """Asks a model for a recipe, which is the only thing that the Integrator ever asks one for."""
         await context.plan("Find out how the repository is installed and tested")
-        answers: list[type[Record]] = [RecipeProposal, NoRecipe]
         prompt = context.prompt("change/integrator/recipe", task=task)
-        return await context.ask(context.prompt("change/integrator/system"), prompt, answers)
+        return await context.ask(context.prompt("change/integrator/system"), prompt, context.answers)

@@ -2,14 +2,10 @@
 
 from devloop.api import (
     Context,
-    Coverage,
     Done,
-    NotReproduced,
     Record,
     RepairTask,
-    Reproduced,
     RoleName,
-    Ruling,
     SuiteTask,
 )
 from devloop_plugins.roles.prd_tool import prd_tools
@@ -32,15 +28,14 @@ class Tester:
     async def run(self, task: SuiteTask, context: Context) -> Record:
         await context.plan(_STEPS[task.mode])
         prompt = context.prompt(f"tester/{task.mode}", task=task)
-        return await context.ask(context.prompt("tester/system"), prompt, _answers(task), prd_tools(task, context))
+        return await context.ask(
+            context.prompt("tester/system"), prompt, _answers(task, context), prd_tools(task, context)
+        )
 
     async def run_change(self, task: RepairTask, context: Context) -> Record:
         return await repair(task, context)
 
 
-def _answers(task: SuiteTask) -> list[type[Record]]:
-    if task.mode == "reproduce":
-        return [Reproduced, NotReproduced]
-    if task.mode == "dispute":
-        return [Ruling, Coverage]
-    return [Coverage, Done] if task.brief else [Coverage]  # only a contract's criteria can be part of a test's name
+def _answers(task: SuiteTask, context: Context) -> list[type[Record]]:
+    """Leaves Done out for a change, since only a contract's criteria can be part of a test's name."""
+    return [answer for answer in context.answers if task.brief or answer is not Done]

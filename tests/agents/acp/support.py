@@ -4,12 +4,12 @@ import sys
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import get_args
 
 from devloop.agents.acp.backend import AcpBackend
 from devloop.agents.acp.profiles import Profile
 from devloop.agents.models.pacing import Pacing
-from devloop.api import Ask, CallKey, Done, RoleName, SessionSpec, Usage
+from devloop.api import Ask, CallKey, Done, SessionSpec, Usage
+from devloop.records.agent_state import ROLES
 from devloop.sandbox.sandbox import Sandbox
 
 TINY_AGENT = Path(__file__).with_name("tiny_agent.py")
@@ -24,7 +24,7 @@ def backend_for(profile, model, provider="openai"):
     async def sleep(_):
         pass
 
-    models = dict.fromkeys(get_args(RoleName), replace(model.choice(provider), api_key=KEY))
+    models = dict.fromkeys(ROLES, replace(model.choice(provider), api_key=KEY))
     bare = Sandbox().bare_workspace
     return AcpBackend(profile, models, bare, pacing=Pacing(20, sleep))
 

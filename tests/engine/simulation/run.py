@@ -47,6 +47,7 @@ class Run:
         self._midnight = datetime(2026, 5, 13, tzinfo=UTC)
         self._owner = AsyncExitStack()
         options = Options(_budgets(self.dice), self.dice.choice([3000, *[10**9] * 7]), self.dice.chance(0.2))
+        options = replace(options, review=False)
         roles = [role(self.dice, self.witness) for role in ROLES]
         plugin = Plugin([SimulatedStack()], roles)
         parts = assemble(SimulatedBackend(self.dice, self.witness), folder / "cache", options, plugins=[plugin])

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from devloop.cli.output.terminal import notice_text, printable
 from devloop.engine.engine import Engine
-from devloop.records.agent_state import ROLE_TITLES
+from devloop.records.agent_state import role_title
 from devloop.records.change.model import ChangeBase
 from devloop.records.logs import Event
 from devloop.records.messages import Notice
@@ -66,12 +66,12 @@ def _agent_line(event: Event) -> Line | None:
     match event.name:
         case "agent.todolist":
             unit = f" of {data['unit_id']}" if data["unit_id"] else ""
-            return f"{ROLE_TITLES[data['agent']]}{unit}: {data['description']}", ""
+            return f"{role_title(data['agent'])}{unit}: {data['description']}", ""
         case "agent.error":
-            return f"{ROLE_TITLES[data['agent']]} stopped: {data['message']}", "red"
+            return f"{role_title(data['agent'])} stopped: {data['message']}", "red"
         case "agent.outage":
             now = f"waiting. {data['cause']}" if data["cause"] else "no longer waiting for the model."
-            return f"{ROLE_TITLES[data['agent']]} is {now}", "yellow"
+            return f"{role_title(data['agent'])} is {now}", "yellow"
     return None
 
 

@@ -21,7 +21,7 @@ from devloop.records.errors import InvalidAnswer, Rejected
 from devloop.records.images import Image
 from devloop.records.integration.cases import Playback
 from devloop.records.integration.job import PlayJob
-from devloop.records.tasks import Task
+from devloop.records.tasks import ReviewTask, Task
 from devloop.store import layout
 
 LEAST_SILENCE_LIMIT_S = 10.0  # otherwise it is half a call's time, so that one budget serves a slow model
@@ -92,6 +92,10 @@ class CallContext(Generic[AnswerT, AcceptedT]):
         workspace = self._assignment.workspace
         return workspace and DiskCheckedWorkspace(self._ctx.store.folder.root, workspace)
 
+    @property
+    def answers(self) -> Sequence[type[Record]]:
+        return self._assignment.answers
+
     def prompt(self, name: str, /, **values: object) -> str:
         return self._ctx.prompts.render(name, **values)
 
@@ -156,7 +160,7 @@ class CallContext(Generic[AnswerT, AcceptedT]):
         return await self._check(answer)
 
     def _common_tools(self) -> list[Tool]:
-        if not self._ctx.state.project.is_new:
+        if not self._ctx.state.project.is_new or isinstance(self._assignment.task, ReviewTask):
             return []  # these calls are short, and every request would pay for the tools' descriptions
         store, call = self._ctx.store, self._call
         memory = memory_tool(store, self._ctx.account.memory, call)

@@ -6,7 +6,7 @@ from devloop.engine.calls.journal import forget_call
 from devloop.engine.change.build.results import give_up
 from devloop.engine.rules.transitions import free_unit, leave_draft, unblock
 from devloop.records.actions import Resume
-from devloop.records.agent_state import ROLE_TITLES, agent_key
+from devloop.records.agent_state import ROLES, agent_key
 from devloop.records.errors import UsageError
 from devloop.records.progress import Commit, Repairs
 from devloop.records.project import BlockedReason
@@ -98,9 +98,7 @@ def _chosen_units(state: Snapshot, action: Resume) -> list[Unit]:
     # While the project is at work, a unit that is not blocked belongs to its running loop.
     stopped = ("blocked",) if state.project.at_work else ("blocked", "coding", "testing", "failed")
     units = [unit for unit in state.units.units if unit.status in stopped]
-    return (
-        units if action.target is None or action.target in ROLE_TITLES else [u for u in units if u.id == action.target]
-    )
+    return units if action.target is None or action.target in ROLES else [u for u in units if u.id == action.target]
 
 
 def _check(state: Snapshot, action: Resume, units: list[Unit]) -> None:
@@ -109,7 +107,7 @@ def _check(state: Snapshot, action: Resume, units: list[Unit]) -> None:
         raise NothingToResume(f"The build is not blocked: the project is {project.status}.")
     if project.blocked_reason in _NOT_LIFTED_BY_RESUME:
         raise UsageError(_NOT_LIFTED_BY_RESUME[project.blocked_reason])
-    if target and target not in ROLE_TITLES and not units:
+    if target and target not in ROLES and not units:
         if target in state.units.graph:
             raise UsageError(f"{target} is not blocked: it is {state.units[target].status}.")
         raise UsageError(

@@ -34,6 +34,13 @@ class Consultation:
     taken: int  # how many of the waiting comments it holds
     site: Tree  # the PRD's, as it stands
 
+    @property
+    def other_answers(self) -> list[type[NoChange | Question | Answer | Decline]]:
+        """Lists what the PM may say in place of a plan or its revision."""
+        if self.task.prd:
+            return [NoChange, Question]
+        return [Question] if self.task.must_build else [Question, Answer, Decline]
+
     async def store(self, step: Step, answer: PmAnswer) -> None:
         """Stores the PM's answer, and all that follows from it."""
         prd, feedback = self.task.prd, self.task.feedback
@@ -71,7 +78,7 @@ async def specify(ctx: ProjectContext) -> None:
             refuse_if(draft_problems(answer))
         return answer
 
-    answers: list[type[PmAnswer]] = [PrdRevision, NoChange, Question] if prd else [PrdDraft, Question, Answer, Decline]
+    answers: list[type[PmAnswer]] = [PrdRevision if prd else PrdDraft, *asked.other_answers]
     async with call_role(ctx, Assignment("pm", task, answers, check)) as (answer, step):
         await asked.store(step, answer)
 
@@ -116,7 +123,7 @@ def _withdraw(step: Step, answer: Answer | Decline, read: list[Feedback], addres
 
 def _reply(step: Step, feedback: list[Feedback], reply: str, cannot_do: list[str]) -> None:
     """Answers the parts of a request that the PRD does not take up, in the place where they were asked."""
-    said = feedback[-1].id if feedback else None
+    said = feedback[-1].id if feedback and not feedback[-1].by_role else None
     parts = {
         "The PM's reply.": [reply] if reply.strip() else [],
         "Part of the request can't be done here.": list(dict.fromkeys(cannot_do)),
@@ -139,7 +146,8 @@ def _change_nothing(step: Step, answer: NoChange, said: Feedback) -> None:
     lines = [answer.reply] if answer.reply else []
     stop = None if step.state.progress.feedback else step.state.progress.woken_from
     notice = Notice(kind="reply", headline="The plan stays as it is.", lines=lines, reply_to=said.id)
-    if lines or said.id not in step.state.progress.pull.reviews:  # a review's threads have their own replies
+    is_in_threads = not lines and said.id in step.state.progress.pull.reviews  # those have their own replies
+    if not (is_in_threads or said.by_role):
         step.notify(notice.but(suggestions=stop.notice.suggestions) if stop else notice)
     if stop:
         return_to(step, stop)

@@ -98,14 +98,19 @@ def note_green(step: Step, unit_id: str, run_id: str) -> None:
 
 def note_ship(step: Step, run_id: str) -> None:
     """Verifies the bugs whose tests now pass or are gone, even those that needed no Coder, such as a flake."""
-    next_status: dict[BugStatus, BugStatus] = {"open": "fixing", "fixing": "fixed", "fixed": "verified"}
     for bug in [bug for bug in step.state.bugs.values() if bug.test_name]:
-        while to := next_status.get(step.state.bugs[bug.id].status):
-            move_bug(step, bug.id, to, "system", run_id=run_id, note=_if_gone(step.state, bug))
+        verify(step, bug.id, run_id)
+
+
+def verify(step: Step, bug_id: str, run_id: str) -> None:
+    """Takes a bug to `verified` by way of each state between, unless a person has closed it."""
+    next_status: dict[BugStatus, BugStatus] = {"open": "fixing", "fixing": "fixed", "fixed": "verified"}
+    while to := next_status.get((bug := step.state.bugs[bug_id]).status):
+        move_bug(step, bug_id, to, "system", run_id=run_id, note=_if_gone(step.state, bug))
 
 
 def _if_gone(state: Snapshot, bug: Bug) -> str | None:
-    if not state.sdd:
+    if not (state.sdd and bug.test_name):
         return None  # a change can't lose a test without saying so
     if bug.unit_id:
         names = [

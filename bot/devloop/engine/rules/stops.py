@@ -94,7 +94,7 @@ def question(asked: Question) -> Stop:
 def approval(prd: Prd, units: Mapping[str, str]) -> Stop:
     lines = [
         *(f"{requirement.id}: {requirement.text}" for requirement in prd.content.requirements),
-        *(f"Assumed: {assumption}" for assumption in prd.content.scope.assumptions),
+        *(f"Assumed: {assumption}" for assumption in prd.content.scope.decisions),
         *(f"Unit {unit_id}: {summary}" for unit_id, summary in units.items()),
     ]
     next_steps = {"/approve": "build it", _COMMENT: "change the plan"}

@@ -12,7 +12,7 @@ from pydantic import Field
 from devloop.github.api.link import BugIssues
 from devloop.github.settings import Limits, Start
 from devloop.publish.host import SWITCH
-from devloop.records.agent_state import RoleName
+from devloop.records.agent_state import ROLES, RoleName
 from devloop.records.amounts import (
     DOLLAR_FORMS,
     DURATION_FORMS,
@@ -28,7 +28,7 @@ from devloop.records.proof.recipe import CONFIG_PATHS, MAX_CONFIG_BYTES
 from devloop.records.text import one_line
 
 _RECIPE = "environment"  # read from the base commit, by devloop.environments
-_MODEL_ROLES = [role for role in get_args(RoleName) if role != "integrator"]  # that one calls no model
+_MODEL_ROLES = [role for role in ROLES if role != "integrator"]  # that one calls no model
 
 
 class RepoConfig(Record):
@@ -36,6 +36,7 @@ class RepoConfig(Record):
     start: Maybe[Start] = None
     tags: Maybe[bool] = None  # only checked here: each push reads it from the repository that it goes to
     pull_requests: Maybe[Literal["always"]] = None  # likewise
+    review: Maybe[bool] = None  # likewise: the engine reads it from the base branch
     require_approval: bool = False
     bug_issues: BugIssues = "notable"
     models: dict[RoleName, str] = Field(default_factory=dict)
@@ -167,6 +168,7 @@ _READERS: dict[str, Callable[[yaml.Node, Limits], Any]] = {
     "start": lambda node, _: _one_of(node, get_args(Start)),
     "tags": lambda node, _: SWITCH[_one_of(node, SWITCH)],
     "pull_requests": lambda node, _: _one_of(node, ["always"]),
+    "review": lambda node, _: SWITCH[_one_of(node, SWITCH)],
     "require_approval": _approval,
     "bug_issues": lambda node, _: _one_of(node, get_args(BugIssues)),
     "models": _models,

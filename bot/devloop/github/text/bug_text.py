@@ -66,7 +66,10 @@ def _while_unsettled(bug: Bug, mirror: MirrorState) -> str:
         return "**The project has ended, and no version has a fix for this.**"
     if bug.unresolved and bug.unit_id in mirror.last_failures:
         return f"**DevLoop could not make `{bug.unit_id}` pass, and has stopped trying.** It needs your decision."
-    if not bug.test_name and bug.id not in snapshot.progress.reports:
+    if bug.source == "review":
+        if why := "".join(each.given_up for each in snapshot.change.reviews.defects if each.bug_id == bug.id):
+            return f"**This is not fixed.** {md.text(why, 400)}"
+    elif not bug.test_name and bug.id not in snapshot.progress.reports:
         return "**DevLoop could not reproduce this, so nothing was changed.**"
     if snapshot.stop:
         return f"**The project has stopped.** {mirror.issue_reference} says why, and what to type."
@@ -90,6 +93,8 @@ def _account(bug: Bug, test: str) -> str:
         return md.blocks(what, _excerpt(failure.stack))
     if bug.source == "integration_test":
         return _failed_case(IntegrationFailure.model_validate_json(bug.detail))
+    if bug.source == "review":
+        return md.blocks("A reviewer showed it, and DevLoop ran the command itself:", _excerpt(bug.detail))
     shown_by = f"The {test} {md.code(bug.test_name)} reproduced it." if bug.test_name else ""
     return md.blocks("It was reported in these words:", _excerpt(bug.detail, md.quotation), shown_by)
 

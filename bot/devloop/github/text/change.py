@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from devloop.github.api import markdown as md
+from devloop.github.text.review import decisions_section, review_section
 from devloop.github.text.template import filled_template
 from devloop.records.change.model import OldTestEdit
 from devloop.records.change.shipped import ShippedChange, ShippedCriterion
@@ -36,9 +37,10 @@ def description(shipped: ShippedChange, usage: Usage, *, fixes: str = "", warnin
             warning,
             inert(_what_and_why(shipped)),
             f"Fixes {fixes}" if fixes else "",
-            inert(md.section("Decisions to check", _sentences(shipped.decisions, most))),
+            decisions_section(shipped.decisions, most),
             inert(md.section("Asked for, but not done", _sentences(shipped.cannot_do, most))),
             _evidence(shipped, most),
+            review_section(shipped.review, most),
             _recipe(shipped.base.recipe),
             f"<sub>{f'Written by DevLoop for {_cost(usage)}. {footer}'.strip()}</sub>",
         )

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from devloop.github.api import markdown as md
 from devloop.github.state.evidence import Evidence
 from devloop.github.state.mirror_state import MirrorState
+from devloop.github.text.review import decisions_section, review_section
 from devloop.records.prd.model import Requirement
 from devloop.records.shipment import Shipment
 from devloop.records.text import fenced, inert, one_line
@@ -49,11 +50,12 @@ def release_notes(evidence: Evidence, mirror: MirrorState, room: int = _MAX_CHAR
         return md.blocks(
             inert(md.text(evidence.prd.content.summary, 1000)),
             _verdict(evidence, has_limits=bool(limits)),
-            _decisions(evidence, most),
+            decisions_section(evidence.shipped.decisions, most),
             md.section("Run it", _running(evidence, mirror)),
             md.section("What changed", _changes(evidence, mirror, most)),
             md.section("Not proven", inert(md.bullets(limits, most))),
             md.section("Requirements and their proof", inert(_proof(evidence, most))),
+            review_section(evidence.shipped.review, most),
             _workflows(evidence),
             _spending(mirror),
             _footer(evidence, mirror),
@@ -72,12 +74,6 @@ def _verdict(evidence: Evidence, *, has_limits: bool) -> str:
             *(["See *Not proven* for what that leaves out."] if has_limits else []),
         ]
     )
-
-
-def _decisions(evidence: Evidence, most: int) -> str:
-    decisions = [md.text(each, 600) for each in evidence.shipped.decisions]
-    how = "To have one changed, say so in a comment." if decisions else ""
-    return md.section("Decisions to check", inert(md.bullets(decisions, most)), how)
 
 
 def _workflows(evidence: Evidence) -> str:

@@ -5,6 +5,7 @@ from devloop.github.state.mirror_state import MirrorState, StateLabel
 from devloop.github.text.notice_comment import details, next_steps, pull_request
 from devloop.github.text.refused_push import push_refused
 from devloop.github.text.release_notes import document_links
+from devloop.github.text.review import decisions_section
 from devloop.github.text.unread import unread
 from devloop.records.amounts import format_dollars
 from devloop.records.messages import Suggestion
@@ -13,6 +14,7 @@ from devloop.records.snapshot import Snapshot
 from devloop.records.units import Unit
 
 _MOST_UNITS = 60
+_MOST_DECISIONS = 8
 _MOST_BUGS = 10
 _MOST_OUTAGES = 3
 _MOST_EARLIER_RELEASES = 5
@@ -49,6 +51,7 @@ def status_comment(mirror: MirrorState) -> str:
     snapshot = mirror.snapshot
     return markdown.blocks(
         f"### DevLoop: {_headline(mirror)}",
+        _decisions(mirror),
         _now(mirror),
         _push(mirror),
         _result(mirror),
@@ -69,6 +72,12 @@ def _headline(mirror: MirrorState) -> str:
     if mirror.label is StateLabel.SHIPPED and shipped and not shipped.is_proven:
         return "Shipped, but not proven"
     return _HEADLINES[mirror.label]
+
+
+def _decisions(mirror: MirrorState) -> str:
+    """Shows the decisions to check while the work goes on, which is when they are cheapest to change."""
+    prd, project = mirror.snapshot.prd, mirror.snapshot.project
+    return decisions_section(prd.content.scope.to_check, _MOST_DECISIONS) if prd and not project.ended else ""
 
 
 def _now(mirror: MirrorState) -> str:

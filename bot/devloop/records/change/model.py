@@ -12,6 +12,7 @@ from devloop.records.change.plan import ChangeUnit, Plan, PlannedRequirement
 from devloop.records.proof.recipe import Recipe
 from devloop.records.proof.reports import Counts
 from devloop.records.proof.verdict import CriterionResult
+from devloop.records.review import Reviews
 
 
 class ChangeBase(Record):
@@ -135,3 +136,4 @@ class Change(Record):
     edits: list[AllowedEdit] = Field(default_factory=list)
     built: dict[str, Built] = Field(default_factory=dict)  # by unit of new software
     retired: list[str] = Field(default_factory=list)  # tests of new software that a unit was allowed to drop or reverse
+    reviews: Reviews = Reviews()

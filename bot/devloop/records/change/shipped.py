@@ -4,9 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from devloop.records.base import Record
+from devloop.records.base import Maybe, Record
 from devloop.records.change.model import ChangeBase, OldTestEdit, ProductCommit
 from devloop.records.proof.verdict import Verdict
+from devloop.records.review import ShippedReview
 
 
 class ShippedCriterion(Record):
@@ -37,13 +38,15 @@ class ShippedChange(Record):
     not_proven: list[str] = Field(default_factory=list)  # whole sentences
     pull_request: str = ""  # the repository's template, filled in
     workflows: dict[str, str] = Field(default_factory=dict)  # by path: CI that is offered, since it can't be pushed
+    review: Maybe[ShippedReview] = None  # absent if reviews are turned off
 
     @property
     def is_proven(self) -> bool:
-        """Says whether tests show all that tests could show, and at least one thing.
+        """Says whether tests show all that tests could show, and at least one thing, and no fault is known.
 
         If not, it is published as a draft.
         """
         statuses = {each.status for each in self.criteria} - {"untestable"}
         has_gaps = "unproven" in statuses or self.verdict.waived or self.verdict.uncovered
-        return self.verdict.green and bool(statuses) and not has_gaps
+        has_faults = self.review and self.review.open_defects
+        return self.verdict.green and bool(statuses) and not (has_gaps or has_faults)

@@ -18,6 +18,7 @@ Reply = Annotated[
         exclude_if=lambda text: not text,
     ),
 ]
+Lines = Annotated[list[str], Field(exclude_if=lambda lines: not lines)]
 
 
 class Persona(Record):
@@ -28,8 +29,18 @@ class Persona(Record):
 class Scope(Record):
     included: list[str] = Field(min_length=1)
     excluded: list[str] = Field(default_factory=list)
-    assumptions: list[str] = Field(default_factory=list, description="What you decided where the request is silent")
+    to_check: Lines = Field(
+        default_factory=list, description="Decisions that the person should see first, each with how to change it"
+    )
+    assumptions: list[str] = Field(
+        default_factory=list, description="What else you decided where the request is silent"
+    )
     cannot_do: list[str] = Field(default_factory=list, description="What was asked for but can't be done here")
+
+    @property
+    def decisions(self) -> list[str]:
+        """Gives all that the PM decided for the person, those to check first."""
+        return [*self.to_check, *self.assumptions]
 
 
 class Term(Record):
@@ -92,6 +103,7 @@ class ShortPrd(PrdDraft):
 class ScopeLines(Record):
     included: list[str] = Field(default_factory=list)
     excluded: list[str] = Field(default_factory=list)
+    to_check: Lines = Field(default_factory=list)
     assumptions: list[str] = Field(default_factory=list)
     cannot_do: list[str] = Field(default_factory=list)
 
@@ -186,6 +198,7 @@ class Feedback(Record):
     text: str
     asked: Maybe[str] = None  # the PM's question that it answers
     edit: bool = False  # it is the whole requirement, as the person rewrote it
+    by_role: bool = Field(default=False, exclude_if=lambda by: not by)  # it is a role's objection, and binds nobody
 
 
 class Superseded(Record):
@@ -215,12 +228,13 @@ class Prd(Record):
 
     def revised(self, revision: PrdRevision, feedback: list[Feedback]) -> "Prd":
         rev, content = self.rev + 1, revision.applied_to(self.content)
+        feedback = [said for said in feedback if not said.by_role]
         changed = [name for name, value in content if value != getattr(self.content, name)]
         return self.but(
             rev=rev,
             content=content,
             feedback=[*self.feedback, *feedback],
             superseded=[*self.superseded, *(Superseded(words=words, rev=rev) for words in revision.supersedes)],
-            changed_at=self.changed_at | dict.fromkeys([*changed, "feedback"], rev),
+            changed_at=self.changed_at | dict.fromkeys([*changed, *["feedback"] * bool(feedback)], rev),
             conflict=None,
         )

@@ -151,7 +151,7 @@ class _CoderCall:
             prd.peoples_words,
             *self._terms,
             *(each.text for each in prd.content.requirements),
-            *prd.content.scope.assumptions,
+            *prd.content.scope.decisions,
             *(unit.summary for unit in change.units),
             *(each.message for each in change.commits if each.by_people),
         ]

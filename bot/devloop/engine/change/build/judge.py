@@ -181,6 +181,8 @@ def _pass(step: Step, unit_id: str, judged: Judgement, run: UnitRun, commit: Pro
         commits=change.commits if commit.commit == change.head else [*change.commits, commit],
         work={other: work for other, work in change.work.items() if other != unit_id},
     )
+    if commit.commit != change.head and not judged.work.is_repair:
+        step.set_reviews(landings=change.reviews.landings + 1)
     tests = change.built[unit_id].tests if unit_id in change.built else unit.suite.tests
     earlier = (test for test in unit.suite.unproven if test in tests and test not in judged.verdict.proven)
     suite = unit.suite.but(tests=tests, proven=True, unproven=sorted({*earlier, *judged.verdict.unproven}), sent_back=0)

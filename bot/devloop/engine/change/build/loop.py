@@ -5,12 +5,13 @@ from collections.abc import Iterable
 
 from devloop.concurrency import stop_all
 from devloop.engine.change.build.coder import code
-from devloop.engine.change.build.draft import change_work
+from devloop.engine.change.build.draft import change_work, remove_drafts
 from devloop.engine.change.build.judge import judge, judge_again
 from devloop.engine.change.build.merging import on_head
 from devloop.engine.change.build.results import block_unit, failed_runs, give_up
 from devloop.engine.change.build.tester import NoSuite, update_suite
 from devloop.engine.change.product import Product
+from devloop.engine.change.review.repairs import call_off, why_hopeless
 from devloop.engine.rules import stops
 from devloop.engine.rules.schedule import blocked_units, next_move, ready_units
 from devloop.engine.rules.transitions import block, move_unit
@@ -42,6 +43,9 @@ async def report_stuck(ctx: ProjectContext) -> None:
         verdicts = [run for run in runs if run.code and unit.reason == "coder_error"]
         return (verdicts or runs)[-1] if runs else None
 
+    for unit in blocked_units(ctx.state):
+        if await _called_off(ctx, unit.id):
+            return
     blocked = [(unit, await most_telling_run(unit)) for unit in blocked_units(ctx.state)]
     async with ctx.store.step() as step:
         if blocked_units(step.state) == [unit for unit, _ in blocked]:  # else a /resume came meanwhile
@@ -72,11 +76,21 @@ async def _work_on(ctx: ProjectContext, unit_id: str) -> None:
         async with ctx.store.step() as step:
             change_work(step, unit_id, **dict(moved))
     try:
-        while unit_id in ready_units(ctx.state):
+        while not await _called_off(ctx, unit_id) and unit_id in ready_units(ctx.state):
             await _advance(product, design)
     except NoSuite as error:
         async with ctx.store.step() as step:
             give_up(step, unit_id, "tester_error", "the Tester gave no usable suite", str(error))
+
+
+async def _called_off(ctx: ProjectContext, unit_id: str) -> bool:
+    """Drops a repair for a reviewer that can't succeed, so that the green version ships with the fault named."""
+    if not (why := why_hopeless(ctx.state, unit_id)):
+        return False
+    async with ctx.store.step() as step:
+        call_off(step, unit_id, why)
+    await remove_drafts(ctx, unit_id)
+    return True
 
 
 async def _advance(product: Product, design: ChangeUnit) -> None:

@@ -158,7 +158,7 @@ async def _call(product: Product, task: SuiteTask, work: Work) -> None:
                 refuse_if(["No file has changed. Correct the test, or rule that it is right."])
             return answer, accepted, is_edited
 
-        answers: list[type[TesterAnswer]] = [Coverage, Ruling if task.mode == "dispute" else Done]
+        answers: list[type[TesterAnswer]] = [Ruling, Coverage] if task.mode == "dispute" else [Coverage, Done]
         tries, draft = 2 if task.mode == "regression" else 3, suite.draft
         assignment = Assignment("tester", task, answers, check, unit_id, draft.workspace, draft.tools, tries)
         async with call_role(ctx, assignment) as ((answer, accepted, is_edited), step):

@@ -3,9 +3,11 @@
 from contextlib import suppress
 
 from devloop.engine.calls.call import call_role
-from devloop.engine.calls.context import Assignment
+from devloop.engine.calls.context import Assignment, refuse_if
 from devloop.engine.change.generated import generate, try_out
 from devloop.engine.change.product import Product
+from devloop.engine.change.review.repairs import challenge_pm
+from devloop.engine.change.review.rules import is_decided
 from devloop.engine.phases.design import checked_revision
 from devloop.engine.phases.remedies import count_design_round
 from devloop.engine.rules.revisions import DesignRevision, committed_files, write_design
@@ -13,7 +15,9 @@ from devloop.engine.rules.transitions import move_project
 from devloop.engine.services import ProjectContext
 from devloop.records.design.model import Design, DesignPatch
 from devloop.records.errors import EnvironmentFault
+from devloop.records.review import Challenge
 from devloop.records.tasks import DesignTask
+from devloop.records.text import quotes
 
 
 async def design(ctx: ProjectContext) -> None:
@@ -29,15 +33,26 @@ async def design(ctx: ProjectContext) -> None:
     )
     trigger = "triage_patch" if triage else f"prd@rev{ctx.prd.rev}" if sdd else "init"
 
-    async def check(answer: Design | DesignPatch) -> DesignRevision:
+    async def check(answer: Design | DesignPatch | Challenge) -> DesignRevision | Challenge:
+        if isinstance(answer, Challenge):
+            refuse_if(["decision: copy its words from the PRD."] * (not is_decided(ctx.prd, answer)))
+            return answer if quotes(ctx.prd.peoples_words, answer.quote) else answer.but(quote="")
         revision = await checked_revision(ctx, committed, trigger, answer)
         # What the machine lacks is no fault of the answer. It is kept, and the phase `scaffold` then stops for that.
         with suppress(EnvironmentFault):
             await try_out(product, await generate(product, revision.design))
         return revision
 
-    answers: list[type[Design | DesignPatch]] = [DesignPatch if sdd else Design]
+    answers: list[type[Design | DesignPatch | Challenge]] = [DesignPatch if sdd else Design]
+    if not (triage or product.change.reviews.pm_was_challenged):
+        answers.append(Challenge)
     async with call_role(ctx, Assignment("architect", task, answers, check)) as (revision, step):
+        if isinstance(revision, Challenge):
+            step.set_reviews(
+                pm_was_challenged=True, challenges=[*product.change.reviews.challenges, revision.but(quote="")]
+            )
+            challenge_pm(step, "The Architect", [revision])
+            return
         move_project(step, "running")
         write_design(step, revision)
         step.set_progress(changes=[], redesign=None, redesign_for=None)

@@ -1,14 +1,18 @@
-"""Tests the whole product (L2): its recipe against the base, and then its cases, if it has any.
+"""Tests the whole product (L2): its recipe against the base, and then its cases, beside the review.
 
 After a first round the recipe's verdict is the last unit's, and nothing runs for it.
 """
 
+import asyncio
 import time
 from collections.abc import Sequence
 
+from devloop.concurrency import stop_all
 from devloop.engine.change.cases import UNNUMBERED, Played, play
 from devloop.engine.change.phases.twins import with_twins
 from devloop.engine.change.product import Product
+from devloop.engine.change.review.calls import review
+from devloop.engine.change.review.repairs import act_on_review
 from devloop.engine.change.rounds import as_failure, claims_for, proven_only_earlier
 from devloop.engine.rules import bugs
 from devloop.engine.rules.cases import OLD_DATA, all_cases, with_fixed_inputs
@@ -28,18 +32,31 @@ async def integrate(ctx: ProjectContext) -> None:
     product, began = Product(ctx), time.monotonic()
     verdict = await product.verdict(product.base.commit, product.head, claims_for(ctx.state, None))
     lapsed = await _lapsed_proofs(product, verdict) if verdict.green else {}
-    played, cases = Played(_of_recipe(product, verdict), Playback(cases=[])), []
-    if verdict.green and (sdd := ctx.state.sdd):
-        waived = ctx.state.waived(None)
-        cases = [case for case in all_cases(sdd.design) if case.id not in waived]
-        played = await play(product, cases, None if OLD_DATA in waived else ctx.state.project.shipped_tag)
-        result = await with_twins(product, cases, played.result) if played.result.ok else played.result
-        played = Played(result.but(waived=waived), played.playback)
-    result = played.result.but(duration_ms=round((time.monotonic() - began) * 1000))
+    played, sdd, waived = (
+        Played(_of_recipe(product, verdict), Playback(cases=[])),
+        ctx.state.sdd,
+        ctx.state.waived(None),
+    )
+    cases = [case for case in all_cases(sdd.design) if case.id not in waived] if sdd and verdict.green else []
+    has_pages = any(step.is_in_browser for case in cases for step in case.steps)  # then it waits for the screenshots
+    reviewing = [asyncio.create_task(review(product, verdict))] if verdict.green and not has_pages else []
+    try:
+        if verdict.green and sdd:
+            played = await play(product, cases, None if OLD_DATA in waived else ctx.state.project.shipped_tag)
+            result = await with_twins(product, cases, played.result) if played.result.ok else played.result
+            played = Played(result.but(waived=waived), played.playback)
+        result = played.result.but(duration_ms=round((time.monotonic() - began) * 1000))
+        await asyncio.gather(*reviewing)
+        if has_pages and result.ok:
+            await review(product, verdict, played.playback.screenshots)
+    finally:
+        await stop_all(reviewing)
     async with ctx.store.step() as step:
         step.set_change(proofs=product.change.proofs | lapsed)
         run_id = _store(step, result, played.playback, cases)
         step.write(layout.whole_verdict(run_id), verdict.to_file())
+        if step.state.progress.to_ship and act_on_review(step, run_id, ctx.options.review_rounds):
+            step.set_progress(to_ship=None)
 
 
 def _of_recipe(product: Product, verdict: Verdict) -> IntegrationResult:

@@ -83,7 +83,7 @@ def plan_of(prd: Prd, design: Design) -> Plan:
             for unit in design.units
             for each in unit.acceptance
         ],
-        decisions=prd.content.scope.assumptions,
+        decisions=prd.content.scope.decisions,
         cannot_do=prd.content.scope.cannot_do,
     )
 

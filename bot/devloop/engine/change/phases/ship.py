@@ -5,6 +5,8 @@ from devloop.documents.product import DOCUMENTS
 from devloop.engine.change.generated import within
 from devloop.engine.change.locks import lock_warnings
 from devloop.engine.change.product import Product
+from devloop.engine.change.review.calls import reviewers_of
+from devloop.engine.change.review.rules import after_shipping, with_review
 from devloop.engine.change.rounds import shipped_change
 from devloop.engine.change.shipments import as_new_software, passing_tests
 from devloop.engine.rules import bugs
@@ -37,6 +39,7 @@ async def ship(ctx: ProjectContext) -> None:
     result = await ctx.read(layout.result(run_id), IntegrationResult)
     shipped = shipped_change(product.change, await ctx.read(layout.whole_verdict(run_id), Verdict))
     assert shipped.commit == result.commit, "only a tested commit ships"
+    shipped = with_review(shipped, product.change.reviews, ctx.prd, await reviewers_of(product))
     await ctx.store.catch_up_git()
     shipment = Shipment(
         tag=tag,
@@ -119,7 +122,7 @@ def _note_shipment(step: Step, shipment: Shipment, commit: str) -> None:
     _note_tag(step, tag, sha)
     bugs.note_ship(step, shipment.integration_run)
     step.set_project(shipped_tag=tag)
-    step.set_change(shipped=commit)
+    step.set_change(shipped=commit, reviews=after_shipping(step.state.change.reviews, is_new=step.state.project.is_new))
     if step.state.project.is_new:  # the next version lists only its own
         step.set_change(commits=[], edits=[])
     step.set_progress(repairs=Repairs(), to_ship=None, unshipped=[])
@@ -172,6 +175,7 @@ def _notice(state: Snapshot, shipment: Shipment) -> Notice:
             else [f"Decided: {decision}" for decision in shipped.decisions]
         ),
         *(f"The old test {edit.test} was changed: {edit.reason}" for edit in shipped.edits),
+        *(f"Remark from review: {remark}" for remark in (shipped.review.remarks if shipped.review else [])),
         *(f"Still open: {bug.id}, {bug.title}" for bug in state.bugs.values() if bug.unresolved and not bug.test_name),
     ]
     ready = "of the change is ready" if shipped.is_proven else "of the change is ready, but not proven"

@@ -33,9 +33,7 @@ _MOST_PATHS = 40
 async def specify(ctx: ProjectContext) -> None:
     product, asked = Product(ctx), await begin_specifying(ctx)
     task, check = await plan_task(product, asked), partial(check_plan, product, asked)
-    answers: list[type[PlanAnswer]] = (
-        [PlanRevision, NoChange, Question] if task.plan else [Plan, Question, Answer, Decline]
-    )
+    answers: list[type[PlanAnswer]] = [PlanRevision if task.plan else Plan, *asked.other_answers]
     assignment = Assignment("pm", task, answers, check, tools=reading_tools(product.objects, product.head))
     async with call_role(ctx, assignment) as (answer, step):
         await store_plan(step, product, asked, answer)
@@ -94,7 +92,7 @@ def as_prd(plan: Plan) -> ShortPrd:
         language=plan.language,
         title=plan.title,
         summary=plan.summary,
-        scope=Scope(included=[plan.title], assumptions=plan.decisions, cannot_do=plan.cannot_do),
+        scope=Scope(included=[plan.title], to_check=plan.decisions, cannot_do=plan.cannot_do),
         features=[Feature(name=plan.title, requirements=requirements)],
         reply=plan.reply,
     )

@@ -7,6 +7,7 @@ import { failure } from "./runs.js";
 const FOUND_BY = {
   unit_test: "A unit test",
   integration_test: "An integration run",
+  review: "A reviewer",
   triage: "Triage",
   human: "A person",
 };
@@ -55,7 +56,7 @@ function row(project, detail, bug) {
 /** Shows a bug's evidence. A test's bug holds the failure as JSON, unless that was too long and was cut. */
 function evidence(project, { source, detail }) {
   try {
-    return source === "human" ? log(detail) : failure(project, JSON.parse(detail));
+    return ["human", "review"].includes(source) ? log(detail) : failure(project, JSON.parse(detail));
   } catch {
     return log(detail);
   }
