@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from house_rules.role import RULE
 
-from devloop.api import Coverage, Design, Diagnosis
+from devloop.api import Coverage, Design, Diagnosis, Review
 from devloop.testing import greeter
 from devloop.testing.driver import Driver
 from devloop.testing.fixtures import Options
@@ -14,12 +14,21 @@ from devloop.testing.script import DONE, codes
 from devloop.testing.scripted import reply, submit, write
 
 
-async def test_the_pm_is_ours_and_the_listener_hears_of_the_tag(engine, model, caplog):
+async def test_the_pm_is_ours_a_second_reviewer_has_its_say_and_the_listener_hears_of_the_tag(
+    engine, script, model, caplog
+):
+    script["security-reviewer"] = Review(remarks=["The name is not escaped."])
+
     project = await Driver.build(engine)
 
     assert project.outcome == "shipped"
     assert RULE in model.requests[0].system
     assert "submit_question" not in model.requests[0].tools
+    systems = {request.call.role: request.system for request in model.requests}
+    assert ["only at security" in systems[name] for name in ("reviewer", "security-reviewer")] == [False, True]
+    assert "The name is not escaped." in project.told
+    assert project.state.agents["security-reviewer"].status == "done"
+    assert project.state.project.usage["security-reviewer"].requests == 1
     await project.until(lambda: f"{project.id} shipped shipped-v1-1" in caplog.text)
 
 
