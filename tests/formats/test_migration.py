@@ -61,6 +61,7 @@ async def test_every_project_opens_with_all_that_it_had(unpack):
         assert {tag: each.change.commit for tag, each in shipments.items()} == published["tags"]
 
 
+@pytest.mark.extended
 async def test_what_was_never_pushed_goes_on_top_of_what_was(unpack):
     data = unpack("Folder")
     root = roots(data)["Folder"]
@@ -118,16 +119,18 @@ async def test_one_that_cannot_be_migrated_is_named_and_untouched_and_holds_up_n
     assert (ProjectFolder(good).check().project.format, list(good.parent.glob(".*"))) == (2, [])
 
 
+@pytest.mark.extended
 def test_a_command_migrates_before_it_reads(unpack, capsys):
-    data = unpack("Blocked")
-    project_id = roots(data)["Blocked"].name
+    data = unpack("Finished")
+    project_id = roots(data)["Finished"].name
+    edit(roots(data)["Finished"] / "project.json", status="abandoned")
     with data.owned(), pytest.raises(Unreadable, match="Stop any DevLoop"):  # as while the old one runs
         show_status(project_id, data.path, as_json=False)
 
     show_status(project_id, data.path, as_json=False)
     delete_project(project_id, data.path, confirmed=True)
 
-    assert ("Unit word-be: blocked" in capsys.readouterr().out, roots(data)) == (True, {})
+    assert ("Unit word-be: passed" in capsys.readouterr().out, roots(data)) == (True, {})
 
 
 async def test_format_2_opens_as_it_is(unpack):
@@ -139,7 +142,7 @@ async def test_format_2_opens_as_it_is(unpack):
     shipped, blocked = (ProjectFolder(roots(data)[name]) for name in ("Shipped", "Blocked"))
     commit = shipped.read(layout.shipment("shipped-v1-1"), Shipment).change.commit
     assert commit == shipped.check().change.shipped == Branch.load(shipped.root).arrived
-    assert (blocked.check().project.blocked_reason, list(blocked.check().change.work)) == ("unit_blocked", ["word-be"])
+    assert (blocked.check().project.blocked_reason, list(blocked.check().change.work)) == ("unit_blocked", ["app-be"])
     assert contents(data.path) == before
 
 
