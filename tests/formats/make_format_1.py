@@ -29,8 +29,9 @@ from tests.support import words
 
 
 def storing_design():
-    """Its second case writes in the current folder, which was `DATA_DIR`."""
-    steps = [{"unit": words.UNIT, "call": "$ echo hi > note.txt && cat note.txt", "expect": {"status": 0}}]
+    """Its second case stores data, by way of a file in the current folder, which could be written then."""
+    calls = ['$ echo hi > note.txt && cp note.txt "$DATA_DIR"', '$ cat "$DATA_DIR/note.txt"']
+    steps = [{"unit": words.UNIT, "call": call, "expect": {"status": 0}} for call in calls]
     design = words.design()
     return design.but(cases=[*design.cases, design.cases[0].but(id="stores", steps=steps)])
 
