@@ -88,6 +88,7 @@ from devloop.records.messages import Message, Notice, Suggestion
 from devloop.records.prd.model import Answer, Decline, NoChange, Prd, PrdDraft, PrdRevision, Question
 from devloop.records.project import BudgetName, Usage
 from devloop.records.proof.recipe import Environment, Omitted
+from devloop.records.references import Reference
 from devloop.records.review import Challenge, Objection, Review
 from devloop.records.snapshot import Snapshot
 from devloop.records.tasks import (
@@ -192,6 +193,7 @@ __all__ = [
     "RecipeRule",
     "RecipeTask",
     "Record",
+    "Reference",
     "Rejected",
     "Remedy",
     "RepairTask",

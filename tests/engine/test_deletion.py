@@ -41,7 +41,7 @@ async def abandoned(engine, number):
     project = await (await Driver(engine, created.id).rest()).say("/abandon")
     thread_index.remember(engine.data_path, 1, number, thread_index.Owned(project_id=project.id, kind="project"))
     files.replace(project.root / "project.json", project.state.project.but(repository="shop").to_file())
-    store = engine.object_store("shop")
+    store = engine.object_store(project.state.project.but(repository="shop"))
     await store.kept("none")
     identity = ["-c", "user.name=Ann", "-c", "user.email=ann@example.com"]
     commit = subprocess.check_output(["git", *identity, "commit-tree", "-m", "A", EMPTY_TREE], cwd=store.path)
@@ -88,7 +88,7 @@ async def test_an_interrupted_deletion_is_finished_and_spares_the_others(finishe
             pass
 
     assert traces(data, project.id) == []
-    assert await engine.object_store("shop").kept(f"{other.id}/head")
+    assert await engine.object_store(other.state.project.but(repository="shop")).kept(f"{other.id}/head")
     assert (thread_index.look_up(data, 1, 2).project_id, engine.find("issue 2")) == (other.id, other.id)
 
 

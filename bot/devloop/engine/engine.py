@@ -98,12 +98,18 @@ class Engine:
             state = self._first_state(request, folder)
             project = state.project
             first = Message(
-                id="requirement", kind="requirement", author=request.owner, text=request.text, at=project.created_at
+                id="requirement",
+                kind="requirement",
+                author=request.owner,
+                text=request.text,
+                at=project.created_at,
+                references=request.references or None,
             )
             await asyncio.to_thread(folder.deliver, first)
             runner = self._adopt(folder, state, interrupted=False)
             self._last_used[project.id] = project.created_at
             async with runner.ctx.store.step(first=True) as step:
+                step.set_progress(feedback=request.comments)
                 step.write(".gitignore", layout.GITIGNORE)
                 step.commit(Commit(kind="init", subject="init: a new project", author="devloop", paths=[".gitignore"]))
                 step.log("human", "project_created", f"{request.owner} created {project.name}")

@@ -74,7 +74,7 @@ class GitHubBot:
         self._projects.add_source(ORIGIN, GitHubSource(self._projects, client, self._pace))
         self._projects.subscribe(self._on_event)
         self._projects.before_each_round(self._publisher.before_round)
-        for loop in (self._closings, self._threads, self._pushes):
+        for loop in (self._closings, self._threads, self._pushes, self._checks):
             self._projects.on_deletion(loop.forget)
         self._may_have_missed = await asyncio.to_thread(self._missed.begin)
         for queue in await asyncio.to_thread(self._spool.queues_waiting):

@@ -50,7 +50,6 @@ async def converted_change(history: History) -> Change:
     change = change.but(
         is_migrated=True,
         base=_base(history, design, head),
-        start=head,
         planned_at=head,
         shipped=history.commits.get(state.project.shipped_tag or ""),
         plan=plan_of(state.prd, design),

@@ -327,6 +327,8 @@ class ObjectStore:
     ) -> str:
         name, _, address = author.removesuffix(">").partition(" <")
         env = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": address or f"{name}@devloop.invalid"}
+        if address:
+            env |= {"GIT_COMMITTER_NAME": name, "GIT_COMMITTER_EMAIL": address}
         if when:
             env |= dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"@{int(when.timestamp())} +0000")
         text = (message.replace("\0", "").rstrip("\n") + "\n").encode(errors="replace")

@@ -4,7 +4,7 @@ Each kind of origin registers one `RepositorySource`.
 """
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from devloop.product.fetching import Base
 from devloop.product.objects import ObjectStore
@@ -30,6 +30,7 @@ class Tips:
     # Where new software belongs, on top of `base`. It is a folder if other code took the root before the first push.
     root: str = "."
     takes_workflows: bool = True  # if not, a push that changes `.github/workflows/` is refused
+    wants_signatures: bool = False  # then the source is a `Signer`
 
 
 class RepositorySource(Protocol):
@@ -38,4 +39,13 @@ class RepositorySource(Protocol):
 
         Raises SourceDown, or UsageError if a person must put something right. Until the project has its base, the first
         makes it wait and the second stops it. Afterwards it goes on from what it has.
+        """
+
+
+@runtime_checkable
+class Signer(Protocol):
+    async def sign(self, project: Project, store: ObjectStore, head: str) -> dict[str, str]:
+        """Has DevLoop's unpublished commits up to `head` made again, signed and with the same files.
+
+        It returns the new commits by the old, all in the store. Raises SourceDown or UsageError.
         """

@@ -9,6 +9,7 @@ from devloop.records.base import Maybe, Record
 from devloop.records.change.pull import CiReport, Review
 from devloop.records.errors import UsageError
 from devloop.records.project import ProjectStatus
+from devloop.records.references import Reference
 
 MAX_MESSAGE_CHARACTERS = 200_000
 
@@ -52,6 +53,7 @@ class Message(Record):
     seen: Maybe[Seen] = None  # of a command that must not act once the project stands otherwise
     review: Maybe[Review] = None  # of a comment: the line comments that its text quotes
     ci: Maybe[CiReport] = None
+    references: Maybe[list[Reference]] = None  # what its text points to
 
 
 class Suggestion(Record):

@@ -74,6 +74,7 @@ class Conversation(Record):
     questioned: list[Feedback] = Field(default_factory=list)  # read, but waiting for an answer
     question: Maybe[str] = None
     answer: Maybe[str] = None  # what the PM last said in place of a PRD
+    images_seen: list[str] = Field(default_factory=list)  # the addresses of those that the PM's model was shown
     must_build: bool = False  # a person has asked for a build after that answer
 
 

@@ -9,6 +9,8 @@ from devloop.records.agent_state import RoleName
 from devloop.records.amounts import format_dollars
 from devloop.records.base import Maybe, Record
 from devloop.records.errors import IllegalTransition
+from devloop.records.prd.model import Feedback
+from devloop.records.references import Reference
 
 ProjectId = Annotated[str, Field(pattern=r"^p-[a-z0-9]{6}$")]
 ProjectStatus = Literal[
@@ -170,6 +172,8 @@ class NewProject(Record):
     """Asks for a project."""
 
     text: str
+    comments: list[Feedback] = Field(default_factory=list)  # that were made on it before the project was asked for
+    references: list[Reference] = Field(default_factory=list)  # what both point to
     name: str = ""  # by default the first line of the text
     owner: str
     company_id: Annotated[str, Field(pattern=r"^[a-z0-9]+$")] = "local"

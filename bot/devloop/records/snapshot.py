@@ -58,13 +58,14 @@ class Snapshot(Record):
     @property
     def listening(self) -> bool:
         """Says whether every comment counts as feedback. If not, only one that is addressed to DevLoop does."""
-        return not (self.progress.closed or self.project.withdrawn or self.is_merged)
+        is_done = self.is_merged and not self.project.is_new  # new software goes on from version to version
+        return not (self.progress.closed or self.project.withdrawn or is_done)
 
     @property
     def is_merged(self) -> bool:
         """Says whether the latest version's pull request has been merged, and the issue not reopened since."""
         merged = self.progress.pull.merged
-        return merged is not None and self.change is not None and merged == self.change.shipped
+        return merged is not None and merged == self.change.shipped
 
     @property
     def waivers(self) -> list[Bug]:

@@ -14,6 +14,7 @@ from devloop.records.integration.cases import Case
 from devloop.records.integration.job import Release
 from devloop.records.prd.model import Feedback, Prd
 from devloop.records.proof.recipe import Recipe
+from devloop.records.references import Reference
 from devloop.records.review import Defect
 from devloop.records.runs import RunResult
 from devloop.records.triage import Triage
@@ -32,6 +33,7 @@ class PrdTask(Record):
     situation: str = ""  # how the project stands, for answering questions about it
     earlier_answer: Maybe[str] = None  # init: what the PM said in place of a PRD, before it was asked again
     must_build: bool = Field(default=False, exclude_if=lambda must: not must)  # init: a person overruled that answer
+    references: list[Reference] = Field(default_factory=list, exclude_if=lambda none: not none)  # of people's words
 
 
 class DesignTask(Record):

@@ -92,6 +92,8 @@ class ProjectFolder:
         with FileLock(self.root / f"{layout.INBOX}.lock"):
             if any(earlier.id == message.id for earlier in self.messages()):
                 return False
+            for image in (each for each in message.references or () if each.content):
+                files.replace(self.root / layout.image(image.digest), image.content, verbatim=True)
             files.append(self.root / layout.INBOX, message.to_line())
             return True
 

@@ -96,6 +96,10 @@ def call_snapshot(call_id: str, side: str) -> str:
     return f"{SNAPSHOTS}/{call_id}-{side}.json"
 
 
+def image(digest: str) -> str:
+    return f"{AGENTS}/images/{digest.removeprefix('sha256:')}"
+
+
 def transcript(call_id: str) -> str:
     return f"{SNAPSHOTS}/{call_id}-transcript.ndjson"
 

@@ -38,7 +38,8 @@ async def test_anyone_elses_issue_waits_for_a_writers_start(github, repo, site, 
     await until(lambda: start.reactions == ["eyes"])
     project_id = await site.project_id(issue)
     await until(lambda: site.engine.snapshot(project_id).progress.messages_read == 2)
-    assert [each.text for each in site.engine.snapshot(project_id).progress.feedback] == ["Use port 9000."]
+    feedback = [each.text for each in site.engine.snapshot(project_id).progress.feedback]
+    assert feedback == ["Can you say more? Not `/start` yet.", "Use port 9000."]
     assert not [notice for notice in site.engine.folder(project_id).notices() if "already" in notice.headline]
 
 

@@ -89,6 +89,8 @@ async def play(stage, repo, model):
     )
     assert (files[slugs.CODE_PATH], files["NEWS"]) == (RESOLVED, "Mine")
     assert re.findall(r"def test_(\w+)", files[slugs.TEST_PATH])[2:] == ["runs_are_collapsed", "ampersand", "long"]
+    makers = people.git(github.git_dir(repo), "log", "-1", "--format=%an <%ae>", commits[0])
+    assert re.fullmatch(r"devloop\[bot\] <\d+\+devloop\[bot\]@users\.noreply\.127\.0\.0\.1>", makers)
     assert drafts == [True, *[False] * 7]
     assert said(pull.comments) == [
         f"`lint` failed: A `TODO` is left in `slugs.py`. {fix} should fix it. `python -S lint.py` failed before it, "

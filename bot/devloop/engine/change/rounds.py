@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from devloop.engine.rules.verdicts import WHOLE_RUN
 from devloop.records.change.model import Change, OldTestEdit, Proof, Work
 from devloop.records.change.plan import PlannedRequirement
-from devloop.records.change.shipped import ShippedChange, ShippedCriterion
+from devloop.records.change.shipped import WAIVED, ShippedChange, ShippedCriterion
 from devloop.records.proof.verdict import Claims, Criterion, Finding, Verdict
 from devloop.records.runs import Failure
 from devloop.records.snapshot import Snapshot
@@ -137,7 +137,7 @@ def _not_proven(criteria: Sequence[ShippedCriterion], proofs: Sequence[Proof], v
             said = f"The Tester wrote no test: {proof.untested}" if proof.untested else "No test shows it."
             yield f"{criterion.id} is not proven. {gaps.get(criterion.id, said)}"
     lists = {
-        "These tests were waived, and may fail": verdict.waived,
+        WAIVED: verdict.waived,
         "These old tests are flaky, and were set aside": verdict.flaky,
         "These commands write no report, so only their exit codes were judged": verdict.exit_code_only,
         "These changed files belong to tests that were not run": verdict.uncovered,

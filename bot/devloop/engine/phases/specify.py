@@ -1,15 +1,21 @@
 """Has the PM write the first PRD, and revise it for each comment (L3)."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
+from devloop.api import AnswerT
 from devloop.engine.calls.call import call_role
-from devloop.engine.calls.context import Assignment, refuse_if
+from devloop.engine.calls.context import AcceptedT, Assignment, refuse_if
+from devloop.engine.phases.references import images_of, references_of
 from devloop.engine.rules import stops
+from devloop.engine.rules.pull_request import owe
 from devloop.engine.rules.revisions import mark_conflict, write_prd
 from devloop.engine.rules.schedule import blocked_units
 from devloop.engine.rules.transitions import block, free_unit, move_project, return_to, shelve_if_closed, unblock
 from devloop.engine.services import ProjectContext
 from devloop.records.base import Tree
+from devloop.records.change.pull import OwedReply
+from devloop.records.images import Image
 from devloop.records.messages import Notice, Suggestion
 from devloop.records.prd.checks import draft_problems, revision_problems
 from devloop.records.prd.model import Answer, Decline, Feedback, NoChange, Prd, PrdDraft, PrdRevision, Question
@@ -33,6 +39,11 @@ class Consultation:
     task: PrdTask
     taken: int  # how many of the waiting comments it holds
     site: Tree  # the PRD's, as it stands
+    images: Sequence[Image]  # that those words hold
+    _seen: list[Image] = field(default_factory=list)
+
+    def with_images(self, assignment: Assignment[AnswerT, AcceptedT]) -> Assignment[AnswerT, AcceptedT]:
+        return replace(assignment, images=self.images, note_seen=self._seen.extend)
 
     @property
     def other_answers(self) -> list[type[NoChange | Question | Answer | Decline]]:
@@ -45,7 +56,8 @@ class Consultation:
         """Stores the PM's answer, and all that follows from it."""
         prd, feedback = self.task.prd, self.task.feedback
         step.set_progress(feedback=step.state.progress.feedback[self.taken :], questioned=[], question=None)
-        step.set_progress(must_build=False)
+        seen = {*step.state.progress.images_seen, *(image.name for image in self._seen)}
+        step.set_progress(must_build=False, images_seen=sorted(seen))
         match answer:
             case Answer() | Decline():
                 inbox = await self.ctx.messages()
@@ -61,6 +73,8 @@ class Consultation:
                 ]
                 _reply(step, feedback, answer.reply, [*answer.added_to_scope.cannot_do, *new_limits])
                 revise(step, revised, self.site, answer.change)
+                if feedback[-1].id in step.state.progress.pull.threads:
+                    owe(step, OwedReply(to=feedback[-1].id, text=f"The new version takes this up: {answer.change}"))
             case PrdDraft():
                 first = Prd(rev=1, content=answer.but(reply=""), requirement=self.task.requirement, feedback=feedback)
                 _reply(step, feedback, answer.reply, answer.scope.cannot_do)
@@ -79,7 +93,7 @@ async def specify(ctx: ProjectContext) -> None:
         return answer
 
     answers: list[type[PmAnswer]] = [PrdRevision if prd else PrdDraft, *asked.other_answers]
-    async with call_role(ctx, Assignment("pm", task, answers, check)) as (answer, step):
+    async with call_role(ctx, asked.with_images(Assignment("pm", task, answers, check))) as (answer, step):
         await asked.store(step, answer)
 
 
@@ -92,6 +106,8 @@ async def begin_specifying(ctx: ProjectContext) -> Consultation:
     # Before there is a PRD there is nothing to revise, so all that was said goes into the first one.
     taken = progress.feedback[:1] if prd else progress.feedback
     feedback = [*progress.questioned, *(said.but(asked=progress.question) for said in taken[:1]), *taken[1:]]
+    words = ({} if prd else {"requirement": requirement}) | {each.id: each.text for each in feedback}
+    references = await references_of(ctx, words, "\n".join(words.values()))
     task = PrdTask(
         mode="incremental" if prd else "init",
         requirement=requirement,
@@ -100,8 +116,9 @@ async def begin_specifying(ctx: ProjectContext) -> Consultation:
         situation=_situation(ctx.state),
         earlier_answer=progress.answer,
         must_build=progress.must_build,
+        references=references,
     )
-    return Consultation(ctx, task, len(taken), await ctx.read_folder(layout.PRD_SITE))
+    return Consultation(ctx, task, len(taken), await ctx.read_folder(layout.PRD_SITE), await images_of(ctx, references))
 
 
 def _withdraw(step: Step, answer: Answer | Decline, read: list[Feedback], addressed: set[str]) -> None:

@@ -86,6 +86,11 @@ def for_repository(error: Exception) -> Stop:
     )
 
 
+def unsigned(error: Exception) -> Stop:
+    headline = "Stopped: the version has passed, but the repository demands signed commits, and they can't be signed."
+    return _stop("repository", headline, {"/resume": "try again, once that is put right"}, log=str(error))
+
+
 def question(asked: Question) -> Stop:
     headline = "Two instructions conflict." if asked.conflict else "The PM has a question."
     return _stop("question", headline, {_COMMENT: "answer it"}, [asked.question])

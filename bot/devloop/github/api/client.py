@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
+from urllib.parse import quote
 
 from devloop.github.api.errors import LockedOut, NotInstalled, Refused, Unavailable
 from devloop.github.api.pacer import Pacer
@@ -40,6 +41,7 @@ class Client:
         self._pace = pace
         self._pacer = Pacer(pace, clock, ledger)
         self._app: App | None = None
+        self._account_id: int | None = None
         self._tokens: dict[int, Token] = {}
         self._renewals: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._locked_out: dict[int, tuple[float, LockedOut]] = {}  # until when it is not asked again, and why
@@ -50,6 +52,13 @@ class Client:
         if self._app is None:
             self._app = App.model_validate(await self.as_app(lambda signed: self.api.getitem("/app", jwt=signed)))
         return self._app
+
+    async def author(self, installation_id: int, host: str) -> str:
+        """Returns the name and the address by which GitHub attributes a commit to the App."""
+        login = (await self.app()).login
+        if self._account_id is None:
+            self._account_id = (await self.get(installation_id, f"/users/{quote(login)}"))["id"]
+        return f"{login} <{self._account_id}+{login}@users.noreply.{host}>"
 
     async def token(self, installation_id: int) -> str:
         return (await self._held_token(installation_id)).token

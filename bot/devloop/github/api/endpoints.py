@@ -1,6 +1,7 @@
 """Makes DevLoop's calls about an issue and about a repository."""
 
 import base64
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -107,6 +108,18 @@ class RepoApi:
     async def issue(self, number: int) -> Issue | None:
         reply = await self._find(f"/issues/{number}")
         return Issue.model_validate(reply) if reply else None
+
+    async def comments(self, number: int) -> list[Comment]:
+        items = await self._client.pages(self._installation, f"{self._repo}/issues/{number}/comments?per_page=100")
+        return list(map(Comment.model_validate, items))
+
+    async def rendered(self, number: int, comment_id: int | None) -> str:
+        """Fetch the HTML of an issue or of a comment. Its images have addresses that need no token for five minutes."""
+        url = f"{self._repo}/issues/{f'comments/{comment_id}' if comment_id else number}"
+        get = partial(self._client.api.getitem, url, accept="application/vnd.github.full+json")
+        return (await self._client.read(self._installation, lambda token: get(oauth_token=token))).get(
+            "body_html"
+        ) or ""
 
     async def line_comments(self, number: int) -> list[ReviewComment]:
         """List all of a pull request's line comments, oldest first. The list of one review's has no lines."""

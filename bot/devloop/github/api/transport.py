@@ -118,6 +118,16 @@ class Transport(gidgethub.abc.GitHubAPI):
                 raise Unavailable(f"The log's host answered {reply.status}")
             return (await _tail(reply.content, mark.encode())).decode(errors="replace")
 
+    async def download(self, url: URL, most_bytes: int) -> bytes | None:
+        """Fetches a file with no token and no redirect. It stops reading once it is past `most_bytes`."""
+        with suppress(aiohttp.ClientError, TimeoutError):
+            async with self._session.get(url, allow_redirects=False, proxy=proxy_for(url)) as reply:
+                content = b""
+                while reply.status == 200 and len(content) <= most_bytes and (chunk := await reply.content.read(2**20)):
+                    content += chunk
+                return content or None
+        return None
+
     def _is_ours(self, url: URL) -> bool:
         """Says whether an address is the API's, or that of its host for uploads, as `uploads.github.com` is."""
         api = URL(self.base_url)

@@ -36,6 +36,7 @@ class RepoConfig(Record):
     start: Maybe[Start] = None
     tags: Maybe[bool] = None  # only checked here: each push reads it from the repository that it goes to
     pull_requests: Maybe[Literal["always"]] = None  # likewise
+    signed_commits: Maybe[Literal["always"]] = None  # likewise
     review: Maybe[bool] = None  # likewise: the engine reads it from the base branch
     require_approval: bool = False
     bug_issues: BugIssues = "notable"
@@ -168,6 +169,7 @@ _READERS: dict[str, Callable[[yaml.Node, Limits], Any]] = {
     "start": lambda node, _: _one_of(node, get_args(Start)),
     "tags": lambda node, _: SWITCH[_one_of(node, SWITCH)],
     "pull_requests": lambda node, _: _one_of(node, ["always"]),
+    "signed_commits": lambda node, _: _one_of(node, ["always"]),
     "review": lambda node, _: SWITCH[_one_of(node, SWITCH)],
     "require_approval": _approval,
     "bug_issues": lambda node, _: _one_of(node, get_args(BugIssues)),

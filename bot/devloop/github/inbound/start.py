@@ -12,6 +12,7 @@ from devloop.github.api.payloads import IssueEvent, Repo
 from devloop.github.inbound import comments, replies, repo_config
 from devloop.github.inbound.issue_text import NamedRepo, directives, requirement
 from devloop.github.inbound.link_keeper import LinkKeeper
+from devloop.github.inbound.references import ReferenceReader
 from devloop.github.inbound.replies import reply
 from devloop.github.inbound.repo_config import RepoConfig
 from devloop.github.inbound.steer import Forwarder
@@ -85,7 +86,7 @@ class ProjectStarter:
             id=message_id, kind="comment", author=event.sender.login, text=text, at=event.issue.updated_at
         )
         await self._forwarder.check_target(event, owned.project_id)
-        await self._projects.send(owned.project_id, message)
+        await self._projects.send(owned.project_id, await self._forwarder.with_references(event, message))
         await reply(self._client, event, replies.passed_on(number))
         return Owned(project_id=owned.project_id, kind="feedback")
 
@@ -119,8 +120,13 @@ class ProjectStarter:
         api = RepoApi(self._client, link.target)
         is_change = has_code(await api.top_names())
         empty = not is_change and await api.is_empty()
+        reader = ReferenceReader(self._client, event)
+        await reader.read(text)
+        earlier = await reader.earlier_comments(self._projects, link)
         request = NewProject(
             text=text,
+            comments=earlier,
+            references=reader.found,
             owner=event.sender.login,
             company_id=str(event.repository.owner.id),
             mode="linked-new" if empty else "linked-existing",

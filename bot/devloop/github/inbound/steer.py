@@ -12,6 +12,7 @@ from devloop.github.inbound import comments, replies
 from devloop.github.inbound.issue_text import directives
 from devloop.github.inbound.link_keeper import LinkKeeper
 from devloop.github.inbound.mentions import mentions
+from devloop.github.inbound.references import ReferenceReader
 from devloop.github.inbound.replies import reply
 from devloop.github.inbound.reviews import ReviewReader
 from devloop.github.settings import Pace
@@ -59,6 +60,11 @@ class Forwarder:
         if found[1].private != event.repository.private and not link.partly_public:
             raise UsageError(f"{replies.partly_public(event.repository, found[1])} Then say it again.")
 
+    async def with_references(self, event: IssueEvent, message: Message, comment_id: int | None = None) -> Message:
+        reader = ReferenceReader(self._client, event)
+        await reader.read(message.text, comment_id)
+        return message.but(references=reader.found or None)
+
     async def author_writes(self, event: IssueEvent) -> bool:
         """Say whether the issue's author has write access, given that the sender has."""
         author = event.issue.user
@@ -81,8 +87,12 @@ class Forwarder:
             await self._catch_up_on_merge(event, owned.project_id)
             in_threads = [each.text for each in message.review.comments] if message.review else []
             message = message.but(addressed=await self._mentions_app(parsed, *in_threads))
+            if self._projects.project(owned.project_id).is_new and not (message.addressed or parsed.calls):
+                return  # it still listens, but on its issue
         if comments.carries_words(message, parsed):
             await self.check_target(event, owned.project_id)
+            if not event.is_review:
+                message = await self.with_references(event, message, event.comment.id if event.comment else None)
         await self._projects.send(owned.project_id, message)
 
     async def _expects_an_answer(self, event: IssueEvent, owned: Owned) -> bool:

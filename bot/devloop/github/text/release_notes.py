@@ -9,6 +9,7 @@ from devloop.github.api import markdown as md
 from devloop.github.state.evidence import Evidence
 from devloop.github.state.mirror_state import MirrorState
 from devloop.github.text.review import decisions_section, review_section
+from devloop.records.change.shipped import WAIVED
 from devloop.records.prd.model import Requirement
 from devloop.records.shipment import Shipment
 from devloop.records.text import fenced, inert, one_line
@@ -141,7 +142,7 @@ def _not_proven(evidence: Evidence, mirror: MirrorState) -> Iterator[str]:
     for requirement in evidence.prd.content.requirements:
         if not (evidence.tests_of(requirement.id) or evidence.cases_of(requirement.id)):
             yield f"**No test proves {requirement.id}:** {md.text(requirement.text, 300)}"
-    yield from (md.text(sentence, 600) for sentence in evidence.shipped.not_proven)
+    yield from (md.text(sentence, 600) for sentence in evidence.shipped.not_proven if not sentence.startswith(WAIVED))
     yield from _waived(evidence, mirror)
     for unit in evidence.shipment.units:
         for test in unit.unproven:

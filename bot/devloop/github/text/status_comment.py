@@ -2,11 +2,11 @@
 
 from devloop.github.api import markdown
 from devloop.github.state.mirror_state import MirrorState, StateLabel
+from devloop.github.text.attachments import not_read
 from devloop.github.text.notice_comment import details, next_steps, pull_request
 from devloop.github.text.refused_push import push_refused
 from devloop.github.text.release_notes import document_links
 from devloop.github.text.review import decisions_section
-from devloop.github.text.unread import unread
 from devloop.records.amounts import format_dollars
 from devloop.records.messages import Suggestion
 from devloop.records.project import Project
@@ -56,7 +56,7 @@ def status_comment(mirror: MirrorState) -> str:
         _push(mirror),
         _result(mirror),
         "" if snapshot.project.withdrawn else _destination(mirror),
-        _unread(mirror),
+        not_read(mirror.messages, snapshot),
         _missing(mirror),
         _units(snapshot),
         _open_bugs(mirror),
@@ -134,13 +134,6 @@ def _destination(mirror: MirrorState) -> str:
         return f"The code goes to {repo}." if elsewhere else ""
     where = f"the folder {markdown.code(folder)} in " if folder else ""
     return f"The code goes to {where}{repo}, by pull request."
-
-
-def _unread(mirror: MirrorState) -> str:
-    if not (count := len(unread(mirror.messages))):
-        return ""
-    what = "1 image or attachment was" if count == 1 else f"{count} images or attachments were"
-    return f"⚠️ {what} not read: DevLoop reads only text. Describe what matters in a comment."
 
 
 def _missing(mirror: MirrorState) -> str:

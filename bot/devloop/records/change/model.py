@@ -91,12 +91,6 @@ class Proof(Record):
     code_files: list[str] = Field(default_factory=list)  # that the unit changed
 
 
-class AllowedEdit(OldTestEdit):
-    """An old test that may be reversed or removed."""
-
-    since: str  # the commit that was the old code
-
-
 class ProductCommit(Record):
     commit: str
     message: str
@@ -118,11 +112,11 @@ class Change(Record):
     generated: Maybe[str] = None  # a commit of the scaffold and the documents alone, as they were last generated
     generated_for: str = ""  # a digest of what those were generated from
     takes_workflows: bool = True  # if not, the repository refuses a push that changes `.github/workflows/`
+    wants_signatures: bool = False  # a rule of the repository demands signed commits
     workflows: dict[str, str] = Field(default_factory=dict)  # by path: the scaffold's that could not be committed
     base: Maybe[ChangeBase] = None
     branch: str = "main"  # the base branch's short name
     tip: Maybe[str] = None  # of the base branch, as last fetched. An empty repository has none
-    start: Maybe[str] = None  # the old code of the present round: its new tests must fail here
     head: Maybe[str] = None  # with all the units that have passed. Only a shipped commit is fit to publish
     shipped: Maybe[str] = None  # the commit of the latest version
     commits: list[ProductCommit] = Field(default_factory=list)  # those since the base, without merges, oldest first
@@ -133,7 +127,7 @@ class Change(Record):
     drafts: dict[str, int] = Field(default_factory=dict)  # by agent key: how many it has left behind
     proofs: dict[str, Proof] = Field(default_factory=dict)  # by requirement
     merged: list[str] = Field(default_factory=list)  # requirements that the base has taken in
-    edits: list[AllowedEdit] = Field(default_factory=list)
+    edits: list[OldTestEdit] = Field(default_factory=list)
     built: dict[str, Built] = Field(default_factory=dict)  # by unit of new software
     retired: list[str] = Field(default_factory=list)  # tests of new software that a unit was allowed to drop or reverse
     reviews: Reviews = Reviews()

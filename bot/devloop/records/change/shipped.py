@@ -9,6 +9,8 @@ from devloop.records.change.model import ChangeBase, OldTestEdit, ProductCommit
 from devloop.records.proof.verdict import Verdict
 from devloop.records.review import ShippedReview
 
+WAIVED = "These tests were waived, and may fail"  # begins a sentence of `not_proven`
+
 
 class ShippedCriterion(Record):
     """Holds a requirement, with the tests that show it.

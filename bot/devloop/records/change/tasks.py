@@ -10,6 +10,7 @@ from devloop.records.change.plan import ChangeUnit, Plan, PlannedRequirement, Pl
 from devloop.records.change.pull import CiDiagnosis, FailedCheck, LineComment
 from devloop.records.prd.model import Feedback, Prd
 from devloop.records.proof.recipe import Environment, Recipe
+from devloop.records.references import Reference
 from devloop.records.triage import Triage
 
 
@@ -59,6 +60,7 @@ class PlanTask(Record):
     situation: str = ""
     earlier_answer: Maybe[str] = None  # what the PM said in place of a plan, before it was asked again
     must_build: bool = False  # a person overruled that answer
+    references: list[Reference] = Field(default_factory=list, exclude_if=lambda none: not none)  # of people's words
     threads: list[LineComment] = Field(default_factory=list)  # of the review that the feedback is
 
 

@@ -14,7 +14,14 @@ from devloop.testing.github.world import NO_COMMIT
 Changes = Mapping[str, str | bytes | None]  # by path; None deletes
 
 # Refuses the refs that match a pattern in the file `rule`, whose other lines are the reason.
+# The file `signed` has a pattern for the refs that take only signed commits.
 _UPDATE_HOOK = """#!/bin/sh
+[ -f signed ] && case "$1" in $(cat signed))
+  for commit in $(git rev-list "$3" --not --branches); do
+    git cat-file commit "$commit" | grep -q '^gpgsig ' && continue
+    echo "error: GH013: Repository rule violations found for $1. Commits must have verified signatures." >&2; exit 1
+  done ;;
+esac
 [ -f rule ] || exit 0
 case "$1" in $(head -n 1 rule)) tail -n +2 rule >&2; exit 1 ;; esac
 """

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
-from devloop.testing.github import bare, ci, issues, pulls
+from devloop.testing.github import bare, ci, issues, pulls, uploads
 from devloop.testing.github.forge import Forge
 from devloop.testing.github.pushes import pushing
 from devloop.testing.github.world import (
@@ -96,7 +96,17 @@ class People:
             await bare.git(self._forge.git_dir(repo), "update-ref", "-d", f"refs/heads/{branch}")
         await self._heard(None)
 
+    def require_signatures(self, repo: Repo, branches: str = "*") -> None:
+        """Adds a ruleset that demands signed commits on the branches that match a shell pattern."""
+        repo.signed_branches = branches
+        (self._forge.git_dir(repo) / "signed").write_text(f"refs/heads/{branches}")
+        self._forge.save()
+
     # Issues
+
+    def upload(self, content: bytes) -> str:
+        """Stores a pasted file, and gives the address that goes into the text."""
+        return uploads.upload(self._forge, content)
 
     async def open_issue(
         self,

@@ -182,6 +182,7 @@ class Repo(BaseModel):
     default_branch: str
     created_at: str
     takes_drafts: bool = True  # which a private repository may not, by its plan
+    signed_branches: str | None = None  # a shell pattern for those on which a ruleset demands signatures
     collaborators: dict[str, Access] = Field(default_factory=dict)
     labels: dict[str, Label] = Field(default_factory=dict)
     last_number: int = 0

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from devloop.engine.change.rounds import claims_for, criterion_of, testable
 from devloop.proof.plan import TEST_MODULE
-from devloop.records.change.model import AllowedEdit, Change, Proof, Work
+from devloop.records.change.model import Change, Proof, Work
 from devloop.records.design.graph import dependencies
 from devloop.records.proof.verdict import Claims, Criterion, EarlierProof, Finding, Verdict
 from devloop.records.snapshot import Snapshot
@@ -121,7 +121,7 @@ def with_proofs(
     return change.but(
         proofs=proofs,
         merged=[name for name in change.merged if name not in {each.id for each in work.requirements}],
-        edits=[*change.edits, *(AllowedEdit(**dict(edit), since=work.origin) for edit in coverage.edits)],
+        edits=[*change.edits, *coverage.edits],
         retired=list(dict.fromkeys([*change.retired, *retired])),
     )
 

@@ -216,4 +216,4 @@ class CiFix(Repairing):
             proof = f"{named([command])} failed before it, and passes now."
         commits = [*change.commits, ProductCommit(commit=head, message=message)]
         reply = f"{_failure(repair.checks, self._diagnosis)} {head[:7]} should fix it. {proof}"
-        return change.but(head=head, start=head, commits=commits), reply
+        return change.but(head=head, commits=commits), reply

@@ -27,10 +27,11 @@ _DIFF_CHARACTERS = 8000
 async def weigh_base(product: Product, news: News) -> None:
     """Stops if the base's new tip has fixed the issue, and otherwise begins to merge it, if it conflicts."""
     ctx, tip = product.ctx, await _newest(product, news.commit)
-    fixed = [] if ctx.state.progress.pull.is_redundant else await _passing_on(product, tip)
+    is_new = ctx.state.project.is_new  # its base is the scaffold, and the branch's tip may have nothing to test
+    fixed = [] if is_new or ctx.state.progress.pull.is_redundant else await _passing_on(product, tip)
     repair, by_hand = None, []
     conflict = None if fixed else await _conflict(product, tip)
-    if conflict and await on_base(product, product.change.but(tip=tip), tip):
+    if conflict and (is_new or await on_base(product, product.change.but(tip=tip), tip)):
         repair, by_hand = await _repair(product, news, tip, conflict), await _needing_a_person(product, tip, conflict)
         await remove_drafts(ctx, DRAFTS)
     async with ctx.store.step() as step:
@@ -150,11 +151,13 @@ class Resolution(Repairing):
 
     async def _commit(self) -> tuple[Change, str]:
         product, tip, branch = self.product, self._tip, self.product.base.branch
-        resolved, _ = await with_locks(product, tip, self.repair.commit)
+        resolved, _ = await with_locks(product, self._old_code, self.repair.commit)
         head = await product.objects.commit_merge(
             resolved, [product.head, tip], f"Merge branch '{branch}'", product.change.author, product.ctx.store.clock()
         )
-        merged = product.change.but(head=head, start=head, tip=tip)
+        merged = product.change.but(head=head, tip=tip)
         where = f"{named([branch])} had moved on, and conflicted in {named(self.repair.paths)}"
         reply = f"{where}. {head[:7]} merges it, and the whole change was tested again on top."
+        if product.ctx.state.project.is_new:
+            return merged.but(generated_for=""), reply
         return await on_base(product, merged, tip) or merged, reply

@@ -86,9 +86,13 @@ class Repairing(ABC):
 
     async def _verdict(self, commit: str) -> Verdict:
         product = self.product
-        return await product.verdict(
-            self.repair.tip or product.base.commit, commit, claims_for(product.ctx.state, None)
-        )
+        return await product.verdict(self._old_code, commit, claims_for(product.ctx.state, None))
+
+    @property
+    def _old_code(self) -> str:
+        """Returns the commit that the repair is held against. New software is never held against the base branch."""
+        tip = None if self.product.ctx.state.project.is_new else self.repair.tip
+        return tip or self.product.base.commit
 
     @staticmethod
     def _red(verdict: Verdict) -> list[str]:

@@ -13,7 +13,7 @@ from devloop.engine.change.product import Product
 from devloop.engine.change.rounds import claims_for
 from devloop.engine.rules.pull_request import named, owe, set_pull
 from devloop.product.objects import Conflict
-from devloop.records.change.model import AllowedEdit, ProductCommit
+from devloop.records.change.model import OldTestEdit, ProductCommit
 from devloop.records.change.patch import EXECUTABLE, REGULAR, File, Patch
 from devloop.records.change.pull import LineComment, OwedReply, Review
 from devloop.records.errors import Rejected
@@ -65,7 +65,7 @@ async def apply_suggestions(product: Product, message_id: str, review: Review) -
         await product.objects.keep(f"{product.ctx.state.project.id}/head", head)
         commits = [*change.commits, ProductCommit(commit=head, message=_MESSAGE, by_people=True)]
         edits = [*change.edits, *await _allowed_edits(product, patch)]
-        change = change.but(head=head, start=head, commits=commits, edits=edits)
+        change = change.but(head=head, commits=commits, edits=edits)
     comments = [
         each.but(is_applied=each in applied, not_applied=refused.get(each.thread, "")) if each in wanted else each
         for each in review.comments
@@ -144,11 +144,11 @@ def _why_red(verdict: Verdict) -> str:
     return f"With it, {named(subjects)} {'fails' if len(subjects) == 1 else 'fail'}."
 
 
-async def _allowed_edits(product: Product, patch: Patch) -> list[AllowedEdit]:
+async def _allowed_edits(product: Product, patch: Patch) -> list[OldTestEdit]:
     """Returns the base's test files among those edited, which a reviewer may change as they like."""
     old = set((await product.objects.files(product.base.commit)).paths)
     return [
-        AllowedEdit(test=path, quote=_MESSAGE, reason="A reviewer changed this file.", since=product.head)
+        OldTestEdit(test=path, quote=_MESSAGE, reason="A reviewer changed this file.")
         for path in patch.paths
         if path in old and product.base.recipe.is_test(path)
     ]

@@ -16,7 +16,8 @@ from devloop.engine.services import ProjectContext
 from devloop.records.change.model import Change
 from devloop.records.change.pull import LineComment, OwedReply
 from devloop.records.change.tasks import ThreadAnswer, ThreadAnswers
-from devloop.records.prd.model import NoChange
+from devloop.records.prd.model import Feedback, NoChange
+from devloop.records.text import fenced
 from devloop.store.step import Step
 
 
@@ -27,7 +28,7 @@ async def answer_threads(ctx: ProjectContext) -> None:
     if any(map(is_untried, review.comments)):
         await apply_suggestions(product, message_id, review)
     elif (comments := [each for each in review.comments if not _is_settled(each)]) or review.summary:
-        await _ask_pm(product, message_id, review.summary, comments)
+        await (_as_feedback if ctx.state.project.is_new else _ask_pm)(product, message_id, review.summary, comments)
     else:
         async with ctx.store.step() as step:
             step.set_progress(feedback=step.state.progress.feedback[1:], woken_from=None)
@@ -38,6 +39,24 @@ async def answer_threads(ctx: ProjectContext) -> None:
 def _is_settled(comment: LineComment) -> bool:
     suggestion = suggestion_in(comment.text)
     return comment.is_applied and suggestion is not None and suggestion.is_bare
+
+
+async def _as_feedback(product: Product, message_id: str, summary: str, comments: list[LineComment]) -> None:
+    """Makes each thread a comment of its own, since new software changes only through its PRD."""
+    async with product.ctx.store.step() as step:
+        review, *later = step.state.progress.feedback
+        threads = [Feedback(id=each.thread, author=review.author, text=_in_words(each)) for each in comments]
+        step.set_progress(feedback=[*([review.but(text=summary)] if summary else []), *threads, *later])
+        set_pull(step, threads=[each.thread for each in comments])
+        for comment in (each for each in comments if each.not_applied):
+            say(step, comment.thread, f"Not applied as written. {comment.not_applied}")
+        _finish(step, message_id)
+
+
+def _in_words(comment: LineComment) -> str:
+    before = [fenced(text) for text in (comment.code, *comment.earlier) if text]
+    applied = ["Its suggestion has been applied."] * comment.is_applied
+    return "\n".join([f"On {comment.place}:", *before, comment.text, *applied])
 
 
 async def _ask_pm(product: Product, message_id: str, summary: str, comments: list[LineComment]) -> None:

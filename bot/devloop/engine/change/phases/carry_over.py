@@ -36,7 +36,6 @@ async def carried_over(product: Product, change: Change, tips: Tips) -> Change:
     return change.but(
         root=tips.root,
         generated=await product.draft_commit(None, [moving(scaffold)]),
-        start=commit,
         head=commit,
         commits=[ProductCommit(commit=commit, message=message)],
         built={

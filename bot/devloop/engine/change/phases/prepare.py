@@ -1,6 +1,8 @@
 """Fetches the repository, gets its baseline, and takes in people's commits. It comes before the PM is paid."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 from devloop.engine.change.phases.carry_over import carried_over
 from devloop.engine.change.phases.recipe import find_baseline
@@ -21,6 +23,8 @@ from devloop.records.messages import Notice
 from devloop.records.progress import Stop
 from devloop.records.text import one_line
 from devloop.store.step import Step
+
+T = TypeVar("T")
 
 FIRST_WAIT_S = 1.0
 LONGEST_WAIT_S = 60.0
@@ -58,25 +62,42 @@ async def _begin(product: Product) -> None:
     )
     async with ctx.store.step() as step:
         # A branch that is there already is taken in by the next pass, as people's commits are.
-        step.set_change(base=base, start=commit, head=commit, author=tips.author, fetch_due=tips.own is not None)
+        step.set(change=_told_of(step.state.change, tips).but(base=base, head=commit, fetch_due=tips.own is not None))
         summary = f"{counts.passed} tests pass, {counts.failed} fail and {counts.skipped} are skipped"
         step.log("system", "baseline_recorded", summary, commit[:7])
 
 
 def _told_of(change: Change, tips: Tips) -> Change:
     tip = tips.base.commit if tips.base else None
-    return change.but(tip=tip, branch=tips.branch, author=tips.author, takes_workflows=tips.takes_workflows)
+    return change.but(
+        tip=tip,
+        branch=tips.branch,
+        author=tips.author,
+        takes_workflows=tips.takes_workflows,
+        wants_signatures=tips.wants_signatures,
+    )
 
 
 async def _wait_for_tips(product: Product) -> Tips:
+    async def fetch() -> Tips:
+        try:
+            return await _fetch(product)
+        except SourceDown:
+            if product.ctx.state.project.mode == "linked-new" and not product.change.base:
+                return Tips(product.change.branch, None, takes_workflows=False)  # it was empty, so nothing is missed
+            raise
+
+    return await patiently(product, fetch, "The repository can't be fetched")
+
+
+async def patiently(product: Product, call: Callable[[], Awaitable[T]], trouble: str) -> T:
+    """Repeats a call for as long as the repository can't be reached, and says so once."""
     wait_s = FIRST_WAIT_S
     while True:
         try:
-            return await _fetch(product)
+            return await call()
         except SourceDown as outage:
-            if product.ctx.state.project.mode == "linked-new" and not product.change.base:
-                return Tips(product.change.branch, None, takes_workflows=False)  # it was empty, so nothing is missed
-            if (cause := one_line(f"The repository can't be fetched: {outage}", 500)) != product.change.outage:
+            if (cause := one_line(f"{trouble}: {outage}", 500)) != product.change.outage:
                 async with product.ctx.store.step() as step:
                     if not product.change.outage:
                         step.notify(
@@ -142,7 +163,7 @@ async def _refresh(product: Product) -> None:
 async def _with_upstream(product: Product, change: Change, theirs: str | None, pushed: str | None) -> Change:
     change = await with_commits(product, change, theirs, pushed) if theirs else change
     if change.head == product.base.commit and change.tip and change.tip != change.head:  # nothing is built on it yet
-        return await on_base(product, change.but(head=change.tip, start=change.tip), change.tip) or change
+        return await on_base(product, change.but(head=change.tip), change.tip) or change
     return change
 
 

@@ -163,7 +163,6 @@ def _move_base(step: Step, head: ProductCommit, baseline: Baseline) -> None:
     counts = baseline.report.counts
     step.set_change(
         base=ChangeBase(branch=change.branch, commit=baseline.commit, recipe=baseline.recipe, baseline=counts),
-        start=head.commit,
         head=head.commit,
         planned_at=head.commit,
         commits=change.commits if head.commit == change.head else [*change.commits, head],

@@ -4,6 +4,7 @@ from devloop.concurrency import uninterrupted
 from devloop.documents.product import DOCUMENTS
 from devloop.engine.change.generated import within
 from devloop.engine.change.locks import lock_warnings
+from devloop.engine.change.phases.signing import sign_if_demanded
 from devloop.engine.change.product import Product
 from devloop.engine.change.review.calls import reviewers_of
 from devloop.engine.change.review.rules import after_shipping, with_review
@@ -36,9 +37,12 @@ NEXT_STEPS = [
 async def ship(ctx: ProjectContext) -> None:
     product, run_id, tag = Product(ctx), ctx.state.progress.to_ship, release_tag(ctx.state)
     assert run_id
+    if not await sign_if_demanded(product):
+        return
     result = await ctx.read(layout.result(run_id), IntegrationResult)
     shipped = shipped_change(product.change, await ctx.read(layout.whole_verdict(run_id), Verdict))
-    assert shipped.commit == result.commit, "only a tested commit ships"
+    assert result.commit
+    assert await product.tree(shipped.commit) == await product.tree(result.commit), "only tested files ship"
     shipped = with_review(shipped, product.change.reviews, ctx.prd, await reviewers_of(product))
     await ctx.store.catch_up_git()
     shipment = Shipment(
@@ -83,7 +87,8 @@ async def settle(ctx: ProjectContext) -> None:
         if is_same or is_taken_in:
             _mark_shipped(step)
         elif sdd:
-            write_design(step, DesignRevision(sdd.design, "People's own commits", "human_commit", [], committed))
+            why = "Follow-up on the pull request" if step.state.progress.pull.owed else "People's own commits"
+            write_design(step, DesignRevision(sdd.design, why, "human_commit", [], committed))
         else:
             step.set(units=step.state.units.but(sdd_rev=str(int(step.state.units.sdd_rev) + 1)))
 

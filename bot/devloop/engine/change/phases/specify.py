@@ -35,7 +35,7 @@ async def specify(ctx: ProjectContext) -> None:
     task, check = await plan_task(product, asked), partial(check_plan, product, asked)
     answers: list[type[PlanAnswer]] = [PlanRevision if task.plan else Plan, *asked.other_answers]
     assignment = Assignment("pm", task, answers, check, tools=reading_tools(product.objects, product.head))
-    async with call_role(ctx, assignment) as (answer, step):
+    async with call_role(ctx, asked.with_images(assignment)) as (answer, step):
         await store_plan(step, product, asked, answer)
 
 
@@ -54,6 +54,7 @@ async def plan_task(product: Product, asked: Consultation) -> PlanTask:
         situation=f"{said.situation}\nChanged so far: {', '.join(map(shown, changed[:_MOST_PATHS])) or 'nothing'}.",
         earlier_answer=said.earlier_answer,
         must_build=said.must_build,
+        references=said.references,
     )
 
 

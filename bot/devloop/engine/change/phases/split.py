@@ -101,7 +101,6 @@ def _store(step: Step, designs: Sequence[ChangeUnit]) -> None:
     assert change
     assert change.head
     _set_units(step, designs)
-    step.set_change(start=change.head)
     for design in designs:
         requirements = [each for each in due_requirements(change) if each.id in design.requirements]
         _give_work(step, design, change.work.get(design.id) or Work(origin=change.head, requirements=[]), requirements)

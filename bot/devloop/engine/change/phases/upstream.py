@@ -4,7 +4,7 @@ from devloop.engine.change.product import Product
 from devloop.git import readable
 from devloop.product.objects import Conflict
 from devloop.proof.baseline import NoBaseline
-from devloop.records.change.model import AllowedEdit, Change, ProductCommit
+from devloop.records.change.model import Change, OldTestEdit, ProductCommit
 from devloop.records.errors import UsageError
 from devloop.records.messages import Notice
 from devloop.records.text import one_line
@@ -28,7 +28,7 @@ async def with_latest_base(product: Product) -> Change:
             remedy = f"Merge {base.branch} into the change's branch, and push that."
             await _tell_of_old_base(product, remedy, str(conflict))
         return change
-    return await on_base(product, change.but(head=head, start=head), change.tip) or change
+    return await on_base(product, change.but(head=head), change.tip) or change
 
 
 def store_moves(step: Step, moved: Change) -> None:
@@ -43,7 +43,7 @@ async def with_commits(product: Product, change: Change, theirs: str, pushed: st
     head = await _joined(product, change.author, theirs, pushed)
     if head == old:
         return change
-    change = change.but(head=head, start=head)
+    change = change.but(head=head)
     if change.tip and (base := await product.fork_point(head, change.tip)) not in (None, product.base.commit):
         assert base
         change = await on_base(product, change, base) or change  # they merged the base branch, or rebased on it
@@ -53,7 +53,7 @@ async def with_commits(product: Product, change: Change, theirs: str, pushed: st
     old_files = set((await objects.files(change.base.commit)).paths)
     tests = sorted(filter(change.base.recipe.is_test, set(touched.paths).intersection(changed.paths)))
     edits = [
-        AllowedEdit(test=path, quote=f"Commit {theirs[:7]}", reason="A person changed this file.", since=old)
+        OldTestEdit(test=path, quote=f"Commit {theirs[:7]}", reason="A person changed this file.")
         for path in tests
         if path in old_files and path.isprintable()
     ]

@@ -8,6 +8,7 @@ from devloop.testing.github.errors import invalid, only
 from devloop.testing.github.rest.base import REPO, Endpoints, given, number
 from devloop.testing.github.rest.issues import ISSUE, changed_since
 from devloop.testing.github.shapes import REACTIONS
+from devloop.testing.github.uploads import with_html
 from devloop.testing.github.world import BOT, Comment, Issue, Post
 
 
@@ -42,7 +43,8 @@ class Comments(Endpoints):
         return web.json_response(self.shapes.comment(issue, comment), status=201)
 
     async def _get(self, request: web.Request) -> web.Response:
-        return web.json_response(self.shapes.comment(*self._comment(request, "issues=read")))
+        comment = self.shapes.comment(*self._comment(request, "issues=read"))
+        return web.json_response(with_html(self.forge, request, comment))
 
     async def _edit(self, request: web.Request) -> web.Response:
         issue, comment = self._comment(request)

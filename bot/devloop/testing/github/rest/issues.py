@@ -8,6 +8,7 @@ from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter
 from devloop.testing.github import issues
 from devloop.testing.github.errors import invalid, only
 from devloop.testing.github.rest.base import REPO, Endpoints, given, in_state, newest_first
+from devloop.testing.github.uploads import with_html
 from devloop.testing.github.world import BOT, Issue, Post, State
 
 ISSUE = REPO + r"/issues/{number:\d+}"
@@ -73,7 +74,7 @@ class Issues(Endpoints):
         return web.json_response(self.shapes.issue(issue), status=201)
 
     async def _get(self, request: web.Request) -> web.Response:
-        return web.json_response(self.shapes.issue(self.issue(request, "issues=read")))
+        return web.json_response(with_html(self.forge, request, self.shapes.issue(self.issue(request, "issues=read"))))
 
     async def _edit(self, request: web.Request) -> web.Response:
         issue, asked = self.issue(request), IssueFields.model_validate(await given(request))
