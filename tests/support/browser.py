@@ -1,19 +1,58 @@
-"""Headless Chromium, for tests marked `extended`."""
+"""Headless Chromium, for tests marked `extended`. One serves all the tests of a process."""
 
+import atexit
+import shutil
+import subprocess
+import tempfile
+import time
 from contextlib import asynccontextmanager
+from functools import cache
+from pathlib import Path
 
 from playwright.async_api import async_playwright
 
 from tests.support.tools import chromium
 
-_NO_NETWORK_OF_ITS_OWN = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
+_OPTIONS = [
+    *("--headless", "--no-sandbox", "--no-first-run", "--no-startup-window", "--remote-debugging-port=0"),
+    *("--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"),
+    *(
+        "--disable-gpu",
+        "--disable-extensions",
+        "--disable-default-apps",
+        "--disable-dev-shm-usage",
+        "--hide-scrollbars",
+    ),
+    *("--disable-background-timer-throttling", "--disable-renderer-backgrounding", "--password-store=basic"),
+    "--disable-features=OptimizationHints,MediaRouter,Translate,SpareRendererForSitePerProcess,PaintHolding",
+]
 
 
 @asynccontextmanager
 async def browser():
+    """Connects to it, since each test has an event loop of its own. The test's contexts are closed at the end."""
     async with async_playwright() as playwright:
-        running = await playwright.chromium.launch(executable_path=chromium(), args=_NO_NETWORK_OF_ITS_OWN)
+        connected = await playwright.chromium.connect_over_cdp(_address())
         try:
-            yield running
+            yield connected
         finally:
-            await running.close()
+            await connected.close()
+
+
+@cache
+def _address():
+    profile = Path(tempfile.mkdtemp(prefix="chromium-"))
+    command = [chromium(), *_OPTIONS, f"--user-data-dir={profile}"]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    atexit.register(_end, process, profile)
+    told = profile / "DevToolsActivePort"
+    while not (told.exists() and "\n" in told.read_text()):
+        assert process.poll() is None, "Chromium did not start"
+        time.sleep(0.02)
+    return f"http://127.0.0.1:{told.read_text().split()[0]}"
+
+
+def _end(process, profile):
+    process.terminate()
+    process.wait()
+    shutil.rmtree(profile, ignore_errors=True)
