@@ -28,6 +28,7 @@ from devloop.records.actions import (
     SetBudget,
     SignOff,
     Start,
+    WithdrawFeedback,
 )
 from devloop.records.agent_state import CallKey, RoleName
 from devloop.records.amounts import (
@@ -235,6 +236,7 @@ __all__ = [
     "UnitDesign",
     "Usage",
     "UsageError",
+    "WithdrawFeedback",
     "Workspace",
     "digest",
     "fenced",

@@ -60,6 +60,9 @@ class Projects(Protocol):
     def snapshot(self, project_id: str) -> Snapshot:
         """Returns a project's whole state. Raises NoSuchProject, as `project` and `folder` do."""
 
+    def phase(self, project_id: str) -> str | None:
+        """Names the phase that a project is running, such as `build`."""
+
     def project(self, project_id: str) -> Project:
         """Returns a project's own record, which is far cheaper than a snapshot."""
 

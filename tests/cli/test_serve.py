@@ -54,7 +54,7 @@ async def test_an_issue_goes_in_and_a_tag_comes_out_while_the_terminal_can_still
                 await asyncio.sleep(0.1)
             assert list(await github.tags(repo)) == ["shipped-v1-1"]
             pid = re.search(r"p-\w{6}", (await devloop("status")).out)[0]
-            assert "token_budget is now 8,000,000" in (await devloop("say", pid, "/budget tokens 8M")).out
+            assert "token budget is now 8,000,000" in (await devloop("say", pid, "/budget tokens 8M")).out
             token = {"Authorization": f"Bearer {(tmp_path / 'data/api-token').read_text().strip()}"}
             async with aiohttp.ClientSession(headers=token) as session, session.get(f"{url}{PROJECTS}/{pid}") as reply:
                 assert (await reply.json())["issue_url"] == github.issue_url(issue)

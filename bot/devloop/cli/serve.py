@@ -45,7 +45,13 @@ def run_server(host: str | None, port: int | None, data_dir: Path | None) -> Non
             listening(
                 engine, bot, settings.host, settings.port, access := Access.of(engine.data_path, settings.api_token)
             ) as url,
-            Housekeeper(engine, settings.zone, _chores(bot), compress_all=settings.compress_old_runs).scheduled(),
+            Housekeeper(
+                engine,
+                settings.zone,
+                _chores(bot),
+                compress_all=settings.compress_old_runs,
+                cache_max_gb=settings.cache_max_gb,
+            ).scheduled(),
         ):
             gc.freeze()  # or each full collection would walk all that was imported, while answers wait
             await engine.pick_up()

@@ -100,6 +100,7 @@ class Settings(BaseSettings):
     sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
     install_hosts: Annotated[list[str], NoDecode] = Field(default_factory=list)
     install_max_minutes: float = Field(default=20, gt=0, allow_inf_nan=False)
+    cache_max_gb: float = Field(default=50, gt=0, allow_inf_nan=False)
     install_max_gb: float = Field(default=10, gt=0, allow_inf_nan=False)
     timezone: str | None = None
     compress_old_runs: bool = False

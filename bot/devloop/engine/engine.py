@@ -1,6 +1,7 @@
 """The engine as the rest of DevLoop sees it: create a project, send it a message, watch it."""
 
 import asyncio
+import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from datetime import datetime, timedelta
@@ -26,7 +27,7 @@ from devloop.records.project import NewProject, Project
 from devloop.records.snapshot import Snapshot
 from devloop.records.text import one_line
 from devloop.records.units import Units
-from devloop.store import journal, layout
+from devloop.store import files, journal, layout
 from devloop.store.catalog import Catalog, Cursor, Entry
 from devloop.store.data_dir import DataDir
 from devloop.store.folder import ProjectFolder
@@ -139,12 +140,29 @@ class Engine:
             self.services.sessions.close_project(project_id)
         return await uninterrupted(self._deletions.finish(project_id))
 
+    async def drop_unused_repositories(self) -> None:
+        """Removes the object stores that no project has any more. Raises if a project's record can't be read."""
+
+        def drop() -> None:
+            used = {self.data.objects(self.data.folder(each).project()) for each in self.data.project_ids()}
+            for store in set(self.data.repositories.glob("*.git")) - used:
+                files.move(store, store.with_name(f"{store.stem}.{secrets.token_hex(4)}.dropped"))  # whole or gone
+
+        async with self._creating:
+            await finish_in_thread(drop)
+        for dropped in await asyncio.to_thread(lambda: list(self.data.repositories.glob("*.dropped"))):
+            await finish_in_thread(files.remove, dropped)
+
     def on_deletion(self, forget: Forget) -> None:
         self._deletions.hooks.append(forget)
 
     def snapshot(self, project_id: str) -> Snapshot:
         runner = self._runners.get(project_id)
         return runner.state if runner else self.data.folder(project_id).snapshot()
+
+    def phase(self, project_id: str) -> str | None:
+        runner = self._runners.get(project_id)
+        return runner.phase if runner else None
 
     def project(self, project_id: str) -> Project:
         runner = self._runners.get(project_id)

@@ -44,6 +44,12 @@ class Runner:
     def state(self) -> Snapshot:
         return self._as_if_stored(self._unstored).state if self._unstored else self.ctx.state
 
+    @property
+    def phase(self) -> str | None:
+        """Names the phase that is running, or between two the one that is due."""
+        running = self._phase
+        return running.get_name() if running and not running.done() else next_phase(self.state)
+
     def wake(self) -> None:
         self._woken.set()
         if not self._admission.is_closed and (self.task is None or self.task.done()):
@@ -97,7 +103,7 @@ class Runner:
         elif not await self._admitted():
             return self._woken.is_set()
         elif phase := next_phase(self.ctx.state):
-            self._phase = asyncio.create_task(self._enter(phase))
+            self._phase = asyncio.create_task(self._enter(phase), name=phase)
         else:
             return False
         return True
@@ -121,7 +127,7 @@ class Runner:
         messages = await self.ctx.messages()
         for message in messages[self.ctx.state.progress.messages_read :]:
             actions = await actions_in(self.ctx, message)
-            if interrupts_work(self.ctx.state, message, actions):
+            if interrupts_work(self.ctx.state, message, actions, self.phase):
                 await self._stop_phase()
             await handle_message(self.ctx, message, actions)
 

@@ -64,8 +64,25 @@ class GiveFeedback(Record):
     addressed: bool = True  # if not, it is set aside while DevLoop is not listening
 
 
+class WithdrawFeedback(Record):
+    message_id: Maybe[str] = None  # by default the last that its author wrote
+
+
 class Reply(Record):
     notice: Notice
 
 
-Action = Start | Resume | Pause | Abandon | SignOff | Approve | SetBudget | ReportBug | CloseBug | GiveFeedback | Reply
+Action = (
+    Start
+    | Resume
+    | Pause
+    | Abandon
+    | SignOff
+    | Approve
+    | SetBudget
+    | ReportBug
+    | CloseBug
+    | GiveFeedback
+    | WithdrawFeedback
+    | Reply
+)

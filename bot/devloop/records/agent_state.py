@@ -64,10 +64,14 @@ class AgentState(Record):
         return agent_key(self.agent, self.unit_id)
 
     @property
+    def who(self) -> str:
+        """Names the agent, such as "Coder of links-be"."""
+        return role_title(self.agent) + (f" of {self.unit_id}" if self.unit_id else "")
+
+    @property
     def label(self) -> str:
         """Names the agent and its step, such as "Architect at step 3/5"."""
-        who = role_title(self.agent) + (f" of {self.unit_id}" if self.unit_id else "")
-        return f"{who} at step {self.current_step + 1}/{self.total_steps}" if self.total_steps else who
+        return f"{self.who} at step {self.current_step + 1}/{self.total_steps}" if self.total_steps else self.who
 
 
 class TodoItem(Record):

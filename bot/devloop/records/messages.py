@@ -68,7 +68,7 @@ class Notice(Record):
     at: Maybe[AwareDatetime] = None  # likewise
     kind: Literal["blocked", "shipped", "ended", "reply", "info"]
     # For code that must know which one it is. Of a `routine` version, the pull request shows all that is new.
-    topic: Maybe[Literal["status", "nothing_to_resume", "closed", "pull_request", "routine"]] = None
+    topic: Maybe[Literal["status", "nothing_to_resume", "closed", "question", "pull_request", "routine"]] = None
     headline: str
     lines: list[str] = Field(default_factory=list)
     log: str = ""  # to be shown in fixed width

@@ -72,10 +72,16 @@ class Conversation(Record):
     feedback: list[Feedback] = Field(default_factory=list)  # waiting, oldest first
     set_aside: list[Feedback] = Field(default_factory=list)  # said while DevLoop was not listening, oldest first
     questioned: list[Feedback] = Field(default_factory=list)  # read, but waiting for an answer
+    withdrawn: list[str] = Field(default_factory=list)  # the ids of comments that were taken back
     question: Maybe[str] = None
     answer: Maybe[str] = None  # what the PM last said in place of a PRD
     images_seen: list[str] = Field(default_factory=list)  # the addresses of those that the PM's model was shown
     must_build: bool = False  # a person has asked for a build after that answer
+
+    @property
+    def withdrawable(self) -> list[Feedback]:
+        """Lists the waiting comments, but for the answer to a question, which would leave that open."""
+        return self.feedback[1:] if self.question else self.feedback
 
 
 class Backlog(Record):

@@ -39,11 +39,22 @@ class FolderCache:
         The empty files that users lock stay, because another process may have one open.
         """
         for use in list(self._root.glob("*.use")):
-            with unused(use, since) as is_unused:
-                if is_unused:
-                    if (folder := use.with_suffix("")).exists():
-                        folder.rename(_new_partial(folder))  # half a folder must not pass for a whole one
-                    _drop_partial(folder)
+            self.drop(use.stem, since)
+
+    def drop(self, name: str, since: float) -> bool:
+        """Removes a folder unless it has been used since then, and says whether it did. It blocks."""
+        folder = self._root / name
+        with unused(Path(f"{folder}.use"), since) as is_unused:
+            if is_unused:
+                if folder.exists():
+                    folder.rename(_new_partial(folder))  # half a folder must not pass for a whole one
+                _drop_partial(folder)
+            return is_unused
+
+    def last_uses(self) -> list[tuple[Path, float]]:
+        """Lists the folders, each with the time of its last use. It blocks."""
+        uses = self._root.glob("*.use")
+        return [(folder, use.stat().st_mtime) for use in uses if (folder := use.with_suffix("")).exists()]
 
 
 def _new_partial(folder: Path) -> Path:

@@ -63,9 +63,13 @@ class DataDir:
     def company(self, company_id: str) -> Path:
         return self.path / "companies" / company_id
 
+    @property
+    def repositories(self) -> Path:
+        return self.path / "repositories"
+
     def repository(self, key: str) -> Path:
         """Returns the folder of the object store that all projects on one repository share."""
-        return self.path / "repositories" / f"{digest(os.fsencode(key)).removeprefix('sha256:')}.git"
+        return self.repositories / f"{digest(os.fsencode(key)).removeprefix('sha256:')}.git"
 
     def objects(self, project: Project) -> Path:
         """Returns the folder of a project's object store, which is in its own folder if it has no linked repository."""

@@ -6,9 +6,9 @@ from devloop.api import Command, hookimpl
 from devloop_plugins.commands.budget import BUDGET
 from devloop_plugins.commands.bugs import BUG, DUPLICATE, WONTFIX
 from devloop_plugins.commands.reports import HELP, STATUS
-from devloop_plugins.commands.steering import ABANDON, APPROVE, PAUSE, RESUME, SIGN_OFF, START
+from devloop_plugins.commands.steering import ABANDON, APPROVE, PAUSE, RESUME, SIGN_OFF, START, WITHDRAW
 
 
 @hookimpl
 def devloop_commands() -> Sequence[Command]:
-    return [STATUS, START, APPROVE, PAUSE, RESUME, BUDGET, BUG, WONTFIX, DUPLICATE, SIGN_OFF, ABANDON, HELP]
+    return [STATUS, START, APPROVE, PAUSE, RESUME, WITHDRAW, BUDGET, BUG, WONTFIX, DUPLICATE, SIGN_OFF, ABANDON, HELP]

@@ -17,6 +17,7 @@ from devloop.api import (
     SignOff,
     Start,
     UsageError,
+    WithdrawFeedback,
 )
 
 _CHOICES: dict[str, ResumeChoice] = {choice: choice for choice in get_args(ResumeChoice)}
@@ -45,6 +46,10 @@ async def _start(invocation: Invocation) -> Action:
     return Reply(notice=Notice(kind="reply", headline="This project has already started.", suggestions=suggestions))
 
 
+async def _withdraw(invocation: Invocation) -> Action:
+    return WithdrawFeedback(message_id=invocation.arguments.strip().strip("`") or None)
+
+
 def _always(action: type[Pause | Abandon | SignOff | Approve]) -> Callable[[Invocation], Awaitable[Action]]:
     async def run(_: Invocation) -> Action:
         return action()
@@ -56,6 +61,7 @@ START = Command("start", "/start", "Start a project, or build after all what the
 APPROVE = Command("approve", "/approve", "Accept the plan", _always(Approve))
 PAUSE = Command("pause", "/pause", "Stop spending now", _always(Pause))
 RESUME = Command("resume", "/resume [unit or role] [choice]", "Go on with what is blocked", _resume, max_words=2)
+WITHDRAW = Command("withdraw", "/withdraw [id]", "Take back your last comment, while it waits", _withdraw, max_words=1)
 SIGN_OFF = Command(
     "sign-off", "/sign-off", "End the project, and accept the shipped version as final", _always(SignOff)
 )

@@ -22,6 +22,7 @@ from devloop.proof.baseline import NoBaseline
 from devloop.proof.prover import Prover
 from devloop.records.base import digest
 from devloop.records.errors import EnvironmentFault, UsageError
+from devloop.sandbox.folder_cache import FolderCache
 from devloop.sandbox.sandbox import Sandbox, job_slots
 from devloop_plugins import recipes
 
@@ -38,8 +39,17 @@ def run_check(folder: Path, base: str | None, timeout_s: int | None, *, in_json:
 
 
 async def _check(checked: Checked, folder: Path, ref: str | None, settings: Settings, timeout_s: int | None) -> None:
+    async def leave_empty(_: Path) -> None:
+        pass
+
     name = digest(os.fsencode(folder)).removeprefix("sha256:")
-    store = ObjectStore(settings.cache_dir / "repositories" / f"{name}.git")
+    async with FolderCache(settings.cache_dir / "repositories").using(f"{name}.git", leave_empty) as path:
+        await _check_in(ObjectStore(path), checked, folder, ref, settings, timeout_s)
+
+
+async def _check_in(
+    store: ObjectStore, checked: Checked, folder: Path, ref: str | None, settings: Settings, timeout_s: int | None
+) -> None:
     head = await _fetch(store, folder, "HEAD")
     target = head if ref is None else await _fetch(store, folder, ref)
     base = head.commit if ref is None else await _fork_point(store, target.commit, head.commit, ref)

@@ -102,7 +102,7 @@ class _Call(Generic[AnswerT, AcceptedT]):
             forget_call(step, self._key)
             step.remove(layout.todolist(self._key))
         step.put_agent(agent)
-        step.log("system", "agent_started", f"{agent.agent} started (unit={agent.unit_id or '-'})", _ref(agent))
+        step.log("system", "agent_started", f"{agent.who} started", _ref(agent))
         step.emit(events.AgentStarted(*_about(agent)))
 
     def note_answer(self, step: Step, answer: Record) -> None:
@@ -117,7 +117,7 @@ class _Call(Generic[AnswerT, AcceptedT]):
         forget_call(step, self._key)
         self._count(step)
         duration_ms, tokens = round((time.monotonic() - self._began) * 1000), self._context.meter.tokens
-        summary = f"{agent.agent} done in {duration_ms}ms"
+        summary = f"{agent.who} finished in {duration_ms / 1000:,.1f} s"
         step.log(source_of(agent.agent), "agent_done", summary, _ref(agent), tokens=tokens)
         step.emit(events.AgentDone(*_about(agent), duration_ms=duration_ms, tokens=tokens))
 

@@ -1,6 +1,7 @@
 """Runs the scheduled jobs. Each reads the clock and decides for itself, so the scheduler is only an alarm clock."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from datetime import date, datetime, timedelta, tzinfo
@@ -11,6 +12,7 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from devloop.concurrency import finish_in_thread
 from devloop.engine.engine import Engine
 from devloop.engine.housekeeping import tidying
+from devloop.engine.housekeeping.cache_limit import CacheLimit
 from devloop.engine.housekeeping.nights import HOUR, LastRun, latest_night
 from devloop.engine.inbox.resume import expire_tokens
 from devloop.records.snapshot import Snapshot
@@ -29,8 +31,15 @@ class Housekeeper:
     """Cleans up after a running engine. `chores` are the nightly clean-ups of parts that it doesn't know."""
 
     def __init__(
-        self, engine: Engine, zone: tzinfo, chores: Mapping[str, Chore] | None = None, *, compress_all: bool = False
+        self,
+        engine: Engine,
+        zone: tzinfo,
+        chores: Mapping[str, Chore] | None = None,
+        *,
+        compress_all: bool = False,
+        cache_max_gb: float = math.inf,
     ) -> None:
+        self._cache_limit = CacheLimit(engine, cache_max_gb)
         self._compress_all = compress_all
         self._engine = engine
         self._zone = zone
@@ -83,6 +92,7 @@ class Housekeeper:
                 with _contained(project_id, []):
                     async with self._engine.borrowed(project_id) as store, store.step() as step:
                         expire_tokens(step)
+            await self._cache_limit.enforce()
 
     async def _tidy(self, project_id: str, now: datetime, failed: list[str]) -> Snapshot:
         def tidy(state: Snapshot) -> None:

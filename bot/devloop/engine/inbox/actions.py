@@ -11,6 +11,7 @@ from devloop.engine.rules.transitions import (
     change_unit,
     move_project,
     resume_listening,
+    return_to,
     shelve_if_closed,
     unblock,
     wake_for_feedback,
@@ -30,18 +31,29 @@ from devloop.records.actions import (
     SetBudget,
     SignOff,
     Start,
+    WithdrawFeedback,
 )
-from devloop.records.amounts import format_dollars
+from devloop.records.amounts import format_dollars, format_duration
 from devloop.records.errors import IllegalTransition, UsageError
 from devloop.records.messages import Message, Notice, Suggestion
 from devloop.records.prd.model import Feedback
 from devloop.records.project import BudgetName
 from devloop.records.snapshot import Snapshot
+from devloop.records.text import one_line
 from devloop.store.step import Step
 
 # These limit feedback that no PRD revision has taken up yet, and bug reports with no case yet. Commands never wait.
 MAX_WAITING_MESSAGES = 200
 MAX_WAITING_CHARACTERS = 2_000_000
+
+_BUDGETS: dict[BudgetName, str] = {
+    "cost_budget_usd": "The cost budget",
+    "token_budget": "The token budget",
+    "retry_budget": "The limit on a unit's attempts",
+    "l2_budget": "The limit on rounds of repair",
+    "agent_wallclock_ms": "The time for an agent's call",
+    "integrator_wallclock_ms": "The time for an integration run",
+}
 
 
 def act(step: Step, action: Action, message: Message) -> None:
@@ -103,6 +115,26 @@ def _give_feedback(step: Step, action: GiveFeedback, message: Message) -> None:
     _check_backlog(step, action.text)
     step.set_progress(feedback=[*step.state.progress.feedback, _feedback(action, message)])
     wake_for_feedback(step)
+
+
+def _withdraw_feedback(step: Step, action: WithdrawFeedback, message: Message) -> None:
+    progress, wanted = step.state.progress, action.message_id
+    found = [each for each in progress.withdrawable if (each.id == wanted if wanted else each.author == message.author)]
+    if not found:
+        which = "That comment is not waiting" if wanted else "No comment of yours is waiting"
+        raise UsageError(f"{which}. To undo one that the PM has taken up, say so in another.")
+    said = found[-1]
+    left = [each for each in progress.feedback if each is not said]
+    step.set_progress(feedback=left, withdrawn=[*progress.withdrawn, said.id])
+    reply(step, message, f"Withdrawn: “{one_line(said.text, 80)}”")
+    if left or not step.state.project.at_work:
+        return
+    if progress.woken_from:
+        return_to(step, progress.woken_from)
+        step.set_progress(woken_from=None)
+        shelve_if_closed(step)
+    else:
+        unblock(step)
 
 
 def _set_aside(step: Step, action: GiveFeedback, message: Message) -> None:
@@ -177,8 +209,10 @@ def _set_budget(step: Step, action: SetBudget, message: Message) -> None:
 
 def _budget_is(name: BudgetName, verb: str, value: float) -> str:
     if name == "cost_budget_usd":
-        return f"The cost budget {verb} {format_dollars(value)}"
-    return f"{name} {verb} {value:,}"
+        amount = format_dollars(value)
+    else:
+        amount = format_duration(round(value)) if name.endswith("_ms") else f"{value:,}"
+    return f"{_BUDGETS[name]} {verb} {amount}"
 
 
 def _report_bug(step: Step, action: ReportBug, message: Message) -> None:
@@ -225,6 +259,7 @@ def _resume_hint(step: Step) -> list[Suggestion]:
 
 _HANDLERS: dict[type, Callable[[Step, Any, Message], None]] = {
     GiveFeedback: _give_feedback,
+    WithdrawFeedback: _withdraw_feedback,
     Start: _start,
     Pause: _pause,
     Abandon: _abandon,

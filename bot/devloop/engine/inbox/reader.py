@@ -14,7 +14,18 @@ from devloop.engine.rules.pull_request import note_news, set_pull
 from devloop.engine.rules.transitions import note_commits, resume_listening, shelve_if_closed
 from devloop.engine.services import ProjectContext
 from devloop.records import events
-from devloop.records.actions import Abandon, Action, Approve, GiveFeedback, Pause, Reply, Resume, SetBudget, SignOff
+from devloop.records.actions import (
+    Abandon,
+    Action,
+    Approve,
+    GiveFeedback,
+    Pause,
+    Reply,
+    Resume,
+    SetBudget,
+    SignOff,
+    WithdrawFeedback,
+)
 from devloop.records.errors import UsageError
 from devloop.records.messages import Message, Notice, PullNews, Suggestion
 from devloop.records.snapshot import Snapshot
@@ -24,14 +35,17 @@ from devloop.store.step import Step
 log = structlog.get_logger()
 
 _NOTIFICATIONS = ("closed", "reopened", "merge", *get_args(PullNews))
+_READING_FEEDBACK = ("specify", "answer_threads")
 _STEERING = Resume | Pause | Abandon | SignOff | Approve | SetBudget
 _OVERTAKEN = "This command arrived after a newer one, so it was dropped. Type it again if you still mean it."
 _MOVED_ON = "The project has moved on since you saw it, so nothing was done. Look at it again first."
 _ONLY_MAIL = "This comment holds only quoted mail, which is not read. Write your answer above it, or as a new comment."
 
 
-def interrupts_work(state: Snapshot, message: Message, actions: Sequence[Action]) -> bool:
-    """Says whether the running work must be stopped before the message is acted on."""
+def interrupts_work(state: Snapshot, message: Message, actions: Sequence[Action], phase: str | None) -> bool:
+    """Says whether the running phase must be stopped before the message is acted on."""
+    if phase in _READING_FEEDBACK and any(isinstance(action, WithdrawFeedback) for action in actions):
+        return True
     closing = message.kind == "closed" and _steers(state, message)
     return not state.project.ended and (closing or any(isinstance(action, Pause | Abandon) for action in actions))
 

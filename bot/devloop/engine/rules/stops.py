@@ -93,7 +93,8 @@ def unsigned(error: Exception) -> Stop:
 
 def question(asked: Question) -> Stop:
     headline = "Two instructions conflict." if asked.conflict else "The PM has a question."
-    return _stop("question", headline, {_COMMENT: "answer it"}, [asked.question])
+    stop = _stop("question", headline, {_COMMENT: "answer it"}, [asked.question])
+    return stop.but(notice=stop.notice.but(topic="question"))
 
 
 def approval(prd: Prd, units: Mapping[str, str]) -> Stop:
