@@ -1,10 +1,20 @@
 """The dashboard as a person finds their way in it: by roles and names."""
 
+import asyncio
+
 from playwright.async_api import expect
 
 from devloop.testing.scripted import ToolCall, reply
+from tests.support import tools
 
 PATIENCE_MS = 90_000
+WIDE, PHONE = {"width": 1280, "height": 800}, {"width": 340, "height": 700}
+AUDIT = """async () => {
+    document.querySelectorAll("details:not(.file)").forEach(fold => fold.open = true);
+    const { violations } = await axe.run({ iframes: false, resultTypes: ["violations"] });
+    const found = violations.flatMap(({ id, nodes }) => nodes.map(({ target }) => `${id}: ${target}`));
+    return document.documentElement.scrollWidth > innerWidth ? [...found, "wider than the screen"] : found;
+}"""
 
 
 class Dashboard:
@@ -13,7 +23,9 @@ class Dashboard:
         self.url = url
         self.access = access
         self.misdeeds = []  # requests to another server, and what the content security policy had to stop
-        page.on("request", lambda sent: sent.url.startswith((url, "data:")) or self.misdeeds.append(sent.url))
+        page.on(
+            "request", lambda sent: sent.url.startswith((url, "data:", f"blob:{url}")) or self.misdeeds.append(sent.url)
+        )
         page.on("console", lambda said: "Content Security Policy" in said.text and self.misdeeds.append(said.text))
 
     async def open(self, project=None, place="overview"):
@@ -59,3 +71,27 @@ def at_step_three(items, text, then):
 
 async def style(locator, name):
     return await locator.evaluate("(element, name) => getComputedStyle(element)[name]", name)
+
+
+async def settled(page):
+    """The graph is laid out again once it knows its width."""
+    fits = (
+        """[...document.querySelectorAll(".graph")].every(it => it.firstChild.width.baseVal.value == it.clientWidth)"""
+    )
+    while not await page.evaluate(fits):
+        await asyncio.sleep(0.05)
+
+
+async def audit(page):
+    """What axe finds, and what doesn't fit: on a phone and dark, then wide and light."""
+    if await page.evaluate("!window.axe"):
+        axe = await asyncio.to_thread(tools.npm_package, "axe-core", "4.14.1", only=["axe.min.js"])
+        await page.evaluate(f"() => {{ {(axe / 'axe.min.js').read_text()} }}")
+    await expect(page.get_by_text("Loading…")).to_have_count(0)
+    found = []
+    for scheme, size in (("dark", PHONE), ("light", WIDE)):
+        await page.emulate_media(color_scheme=scheme)
+        await page.set_viewport_size(size)
+        await settled(page)
+        found += [f"{scheme}: {problem}" for problem in await page.evaluate(AUDIT)]
+    return found

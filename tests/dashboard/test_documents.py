@@ -32,7 +32,11 @@ async def test_the_prd_site_has_its_menu_and_search_in_the_dashboard_and_from_a_
     await dashboard.open(project)
 
     await dashboard.page.get_by_role("link", name="the PRD").click()
-    await use_menu_and_search(dashboard.page.frame_locator("iframe"))
+    site = dashboard.page.frame_locator("iframe")
+    await dashboard.press("Theme: auto")
+    await dashboard.press("Theme: light")
+    await use_menu_and_search(site)
+    await expect(site.locator("body")).to_have_css("background-color", "rgb(17, 21, 27)")
 
     from_disk = await context.new_page()
     await from_disk.goto((project.root / "prd/index.html").as_uri())

@@ -1,59 +1,36 @@
 """Light and dark, a phone, the keyboard and screen readers."""
 
-import asyncio
 import itertools
 
 import pytest
 from playwright.async_api import expect
 
 from devloop.testing.driver import Driver
-from tests.dashboard.support import at_step_three, style
+from tests.dashboard.support import PHONE, WIDE, at_step_three, audit, settled, style
 from tests.engine.parts import Held
-from tests.support import tools, words
+from tests.support import words
 from tests.support.words import UNIT
 
 pytestmark = pytest.mark.extended
 
-WIDE, PHONE = {"width": 1280, "height": 800}, {"width": 340, "height": 700}
 PLACES = ["overview", "units", f"units/{UNIT}", "integration", "bugs", "documents", "documents/prd/2/since/1"]
-PLACES += ["timeline/log", "timeline/calls", "spend"]
-AUDIT = """async () => {
-    document.querySelectorAll("details").forEach(fold => fold.open = true);
-    const { violations } = await axe.run({ iframes: false });
-    const found = violations.flatMap(({ id, nodes }) => nodes.map(({ target }) => `${id}: ${target}`));
-    return document.documentElement.scrollWidth > innerWidth ? [...found, "wider than the screen"] : found;
-}"""
+PLACES += ["timeline/log", "timeline/calls", "spend", "calls"]
 
 
-async def test_every_view_passes_axe_and_fits_a_phone(dashboard, script, engine, context):
+async def test_every_view_passes_axe_and_fits_a_phone(dashboard, script, engine):
     script["coder"] = at_step_three(["One", "Two", "Three"], "Thinking.", words.codes(loud="'psst'"))
     script["bug-triager"] = words.diagnosis("spec_ambiguous", UNIT)
     script["pm/incremental"] = words.revision()
     project = await (await Driver.build(engine, "做个待办事项接口" + "W" * 70)).say("Louder.")
-    axe = await asyncio.to_thread(tools.npm_package, "axe-core", "4.14.1", only=["axe.min.js"])
-    await context.add_init_script(path=axe / "axe.min.js")
     page, found = dashboard.page, {}
+    await dashboard.open()
 
     for place in ["#/", "#/new", *(f"#/p/{project.id}/{place}" for place in PLACES)]:
-        await page.goto(dashboard.access.link(dashboard.url) + place)
+        await page.goto(f"{dashboard.url}/{place}")
         await expect(dashboard.connection).to_have_text("Live")
-        await expect(page.get_by_text("Loading…")).to_have_count(0)
-        for scheme, size in (("light", WIDE), ("dark", PHONE)):
-            await page.emulate_media(color_scheme=scheme)
-            await page.set_viewport_size(size)
-            await settled(page)
-            found[place, scheme] = await page.evaluate(AUDIT)
+        found[place] = await audit(page)
 
-    assert {view: problems for view, problems in found.items() if problems} == {}
-
-
-async def settled(page):
-    """The graph is laid out again once it knows its width."""
-    fits = (
-        """[...document.querySelectorAll(".graph")].every(it => it.firstChild.width.baseVal.value == it.clientWidth)"""
-    )
-    while not await page.evaluate(fits):
-        await asyncio.sleep(0.05)
+    assert {place: problems for place, problems in found.items() if problems} == {}
 
 
 async def test_forty_units_are_drawn_in_build_order_and_none_covers_another(dashboard, script, build):

@@ -66,7 +66,7 @@ async def test_it_follows_a_project_through_a_block_feedback_and_a_kill(
 
         await expect(dashboard.state).to_have_text("Unit blocked")
         await expect(page).to_have_title(re.compile("^Needs you"))
-        await expect(page.get_by_role("figure")).to_have_text(['Expected"hi"', 'Got"bye"'])
+        await expect(dashboard.card(f"Last test run of {UNIT}")).to_contain_text("assert 'bye' == 'hi'")
         colours.append(await style(unit, "backgroundColor"))
         script["coder"] = right
         await dashboard.press("Try again, with a fresh budget of retries")

@@ -34,7 +34,7 @@ async def test_markup_from_people_models_and_programs_shows_as_text(dashboard, s
 
     places = ["overview", "units", f"units/{UNIT}", "integration", "bugs", "documents", "documents/prd/2/since/1"]
     for place in [*places, "timeline/log", "timeline/calls", "timeline/events"]:
-        await dashboard.open(project, place)
+        await page.goto(f"{dashboard.url}/#/p/{project.id}/{place}")
         await expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
         await expect(page.locator(".tab")).to_contain_text("class=planted")
         await expect(dashboard.card("Conversation")).to_contain_text(MARKUP)

@@ -57,25 +57,25 @@ async def test_news_takes_neither_the_focus_nor_the_text_nor_the_place(dashboard
 
 async def test_the_timeline_holds_still_while_it_is_read_and_goes_back_to_the_start(dashboard, build):
     project = await build(require_approval=True)
-    for number in range(110):
+    for number in range(101):
         await project.say(f"/budget retries {number + 1}")
     page, timeline = dashboard.page, dashboard.card("Timeline")
     await dashboard.open(project, "timeline")
     await timeline.get_by_role("button", name="Show earlier").scroll_into_view_if_needed()
 
     await project.say("/budget retries 999")
-    await expect(dashboard.card("Conversation")).to_contain_text("retry_budget is now 999.")
+    await expect(dashboard.card("Conversation")).to_contain_text("The limit on a unit's attempts is now 999.")
     await timeline.get_by_role("button", name="Show earlier").click()
 
     await expect(timeline.get_by_role("listitem").last).to_contain_text("ann created")
-    await expect(timeline.get_by_text("/budget retries")).to_have_count(110)
+    await expect(timeline.get_by_text("/budget retries")).to_have_count(101)
     await page.evaluate("scrollTo(0, 0)")
     await expect(timeline).to_contain_text("/budget retries 999")
 
     conversation = dashboard.card("Conversation")
-    for count in (60, 90, 111):
+    for count in (60, 90, 102):
         await conversation.get_by_role("button", name="Show earlier").click()
-        await expect(conversation.get_by_text("retry_budget is now")).to_have_count(count)
+        await expect(conversation.get_by_text("attempts is now")).to_have_count(count)
     await expect(conversation.get_by_role("article").first).to_contain_text(words.REQUIREMENT)
 
 
@@ -107,11 +107,16 @@ async def test_a_project_whose_events_are_gone_from_the_log_is_still_followed(da
 
 async def test_someone_who_was_signed_out_comes_back_to_their_page_and_their_text(dashboard, build, context):
     page = dashboard.page
-    await dashboard.open(await build(require_approval=True), "spend")
+    project = await build(require_approval=True)
+    await dashboard.open(project, "spend")
     await dashboard.box.fill("Not sent yet")
     other = await context.new_page()
     await other.goto(dashboard.url)
     await other.get_by_role("button", name="Sign out").click()
+    await expect(other.get_by_label("API token")).to_be_visible()
+    await other.go_back()
+    await expect(other.get_by_label("API token")).to_be_visible()
+    await other.goto(f"{dashboard.url}/api/devloop/projects/{project.id}/documents/prd/1/index.html")
     await expect(other.get_by_label("API token")).to_be_visible()
     await page.evaluate(HIDE, False)  # which makes it connect again
 
@@ -121,3 +126,6 @@ async def test_someone_who_was_signed_out_comes_back_to_their_page_and_their_tex
 
     await expect(dashboard.card("Budgets")).to_be_visible()
     await expect(dashboard.box).to_have_value("Not sent yet")
+    await other.get_by_label("API token").fill(dashboard.access.token)
+    await other.keyboard.press("Enter")
+    await expect(other.get_by_role("heading", name="PRD, revision 1")).to_be_visible()

@@ -15,17 +15,21 @@ pytestmark = pytest.mark.extended
 
 
 async def test_a_plan_is_asked_for_questioned_approved_and_signed_off(dashboard, script, engine):
-    script["pm/init"] = [Question(question="Which word?"), greeter.PRD]
+    script["pm/init"] = [Question(question="Which *word*?"), greeter.PRD]
     page = dashboard.page
     await dashboard.open()
     await page.get_by_role("link", name="New project").click()
     await expect(page.get_by_label("What should be built?")).to_be_focused()
-    await page.keyboard.type(words.REQUIREMENT)
+    await page.keyboard.type("  ")
+    await dashboard.press("Start building")
+    await expect(page.get_by_role("alert")).to_have_text("Write something first.")
+    await expect(page.get_by_label("Repository")).to_have_count(0)
+    await page.get_by_label("What should be built?").fill(words.REQUIREMENT)
     await page.get_by_label("Name").fill("Words")
     await page.get_by_label("Show me the plan before building").check()
     await dashboard.press("Start building")
 
-    await expect(dashboard.card("Next step")).to_contain_text("Which word?")
+    await expect(dashboard.card("Next step").locator("em")).to_have_text("word")
     await dashboard.press("Answer it")
     await page.keyboard.type("Hi.")
     await page.keyboard.press("Control+Enter")
@@ -40,8 +44,11 @@ async def test_a_plan_is_asked_for_questioned_approved_and_signed_off(dashboard,
     await expect(dashboard.card("Next step")).to_contain_text("Signed off: shipped-v1-1 is now also final-v1.")
     await expect(page.get_by_role("heading", level=1)).to_have_text("Words")
     await expect(dashboard.box).to_have_count(0)
+    await expect(dashboard.card("Progress")).to_contain_text("Shipfinal-v1")
     [folder] = engine.data.folders()
     assert [message.text for message in folder.messages()] == [words.REQUIREMENT, "Hi.", "/approve", "/sign-off"]
+    await page.get_by_role("link", name="All projects", exact=True).click()
+    await expect(page.get_by_role("link", name="Words")).to_contain_text("final-v1")
 
 
 async def test_every_field_outlives_a_reload_and_a_new_project_empties_its_form(dashboard, build, engine):
@@ -83,6 +90,7 @@ async def test_on_a_shipped_project_a_budget_is_no_feedback_and_only_the_version
     await page.get_by_label("New budget: Agent time").fill("1 hour 30 minutes")
     await dashboard.press("Set Agent time")
     await expect(dashboard.card("Budgets")).to_contain_text("1 h 30 min for each call")
+    await expect(dashboard.card("Conversation")).to_contain_text("The time for an agent's call is now 90m.")
     assert len(project.calls("pm")) == 1
 
     await dashboard.go("Overview")
@@ -184,9 +192,13 @@ async def test_a_unit_that_is_blocked_while_others_go_on_is_resumed_alone(dashbo
     await expect(dashboard.unit("slow-be")).to_contain_text("Coding")
     await dashboard.unit("bad-be").click()
     runs = dashboard.card("Test runs").locator("summary", has_text="Attempt")
-    await expect(runs).to_contain_text(["1 of 1 test passed", "0 of 1 test passed"])
+    await expect(runs).to_contain_text(["2 of 2 tests passed", "1 of 2 tests passed"])
     await dashboard.press("Pause")
     await expect(dashboard.state).to_have_text("Paused")
+    await expect(dashboard.card("Next step")).to_be_focused()
+    await dashboard.press("Go on")
+    await expect(dashboard.state).to_have_text("Running")
+    await expect(dashboard.page.locator("main :focus")).to_contain_text("Overview")
 
 
 async def test_a_failed_case_is_shown_with_its_triage_and_its_bug_can_be_waived(dashboard, script, build):

@@ -62,7 +62,7 @@ def test_a_token_that_is_set_needs_no_file_and_a_blank_one_lets_nobody_in(tmp_pa
 
 async def test_every_route_but_the_webhook_and_the_health_check_refuses_all_but_the_token(api, engine, past):
     values = {"pid": past.id, "unit_id": UNIT, "kind": "prd", "rev": 1, "file": "index.html"}
-    values |= {"run_id": "int-001", "name": "page.png", "call_id": "call-" + "0" * 12}
+    values |= {"run_id": "int-001", "name": "page.png", "call_id": "call-" + "0" * 12, "tag": "shipped-v1-1"}
     routes = {(r.method, r.resource.canonical.format(**values)) for r in create_app(engine, None).router.routes()}
     guarded = {route for route in routes if route[1] not in ("/webhook", "/healthz")}
     token, name = api.access.token, api.access.cookie_name

@@ -54,8 +54,11 @@ async def test_schemathesis_finds_no_server_error_and_no_answer_that_differs_fro
     # A made-up id would only ever get a 404. For the streams, which never end, that is what we want.
     (tmp_path / "schemathesis.toml").write_text(f"""
         [[operations]]
-        exclude-path-regex = "stream$"
+        exclude-path-regex = "stream$|/versions/"
         parameters = {{ pid = "{past.id}", unit_id = "{UNIT}", run_id = "{run}", name = "1.png", call_id = "{call}" }}
+        [[operations]]
+        include-path-regex = "/versions/"
+        parameters = {{ pid = "{past.id}", tag = "shipped-v1-1", "query.path" = "run" }}
     """)
 
     ended = await shell.run(

@@ -24,6 +24,7 @@ from devloop.github.inbound.dispatch import Callbacks, Dispatcher
 from devloop.github.inbound.link_keeper import LinkKeeper
 from devloop.github.inbound.missed import Missed
 from devloop.github.inbound.old_closings import catch_up_on_closing
+from devloop.github.inbound.operator import OperatorRequests
 from devloop.github.inbound.spool import Spool
 from devloop.github.inbound.webhook import Delivery, check_signature, identify, read_delivery
 from devloop.github.mirror.reconciler import Reconciler
@@ -152,6 +153,7 @@ class GitHubBot:
         )
         dispatcher = Dispatcher(projects, client, self._spool, link_keeper, self._limits, pace, callbacks)
         self._dispatches: RetryLoop[str] = RetryLoop("intake", dispatcher.drain, pace)
+        self.operator = OperatorRequests(projects, client, link_keeper, self._limits)
         self._missed = Missed(client, self._spool, self._folder / "checked.json", self._take)
         self._sweeps: RetryLoop[None] = RetryLoop("sweep", self._sweep, pace)
         self._closings = RetryLoop[str]("closing", partial(catch_up_on_closing, projects, client, link_keeper), pace)

@@ -19,12 +19,12 @@ from devloop.web.guard import ACCESS, add_headers, require_token
 from devloop.web.metrics import METRICS, Metrics
 from devloop.web.openapi import Json, describe
 from devloop.web.operations import API, BOT, PROJECTS
-from devloop.web.routes import calls, documents, messages, projects, streams, work
+from devloop.web.routes import calls, documents, messages, projects, streams, versions, work
 from devloop.web.webhook import webhook_route
 
 log = structlog.get_logger()
 
-_PARTS = (projects, messages, work, calls, documents, streams, metrics)
+_PARTS = (projects, messages, work, versions, calls, documents, streams, metrics)
 OPERATIONS = [each for part in _PARTS for each in part.operations]
 
 _BEGAN = web.RequestKey("began", float)

@@ -6,6 +6,7 @@ import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from devloop.github.api.errors import Unavailable
 from devloop.records.errors import ProjectActive
 from devloop.records.text import one_line
 from devloop.store.damage import Unreadable
@@ -28,6 +29,7 @@ STATUSES = {
     "too_large": 413,
     "internal": 500,
     "storage": 503,
+    "github_unavailable": 503,
 }
 _MOST_FIELDS = 10
 
@@ -82,6 +84,8 @@ def _refusal_for(error: Exception) -> Refused:
             return Refused("project_active", str(error))
         case NoSuchProject():  # it was deleted while the request was being served
             return not_found(f"project {error.project_id}")
+        case Unavailable():
+            return Refused("github_unavailable", f"GitHub can't be asked just now: {error}")
         case Unreadable():
             return Refused("unreadable", str(error))
         case ConnectionError():

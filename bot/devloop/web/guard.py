@@ -14,9 +14,10 @@ ACCESS = web.AppKey("access", Access)
 _OPEN = {"/webhook", "/healthz", "/sign-in"}  # the first and the last check credentials of their own
 # A browser opens these by itself, so it can add no header. Only a document holds any data, and needs its project's id.
 _COOKIE_IS_ENOUGH = re.compile(r"/|/static/.*|/sign-out|/api/devloop/(openapi\.json|projects/\{pid}/documents/.+)")
+_DOCUMENT = re.compile(r"/api/devloop/projects/(p-[a-z0-9]{6}/documents/(?:prd|sdd)/[0-9]{1,9})/")
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; form-action 'self'; "
+        "default-src 'self'; img-src 'self' data: blob:; object-src 'none'; base-uri 'none'; form-action 'self'; "
         "frame-ancestors 'none'"
     ),
     "Cache-Control": "no-store",
@@ -50,8 +51,9 @@ def _admit(request: web.Request, access: Access) -> None:
         route, key = request.match_info.route.resource, request.headers.get("X-DevLoop-Page-Key", "")
         if route and not _COOKIE_IS_ENOUGH.fullmatch(route.canonical) and not access.is_page_key(cookie, key):
             raise _unauthorized("The cookie alone is not enough. Sign in again, or send `Authorization: Bearer TOKEN`.")
-    elif request.path == "/" and "text/html" in request.headers.get("Accept", ""):
-        raise web.HTTPSeeOther("/sign-in")
+    elif (request.method == "GET" or request.path == "/sign-out") and "text/html" in request.headers.get("Accept", ""):
+        document = _DOCUMENT.match(request.path)
+        raise web.HTTPSeeOther(f"/sign-in#/p/{document[1]}" if document else "/sign-in")
     else:
         raise _unauthorized("This needs the header `Authorization: Bearer TOKEN`.")
 

@@ -99,6 +99,7 @@ def _error_codes(operation: Operation) -> list[str]:
         "project_active": operation.method == "DELETE",
         "key_reused": is_post,
         "unreadable": "project" in takes,
+        "github_unavailable": "bot" in takes and "project" not in takes,
         "too_large": "body" in takes,
         "storage": is_post or "project" in takes,
     }

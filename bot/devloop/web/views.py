@@ -27,6 +27,14 @@ class Requirement(Record):
     text: Words = Field(description="What to build")
     name: str = Field(default="", max_length=200, description="By default the first line of the text")
     require_approval: Maybe[bool] = Field(default=None, description="Wait for /approve once the plan is made")
+    repository: str = Field(
+        default="", max_length=400, description="As owner/name. The App opens an issue there, which the project is for"
+    )
+
+
+class Repository(Record):
+    name: str = Field(description="As owner/name")
+    private: bool
 
 
 class Comment(Record):
@@ -99,6 +107,11 @@ class ProjectDetail(ProjectSummary):
     l2_rounds: int
     tags: list[str] = Field(description="In the project's folder. For a change they only name its versions")
     waiting_feedback: int = Field(description="Comments that are not in the PRD yet")
+    withdrawable: list[str] = Field(description="The ids of those that /withdraw can take back")
+    withdrawn_feedback: list[str]
+    phase: str | None = Field(description="What it is doing, such as `build` or `integrate`")
+    head_commit: str | None = Field(description="Of the product, with all the units that have passed")
+    stale_units: list[str] = Field(description="Those that have passed, and are tested again as another has changed")
     unresolved_bugs: int
     entry: str | None = Field(description="The unit that ./run starts")
     issue_url: str | None = Field(description="The issue that it came from")
@@ -124,6 +137,11 @@ class IntegrationRun(IntegrationResult):
 
 class MessageView(Message):
     read: bool = Field(description="Whether the project has acted on it")
+    html: str | None = Field(description="Its Markdown, rendered. Null if it is too long")
+
+
+class NoticeView(Notice):
+    lines_html: list[str | None] = Field(description="Of a reply or a question: each line's Markdown, rendered")
 
 
 class Document(Record):

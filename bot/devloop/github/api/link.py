@@ -66,8 +66,11 @@ class Link(Record):
 
     @classmethod
     def to(cls, event: IssueEvent) -> Self:
-        issue = event.issue
-        return cls(**dict(Target.of(event)), issue_id=issue.id, issue_number=issue.number, slug=f"issue-{issue.number}")
+        return cls.at(Target.of(event), event.issue)
+
+    @classmethod
+    def at(cls, home: Target, issue: Issue) -> Self:
+        return cls(**dict(home), issue_id=issue.id, issue_number=issue.number, slug=f"issue-{issue.number}")
 
     @classmethod
     def begun_by(cls, event: IssueEvent) -> Self:

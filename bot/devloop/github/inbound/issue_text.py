@@ -191,6 +191,14 @@ def _bare(value: str) -> str:
     return re.sub(r"[`*<>\"'“”\u200b]", "", plain).strip().rstrip(".,。").strip()
 
 
+def repository_name(value: str, api_url: str) -> NamedRepo:
+    """Reads `owner/name`, or the address of a repository on the GitHub that has this API. Raises UsageError."""
+    found, host = _REPO.fullmatch(re.sub(" ?/ ?", "/", _bare(value))), urlsplit(api_url).hostname or ""
+    if found is None or (found["host"] or host).lower() not in (host, host.removeprefix("api.")):
+        raise UsageError(f'"{value}" is not a repository on this GitHub. Write it as owner/name.')
+    return NamedRepo(found["owner"], found["name"])
+
+
 def _named_repo(value: str, home: Repo) -> NamedRepo:
     found = _REPO.fullmatch(re.sub(" ?/ ?", "/", _bare(value)))
     if found is None:

@@ -117,9 +117,6 @@ class ProjectStarter:
 
     async def _create(self, event: IssueEvent, link: Link, config: RepoConfig, private: bool) -> str:
         text = await asyncio.to_thread(requirement, event.issue.title, event.issue.body)
-        api = RepoApi(self._client, link.target)
-        is_change = has_code(await api.top_names())
-        empty = not is_change and await api.is_empty()
         reader = ReferenceReader(self._client, event)
         await reader.read(text)
         earlier = await reader.earlier_comments(self._projects, link)
@@ -129,18 +126,30 @@ class ProjectStarter:
             references=reader.found,
             owner=event.sender.login,
             company_id=str(event.repository.owner.id),
-            mode="linked-new" if empty else "linked-existing",
             origin=link.origin(private=private),
-            repository=f"{self._client.api.base_url}/repositories/{link.target.repo_id}",
-            is_new=not is_change,
-            budgets=config.budgets,
-            require_approval=config.require_approval or self._limits.require_approval or None,
-            models=config.models,
         )
+        request = await in_repository(self._client, link.target, request, config, self._limits)
         return (await self._projects.create(request)).id
 
     def _api(self, event: IssueEvent) -> RepoApi:
         return RepoApi(self._client, Target.of(event))
+
+
+async def in_repository(
+    client: Client, target: Target, request: NewProject, config: RepoConfig, limits: Limits
+) -> NewProject:
+    """Completes a request by what its repository holds, and by that repository's settings."""
+    api = RepoApi(client, target)
+    is_change = has_code(await api.top_names())
+    empty = not is_change and await api.is_empty()
+    return request.but(
+        mode="linked-new" if empty else "linked-existing",
+        repository=f"{client.api.base_url}/repositories/{target.repo_id}",
+        is_new=not is_change,
+        budgets=config.budgets,
+        require_approval=request.require_approval or config.require_approval or limits.require_approval or None,
+        models=config.models,
+    )
 
 
 @contextmanager

@@ -21,7 +21,8 @@ def _address(path: Path) -> str:
 
 def _serving(path: Path) -> Handler:
     async def serve(_: web.Request) -> web.FileResponse:
-        headers = {"Content-Type": f"{_TYPES[path.suffix]}; charset=utf-8", "Cache-Control": "no-cache"}
+        caching = "no-store" if path.suffix == ".html" else "no-cache"  # so that Back asks who is signed in
+        headers = {"Content-Type": f"{_TYPES[path.suffix]}; charset=utf-8", "Cache-Control": caching}
         return web.FileResponse(path, headers=headers)
 
     return serve

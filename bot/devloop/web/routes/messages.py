@@ -5,18 +5,21 @@ import uuid
 
 from pydantic import Field
 
+from devloop.concurrency import uninterrupted
+from devloop.github.bot import GitHubBot
 from devloop.projects import Projects
 from devloop.records.base import Maybe, Record, digest
 from devloop.records.errors import UsageError
 from devloop.records.messages import Message, MessageKind, Seen, check_text
-from devloop.records.project import NewProject, Origin
+from devloop.records.project import NewProject, Origin, Project
 from devloop.records.snapshot import Snapshot
 from devloop.store.redaction import redact_text
 from devloop.web.errors import Refused, invalid
 from devloop.web.operations import API, PROJECT, Opened, Operations
-from devloop.web.paging import Paging, newest_first
+from devloop.web.paging import Paging, in_order, newest_first
+from devloop.web.rendering import as_html
 from devloop.web.routes.projects import detail_of
-from devloop.web.views import Comment, MessageView, Page, ProjectDetail, Requirement
+from devloop.web.views import Comment, MessageView, Page, ProjectDetail, Repository, Requirement
 
 operations = Operations()
 
@@ -39,7 +42,9 @@ class CommandCall(Record):
 
 
 @operations.post(f"{API}/requirement", status=201)
-async def create_project(projects: Projects, body: Requirement, headers: Repeatable) -> ProjectDetail:
+async def create_project(
+    projects: Projects, bot: GitHubBot | None, body: Requirement, headers: Repeatable
+) -> ProjectDetail:
     """Start a project.
 
     It is on disk when this answers, and the work has begun.
@@ -49,14 +54,23 @@ async def create_project(projects: Projects, body: Requirement, headers: Repeata
     request = NewProject(
         text=body.text, name=body.name.strip(), owner=_AUTHOR, origin=origin, require_approval=body.require_approval
     )
-    project = await projects.create(request)
+    project = await (
+        _in_repository(bot, body.repository, request) if body.repository.strip() else projects.create(request)
+    )
 
     def describe() -> ProjectDetail:
         folder = projects.folder(project.id)
         _refuse_another_text(folder.messages()[0], body.text)
-        return detail_of(projects.snapshot(project.id), folder)
+        return detail_of(projects.snapshot(project.id), folder, projects.phase(project.id))
 
     return await asyncio.to_thread(describe)
+
+
+@operations.get(f"{API}/repositories")
+async def list_repositories(bot: GitHubBot | None, query: Paging) -> Page[Repository]:
+    """List the repositories in which a project can be started, by name. With no GitHub App there are none."""
+    found = await bot.operator.repositories() if bot else []
+    return in_order(found, query, lambda repo: Repository(name=f"{repo.owner.login}/{repo.name}", private=repo.private))
 
 
 @operations.post(f"{PROJECT}/messages", status=202)
@@ -91,6 +105,15 @@ def list_messages(project: Opened, query: Paging) -> Page[MessageView]:
     return newest_first(range(len(messages)), query, lambda place: _view(messages[place], place, project.state))
 
 
+async def _in_repository(bot: GitHubBot | None, repository: str, request: NewProject) -> Project:
+    if bot is None:
+        raise invalid(("repository", "This DevLoop has no GitHub App. Leave it out, or set one up"))
+    try:
+        return await uninterrupted(bot.operator.start(repository, request))  # an issue must not be left without it
+    except UsageError as error:
+        raise invalid(("repository", str(error))) from None
+
+
 async def _deliver(
     projects: Projects, project: Opened, headers: Repeatable, kind: MessageKind, text: str, seen: Seen | None = None
 ) -> MessageView:
@@ -101,7 +124,7 @@ async def _deliver(
     for place, stored in enumerate(await asyncio.to_thread(project.folder.messages)):
         if stored.id == message_id:  # this one, or the first with its key, which may be what ended the project
             _refuse_another_text(stored, text)
-            return _view(stored, place, project.state)
+            return await asyncio.to_thread(_view, stored, place, project.state)
     status = project.state.project.status
     raise Refused("project_ended", f"{project.id} is {status}, so it takes no more messages. Start a new project.")
 
@@ -119,4 +142,4 @@ def _refuse_another_text(stored: Message, text: str) -> None:
 
 
 def _view(message: Message, place: int, state: Snapshot) -> MessageView:
-    return MessageView(**dict(message), read=place < state.progress.messages_read)
+    return MessageView(**dict(message), read=place < state.progress.messages_read, html=as_html(message.text))

@@ -55,10 +55,10 @@ async def list_projects(projects: Projects, query: Listing) -> ProjectPage:
 
 
 @operations.get(PROJECT)
-def get_project(project: Opened, bot: GitHubBot | None) -> ProjectDetail:
+def get_project(projects: Projects, project: Opened, bot: GitHubBot | None) -> ProjectDetail:
     """Get a project: its state, spend, units and agents."""
     issue = issue_url(project.state.project, bot.settings.api_url) if bot else None
-    return detail_of(project.state, project.folder, issue)
+    return detail_of(project.state, project.folder, projects.phase(project.id), issue)
 
 
 @operations.delete(PROJECT)
@@ -68,7 +68,8 @@ async def delete_project(project: Opened, projects: Projects) -> Deleted:
     return Deleted(id=project.id)
 
 
-def detail_of(state: Snapshot, folder: ProjectFolder, issue: str | None = None) -> ProjectDetail:
+def detail_of(state: Snapshot, folder: ProjectFolder, phase: str | None, issue: str | None = None) -> ProjectDetail:
+    progress, has_ended = state.progress, state.project.ended
     return ProjectDetail(
         **dict(ProjectSummary.of(state.project)),
         last_event_id=state.progress.last_event_id,
@@ -78,7 +79,12 @@ def detail_of(state: Snapshot, folder: ProjectFolder, issue: str | None = None) 
         sdd_rev=latest_rev(state, "sdd"),
         l2_rounds=state.units.l2_rounds,
         tags=state.progress.tags,
-        waiting_feedback=len(state.progress.feedback) + len(state.progress.questioned),
+        waiting_feedback=0 if has_ended else len(progress.feedback) + len(progress.questioned),
+        withdrawable=[] if has_ended else [each.id for each in progress.withdrawable],
+        withdrawn_feedback=progress.withdrawn,
+        phase=phase,
+        head_commit=state.change.head,
+        stale_units=[unit_id for unit_id, built in state.change.built.items() if built.is_stale],
         unresolved_bugs=sum(bug.unresolved for bug in state.bugs.values()),
         entry=state.sdd.design.entry if state.sdd else None,
         issue_url=issue,

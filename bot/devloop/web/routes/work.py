@@ -19,7 +19,8 @@ from devloop.store.folder import ProjectFolder
 from devloop.web.errors import not_found
 from devloop.web.operations import PROJECT, Opened, Operations
 from devloop.web.paging import Paging, as_it_is, from_the_end, in_order, newest_first
-from devloop.web.views import IntegrationRun, Page, UnitRun, UnitView
+from devloop.web.rendering import as_html
+from devloop.web.views import IntegrationRun, NoticeView, Page, UnitRun, UnitView
 
 RunT = TypeVar("RunT", UnitRun, IntegrationRun)
 
@@ -85,9 +86,15 @@ def list_changelog(project: Opened, query: Paging) -> Page[ChangelogEntry]:
 
 
 @operations.get(f"{PROJECT}/notices")
-def list_notices(project: Opened, query: Paging) -> Page[Notice]:
+def list_notices(project: Opened, query: Paging) -> Page[NoticeView]:
     """List what the project has told people, newest first."""
-    return from_the_end(project.folder, layout.NOTICES, Notice, query, total=project.state.progress.last_notice_id)
+    page = from_the_end(project.folder, layout.NOTICES, Notice, query, total=project.state.progress.last_notice_id)
+    return Page(items=list(map(_notice, page.items)), total=page.total, next_cursor=page.next_cursor)
+
+
+def _notice(notice: Notice) -> NoticeView:
+    is_prose = notice.kind in ("reply", "info") or notice.topic == "question"  # others list tests and paths
+    return NoticeView(**dict(notice), lines_html=list(map(as_html, notice.lines)) if is_prose else [])
 
 
 def _unit(project: Opened, unit: Unit) -> UnitView:

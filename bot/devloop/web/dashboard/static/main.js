@@ -26,13 +26,36 @@ function watch(id) {
   return watched.subject;
 }
 
+let drawnAt;
+
 function draw() {
-  const [, section, id, ...place] = location.hash.split("/");
+  const focused = location.hash === drawnAt ? ancestry(document.activeElement) : [];
+  drawnAt = location.hash;
+  const [, section, id, ...place] = location.hash.split("/").map(decoded);
   const subject = watch(section === "p" ? id : undefined);
   const view = subject instanceof Project ? projectPage : section === "new" ? newProjectPage : projectsPage;
   const { title, content } = view(subject, place);
   document.title = `${title} · DevLoop`;
   patch(document.getElementById("app"), frame(subject.stream, content));
+  if (focused.length && !focused[0].isConnected && document.activeElement === document.body) refocus(focused);
+}
+
+function decoded(part) {
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    return part;
+  }
+}
+
+const ancestry = (node) => (node ? [node, ...ancestry(node.parentElement)] : []);
+
+/** Moves the focus on from an element that has gone: never to a button, which a second press would set off. */
+function refocus(ancestors) {
+  const wasInHeading = ancestors.some((node) => node.matches(".heading"));
+  const nearest = (wasInHeading && document.querySelector(".decision")) || ancestors.find((node) => node.isConnected);
+  if (!nearest.hasAttribute("tabindex")) nearest.tabIndex = -1;
+  nearest.focus({ preventScroll: true });
 }
 
 addEventListener("hashchange", () => {
@@ -44,6 +67,7 @@ addEventListener("hashchange", () => {
   arrival.focus({ preventScroll: true });
   if (arrival.getBoundingClientRect().top > 0.7 * innerHeight) arrival.scrollIntoView();
 });
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload()); // they may have signed out since
 addEventListener("resize", redraw);
 setInterval(() => document.hidden || redraw(), 1000); // for the clocks
 if (takePageKey()) drawWith(draw);

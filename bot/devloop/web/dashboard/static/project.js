@@ -1,6 +1,6 @@
 // Keeps one project current. Its state is always the server's: an event only says which part to fetch again.
 
-import { get, post, postOnce } from "./lib/api.js";
+import { get, getList, post, postOnce, request } from "./lib/api.js";
 import { Draft } from "./lib/draft.js";
 import { List, Resource } from "./lib/resource.js";
 import { announce, redraw } from "./lib/screen.js";
@@ -20,6 +20,8 @@ const LISTS = {
   timeline: [/^(?!agent\.stream|project\.usage)/, 100],
   changelog: [/^(prd|sdd)\./, Infinity],
   documents: [/^(prd|sdd)\./, Infinity],
+  versions: [/^(project\.shipped|git\.tagged)/, Infinity],
+  calls: [/^agent\.(done|error|paused)|^project\.usage/, 30],
   notices: [/^notice/, 30],
   messages: [/^message\./, 30],
 };
@@ -44,9 +46,11 @@ export class Project {
   confirming;
   /** The command whose text is being written, as `{name, arguments, title}`. */
   writing;
+  /** Requests of a transcript that are shown with the parts that were sent before. */
+  wholeRequests = new Set();
   #notes = new Map();
   #lists = new Map();
-  #diffs = new Map();
+  #resources = new Map();
   #heard = 0;
   #path;
   #lookAgain;
@@ -67,6 +71,7 @@ export class Project {
         this.stream.follow(Math.max(0, detail.last_event_id - EVENTS_KEPT));
       }
       clearTimeout(this.#lookAgain);
+      if (detail.change?.branch !== this.detail.last?.change?.branch) this.#lists.get("versions")?.expire();
       if (awaitsRepository(detail)) this.#lookAgain = setTimeout(() => this.detail.expire(), LOOK_AGAIN_MS);
       return detail;
     });
@@ -82,10 +87,55 @@ export class Project {
     return this.#lists.get(path);
   }
 
-  diff(kind, base, rev) {
-    const key = [kind, base, rev].join();
-    if (!this.#diffs.has(key)) this.#diffs.set(key, new Resource(() => get(`${this.#path}/diff`, { kind, base, rev })));
-    return this.#diffs.get(key);
+  /** Gives something that never changes, such as a file of a version. */
+  fixed(place, query) {
+    return this.#once([place, query], () => get(this.#address(place), query));
+  }
+
+  /** Gives the files that a version changed. It also holds the reader's `filter`, and the files that are `opened`. */
+  changes(tag, since) {
+    const address = this.#address(["versions", tag, "changes"]);
+    const files = this.#once([tag, since], async () => (await getList(address, Infinity, undefined, { since })).items);
+    files.filter ??= "";
+    return files;
+  }
+
+  transcript(id) {
+    const transcript = this.#once(id, async () => {
+      const call = await get(this.#address(["calls", id, "transcript"]));
+      if (call.status === "unfinished") setTimeout(() => transcript.expire(), LOOK_AGAIN_MS);
+      return call;
+    });
+    return transcript;
+  }
+
+  picture(...place) {
+    return this.#once(place, () => this.blob(...place));
+  }
+
+  /** Fetches a file, and gives an address for it. A plain link would not send the page key. */
+  async blob(...place) {
+    return URL.createObjectURL(await (await request(this.#address(place), {}, { signal: null })).blob());
+  }
+
+  async delete() {
+    if (await this.doing(() => request(this.#path, {}, { method: "DELETE" }))) location.hash = "#/";
+  }
+
+  /** Does what a button asks for, and shows how it went. Gives the work's result, or nothing if it failed. */
+  async doing(work) {
+    if (this.command.isSending) return;
+    this.command = { isSending: true };
+    redraw();
+    try {
+      const result = await work();
+      this.command = {};
+      return result;
+    } catch (error) {
+      this.command = { error: error.message + (error.mayPass ? " Try again." : ""), status: error.status };
+    } finally {
+      redraw();
+    }
   }
 
   async say(text) {
@@ -95,16 +145,12 @@ export class Project {
 
   /** Sends commands, each `{name, arguments, seen}`, in order. Every press of a button counts. */
   async run(...commands) {
-    if (this.command.isSending) return;
-    this.command = { isSending: true };
-    redraw();
-    try {
-      const ids = [];
-      for (const command of commands) ids.push((await post(`${this.#path}/commands`, command)).id);
-      this.command = { ids };
-    } catch (error) {
-      this.command = { error: `${error.message} Try again.` };
-    }
+    const ids = await this.doing(async () => {
+      const sent = [];
+      for (const command of commands) sent.push((await post(`${this.#path}/commands`, command)).id);
+      return sent;
+    });
+    if (ids) this.command = { ids };
     this.list("messages").expire();
   }
 
@@ -122,6 +168,8 @@ export class Project {
   }
 
   connected() {
+    if (this.command.status === 0) this.command = {};
+    for (const draft of [this.draft, ...this.#notes.values()]) draft.reconnected();
     for (const resource of [this.detail, ...this.#lists.values()]) resource.expire();
   }
 
@@ -138,6 +186,16 @@ export class Project {
     if (name !== "agent.stream") this.detail.expire();
     for (const [path, list] of this.#lists) if (LISTS[path.split("/").at(-1)][0].test(name)) list.expire();
     if (name === "notice") announce(data.headline);
+  }
+
+  #address(place) {
+    return [this.#path, ...place.map(encodeURIComponent)].join("/");
+  }
+
+  #once(name, load) {
+    const key = JSON.stringify(name);
+    if (!this.#resources.has(key)) this.#resources.set(key, new Resource(load));
+    return this.#resources.get(key);
   }
 
   #addOutput(key, chunk) {

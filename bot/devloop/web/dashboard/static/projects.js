@@ -9,6 +9,7 @@ export class Projects {
   /** Newest first. */
   list = new Resource((last) => this.#load(last));
   draft = new Draft("requirement");
+  repositories = new Resource(async () => (await getList("repositories", Infinity)).items);
   filter = "";
   /** The ids of those to fetch again. Undefined if that is not known. */
   #changed;
@@ -20,6 +21,7 @@ export class Projects {
 
   connected() {
     this.#changed = undefined;
+    this.draft.reconnected();
     this.list.expire();
   }
 

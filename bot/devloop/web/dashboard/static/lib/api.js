@@ -41,6 +41,7 @@ export async function request(path, query = {}, options = {}) {
     headers: { ...options.headers, "X-DevLoop-Page-Key": localStorage.getItem(PAGE_KEY) },
   }).catch(unreachable);
   if (response.ok) return response;
+  if (response.status === 401) throw new Refusal("You are signed out.", 401);
   const failure = await response.json().catch(() => ({})); // a proxy's errors are not ours
   throw new Refusal(failure.error ?? `DevLoop answered with status ${response.status}.`, response.status);
 }
@@ -68,10 +69,11 @@ export async function postOnce(path, values) {
 }
 
 /** Fetches `count` items of a list, however many pages they take. */
-export async function getList(path, count, cursor) {
+export async function getList(path, count, cursor, query = {}) {
   const items = [];
   do {
-    const page = await get(path, { limit: Math.min(PAGE_SIZE, count - items.length), ...(cursor && { cursor }) });
+    const limit = Math.min(PAGE_SIZE, count - items.length);
+    const page = await get(path, { ...query, limit, ...(cursor && { cursor }) });
     items.push(...page.items);
     cursor = page.next_cursor;
   } while (cursor && items.length < count);

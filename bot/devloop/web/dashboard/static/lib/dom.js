@@ -1,13 +1,18 @@
 // Views describe a page with `h`, and `patch` makes the document match. An element that is still wanted is kept, and
-// with it whatever a person did there: focus, typing, selection, scrolling, opening. Strings only ever become text.
+// with it whatever a person did there: focus, typing, selection, scrolling, opening. Strings only ever become text,
+// but for the prop `html`.
 
 const SVG = "http://www.w3.org/2000/svg";
+const TERMINAL_CODE = /\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|\(B)/g;
+const OWN_PROPS = ["key", "drawn", "follow", "still"];
 const described = new WeakMap();
 
 /**
  * Describes an element, as in `h("a.big", {href}, "text")`.
  * A `key` names an item of a list; `on…` listens; `drawn` is told of each patch;
  * `follow` keeps the end in view, unless the reader has scrolled away from it.
+ * While `still` stays the same, the children are left as they are; as a function they are not even described.
+ * `html` stands in for children, and is only for Markdown that the server has rendered and cleaned.
  */
 export function h(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
@@ -44,8 +49,9 @@ export function patch(parent, children) {
 // A child with no key is known by its place, which a neighbour that comes or goes doesn't change.
 function* keyed(child, place = "") {
   if (Array.isArray(child)) for (const [index, each] of child.entries()) yield* keyed(each, `${place}/${index}`);
+  else if (typeof child === "function") yield* keyed(child(), place);
   else if (child instanceof Described) yield [`${child.tag} ${child.props.key ?? place}`, child];
-  else if (child || child === 0) yield [place, String(child)];
+  else if (child || child === 0) yield [place, String(child).replace(TERMINAL_CODE, "")];
 }
 
 function create(child, parent) {
@@ -62,7 +68,8 @@ function update(node, key, child) {
     if (child.props[name] !== before?.[name]) setProp(node, name, child.props[name], !before);
   }
   if (child.props.follow) followEnd(node);
-  patch(node, child.children);
+  const { still, html } = child.props;
+  if (!html && (still === undefined || still !== before?.still)) patch(node, child.children);
   child.props.drawn?.(node, !before);
 }
 
@@ -78,9 +85,10 @@ function setText(node, text) {
 }
 
 function setProp(node, name, value, isNew) {
-  if (name === "key" || name === "drawn" || name === "follow") return;
+  if (OWN_PROPS.includes(name)) return;
   if (name === "open" && !isNew) return; // from then on, that is the reader's to say
-  if (name.startsWith("on")) node[name] = value;
+  if (name === "html") node.innerHTML = value;
+  else if (name.startsWith("on")) node[name] = value;
   else if (name === "style") for (const pair of Object.entries(value ?? {})) node.style.setProperty(...pair);
   else if (name.startsWith("aria-") && value != null) node.setAttribute(name, value);
   else if (value == null || value === false) node.removeAttribute(name);

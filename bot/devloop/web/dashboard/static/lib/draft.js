@@ -7,6 +7,7 @@ export class Draft {
   isSending = false;
   #key;
   #field;
+  #wasUnreachable = false;
 
   constructor(name) {
     this.#key = `devloop-draft-${name}`;
@@ -35,10 +36,18 @@ export class Draft {
     this.#field.focus();
   }
 
+  reconnected() {
+    if (this.#wasUnreachable && this.error) this.error = "DevLoop is back. Send it again.";
+  }
+
   async submit(send) {
     const text = this.#field.value;
     if (this.isSending) return;
-    if (!text.trim()) return this.#field.focus();
+    if (!text.trim()) {
+      [this.error, this.#wasUnreachable] = ["Write something first.", false];
+      this.#field.focus();
+      return redraw();
+    }
     [this.isSending, this.error] = [true, ""];
     redraw();
     try {
@@ -46,7 +55,7 @@ export class Draft {
       const now = this.#field.value; // they may have gone on typing
       this.#set(now.startsWith(text) ? now.slice(text.length) : now);
     } catch (error) {
-      this.error = `${error.message} Your text is kept.`;
+      [this.error, this.#wasUnreachable] = [`${error.message} Your text is kept.`, error.status === 0];
     }
     this.isSending = false;
     redraw();

@@ -1,10 +1,12 @@
 // Fetches something from the server when a view reads it, and again once an event has outdated it.
 
-import { getList } from "./api.js";
+import { getList, signIn } from "./api.js";
 import { redraw } from "./screen.js";
 
 const LEAST_REST_MS = 250;
 const RETRY_MS = 3000;
+
+let hasLoadedAny = false; // until then, the page has nothing that going to the sign-in form would take away
 
 export class Resource {
   /** The last value that arrived. Reading it fetches nothing. */
@@ -35,8 +37,10 @@ export class Resource {
     return (this.#turn = this.#turn.then(async () => {
       try {
         [this.last, this.error] = [await load(this.last), undefined];
+        hasLoadedAny = true;
       } catch (error) {
         this.error = error;
+        if (error.status === 401 && !hasLoadedAny) signIn();
         this.#isStale ||= error.mayPass;
       }
       redraw();

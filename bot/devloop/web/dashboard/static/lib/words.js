@@ -1,13 +1,6 @@
 // Says what each state is called, and its tone: "idle", "busy", "check", "ask", "good" or "bad".
 
-export const ROLES = {
-  pm: "PM",
-  architect: "Architect",
-  coder: "Coder",
-  tester: "Tester",
-  integrator: "Integrator",
-  "bug-triager": "Bug-triager",
-};
+import { sentence } from "./format.js";
 
 const PROJECT = {
   prd_drafting: ["Writing the PRD", "busy"],
@@ -67,6 +60,13 @@ export const CALL = {
   error: ["Failed", "bad"],
 };
 
+export const CRITERION = {
+  proven: ["Proven", "good"],
+  preserved: ["Still holds", "good"],
+  unproven: ["Not proven", "ask"],
+  untestable: ["No test can show it", "idle"],
+};
+
 export const TODO = {
   todo: ["To do", "idle"],
   doing: ["Doing", "busy"],
@@ -88,6 +88,7 @@ export const isPreparing = (project) => isAtWork(project) && project.change?.bas
 export const hasEnded = ({ status }) => status === "shipped-final" || status === "abandoned";
 export const isWithdrawn = ({ status }) => status === "answered" || status === "declined";
 export const needsPerson = (project) => ["ask", "bad"].includes(standing(project)[1]);
+export const isRetested = (unit, project) => unit.status === "passed" && project.stale_units.includes(unit.id);
 export const agentKey = ({ agent, unit_id }) => (unit_id ? `${agent}@${unit_id}` : agent);
 
 export function standing(project) {
@@ -97,12 +98,20 @@ export function standing(project) {
   return BLOCKED[project.blocked_reason] ?? PROJECT[project.status];
 }
 
+/** Gives the tag of the latest version, which a sign-off renames. */
+export function latestTag({ status, shipped_tag }) {
+  return status === "shipped-final" ? shipped_tag.replace(/^shipped-(v\d+).*/, "final-$1") : shipped_tag;
+}
+
+export const roleName = (role) => (role === "pm" ? "PM" : sentence(role));
+
 export function agentName({ agent, unit_id }) {
-  return (ROLES[agent] ?? agent) + (unit_id ? ` of ${unit_id}` : "");
+  return roleName(agent) + (unit_id ? ` of ${unit_id}` : "");
 }
 
 /** Words a unit's state. It keeps that while the project is stopped, but nobody is working on it. */
 export function unitStanding(unit, project) {
+  if (isRetested(unit, project)) return isAtWork(project) ? ["Testing again", "check"] : ["To test again", "idle"];
   const isHalted = !isAtWork(project) && (unit.status === "coding" || unit.status === "testing");
   return isHalted ? ["Stopped", "idle"] : UNIT[unit.status];
 }

@@ -2,21 +2,31 @@
 
 import { h } from "../lib/dom.js";
 import { duration } from "../lib/format.js";
-import { CALL, TODO, agentKey, agentName, isAtWork, isPreparing } from "../lib/words.js";
+import { CALL, TODO, agentKey, agentName, isAtWork, isPreparing, isRetested } from "../lib/words.js";
 import { card, empty, log, mark } from "./parts.js";
 
 const MOST_OPEN = 2;
+// By phase.
+const WITHOUT_AN_AGENT = {
+  prepare: "DevLoop is taking in the repository's commits.",
+  scaffold: "DevLoop is laying out the project, and installing it.",
+  build: "DevLoop is preparing the units' work.",
+  integrate: "DevLoop is testing the whole.",
+  ship: "DevLoop is tagging the version.",
+};
 
 export function agentsAtWork(project, detail) {
   const isShown = (agent) => agent.status === "running" || project.held.has(agentKey(agent));
   const shown = detail.agents.filter(isShown).toSorted((a, b) => agentKey(a).localeCompare(agentKey(b)));
   if (!shown.length && !isAtWork(detail)) return null;
-  const testing = detail.units.filter((unit) => unit.status === "testing").map((unit) => unit.id);
+  const testing = detail.units
+    .filter((unit) => unit.status === "testing" || isRetested(unit, detail))
+    .map((unit) => unit.id);
   const meanwhile = isPreparing(detail)
     ? "DevLoop is fetching the repository, installing it and running its tests as they are."
     : testing.length
       ? `DevLoop is running the tests of ${testing.join(", ")}.`
-      : "No agent is running just now.";
+      : (WITHOUT_AN_AGENT[detail.phase] ?? "DevLoop is between two steps.");
   const panels = shown.map((agent, index) => agentCall(project, agent, index < MOST_OPEN));
   return card(
     "At work",
@@ -51,11 +61,7 @@ export function agentCall(project, agent, open) {
     h(
       "summary",
       mark(CALL[status]),
-      h(
-        "span.what",
-        h("strong", agentName(agent), step),
-        h("span.faint", { dir: "auto" }, doing),
-      ),
+      h("span.what", h("strong", agentName(agent), step), h("span.faint", { dir: "auto" }, doing)),
       h("span.faint.aside", duration(isRunning ? Math.max(1000, elapsed) : elapsed)),
     ),
     h(
@@ -71,6 +77,9 @@ export function agentCall(project, agent, open) {
         onwheel: hold,
       }),
     ),
+    agent.call_id &&
+      agent.agent !== "integrator" &&
+      h("p", h("a", { href: project.href("calls", agent.call_id) }, "Transcript")),
     error && h("p.problem.typed", error.message),
   );
 }

@@ -12,13 +12,18 @@ const FINAL = {
   ],
   "sign-off": ["Sign off this version?", "It is tagged as final, and the project takes no more changes.", "Sign off"],
 };
+const DELETION = [
+  "Delete this project?",
+  "Its documents, logs and transcripts are removed, and any code that is only here. What was pushed or posted stays.",
+  "Delete",
+];
 const EFFECTS_ON_A_CHANGE = {
   abandon: "All work stops for good. What has reached the repository stays there.",
   "sign-off": "The project takes no more changes. DevLoop merges nothing.",
 };
 const PLACEHOLDER = / (TEXT|NOTE)$/;
 // These mean the same whatever has happened since the page was drawn.
-const UNCONDITIONAL = ["pause", "abandon"];
+const UNCONDITIONAL = ["pause", "abandon", "withdraw"];
 
 /** Draws a button keyed by its command, so that a button under the focus never turns into another. */
 export function commandButton(project, line, label, style) {
@@ -36,6 +41,14 @@ export function commandButton(project, line, label, style) {
   };
   const props = { key: line || "comment", class: style, type: "button", title: line || null, onclick };
   return h("button", { ...props, "aria-disabled": Boolean(project.command.isSending) }, label);
+}
+
+export function deleteButton(project) {
+  const onclick = () => {
+    project.confirming = DELETION;
+    drawNow();
+  };
+  return h("button.quiet", { key: "delete", onclick }, "Delete…");
 }
 
 export function suggestionButtons(project, suggestions) {
@@ -88,10 +101,10 @@ export function noteDialog(project) {
 export function confirmation(project) {
   const command = project.confirming;
   if (!command) return null;
-  const [question, effect, verb] = FINAL[command.name];
+  const [question, effect, verb] = FINAL[command.name] ?? DELETION;
   const onclose = (event) => {
     project.confirming = undefined;
-    if (event.target.returnValue === "yes") project.run(command);
+    if (event.target.returnValue === "yes") command === DELETION ? project.delete() : project.run(command);
     redraw();
   };
   return h(
@@ -101,7 +114,7 @@ export function confirmation(project) {
       "form.stack",
       { method: "dialog" },
       h("h2", { id: "question" }, question),
-      h("p", project.detail.last.change ? EFFECTS_ON_A_CHANGE[command.name] : effect, " This can't be undone."),
+      h("p", (project.detail.last.change && EFFECTS_ON_A_CHANGE[command.name]) || effect, " This can't be undone."),
       h("div.actions", h("button", "Cancel"), h("button.primary", { value: "yes" }, verb)),
     ),
   );

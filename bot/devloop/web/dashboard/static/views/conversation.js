@@ -3,7 +3,9 @@
 import { h } from "../lib/dom.js";
 import { counted, shortened } from "../lib/format.js";
 import { hasEnded } from "../lib/words.js";
+import { commandButton } from "./commands.js";
 import { folded, loaded, log, typed, when } from "./parts.js";
+import { markdown } from "./source.js";
 
 const LONG = 700;
 const DEEDS = {
@@ -24,13 +26,13 @@ export function conversation(project, detail) {
     h(
       "div.thread",
       { follow: true, tabindex: 0, role: "group", "aria-label": "Messages" },
-      lacking.length ? loaded(lacking[0]) : thread(lists),
+      lacking.length ? loaded(lacking[0]) : thread(project, detail, lists),
     ),
     composer(project, detail),
   );
 }
 
-function thread(lists) {
+function thread(project, detail, lists) {
   const time = (post) => Date.parse(post.at);
   const partial = lists.filter(({ value }) => value.cursor);
   // Before this, one of the two sides would be missing.
@@ -38,11 +40,13 @@ function thread(lists) {
   const posts = lists.flatMap(({ value }) => value.items.toReversed()).filter((post) => time(post) >= since);
   return [
     partial.length > 0 && h("button.more", { onclick: () => partial.forEach((list) => list.extend()) }, "Show earlier"),
-    posts.sort((a, b) => time(a) - time(b)).map((post) => ("author" in post ? message(post) : notice(post))),
+    posts
+      .sort((a, b) => time(a) - time(b))
+      .map((post) => ("author" in post ? message(project, detail, post) : notice(post))),
   ];
 }
 
-function message({ id, kind, author, text, at, read }) {
+function message(project, detail, { id, kind, author, text, html, at, read }) {
   const isLong = text.length > LONG;
   return h(
     "article.post.said",
@@ -53,14 +57,16 @@ function message({ id, kind, author, text, at, read }) {
       DEEDS[kind] && h("span", DEEDS[kind]),
       when(at),
       !read && h("span", "not read yet"),
+      detail.withdrawn_feedback.includes(id) && h("span", "withdrawn"),
     ),
-    typed(isLong ? shortened(text, LONG / 2) : text),
-    isLong && folded("All of it", typed(text)),
+    isLong ? h("div.clipped", markdown(html, shortened(text, LONG))) : markdown(html, text),
+    isLong && folded("All of it", markdown(html, text)),
+    detail.withdrawable.includes(id) && commandButton(project, `/withdraw ${id}`, "Withdraw", "small start"),
   );
 }
 
-function notice({ id, kind, at, headline, lines, log: text, suggestions }) {
-  const details = [lines.map(typed), text && log(text)];
+function notice({ id, kind, at, headline, lines, lines_html, log: text, suggestions }) {
+  const details = [lines.map((line, index) => markdown(lines_html[index], line)), text && log(text)];
   const isReply = kind === "reply" || kind === "info"; // any other had the top of the page when it was news
   return h(
     "article.post",

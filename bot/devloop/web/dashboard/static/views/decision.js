@@ -5,12 +5,15 @@ import { hasEnded, standing } from "../lib/words.js";
 import { delivery } from "./change.js";
 import { suggestionButtons } from "./commands.js";
 import { facts, folded, icon, log } from "./parts.js";
+import { markdown } from "./source.js";
+import { versionLinks } from "./versions.js";
 
 export function decision(project, detail) {
   const notice = detail.stop ?? outcome(project, detail);
   if (!notice) return null;
   const tone = standing(detail)[1];
   const suggestions = detail.status === "shipped" || detail.stop ? notice.suggestions : [];
+  const html = project.list("notices").value?.items.find(({ id }) => id === notice.id)?.lines_html;
   return h(
     "section.card.decision",
     { key: `notice ${notice.id}`, class: tone, "aria-label": "Next step" },
@@ -19,10 +22,11 @@ export function decision(project, detail) {
       h(
         "ul.lines",
         { tabindex: 0 },
-        notice.lines.map((line) => h("li", { dir: "auto" }, line)),
+        notice.lines.map((line, index) => h("li", { dir: "auto" }, html?.[index] ? markdown(html[index]) : line)),
       ),
     detail.blocked_reason === "approval" && plan(project, detail),
     !detail.stop && notice.tag && facts(whereItIs(detail, notice.tag)),
+    !detail.stop && detail.shipped_tag && versionLinks(project, detail.shipped_tag),
     // The log of this stop is what has to be put right, and how.
     notice.log && (detail.blocked_reason === "repository" ? log(notice.log) : folded("Details", log(notice.log))),
     suggestions.length > 0 && suggestionButtons(project, suggestions),
@@ -36,12 +40,8 @@ function outcome(project, detail) {
   return project.list("notices").value?.items.find(isCurrent);
 }
 
-function whereItIs({ change, root_path }, tag) {
-  if (change) return delivery(change);
-  return [
-    ["Tag", h("code", tag)],
-    ["Folder", h("code", root_path)],
-  ];
+function whereItIs({ change }, tag) {
+  return change ? delivery(change) : [["Tag", h("code", tag)]];
 }
 
 function plan(project, { prd_rev, sdd_rev }) {

@@ -65,7 +65,13 @@ function reader(project, document) {
     rev > 1 && h("a", { href: project.href("documents", kind, rev, "since", rev - 1) }, "Changes"),
     h("span", outward(url, "Open in a tab")),
   );
-  return card(title(document), links, h("iframe", { src: url, title: title(document) }));
+  const onload = ({ target }) => passOnTheme(target);
+  return card(title(document), links, h("iframe", { src: url, title: title(document), onload, drawn: passOnTheme }));
+}
+
+function passOnTheme(frame) {
+  const root = frame.contentDocument?.documentElement;
+  if (root) root.style.colorScheme = getComputedStyle(frame).colorScheme;
 }
 
 function changes(project, document, base, all) {
@@ -86,7 +92,7 @@ function changes(project, document, base, all) {
       h("label.choice", "Changes since", h("select", { onchange }, options)),
       h("a.button.small", { href: project.href("documents", kind, rev) }, "Read"),
     ),
-    loaded(project.diff(kind, base, rev), ({ hunks }) =>
+    loaded(project.fixed(["diff"], { kind, base, rev }), ({ hunks }) =>
       hunks.length ? hunks.map(hunk) : empty("The text is the same."),
     ),
   );

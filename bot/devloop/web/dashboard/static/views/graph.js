@@ -64,7 +64,8 @@ export function tally(detail) {
     const count = labels.filter(([each]) => each === label).length;
     return count > 0 && h("span", { key: label, class: tone }, `${count} ${label.toLowerCase()}`);
   };
-  return h("p.tally", [...Object.values(UNIT).toReversed(), ["Stopped", "idle"]].map(part));
+  const all = new Map([...Object.values(UNIT).toReversed(), ...labels]);
+  return h("p.tally", [...all].map(part));
 }
 
 function pointAt(id) {

@@ -32,18 +32,19 @@ export function newProjectPage(projects) {
   };
 }
 
-function form({ draft }) {
+function form({ draft, repositories }) {
   // Or the list would take the form's place as soon as it had a project.
   const oninput = () => location.hash === "#/new" || history.replaceState(null, "", "#/new");
   const onsubmit = (event) => {
     event.preventDefault();
     const fields = event.target;
-    const { title, approval } = fields.elements;
+    const { title, approval, repository } = fields.elements;
     draft.submit(async (text) => {
       // Left unticked, the operator's setting decides.
       const project = await postOnce("requirement", {
         text,
         name: title.value.trim(),
+        repository: repository?.value ?? "",
         require_approval: approval.checked || undefined,
       });
       const written = fields.elements.requirement.value; // they may have gone on typing
@@ -61,12 +62,13 @@ function form({ draft }) {
       rows: 9,
       dir: "auto",
       placeholder: EXAMPLE,
-      required: true,
+      "aria-required": true,
       "data-arrival": true,
       ...draft.props,
     }),
     h("label", { for: "title" }, "Name ", h("span.faint", "(by default the first line)")),
     h("input", { id: "title", maxlength: 80, autocomplete: "off", dir: "auto", ...keptField("name") }),
+    repositoryField(repositories),
     draft.error && h("p.problem", { role: "alert" }, draft.error),
     h(
       "div.ends",
@@ -78,4 +80,24 @@ function form({ draft }) {
       h("button.primary", { "aria-disabled": draft.isSending }, "Start building"),
     ),
   );
+}
+
+/** Offers the App's repositories. If GitHub can't list them, one can still be typed. */
+function repositoryField({ value: known, error }) {
+  if (!known?.length && !(error?.status === 503)) return null;
+  const field = { id: "repository", list: "repositories", placeholder: "owner/name", "aria-describedby": "about-it" };
+  return [
+    h("label", { for: "repository" }, "Repository ", h("span.faint", "(optional)")),
+    h("input", { ...field, autocomplete: "off", spellcheck: "false", ...keptField("repository") }),
+    h(
+      "datalist",
+      { id: "repositories" },
+      known?.map((each) => h("option", { key: each.name, value: each.name }, each.private ? "private" : "public")),
+    ),
+    h(
+      "p.faint",
+      { id: "about-it" },
+      "DevLoop opens an issue there with this text, which all who can see the repository can read. A change to its code comes as a pull request.",
+    ),
+  ];
 }

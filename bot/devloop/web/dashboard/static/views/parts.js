@@ -12,6 +12,9 @@ const ICONS = {
   ask: `${CIRCLE}M8 4.75v3.75M8 11.2v.05`,
   good: `${CIRCLE}M5.3 8.2l1.9 1.9l3.5-4`,
   bad: `${CIRCLE}M5.9 5.9l4.2 4.2M10.1 5.9l-4.2 4.2`,
+  down: "M8 2.5v8M4.5 7.5l3.5 3.5l3.5-3.5M3 13.5h10",
+  file: "M3.5 1.75h6l3 3v9.5h-9zM9.5 1.75v3h3",
+  folder: "M1.75 3h4.5l1.5 1.75h6.5v8.25h-12.5z",
   plus: "M8 3v10M3 8h10",
   theme: `${CIRCLE}M8 1.75v12.5M8 5l3-2.4M8 8.5l5.2-4M8 12l6.2-4.7`,
   out: "M6.5 3.5h-3v9h9v-3M9.5 2.5h4v4M13.5 2.5l-6 6",
@@ -65,9 +68,12 @@ export function typed(text) {
   return h("p.typed", { dir: "auto" }, pieces);
 }
 
+/** Drops colour codes as pytest writes them in a report. Real ones are dropped from all text. */
+export const uncoloured = (text) => text.replace(/#x1B\[[0-9;]*m/g, "");
+
 /** Shows text in fixed width. It may scroll, so the keyboard must be able to reach it. */
 export function log(text, props = {}) {
-  return h("pre.log", { tabindex: 0, ...props }, text);
+  return h("pre.log", { tabindex: 0, ...props }, uncoloured(text));
 }
 
 export function folded(title, ...content) {

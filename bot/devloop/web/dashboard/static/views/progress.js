@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { compact, cost, counted, isPriced } from "../lib/format.js";
-import { isAtWork, standing } from "../lib/words.js";
+import { isAtWork, isRetested, latestTag, standing } from "../lib/words.js";
 import { budgetMeter, card, mark } from "./parts.js";
 
 export function progress(project, detail) {
@@ -26,11 +26,16 @@ export function progress(project, detail) {
 }
 
 /** Lists the stages in order. The project is at the first that is due. */
-function stagesOf({ status, blocked_reason, prd_rev, sdd_rev, shipped_tag, change, units, agents }, run) {
-  const isUnfinished = (role) => agents.some((each) => each.agent === role && each.status !== "done");
-  const passed = units.filter((unit) => unit.status === "passed").length;
+function stagesOf(detail, lastRun) {
+  const { status, blocked_reason, prd_rev, sdd_rev, change, units, agents, phase, head_commit } = detail;
+  // A run says nothing of another commit, or of the one that is being played now.
+  const run = lastRun?.commit === head_commit && phase !== "integrate" && lastRun;
+  const isUnfinished = (role) =>
+    !isAtWork(detail) && agents.some((each) => each.agent === role && each.status !== "done");
+  const passed = units.filter((unit) => unit.status === "passed" && !isRetested(unit, detail)).length;
   const needsPm = status === "prd_drafting" || blocked_reason === "question" || !prd_rev || isUnfinished("pm");
-  const needsUnits = blocked_reason === "approval" || !units.length || isUnfinished("architect");
+  const isDesigning = phase === "design" || phase === "scaffold";
+  const needsUnits = isDesigning || blocked_reason === "approval" || !units.length || isUnfinished("architect");
   const specify = { name: "Specify", isDue: needsPm, note: prd_rev > 0 && `PRD revision ${prd_rev}` };
   const first = change
     ? [
@@ -38,7 +43,7 @@ function stagesOf({ status, blocked_reason, prd_rev, sdd_rev, shipped_tag, chang
         { ...specify, isDue: needsPm || needsUnits },
       ]
     : [specify, { name: "Design", isDue: needsUnits, note: sdd_rev > 0 && `Revision ${sdd_rev}` }];
-  const version = change ? change.shipped_commit?.slice(0, 7) : shipped_tag;
+  const version = change ? change.shipped_commit?.slice(0, 7) : latestTag(detail);
   return [
     ...first,
     {

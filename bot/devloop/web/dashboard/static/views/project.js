@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { hasEnded, isAtWork, isWithdrawn, needsPerson, standing } from "../lib/words.js";
 import { bugsTab } from "./bugs.js";
-import { commandButton, commandOutcome, confirmation, noteDialog } from "./commands.js";
+import { commandButton, commandOutcome, confirmation, deleteButton, noteDialog } from "./commands.js";
 import { conversation } from "./conversation.js";
 import { decision } from "./decision.js";
 import { documentsTab } from "./documents.js";
@@ -13,15 +13,19 @@ import { progress } from "./progress.js";
 import { integrationTab } from "./runs.js";
 import { spendTab } from "./spend.js";
 import { timelineTab } from "./timeline.js";
+import { transcriptsTab } from "./transcripts.js";
 import { unitsTab } from "./units.js";
+import { versionsTab } from "./versions.js";
 
 const TABS = [
   { path: "overview", title: "Overview", view: overviewTab },
+  { path: "versions", title: "Versions", view: versionsTab },
   { path: "units", title: "Units", view: unitsTab, count: (detail) => detail.units.length },
   { path: "integration", title: "Integration", view: integrationTab },
   { path: "bugs", title: "Bugs", view: bugsTab, count: (detail) => detail.unresolved_bugs },
   { path: "documents", title: "Documents", view: documentsTab },
   { path: "timeline", title: "Timeline", view: timelineTab },
+  { path: "calls", title: "Calls", view: transcriptsTab },
   { path: "spend", title: "Spend", view: spendTab },
 ];
 
@@ -92,6 +96,7 @@ function heading(project, detail) {
       isAtWork(detail) && commandButton(project, "/pause", "Pause"),
       isWithdrawn(detail) && commandButton(project, "/start", "Build it after all"),
       !hasEnded(detail) && !isWithdrawn(detail) && commandButton(project, "/abandon", "Abandon…", "quiet"),
+      (hasEnded(detail) || isWithdrawn(detail) || detail.blocked_reason === "paused") && deleteButton(project),
     ),
   );
 }

@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { compact, cost, counted, isPriced, sum, tokens } from "../lib/format.js";
 import { redraw } from "../lib/screen.js";
-import { hasEnded, isAtWork, isWithdrawn, needsPerson, standing } from "../lib/words.js";
+import { hasEnded, isAtWork, isWithdrawn, latestTag, needsPerson, standing } from "../lib/words.js";
 import { newProjectPage } from "./new-project.js";
 import { badge, budgetMeter, empty, loaded, when } from "./parts.js";
 
@@ -79,7 +79,7 @@ function group(title, members) {
 
 function row(project) {
   const { id, name, owner, spent, token_used } = project;
-  const tag = !project.repository && project.shipped_tag; // a change has no tag that holds its code
+  const tag = !project.repository && latestTag(project); // a change has no tag that holds its code
   return h(
     "a.project",
     { key: id, href: `#/p/${id}` },

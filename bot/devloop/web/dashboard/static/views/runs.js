@@ -3,7 +3,8 @@
 import { h } from "../lib/dom.js";
 import { counted, duration, json } from "../lib/format.js";
 import { CAUSES } from "../lib/words.js";
-import { card, empty, facts, folded, loaded, log, mark, more, typed, unitLinks } from "./parts.js";
+import { card, empty, facts, folded, loaded, log, mark, more, typed, uncoloured, unitLinks } from "./parts.js";
+import { screenshots } from "./proof.js";
 
 export function integrationTab(project, detail) {
   const runs = project.list("runs");
@@ -30,6 +31,7 @@ export function integrationRun(project, run, isLatest) {
         ["Old data", run.tried_on_old_data && "Also played on what the last release wrote"],
         ["Waived", run.waived.join(", ")],
       ]),
+      screenshots(project, run.run_id, run.screenshots),
       run.process_log && folded("Process log", log(run.process_log)),
     ],
   );
@@ -52,13 +54,13 @@ export function unitRun(project, run, isLatest) {
 
 /** Shows the failure of a unit's test or of an integration case. */
 export function failure(project, failed) {
-  if (isChange(project)) return finding(failed);
+  if (isChange(project) || failed.expected === "passed") return finding(failed);
   const { test, hint, stack, case: name, failed_step, call, mismatch, stderr_excerpt, expected, got } = failed;
   return h(
     "div.failure",
     h("h3", test ?? name, name && h("span.faint", failed_step ? ` at step ${failed_step}` : " did not start")),
     call && h("p", h("code", call)),
-    (hint || mismatch) && h("p.typed", hint || mismatch),
+    (hint || mismatch) && h("p.typed", uncoloured(hint || mismatch)),
     comparison(expected, got),
     stack && folded("Trace", log(stack)),
     stderr_excerpt && folded("What it printed", log(stderr_excerpt)),
@@ -68,7 +70,7 @@ export function failure(project, failed) {
 /** Shows one finding of a verdict, which has no steps, and no expected value but in its log. */
 function finding({ test, case: name, hint, mismatch, stack, stderr_excerpt }) {
   const output = stack || stderr_excerpt;
-  return h("div.failure", h("h3", test ?? name), h("p.typed", hint ?? mismatch), output && log(output));
+  return h("div.failure", h("h3", test ?? name), h("p.typed", uncoloured(hint ?? mismatch)), output && log(output));
 }
 
 function isChange(project) {

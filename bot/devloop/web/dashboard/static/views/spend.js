@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { cost, counted, dollars, duration, isPriced, sum, tokens, whole } from "../lib/format.js";
 import { keptField } from "../lib/session.js";
-import { ROLES, hasEnded } from "../lib/words.js";
+import { hasEnded, roleName } from "../lib/words.js";
 import { card, empty, meter, table } from "./parts.js";
 
 // By the name that /budget takes.
@@ -22,9 +22,7 @@ const BUDGETS = {
 
 export function spendTab(project, detail) {
   const { spent, spent_by_role, usage } = detail;
-  const roles = Object.entries(ROLES).flatMap(([role, name]) =>
-    spent_by_role[role] ? [[name, spent_by_role[role]]] : [],
-  );
+  const roles = Object.entries(spent_by_role).map(([role, usage]) => [roleName(role), usage]);
   const byUnit = Object.groupBy(
     Object.entries(usage).filter(([key]) => key.includes("@")),
     ([key]) => key.split("@")[1],

@@ -2,11 +2,11 @@
 
 import { h } from "../lib/dom.js";
 import { shortened } from "../lib/format.js";
-import { ROLES } from "../lib/words.js";
+import { roleName } from "../lib/words.js";
 import { agentCall } from "./agents.js";
 import { card, empty, loaded, more } from "./parts.js";
 
-const SOURCES = { ...ROLES, "pm-agent": "PM", system: "DevLoop", human: "Person" };
+const SOURCES = { "pm-agent": "PM", system: "DevLoop", human: "Person" };
 const TONES = [
   [/passed|tagged/, "good"],
   [/failed|blocked|error|bug_opened/, "bad"],
@@ -39,7 +39,7 @@ function auditLog(project) {
         "li",
         { key: keys[index], class: TONES.find(([kinds]) => kinds.test(kind))?.[1] },
         h("time.faint", new Date(1000 * ts).toLocaleTimeString("en-GB")),
-        h("span.faint.source", SOURCES[source]),
+        h("span.faint.source", SOURCES[source] ?? roleName(source)),
         h("span.typed", { dir: "auto" }, summary),
       ),
     ];
