@@ -46,7 +46,7 @@ async def test_a_project_shows_its_spend_revisions_and_agents(api, past):
 
     assert (detail["prd_rev"], detail["sdd_rev"], detail["entry"]) == (2, 2, UNIT)
     assert detail["last_event_id"] == past.folder.events()[-1].id
-    assert detail["spent_by_role"].keys() == {"pm", "architect", "coder", "tester", "bug-triager"}
+    assert detail["spent_by_role"].keys() == {"pm", "architect", "coder", "tester", "reviewer", "bug-triager"}
     by_role = [usage["input_tokens"] + usage["output_tokens"] for usage in detail["spent_by_role"].values()]
     assert (
         sum(by_role) == detail["token_used"] == detail["spent"]["input_tokens"] + detail["spent"]["output_tokens"] > 0
@@ -77,7 +77,8 @@ async def test_a_log_is_whole_and_newest_first_at_any_size_of_page(api, past, lo
     stored = [entry.model_dump(mode="json") for entry in getattr(past.folder, log)()][::-1]
 
     for limit in (1, 7, len(stored), 500):
-        assert await api.all(f"{PROJECTS}/{past.id}/{log}", limit=limit) == stored
+        listed = await api.all(f"{PROJECTS}/{past.id}/{log}", limit=limit)
+        assert [{name: value for name, value in each.items() if name != "lines_html"} for each in listed] == stored
     assert (await api.get(f"{PROJECTS}/{past.id}/{log}"))["total"] == (None if log == "timeline" else len(stored))
 
 
