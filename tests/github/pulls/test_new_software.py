@@ -2,13 +2,23 @@
 
 import pytest
 
-from devloop.api import CiDiagnosis, DesignPatch, Done, NoChange, PrdRevision
-from devloop.testing import greeter
+from devloop.api import CiDiagnosis, Done, NoChange, PrdRevision
 from devloop.testing.scripted import reply, submit, write
+from devloop.testing.stand_ins import Plugin, StandInRole
+from tests.engine import in_process
 from tests.github.pulls.conftest import job_log, said
 from tests.publish import people
+from tests.support import words
 
 pytestmark = pytest.mark.extended
+CODE = words.code_file(words.UNIT)
+
+
+@pytest.fixture
+def plugins(script):
+    script["architect/generate"], script["architect"] = words.design(), words.patch()
+    script["coder"], script["tester"] = words.codes(), words.checks()
+    return [Plugin(stacks=[in_process.WordsStack()], roles=[StandInRole("integrator", in_process.play)])]
 
 
 async def test_red_ci_a_review_and_a_conflict_each_give_a_signed_version(github, stage, script):
@@ -16,7 +26,7 @@ async def test_red_ci_a_review_and_a_conflict_each_give_a_signed_version(github,
     first = await github.commit(repo, {"README.md": "Ours"})
     github.require_signatures(repo)
     github.fail("POST .*/git/commits", times=1, after_effect=True)
-    issue = await github.open_issue(repo, "Greeter", "Greet people.")
+    issue = await github.open_issue(repo, "Words", words.REQUIREMENT)
     await stage.rest()
     [pull], done = repo.pulls, submit(Done(summary="Add news"))
 
@@ -32,8 +42,7 @@ async def test_red_ci_a_review_and_a_conflict_each_give_a_signed_version(github,
         NoChange(reply="By name."),
         PrdRevision(change="Add paging", summary="Greets in pages."),
     ]
-    script["architect/revise"] = DesignPatch(summary="Nothing changes.")
-    comments = [(greeter.CODE, 1, "How does it greet?"), (greeter.CODE, 2, "Add paging")]
+    comments = [(CODE, 1, "How does it greet?"), (CODE, 2, "Add paging")]
     review = await github.review(pull, comments=comments, by="bob")
     await stage.rest()
 
@@ -51,5 +60,19 @@ async def test_red_ci_a_review_and_a_conflict_each_give_a_signed_version(github,
     assert all(people.git(git_dir, "merge-base", each, pull.head_sha) == each for each in (first, fix, theirs))
     makers = people.git(git_dir, "log", "--format=%an by %cn", f"{theirs}..{pull.head_sha}")
     assert set(makers.split("\n")) == {"devloop[bot] by GitHub"}
-    assert people.git(git_dir, "ls-tree", pull.head_sha, "run").startswith("100755")
     assert people.git(git_dir, "for-each-ref", "refs/devloop") == ""
+
+
+async def test_nothing_ships_unsigned_and_an_empty_repository_is_told_what_it_needs(github, stage):
+    repo = await github.create_repo("empty")
+    github.require_signatures(repo)
+    issue = await github.open_issue(repo, "Words", words.REQUIREMENT)
+    await stage.rest()
+    assert ("Commit a README first" in said(issue.comments)[-1], await github.branches(repo)) == (True, {})
+
+    await github.commit(repo, {"README.md": "Ours"})
+    await github.comment(issue, "/resume")
+    await stage.rest()
+
+    [pull] = repo.pulls
+    assert people.git(github.git_dir(repo), "log", "--format=%cn", f"main..{pull.head_sha}") == "GitHub"
