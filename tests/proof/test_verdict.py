@@ -379,3 +379,13 @@ def test_the_verdict_on_a_large_suite_is_a_small_record():
 )
 def test_a_check_names_a_file_from_wherever_it_ran(output, is_named):
     assert names_any(output, ["api/src/a.py"]) == is_named
+
+
+def test_no_canary_joins_tests_that_give_only_an_exit_code():
+    by_exit = Report(tests={"make": PASS.but(scope="command")})
+
+    evidence = Evidence(by_exit, ADDS, {}, None, {})
+    while due := runs_due(evidence):
+        evidence = replace(evidence, runs={**evidence.runs, due[0]: by_exit})
+
+    assert "canary" not in {run.tree for run in evidence.runs}

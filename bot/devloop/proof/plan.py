@@ -1,6 +1,7 @@
 """Decides which runs a verdict still needs, given those that it has. Nothing here does I/O."""
 
 import re
+import posixpath
 from collections.abc import Iterator, Sequence
 
 from devloop.proof.evidence import AFTER, CANARY, Evidence, Run, files_of
@@ -112,6 +113,10 @@ def _canary_runs(evidence: Evidence) -> Iterator[Run]:
         if outcome.file and outcome.file.endswith(".py") and outcome.file not in evidence.change.removed:
             sizes[outcome.file] = sizes.get(outcome.file, 0) + 1
     modules = _modules(evidence)
+    if any(outcome.scope == "command" for outcome in evidence.baseline.tests.values()):
+        # Where one exit code stands for all tests, the canary's failure would pass for theirs.
+        reported = {posixpath.dirname(path) for path in sizes}
+        modules = tuple(path for path in modules if posixpath.dirname(path) in reported)
     if not any(path.endswith(".py") for path in modules):
         changed = (*evidence.change.code, *evidence.change.tests)
         if not sizes or not (evidence.change.settings or any(path.endswith(".py") for path in changed)):
