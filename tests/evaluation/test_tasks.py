@@ -52,7 +52,7 @@ def test_a_task_is_chosen_by_its_name_or_its_path_and_the_others_are_not_read(ta
         ("task.toml", MANIFEST.replace(b"count", b"cont"), "There is no key `cont`. Did you mean `count`?"),
         ("task.toml", MANIFEST.replace(b'test = "true"', b""), "`test` is missing"),
         ("task.toml", MANIFEST.replace(b"true", b" "), "`test` is empty"),
-        ("task.toml", MANIFEST.replace(b"service", b"web"), "`kind`: Input should be 'service' or 'command'"),
+        ("task.toml", MANIFEST.replace(b"service", b"web"), "`kind`: Input should be 'service', 'command', "),
         ("task.toml", MANIFEST + b'packages = "requests"', "`packages`: Input should be a valid list"),
         ("feedback-1.md", b"", "is empty"),
         ("feedback-2.md", b"More.", "the next round is feedback-1.md"),

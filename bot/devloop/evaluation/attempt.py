@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from devloop.evaluation.results import Builder, Built, Candidate, Conditions, Result, Score, Stop
 from devloop.evaluation.tasks import Task
-from devloop.records.base import Record, digest
+from devloop.records.base import Record, digest, tree_digest
 from devloop.records.errors import UsageError
 from devloop.records.project import Usage
 from devloop.store import files
@@ -37,7 +37,8 @@ class Attempt:
 
     @classmethod
     def at(cls, root: Path, task: Task, builder: Builder, conditions: Conditions) -> Self:
-        key = digest(conditions.digests[builder], task.words.requirement, *task.words.feedback)
+        trees = map(tree_digest, filter(None, [task.base, task.change, task.fixed]))
+        key = digest(conditions.digests[builder], task.words.requirement, *task.words.feedback, *trees)
         return cls(task, builder, root / task.name / f"{builder}-{short(key)}")
 
     @property

@@ -19,6 +19,7 @@ from devloop.evaluation.pipeline import build_with_roles, spent_by_roles
 from devloop.evaluation.results import Built, Conditions, Report, Stop, TaskReport, report_of
 from devloop.evaluation.scorer import HiddenTests, Scorer
 from devloop.evaluation.tasks import Task
+from devloop.records.base import digest, tree_digest
 from devloop.records.errors import EnvironmentFault, UsageError
 from devloop.records.text import one_line
 from devloop.store import files
@@ -93,7 +94,7 @@ class Evaluation:
                 built = await build_alone(attempt.folder, services, attempt.task.words, self.show)
             else:
                 async with self.open_engine(attempt.folder, services) as engine:
-                    built = await build_with_roles(engine, attempt.task.words)
+                    built = await build_with_roles(engine, attempt.task.words, attempt.task.base)
         if built.stop and built.stop.outside and built.stop.reason == "token_budget":
             built = built.but(stop=built.stop.but(detail=_CAPPED))  # the builder knows only its share of the cap
         if built.stop:
@@ -124,7 +125,8 @@ class Evaluation:
         return [Attempt.at(self.root, task, builder, self.conditions) for builder in self.conditions.digests]
 
     def _hidden_tests_path(self, task: Task) -> Path:
-        return self.root / task.name / f"hidden-tests-{short(task.tests_digest)}.json"
+        key = digest(task.tests_digest, tree_digest(task.base)) if task.base else task.tests_digest
+        return self.root / task.name / f"hidden-tests-{short(key)}.json"
 
 
 def _is_built(attempt: Attempt) -> bool:

@@ -5,11 +5,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from devloop.engine.engine import Engine
+from devloop.evaluation.bases import EVAL, project_for
 from devloop.evaluation.results import Built, Candidate, Stop
 from devloop.evaluation.tasks import Words
 from devloop.product.objects import ObjectStore
+from devloop.records.base import Tree
 from devloop.records.messages import Message
-from devloop.records.project import NewProject, Origin, Project, Usage
+from devloop.records.project import Project, Usage
 from devloop.records.shipment import Shipment
 from devloop.records.snapshot import Snapshot
 from devloop.records.text import one_line
@@ -17,22 +19,20 @@ from devloop.store import layout
 from devloop.store.data_dir import DataDir
 from devloop.store.folder import ProjectFolder
 
-_EVAL = "eval"
 _OUTSIDE = ("provider", "environment", "storage", "recovery")
 
 
-async def build_with_roles(engine: Engine, words: Words) -> Built:
+async def build_with_roles(engine: Engine, words: Words, base: Tree | None = None) -> Built:
     """Builds a task as a project.
 
     The engine's data folder is this attempt's alone, so it holds no lessons of other tasks.
     """
-    is_new, origin = engine.data.find(_EVAL) is None, Origin(kind=_EVAL, key=_EVAL)
-    request = NewProject(text=words.requirement, owner=_EVAL, origin=origin, require_approval=False)
-    project = await engine.create(request)  # or finds it, by its origin
+    is_new = engine.data.find(EVAL) is None
+    project = await project_for(engine, words.requirement, base or {})
     folder = engine.data.folder(project.id)
 
     async def say(text: str, message_id: str) -> None:
-        message = Message(id=message_id, kind="comment", author=_EVAL, text=text, at=datetime.now(UTC))
+        message = Message(id=message_id, kind="comment", author=EVAL, text=text, at=datetime.now(UTC))
         await engine.send(project.id, message)
         await engine.at_rest(project.id)
 

@@ -4,14 +4,15 @@ import json
 import shlex
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
 
 from devloop.concurrency import finish_in_thread
+from devloop.engine.change.review.runs import as_test_command
 from devloop.engine.disk_space import with_disk_space
 from devloop.environments.environments import Environments
 from devloop.environments.releases.stage import DidNotStart, Stage
+from devloop.evaluation.bases import committed, run_on
 from devloop.evaluation.control import controlled
 from devloop.evaluation.junit import Outcomes, judged, outcomes_in
 from devloop.evaluation.packages import recipe_with
@@ -22,6 +23,7 @@ from devloop.records.base import Record, Tree, under
 from devloop.records.errors import EnvironmentFault, Rejected, UsageError
 from devloop.records.integration.job import Release
 from devloop.records.proof.checks import InstallFailed
+from devloop.records.proof.recipe import CONFIG_PATHS
 from devloop.records.text import one_line, trimmed
 from devloop.sandbox.isolation import Mounts
 from devloop.sandbox.scratch import scratch_folder
@@ -29,7 +31,6 @@ from devloop.sandbox.trees import read_files, write_tree
 
 _BESIDES_THE_TESTS_S = 120  # for the release's first start, and for the report after a timeout
 _MAX_REPORT_BYTES = 64 * 2**20
-_LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)  # so that the same files give the same commit, and share its install
 
 
 class HiddenTests(Record):
@@ -57,8 +58,10 @@ class Scorer:
         self._environments = environments
 
     async def prepare(self, task: Task) -> HiddenTests:
-        """Lists the tests by running them on a release that does nothing. Raises UsageError if they don't work."""
-        nothing = Candidate(files={"run": _inside(f"empty_{task.manifest.kind}.py")}, recipe=recipe_with({}))
+        """Lists the tests by running them on the base, or on a release that does nothing. Raises UsageError."""
+        nothing = Candidate(
+            files=task.base or {"run": _inside(f"empty_{task.manifest.kind}.py")}, recipe=recipe_with({})
+        )
         try:
             exam = await self._run(task, nothing)
         except (Rejected, InstallFailed) as reason:
@@ -80,10 +83,26 @@ class Scorer:
         return score, exam.output + printed
 
     async def _run(self, task: Task, candidate: Candidate) -> _Exam:
+        examine = self._examine_change if task.base else self._examine
         try:
-            return await with_disk_space(self._environments.cache_dir, self._examine(task, candidate))
+            return await with_disk_space(self._environments.cache_dir, examine(task, candidate))
         except OSError as error:
             raise EnvironmentFault(str(error)) from error
+
+    async def _examine_change(self, task: Task, candidate: Candidate) -> _Exam:
+        """Runs the tests in the changed repository, installed by the base's recipe. The base must install."""
+        async with scratch_folder() as scratch:
+            store, tree = ObjectStore(scratch / "evaluation.git"), {**candidate.files, **under(TESTS, task.tests)}
+            if not (recipes := await self._environments.candidates(store, await committed(store, task.base))):
+                raise UsageError(f"{task.folder}: its base needs a recipe, in {CONFIG_PATHS[0]}.")
+            recipe = as_test_command(recipes[0], task.manifest.test)
+            try:
+                ran = await run_on(self._environments, store, task.base, tree, recipe, task.manifest.timeout_s)
+            except InstallFailed as failure:
+                if candidate.files == task.base:
+                    raise
+                return _Exam({"trouble": f"It can't be installed: {failure}".encode()}, str(failure))
+        return _Exam({"started": b"", "junit.xml": ran.junit or b""}, ran.test.output)
 
     async def _examine(self, task: Task, candidate: Candidate) -> _Exam:
         """Installs the release and the tests' packages apart. Raises InstallFailed only for the latter."""
@@ -102,7 +121,7 @@ class Scorer:
 
 
 async def _committed(store: ObjectStore, candidate: Candidate, health: str | None) -> Release:
-    commit = await store.commit(None, await store.add_files(candidate.files), "A release", "devloop", when=_LONG_AGO)
+    commit = await committed(store, candidate.files)
     return Release(commit=commit, recipe=candidate.recipe, health=health)
 
 
@@ -135,5 +154,6 @@ def _miscount(task: Task, exam: _Exam) -> str:
         if exam.outcomes
         else "`test` reported no tests. It must write a JUnit report to $JUNIT_XML"
     )
+    tried = "the base" if task.base else "a release that does nothing"
     printed = trimmed(exam.output.strip(), 2000) or "nothing"
-    return f"{task.folder / MANIFEST}: {cause}. Tried on a release that does nothing, it printed:\n{printed}"
+    return f"{task.folder / MANIFEST}: {cause}. Tried on {tried}, it printed:\n{printed}"

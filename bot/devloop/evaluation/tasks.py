@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal
@@ -20,15 +20,18 @@ from devloop.store.files import read_text
 MANIFEST = "task.toml"
 TESTS = "tests"
 _REQUIREMENT = "requirement.md"
+_LEFT_OUT = ("_cache", "cache__", ".git")
 _FEEDBACK = re.compile(r"feedback-(\d+)\.md")
 
 
 class Manifest(Record):
     """Holds `task.toml`. No role sees any of it."""
 
-    kind: Literal["service", "command"]
+    kind: Literal["service", "command", "change", "review"]
     test: str = Field(pattern=r"\S")  # a shell command that writes a JUnit report to `$JUNIT_XML`
     count: PositiveInt  # of the tests, so that one that drops out is missed
+    base: str = "base"  # of a change or a review: the folder of the repository's files
+    defect: str = ""  # of a review: what was planted
     packages: list[str] = Field(default_factory=list)  # Python packages that the tests need besides pytest
     probe: list[str] = Field(default_factory=lambda: ["--help"])  # a command has started if these make it exit with 0
     timeout_s: float = Field(default=600, gt=0, allow_inf_nan=False)
@@ -53,6 +56,9 @@ class Task:
     feedback_files: Sequence[Path]
     manifest: Manifest
     tests: Tree
+    base: Tree = field(default_factory=dict)  # of a change or a review
+    change: Tree = field(default_factory=dict)  # of a review: the files that replace the base's
+    fixed: Tree = field(default_factory=dict)  # and those that replace these to cure its defect, if it has one
 
     @property
     def name(self) -> str:
@@ -99,7 +105,14 @@ def _chosen(typed: str, names: list[str], folder: Path) -> str:
 def _load(folder: Path) -> Task:
     feedback = _feedback_files(folder)
     words = Words(_said(folder / _REQUIREMENT), [_said(path) for path in feedback])
-    return Task(folder, words, feedback, _manifest(folder / MANIFEST), _tests(folder / TESTS))
+    manifest = _manifest(folder / MANIFEST)
+    base = _files(folder / manifest.base, "The repository's files") if manifest.kind in ("change", "review") else {}
+    if manifest.kind != "review":
+        return Task(folder, words, feedback, manifest, _files(folder / TESTS, "The hidden tests"), base)
+    if feedback or (not manifest.defect and (folder / "fixed").exists()):
+        raise UsageError(f"{folder}: a review has no rounds of feedback, and has fixed/ only if it has a `defect`.")
+    fixed = _files(folder / "fixed", "The files that cure the defect") if manifest.defect else {}
+    return Task(folder, words, [], manifest, {}, base, _files(folder / "change", "The changed files"), fixed)
 
 
 def _feedback_files(folder: Path) -> list[Path]:
@@ -127,7 +140,9 @@ def _text(path: Path) -> str:
 
 def _manifest(path: Path) -> Manifest:
     try:
-        return Manifest.model_validate(tomllib.loads(_text(path)))
+        given = tomllib.loads(_text(path))
+        no_tests = {"test": "true", "count": 1} if given.get("kind") == "review" else {}
+        return Manifest.model_validate(no_tests | given)
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}.") from None
     except ValidationError as error:
@@ -147,11 +162,11 @@ def _mistake(error: ErrorDetails) -> str:
     return f"`{key}`: {error['msg']}."
 
 
-def _tests(folder: Path) -> Tree:
+def _files(folder: Path, what: str) -> Tree:
     try:
-        tests = read_files(folder, MAX_FILES, MAX_BYTES, skip=lambda path: path.name.endswith(("_cache", "cache__")))
+        found = read_files(folder, MAX_FILES, MAX_BYTES, skip=lambda path: path.name.endswith(_LEFT_OUT))
     except Rejected as reason:
         raise UsageError(f"{folder}: {reason}") from None
-    if not tests:
-        raise UsageError(f"{folder} is missing or has no files. The hidden tests go there.")
-    return tests
+    if not found:
+        raise UsageError(f"{folder} is missing or has no files. {what} go there.")
+    return found

@@ -1,7 +1,7 @@
 """Decides which runs a verdict still needs, given those that it has. Nothing here does I/O."""
 
-import re
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 
 from devloop.proof.evidence import AFTER, CANARY, Evidence, Run, files_of

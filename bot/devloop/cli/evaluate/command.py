@@ -12,7 +12,7 @@ from rich.console import Console
 import devloop
 import devloop_plugins
 import devloop_prompts
-from devloop.cli.evaluate.text import report_text
+from devloop.cli.evaluate.text import report_text, reviews_text
 from devloop.cli.models import choose_models
 from devloop.cli.output.progress import console, live_progress
 from devloop.cli.output.terminal import printable
@@ -23,9 +23,11 @@ from devloop.engine.engine import Engine
 from devloop.engine.services import Services
 from devloop.evaluation.evaluation import Evaluation
 from devloop.evaluation.results import Builder, Conditions
+from devloop.evaluation.reviews import ReviewEvaluation, ReviewReport
 from devloop.evaluation.scorer import Scorer
 from devloop.evaluation.tasks import load_tasks
 from devloop.records.base import digest, tree_digest
+from devloop.records.errors import UsageError
 from devloop.store.files import read_folder
 from devloop.store.redaction import redact_text
 
@@ -36,22 +38,30 @@ def run_evaluation(
     folder: Path, names: list[str], data_dir: Path | None, *, baseline: bool, as_json: bool, fresh: bool
 ) -> int:
     tasks = load_tasks(folder.expanduser(), names)
+    kinds = {task.manifest.kind for task in tasks}
+    if "review" in kinds and len(kinds) > 1:
+        raise UsageError("Reviews are scored apart from builds. Keep them in a folder of their own, or use --task.")
+    if baseline and any(task.base for task in tasks):
+        raise UsageError("--baseline builds only new software. Leave it out for changes and reviews.")
     settings = load_settings(data_dir=data_dir)
     services = services_for(settings)
     conditions = conditions_of(settings, services, ["devloop", "baseline"] if baseline else ["devloop"])
     progress = console(stderr=True)
-    evaluation = Evaluation(
-        root=settings.data_dir / "evals",
-        tasks=tasks,
-        conditions=conditions,
-        services=services,
-        scorer=Scorer(services.environments),
-        open_engine=partial(_watched_engine, progress),
-        show=lambda text: progress.print(printable(redact_text(text)).rstrip()),
-    )
+
+    def show(text: str) -> None:
+        progress.print(printable(redact_text(text)).rstrip())
+
+    root = settings.data_dir / "evals"
+    evaluation: Evaluation | ReviewEvaluation
+    if "review" in kinds:
+        evaluation = ReviewEvaluation(root, tasks, conditions, services, running_engine, show)
+    else:
+        scorer, open_engine = Scorer(services.environments), partial(_watched_engine, progress)
+        evaluation = Evaluation(root, tasks, conditions, services, scorer, open_engine, show)
     finished = run_until_signal(evaluation.run(fresh=fresh))
     report = evaluation.report()
-    print(report.model_dump_json(indent=2) if as_json else f"\n{report_text(report)}")
+    text = reviews_text(report) if isinstance(report, ReviewReport) else report_text(report)
+    print(report.model_dump_json(indent=2) if as_json else f"\n{text}")
     if not report.is_complete:
         again = "Run this again without --fresh" if fresh else "Run this again"
         print(f"\nNot all is scored. {again} to go on; nothing that is finished is built twice.", file=sys.stderr)
@@ -77,7 +87,12 @@ def conditions_of(settings: Settings, services: Services, builders: list[Builder
     agents = repr({role: (name, settings.agents.get(name)) for role, name in backends.items()})
     # A choice's repr has its address and its options, and not its key.
     own: dict[Builder, list[str]] = {
-        "devloop": [repr(choices), agents, _prompts(settings, lambda path: not path.startswith("baseline/"))],
+        "devloop": [
+            repr(choices),
+            agents,
+            repr((settings.review, settings.triage_policy)),
+            _prompts(settings, lambda path: not path.startswith("baseline/")),
+        ],
         "baseline": [repr(choices["coder"]), _prompts(settings, lambda path: path.startswith("baseline/"))],
     }
     return Conditions(

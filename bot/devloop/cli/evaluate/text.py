@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from devloop.cli.output.terminal import columns, printable
 from devloop.evaluation.results import Builder, Report, Result, TaskReport, Total
+from devloop.evaluation.reviews import ReviewReport, ReviewScore
 from devloop.records.project import Usage
 from devloop.records.text import one_line
 
@@ -16,6 +17,44 @@ def report_text(report: Report) -> str:
     notes = [note for task in report.tasks for note in _notes(task)]
     parts = [_conditions(report), _table(report), "\n".join(_summary(report)), "\n".join(notes)]
     return printable("\n\n".join(filter(None, parts)))
+
+
+def reviews_text(report: ReviewReport) -> str:
+    scored = [each for each in report.reviews if not each.trouble]
+    planted, clean = ([each for each in scored if bool(each.defect) == wanted] for wanted in (True, False))
+    rows = [
+        ["TASK", "PLANTED", "OUTCOME", "REMARKS", "REQUESTS", "TOKENS", "COST"],
+        *map(_review_cells, report.reviews),
+    ]
+    tokens = [each.usage.tokens for each in scored]
+    summary = [
+        f"Caught with a reproduction: {sum(each.caught for each in planted)} of {len(planted)}.",
+        f"Clean changes that would cost a round: {sum(each.costs_round for each in clean)} of {len(clean)}.",
+        *(
+            [f"Tokens per review: {sum(tokens) // len(tokens):,} on average, {max(tokens):,} at most."]
+            if tokens
+            else []
+        ),
+    ]
+    notes = [
+        f"{each.name}: {one_line(line, 400)}"
+        for each in report.reviews
+        for line in filter(None, [each.trouble, *(defect.objection.problem for defect in each.objections)])
+    ]
+    model = f"Model: {report.conditions.models['reviewer']}"
+    return printable("\n\n".join(filter(None, [model, columns(rows), "\n".join(summary), "\n".join(notes)])))
+
+
+def _review_cells(score: ReviewScore) -> list[str]:
+    outcomes = {
+        "not scored": score.trouble,
+        "caught": score.caught,
+        "missed": score.defect,
+        "a round": score.costs_round,
+    }
+    outcome = next((words for words, holds in outcomes.items() if holds), "no round")
+    counts = [str(len(score.remarks)), str(score.usage.requests), *_spending(score.usage, 0)[:2]]
+    return [score.name, "yes" if score.defect else "no", outcome, *counts]
 
 
 def _conditions(report: Report) -> str:

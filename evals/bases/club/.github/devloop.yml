@@ -1,0 +1,2 @@
+environment:
+  test: python -m unittest discover -s tests
