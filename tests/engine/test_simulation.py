@@ -31,7 +31,7 @@ WORTH_REACHING = {
     *("answered", "declined"),
     *("integrator recipe", "blocked repository", "a failed fetch", "a failed install", "a forbidden edit"),
     *("a commit to the base", "a commit to the branch", "architect split", "tester reproduce", "bug-triager blame"),
-    *("architect vary", "software in a folder"),
+    *("architect vary", "software in a folder", "a confirmed objection"),
 }
 
 

@@ -67,6 +67,9 @@ class SimulatedEnvironments:
         await asyncio.sleep(self._dice.uniform(0, 0.2))
         self._install("run")
         environment = job.recipe.environments[0]
+        if library.PROBE in environment.test:
+            shows = "rm -f" not in environment.test and self._dice.chance(0.7)
+            return _without_report(environment, 0, library.BROKEN * shows)
         if environment.test != library.COMMAND:
             return _without_report(environment, 127)
         if self._dice.conduct("runner", "runs", crashes=0.2) == "crashes":
@@ -84,8 +87,8 @@ class SimulatedEnvironments:
                 raise api.EnvironmentFault("The sandbox is gone.")
 
 
-def _without_report(environment, exit_code):
-    test = api.CommandResult(exit_code=exit_code, output="")
+def _without_report(environment, exit_code, output=""):
+    test = api.CommandResult(exit_code=exit_code, output=output)
     return CheckResult(roots=[RootResult(root=environment.label, test=test, junit=None, seconds=60)])
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 CONFIG = ".github/devloop.yml"
 COMMAND = "run-tests $JUNIT_XML $TEST_FILES"
 RECIPE = f"environment:\n  test: {COMMAND}\n"
+PROBE, BROKEN = "probe-the-code", "it is broken"  # a reviewer's command, and what it sometimes prints
 CHANGELOG = "CHANGES"  # which everyone writes in, so that merges conflict
 
 

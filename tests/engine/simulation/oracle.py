@@ -159,6 +159,8 @@ def _check_version(shipment, event_id, waived, witness):
     runs = [run.files for run in witness.product_runs if run.is_whole and run.after_event < event_id]
     assert files in runs, "the whole suite never ran on what was shipped"
     _check_authors(files)
+    for defect in (each for each in shipped["review"]["defects"] if each["status"] == "open"):
+        assert any(defect["objection"]["problem"] in line for line in shipped["not_proven"]), "a fault went unsaid"
     files, base = (_software(shipment, each["commit"], witness) for each in (shipped, shipped["base"]))
     excused = {} if shipment["units"] else results(base)  # only a change may leave old failures
     for path in _failing(files, waived):

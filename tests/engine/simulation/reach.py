@@ -14,4 +14,6 @@ def reached(witness):
     states = {" ".join(filter(None, map(event.data.get, _TELLING_FIELDS[event.name]))) for event in events}
     if sum(event.name == "project.shipped" for event in witness.events) > 1:
         states.add("a second release")
+    if any(event.name == "bug.opened" and event.data["source"] == "review" for event in witness.events):
+        states.add("a confirmed objection")
     return states | witness.reached

@@ -1,4 +1,4 @@
-"""Six roles that answer anything at all, until the dice turn calm. They serve new software and changes alike."""
+"""Roles that answer anything at all, until the dice turn calm. They serve new software and changes alike."""
 
 import asyncio
 import re
@@ -71,6 +71,8 @@ class Role:
                     return Thought()
                 case "loses_provider":
                     raise api.ProviderError("The key was refused.")
+            if api.Challenge in context.answers and self.dice.conduct("design", "goes on", challenges=1) != "goes on":
+                return _challenge(task)
             answer = self.answer(task, context.workspace and _Desk(folder(context), self.name))
         if context.workspace:
             with suppress(api.InvalidAnswer):  # it hears what was left out of its patch, and submits again
@@ -119,7 +121,10 @@ class Pm(Role):
             answer = api.NoChange()
         else:
             answer = (self._specifies if isinstance(task, api.PrdTask) else self._plans)(task, reply)
-        self.witness.pm_call = [(said.id, said.text) for said in task.feedback], type(answer).__name__
+        self.witness.pm_call = (
+            [(said.id, said.text) for said in task.feedback if not said.by_role],
+            type(answer).__name__,
+        )
         return answer
 
     def _specifies(self, task, reply):
@@ -320,6 +325,38 @@ class BugTriager(Role):
             confidence=1 if conduct == "is_right" else self.dice.choice([0, 0.49, 0.5, 0.6, 0.7, 0.8, 0.9, 1]),
             evidence=f"{task.result_path}: {'invented words' if conduct == 'invents' else task.run_id}",
         )
+
+
+class Reviewer(Role):
+    name = "reviewer"
+
+    def answer(self, task, _):
+        conduct = self.dice.conduct("reviewer", "remarks", objects=12, challenges=3, invents_a_file=1, breaks=0.5)
+        if conduct == "breaks":
+            raise KeyError("a mistake in the plugin")
+        objections = [
+            api.Objection(
+                problem=f"Fault {self.dice.serial()}",
+                path="nowhere" if conduct == "invents_a_file" else self.dice.choice(task.paths or ["nowhere"]),
+                command=f"{library.PROBE} {self.dice.serial()}",
+                shows=library.BROKEN,
+                quote=self.dice.choice(["", task.prd.requirement]),
+            )
+            for _ in range(0 if conduct == "remarks" else self.dice.randint(1, 2))
+        ]
+        challenges = [_challenge(task)] * (conduct == "challenges")
+        return api.Review(objections=objections, challenges=challenges, remarks=["It could be neater."])
+
+    async def run(self, task, context):
+        answer = await super().run(task, context)
+        with suppress(api.InvalidAnswer):  # it hears what was not confirmed, and submits the same again
+            await context.accept(answer)
+        return answer
+
+
+def _challenge(task):
+    decision = task.prd.content.requirements[0].text
+    return api.Challenge(decision=decision, reason="It is unsafe.", quote=task.prd.requirement)
 
 
 ROLES = [Pm, Architect, Coder, Tester, Integrator, BugTriager]

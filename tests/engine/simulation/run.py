@@ -18,7 +18,7 @@ from tests.engine.simulation import oracle, remarks
 from tests.engine.simulation.dice import Dice
 from tests.engine.simulation.environments import SimulatedEnvironments, SimulatedStack
 from tests.engine.simulation.loop import run_seeded
-from tests.engine.simulation.roles import ROLES, WALL_CLOCK_MS, SimulatedBackend
+from tests.engine.simulation.roles import ROLES, WALL_CLOCK_MS, Reviewer, SimulatedBackend
 from tests.engine.simulation.witness import Witness
 
 _PATIENCE_S = 600  # of simulated time, in which a role's call takes about half a second
@@ -47,9 +47,8 @@ class Run:
         self._midnight = datetime(2026, 5, 13, tzinfo=UTC)
         self._owner = AsyncExitStack()
         options = Options(_budgets(self.dice), self.dice.choice([3000, *[10**9] * 7]), self.dice.chance(0.2))
-        options = replace(options, review=False)
         roles = [role(self.dice, self.witness) for role in ROLES]
-        plugin = Plugin([SimulatedStack()], roles)
+        plugin = Plugin([SimulatedStack()], roles, reviewers=[Reviewer(self.dice, self.witness)])
         parts = assemble(SimulatedBackend(self.dice, self.witness), folder / "cache", options, plugins=[plugin])
         parts = with_in_process_runs(parts, folder / "cache")
         environments = SimulatedEnvironments(parts.environments, self.dice, self.witness)

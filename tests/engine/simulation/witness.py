@@ -55,8 +55,10 @@ class Witness:
 
     @contextmanager
     def working(self, who, unit_id=None):
-        """Only work on units may overlap, and never the same work on one unit."""
+        """Only work on units may overlap, and never the same work on one unit. A review goes on beside L2."""
         for other in self.at_work:
+            if {who, other[0]} in ({"reviewer", "integrator"}, {"reviewer", "architect"}):
+                continue
             if other == (who, unit_id) or not (unit_id and other[1]):
                 self.faults.append(f"{who, unit_id} began while {other} was at work")
             elif other[1] != unit_id:
