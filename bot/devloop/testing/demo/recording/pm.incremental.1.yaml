@@ -9,7 +9,8 @@
             - A real URL starts with http:// or https://, has a host and holds no white space.
             - A bad request gets 400 and an unknown code 404, each with an error message.
             - Shortening the same URL twice makes two links.
-            - There are no accounts, so whoever knows a code can delete its link.
+          to_check:
+            - There are no accounts, so whoever knows a code can delete its link. Ask for a secret per link to prevent that.
         features:
           - name: Shortening
             requirements:

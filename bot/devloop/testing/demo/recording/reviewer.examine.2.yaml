@@ -1,5 +1,3 @@
-- calls:
+- text: The UPDATE now names its link, and an unknown code changes no row.
+  calls:
     - name: submit_review
-      arguments:
-        remarks:
-          - A link's code is also all that is needed to delete it, so whoever was sent a link can remove it.
