@@ -7,6 +7,7 @@ import { card, empty, icon, loaded } from "./parts.js";
 import { fileDiff, fileText, leftOut, markdown } from "./source.js";
 
 const FEW_FILES = 5;
+const MANY_FILES = 40; // past that, the list comes first
 const OPEN_FILES = 8;
 const OPEN_LINES = 300;
 const MOST_ROWS = 500;
@@ -57,7 +58,7 @@ export function changesView(project, detail, { tag, previous_tag }, [wanted]) {
     const oninput = ({ target }) => ((changes.filter = target.value), redraw());
     const drawn = (field, isNew) => isNew && (field.value = changes.filter);
     const total = (name) => all.reduce((sum, file) => sum + file[name], 0);
-    changes.opened ??= new Set(all.filter(isWorthOpening).slice(0, OPEN_FILES));
+    changes.opened ??= new Set(all.length > MANY_FILES ? [] : all.filter(isWorthOpening).slice(0, OPEN_FILES));
     return [
       h(
         "div.ends.padded",

@@ -4,11 +4,11 @@ import { h } from "../lib/dom.js";
 import { cost, counted, duration, isPriced, shortened, tokens, whole } from "../lib/format.js";
 import { redraw } from "../lib/screen.js";
 import { CALL, agentName } from "../lib/words.js";
-import { badge, card, empty, loaded, log, mark, more, when } from "./parts.js";
+import { badge, card, empty, folded, loaded, log, mark, more, when } from "./parts.js";
 
 const PARTS = {
   system: "System prompt",
-  tool: "Tool offered",
+  tool: "Tool",
   user: "Sent",
   assistant: "Said",
   thinking: "Thought",
@@ -62,7 +62,7 @@ function transcript(project, call) {
             { onclick },
             `${isWhole ? "Hide" : "Show"} ${counted(repeated, "part")} sent before`,
           ),
-        (isWhole ? sent : fresh).map((each) => part(call.parts[each])),
+        sentParts((isWhole ? sent : fresh).map((each) => call.parts[each])),
         h("h3", "Reply"),
         replied.map((each) => part(call.parts[each])),
         failure ? h("p.problem.typed", failure) : !replied_at && h("p.faint", "None has come."),
@@ -87,6 +87,11 @@ function transcript(project, call) {
     ),
     call.exchanges.map(exchange),
   ];
+}
+
+function sentParts(parts) {
+  const { tools, others = [] } = Object.groupBy(parts, ({ kind }) => (kind === "tool" ? "tools" : "others"));
+  return [tools && folded(`${counted(tools.length, "tool")} offered`, h("div", tools.map(part))), others.map(part)];
 }
 
 function part({ kind, name, text }) {
