@@ -219,3 +219,20 @@ async def test_the_status_says_that_images_were_not_read(github, repo, site):
 
     assert "2 images or attachments were not read" in issue.comments[0].body
     assert issue.labels == ["devloop: shipped"]
+
+
+async def test_risky_decisions_head_the_status_while_the_work_goes_on_and_then_the_release(
+    github, repo, site, stand_ins
+):
+    risky = "Any member can read every address. Say so to narrow it."
+    stand_ins.prd = stand_ins.prd.but(scope=stand_ins.prd.scope.but(to_check=[risky], assumptions=["Ids are numbers."]))
+    stand_ins.may_code.clear()
+    issue = await github.open_issue(repo, "A directory")
+
+    await until(lambda: issue.app_comments and risky in issue.app_comments[0].body)
+    assert re.search(r"### DevLoop: .*\n\n.*Decisions to check", issue.app_comments[0].body)
+    stand_ins.may_code.set()
+    await site.settle(issue)
+
+    notes = repo.releases[0].body
+    assert notes.index(risky) < notes.index("Ids are numbers.") < notes.index("Run it")

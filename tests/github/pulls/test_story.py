@@ -109,6 +109,7 @@ async def play(stage, repo, model):
     assert (len(repo.pulls), issue.state, stage.state.project.status) == (1, "closed", "shipped")
     assert {each.call.mode for each in model.requests if each.call.role == "pm"} == {"plan", "threads"}
     assert stage.state.progress.calls["pm/threads"] == 1
+    assert stage.state.progress.calls["reviewer/examine"] == 2  # none for the fix for CI, or for the merge
     return issue
 
 
