@@ -17,6 +17,7 @@ from devloop.engine.engine import Engine
 from devloop.engine.prompts import Prompts
 from devloop.engine.services import Options, Services
 from devloop.environments.policy import InstallPolicy
+from devloop.records.agent_state import ROLES
 from devloop.testing.in_process import with_in_process_runs
 from devloop.testing.model_server import ModelServer
 from devloop.testing.script import Script
@@ -63,7 +64,7 @@ def services(model: ModelServer, cache_dir: Path, options: Options, plugins: lis
     async def no_wait(_: float) -> None:
         pass
 
-    backend = BuiltinBackend(defaultdict(model.choice), sleep=no_wait)
+    backend = BuiltinBackend(defaultdict(model.choice, dict.fromkeys(ROLES, model.choice())), sleep=no_wait)
     assembled = assemble(backend, cache_dir, options, plugins=plugins, install_policy=InstallPolicy(is_shared=True))
     prompts = assembled.prompts if assembled.plugins.prompt_folders else _prompts()
     return with_in_process_runs(replace(assembled, prompts=prompts), tmp_path / "reports")

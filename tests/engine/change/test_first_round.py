@@ -14,7 +14,7 @@ from tests.web.support import serving
 
 
 @in_the_sandbox
-async def test_an_issue_becomes_one_proven_commit_in_three_requests(change, library, model, monkeypatch):
+async def test_an_issue_becomes_one_proven_commit_in_four_requests(change, library, model, monkeypatch):
     whole_runs, run = [], Environments.run
     monkeypatch.setattr(Environments, "run", lambda *args: whole_runs.append(not args[2].only) or run(*args))
 
@@ -27,7 +27,7 @@ async def test_an_issue_becomes_one_proven_commit_in_three_requests(change, libr
     assert (project.file(slugs.CODE_PATH), project.file(slugs.TEST_PATH)) == (slugs.FIXED, slugs.NEW_TESTS)
     assert sum(whole_runs) == 2  # the baseline, and the change
     asked = {request.call.role: request for request in model.requests}
-    assert len(model.requests) == len(asked) == 3
+    assert len(model.requests) == len(asked) == 4
     assert "slugs.py:6: def slugify" in asked["pm"].prompt
     assert slugs.CODE.strip() in asked["coder"].prompt
     assert slugs.TESTS.strip() in asked["tester"].prompt
