@@ -7,7 +7,7 @@ import pytest
 from playwright.async_api import expect
 
 from devloop.product.origins import SourceDown
-from devloop.publish.change.branch import Branch
+from devloop.publish.branch import Branch
 from devloop.testing import library as slugs
 from tests.engine.change.conftest import begin, cache_dir, library
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from playwright.async_api import expect
 
-from devloop.engine.change.product import Product
+from devloop.engine.product.product import Product
 from devloop.records.integration.cases import KeptScreenshot
 from devloop.records.review import Defect, Objection, ShippedReview
 from devloop.records.shipment import Shipment

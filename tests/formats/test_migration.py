@@ -10,7 +10,7 @@ import pytest
 from devloop.cli.delete import delete_project
 from devloop.cli.status import show_status
 from devloop.migration.folders import migrate
-from devloop.publish.change.branch import Branch
+from devloop.publish.branch import Branch
 from devloop.records.shipment import Shipment
 from devloop.store import layout
 from devloop.store.damage import Unreadable

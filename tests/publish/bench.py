@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 import pytest
 
 from devloop.product.objects import ObjectStore
-from devloop.publish.change.branch import Branch
-from devloop.publish.change.look import Upstream, fetch_tips
-from devloop.publish.change.pushing import publish_change
+from devloop.publish.branch import Branch
 from devloop.publish.errors import Stopped
+from devloop.publish.look import Upstream, fetch_tips
+from devloop.publish.pushing import publish_change
 from devloop.publish.remote import Remote
 from devloop.records.change.model import Change, ProductCommit
 from devloop.records.change.patch import File, Patch

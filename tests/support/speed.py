@@ -8,9 +8,9 @@ from unittest.mock import AsyncMock
 
 import pytest
 
-from devloop.engine.change import generated
-from devloop.engine.change.phases import ship
 from devloop.engine.engine import Engine
+from devloop.engine.phases import ship
+from devloop.engine.product import generated
 from devloop.engine.rules import revisions
 from devloop.environments.environments import Environments
 from devloop.records.base import digest

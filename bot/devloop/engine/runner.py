@@ -6,12 +6,12 @@ import structlog
 
 from devloop.concurrency import current_project, stop_all
 from devloop.engine.admission import Admission, wait_in_queue
-from devloop.engine.change.follow_up.table import FOLLOW_UP_PHASES
-from devloop.engine.change.phases.table import runner_of
 from devloop.engine.disk_space import Reserve, ensure_disk_space
+from devloop.engine.follow_up.table import FOLLOW_UP_PHASES
 from devloop.engine.inbox.reader import actions_in, handle_message, interrupts_work
 from devloop.engine.inbox.resume import DIRTY_TREE_CHOICES
 from devloop.engine.listeners import Listeners
+from devloop.engine.phases.table import runner_of
 from devloop.engine.recovery import pause_agents, recover
 from devloop.engine.rules import stops
 from devloop.engine.rules.schedule import Phase, next_phase

@@ -16,10 +16,10 @@ from pydantic import Field
 
 from devloop.api import Context, Coverage, Done, Plan, PlanTask, Record, RoleName
 from devloop.concurrency import stop_all
-from devloop.engine.change.review.rules import shows
-from devloop.engine.change.review.runs import COMMAND_LIMIT_S, as_test_command
 from devloop.engine.engine import Engine
 from devloop.engine.plugins import Registration
+from devloop.engine.review.rules import shows
+from devloop.engine.review.runs import COMMAND_LIMIT_S, as_test_command
 from devloop.engine.services import Services
 from devloop.evaluation.attempt import Attempt, stored
 from devloop.evaluation.bases import project_for, run_on

@@ -8,8 +8,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from devloop.concurrency import finish_in_thread
-from devloop.engine.change.review.runs import as_test_command
 from devloop.engine.disk_space import with_disk_space
+from devloop.engine.review.runs import as_test_command
 from devloop.environments.environments import Environments
 from devloop.environments.releases.stage import DidNotStart, Stage
 from devloop.evaluation.bases import committed, run_on

@@ -10,11 +10,11 @@ from typing import Self
 
 from pydantic import ConfigDict, Field
 
-from devloop.engine.change.generated import within
+from devloop.engine.product.generated import within
 from devloop.product.objects import ObjectStore
 from devloop.product.plumbing import EMPTY_TREE
-from devloop.publish.change.branch import Branch
-from devloop.publish.change.history import contains
+from devloop.publish.branch import Branch
+from devloop.publish.history import contains
 from devloop.publish.stored import Stored
 from devloop.records.base import Record
 from devloop.records.change.patch import Patch

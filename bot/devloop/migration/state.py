@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 
 from devloop.documents.contract_hashes import contract_hashes
-from devloop.engine.change.generated import units_of, within
-from devloop.engine.change.phases.scaffold import plan_of
+from devloop.engine.phases.scaffold import plan_of
+from devloop.engine.product.generated import units_of, within
 from devloop.engine.rules.schedule import generator_inputs, release_tag
 from devloop.migration.history import History, is_of_record
 from devloop.migration.stack import scaffold_of

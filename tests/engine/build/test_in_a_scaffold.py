@@ -3,7 +3,7 @@
 import pytest
 
 from devloop.api import Coverage
-from devloop.engine.change.build.mending import mending_commands
+from devloop.engine.build.mending import mending_commands
 from devloop.records.proof.reports import Baseline
 from devloop.testing import greeter
 from devloop.testing.driver import Driver

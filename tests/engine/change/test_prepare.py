@@ -3,7 +3,7 @@
 import pytest
 
 from devloop.api import Answer, NoRecipe, RecipeProposal, hookimpl
-from devloop.engine.change.phases import prepare
+from devloop.engine.phases import prepare
 from devloop.environments import environments
 from devloop.environments.install import install
 from devloop.environments.policy import InstallPolicy

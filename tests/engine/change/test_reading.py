@@ -2,7 +2,7 @@
 
 import pytest
 
-from devloop.engine.change.reading import Read, Search, excerpts, hits, outline, reading_tools
+from devloop.engine.product.reading import Read, Search, excerpts, hits, outline, reading_tools
 from devloop.product.objects import ObjectStore
 from devloop.records.change.plan import Place
 from tests.product.support import fetched, repository

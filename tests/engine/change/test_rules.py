@@ -2,9 +2,9 @@
 
 import pytest
 
-from devloop.engine.change.phases.split import units_without_architect
-from devloop.engine.change.reading import names_in, outline
-from devloop.engine.change.rounds import as_failure, shipped_change
+from devloop.engine.phases.split import units_without_architect
+from devloop.engine.product.reading import names_in, outline
+from devloop.engine.rules.rounds import as_failure, shipped_change
 from devloop.engine.rules.verdicts import WHOLE_RUN
 from devloop.records.change.checks import coverage_problems, plan_problems, revision_problems, split_problems
 from devloop.records.change.model import Change, Coverage

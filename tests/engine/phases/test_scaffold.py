@@ -3,7 +3,7 @@
 import pytest
 
 from devloop.api import EnvironmentFault
-from devloop.engine.change.generated import in_the_way
+from devloop.engine.product.generated import in_the_way
 from devloop.records.proof.checks import InstallFailed
 from devloop.testing.scripted import write
 from tests.engine.parts import prompts, requests

@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from devloop.product.origins import SourceDown
-from devloop.publish.change.branch import Branch
-from devloop.publish.change.look import Upstream, fetch_tips
-from devloop.publish.change.pushing import publish_change
+from devloop.publish.branch import Branch
 from devloop.publish.errors import Stopped
+from devloop.publish.look import Upstream, fetch_tips
+from devloop.publish.pushing import publish_change
 from devloop.publish.remote import Remote
 from devloop.records.errors import UsageError
 from devloop.records.project import NewProject, Origin

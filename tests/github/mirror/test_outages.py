@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from devloop.engine.change.phases import prepare
+from devloop.engine.phases import prepare
 from devloop.github.settings import Pace
 from devloop.store import files
 from tests.github.mirror.reading import TAG, bug_issues, keys, say, says_shipped

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from devloop.engine.change.phases import prepare
+from devloop.engine.phases import prepare
 from devloop.github.settings import Pace
 from devloop.testing import library as slugs
 from tests.github.pulls.stage import Stage

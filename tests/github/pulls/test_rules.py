@@ -2,9 +2,9 @@
 
 import pytest
 
-from devloop.engine.change.follow_up.guards import weakenings, why_off_limits
-from devloop.engine.change.follow_up.suggestions import Suggested, suggestion_in, with_suggestions
-from devloop.engine.change.follow_up.threads import answer_problems
+from devloop.engine.follow_up.guards import weakenings, why_off_limits
+from devloop.engine.follow_up.suggestions import Suggested, suggestion_in, with_suggestions
+from devloop.engine.follow_up.threads import answer_problems
 from devloop.github.ci import logs
 from devloop.github.ci.checks import Check, groups, seconds_to_wait
 from devloop.github.settings import Pace

@@ -2,7 +2,7 @@
 
 import pytest
 
-from devloop.publish.change.look import Merge
+from devloop.publish.look import Merge
 from tests.publish import people
 from tests.publish.bench import BRANCH, CODE, Bench, edited, refusal
 

@@ -12,9 +12,9 @@ from devloop.cli.into.text import save_trouble, trouble_notice, trouble_of
 from devloop.concurrency import finish_in_thread, stop_all
 from devloop.engine.engine import Engine
 from devloop.git import GitError
-from devloop.publish.change.pushing import publish_change
 from devloop.publish.errors import Delayed, Stopped
 from devloop.publish.lookout import Lookout
+from devloop.publish.pushing import publish_change
 from devloop.records.logs import Event
 from devloop.records.messages import Notice
 from devloop.store.data_dir import NoSuchProject

@@ -8,9 +8,9 @@ from devloop.github.text.change import description, title
 from devloop.product.objects import ObjectStore
 from devloop.product.origins import Tips
 from devloop.projects import Projects
-from devloop.publish.change.branch import Branch
-from devloop.publish.change.look import Upstream, fetch_tips
+from devloop.publish.branch import Branch
 from devloop.publish.errors import Delayed, Stopped
+from devloop.publish.look import Upstream, fetch_tips
 from devloop.publish.remote import Remote
 from devloop.records.errors import UsageError
 from devloop.records.project import Project

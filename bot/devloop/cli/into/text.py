@@ -8,7 +8,7 @@ from devloop.cli.into.folder import Folder
 from devloop.cli.into.source import PULL_REQUEST
 from devloop.cli.output.terminal import SayCommand, notice_text
 from devloop.publish.advice import ADVICE
-from devloop.publish.change.branch import Branch
+from devloop.publish.branch import Branch
 from devloop.publish.clone import catching_up, clone_of
 from devloop.publish.errors import Cause, Stopped
 from devloop.records.messages import Notice, Suggestion

@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
+from devloop.engine.build.results import give_up
 from devloop.engine.calls.journal import forget_call
-from devloop.engine.change.build.results import give_up
 from devloop.engine.rules.transitions import free_unit, leave_draft, unblock
 from devloop.records.actions import Resume
 from devloop.records.agent_state import ROLES, agent_key

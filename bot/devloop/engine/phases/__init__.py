@@ -1,1 +1,1 @@
-"""Holds the phases of a project, one to a module, but for `build`, which has its own package."""
+"""Holds the phases, which `table.py` lists, and their parts."""

@@ -1,37 +1,60 @@
-"""Checks the Architect's design of new software, and its patches."""
+"""Has the Architect design new software, revise the design after feedback, and patch it after triage."""
 
-from devloop.engine.calls.context import refuse_if
-from devloop.engine.rules.revisions import DesignRevision
+from contextlib import suppress
+
+from devloop.engine.calls.call import call_role
+from devloop.engine.calls.context import Assignment, refuse_if
+from devloop.engine.phases.check_design import checked_revision
+from devloop.engine.product.generated import generate, try_out
+from devloop.engine.product.product import Product
+from devloop.engine.review.repairs import challenge_pm
+from devloop.engine.review.rules import is_decided
+from devloop.engine.rules.remedies import count_design_round
+from devloop.engine.rules.revisions import DesignRevision, committed_files, write_design
+from devloop.engine.rules.transitions import move_project
 from devloop.engine.services import ProjectContext
-from devloop.records.base import Tree
-from devloop.records.design.checks import design_problems
 from devloop.records.design.model import Design, DesignPatch
-from devloop.records.design.openapi import with_cited_schemas
-from devloop.records.design.patch import patch_problems, patched
+from devloop.records.errors import EnvironmentFault
+from devloop.records.review import Challenge
+from devloop.records.tasks import DesignTask
+from devloop.records.text import quotes
 
 
-async def checked_revision(
-    ctx: ProjectContext, committed: Tree, trigger: str, answer: Design | DesignPatch
-) -> DesignRevision:
-    """Turns the Architect's answer into a revision. Raises InvalidAnswer."""
-    design = patched(ctx.sdd.design, answer) if isinstance(answer, DesignPatch) else answer
-    design = with_cited_schemas(design, ctx.prd.latest_requirement)
-    refuse_if(_problems(ctx, answer, design))
-    return DesignRevision(
-        design=design,
-        summary=answer.summary if isinstance(answer, DesignPatch) else ctx.prd.content.title,
-        trigger=trigger,
-        loosened=answer.loosened if isinstance(answer, DesignPatch) else [],
-        committed=committed,
+async def design(ctx: ProjectContext) -> None:
+    sdd, progress, product = ctx.state.sdd, ctx.state.progress, Product(ctx)
+    triage, committed = progress.redesign, await committed_files(ctx) if sdd else {}
+    task = DesignTask(
+        mode="patch" if triage else "revise" if sdd else "generate",
+        prd=ctx.prd,
+        sdd=sdd,
+        changes=progress.changes,
+        triage=triage,
+        report=progress.redesign_for,
     )
+    trigger = "triage_patch" if triage else f"prd@rev{ctx.prd.rev}" if sdd else "init"
 
+    async def check(answer: Design | DesignPatch | Challenge) -> DesignRevision | Challenge:
+        if isinstance(answer, Challenge):
+            refuse_if(["decision: copy its words from the PRD."] * (not is_decided(ctx.prd, answer)))
+            return answer if quotes(ctx.prd.peoples_words, answer.quote) else answer.but(quote="")
+        revision = await checked_revision(ctx, committed, trigger, answer)
+        # What the machine lacks is no fault of the answer. It is kept, and the phase `scaffold` then stops for that.
+        with suppress(EnvironmentFault):
+            await try_out(product, await generate(product, revision.design))
+        return revision
 
-def _problems(ctx: ProjectContext, answer: Design | DesignPatch, design: Design) -> list[str]:
-    problems = design_problems(design, ctx.prd)
-    if isinstance(answer, DesignPatch):
-        problems += patch_problems(ctx.sdd.design, answer, ctx.prd)
-        if ctx.state.progress.redesign and design == ctx.sdd.design:
-            problems.append("The patch changes nothing, so the failure would come back.")
-    unknown = set(design.stacks) - set(ctx.stacks)
-    problems += [f"There is no stack {name!r}. Use: {', '.join(ctx.stacks)}." for name in unknown]
-    return problems or ctx.stack(design).design_problems(design)
+    answers: list[type[Design | DesignPatch | Challenge]] = [DesignPatch if sdd else Design]
+    if not (triage or product.change.reviews.pm_was_challenged):
+        answers.append(Challenge)
+    async with call_role(ctx, Assignment("architect", task, answers, check)) as (revision, step):
+        if isinstance(revision, Challenge):
+            step.set_reviews(
+                pm_was_challenged=True, challenges=[*product.change.reviews.challenges, revision.but(quote="")]
+            )
+            challenge_pm(step, "The Architect", [revision])
+            return
+        move_project(step, "running")
+        write_design(step, revision)
+        step.set_progress(changes=[], redesign=None, redesign_for=None)
+        if triage:
+            count_design_round(step, triage, task.report or "")

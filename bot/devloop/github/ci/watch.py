@@ -19,7 +19,7 @@ from devloop.github.settings import Pace
 from devloop.github.state import message_ids
 from devloop.github.state.pushed import Pushed
 from devloop.projects import Projects
-from devloop.publish.change.branch import Branch
+from devloop.publish.branch import Branch
 from devloop.publish.stored import Stored
 from devloop.records.base import Maybe, digest
 from devloop.records.change.pull import CiReport

@@ -20,7 +20,7 @@ from devloop.github.state import message_ids, thread_index
 from devloop.github.state.pushed import Pushed
 from devloop.github.state.thread_index import Owned
 from devloop.projects import Projects
-from devloop.publish.change.branch import Branch
+from devloop.publish.branch import Branch
 from devloop.records.errors import UsageError
 from devloop.records.messages import Message
 

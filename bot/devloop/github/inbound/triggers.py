@@ -17,7 +17,7 @@ from devloop.github.inbound.replies import reply
 from devloop.github.inbound.repo_config import RepoConfig, read_triggers
 from devloop.github.settings import Limits
 from devloop.projects import Projects
-from devloop.publish.change.branch import Branch
+from devloop.publish.branch import Branch
 from devloop.publish.host import has_code
 from devloop.records.errors import UsageError
 from devloop.records.proof.recipe import CONFIG_PATHS

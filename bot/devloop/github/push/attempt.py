@@ -19,10 +19,10 @@ from devloop.github.state.mirror_state import MirrorState
 from devloop.github.state.pushed import Pushed, Refusal
 from devloop.github.text import change, release_notes
 from devloop.projects import Projects
-from devloop.publish.change.branch import Branch
-from devloop.publish.change.history import concern
-from devloop.publish.change.pushing import publish_change
+from devloop.publish.branch import Branch
 from devloop.publish.errors import Stopped
+from devloop.publish.history import concern
+from devloop.publish.pushing import publish_change
 from devloop.records.messages import Message
 from devloop.records.project import Project
 

@@ -13,7 +13,7 @@ from devloop.github.push.attempt import Attempt
 from devloop.github.settings import Pace
 from devloop.github.state.pushed import Pushed, Refusal
 from devloop.projects import Projects
-from devloop.publish.change.branch import Branch
+from devloop.publish.branch import Branch
 from devloop.publish.errors import Delayed
 from devloop.publish.lookout import Lookout
 from devloop.records.project import Project

@@ -20,10 +20,10 @@ from devloop.github.state.pushed import PullRequest, Pushed
 from devloop.product.objects import ObjectStore
 from devloop.product.origins import SourceDown, Tips
 from devloop.projects import Projects
-from devloop.publish.change.branch import Branch
-from devloop.publish.change.look import Merge, Upstream, fetch_tips, look_at
+from devloop.publish.branch import Branch
 from devloop.publish.errors import Delayed, Stopped
 from devloop.publish.host import setting
+from devloop.publish.look import Merge, Upstream, fetch_tips, look_at
 from devloop.publish.names import next_branch
 from devloop.publish.remote import Remote
 from devloop.records.errors import UsageError

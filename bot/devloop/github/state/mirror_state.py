@@ -15,7 +15,7 @@ from devloop.github.api import markdown
 from devloop.github.api.link import Link
 from devloop.github.state.posted import Posted
 from devloop.github.state.pushed import Pushed
-from devloop.publish.change.branch import Branch
+from devloop.publish.branch import Branch
 from devloop.records.bugs import Bug
 from devloop.records.messages import Message, Notice
 from devloop.records.runs import RunResult

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from devloop.publish.change.branch import Branch
+from devloop.publish.branch import Branch
 from devloop.publish.errors import Cause
 from devloop.publish.stored import Stored
 from devloop.records.base import Maybe, Record

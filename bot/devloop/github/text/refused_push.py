@@ -2,7 +2,7 @@
 
 from devloop.github.state.pushed import Refusal
 from devloop.publish.advice import ADVICE
-from devloop.publish.change.branch import Branch
+from devloop.publish.branch import Branch
 from devloop.publish.errors import Cause
 from devloop.records.messages import Notice, Suggestion
 

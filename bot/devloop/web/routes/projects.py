@@ -12,7 +12,7 @@ from devloop.documents.revisions import latest_rev
 from devloop.github.bot import GitHubBot
 from devloop.github.state.pushed import Pushed
 from devloop.projects import Projects
-from devloop.publish.change.branch import Branch
+from devloop.publish.branch import Branch
 from devloop.records.agent_state import AgentState, Todolist
 from devloop.records.base import Record
 from devloop.records.project import Project, ProjectId, ProjectStatus, Usage

@@ -19,7 +19,7 @@ from devloop.product.browsing import Changed, Op, Unshown
 from devloop.product.objects import ObjectStore
 from devloop.product.plumbing import EMPTY_TREE, Entry
 from devloop.projects import Projects
-from devloop.publish.change.branch import Branch
+from devloop.publish.branch import Branch
 from devloop.publish.clone import clone_of
 from devloop.records.base import Maybe, Record
 from devloop.records.change.patch import EXECUTABLE, FOLDER, LINK, RepoPath

@@ -1,0 +1,123 @@
+"""Gathers what a unit's Coder and its Tester are both told."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from devloop.engine.product.product import Product
+from devloop.engine.product.reading import agent_guides, excerpts
+from devloop.engine.services import ProjectContext
+from devloop.proof.mutations import SOURCE
+from devloop.proof.plan import TEST_MODULE
+from devloop.records.agent_state import RoleName
+from devloop.records.change.model import Work
+from devloop.records.change.patch import shown
+from devloop.records.change.plan import ChangeUnit, Place
+from devloop.records.change.tasks import Excerpt
+from devloop.records.design.brief import Brief, brief
+from devloop.records.design.model import Sdd
+from devloop.store import layout
+
+_MOST_NAMED = 30
+_MOST_SHOWN = 12
+
+
+async def briefing(product: Product, role: RoleName, unit: ChangeUnit, work: Work) -> dict[str, Any]:
+    """Returns the fields that a Coder's task and a Tester's share."""
+    near = [*(place.path for place in _places(product, role, unit)), *(f"{path.rstrip('/')}/" for path in unit.paths)]
+    terms = _from_design if product.ctx.state.sdd else _from_plan
+    return {
+        "prd": product.ctx.prd,
+        "requirements": work.requirements,
+        "guides": await agent_guides(await product.objects.files(product.base.commit), near),
+        "recipe": product.base.recipe,
+        **await terms(product, role, unit, work),
+    }
+
+
+async def _from_plan(product: Product, role: RoleName, unit: ChangeUnit, work: Work) -> dict[str, Any]:
+    change, objects = product.change, product.objects
+    assert change.plan
+    assert change.planned_at
+    stale = (await objects.diff(change.planned_at, work.handed_in(role) or work.origin)).paths
+    touched = (await objects.diff(product.base.commit, work.origin)).paths
+    return {
+        "unit": unit,
+        "others": _others(product, unit),
+        "habits": change.plan.conventions,
+        "situation": [shown(path) for path in touched[:_MOST_NAMED]],
+        **_as_fields(await excerpts(await objects.files(change.planned_at), _places(product, role, unit), stale)),
+    }
+
+
+async def _from_design(product: Product, role: RoleName, unit: ChangeUnit, work: Work) -> dict[str, Any]:
+    ctx, design = product.ctx, product.ctx.sdd.design
+    files = await product.objects.files(work.handed_in(role) or work.origin)
+    paths = [path for path in await _sure_to_open(product, role, unit, work, files.paths) if path.isprintable()]
+    reports = (bug for bug in ctx.state.bugs.values() if bug.source == "human" and bug.unresolved)
+    return {
+        "unit": design.unit(unit.id),
+        "paths": unit.paths,
+        "conventions": design.conventions,
+        "dependencies": design.dependencies(unit.id),
+        "brief": await _brief(ctx, role, unit.id),
+        "guide": ctx.stack(design).guide(role, design),
+        "reports": [bug.detail for bug in reports if unit.id in bug.affected_units],
+        **_as_fields(await excerpts(files, [Place(path=path) for path in paths[:_MOST_SHOWN]])),
+    }
+
+
+async def _sure_to_open(
+    product: Product, role: RoleName, unit: ChangeUnit, work: Work, paths: Sequence[str]
+) -> list[str]:
+    """Returns the role's own files for the unit, and then those of the scaffold that it builds on."""
+    change, recipe, built = product.change, product.base.recipe, product.change.built.get(unit.id)
+    handed_in = (await product.objects.diff(work.origin, work.handed_in(role) or work.origin)).written
+    earlier = [*built.code_files, *built.test_files] if built else []
+    own = [path for path in paths if unit.owns(path) or path in handed_in or path in earlier]
+    roots = {_root_of(product, path) for path in (*own, *unit.paths)}
+    generated = (await product.objects.files(change.generated)).paths if change.generated else []
+    shared = [
+        path
+        for path in generated
+        if path in paths
+        and SOURCE.search(path)
+        and ".config." not in path
+        and not path.endswith("__init__.py")
+        and _root_of(product, path) in roots
+        and not any(other.owns(path) for other in change.units)
+        and not (TEST_MODULE.search(path) and any(map(recipe.is_test, own)))  # it has an example of its own
+    ]
+    return [path for path in dict.fromkeys([*own, *shared]) if recipe.is_test(path) == (role == "tester")]
+
+
+def _root_of(product: Product, path: str) -> str:
+    roots = [each.root for each in product.base.recipe.environments if each.relative(path) is not None]
+    return max(roots, key=lambda root: len(root.removeprefix(".")), default=".")
+
+
+async def _brief(ctx: ProjectContext, role: RoleName, unit_id: str) -> Brief:
+    earlier = None
+    if (rev := ctx.state.units[unit_id].written_for.get(role)) and rev != ctx.sdd.rev:
+        with suppress(FileNotFoundError):  # the contract itself is enough to work from
+            earlier = await ctx.read(f"{layout.sdd_archive(rev)}/{layout.SDD}", Sdd)
+    return await asyncio.to_thread(brief, ctx.prd, ctx.sdd, unit_id, earlier)
+
+
+def _others(product: Product, unit: ChangeUnit) -> list[ChangeUnit]:
+    return [other for other in product.change.units if other.id != unit.id and unit in product.change.units]
+
+
+def _places(product: Product, role: RoleName, unit: ChangeUnit) -> list[Place]:
+    return [
+        place
+        for place in (product.change.plan.places if product.change.plan else [])
+        if not (role == "coder" and product.base.recipe.is_test(place.path))
+        and (unit.owns(place.path) or not any(other.owns(place.path) for other in _others(product, unit)))
+    ]
+
+
+def _as_fields(found: Sequence[Excerpt]) -> dict[str, Any]:
+    parts = [each for each in found if each.text and (each.first_line, each.last_line) != (1, each.total_lines)]
+    return {"files": {each.path: each.text or None for each in found if each not in parts}, "excerpts": parts}

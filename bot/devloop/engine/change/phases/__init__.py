@@ -1,1 +1,0 @@
-"""Holds the phases of a change, which `table.py` lists, and the parts of `prepare`."""
