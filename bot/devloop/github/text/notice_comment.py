@@ -29,6 +29,8 @@ def notice_comment(notice: Notice, mirror: MirrorState) -> str | None:
         return None
     if notice.kind == "ended" and tag not in mirror.branch.tagged:  # the engine's words name the tag
         notice = notice.but(headline="Abandoned." if mirror.snapshot.project.status == "abandoned" else "Signed off.")
+    if notice.kind == "shipped" and mirror.pushed.pull_request and not mirror.snapshot.project.is_new:
+        notice = notice.but(lines=[])  # the pull request says it all
     return render(notice, project_id, _how_to_get(notice, tag, mirror))
 
 
