@@ -16,6 +16,10 @@ AND_PLAN = PlanRevision(change="Spell out &", requirements=[{"id": "R2", "text":
 AND_COVERAGE = Coverage(tests={"R2": [slugs.named("ampersand")]})
 
 
+def last_prompt(model, role):
+    return [request.prompt for request in model.requests if request.call.role == role][-1]
+
+
 async def push(library, project, files, message="Tidy up"):
     """Commits as a person on the project's branch, and tells the project as a publisher would."""
     branch = f"devloop/{project.id}"
@@ -71,7 +75,7 @@ async def test_a_tester_who_weakens_an_earlier_rounds_test_is_sent_back(change, 
 
     await project.say("Please spell out @.")
 
-    assert "test_ampersand: It was edited, and no longer fails" in model.requests[-1].prompt
+    assert "test_ampersand: It was edited, and no longer fails" in last_prompt(model, "tester")
     assert (set(project.statuses.values()), project.file(slugs.TEST_PATH)) == ({"proven"}, whole)
 
 
@@ -111,7 +115,7 @@ async def test_peoples_commits_are_kept_and_judged_and_what_they_break_is_mended
     script["coder"] = slugs.codes(slugs.FIXED + "# theirs\n", message="Lower the case again")
     await push(library, project, {slugs.CODE_PATH: slugs.FIXED.replace(".lower()", "") + "# theirs\n"}, "Simplify")
     assert project.history == [slugs.PLAN.title, "Tidy up", "Simplify", "Lower the case again"]
-    assert "Simplify" in model.requests[-1].prompt
+    assert "Simplify" in last_prompt(model, "coder")
     assert (project.statuses, project.file("sample.log")) == ({"R1": "proven"}, "kept\n")
 
 
@@ -143,7 +147,7 @@ async def test_a_hint_goes_to_the_blocked_unit_which_keeps_its_tests(change, scr
 
     await project.say("Use + in the pattern.")
 
-    assert "Use + in the pattern." in model.requests[-1].prompt
+    assert "Use + in the pattern." in last_prompt(model, "coder")
     assert (project.statuses, project.modes("tester")) == ({"R1": "proven"}, ["write"])
 
 
