@@ -33,7 +33,7 @@ async def test_a_commit_has_its_author_and_message_and_can_be_repeated(store):
 
     assert first == second
     assert git(store.path, "log", "--format=%an|%ae|%cn|%as|%B", first) == (
-        "Ann Lee|ann@example.org|DevLoop|2020-01-01|--amend\n\n# Why"
+        "Ann Lee|ann@example.org|Ann Lee|2020-01-01|--amend\n\n# Why"
     )
 
 
