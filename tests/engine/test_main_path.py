@@ -82,7 +82,7 @@ def test_every_record_is_where_the_specification_puts_it(built):
     [result] = root.glob("integration/runs/run-int-*-0001/result.json")
     assert IntegrationResult.model_validate_json(result.read_bytes()).ok
     assert {key: agent.status for key, agent in state.agents.items()} == dict.fromkeys(
-        ["pm", "architect", "coder@greet-be", "tester@greet-be", "integrator"], "done"
+        ["pm", "architect", "coder@greet-be", "tester@greet-be", "integrator", "reviewer"], "done"
     )
     assert all((root / agent.last_input_ref).exists() for agent in state.agents.values())
     assert [entry.kind for entry in project.folder.changelog()] == [

@@ -133,7 +133,8 @@ async def test_a_verdict_that_could_not_be_run_is_not_red_and_costs_no_further_r
 
     assert (project.outcome, "bubblewrap could not start" in project.told) == ("environment", True)
     await project.say("/resume")
-    assert (project.outcome, project.moves(UNIT), len(model.requests)) == ("shipped", FIRST_TRY, asked)
+    assert (project.outcome, project.moves(UNIT)) == ("shipped", FIRST_TRY)
+    assert [request.call.role for request in model.requests[asked:]] == ["reviewer"]
 
 
 async def test_a_failed_commit_is_a_warning_but_nothing_ships_until_it_is_made(start, script):

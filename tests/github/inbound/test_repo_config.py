@@ -34,7 +34,7 @@ budgets:
     ],
 )
 def test_a_file_is_read_however_it_was_saved(content):
-    small = dict.fromkeys(["pm", "architect", "tester", "bug-triager"], "openai:small")
+    small = dict.fromkeys(["pm", "architect", "tester", "bug-triager", "reviewer"], "openai:small")
 
     assert read_config(content, LIMITS) == RepoConfig(
         label="build me",
