@@ -94,7 +94,7 @@ def test_every_record_is_where_the_specification_puts_it(built):
     assert project.folder.timeline()[0].kind == "project_created"
     assert [event.id for event in project.folder.events()] == list(range(1, state.progress.last_event_id + 1))
     assert state.project.token_used == sum(request.tokens for request in model.requests)
-    assert set(state.project.usage) == {"pm", "architect", "coder@greet-be", "tester@greet-be"}
+    assert set(state.project.usage) == {"pm", "architect", "coder@greet-be", "tester@greet-be", "reviewer"}
     assert state == in_memory
 
 
