@@ -44,7 +44,7 @@ async def test_a_change_ships_although_its_worker_is_killed_in_a_job(begin, serv
 
     assert project.statuses == {"R1": "proven"}
     assert project.file(slugs.CODE_PATH) == slugs.FIXED
-    assert (len(model.requests), [result["ok"] for result in project.events("unit.result")]) == (3, [True])
+    assert (len(model.requests), [result["ok"] for result in project.events("unit.result")]) == (4, [True])
     assert len(doomed.jobs("began")) == len(doomed.jobs("done")) + 1
     [size] = re.findall(r"Base received .*bytes=(\d+)", lasting.log)
     assert int(size) > 2 * PIECE_BYTES

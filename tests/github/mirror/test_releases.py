@@ -100,7 +100,6 @@ async def test_a_release_owns_up_to_what_was_not_proven(github, repo, site, stan
     body = repo.releases[0].body
     assert rows(body)[0][1] == ["app-be:", "test_ac1_greets"]
     assert [item.text_content() for item in page(body).iterfind("ul/li")] == [
-        "These tests were waived, and may fail: test_ac1_shouts.",
         "Waived: test_ac1_shouts of app-be is not known to pass. example said: “too loud”",
         "Never seen to fail: test_ac1_hollow of app-be passes, but may check nothing.",
         "Tested at most against a stand-in: the address in WEATHER_URL (The forecast service). Tests have no network.",
