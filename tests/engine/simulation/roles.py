@@ -205,7 +205,7 @@ class Coder(Role):
         if conduct != "idles":
             self._write(task, desk, conduct)
         tests = {path: text for path, text in desk.read().items() if library.is_test(path)}
-        unfair = [path for path, text in tests.items() if "\nunfair\n" in text and task.history and task.may_dispute]
+        unfair = _unfair(tests, task.requirements) if task.history and task.may_dispute else []
         if disputed := list(tests) if conduct == "disputes" else unfair:
             return api.Dispute(test=id_of_test(disputed[0]), quote=task.unit.summary, reason="It says otherwise.")
         return api.Done(summary=f"Attempt {self.dice.serial()}")
@@ -232,6 +232,14 @@ class Coder(Role):
             desk.remove(path_of_test("older"))
         if self.dice.chance(0.5):
             desk.write(library.CHANGELOG, f"Entry {self.dice.serial()}")
+
+
+def _unfair(tests, requirements):
+    """Gives the tests that right code fails. A Tester who excuses a reworded requirement leaves one behind."""
+    right = {code_path(each.id): label(each.text) for each in requirements if each.kind != "preserves"}
+    passes = library.results(tests | right)
+    outdated = [path for path in tests if code_path(name_of(path)) in right and not passes[path]]
+    return [path for path, text in tests.items() if "\nunfair\n" in text or path in outdated]
 
 
 class Tester(Role):
