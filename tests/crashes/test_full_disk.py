@@ -58,7 +58,7 @@ def project_on(disk):
 async def suspends_and_resumes(devloop, disk):
     stopped = await devloop("run", words.REQUIREMENT)
     project = project_on(disk)
-    assert (stopped.code, project.project().blocked_reason) == (3, "storage"), stopped
+    assert (stopped.code, project.project().blocked_reason) == (3, "storage"), stopped.out + stopped.err
     assert re.search("No space left on device|The disk is full", stopped.out)
     assert f"devloop say {project.root.name} /resume" in stopped.out
 

@@ -9,7 +9,7 @@ from tempfile import TemporaryFile, gettempdir
 from typing import IO, TypeVar
 
 from devloop.api import Child, Workspace
-from devloop.records.errors import EnvironmentFault
+from devloop.records.errors import DiskFull, EnvironmentFault
 from devloop.records.jobs import CommandResult
 from devloop.records.proof.checks import InstallFailed
 
@@ -23,7 +23,7 @@ def ensure_disk_space(root: Path) -> None:
     """Raises OSError if there is too little space for the project's files, or for those of jobs."""
     for folder in (root, gettempdir()):
         if (free := shutil.disk_usage(folder).free) < LEAST_FREE:
-            raise OSError(
+            raise DiskFull(
                 f"The disk is full: {free >> 20} MiB are free in {folder}, and {LEAST_FREE >> 20} are needed."
             )
 

@@ -39,6 +39,10 @@ class ProviderError(Exception):
         self.is_resumable = is_resumable  # the conversation was not the cause, so the call can go on from it
 
 
+class DiskFull(OSError):
+    """Too little disk space is left for a result to be trusted."""
+
+
 class EnvironmentFault(Exception):
     """The package index or the sandbox failed. It is never a unit's fault."""
 

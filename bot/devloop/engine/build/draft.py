@@ -1,12 +1,13 @@
 """Opens one whole checkout for a unit's Coder and another for its Tester, and commits what they hand in."""
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 from devloop.api import Tool, Workspace
 from devloop.engine.build.mending import mending_commands
 from devloop.engine.build.merging import together
+from devloop.engine.disk_space import with_disk_space
 from devloop.engine.product.locks import with_locks
 from devloop.engine.product.product import Product
 from devloop.engine.rules.transitions import change_unit, leave_draft
@@ -108,7 +109,9 @@ async def open_draft(
     number = product.change.drafts.get(key, 0)
     home = ctx.path(f"{layout.draft(unit_id)}/{role}-{number}")
     environments, objects = ctx.services.environments, product.objects
-    async with environments.workspace(objects, base.recipe, base=base.commit, commit=commit, home=home) as opened:
+    async with AsyncExitStack() as stack:
+        workspace = environments.workspace(objects, base.recipe, base=base.commit, commit=commit, home=home)
+        opened = await with_disk_space(ctx.store.folder.root, stack.enter_async_context(workspace))
         yield AgentDraft(product, *opened, work.origin, earlier or work.origin, forbidden)
     if product.change.drafts.get(key, 0) != number:
         await remove_folder(home)

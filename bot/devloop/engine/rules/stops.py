@@ -1,5 +1,6 @@
 """Every stop says why, and what to type next."""
 
+import errno
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -14,6 +15,7 @@ from devloop.records.errors import (
     BudgetSpent,
     CostBudgetSpent,
     DailyCapReached,
+    DiskFull,
     EnvironmentFault,
     InvalidAnswer,
     ProviderError,
@@ -178,7 +180,7 @@ def for_error(error: Exception, project: Project) -> Stop:
             return _stop("provider", "Stopped: the model could not be used.", once_fixed, [str(error)])
         case NoBaseline() | InstallFailed():
             return for_repository(error)
-        case EnvironmentFault():
+        case EnvironmentFault() if not _is_full_disk(error.__cause__):
             return _stop("environment", "Stopped: this machine could not run the work.", once_fixed, log=str(error))
         case AgentTimeout():
             next_steps = {_longer_calls(project): "allow longer calls", "/resume": "ask again"}
@@ -186,10 +188,14 @@ def for_error(error: Exception, project: Project) -> Stop:
         case InvalidAnswer():
             next_steps = {"/resume": "ask again", _COMMENT: "make the request clearer or smaller"}
             return _stop("invalid_answer", "Stopped: the model gave no usable answer.", next_steps, log=str(error))
-        case OSError() | GitError():
+        case OSError() | GitError() | EnvironmentFault():
             return _stop("storage", "Stopped: the project's files could not be written.", once_fixed, log=str(error))
     lines = [f"{type(error).__name__}: {error}", "The work so far is kept. The operator's log has the traceback."]
     return _stop("fatal", "Stopped by an unexpected error in DevLoop or a plugin.", {"/resume": "try again"}, lines)
+
+
+def _is_full_disk(cause: BaseException | None) -> bool:
+    return isinstance(cause, DiskFull) or (isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT))
 
 
 def _stop(
