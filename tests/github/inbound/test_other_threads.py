@@ -70,9 +70,8 @@ async def test_a_merge_that_closes_the_issue_does_not_pause_the_next_version(git
 async def test_two_issues_of_one_moment_share_no_file_branch_or_tag(github, repo, site):
     issues = await asyncio.gather(*(github.open_issue(repo, "在庫管理 API 📦") for _ in range(2)))
 
+    await until(lambda: repo.pulls)  # whichever is pushed second first moves into a folder, and is tested again
     projects = [await site.settle(issue) for issue in issues]
-    await until(lambda: repo.pulls)
-    await site.bot.caught_up()
 
     assert [project.status for project in projects] == ["shipped", "shipped"]
     assert list(await github.tags(repo)) == ["shipped-v1-1"]
