@@ -77,7 +77,7 @@ async def test_a_run_in_which_everyone_echoes_them_leaks_none(tmp_path, model, s
             "DEVLOOP_GITHUB_WEBHOOK_SECRET": app.webhook_secret,
             "DEVLOOP_GITHUB_API_URL": app.api_url,
             "OPENAI_API_KEY": MODEL_KEY,
-            "PIP_INDEX_URL": index,
+            "npm_config_registry": index,  # not pip's: the greeter is installed from that one
             "PYTHONPATH": install_plugin(tmp_path / "plugin"),
         }
         refusal = ModelReply(f"The provider says {MODEL_KEY} {app.webhook_secret}", status=400)
