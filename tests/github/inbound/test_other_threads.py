@@ -52,9 +52,16 @@ async def test_a_line_comment_by_mail_loses_its_history_and_a_single_one_arrives
 
 async def test_a_merge_that_closes_the_issue_does_not_pause_the_next_version(github, site, stand_ins, shipped):
     issue, pull = shipped
-    stand_ins.may_code = asyncio.Event()
+    is_held = asyncio.Event()
+
+    async def never_answers(*_):
+        is_held.set()
+        await asyncio.Event().wait()
+
+    # Not the Coder, whom this version does not need.
+    next(role for role in stand_ins._roles if role.name == "architect").answer = never_answers
     await github.comment(issue, "Also wave.")
-    await until(lambda: site.projects()[0].at_work)
+    await until(is_held.is_set)
     pull.body = f"Closes #{issue.number}"
 
     await github.merge(pull, squash=True)
