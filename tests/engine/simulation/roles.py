@@ -14,6 +14,7 @@ from tests.engine.simulation.witness import IntegrationRun
 
 WALL_CLOCK_MS = 4000
 _MARKER = re.compile(r"^<{7} ", re.MULTILINE)
+_UNQUOTED = re.compile(r"^(\S+): It was edited, and no quotation", re.MULTILINE)  # its requirement may have gone since
 _UPHELD = api.Ruling(test_was_wrong=False, reason="It is right as it is.")
 
 
@@ -261,6 +262,7 @@ class Tester(Role):
             return _UPHELD
         tests = {each.id: [id_of_test(path_of_test(each.id))] for each in due}
         reworded = [names[0] for name, names in tests.items() if path_of_test(name) in before]
+        reworded += [test for test in _UNQUOTED.findall(getattr(task, "concern", "")) if test not in reworded]
         edits = [{"test": test, "quote": task.prd.peoples_words, "reason": "It was reworded."} for test in reworded]
         if task.mode == "reproduce":
             return tasks.Reproduced(requirement=due[0].text, tests=tests[due[0].id], edits=edits)
