@@ -11,14 +11,15 @@ import shutil
 
 import pytest
 
-from tests.engine.simulation.linked import ChangeRun, NewRepositoryRun, UnconfiguredRun
+from tests.engine.simulation.linked import ChangeRun, NewRepositoryRun, ReportedRun, UnconfiguredRun
 from tests.engine.simulation.reach import reached
 from tests.engine.simulation.run import MisdesignedRun, Run
 
 RUNS = int(os.environ.get("SIMULATION_RUNS", "4"))
 FIRST_SEED = int(os.environ.get("SIMULATION_SEED", "0"))
 KINDS = [Run, NewRepositoryRun, ChangeRun]
-AIMED_AT = {"architect patch": MisdesignedRun, "integrator recipe": UnconfiguredRun}  # states that are rare by chance
+# These states are rare by chance.
+AIMED_AT = {"architect patch": MisdesignedRun, "integrator recipe": UnconfiguredRun, "tester reproduce": ReportedRun}
 MOST_RUNS = 150  # a change to the engine sends each seed down another path, which may miss a state
 
 WORTH_REACHING = {

@@ -15,6 +15,7 @@ from devloop.records.project import NewProject, Origin
 from tests.engine.simulation import library, oracle
 from tests.engine.simulation.environments import MANIFEST
 from tests.engine.simulation.library import CONFIG, RECIPE, code_path, label, path_of_test
+from tests.engine.simulation.remarks import Remark
 from tests.engine.simulation.run import Run
 
 _ORIGIN = "library"
@@ -179,3 +180,12 @@ class NewRepositoryRun(LinkedRun):
         await super()._rest()
         if self._state.change.root != ".":
             self.witness.reached.add("software in a folder")
+
+
+class ReportedRun(ChangeRun):
+    """Changes a library, and reports a bug once that has come to rest."""
+
+    async def _see_it_through(self):
+        await super()._see_it_through()
+        await self._say(Remark(commands="/bug It does the wrong thing"))
+        await super()._see_it_through()
