@@ -7,11 +7,10 @@ import structlog
 from devloop.concurrency import current_project, stop_all
 from devloop.engine.admission import Admission, wait_in_queue
 from devloop.engine.disk_space import Reserve, ensure_disk_space
-from devloop.engine.follow_up.table import FOLLOW_UP_PHASES
 from devloop.engine.inbox.reader import actions_in, handle_message, interrupts_work
 from devloop.engine.inbox.resume import DIRTY_TREE_CHOICES
 from devloop.engine.listeners import Listeners
-from devloop.engine.phases.table import runner_of
+from devloop.engine.phase_table import runner_of
 from devloop.engine.recovery import pause_agents, recover
 from devloop.engine.rules import stops
 from devloop.engine.rules.schedule import Phase, next_phase
@@ -146,7 +145,7 @@ class Runner:
                 step.emit(events.DirtyTree(files=edited[:100], options=list(DIRTY_TREE_CHOICES)))
                 block(step, stops.dirty_tree(edited))
         elif next_phase(self.ctx.state) == phase:
-            run = FOLLOW_UP_PHASES.get(phase) or runner_of(phase, self.ctx.state.project)
+            run = runner_of(phase, self.ctx.state.project)
             try:
                 await run(self.ctx)
             except AgentTimeout:  # a role that has no unit to count it against gets one more try

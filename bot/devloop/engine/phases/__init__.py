@@ -1,1 +1,1 @@
-"""Holds the phases, which `table.py` lists, and their parts."""
+"""Holds the phases that plan, test and ship a version, and their parts."""

@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable
 
 from devloop.engine.build.loop import build, report_stuck
+from devloop.engine.follow_up.next_step import follow_up
+from devloop.engine.follow_up.threads import answer_threads
 from devloop.engine.phases.design import design
 from devloop.engine.phases.integrate import integrate
 from devloop.engine.phases.plan import plan_change
@@ -24,6 +26,7 @@ Run = Callable[[ProjectContext], Awaitable[None]]
 def runner_of(phase: Phase, project: Project) -> Run:
     phases: dict[Phase, Run] = {
         "prepare": prepare,
+        "answer_threads": answer_threads,
         "specify": specify if project.is_new else plan_change,
         "design": design if project.is_new else split,
         "scaffold": scaffold,
@@ -32,6 +35,7 @@ def runner_of(phase: Phase, project: Project) -> Run:
         "report_stuck": report_stuck,
         "triage": triage,
         "reproduce": reproduce_by_case if project.is_new else reproduce,
+        "follow_up": follow_up,
         "integrate": integrate,
         "ship": ship,
         "settle": settle,

@@ -1,13 +1,9 @@
-"""Lists the phases that follow up on a pull request, and picks the next step for its CI and its base."""
-
-from collections.abc import Awaitable, Callable
+"""Picks the next step for a pull request's CI and its base."""
 
 from devloop.engine.follow_up.ci import CiFix, triage_ci
 from devloop.engine.follow_up.conflicts import Resolution, weigh_base
-from devloop.engine.follow_up.threads import answer_threads
 from devloop.engine.product.product import Product
 from devloop.engine.rules.pull_request import set_pull
-from devloop.engine.rules.schedule import Phase
 from devloop.engine.services import ProjectContext
 
 
@@ -24,9 +20,3 @@ async def follow_up(ctx: ProjectContext) -> None:
         async with ctx.store.step() as step:
             if step.state.progress.pull == pull:
                 set_pull(step, failing=None, repair=None)
-
-
-FOLLOW_UP_PHASES: dict[Phase, Callable[[ProjectContext], Awaitable[None]]] = {
-    "answer_threads": answer_threads,
-    "follow_up": follow_up,
-}
