@@ -35,8 +35,7 @@ def _standing(snapshot: Snapshot) -> Iterator[str]:
 
 
 def _change(snapshot: Snapshot) -> Iterator[str]:
-    if not (change := snapshot.change):
-        return
+    change = snapshot.change
     if base := change.base:
         counts = base.baseline
         yield f"A change to {base.branch} at {base.commit[:7]} (baseline: {counts.passed} pass, {counts.failed} fail)"

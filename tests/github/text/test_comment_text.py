@@ -89,7 +89,7 @@ def test_a_huge_notice_fits_and_says_where_the_rest_is(filler):
 
     body = render(notice.but(suggestions=[Suggestion(type="/resume", effect="go on")]), "p-abc123")
 
-    assert len(body.encode("utf-16-le")) // 2 < markdown.MAX_COMMENT_CHARACTERS
+    assert len(body.encode("utf-16-le")) // 2 < 65_536
     log = page(body).find("pre").text_content().strip()
     assert log.startswith("first")
     assert log.endswith("last")

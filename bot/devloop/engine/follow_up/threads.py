@@ -108,7 +108,6 @@ def _to_be_built(change: Change, answer: ThreadAnswers) -> list[str]:
 
 def _reply(step: Step, message_id: str, comments: Sequence[LineComment], answer: ThreadAnswers) -> None:
     """Answers at once where nothing is to be built, and otherwise with the commit."""
-    assert step.state.change
     commits = len(step.state.change.commits)
     for each in sorted(answer.threads, key=lambda each: each.thread):
         comment = comments[each.thread - 1]

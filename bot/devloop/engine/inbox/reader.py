@@ -145,7 +145,7 @@ def _keep_review(step: Step, message: Message) -> None:
     """Keeps the line comments of feedback that was taken, so that each thread gets its own answer."""
     progress = step.state.progress
     is_taken = any(each.id == message.id for each in (*progress.feedback, *progress.set_aside))
-    if message.review and is_taken and step.state.change and step.state.change.shipped:
+    if message.review and is_taken and step.state.change.shipped:
         set_pull(step, reviews=progress.pull.reviews | {message.id: message.review})
 
 

@@ -53,7 +53,6 @@ async def reproduce(ctx: ProjectContext) -> None:
 def _plan_the_fix(step: Step, bug: Bug, work: Work, site: Tree) -> None:
     """Adds the right behaviour to the plan. No PM is needed for that, and no new approval."""
     change, prd, [requirement] = step.state.change, step.state.prd, work.requirements
-    assert change
     assert change.plan
     assert prd
     revision = PlanRevision(change=f"Fix {bug.id}", requirements=work.requirements, places=change.plan.places)

@@ -98,7 +98,6 @@ def _is_mending(change: Change) -> bool:
 def _store(step: Step, designs: Sequence[ChangeUnit]) -> None:
     """Begins a round. A unit that keeps its id keeps what was handed in for it."""
     change = step.state.change
-    assert change
     assert change.head
     _set_units(step, designs)
     for design in designs:
@@ -108,7 +107,6 @@ def _store(step: Step, designs: Sequence[ChangeUnit]) -> None:
 
 def _give_work(step: Step, design: ChangeUnit, before: Work, requirements: list[PlannedRequirement]) -> None:
     change, unit = step.state.change, step.state.units[design.id]
-    assert change
     work = before.but(requirements=requirements, is_repair=before.is_repair and not requirements)
     step.set_change(work=change.work | {unit.id: work})
     contract = digest(design.to_line(), *(each.to_line() for each in requirements))
@@ -122,7 +120,6 @@ def _give_work(step: Step, design: ChangeUnit, before: Work, requirements: list[
 
 def _call_off_round(step: Step) -> None:
     """Makes what has passed the whole change, since all that was left to do has been withdrawn."""
-    assert step.state.change
     last = step.state.change.units[-1].but(depends_on=[], requirements=[])
     _set_units(step, [last])
     leave_draft(step, "coder", last.id)
@@ -134,7 +131,6 @@ def _call_off_round(step: Step) -> None:
 def _set_units(step: Step, designs: Sequence[ChangeUnit]) -> None:
     """Writes a revision of the design, and drops the work of the units that it no longer has."""
     state, change = step.state, step.state.change
-    assert change
     assert state.prd
     rev, ids = int(state.units.sdd_rev) + 1, [design.id for design in designs]
     units = [

@@ -33,7 +33,6 @@ async def with_latest_base(product: Product) -> Change:
 
 def store_moves(step: Step, moved: Change) -> None:
     """Stores a change whose commits have moved. A command may have touched its drafts meanwhile, and that stands."""
-    assert step.state.change
     step.set(change=moved.but(work=step.state.change.work, drafts=step.state.change.drafts))
 
 

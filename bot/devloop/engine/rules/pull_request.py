@@ -21,7 +21,7 @@ def set_pull(step: Step, **changes: FieldOf[PullState]) -> None:
 def note_news(step: Step, message: Message) -> None:
     """Acts on a message about the pull request. One about a version that has been overtaken changes nothing."""
     change = step.state.change
-    if change is None or step.state.project.ended or step.state.is_merged:
+    if step.state.project.ended or step.state.is_merged:
         return
     if message.kind == "merged" and message.commit == change.shipped:
         _note_merge(step, message)
@@ -63,7 +63,6 @@ def _withdraw_question(step: Step) -> None:
 
 
 def tell_of_inherited(step: Step, reply_to: str, checks: Sequence[FailedCheck], cause: str = "") -> None:
-    assert step.state.change
     assert step.state.change.base
     names, base = names_of(checks), named([step.state.change.base.branch])
     verb = "fails" if len(names) == 1 else "fail"

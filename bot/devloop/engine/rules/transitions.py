@@ -117,7 +117,6 @@ def change_unit(step: Step, unit_id: str, **changes: FieldOf[Unit]) -> None:
 def leave_draft(step: Step, role: str, unit_id: str) -> None:
     """Has an agent of a change begin its next call in a new checkout."""
     change, key = step.state.change, agent_key(role, unit_id)
-    assert change
     step.set_change(drafts=change.drafts | {key: change.drafts.get(key, 0) + 1})
 
 

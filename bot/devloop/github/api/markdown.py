@@ -8,8 +8,6 @@ from markdown_it import MarkdownIt
 
 from devloop.records.text import fenced, inert, one_line
 
-MAX_COMMENT_CHARACTERS = 65_536
-
 _WORD_JOINER = "\u2060"
 # An underscore within a word is no emphasis, and a backslash before it would spoil an address.
 _MARKUP = re.compile(r"[\\`*\[\]~$]|(?<![^\W_])_|_(?![^\W_])")

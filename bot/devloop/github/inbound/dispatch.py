@@ -94,7 +94,7 @@ class Dispatcher:
         for project, link in await self._link_keeper.linked():
             if link.target.repo_id == event.repository.id and project.shipped_tag and not project.ended:
                 change = (await asyncio.to_thread(self._projects.snapshot, project.id)).change
-                if change and change.shipped == event.checked_commit:
+                if change.shipped == event.checked_commit:
                     await self._callbacks.checked(project.id)
 
     async def _repository_changed(self, name: str, event: RepoEvent) -> None:

@@ -104,8 +104,7 @@ class Story:
     @property
     def pull_request(self) -> PullRequest | None:
         """Finds the pull request that proposes the change's latest version as proven."""
-        change = self.state.change
-        return next((p for p in self.repo.pulls if change and p.head_sha == change.shipped and not p.draft), None)
+        return next((p for p in self.repo.pulls if p.head_sha == self.state.change.shipped and not p.draft), None)
 
     @property
     def repository(self) -> Path:
