@@ -73,6 +73,16 @@ def registry(aiohttp_server):
     return start
 
 
+def tiny_go_module():
+    """Returns the pages on which a Go proxy serves `example.test/tiny`."""
+    module = {"go.mod": "module example.test/tiny\n", "tiny.go": 'package tiny\nconst Name = "tiny"\n'}
+    return {
+        "/example.test/tiny/@v/v1.0.0.info": {"Version": "v1.0.0"},
+        "/example.test/tiny/@v/v1.0.0.mod": module["go.mod"].encode(),
+        "/example.test/tiny/@v/v1.0.0.zip": zipped({f"example.test/tiny@v1.0.0/{k}": v for k, v in module.items()}),
+    }
+
+
 def zipped(files):
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         for name, text in files.items():

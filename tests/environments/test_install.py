@@ -16,7 +16,7 @@ from devloop.environments.install import with_virtual_environment
 from devloop.environments.policy import InstallPolicy
 from devloop.environments.versions import pretend_version
 from devloop.records.proof.checks import InstallFailed
-from tests.environments.conftest import uv_lock, wheel, zipped
+from tests.environments.conftest import tiny_go_module, uv_lock, wheel
 
 NAME = "tiny-1.0-py3-none-any.whl"
 WHEEL = wheel("tiny")
@@ -181,13 +181,7 @@ async def test_npm_installs_a_private_scope_and_runs_its_script(repository, regi
 @pytest.mark.extended
 @pytest.mark.skipif(not shutil.which("go"), reason="needs Go")
 async def test_go_modules_come_from_the_operators_proxy_and_stay_for_each_run(repository, registry):
-    module = {"go.mod": "module example.test/tiny\n", "tiny.go": 'package tiny\nconst Name = "tiny"\n'}
-    pages = {
-        "/example.test/tiny/@v/v1.0.0.info": {"Version": "v1.0.0"},
-        "/example.test/tiny/@v/v1.0.0.mod": module["go.mod"].encode(),
-        "/example.test/tiny/@v/v1.0.0.zip": zipped({f"example.test/tiny@v1.0.0/{k}": v for k, v in module.items()}),
-    }
-    proxy = (await registry(pages, LOGIN)).with_user("me").with_password("canary")
+    proxy = (await registry(tiny_go_module(), LOGIN)).with_user("me").with_password("canary")
     repo = repository(variables={"PATH": os.environ["PATH"], "GOPROXY": str(proxy), "GOSUMDB": "off"})
     source = 'package app\nimport "example.test/tiny"\nconst Name = tiny.Name\n'
     base = await repo.commit({"go.mod": "module app\ngo 1.19\nrequire example.test/tiny v1.0.0\n", "app.go": source})

@@ -15,7 +15,7 @@ from devloop.environments.locks import Lock, locks_behind
 from devloop.environments.network.registries import Registries, Registry
 from devloop.records.errors import Rejected
 from devloop.records.proof.recipe import Recipe
-from tests.environments.conftest import uv_lock, wheel, zipped
+from tests.environments.conftest import tiny_go_module, uv_lock, wheel
 
 PATH = f"/packages/ab/cd/{'0' * 60}"
 MIRRORS = Registries(
@@ -141,13 +141,9 @@ async def test_npm_ci_gets_a_new_dependency(repository, registry):
 @pytest.mark.extended
 @pytest.mark.skipif(not shutil.which("go"), reason="needs Go")
 async def test_go_gets_the_checksums_of_a_new_module(repository, registry):
-    module = {"go.mod": "module example.test/tiny\n", "tiny.go": "package tiny\n"}
-    pages = {
-        "/example.test/tiny/@v/v1.0.0.info": {"Version": "v1.0.0"},
-        "/example.test/tiny/@v/v1.0.0.mod": module["go.mod"].encode(),
-        "/example.test/tiny/@v/v1.0.0.zip": zipped({f"example.test/tiny@v1.0.0/{k}": v for k, v in module.items()}),
-    }
-    repo = repository(variables={"PATH": os.environ["PATH"], "GOPROXY": str(await registry(pages)), "GOSUMDB": "off"})
+    repo = repository(
+        variables={"PATH": os.environ["PATH"], "GOPROXY": str(await registry(tiny_go_module())), "GOSUMDB": "off"}
+    )
     files = {"go.mod": "module app\n\ngo 1.19\n", "app.go": "package app\n"}
     changed = {
         "go.mod": files["go.mod"] + "\nrequire example.test/tiny v1.0.0\n",
