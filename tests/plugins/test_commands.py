@@ -24,6 +24,8 @@ from devloop.records.progress import Progress
 from devloop.records.units import Unit, Units
 from tests.support.commands import COMMANDS, FIRST, NOW, SECOND, say, snapshot
 
+RECIPE = {"environments": [{"test": "pytest"}], "source": "rules"}
+
 
 @pytest.mark.parametrize(
     ("text", "action"),
@@ -188,7 +190,7 @@ async def test_status_says_why_it_stopped_and_what_was_spent():
     )
     call = {"call_id": "c", "last_input_ref": "in", "started_at": NOW, "updated_at": NOW}
     state = snapshot(status="blocked", blocked_reason="unit_blocked", token_used=6500, usage=usage).but(
-        progress=Progress(stop=Notice(kind="blocked", headline="api is blocked.", suggestions=way_out)),
+        progress=Progress(stop=Notice(kind="blocked", headline="Stopped: api is blocked.", suggestions=way_out)),
         units=Units(project_id="p-abc123", units=[unit]),
         agents={"coder@db": AgentState(agent="coder", unit_id="db", mode="implement", status="running", **call)},
     )
@@ -205,6 +207,16 @@ async def test_status_says_why_it_stopped_and_what_was_spent():
         "By role: pm 1,000 (cost unknown); coder 3,500 ($0.50); tester 2,000 ($0.25)",
         "By unit: api-be 5,500 ($0.75)",
     ]
+
+
+@pytest.mark.parametrize("base", [None, {"branch": "main", "commit": "0" * 40, "recipe": RECIPE, "baseline": {}}])
+@pytest.mark.parametrize("is_new", [True, False])
+async def test_status_speaks_of_a_repository_only_for_a_change_to_one(is_new, base):
+    state = snapshot(status="running", is_new=is_new).but(change={"base": base})
+
+    lines = (await say("/status", state)).notice.lines
+
+    assert lines[0].startswith("A change to main" if base else "Fetching the repository") != is_new
 
 
 def test_every_command_is_documented():

@@ -23,7 +23,7 @@ async def _status(invocation: Invocation) -> Action:
 
 def _standing(snapshot: Snapshot) -> Iterator[str]:
     if snapshot.stop:
-        yield f"Stopped: {snapshot.stop.headline}"
+        yield f"Stopped: {snapshot.stop.headline.removeprefix('Stopped: ')}"
         yield from snapshot.stop.lines
     yield from _change(snapshot)
     if snapshot.project.shipped_tag:
@@ -36,7 +36,9 @@ def _standing(snapshot: Snapshot) -> Iterator[str]:
 
 def _change(snapshot: Snapshot) -> Iterator[str]:
     change = snapshot.change
-    if base := change.base:
+    if snapshot.project.is_new:  # its base is only a scaffold
+        yield from filter(None, [change.outage])
+    elif base := change.base:
         counts = base.baseline
         yield f"A change to {base.branch} at {base.commit[:7]} (baseline: {counts.passed} pass, {counts.failed} fail)"
     elif snapshot.project.at_work:
