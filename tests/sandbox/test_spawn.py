@@ -1,11 +1,13 @@
 import asyncio
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from devloop.records.errors import EnvironmentFault
 from devloop.sandbox import child as children
+from devloop.sandbox.bubblewrap import Bubblewrap
 from devloop.sandbox.isolation import WORK, Mounts
 from devloop.sandbox.trees import write_tree
 from devloop.sandbox.workspace import MountedWorkspace
@@ -27,6 +29,14 @@ async def test_a_program_talks_on_its_streams_and_reaches_the_listener(either_sa
             assert connection.recv(100) == b"hello\n"
     assert child.stderr() == "oops\n"
     assert child.paths.keys() == {"/work"}
+
+
+def test_a_program_does_not_begin_for_a_devloop_that_has_died_but_still_holds_its_output(tmp_path):
+    launch = Bubblewrap().launch(Mounts({WORK: tmp_path}), ["touch", "began"], tmp_path)
+
+    ended = subprocess.run(launch.argv, stdin=subprocess.DEVNULL, capture_output=True)
+
+    assert (ended.stdout, list(tmp_path.iterdir())) == (b"\0", [])
 
 
 async def test_it_reaches_no_other_port_and_writes_only_in_the_draft(sandbox, tmp_path):

@@ -13,7 +13,7 @@ from tempfile import mkdtemp
 
 from devloop.records.errors import EnvironmentFault
 from devloop.sandbox.isolation import Isolation, Mounts
-from devloop.sandbox.process import ANNOUNCE, Launch, running
+from devloop.sandbox.process import ANNOUNCE, Launch, announce, running
 
 MAX_MEMORY = 2 * 2**30
 MAX_AGENT_MEMORY = 8 * 2**30  # a JavaScript engine reserves far more than it uses, and with less can't compile
@@ -31,6 +31,9 @@ _ISOLATION = (
     *("--cap-drop", "ALL", "--hostname", "localhost", "--clearenv"),
 )
 _LIMITS = (f"--nproc={MAX_PROCESSES}", "--core=0")
+# bubblewrap's init asks to die with its parent only after it has forked, and then sleeps. A program that began before
+# that would outlive a DevLoop that is killed just then.
+_AWAIT_INIT = 'while read -r _ _ _init _ </proc/1/stat && [ "$_init" != S ]; do :; done'
 # A socket belongs to the network that it was made in, whichever process holds it later.
 _HAND_OVER_A_SOCKET = """import socket
 with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -61,7 +64,7 @@ class Bubblewrap:
         limits.append(f"--fsize={mounts.max_file_size or MAX_FILE_SIZE}")
         if mounts.uid is not None:
             options += ["--uid", str(mounts.uid), "--gid", str(mounts.uid)]
-        program = [*ANNOUNCE, *argv]
+        program = [*announce(_AWAIT_INIT), *argv]
         if mounts.for_agent:  # if SIGTERM ended bubblewrap, all inside would be killed at once
             options = [_program("env"), "--ignore-signal=TERM", *options]
             program = [_system_program("env"), "--default-signal=TERM", *program]

@@ -6,7 +6,6 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from devloop.records.errors import EnvironmentFault
 from devloop.sandbox.process import Launch, Process, running
 
 TERM_AFTER_S = 5
@@ -25,9 +24,7 @@ async def conversing(launch: Launch) -> AsyncIterator[tuple[asyncio.StreamWriter
             _, stdin = await _streams(to_it, stack)
             stdout, _ = await _streams(from_it, stack)
             process = await stack.enter_async_context(running(launch, streams=(its_input, its_output)))
-        if not await stdout.read(1):  # the launch's announcement
-            await process.end()
-            raise EnvironmentFault(f"The sandbox did not start: {process.stderr}".strip())
+        await process.begin(stdout, stdin)
         try:
             yield stdin, stdout, process
         finally:

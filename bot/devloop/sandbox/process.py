@@ -21,12 +21,21 @@ _DRAIN_S = 2
 
 # Written before the program gets control. Without it, a failure is the sandbox's own, and no program can feign that.
 _BEGAN = b"\0"
-ANNOUNCE = ("/bin/sh", "-c", r'printf "\000"; exec "$@"', "sh")
+# The answer, without which the program never starts: a DevLoop that is being killed still holds its pipes for a while.
+_GO_ON = b"\n"
+
+
+def announce(first: str = ":") -> tuple[str, ...]:
+    """Returns the words that go before a program, so that it asks to begin. `first` is a shell's command."""
+    return "/bin/sh", "-c", first + r'; printf "\000"; read -r _ && exec "$@"', "sh"
+
+
+ANNOUNCE = announce()
 
 
 @dataclass(frozen=True)
 class Launch:
-    argv: Sequence[str]  # must pass through ANNOUNCE
+    argv: Sequence[str]  # must pass through `announce`
     env: Mapping[str, str]
     cwd: Path
 
@@ -65,16 +74,20 @@ class Process(asyncio.SubprocessProtocol):
 
     def __init__(self) -> None:
         self.stdout, self.stderr = Output(), Output()
-        self.began = asyncio.Event()
+        self._began = False
+        self._input: bytes | None = None
         self._exited, self._drained = asyncio.Event(), asyncio.Event()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.SubprocessTransport, transport)
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
-        if fd == 1 and not self.began.is_set() and _BEGAN in data:
-            self.began.set()
+        if fd == 1 and not self._began and _BEGAN in data:
+            self._began = True
             data = data.replace(_BEGAN, b"", 1)
+            self._stdin.write(_GO_ON)
+            if self._input is not None:
+                self.send(self._input)
         (self.stdout if fd == 1 else self.stderr).add(data)
 
     def process_exited(self) -> None:
@@ -88,20 +101,33 @@ class Process(asyncio.SubprocessProtocol):
     def has_exited(self) -> bool:
         return self._exited.is_set()
 
+    @property
+    def _stdin(self) -> asyncio.WriteTransport:
+        return cast(asyncio.WriteTransport, self.transport.get_pipe_transport(0))
+
     async def exits_within(self, seconds: float) -> bool:
         return await _within(seconds, self._exited)
 
     def send(self, data: bytes) -> None:
-        """Write all of standard input, and close it."""
-        pipe = cast(asyncio.WriteTransport, self.transport.get_pipe_transport(0))
-        pipe.write(data)
-        pipe.close()
+        """Writes all of standard input and closes it, once the program has begun."""
+        if self._began:
+            self._stdin.write(data)
+            self._stdin.close()
+        else:
+            self._input = data
+
+    async def begin(self, stdout: asyncio.StreamReader, stdin: asyncio.StreamWriter) -> None:
+        """Lets a program begin that was given streams in the place of pipes. Raises EnvironmentFault."""
+        if not await stdout.read(len(_BEGAN)):
+            await self.end()
+            raise EnvironmentFault(f"The sandbox did not start: {self.stderr}".strip())
+        stdin.write(_GO_ON)
 
     async def result(self, timeout_s: float) -> CommandResult:
         """Waits for the process to end. Raises EnvironmentFault if the sandbox failed before the program began."""
         timed_out = not await self.exits_within(timeout_s)
         await self.end()
-        if not (timed_out or self.began.is_set()):
+        if not (timed_out or self._began):
             raise EnvironmentFault(f"The sandbox did not start: {self.stdout}{self.stderr}".strip())
         code = cast(int, self.transport.get_returncode())
         return CommandResult(exit_code=code if code >= 0 else 128 - code, output=str(self.stdout), timed_out=timed_out)

@@ -53,7 +53,7 @@ class Client:
             await self.process.end()
             said = trimmed(str(self.process.stderr).strip(), 2000)
             raise EnvironmentFault(f"The program that plays the cases ended:\n{said}") from error
-        return Reply.model_validate_json(line.lstrip(b"\0"))  # which is the launch's announcement
+        return Reply.model_validate_json(line)
 
 
 @asynccontextmanager
@@ -71,6 +71,7 @@ async def client_on(isolation: Isolation, toolchains: Toolchains) -> AsyncIterat
                 theirs.close()
                 reader, writer = await asyncio.open_connection(sock=ours, limit=_MAX_REPLY)
                 try:
+                    await process.begin(reader, writer)
                     yield Client(reader, writer, process)
                 finally:
                     writer.transport.abort()
