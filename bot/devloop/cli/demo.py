@@ -49,6 +49,7 @@ def run_demo(data_dir: Path | None, port: int | None, *, stay: bool) -> int:
             LocalGitHub(settings.data_dir / "local-github") as github,
             GitHubBot(github.app_settings(), engine, pace=Pace.quick()) as bot,
             listening(engine, bot, "127.0.0.1", settings.port) as url,
+            engine.stopping_first(),
         ):
             github.webhooks.url = f"{url}/webhook"
             # Of the demo's own token: its output may be a log, and DEVLOOP_API_TOKEN may open a real server.

@@ -52,6 +52,7 @@ def run_server(host: str | None, port: int | None, data_dir: Path | None) -> Non
                 compress_all=settings.compress_old_runs,
                 cache_max_gb=settings.cache_max_gb,
             ).scheduled(),
+            engine.stopping_first(),
         ):
             gc.freeze()  # or each full collection would walk all that was imported, while answers wait
             await engine.pick_up()

@@ -83,11 +83,19 @@ class Engine:
             async with self._listeners.running():
                 watches = [asyncio.create_task(self._wake_on_request()), asyncio.create_task(self._scan_again())]
                 try:
-                    yield self
+                    async with self.stopping_first():
+                        yield self
                 finally:
-                    self._admission.close()
                     await stop_all(watches)
-                    await stop_all(self._tasks())
+
+    @asynccontextmanager
+    async def stopping_first(self) -> AsyncIterator[None]:
+        """Stops the projects for good on the way out, so that none takes the closing of its source for an outage."""
+        try:
+            yield
+        finally:
+            self._admission.close()
+            await stop_all(self._tasks())
 
     async def create(self, request: NewProject) -> Project:
         check_text(request.text, "requirement")

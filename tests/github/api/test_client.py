@@ -46,6 +46,15 @@ async def test_a_token_is_kept_and_then_renewed_before_it_expires(github, api):
     assert len(github.tokens) == 2
 
 
+async def test_a_call_that_outlasts_the_bot_can_be_tried_again(github, pace):
+    settings = github.app_settings()
+    async with aiohttp.ClientSession() as session:
+        client = Client(Transport(session, settings.api_url), settings, pace, github.clock)
+
+    with pytest.raises(Unavailable):
+        await client.app()
+
+
 async def test_a_revoked_token_is_replaced(github, api, issue):
     await api.repo()
     github.revoke_tokens()

@@ -92,6 +92,8 @@ class Transport(gidgethub.abc.GitHubAPI):
         """
         target, headers = URL(url), {**headers, "x-github-api-version": API_VERSION}
         for _ in range(_MAX_REDIRECTS + 1):
+            if self._session.closed:
+                raise Unavailable("The connection to GitHub has been closed")
             if not self._is_ours(target):
                 raise Unavailable(f"GitHub pointed to {target.origin()}, which gets no token")
             async with self._session.request(
