@@ -3,7 +3,9 @@
 import asyncio
 import hmac
 import json
+import os
 import re
+import sys
 import tempfile
 import time
 import uuid
@@ -13,9 +15,11 @@ from pathlib import Path
 
 from yarl import URL
 
+from benchmarks.observed import STARTED
 from tests.support import shell
 
 TOKEN = "the-benchmarks-own-token"
+IMPORTS = {"PYTHONPATH": os.pathsep.join(sys.path)}  # so that another process runs the same code
 
 
 @dataclass
@@ -23,6 +27,18 @@ class Server:
     url: str
     pid: int
     start_up_s: float
+    folder: Path
+
+    @property
+    def started(self):
+        """Lists the arguments of each program that the server has started."""
+        return list(map(json.loads, (self.folder / STARTED).read_text().split("\n")[:-1]))
+
+    @property
+    def cpu_s(self):
+        """Gives the CPU time of the server alone."""
+        user, system = Path(f"/proc/{self.pid}/stat").read_text().split()[13:15]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
     @property
     def peak_mb(self):
@@ -40,7 +56,7 @@ async def _listening(*argv, cwd, **env):
         try:
             while "listening" not in (line := (await process.stdout.readline()).decode()):
                 assert line, log.seek(0) or log.read().decode()
-            yield Server(re.search(r"http://[\d.:]+", line)[0], process.pid, time.monotonic() - began)
+            yield Server(re.search(r"http://[\d.:]+", line)[0], process.pid, time.monotonic() - began, cwd)
         finally:
             with suppress(ProcessLookupError):
                 process.terminate()
@@ -62,7 +78,7 @@ def serving(folder, github, model, **settings):
         "github_api_url": app.api_url,
     }
     env = {f"DEVLOOP_{name.upper()}": value for name, value in settings.items()}
-    return _listening(shell.INSTALLED, "serve", "--port", 0, cwd=folder, **env)
+    return _listening(sys.executable, "-m", "benchmarks.observed", "serve", "--port", 0, cwd=folder, **IMPORTS, **env)
 
 
 class Sender:

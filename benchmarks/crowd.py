@@ -1,66 +1,90 @@
-"""Runs 200 projects in progress at once, each from an issue of its own repository to a pushed tag."""
+"""Makes 50 different changes to one repository at once, each from its issue to its pull request."""
 
 import asyncio
+import re
 import time
 
-import aiohttp
-
-from benchmarks.bot import TOKEN, Sender, p99_ms, serving
-from benchmarks.rig import Row, layered, script_for
+from benchmarks.bot import Sender, p99_ms, serving
+from benchmarks.rig import Row
+from devloop.testing import library
 from devloop.testing.github import LocalGitHub
 from devloop.testing.model_server import ModelServer
-from tests.support import words
+from devloop.testing.script import Script
 
-PROJECTS = 200
-PATIENCE_S = 3600
+CHANGES = 50
+PATIENCE_S = 1200
+INSTALL, TEST = "mkdir .venv", "run_tests.py"
+RECIPE = f"{library.FILES['.github/devloop.yml']}  install: {INSTALL}\n"
 
 
-async def measure(folder):
-    script, all_begun = script_for(layered(1)), asyncio.Event()
+async def measure(folder, changes=CHANGES):
+    script, planning, all_begun = _script(), [], asyncio.Event()
 
     async def answer(request):
+        planning.append(request)
         await all_begun.wait()  # or the first would have shipped before the last began
         return await script(request)
 
     async with (
         LocalGitHub(folder / "github") as github,
         ModelServer(answer) as model,
-        serving(folder, github, model, max_active_projects=PROJECTS) as server,
-        aiohttp.ClientSession(server.url, headers={"Authorization": f"Bearer {TOKEN}"}) as api,
+        serving(folder, github, model, max_active_projects=changes, cache_dir=folder / "cache") as server,
     ):
-        sender, began = await Sender.of(github), time.monotonic()
-        repos = [await github.create_repo(f"words-{number}") for number in range(PROJECTS)]
+        sender, repo = await Sender.of(github), await github.create_repo("slugs")
+        await github.commit(repo, library.FILES | {".github/devloop.yml": RECIPE})
         github.webhooks.url = f"{server.url}/webhook"
-        for repo in repos:
-            await github.open_issue(repo, "Words", words.REQUIREMENT)
-        await _until_counted(api, "prd_drafting")
-        all_begun.set()
-        shipping = asyncio.create_task(_until_pushed(api, github, repos))
-        waits = await asyncio.to_thread(asyncio.run, sender.send(server.url, until=shipping.done, gap_s=0.2))
-        pushed, peak_mb = shipping.result(), server.peak_mb
-    took = f"in {time.monotonic() - began:.0f} s"
+        title, body = library.ISSUE.split("\n\n")
+
+        async def make_changes():
+            for number in range(changes):
+                await github.open_issue(repo, title, f"{body} (Report {number}.)", labels=["devloop"])
+            await _until(lambda: len(planning) == changes)
+            baselines = _runs_of(TEST, server)  # nothing else has been run yet
+            all_begun.set()
+            await _until(lambda: len(repo.pulls) == changes)
+            return baselines
+
+        began, idle_cpu_s, making = time.monotonic(), server.cpu_s, asyncio.create_task(make_changes())
+        waits = await asyncio.to_thread(asyncio.run, sender.send(server.url, until=making.done, gap_s=0.05))
+        baselines, took_s = making.result(), time.monotonic() - began
+        peak_mb, cpu_s = server.peak_mb, server.cpu_s - idle_cpu_s
+    downloads = len(list(folder.glob("data/repositories/*.git/objects/pack/*.pack")))  # each is kept as a pack
+    gits = sum("git" in argv for argv in server.started)
+    each = f"in {took_s:.0f} s; each took {cpu_s / changes:.2f} s of the bot's CPU, and {gits / changes:.0f} gits"
+    proven = sum(not pull.draft for pull in repo.pulls)
     return [
-        Row(f"{PROJECTS} projects at once: tags pushed", pushed, at_least=PROJECTS, detail=took),
-        Row("Meanwhile, webhook p99, ms", p99_ms(waits), at_most=100, detail=f"of {len(waits):,}"),
+        Row(f"{changes} changes on one repository: proven pull requests", proven, at_least=changes, detail=each),
+        _once("Clones", downloads),
+        _once("Installs", _runs_of(INSTALL, server)),
+        _once("Baselines", baselines),
         Row("The bot's peak resident memory, MB", peak_mb, at_most=400),
+        Row("Webhook p99 meanwhile, ms", p99_ms(waits), at_most=250, detail=f"of {len(waits):,}"),
     ]
 
 
-async def _count(api, status):
-    async with api.get("/api/devloop/projects", params={"status": status, "limit": 1}, raise_for_status=True) as got:
-        return (await got.json())["total"]
+def _script():
+    """Gives each issue code and tests of its own, so that no verdict serves another."""
+
+    def signed(source, request):
+        return f"{source}\n# {re.search(r'Report [0-9]+', request.prompt)[0]}\n"
+
+    script = Script()
+    library.script_the_fix(script)
+    script["coder/implement"] = lambda request: library.codes(signed(library.FIXED, request), library.RUN_TESTS)
+    script["tester/write"] = lambda request: library.writes_tests(signed(library.NEW_TESTS, request))
+    return script
 
 
-async def _until_counted(api, status):
+def _runs_of(command, server):
+    return sum(command in " ".join(argv) for argv in server.started if "git" not in argv)
+
+
+def _once(what, count):
+    assert count, f"{what} can't be seen."
+    return Row(what, count, at_most=1)
+
+
+async def _until(condition):
     async with asyncio.timeout(PATIENCE_S):
-        while await _count(api, status) < PROJECTS:
-            await asyncio.sleep(1)
-
-
-async def _until_pushed(api, github, repos):
-    deadline = time.monotonic() + PATIENCE_S
-    while True:
-        pushed = sum((github.git_dir(repo) / "refs/tags/shipped-v1-1").exists() for repo in repos)
-        if pushed + await _count(api, "blocked") >= PROJECTS or time.monotonic() > deadline:
-            return pushed
-        await asyncio.sleep(1)
+        while not condition():
+            await asyncio.sleep(0.1)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from devloop.git import GitError
-from devloop.product import objects, plumbing
+from devloop.product import commit_files, objects, plumbing
 from devloop.product.objects import Conflict, Match, ObjectStore
 from devloop.records.change.patch import File, Patch
 from devloop.records.errors import Rejected
@@ -38,7 +38,7 @@ async def test_a_commit_has_its_author_and_message_and_can_be_repeated(store):
 
 
 async def test_a_patch_whose_content_is_missing_makes_no_commit(store):
-    with pytest.raises(GitError, match="invalid object"):
+    with pytest.raises(GitError, match="lacks aaaa"):
         await store.commit(None, Patch(written={"a": File(blob="a" * 40)}), "A change", "coder")
 
 
@@ -47,7 +47,7 @@ async def test_reading_follows_links_only_inside_the_repository(store, tmp_path,
     links = {"CLAUDE.md": Path("docs/AGENTS.md"), "out": secret, "up": Path("../secret"), "loop": Path("loop")}
     folder = repository(tmp_path / "repo", {"docs/AGENTS.md": "Rules", "large": "123456", **links})
     files = await store.files(await fetched(store, folder))
-    monkeypatch.setattr(objects, "MAX_READ_BYTES", 5)
+    monkeypatch.setattr(commit_files, "MAX_READ_BYTES", 5)
 
     assert [await files.read(path) for path in ("CLAUDE.md", "./docs/AGENTS.md")] == [b"Rules"] * 2
     for path in ("out", "up", "loop", "docs", "missing", "../secret", str(secret), ""):

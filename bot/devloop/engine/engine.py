@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import structlog
 
@@ -54,6 +55,7 @@ class Engine:
         self._last_used: dict[str, datetime] = {}
         self._lending, self._lent = asyncio.Lock(), set[str]()
         self._sources: dict[str, RepositorySource] = {}
+        self._stores: WeakValueDictionary[Path, ObjectStore] = WeakValueDictionary()
         self._accounts: dict[str, Account] = {}
         self._listeners = Listeners(list(services.plugins.listeners.values()))
         self._listeners.subscribe(self._update_catalog)
@@ -154,6 +156,7 @@ class Engine:
         def drop() -> None:
             used = {self.data.objects(self.data.folder(each).project()) for each in self.data.project_ids()}
             for store in set(self.data.repositories.glob("*.git")) - used:
+                self._stores.pop(store, None)
                 files.move(store, store.with_name(f"{store.stem}.{secrets.token_hex(4)}.dropped"))  # whole or gone
 
         async with self._creating:
@@ -205,7 +208,8 @@ class Engine:
         self._sources[origin_kind] = source
 
     def object_store(self, project: Project) -> ObjectStore:
-        return self.services.object_store(self.data.objects(project))
+        path = self.data.objects(project)  # projects on one repository share what its store remembers
+        return self._stores.get(path) or self._stores.setdefault(path, self.services.object_store(path))
 
     async def restore_queue(self) -> None:
         """Give queued projects their places back, and wake none. Call it before any message can arrive."""

@@ -9,9 +9,10 @@ import io
 import os
 import stat
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
@@ -63,9 +64,8 @@ def read_changes(git: Git, written: Written, keep: Collection[str], scratch: Pat
     """Stores the files that changed, and returns the patch. The paths in `keep` are not left out. Raises Rejected."""
     rules = scratch / "rules"
     rules.mkdir()
-    check_ignore = (f"--work-tree={rules}", "-C", str(rules), "check-ignore", "--no-index", "--stdin", "-z", "-v", "-n")
-    with plumbing.reading(git) as objects, git.batch(*check_ignore) as batch:
-        walk = _Walk(objects, _IgnoreRules(batch, rules), written, keep, scratch, limited)
+    with plumbing.reading(git) as objects, ExitStack() as processes:
+        walk = _Walk(objects, _IgnoreRules(git, rules, processes), written, keep, scratch, limited)
         with _readable("."), _opened(str(written.folder), None) as top:
             walk.folder(_Folder("", top, written.tree.entry, written.additions, is_whole=written.stamps is not None))
     copies = "".join(f"{number}\n" for number in range(len(walk.modes))).encode()
@@ -94,8 +94,15 @@ def is_cache(name: str) -> bool:
 class _IgnoreRules:
     """Asks git what is ignored, in a folder of ours that holds only copies of the tree's .gitignore files."""
 
-    def __init__(self, batch: Batch, folder: Path) -> None:
-        self._batch, self._folder = batch, folder
+    def __init__(self, git: Git, folder: Path, processes: ExitStack) -> None:
+        self._git, self._folder, self._processes = git, folder, processes
+
+    @cached_property
+    def _batch(self) -> Batch:
+        """Starts git at the first question, which a change that adds no file never asks."""
+        place = (f"--work-tree={self._folder}", "-C", str(self._folder))
+        asking = self._git.batch(*place, "check-ignore", "--no-index", "--stdin", "-z", "-v", "-n")
+        return self._processes.enter_context(asking)
 
     def add(self, prefix: str, rules: bytes) -> None:
         (self._folder / prefix).mkdir(parents=True, exist_ok=True)

@@ -5,38 +5,37 @@ Objects are only ever added, so reading and committing need no lock. Refs are wr
 
 import asyncio
 import os
-import posixpath
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from devloop.api import Files
 from devloop.concurrency import finish_in_thread, stop_all
 from devloop.git import Git, GitError, stoppable
 from devloop.product import fetching, plumbing, submodules
+from devloop.product.commit_files import Blobs, CommitFiles
 from devloop.product.fetching import Base
+from devloop.product.memo import Memo
 from devloop.product.plumbing import EMPTY_TREE, Entry
 from devloop.product.sources import Source
 from devloop.product.submodules import WholeTree
 from devloop.records.base import Record, Tree, digest
-from devloop.records.change.patch import EXECUTABLE, LINK, REGULAR, SUBMODULE, File, Patch, shown
+from devloop.records.change.patch import EXECUTABLE, REGULAR, File, Patch, shown
 from devloop.records.errors import Rejected
 from devloop.sandbox.holds import alone
 from devloop.store import files
 
 T = TypeVar("T")
 
-MAX_READ_BYTES = 32 * 2**20
 MAX_TEXT_BYTES = 2**20  # of a diff, or of a search's results
 _MAX_LINE = 400
 _WATCH_S = 0.1
-_REMEMBERED = 32
-_MOST_PATHS_REMEMBERED = 2000
+_PATH_BYTES, _SHARED_PATH_BYTES = 300, 50  # of memory, for a path with its entry
 _KEPT = "refs/kept/"
 _OWN_TAGS = ("shipped-v*", "final-v*", "*/shipped-v*", "*/final-v*", "*/abandoned")
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}")
@@ -83,8 +82,9 @@ class ObjectStore:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         self.git = Git(self.path, {"GIT_DIR": str(self.path)})
-        self._whole_trees: dict[str, WholeTree] = {}  # by commit
-        self._answers: dict[tuple[str, ...], Any] = {}
+        self._memo = Memo()
+        # Most trees are close to this one, so they are listed by how they differ from it.
+        self._reference = CommitFiles(Blobs(self.git, self._memo), EMPTY_TREE, {})
 
     async def fetch(self, source: Source, revision: str = "HEAD") -> Base | None:
         """Fetches a branch, tag or commit, with all tags and its submodules. None means that the source is empty.
@@ -110,23 +110,34 @@ class ObjectStore:
 
     async def has(self, commit: str) -> bool:
         with suppress(GitError):
-            await self.git.run("cat-file", "-e", "--end-of-options", f"{commit}^{{commit}}")
+            await self._printed([commit], "cat-file", "-e", "--end-of-options", f"{commit}^{{commit}}")
             return True
         return False
 
     async def whole_tree(self, commit: str) -> WholeTree:
-        if (tree := self._whole_trees.get(commit)) is None:
+        tree: WholeTree | None = self._memo.get(("whole", commit))
+        if tree is None:
             tree = await stoppable(submodules.whole_tree, self.git, commit)
             if tree.is_complete and _OBJECT_ID.fullmatch(commit):  # then it can never change
-                self._whole_trees[commit] = tree
+                self._memo.put(("whole", commit), tree)
+                if not tree.submodules:
+                    self._memo.put(("tree", commit), tree.id)
         return tree
 
     async def files(self, commit: str) -> Files:
         tree = (await self.whole_tree(commit)).id
-        found = await self._once("files", [tree], partial(stoppable, _CommitFiles, self.git, tree))
-        if len(found.paths) > _MOST_PATHS_REMEMBERED:
-            self._answers.pop(("files", tree), None)
-        return found
+
+        async def list_files() -> CommitFiles:
+            reference = self._reference
+            differences = await self._differences(reference.tree, tree)
+            found = await asyncio.to_thread(reference.edited, tree, differences)
+            if len(differences) > len(found.paths) / 2:
+                self._reference = found
+            return found
+
+        if tree == self._reference.tree:
+            return self._reference
+        return await self._once("files", [tree], list_files, lambda found: _SHARED_PATH_BYTES * len(found.paths))
 
     async def contents(self, commit: str) -> dict[str, bytes]:
         """Reads all files of a small commit. Raises Rejected for one that is too large to read."""
@@ -151,26 +162,21 @@ class ObjectStore:
         git = replace(self.git, timeout_s=60).with_env({"LC_ALL": "C.UTF-8"})
         try:
             args = ("grep", *options, "-e", pattern, tree, "--", *paths)
-            output = await stoppable(git.call, *args, max_bytes=MAX_TEXT_BYTES)
+            output = await self._once(args, [tree], partial(stoppable, _found_by, git, args), len)
         except GitError as error:
-            if error.exit_code == 1:
-                return []
             raise Rejected(f"The search failed: {error}") from None
         found = _MATCH.findall(output)[:limit]
         return [Match(os.fsdecode(p), int(n), text.decode(errors="replace")[:_MAX_LINE]) for p, n, text in found]
 
     async def diff(self, old: str, new: str) -> Patch:
-        if old == new:
-            return Patch()
-        read = partial(stoppable, lambda: dict(plumbing.differences(self.git, old, new)))
-        changed = await self._once("diff", [old, new], read)
+        changed = await self._differences(*(self._memo.get(("tree", each)) or each for each in (old, new)))
         written = {path: File(blob=entry.id, mode=entry.mode) for path, entry in changed.items() if entry}
         return Patch(written=written, removed=[path for path, entry in changed.items() if not entry])
 
     async def diff_text(self, old: str, new: str, paths: Sequence[str] = ()) -> str:
         """Returns a unified diff, for reading. One that is too long is cut, and says so."""
         args = ("--literal-pathspecs", "diff-tree", "--patch", "--find-renames", "--end-of-options", old, new)
-        output = await stoppable(self.git.call, *args, "--", *paths, max_bytes=MAX_TEXT_BYTES + 1)
+        output = await self._printed([old, new], *args, "--", *paths)
         cut = "\n[The rest of the diff is left out.]\n" if len(output) > MAX_TEXT_BYTES else ""
         return output[:MAX_TEXT_BYTES].decode(errors="replace") + cut
 
@@ -182,7 +188,7 @@ class ObjectStore:
     async def add_files(self, contents: Tree) -> Patch:
         """Stores many files with one process, and returns the patch that writes them. A script is executable."""
         await self._create()
-        blobs = await stoppable(plumbing.write_blobs, self.git, list(contents.values()))
+        blobs = await stoppable(plumbing.write_objects, self.git, "blob", list(contents.values()))
         modes = (EXECUTABLE if content.startswith(b"#!") else REGULAR for content in contents.values())
         return Patch(written={p: File(blob=b, mode=m) for p, b, m in zip(contents, blobs, modes, strict=True)})
 
@@ -195,7 +201,10 @@ class ObjectStore:
         edit = partial(stoppable, plumbing.edited_tree, self.git, parent or EMPTY_TREE, written, patch.removed)
         tree = await self._once(digest(patch.to_line()), [parent or EMPTY_TREE], edit)
         commit = await self._commit_tree(tree, [parent] if parent else [], message, author, when)
-        self._answers["tree", commit] = tree
+        self._memo.put(("tree", commit), tree)
+        before = self._memo.get(("whole", parent)) if parent else WholeTree(EMPTY_TREE, [], is_complete=True)
+        if before and not before.submodules and not any(map(submodules.may_add_one, written.items())):
+            self._memo.put(("whole", commit), replace(before, id=tree))
         return commit
 
     async def merge(self, ours: str, theirs: str, message: str, author: str, *, when: datetime | None = None) -> str:
@@ -287,16 +296,28 @@ class ObjectStore:
         async with self._writing("fetch") as git:
             await stoppable(read, git)
 
-    async def _once(self, question: str, objects: Sequence[str], ask: Callable[[], Awaitable[T]]) -> T:
-        """Remembers the latest answers about objects that are named by their ids, since those never change."""
+    async def _once(
+        self,
+        question: Hashable,
+        objects: Sequence[str],
+        ask: Callable[[], Awaitable[T]],
+        size: Callable[[T], int] = lambda _: 0,
+    ) -> T:
+        """Remembers the answer if the objects are named by their ids, since only those never change."""
         if not all(map(_OBJECT_ID.fullmatch, objects)):
             return await ask()
-        key = (question, *objects)
-        answer: T = self._answers.pop(key) if key in self._answers else await ask()
-        self._answers[key] = answer
-        while len(self._answers) > _REMEMBERED:
-            del self._answers[next(iter(self._answers))]
-        return answer
+        return await self._memo.once((question, *objects), ask, size)
+
+    async def _printed(self, objects: Sequence[str], *args: str) -> bytes:
+        """Returns what a command prints about these objects, up to a byte more than the limit for text."""
+        ask = partial(stoppable, self.git.call, *args, max_bytes=MAX_TEXT_BYTES + 1)
+        return await self._once(args, objects, ask, len)
+
+    async def _differences(self, old: str, new: str) -> dict[str, Entry | None]:
+        if old == new:
+            return {}
+        read = partial(stoppable, lambda: dict(plumbing.differences(self.git, old, new)))
+        return await self._once("diff", [old, new], read, lambda found: _PATH_BYTES * len(found))
 
     def _fetch(self, git: Git, source: Source, revision: str, memo: Path) -> Base | None:
         last = _last_fetch(memo)
@@ -365,43 +386,13 @@ class ObjectStore:
                     await finish_in_thread(lay_out)
 
 
-class _CommitFiles:
-    """Holds a commit's paths. Contents are read when asked for, and those asked for together share one process."""
-
-    def __init__(self, git: Git, tree: str) -> None:
-        self._git, self._tree = git, tree
-        listing = (line.split("\t", 1) for line in git.entries("ls-tree", "-r", "-z", tree))
-        self._entries = {path: Entry(*head.split()[::2]) for head, path in listing if not head.startswith(SUBMODULE)}
-        self._links = tuple(f"{path}/" for path, entry in self._entries.items() if entry.mode == LINK)
-        self._batch: tuple[set[str], dict[str, bytes | None]] = (set(), {})  # the next blobs, and their contents
-        self._turn = asyncio.Lock()
-        self.paths = list(self._entries)
-
-    async def read(self, path: str) -> bytes | None:
-        path = posixpath.normpath(path)
-        if "\0" not in path and f"{path}/".startswith(self._links):
-            blob, _ = await stoppable(plumbing.find_blob, self._git, self._tree, path) or (None, 0)
-        else:
-            blob = self._entries[path].id if path in self._entries else None
-        if blob is None:
-            return None
-        if (content := await self._content(blob)) is None:
-            raise Rejected(f"{shown(path)} is larger than {MAX_READ_BYTES // 2**20} MiB, which is too large to read.")
-        return content
-
-    async def _content(self, blob: str) -> bytes | None:
-        """Returns a blob, unless it is too large. Whoever has the turn reads for all who are waiting."""
-        wanted, contents = self._batch
-        wanted.add(blob)
-        async with self._turn:
-            if blob not in contents:
-                self._batch = (set(), {})
-                contents |= await stoppable(self._read_all, wanted)
-        return contents[blob]
-
-    def _read_all(self, blobs: set[str]) -> dict[str, bytes | None]:
-        with plumbing.reading(self._git) as reader:
-            return {blob: reader.content(blob) if reader.size(blob) <= MAX_READ_BYTES else None for blob in blobs}
+def _found_by(git: Git, grep: Sequence[str]) -> bytes:
+    try:
+        return git.call(*grep, max_bytes=MAX_TEXT_BYTES)
+    except GitError as error:
+        if error.exit_code != 1:
+            raise
+    return b""
 
 
 def _last_fetch(memo: Path) -> _LastFetch:

@@ -1,8 +1,11 @@
 """Reads and writes git's objects with no working tree. Every function blocks."""
 
+import hashlib
 import os
 import re
+import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +15,6 @@ from devloop.git import Batch, Git, GitError
 from devloop.records.change.patch import FOLDER, SUBMODULE, shown
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-_NOTHING = "0" * 40
 _TREE_ENTRY = re.compile(rb"(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
 _FOUND = re.compile(r"([0-9a-f]{40}) (\w+) (\d+)")
 
@@ -64,34 +66,33 @@ def differences(git: Git, old: str, new: str, *options: str) -> Iterator[tuple[s
     fields = git.entries("diff-tree", "-r", "-z", "--no-renames", *options, "--end-of-options", old, new, "--")
     for change, path in zip(fields, fields, strict=True):
         _, mode, _, object_id, status = change.split()
-        yield path, None if status == "D" else Entry(mode, object_id)
+        yield path, None if status == "D" else Entry(sys.intern(mode), object_id)
 
 
-def write_blobs(git: Git, contents: Sequence[bytes]) -> list[str]:
+def write_objects(git: Git, kind: str, contents: Sequence[bytes]) -> list[str]:
     """Stores contents, and returns their ids in the same order."""
     with tempfile.TemporaryDirectory(prefix="devloop-job-") as folder:
         paths = [Path(folder, str(number)) for number in range(len(contents))]
         for path, content in zip(paths, contents, strict=True):
             path.write_bytes(content)
         names = os.fsencode("\n".join(map(str, paths)))
-        return git.line("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=names).split()
+        options = ("-w", "-t", kind, "--literally", "--no-filters", "--stdin-paths")
+        return git.line("hash-object", *options, stdin=names).split()
 
 
 def edited_tree(git: Git, tree: str, written: Mapping[str, Entry], removed: Iterable[str]) -> str:
-    """Makes the tree that has these changes. A written file takes the place of whatever is in its way."""
-    with _index(git) as indexed:
-        indexed.call("read-tree", "--end-of-options", tree)
-        _update(indexed, written, removed)
-        return indexed.line("write-tree")
+    """Makes the tree that has these changes. A written file takes the place of whatever is in its way.
 
-
-def grafted_tree(git: Git, tree: str, path: str, folder: str) -> str:
-    """Makes the tree that has `folder` in place of what is at this path, reading only the folders on the way there."""
-    name, _, rest = path.partition("/")
-    entries = {line.partition("\t")[2]: line for line in git.entries("ls-tree", "-z", tree)}
-    inner = grafted_tree(git, entries[name].split()[2], rest, folder) if rest else folder
-    entries[name] = f"{FOLDER} tree {inner}\t{name}"
-    return git.line("mktree", "-z", stdin=os.fsencode("\0".join([*entries.values(), ""])))
+    It reads and writes only the folders on the way to a change, where git's index would take the whole tree.
+    """
+    folders: list[bytes] = []
+    with reading(git) as objects:
+        for entry in written.values():
+            if entry.mode != SUBMODULE:
+                objects.size(entry.id)  # raises if it is missing
+        top = Entry(FOLDER, f"{tree}^{{tree}}")
+        _edit(objects, top, [*dict.fromkeys(removed).items(), *written.items()], folders)
+    return write_objects(git, "tree", folders)[-1]
 
 
 def check_out(git: Git, tree: str, folder: Path) -> None:
@@ -105,7 +106,7 @@ def check_out_files(git: Git, files: Mapping[str, Entry], folder: Path) -> None:
     """Writes these files, replacing whatever is in their way. Git follows no link while it does."""
     if files:
         with _index(git) as indexed:
-            _update(indexed, files, ())
+            _update(indexed, files)
             indexed.call(f"--work-tree={folder}", "checkout-index", "--all", "--force")
 
 
@@ -114,9 +115,34 @@ def submodule_commit(git: Git, commit: str, path: str) -> str | None:
     return listing.split()[2] if listing.startswith(SUBMODULE) else None
 
 
-def _update(indexed: Git, written: Mapping[str, Entry], removed: Iterable[str]) -> None:
-    lines = [f"0 {_NOTHING}\t{path}\0" for path in removed]
-    lines += [f"{entry.mode} {entry.id}\t{path}\0" for path, entry in written.items()]
+def _edit(objects: Reader, old: Entry | None, changes: Iterable[tuple[str, Entry | None]], made: list[bytes]) -> Entry:
+    """Returns a folder with these changes, and adds the objects that it needs to `made`, its own last."""
+    entries, inner = objects.folder(old), defaultdict(list)
+    for path, entry in changes:
+        name, _, rest = path.partition("/")
+        if rest:
+            inner[name].append((rest, entry))
+        elif entry:
+            entries[name] = entry
+        elif name in entries and entries[name].mode != FOLDER:
+            del entries[name]
+    for name, changed in inner.items():
+        if (folder := _edit(objects, entries.get(name), changed, made)).id != EMPTY_TREE:
+            entries[name] = folder
+        elif name in entries and entries[name].mode == FOLDER:
+            del entries[name]
+    made.append(content := _tree_object(entries))
+    return Entry(FOLDER, hashlib.sha1(b"tree %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest())
+
+
+def _tree_object(entries: Mapping[str, Entry]) -> bytes:
+    """Encodes a folder as git does, which sorts an inner folder as if its name ended with a slash."""
+    ordered = sorted(entries.items(), key=lambda item: os.fsencode(item[0] + "/" * (item[1].mode == FOLDER)))
+    return b"".join(os.fsencode(f"{mode.lstrip('0')} {name}\0") + bytes.fromhex(id_) for name, (mode, id_) in ordered)
+
+
+def _update(indexed: Git, written: Mapping[str, Entry]) -> None:
+    lines = [f"{entry.mode} {entry.id}\t{path}\0" for path, entry in written.items()]
     added = indexed.line("update-index", "--verbose", "-z", "--index-info", stdin=os.fsencode("".join(lines)))
     if added != "\n".join(f"add '{path}'" for path in written):  # git skips a path that it dislikes, and exits with 0
         refused = [shown(path) for path in written if f"add '{path}'" not in added]

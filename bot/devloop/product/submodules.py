@@ -13,7 +13,7 @@ from devloop.git import Git, GitError
 from devloop.product import plumbing
 from devloop.product.plumbing import Entry
 from devloop.product.sources import Source, submodule_sources
-from devloop.records.change.patch import FOLDER, can_be_committed
+from devloop.records.change.patch import FOLDER, SUBMODULE, can_be_committed
 from devloop.records.errors import UsageError
 
 REFS = "refs/submodules/"  # a commit that has a ref here has arrived whole
@@ -48,13 +48,19 @@ def whole_tree(git: Git, commit: str) -> WholeTree:
     for each in _declared(git, tree):
         if _has_arrived(git, each):
             inner = whole_tree(git, each.commit)
-            tree = plumbing.grafted_tree(git, tree, each.path, inner.id)
+            tree = plumbing.edited_tree(git, tree, {each.path: inner.entry}, ())
             included += [each, *(Submodule(f"{each.path}/{it.path}", it.url, it.commit) for it in inner.submodules)]
             _check_count(len(included))
             is_complete &= inner.is_complete
         else:
             is_complete = False
     return WholeTree(tree, included, is_complete)
+
+
+def may_add_one(written: tuple[str, Entry]) -> bool:
+    """Says whether writing this path may give a tree a submodule."""
+    path, entry = written
+    return path == ".gitmodules" or entry.mode == SUBMODULE
 
 
 def fetch_all(git: Git, source: Source, commit: str) -> dict[str, str]:
