@@ -23,7 +23,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
         ("settings.md", [variable(setting) for setting in Settings.model_fields.keys() - {"for_roles"}]),
         ("settings.md", [f"devloop {each.name or each.callback.__name__}" for each in app.registered_commands]),
         ("commands.md", [f"/{command.name}" for command in devloop_commands()]),
-        ("loops.md", get_args(BlockedReason)),
+        ("commands.md", get_args(BlockedReason)),
         ("plugins.md", [name for name in vars(Hooks) if name.startswith("devloop_")]),
         ("architecture.md", sorted(events.NAMES)),
     ],
@@ -41,3 +41,16 @@ def test_every_link_leads_to_a_file_and_the_readme_lists_every_page():
 
     assert [(page.name, link) for page in PAGES for link in links[page] if not (page.parent / link).exists()] == []
     assert set(PAGES[1:]) <= {ROOT / link for link in links[PAGES[0]]}
+
+
+def anchors(page):
+    """Lists the names that GitHub gives to a page's headings."""
+    headings = re.findall(r"(?m)^#+ (.+)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_every_link_to_a_section_leads_to_its_heading(page):
+    links = re.findall(r"\]\((?!https?:)([^)#\s]*)#([^)\s]+)", page.read_text())
+
+    assert [(file, name) for file, name in links if name not in anchors(page.parent / (file or page.name))] == []

@@ -1,4 +1,4 @@
-"""The limits in docs/upkeep.md. Those on units, drafts and output are also tested beside their code."""
+"""The limits in docs/limits.md. Those on units, drafts and output are also tested beside their code."""
 
 import io
 from pathlib import Path
@@ -47,7 +47,7 @@ async def full(engine, stand_ins, monkeypatch):
     ],
 )
 def test_the_manual_states_the_limit(stated):
-    assert stated in (Path(__file__).parents[1] / "docs/upkeep.md").read_text()
+    assert stated in (Path(__file__).parents[1] / "docs/limits.md").read_text()
 
 
 async def test_a_body_past_the_limit_is_refused_and_not_stored(site, github):
