@@ -69,10 +69,14 @@ async def test_what_was_never_pushed_goes_on_top_of_what_was(unpack):
     first = old["tags"]["shipped-v1-1"]
     own, tree = old["twins"][first], git(root / "mirror/git", "rev-parse", f"{old['tip']}^{{tree}}")
     edit(path, tip=first, head=own, tags={"shipped-v1-1": first}, twins={first: own})
+    origin = json.loads((root / "project.json").read_bytes())["origin"]
+    origin["details"]["named_target"] = {"installation_id": 1, "repo_id": 77, "repo_owner": "a", "repo_name": "b"}
+    edit(root / "project.json", origin=origin)
 
     assert await migrate(data) == []
 
     state = ProjectFolder(root).check()
+    assert state.project.repository.endswith("/repositories/77")  # where its code is, and not its issue
     objects, shipped = data.objects(state.project), state.change.shipped
     assert git(objects, "rev-parse", f"{shipped}^") == first
     assert git(objects, "rev-parse", f"{shipped}^{{tree}}") == tree

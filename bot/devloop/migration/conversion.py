@@ -68,7 +68,8 @@ def _convert_records(root: Path) -> None:
         if origin["kind"] == "folder":
             project["repository"] = origin["details"]["path"]
         elif origin["kind"] == "github":
-            project["repository"] = f"{_api_url(root)}/repositories/{origin['details']['repo_id']}"
+            target = origin["details"].get("named_target") or origin["details"]
+            project["repository"] = f"{_api_url(root)}/repositories/{target['repo_id']}"
     with _editing(root, layout.UNITS) as units:
         for unit in units["units"]:
             unit.pop("verdict", None)
