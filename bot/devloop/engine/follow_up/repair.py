@@ -13,6 +13,7 @@ from devloop.engine.product.product import Product
 from devloop.engine.product.reading import agent_guides, recent_subjects
 from devloop.engine.rules.pull_request import ask, owe, set_pull
 from devloop.engine.rules.rounds import as_failure, claims_for
+from devloop.engine.rules.transitions import leave_draft
 from devloop.engine.rules.verdicts import describe
 from devloop.records.change.model import Change, Work
 from devloop.records.change.patch import shown
@@ -139,6 +140,7 @@ class Repairing(ABC):
                 self._give_up(step, outcome.reason)
             elif self._stands(step):
                 set_pull(step, repair=outcome)
+                leave_draft(step, repair.roles[0], DRAFTS)
 
     async def _task(self) -> RepairTask:
         product, repair, is_tester = self.product, self.repair, self.repair.roles[0] == "tester"
