@@ -62,6 +62,10 @@ async def test_red_ci_a_review_and_a_conflict_each_give_a_signed_version(github,
     assert set(makers.split("\n")) == {"devloop[bot] by GitHub"}
     assert people.git(git_dir, "for-each-ref", "refs/devloop") == ""
 
+    await github.commit(repo, {words.tests_file(): None}, branch=pull.head)
+    await stage.rest()
+    assert (stage.state.project.status, pull.draft, "so this is a draft" in pull.body) == ("shipped", True, True)
+
 
 async def test_nothing_ships_unsigned_and_an_empty_repository_is_told_what_it_needs(github, stage):
     repo = await github.create_repo("empty")

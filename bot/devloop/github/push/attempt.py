@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from devloop.concurrency import finish_in_thread
+from devloop.github.api import markdown
 from devloop.github.api.client import Client
 from devloop.github.api.errors import Refused
 from devloop.github.api.link import Link
@@ -110,16 +111,15 @@ class Attempt:
         issue = "" if link.issue_gone else f"{home}#{link.issue_number}"
         if snapshot.project.is_new:
             evidence = await Evidence.read(self._folder.root, mirror.shipments[tag])
-            body = release_notes.proposal(evidence, mirror, issue)
-            return Proposal(tag, release_notes.title(evidence), lambda _: body, red=self._is_red)
+            title, body = release_notes.title(evidence), release_notes.proposal(evidence, mirror, issue)
+        else:
+            title = change.title(shipped)
+            body = change.description(shipped, snapshot.project.total_usage, fixes=issue, footer=_FOOTER)
 
         def text(is_draft: bool) -> str:
-            warning = change.draft_warning(shipped, is_draft=is_draft)
-            return change.description(
-                shipped, snapshot.project.total_usage, fixes=issue, warning=warning, footer=_FOOTER
-            )
+            return markdown.blocks(change.draft_warning(shipped, is_draft=is_draft), body)
 
-        return Proposal(tag, change.title(shipped), text, unproven=not shipped.is_proven, red=self._is_red)
+        return Proposal(tag, title, text, unproven=not shipped.is_proven, red=self._is_red)
 
     async def _propose(self, proposal: Proposal, branch: str, repo: Repo) -> None:
         try:

@@ -26,7 +26,7 @@ def title(shipped: ShippedChange) -> str:
     return inert(one_line(shipped.title, 200))
 
 
-def description(shipped: ShippedChange, usage: Usage, *, fixes: str = "", warning: str = "", footer: str = "") -> str:
+def description(shipped: ShippedChange, usage: Usage, *, fixes: str = "", footer: str = "") -> str:
     """Returns the pull request's text. `fixes` names the issue that merging it closes, such as `#7`.
 
     Others' words are inert even in code, for a squash merge can make this a commit message.
@@ -34,7 +34,6 @@ def description(shipped: ShippedChange, usage: Usage, *, fixes: str = "", warnin
 
     def render(most: int) -> str:
         return md.blocks(
-            warning,
             inert(_what_and_why(shipped)),
             f"Fixes {fixes}" if fixes else "",
             decisions_section(shipped.decisions, most),
