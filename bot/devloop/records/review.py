@@ -80,6 +80,7 @@ class ShippedReview(Record):
     """Holds what the reader of a version is told of its review."""
 
     reviewers: list[str]  # that saw this code
+    is_behind: bool = False  # commits were added after one of them last did
     defects: list[Defect] = Field(default_factory=list)
     remarks: list[str] = Field(default_factory=list)
 

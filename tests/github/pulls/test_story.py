@@ -110,6 +110,7 @@ async def play(stage, repo, model):
     assert {each.call.mode for each in model.requests if each.call.role == "pm"} == {"plan", "threads"}
     assert stage.state.progress.calls["pm/threads"] == 1
     assert stage.state.progress.calls["reviewer/examine"] == 2  # none for the fix for CI, or for the merge
+    assert "showed no fault. That was before its latest commits." in pull.body
     return issue
 
 
@@ -117,6 +118,7 @@ async def test_a_pull_request_is_seen_through_to_its_merge(stage, repo, model):
     issue = await play(stage, repo, model)
 
     assert len(issue.app_comments) == 2  # the status, and the first version
+    assert list(stage.engine.data_path.glob("**/draft/coder-*")) == []  # what was handed in needs no copy
 
 
 @pytest.mark.extended

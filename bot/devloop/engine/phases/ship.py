@@ -43,7 +43,7 @@ async def ship(ctx: ProjectContext) -> None:
     shipped = shipped_change(product.change, await ctx.read(layout.whole_verdict(run_id), Verdict))
     assert result.commit
     assert await product.tree(shipped.commit) == await product.tree(result.commit), "only tested files ship"
-    shipped = with_review(shipped, product.change.reviews, ctx.prd, await reviewers_of(product))
+    shipped = with_review(shipped, result.commit, product.change.reviews, ctx.prd, await reviewers_of(product))
     await ctx.store.catch_up_git()
     shipment = Shipment(
         tag=tag,

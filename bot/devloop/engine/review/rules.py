@@ -35,13 +35,17 @@ def is_decided(prd: Prd, challenge: Challenge) -> bool:
     return any(quotes(line, challenge.decision) for line in lines)
 
 
-def with_review(shipped: ShippedChange, reviews: Reviews, prd: Prd, names: Iterable[str]) -> ShippedChange:
-    """Returns a version's account with what these reviewers found. Decisions that were challenged come first."""
+def with_review(shipped: ShippedChange, tested: str, reviews: Reviews, prd: Prd, names: Iterable[str]) -> ShippedChange:
+    """Returns a version's account with what these reviewers found. Decisions that were challenged come first.
+
+    `tested` is the version's commit as it was before any signing.
+    """
     by = {name: reviews.by[name] for name in names if name in reviews.by}
     if not (by or reviews.defects or reviews.challenges):
         return shipped
     review = ShippedReview(
         reviewers=[name for name, each in by.items() if not each.failure],
+        is_behind=any(each.commit != tested for each in by.values() if not each.failure),
         defects=reviews.defects,
         remarks=[remark for each in by.values() for remark in each.remarks],
     )

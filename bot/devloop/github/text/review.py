@@ -22,6 +22,7 @@ def review_section(review: ShippedReview | None, most: int) -> str:
         return ""
     who = " and the ".join(map(role_title, review.reviewers))
     found = "" if review.defects else ", and showed no fault"
+    behind = " That was before its latest commits." if review.is_behind else ""
     fixed = [
         f"Found and fixed: {md.text(each.objection.problem, 600)}" for each in review.defects if each.status == "fixed"
     ]
@@ -29,7 +30,7 @@ def review_section(review: ShippedReview | None, most: int) -> str:
     return inert(
         md.section(
             "Review",
-            f"The {who} went over this code{found}." if who else "",
+            f"The {who} went over this code{found}.{behind}" if who else "",
             *map(_not_fixed, review.open_defects[: min(most, _MOST_SHOWN)]),
             md.bullets([*fixed, *remarks], most),
         )
