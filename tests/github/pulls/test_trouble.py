@@ -68,7 +68,7 @@ async def test_huge_hostile_and_endless_ci_costs_one_short_request_and_leaks_not
     github.clock.advance(6 * 3600)
     await github.set_status(repo, head, "docs", "success")
     await stage.rest()
-    assert said(pull.comments)[1:] == ["`endless` did not finish. This stays a draft until CI has passed."]
+    assert said(pull.comments)[1:] == ["`endless` has not finished. This stays a draft until CI has passed."]
     await github.run_job(repo, head, "endless", "success")
     await stage.rest()
     assert (pull.draft, len(asked(model, "ci"))) == (False, 1)
@@ -122,6 +122,12 @@ async def test_the_bases_failure_and_a_missing_permission_are_each_told_once(sta
     assert said(pull.comments) == ["`test` fails on `main` too, so this pull request leaves that alone."]
     assert (asked(model, "ci"), pull.draft) == ([], False)
 
+    for name in ("one", "two", "three"):  # more than are read
+        for commit in (base, pull.head_sha):
+            await github.run_job(repo, commit, name, "failure", log=job_log("pytest", ERROR))
+    await stage.rest()
+    assert stage.state.progress.pull.reported.keys() == {"one", "test", "three", "two"}
+
     del github.app_permissions["actions"], github.app_permissions["statuses"]
     github.revoke_tokens()
     script["bug-triager/ci"] = diagnosis("setup")
@@ -133,6 +139,15 @@ async def test_the_bases_failure_and_a_missing_permission_are_each_told_once(sta
 
     told = "\n".join(said(pull.comments))
     assert (told.count("**Actions: read**"), told.count("left to you"), pull.draft) == (1, 1, True)
+
+    await github.run_job(repo, pull.head_sha, "deploy", None)
+    github.clock.advance(601)
+    await github.run_job(repo, pull.head_sha, "docs", "success")
+    await stage.rest()
+    assert pull.draft  # only the base's failure is left, but the check that was red has not passed yet
+    await github.run_job(repo, pull.head_sha, "deploy", "success")
+    await stage.rest()
+    assert not pull.draft
 
 
 async def test_single_comments_make_one_round_and_a_strangers_reach_no_model(stage, repo, pull, model, script):

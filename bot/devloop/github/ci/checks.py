@@ -50,9 +50,14 @@ def is_news(checks: Sequence[Check], last: CiReport | None) -> bool:
     """Says whether the project must hear of these checks. While its failures pass one by one, it need not."""
     failed, told = {check.id for check in having("failed", checks)}, last.failed if last else []
     own = {each for check in told if not check.is_inherited for each in check.ids}
-    if failed & own:
-        return bool(failed.difference(*(check.ids for check in told)))
-    return bool(failed or told)
+    known = {each for check in told for each in check.ids}
+    return bool(failed - known) if failed & own else failed != known
+
+
+def undecided(checks: Sequence[Check], last: CiReport | None) -> list[Check]:
+    """Returns the checks that made the pull request a draft, and have since neither passed nor failed."""
+    red = {name for each in last.own_failures for name in (each.name, *each.siblings)} if last else set()
+    return [check for check in checks if check.name in red and check.state in ("running", "stalled")]
 
 
 def groups(failed: Sequence[Check], failed_on_base: Collection[str]) -> list[list[Check]]:

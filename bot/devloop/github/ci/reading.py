@@ -114,9 +114,11 @@ class CiReader:
                     ids=[each.id for each in (first, *siblings)], base_details=theirs, is_inherited=is_inherited
                 )
             )
-        if unread := [check for matrix in matrices[MOST_READ:] for check in matrix if check.name not in on_base]:
-            name, *others = (check.name for check in unread)
-            found.append(FailedCheck(name=name, siblings=others, ids=[check.id for check in unread]))
+        others = [check for matrix in matrices[MOST_READ:] for check in matrix]
+        for is_inherited in (False, True):  # these go by their names alone
+            if unread := [check for check in others if (check.name in on_base) == is_inherited]:
+                (name, *names), ids = (check.name for check in unread), [check.id for check in unread]
+                found.append(FailedCheck(name=name, siblings=names, ids=ids, is_inherited=is_inherited))
         return found
 
     async def _failed_on_base(self, names: set[str], branch: str, commit: str) -> dict[str, Check]:

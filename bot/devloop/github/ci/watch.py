@@ -12,7 +12,7 @@ from devloop.github.api.errors import Refused
 from devloop.github.api.link import Link
 from devloop.github.api.markdown import marked
 from devloop.github.api.retry_loop import RetryLater
-from devloop.github.ci.checks import Check, having, is_news, seconds_to_wait
+from devloop.github.ci.checks import Check, having, is_news, seconds_to_wait, undecided
 from devloop.github.ci.reading import CiReader
 from devloop.github.mirror.thread import comment_once
 from devloop.github.settings import Pace
@@ -81,16 +81,19 @@ class CiWatch:
         last = next((each.ci for each in reversed(inbox) if each.ci and not each.ci.unfinished), None)
         failed_before = [name for each in last.failed for name in (each.name, *each.siblings)] if last else []
         wait_s = seconds_to_wait(checks, failed_before, watched.since, self._client.clock(), self._pace)
-        message_id = _message_id(watched.commit, checks, pull)
+        message_id = _message_id(watched.commit, checks, last, pull)
         if not wait_s and is_news(checks, last) and all(each.id != message_id for each in inbox):
             report = CiReport(commit=watched.commit, unfinished=failed_before)  # if no check has appeared
-            report = await _report(reader, state, watched.commit, checks) if checks else report
+            report = await _report(reader, state, watched.commit, checks, last) if checks else report
             text = f"CI has {'failed' if report.failed else 'not finished' if report.unfinished else 'passed'}."
             message = Message(id=message_id, kind="ci", author="GitHub", text=text, at=self._projects.now(), ci=report)
             await self._projects.send(state.project.id, message)
         if reader.was_denied:
             await self._tell_of_denial(pull)
-        return wait_s
+        awaited = having("running", undecided(checks, last))
+        return wait_s or (
+            seconds_to_wait(awaited, [], watched.since, self._client.clock(), self._pace) if awaited else 0
+        )
 
     async def _tell_of_denial(self, pull: Link) -> None:
         told = self._projects.data_path / "github" / "told" / f"ci-{pull.installation_id}"
@@ -105,17 +108,21 @@ def _read(state: Snapshot, root: Path) -> tuple[Link | None, Pushed, Branch, Wat
     return Link.current(state.project), Pushed.load(root), Branch.load(root), Watched.load(root), news
 
 
-def _message_id(commit: str, checks: list[Check], pull: Link) -> str:
-    """Makes an id that changes when a failure is added or run again, and not when others end meanwhile."""
+def _message_id(commit: str, checks: list[Check], last: CiReport | None, pull: Link) -> str:
+    """Makes an id that changes when a failure is added, run again or cured, and not when others end meanwhile."""
     is_unfinished = not checks or any(check.state != "passed" for check in checks)
     ids = sorted(str(check.id) for check in having("failed", checks) or ([] if is_unfinished else checks))
-    outcome = digest(commit, str(is_unfinished), *ids).removeprefix("sha256:")
+    red = [each.ids for each in last.own_failures] if last else []
+    outcome = digest(commit, repr((is_unfinished, red, bool(undecided(checks, last)))), *ids).removeprefix("sha256:")
     return message_ids.of("ci", outcome, (pull.repo_id, pull.issue_number))
 
 
-async def _report(reader: CiReader, state: Snapshot, commit: str, checks: list[Check]) -> CiReport:
+async def _report(
+    reader: CiReader, state: Snapshot, commit: str, checks: list[Check], last: CiReport | None
+) -> CiReport:
     assert state.change.base
     if failed := having("failed", checks):
         base = state.change.base
-        return CiReport(commit=commit, failed=await reader.failures(failed, base.branch, base.commit))
+        report = CiReport(commit=commit, failed=await reader.failures(failed, base.branch, base.commit))
+        return report if report.own_failures else report.but(unfinished=[each.name for each in undecided(checks, last)])
     return CiReport(commit=commit, unfinished=[check.name for check in checks if check.state != "passed"])
