@@ -30,6 +30,8 @@ _DIFF_CHARACTERS = 10_000
 _OUTPUT_CHARACTERS = 3000
 _MOST_CI_FILES = 20
 _NOT_FIXED = {
+    "base": "It may be the base's fault, but was not seen to fail there. Nothing was changed, and until it passes, "
+    "this stays a draft.",
     "flake": "It looks like a flake, so nothing was changed. Run it again; until it passes, this stays a draft.",
     "setup": "That is not in this change's code, so it is left to you. Until it passes, this stays a draft.",
 }
@@ -128,13 +130,15 @@ def _act_on(step: Step, product: Product, failing: News, checks: list[FailedChec
         repair = Repair(reply_to=failing.message_id, head=head, commit=head, roles=roles, paths=paths)
         set_pull(step, repair=repair.but(checks=checks, diagnosis=diagnosis))
         return
-    if diagnosis.category == "base":
-        tell_of_inherited(step, failing.message_id, checks, diagnosis.cause)
+    # A model's word is not enough to say that the base fails too.
+    inherited = [check for check in checks if diagnosis.category == "base" and check.base_details is not None]
+    tell_of_inherited(step, failing.message_id, inherited, diagnosis.cause)
+    if not (red := [check for check in checks if check not in inherited]):
         set_pull(step, diagnoses=[])
-    elif is_untold(step, checks, diagnosis.category) or diagnosis.category == "flake":
-        say(step, failing.message_id, f"{_failure(checks, diagnosis)} {_NOT_FIXED[diagnosis.category]}")
+    elif is_untold(step, red, diagnosis.category) or diagnosis.category == "flake":
+        say(step, failing.message_id, f"{_failure(red, diagnosis)} {_NOT_FIXED[diagnosis.category]}")
     if pull.failing == failing:  # else a later report waits
-        set_pull(step, failing=None, is_red=diagnosis.category != "base")
+        set_pull(step, failing=None, is_red=bool(red))
 
 
 def _ask_after_last_round(step: Step, failing: News, checks: list[FailedCheck]) -> None:

@@ -13,6 +13,7 @@ from devloop.engine.rules.pull_request import ask, named, set_pull
 from devloop.engine.rules.rounds import standing_proofs
 from devloop.environments.locks import is_lock
 from devloop.product.objects import Conflict
+from devloop.proof.baseline import NoBaseline
 from devloop.records.change.model import Change
 from devloop.records.change.patch import shown
 from devloop.records.change.pull import News, Repair
@@ -89,7 +90,11 @@ async def _passing_on(product: Product, tip: str) -> list[str]:
         return []
     patch = await product.objects.diff(product.base.commit, product.head)
     tests = patch.without([path for path in patch.paths if not product.base.recipe.is_test(path)])
-    report = (await product.baseline(await product.draft_commit(tip, [tests.but(removed=[])]))).report
+    commit = await product.draft_commit(tip, [tests.but(removed=[])])
+    try:
+        report = (await product.prover.baseline(commit, [product.base.recipe], may_omit=False)).report
+    except NoBaseline:
+        return []
     names = list(dict.fromkeys(name for result in results if result for name in result.tests))
     return names if all(report.status(name) == "passed" for name in names) else []
 

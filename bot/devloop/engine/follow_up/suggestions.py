@@ -73,6 +73,8 @@ async def apply_suggestions(product: Product, message_id: str, review: Review) -
     async with product.ctx.store.step() as step:
         store_moves(step, change)
         set_pull(step, reviews=step.state.progress.pull.reviews | {message_id: review.but(comments=comments)})
+        if applied:  # like a person's commit, it may be what a stop was waiting for
+            step.set_progress(woken_from=None)
         for comment in applied:
             owe(step, OwedReply(to=comment.thread, text=f"Applied in {head[:7]}, and the tests pass with it."))
             step.log("human", "suggestion_applied", comment.place, head[:7])

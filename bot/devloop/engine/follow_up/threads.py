@@ -31,7 +31,7 @@ async def answer_threads(ctx: ProjectContext) -> None:
         await (_as_feedback if ctx.state.project.is_new else _ask_pm)(product, message_id, review.summary, comments)
     else:
         async with ctx.store.step() as step:
-            step.set_progress(feedback=step.state.progress.feedback[1:], woken_from=None)
+            step.set_progress(feedback=step.state.progress.feedback[1:])
             _finish(step, message_id)
             unblock(step)
 

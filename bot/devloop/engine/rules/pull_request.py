@@ -45,7 +45,8 @@ def _note_ci(step: Step, message: Message, report: CiReport) -> None:
     if report.own_failures:
         set_pull(step, failing=News(message_id=message.id, commit=report.commit), is_red=True)
     elif report.unfinished and pull.is_red:
-        say(step, message.id, f"{named(report.unfinished)} did not finish. This stays a draft until CI has passed.")
+        waited_for = f"{named(report.unfinished)} {'has' if len(report.unfinished) == 1 else 'have'} not finished."
+        say(step, message.id, f"{waited_for} This stays a draft until CI has passed.")
     else:
         set_pull(step, failing=None, is_red=False, diagnoses=[])
         set_pull(step, repair=None if pull.repair and pull.repair.diagnosis else pull.repair)
@@ -54,11 +55,13 @@ def _note_ci(step: Step, message: Message, report: CiReport) -> None:
 
 
 def _withdraw_question(step: Step) -> None:
-    """Lifts a stop that was about the pull request, even one that the issue's closing has shelved."""
+    """Lifts a stop that was about the pull request, even one that is shelved or that a comment has woken it from."""
     progress = step.state.progress
+    if progress.woken_from and progress.woken_from.notice.topic == "pull_request":
+        step.set_progress(woken_from=None)
     stop = progress.shelved.notice if progress.shelved else step.state.stop
     if stop and stop.topic == "pull_request":
-        step.set_progress(shelved=None, woken_from=None)
+        step.set_progress(shelved=None)
         unblock(step)
 
 
@@ -66,7 +69,7 @@ def tell_of_inherited(step: Step, reply_to: str, checks: Sequence[FailedCheck], 
     assert step.state.change.base
     names, base = names_of(checks), named([step.state.change.base.branch])
     verb = "fails" if len(names) == 1 else "fail"
-    if is_untold(step, checks, "base"):
+    if is_untold(step, checks, "inherited"):
         say(step, reply_to, f"{named(names)} {verb} on {base} too, so this pull request leaves that alone. {cause}")
 
 

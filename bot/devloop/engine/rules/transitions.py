@@ -87,6 +87,8 @@ def note_commits(step: Step, message: Message) -> None:
     if project.ended:
         return
     step.set_progress(incoming=message.commit)
+    if (earlier := step.state.progress.woken_from) and earlier.reason in _LIFTED_BY_COMMITS:
+        step.set_progress(woken_from=None)
     if step.state.listening and (project.status == "shipped" or project.blocked_reason in _LIFTED_BY_COMMITS):
         unblock(step)
 
