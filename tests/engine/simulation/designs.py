@@ -26,10 +26,10 @@ def new_case(dice, design):
 
 
 def twins(dice, cases):
-    varied = {
-        case.id: case.but(steps=[step.but(call=f"$ app {dice.serial()}") for step in case.steps]) for case in cases
-    }
-    return DesignPatch(summary="Other inputs.", cases=list(varied.values()))
+    """Varies the first case of each id. The others are its earlier twins, which may name a unit that has gone."""
+    own = {case.id: case for case in reversed(cases)}.values()
+    varied = [case.but(steps=[step.but(call=f"$ app {dice.serial()}") for step in case.steps]) for case in own]
+    return DesignPatch(summary="Other inputs.", cases=varied)
 
 
 def patch(dice, design):
