@@ -152,7 +152,7 @@ def test_each_sound_test_objects_to_one_of_the_first_mutants_and_a_hollow_one_to
     [hollow], sound = [test for test in passing if "hollow" in test], [test for test in passing if "hollow" not in test]
 
     evidence = Evidence(Report(), Change(mutants=len(spoiled)), {Run("before"): Report()})
-    while due := run_to_prove_again(evidence, sound, (), is_new=True):
+    while due := run_to_prove_again(evidence, sound, Run("before"), is_new=True):
         report = run(mutated(spoiled[due.mutant], sources)[path])
         evidence = Evidence(Report(), evidence.change, {**evidence.runs, due: report})
 

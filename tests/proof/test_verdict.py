@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from devloop.proof.evidence import Change, Evidence, named
+from devloop.proof.narrowing import function_of
 from devloop.proof.plan import first_before_run, runs_due
 from devloop.proof.verdict import judge, judge_tests, names_any
 from devloop.records.jobs import CommandResult
@@ -29,8 +30,10 @@ def report(tests, run=None):
         outcome = outcome(run) if callable(outcome) else outcome
         if isinstance(outcome, Outcome) and (not run or not run.only or file in run.only or test == CANARY):
             outcomes[test] = outcome.but(file=file)
+    if run and run.names:
+        outcomes = {test: outcome for test, outcome in outcomes.items() if function_of(test) in run.names}
     checks = {"lint": CommandResult(exit_code=tests.get("lint", 0), output=tests.get("said", ""))}
-    roots = [RootReport(root=".", command="test", problem=tests.get("problem"))]
+    roots = [RootReport(root=".", command=tests.get("command", "test"), problem=tests.get("problem"))]
     return Report(tests=outcomes, roots=roots, checks=checks, seconds=1 if run and run.only else 10)
 
 
@@ -317,6 +320,31 @@ def test_mutants_go_on_past_their_budget_only_while_a_criterion_has_no_proof():
         return len(gather(change=replace(ADDS, mutants=16), **MISSING, **world).of("mutant"))
 
     assert mutants() < mutants(claims=claims(NEW)) == 16
+
+
+def among_many(**trees):
+    """Adds twenty new tests of pytest's that fail on the old code by an assertion."""
+    many = [f"new::test_{number}" for number in range(20)]
+    return gather(
+        before=dict.fromkeys(many, ASSERTS) | {NEW: LACKS},
+        after=dict.fromkeys([*many, NEW], PASS) | {"command": "pytest"},
+        **trees,
+    )
+
+
+def test_a_mutant_gets_only_the_tests_that_are_in_doubt():
+    evidence = among_many(mutant={NEW: ASSERTS}, unspoiled={NEW: PASS})
+
+    assert [list(report.tests) for _, report in evidence.of("mutant", "unspoiled")] == [[NEW], [NEW]]
+    assert NEW in judge(evidence).proven
+
+
+@pytest.mark.parametrize(("among_all", "is_proven"), [(PASS, False), (ASSERTS, True)])
+def test_a_test_that_fails_for_want_of_the_others_has_not_objected(among_all, is_proven):
+    evidence = among_many(mutant={NEW: lambda run: ASSERTS if run.names else among_all}, unspoiled={NEW: ASSERTS})
+
+    verdict = judge(evidence)
+    assert (verdict.green, NEW in verdict.proven) == (True, is_proven)
 
 
 def test_a_whole_whose_commits_were_judged_is_only_run():

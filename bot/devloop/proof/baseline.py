@@ -46,24 +46,24 @@ async def get_baseline(
     *,
     may_omit: bool = True,
 ) -> Baseline:
-    """Returns the best baseline that the candidates give. However many ask at once, it is run once.
+    """Returns the best baseline that the candidates give. However many ask at once, it is run once for a tree.
 
     With `may_omit`, an environment of the rules that gives none is omitted if others do. Raises NoBaseline.
     """
 
     def path_for(recipes: Sequence[Recipe]) -> Path:
-        return cache.path("baseline", base, *(recipe.model_dump_json() for recipe in recipes))
+        return cache.path("baseline", tree, *(recipe.model_dump_json() for recipe in recipes))
 
-    last_path = cache.path("recipe")
-    async with alone(cache.folder / f"{base[:2]}.lock"):  # a bounded number of lock files
+    tree, last_path = await store.tree(base), cache.path("recipe")
+    async with alone(cache.folder / f"{tree[:2]}.lock"):  # a bounded number of lock files
         known = await cache.read(path_for(candidates), Baseline)
         if known and (may_omit or known.recipe in candidates):
-            return known
+            return known.but(commit=base)
         last_used = await cache.read(last_path, Recipe) if may_omit else None
         groups = [candidates] if candidates else []
         if last_used and last_used.source == "model" and all(each.source == "rules" for each in candidates):
             if known := await cache.read(path_for([last_used]), Baseline):
-                return known
+                return known.but(commit=base)
             groups.insert(0, [last_used])
         attempts: list[tuple[Recipe, RootReport]] = []
         for group in groups:

@@ -20,6 +20,7 @@ Tree = Literal[
     "canary",  # the whole change, and a test that must fail
     "base_canary",
     "mutant",
+    "unspoiled",  # the whole change, with just the tests that a mutant is given
 ]
 CANARY = "devloop_canary"
 
@@ -33,6 +34,12 @@ class Run:
     seed: int = 0  # of Python's hashes, and so of the order of its sets
     attempt: int = 0
     mutant: int = 0
+    names: tuple[str, ...] = ()  # test functions in those files; all of them if empty
+
+    @property
+    def control(self) -> "Run":
+        """Returns the run of the same tests on the code as it is."""
+        return Run("unspoiled", self.only, names=self.names)
 
 
 AFTER = Run("after")
@@ -61,6 +68,7 @@ class Evidence:
     runs: Mapping[Run, Report]
     claims: Claims | None = None  # None where nobody has claimed anything, as in `devloop check`
     earlier_failures: Mapping[str, Outcome] = field(default_factory=dict)  # that made this same tree red
+    earlier_objections: Collection[str] = ()  # tests that objected to a mutant of this same code, and are unchanged
 
     def of(self, *trees: Tree) -> list[tuple[Run, Report]]:
         """Returns the runs on these trees. The baseline is the base's first."""
@@ -148,11 +156,17 @@ class Evidence:
 
     def objected(self, test: str) -> bool:
         """Tells whether an assertion of a test failed on a mutant. A mutant that only crashes shows nothing."""
-        failed = (
-            each for each in self.outcomes(test, "mutant") if each.failure == "assertion" and each.scope != "file"
-        )
+        if test in self.earlier_objections:
+            return True
+        reports = (report for run, report in self.of("mutant") if test in report.tests and self.counts_for(test, run))
+        outcomes = (report.tests[test] for report in reports)
+        failed = (each for each in outcomes if each.failure == "assertion" and each.scope != "file")
         is_lenient = self.before.status(test) == "passed"  # it may accept any status but that of a crash
         return any(not (is_lenient and re.search(r"\b50[0-4]\b", each.message)) for each in failed)
+
+    def counts_for(self, test: str, run: Run) -> bool:
+        """Tells whether a run says anything of a test. Among a few, it may fail only for want of the others."""
+        return not run.names or (run.control in self.runs and self.runs[run.control].status(test) == "passed")
 
     @cached_property
     def of_new_software(self) -> set[str]:

@@ -2,14 +2,18 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from devloop.proof.evidence import AFTER, CANARY, Evidence, Run, files_of
 from devloop.proof.mutations import MAX_MUTANTS
+from devloop.proof.narrowing import function_of, names_of
 
 MAX_RERUNS = 4
 _FEWEST_MUTANTS = 3
 _ALWAYS_AFFORDABLE_S = 4
+_FEWEST_LEFT_OUT = 8  # of a run, for that to be worth the control that it then needs
 TEST_MODULE = re.compile(r"(^|/)(tests?(_[^/]*)?\.py|[^/]*_test\.(py|go)|[^/]*\.(test|spec)\.[cm]?[jt]sx?)$")
 
 
@@ -36,25 +40,37 @@ def before_runs(evidence: Evidence) -> Iterator[Run]:
             yield Run("before")
 
 
-def runs_of_new_tests(evidence: Evidence) -> Iterator[Run]:
-    """Yields the runs of a Tester's patch on the old code: of the changed files, then of all if a test is missed."""
-    yield (first := first_before_run(evidence))
+def runs_of_new_tests(evidence: Evidence) -> list[Run]:
+    """Returns the next run of a Tester's patch on the old code: of its files, then of all if a test is missed."""
+    if (first := first_before_run(evidence)) not in evidence.runs:
+        return [first] if evidence.change.tests else []
+    # A new file may hold tests whatever its name, as in Mocha's test/.
     passed_over = set(evidence.change.tests).difference(first.only, evidence.change.removed)
     criteria = evidence.claims.criteria if evidence.claims else []
-    if (
-        first in evidence.runs
-        and passed_over
-        and any(each.tests and not evidence.claimed[each.id] for each in criteria)
-    ):
-        yield Run("before")  # a new file may hold tests whatever its name, as in Mocha's test/
+    is_missed = any(each.tests and not evidence.claimed[each.id] for each in criteria)
+    return [Run("before")] if passed_over and is_missed and Run("before") not in evidence.runs else []
 
 
-def run_to_prove_again(evidence: Evidence, tests: Sequence[str], only: tuple[str, ...], *, is_new: bool) -> Run | None:
-    """Returns the next run of a few files that may show these tests to be able to fail, if one is needed and left."""
+def run_to_prove_again(evidence: Evidence, tests: Sequence[str], before: Run, *, is_new: bool) -> Run | None:
+    """Returns the next run that may show these tests to be able to fail, if one is needed and left.
+
+    All have the files of `before`, and its functions too if the tests pass among those alone.
+    """
     if all(evidence.can_fail(test, is_new=is_new) for test in tests):
         return None
-    runs = [Run("before", only), *(Run("mutant", only, mutant=index) for index in range(evidence.change.mutants))]
+    if before.names and before.control not in evidence.runs:
+        return before.control
+    if not all(evidence.counts_for(test, before) for test in tests):
+        before = replace(before, names=())
+    runs = [before, *(replace(before, tree="mutant", mutant=index) for index in range(evidence.change.mutants))]
     return next((run for run in runs if run not in evidence.runs), None)
+
+
+def worth_narrowing(names: tuple[str, ...], among: Iterable[str]) -> tuple[str, ...]:
+    """Returns these functions if running them alone leaves out enough of these tests, or else none."""
+    chosen = set(names)
+    kept = Counter(function_of(test) in chosen for test in among)
+    return names if kept[False] >= max(kept[True], _FEWEST_LEFT_OUT) else ()
 
 
 def first_before_run(evidence: Evidence) -> Run:
@@ -100,7 +116,7 @@ def _own_files(evidence: Evidence) -> tuple[str, ...]:
 
 def _affordable(evidence: Evidence, only: tuple[str, ...], *, least: int, most: int) -> int:
     """Returns how many runs of these files fit beside one of the whole suite."""
-    costs = [report.seconds for run, report in evidence.runs.items() if run.only == only]
+    costs = [report.seconds for run, report in evidence.runs.items() if run.only == only and not run.names]
     cost = min(costs, default=evidence.baseline.seconds)
     time = max(evidence.baseline.seconds - cost, _ALWAYS_AFFORDABLE_S * most / MAX_RERUNS)
     return max(least, min(most, int(time / max(cost, 0.01))))
@@ -191,6 +207,24 @@ def _mutant_runs(evidence: Evidence) -> Iterator[Run]:
         tests = set(evidence.claimed[criterion.id]).intersection(evidence.provable)
         if tests and tests <= set(doubtful) and not criterion.preserves:
             count = MAX_MUTANTS  # sending a sound test back would cost more
-    made = {run.mutant for run, _ in evidence.of("mutant")}
-    due = (index for index in range(min(count, evidence.change.mutants)) if index not in made)
-    yield from (Run("mutant", only, mutant=index) for index in due)
+    ended = [run for run, _ in evidence.of("mutant")]
+    if controls := [run.control for run in ended if run.names and run.control not in evidence.runs]:
+        yield from controls
+        return
+    made = {run.mutant for run in ended if all(evidence.counts_for(test, run) for test in doubtful)}
+    names = _names_for_mutants(evidence, doubtful, only)
+    due = [index for index in range(min(count, evidence.change.mutants)) if index not in made]
+    for index in due if ended else due[:1]:  # the first spoils the most, and mostly leaves no doubt
+        yield (run := Run("mutant", only, mutant=index, names=names))
+        if names:
+            yield run.control
+
+
+def _names_for_mutants(evidence: Evidence, doubtful: Sequence[str], only: tuple[str, ...]) -> tuple[str, ...]:
+    """Returns the functions of the doubtful tests, or those of the last mutant if they are not many more."""
+    controls = evidence.of("unspoiled")
+    if not all(evidence.counts_for(test, run) for run, _ in controls for test in doubtful):
+        return ()
+    last, report = min(controls, key=lambda each: len(each[0].names), default=(AFTER, evidence.after))
+    among = (test for test, outcome in report.tests.items() if not only or outcome.file in only)
+    return worth_narrowing(names_of(doubtful, evidence.after), among) or last.names

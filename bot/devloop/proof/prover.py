@@ -1,20 +1,24 @@
 """Makes the runs that a verdict needs."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from devloop.concurrency import stop_all
 from devloop.product.objects import ObjectStore
 from devloop.proof.baseline import get_baseline
+from devloop.proof.earlier import Earlier, Kept
 from devloop.proof.evidence import AFTER, Evidence, Run
+from devloop.proof.narrowing import function_of, names_of
 from devloop.proof.new_roots import awaiting_a_root
-from devloop.proof.plan import run_to_prove_again, runs_due, runs_of_new_tests
+from devloop.proof.plan import run_to_prove_again, runs_due, runs_of_new_tests, worth_narrowing
 from devloop.proof.report import failed_install
-from devloop.proof.runs import ReportCache, RunJob, pytest_ignores, report_on
-from devloop.proof.trees import Trees, commit_of, helper_is_rewritten
+from devloop.proof.runs import ReportCache, RunJob, pytest_options, report_on
+from devloop.proof.trees import Trees, commit_of, edited_functions, helper_is_rewritten
 from devloop.proof.verdict import judge, judge_tests, lasting_failures
+from devloop.records.change.patch import shown
 from devloop.records.proof.checks import CheckJob, InstallFailed
 from devloop.records.proof.recipe import Recipe
 from devloop.records.proof.reports import Baseline, Report
@@ -43,9 +47,11 @@ class Prover:
         """Runs the test files of `head` on the old code, and returns what their Tester must put right."""
         trees = await Trees.between(self._store, baseline, head)
         evidence = Evidence(baseline.report, trees.change, {}, claims)
-        while trees.change.tests and (due := [run for run in runs_of_new_tests(evidence) if run not in evidence.runs]):
-            report = await self._report(due[0], baseline, trees, evidence)
-            evidence = replace(evidence, runs={**evidence.runs, due[0]: report})
+        earlier = await self._earlier(baseline, trees)
+        for each in (earlier, Earlier()) if earlier.names else (earlier,):  # a fault must show in the whole files too
+            evidence = await self._gather(replace(evidence, runs={}), baseline, trees, each, runs_of_new_tests)
+            if not judge_tests(evidence):
+                break
         waiting = awaiting_a_root(claims, baseline.recipe, (await self._store.files(baseline.commit)).paths)
         unseen = {name for name in waiting if not evidence.claimed[name]}
         return [each for each in judge_tests(evidence) if not (each.kind == "unproven" and each.subject in unseen)]
@@ -56,15 +62,17 @@ class Prover:
         memory = self._cache.path(
             "failures", trees.base, trees.patch.model_dump_json(), baseline.recipe.model_dump_json()
         )
-        earlier = (await self._cache.read(memory, Report) or Report()).tests
+        failed = (await self._cache.read(memory, Report) or Report()).tests
         known = await self.known_baseline(head, baseline.recipe) if claims and claims.is_judged else None
         runs = {AFTER: known.report} if known else {}
-        evidence = await self._gather(Evidence(baseline.report, trees.change, runs, claims, earlier), baseline, trees)
+        evidence = await self._prove(Evidence(baseline.report, trees.change, runs, claims, failed), baseline, trees)
         verdict = await asyncio.to_thread(judge, evidence)
         if failures := lasting_failures(evidence, verdict):
-            await self._cache.write(memory, Report(tests={**earlier, **failures}))
+            await self._cache.write(memory, Report(tests={**failed, **failures}))
         if verdict.green:
             await self._cache.write(await self._green_path(head, baseline.recipe), evidence.after)
+            if claims and (kept := Kept.of(evidence, head)):
+                await self._cache.write(self._kept_path(baseline, trees), kept)
         return verdict
 
     async def known_baseline(self, commit: str, recipe: Recipe) -> Baseline | None:
@@ -75,7 +83,7 @@ class Prover:
     async def weakened(
         self, baseline: Baseline, old: str, head: str, edited: Sequence[str], proofs: Sequence[EarlierProof]
     ) -> list[Finding]:
-        """Proves the tests again whose files were edited since `old`, and returns those that can no longer fail."""
+        """Proves the tests again that were edited since `old`, and returns those that can no longer fail."""
         there = set((await self._store.files(head)).paths)
         is_shared = await helper_is_rewritten(self._store, old, head, edited)
         findings = []
@@ -83,7 +91,10 @@ class Prover:
             only = tuple(path for path in proof.test_files if (is_shared or path in edited) and path in there)
             known = baseline.report.tests
             tests = [test for test in proof.tests if test not in known or known[test].file in (None, *only)]
-            if only and (doubts := await self._doubts(baseline, head, proof.but(tests=tests), only)):
+            names = None if is_shared else await edited_functions(self._store, old, head, only)
+            if names is not None:
+                tests = [test for test in tests if function_of(test) in names]
+            if only and tests and (doubts := await self._doubts(baseline, head, proof.but(tests=tests), only)):
                 # The code has moved on since, so a doubt is the Tester's fault only if the old text has none.
                 back = await self._store.diff(head, old)
                 control = await commit_of(self._store, head, back.without(set(back.paths).difference(edited)))
@@ -98,11 +109,13 @@ class Prover:
         self, baseline: Baseline, head: str, proof: EarlierProof, only: tuple[str, ...]
     ) -> set[tuple[str, str]]:
         """Returns the tests that pass on their old code and those that never fail, each with which of the two it is."""
+        among = (test for test, outcome in baseline.report.tests.items() if outcome.file in only)
+        before = Run("before", only, names=worth_narrowing(names_of(proof.tests, baseline.report), among))
         baseline = baseline.but(commit=proof.since)
         whole = proof.code_files if proof.is_new else ()
         trees = await Trees.between(self._store, baseline, head, among=proof.code_files, also=whole)
         evidence = Evidence(Report(seconds=baseline.report.seconds), trees.change, {})
-        while run := run_to_prove_again(evidence, proof.tests, only, is_new=proof.is_new):
+        while run := run_to_prove_again(evidence, proof.tests, before, is_new=proof.is_new):
             report = await self._report(run, baseline, trees, evidence)
             evidence = replace(evidence, runs={**evidence.runs, run: report})
         passing = {(test, "passes before") for test in proof.tests if evidence.before.status(test) == "passed"}
@@ -112,12 +125,47 @@ class Prover:
         tree = await self._store.tree(commit)
         return self._cache.path("green", tree, recipe.model_dump_json())
 
-    async def _gather(self, evidence: Evidence, baseline: Baseline, trees: Trees) -> Evidence:
+    def _kept_path(self, baseline: Baseline, trees: Trees) -> Path:
+        return self._cache.path("kept", trees.base, baseline.recipe.model_dump_json(), *map(shown, trees.change.tests))
+
+    async def _earlier(self, baseline: Baseline, trees: Trees) -> Earlier:
+        return await Earlier.find(await self._cache.read(self._kept_path(baseline, trees), Kept), trees)
+
+    async def _prove(self, evidence: Evidence, baseline: Baseline, trees: Trees) -> Evidence:
+        """Proves only the tests that were edited since a green verdict, or all if those don't work alone."""
+        if trees.change.code and (earlier := await self._earlier(baseline, trees)).names:
+            short = await self._gather(
+                replace(evidence, earlier_objections=earlier.objections), baseline, trees, earlier
+            )
+            if earlier.bears_out(short):
+                return short
+            evidence = replace(evidence, runs={AFTER: short.after})
+        return await self._gather(evidence, baseline, trees, Earlier())
+
+    async def _gather(
+        self,
+        evidence: Evidence,
+        baseline: Baseline,
+        trees: Trees,
+        earlier: Earlier,
+        plan: Callable[[Evidence], list[Run]] = runs_due,
+    ) -> Evidence:
+        async def report_for(run: Run) -> Report:
+            if run in earlier.runs:
+                narrowed = await self._report(earlier.narrowed(run), baseline, trees, evidence)
+                if report := earlier.completed(run, narrowed):
+                    return report
+            return await self._report(run, baseline, trees, evidence)
+
         running: dict[Run, asyncio.Task[Report]] = {}
         try:
-            while due := await asyncio.to_thread(runs_due, evidence):
-                for run in [run for run in due if run not in running][: _RUNS_AT_ONCE - len(running)]:
-                    running[run] = asyncio.create_task(self._report(run, baseline, trees, evidence))
+            while due := await asyncio.to_thread(plan, evidence):
+                begun = {run.mutant for run in running if run.tree == "mutant"}  # though with more tests than are due
+                waiting = [
+                    run for run in due if run not in running and not (run.tree == "mutant" and run.mutant in begun)
+                ]
+                for run in waiting[: _RUNS_AT_ONCE - len(running)]:
+                    running[run] = asyncio.create_task(report_for(run))
                 done, _ = await asyncio.wait(running.values(), return_when=asyncio.FIRST_COMPLETED)
                 ended = {run: running.pop(run).result() for run in list(running) if running[run] in done}
                 evidence = replace(evidence, runs={**evidence.runs, **ended})
@@ -127,10 +175,6 @@ class Prover:
 
     async def _report(self, run: Run, baseline: Baseline, trees: Trees, evidence: Evidence) -> Report:
         commit, only = await trees.commit_for(run)
-        # The tests' run on the old code serves every attempt at the new code, and a mutant's serves the next verdict.
-        kept = self._cache.path("before", commit, baseline.recipe.model_dump_json(), str(self._timeout_s), *only)
-        if run.tree in ("before", "mutant") and (known := await self._cache.read(kept, Report)):
-            return known
         job = CheckJob(
             base=baseline.commit,
             commit=commit,
@@ -139,13 +183,22 @@ class Prover:
             with_checks=run == AFTER,
             timeout_s=_time_limit(run, evidence, self._timeout_s),
         )
+        # Nobody reads a mutant's tracebacks, and pytest parses a test's whole file again for each.
+        options = pytest_options(baseline, only, run.names) + (" --tb=line" if run.tree == "mutant" else "")
+        make = partial(report_on, job, self._store, self._run, seed=run.seed, options=options)
+        # The tests' run on the old code serves every attempt at the new code, and a mutant's serves the next verdict.
+        path = self._cache.path("before", commit, job.recipe.model_dump_json(), str(self._timeout_s), *only, *run.names)
         try:
-            report = await report_on(job, self._store, self._run, seed=run.seed, ignored=pytest_ignores(baseline, only))
+            if run.tree not in ("before", "mutant"):
+                return await make()
+            async with self._cache.alone(path):
+                if not (report := await self._cache.read(path, Report)):
+                    report = await make()
+                    if run.tree == "before" or not report.problems:
+                        await self._cache.write(path, report)
+                return report
         except InstallFailed as error:
             return failed_install(error, baseline.recipe)
-        if run.tree == "before" or (run.tree == "mutant" and not report.problems):
-            await self._cache.write(kept, report)
-        return report
 
 
 def _time_limit(run: Run, evidence: Evidence, chosen: float | None) -> float:

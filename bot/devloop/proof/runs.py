@@ -3,16 +3,18 @@
 import asyncio
 import shlex
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from devloop.concurrency import finish_in_thread
 from devloop.product.objects import ObjectStore
+from devloop.proof.narrowing import keyword_option
 from devloop.proof.report import read_report
 from devloop.records.base import Record, digest
 from devloop.records.proof.checks import CheckJob, CheckResult
 from devloop.records.proof.reports import Baseline, Report
+from devloop.sandbox.holds import alone
 from devloop.store import files
 
 RunJob = Callable[[CheckJob], Awaitable[CheckResult]]
@@ -22,19 +24,25 @@ _MAX_KEPT = 300
 _MAX_OPTIONS = 60_000  # Linux takes 128 KiB in one variable
 
 
-async def report_on(job: CheckJob, store: ObjectStore, run: RunJob, *, seed: int = 0, ignored: str = "") -> Report:
-    """Runs a job and reads it. Raises InstallFailed.
+async def report_on(job: CheckJob, store: ObjectStore, run: RunJob, *, seed: int = 0, options: str = "") -> Report:
+    """Runs a job, with these options if its runner is pytest, and reads it. Raises InstallFailed.
 
     The hash seed is fixed, so that code which depends on the order of a set can't get lucky by being run again.
     """
     # pytest dumps the stack of a test that takes this long, which names it if the run has to be stopped.
-    options = f"-o faulthandler_timeout={job.timeout_s / 2:g} {ignored}".strip()
+    options = f"-o faulthandler_timeout={job.timeout_s / 2:g} {options}".strip()
     result = await run(job.but(env={"PYTHONHASHSEED": str(seed), "PYTEST_ADDOPTS": options}))
     paths = (await store.files(job.commit)).paths
     return await asyncio.to_thread(read_report, result, job.recipe, paths)
 
 
-def pytest_ignores(baseline: Baseline, only: Sequence[str]) -> str:
+def pytest_options(baseline: Baseline, only: Sequence[str], names: Sequence[str]) -> str:
+    """Returns the options that keep pytest to some files and functions. What is too long to pass is left out."""
+    options = (_ignores(baseline, only), keyword_option(names))
+    return " ".join(each for each in options if 0 < len(each.encode()) < _MAX_OPTIONS)
+
+
+def _ignores(baseline: Baseline, only: Sequence[str]) -> str:
     """Returns the options that keep pytest to some files, for a recipe whose command does not use `$TEST_FILES`."""
     if not only or len(baseline.recipe.environments) > 1 or "TEST_FILES" in baseline.recipe.environments[0].test:
         return ""
@@ -45,8 +53,7 @@ def pytest_ignores(baseline: Baseline, only: Sequence[str]) -> str:
     for path in (PurePosixPath(path) for path in others if path and path.endswith(".py")):
         unwanted.update([place for place in (path, *path.parents) if place not in wanted][-1:])
     relative = filter(None, (environment.relative(str(place)) for place in sorted(unwanted)))
-    options = shlex.join(f"--ignore={path}" for path in relative)
-    return options if len(options.encode()) < _MAX_OPTIONS else ""
+    return shlex.join(f"--ignore={path}" for path in relative)
 
 
 class ReportCache:
@@ -58,6 +65,10 @@ class ReportCache:
     def path(self, kind: str, *key: str) -> Path:
         """Returns the file for a key."""
         return self.folder / f"{kind}-{digest(*key).removeprefix('sha256:')}.json"
+
+    def alone(self, path: Path) -> AbstractAsyncContextManager[int]:
+        """Holds up others who want the same file, so that it is made once. Files share a few hundred locks."""
+        return alone(self.folder / f"run-{path.stem[-2:]}.lock")
 
     async def read(self, path: Path, record: type[R]) -> R | None:
         """Returns what was written, or None if nothing was or it can't be read."""

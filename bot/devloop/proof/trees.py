@@ -15,6 +15,7 @@ from devloop.api import Files
 from devloop.product.objects import ObjectStore
 from devloop.proof.evidence import CANARY, Change, Run
 from devloop.proof.mutations import MAX_MUTANTS, SOURCE, Mutant, added_lines, mutants, mutated
+from devloop.proof.narrowing import changed_functions
 from devloop.proof.plan import TEST_MODULE
 from devloop.records.change.patch import EXECUTABLE, REGULAR, File, Patch
 from devloop.records.errors import Rejected
@@ -123,7 +124,7 @@ class Trees:
         match run.tree:
             case "base":
                 return self.base, only
-            case "after":
+            case "after" | "unspoiled":
                 return self.head, only
             case "before":
                 return await self.part(self.change.tests), only
@@ -171,6 +172,14 @@ async def helper_is_rewritten(store: ObjectStore, old: str, new: str, test_files
             if was and added_lines(now, was):
                 return True
     return False
+
+
+async def edited_functions(store: ObjectStore, old: str, new: str, paths: Sequence[str]) -> set[str] | None:
+    """Returns the test functions that differ between two commits, or None if these files differ in any other way."""
+    if not all(path.endswith(".py") and TEST_MODULE.search(path) for path in paths):
+        return None
+    before, after = await store.files(old), await store.files(new)
+    return await asyncio.to_thread(changed_functions, [await _texts(path, before, after) for path in paths])
 
 
 async def _texts(path: str, old: Files, new: Files) -> tuple[str, str]:

@@ -1,0 +1,83 @@
+"""Keeps a run of pytest to some test functions, and tells which of those an edit has changed. Nothing here does I/O."""
+
+import ast
+import os
+import shlex
+import warnings
+from collections.abc import Iterable, Sequence
+
+from devloop.records.proof.reports import Report
+
+_GROUP = 50  # pytest nests its `or`, and Python compiles only so deep
+
+
+def function_of(test: str) -> str:
+    """Returns the name of the function in one of pytest's ids."""
+    return test.partition("[")[0].rpartition("::")[2]
+
+
+def names_of(tests: Iterable[str], report: Report) -> tuple[str, ...]:
+    """Returns the functions to run for these tests of a report, or none (which means all) if pytest can't be told."""
+    files = {test: report.tests[test].file or "" if test in report.tests else "" for test in tests}
+    can_be_named = all(file.endswith(".py") and function_of(test).isidentifier() for test, file in files.items())
+    return tuple(sorted(set(map(function_of, files)))) if can_be_named and is_of_pytest(report) else ()
+
+
+def is_of_pytest(report: Report) -> bool:
+    return any("pytest" in root.command for root in report.roots)
+
+
+def keyword_option(names: Sequence[str]) -> str:
+    """Returns the option that keeps pytest to these functions, and to any others whose names hold theirs."""
+    groups = (f"({' or '.join(names[start : start + _GROUP])})" for start in range(0, len(names), _GROUP))
+    return shlex.join(["-k", " or ".join(groups)]) if names else ""
+
+
+def changed_functions(texts: Iterable[tuple[str, str]]) -> set[str] | None:
+    """Returns the test functions that were added, edited or removed, given the old and new text of Python files.
+
+    It returns None if anything else differs, such as an import, a fixture or a test that another one calls.
+    """
+    changed, used = set(), set()
+    for pair in texts:
+        try:
+            old, new = map(_parsed, pair)
+        except (SyntaxError, ValueError, RecursionError):
+            return None
+        used |= {_word(node) for node in ast.walk(new)}
+        old_tests, new_tests = _take_tests(old), _take_tests(new)
+        if not all(pair) or ast.dump(old) != ast.dump(new):
+            return None
+        names = {*old_tests, *new_tests}
+        changed |= {name.rpartition(".")[2] for name in names if old_tests.get(name) != new_tests.get(name)}
+    return None if changed & used else changed
+
+
+def _parsed(text: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):  # such as of an invalid escape, which is the repository's matter
+        return ast.parse(os.fsencode(text))
+
+
+def _word(node: ast.AST) -> str:
+    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def _take_tests(parent: ast.Module | ast.ClassDef, prefix: str = "") -> dict[str, list[str]]:
+    """Takes the test functions out of a module or a class, and returns their definitions by their dotted names."""
+    tests: dict[str, list[str]] = {}
+    for node in list(parent.body):
+        found = {}
+        if isinstance(node, ast.ClassDef):
+            found = _take_tests(node, f"{prefix}{node.name}.")
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and _is_test(node):
+            found = {prefix + node.name: [ast.dump(node)]}
+            parent.body.remove(node)
+        for name, definitions in found.items():
+            tests.setdefault(name, []).extend(definitions)
+    return tests
+
+
+def _is_test(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    """Tells a test from a fixture or a helper. Any decorator but a mark may make it one of those."""
+    is_only_marked = all(ast.unparse(each).startswith("pytest.mark.") for each in function.decorator_list)
+    return function.name.startswith("test") and is_only_marked
