@@ -1,5 +1,6 @@
 """L1: a unit's moves, and the order in which units are built."""
 
+import asyncio
 import json
 
 from devloop.records.tasks import Blame
@@ -84,6 +85,24 @@ async def test_the_coder_can_run_the_suite_before_it_hands_in(build, script, mod
     assert TEST in red
     assert "Green: 2 tests pass" in green
     assert project.moves(UNIT) == ["coding", "testing", "passed"]
+
+
+async def test_a_verdict_begins_while_the_tests_are_tried_and_is_not_made_again(build, script, services):
+    whole, has_begun, run = [], asyncio.Event(), services.environments.run
+
+    async def holding_the_old_codes_run(store, job):
+        if job.only:
+            await has_begun.wait()
+        elif job.commit != job.base:
+            whole.append(job)
+            has_begun.set()
+        return await run(store, job)
+
+    services.environments.run, script["coder"] = holding_the_old_codes_run, WRONG
+
+    project = await build(retry_budget=1)
+
+    assert (project.moves(UNIT), len(whole)) == (["coding", "testing", "failed", "blocked"], 1)
 
 
 async def test_units_overlap_and_each_starts_when_its_own_dependencies_have_passed(start, script):

@@ -1,8 +1,7 @@
 """Has the Coder make one attempt at a unit, in a whole checkout."""
 
-import asyncio
-
 from devloop.api import Tool
+from devloop.engine.build.ahead import TesterAtWork
 from devloop.engine.build.briefing import briefing
 from devloop.engine.build.combine import judge_work
 from devloop.engine.build.draft import AgentDraft, NoArguments, change_work, note_hand_in, open_draft
@@ -33,7 +32,7 @@ CoderAnswer = Done | Dispute | Blame
 _TESTS_SHOWN = 8000
 
 
-async def code(product: Product, design: ChangeUnit, suite_ready: asyncio.Task[None]) -> None:
+async def code(product: Product, design: ChangeUnit, tester: TesterAtWork) -> None:
     """Asks the Coder for one attempt at a unit, and stores its answer."""
     units, work = product.change.units, product.change.work[design.id]
     rivals = [] if work.is_repair else [other for other in units if may_run_together(units, design, other)]
@@ -46,17 +45,15 @@ async def code(product: Product, design: ChangeUnit, suite_ready: asyncio.Task[N
         return next((f"it belongs to the unit {other.id}" for other in rivals if other.owns(path)), None)
 
     async with open_draft(product, "coder", design.id, work, forbidden) as draft:
-        await _CoderCall(product, design, draft, suite_ready).make()
+        await _CoderCall(product, design, draft, tester).make()
 
 
 class _CoderCall:
-    def __init__(
-        self, product: Product, design: ChangeUnit, draft: AgentDraft, suite_ready: asyncio.Task[None]
-    ) -> None:
+    def __init__(self, product: Product, design: ChangeUnit, draft: AgentDraft, tester: TesterAtWork) -> None:
         self._product = product
         self._design = design
         self._draft = draft
-        self._suite_ready = suite_ready
+        self._tester = tester
         self._has_seen_tests = bool(self._work.code and self._work.tests)
         self._terms: list[str] = []
 
@@ -109,8 +106,8 @@ class _CoderCall:
         )
 
     async def _run_tests(self, _: NoArguments) -> str:
-        await asyncio.shield(self._suite_ready)
         done = await self._draft.hand_in()
+        await self._tester.wait(done.commit)
         judged = await judge_work(self._product, self._design.id, self._work.but(code=done.commit))
         # A conflict with a unit that has just passed is not in this checkout. It comes with the next attempt.
         is_in_sight = judged.work.origin == self._work.origin

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable
 
 from devloop.concurrency import stop_all
+from devloop.engine.build.ahead import TesterAtWork
 from devloop.engine.build.coder import code
 from devloop.engine.build.draft import change_work, remove_drafts
 from devloop.engine.build.judge import judge, judge_again
@@ -114,13 +115,15 @@ async def _advance(product: Product, design: ChangeUnit) -> None:
 
 
 async def _code_beside_tester(product: Product, design: ChangeUnit) -> None:
-    tester = asyncio.create_task(update_suite(product, design))
+    tester = TesterAtWork(product, design)
     try:
         try:
             await code(product, design, tester)
         except BudgetSpent:
-            await asyncio.wait([tester])
+            await asyncio.wait([tester.task])
             raise
-        await tester
+        unit = product.ctx.state.units[design.id]
+        is_done = unit.status == "testing" and not unit.tester_job
+        await tester.wait(product.change.work[design.id].code if is_done else None)
     finally:
-        await stop_all([tester])
+        await stop_all([tester.task])

@@ -1,6 +1,6 @@
 """Has the Tester write tests that fail on the old code, in a checkout that never holds the Coder's patch."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -27,6 +27,7 @@ from devloop.records.units import Suite
 from devloop.store.step import Step
 
 TesterAnswer = Coverage | Done | Ruling
+OnOffer = Callable[[Work | None], None]  # gets tests when their run on the old code begins, and None if it faults them
 
 _MOST_LINES = 20
 _SHORTEST_CODE = 20  # a shorter line may as well be a name or a phrase
@@ -45,7 +46,7 @@ class SuiteDraft:
     work: Work
     draft: AgentDraft
 
-    async def accept(self, answer: Coverage | Done, quotable: str) -> Work:
+    async def accept(self, answer: Coverage | Done, quotable: str, on_offer: OnOffer | None = None) -> Work:
         """Returns the work with the tests as they now are, once they have run on the old code. Raises InvalidAnswer."""
         product, done = self.product, await self.draft.hand_in()
         due, commit = [each.id for each in testable(self.work.requirements)], done.commit
@@ -58,10 +59,14 @@ class SuiteDraft:
         refuse_if(coverage_problems(coverage, due, known, quotable, done.patch.written))
         refuse_if([f"{path}: {CONFLICT}" for path in await conflicted(product, self.work.origin, commit)])
         work = self.work.but(tests=commit, coverage=coverage)
+        if on_offer:
+            on_offer(work)
         claims = unit_claims(product.ctx.state, self.unit_id, work.but(is_repair=False))
         claims = claims.but(criteria=[each for each in claims.criteria if each.id in due])
         old, new = await sides(product, self.unit_id, work.but(is_repair=False), commit)
         findings = await product.prover.try_tests(await product.baseline(old), new, claims)
+        if on_offer and findings:
+            on_offer(None)
         refuse_if([_with_log(finding) for finding in findings])
         return work
 
@@ -115,7 +120,7 @@ async def without_code(product: Product, work: Work, words: str) -> str:
     return words
 
 
-async def update_suite(product: Product, design: ChangeUnit) -> None:
+async def update_suite(product: Product, design: ChangeUnit, on_offer: OnOffer | None = None) -> None:
     """Has the Tester do whatever is due. Raises NoSuite."""
     ctx, timeouts = product.ctx, 0
     while needs_tester(unit := ctx.state.units[design.id]):
@@ -132,7 +137,7 @@ async def update_suite(product: Product, design: ChangeUnit) -> None:
             coverage=work.coverage if work.tests else None,
         )
         try:
-            await _call(product, task, work)
+            await _call(product, task, work, on_offer)
         except ROLE_FAULTS as fault:
             timeouts += isinstance(fault, AgentTimeout)
             if job:  # the tests that were there stand
@@ -143,7 +148,7 @@ async def update_suite(product: Product, design: ChangeUnit) -> None:
                 raise NoSuite(str(fault)) from fault
 
 
-async def _call(product: Product, task: SuiteTask, work: Work) -> None:
+async def _call(product: Product, task: SuiteTask, work: Work, on_offer: OnOffer | None) -> None:
     ctx, unit_id = product.ctx, task.unit.id
     async with open_suite(product, unit_id, work) as suite:
 
@@ -151,7 +156,7 @@ async def _call(product: Product, task: SuiteTask, work: Work) -> None:
             if isinstance(answer, Ruling) and not answer.test_was_wrong:
                 return answer, work, False
             accepted = await suite.accept(
-                work.coverage if isinstance(answer, Ruling) else answer, _quotable(product, task)
+                work.coverage if isinstance(answer, Ruling) else answer, _quotable(product, task), on_offer
             )
             is_edited = await product.tree(accepted.tests or work.origin) != await product.tree(suite.draft.earlier)
             if task.mode == "dispute" and not is_edited:

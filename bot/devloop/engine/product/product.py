@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from devloop.engine.disk_space import with_disk_space
 from devloop.engine.services import ProjectContext
@@ -27,6 +27,11 @@ class Product:
 
     ctx: ProjectContext
     grown: GrownRecipe | None = None  # while a commit that adds roots is judged
+    is_ahead: bool = False  # its verdicts are made before they are due
+    _red_ahead: dict[str, Verdict] = field(default_factory=dict)  # each serves once, as if it had been made when due
+
+    def ahead(self) -> "Product":
+        return replace(self, is_ahead=True)
 
     @property
     def change(self) -> Change:
@@ -66,11 +71,15 @@ class Product:
         path = layout.green_verdict(digest(*trees, claims.to_line(), self.base.recipe.to_line()))
         with suppress(FileNotFoundError):
             return await self.ctx.read(path, Verdict)
+        if red := self._red_ahead.get(path) if self.is_ahead else self._red_ahead.pop(path, None):
+            return red
         whole = replace(self, grown=await self._with_new_roots(commit))
         verdict = await whole.prover.verdict(await whole.baseline(since), commit, claims)
         if verdict.green:
             async with self.ctx.store.step() as step:
                 step.write(path, verdict.to_file())
+        elif self.is_ahead:
+            self._red_ahead[path] = verdict
         return verdict
 
     async def tree(self, commit: str) -> str:
