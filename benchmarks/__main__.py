@@ -3,18 +3,17 @@
 import argparse
 import asyncio
 import importlib
-import logging
 import sys
 import tempfile
 from pathlib import Path
 
-import structlog
+from benchmarks.rig import quieten
 
-NAMES = ["schedule", "attempts", "tokens", "webhooks", "crowd", "shelf", "growth", "commands", "trees", "changes"]
+NAMES = ["schedule", "waiting", "suites", "tokens", "webhooks", "crowd", "shelf", "growth", "commands", "trees", "changes"]
 
 
 def main(names):
-    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR))
+    quieten()
     print("| Measure | Result | Target | | |\n|---|---|---|---|---|", flush=True)
     missed = False
     for name in names:

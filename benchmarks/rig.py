@@ -1,13 +1,15 @@
 """Gives the benchmarks a real engine behind a scripted model, projects of any size, and a row of results."""
 
+import logging
 import random
-import resource
 import string
 import time
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from itertools import pairwise, product
 from unittest.mock import patch
+
+import structlog
 
 from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.cli.settings import load_settings
@@ -40,6 +42,10 @@ class Row:
         return f"| {self.measure} | {value} | {target} | {'met' if self.met else 'MISSED'} | {self.detail} |"
 
 
+def quieten():
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR))
+
+
 def layered(count):
     """Lays out layers of about √count units, each needing one or two of the layer before, and an entry."""
     dice, width, (*ids, entry) = random.Random(0), round(count**0.5), UNIT_IDS[:count]
@@ -61,10 +67,11 @@ def script_for(units):
 
 
 @asynccontextmanager
-async def engine_with(answer, folder, **options):
+async def engine_with(answer, folder, cache_dir=None, **options):
     async with ModelServer(answer) as model:
         backend = BuiltinBackend(dict.fromkeys(ROLES, model.choice()))
-        async with running_engine(folder, assemble(backend, load_settings().cache_dir, Options(**options))) as engine:
+        services = assemble(backend, cache_dir or load_settings().cache_dir, Options(**options))
+        async with running_engine(folder, services) as engine:
             yield engine, model
 
 
@@ -99,8 +106,3 @@ def covered(spans, start, end):
         total += max(min(until, end) - max(since, reached), 0)
         reached = max(reached, min(until, end))
     return total
-
-
-def childrens_cpu_s():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime

@@ -1,56 +1,88 @@
-"""Measures a build's time against its lower bound, with a model that takes 5 to 30 seconds for each answer."""
+"""Measures a build's time against its critical path, with a model that takes 5 to 30 seconds for each answer."""
 
 import asyncio
-import os
 import random
 import time
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from graphlib import TopologicalSorter
+from multiprocessing import get_context
 
-from benchmarks.rig import Row, childrens_cpu_s, commands_timed, covered, engine_with, layered, script_for
+from benchmarks.rig import Row, commands_timed, covered, engine_with, layered, quieten, script_for
 from devloop.testing.driver import Driver
 from tests.support import words
 
+SIZES = (12, 30)
+DELAYS_S = (5, 30)
+
 
 async def measure(folder):
-    async with engine_with(script_for(layered(1)), folder / "warm") as (engine, _):
-        await Driver.build(engine, words.REQUIREMENT)  # which installs the packages
-    return [await _build(folder / str(count), layered(count)) for count in (12, 30)]
+    """Builds both sizes at once. They mostly sleep, and what each takes from the other can only raise its ratio."""
+    alone = await _build(folder / "alone", layered(1), (0, 0))
+    with ProcessPoolExecutor(len(SIZES), get_context("spawn"), initializer=quieten) as pool:
+        builds = (pool.submit(_measure, folder / str(count), count, alone) for count in SIZES)
+        return await asyncio.gather(*map(asyncio.wrap_future, builds))
 
 
-async def _build(folder, units):
-    script, delays, moments = script_for(units), defaultdict(dict), {}
+def _measure(folder, count, alone):
+    units = layered(count)
+    build = asyncio.run(_build(folder, units, DELAYS_S))
+    # No unit's programs can take less than those of the smallest suite on an idle machine, or the quickest here.
+    proof_s = min(each.proof_s(unit_id) for each in (alone, build) for unit_id in each.delays if unit_id)
+    weights = {unit.id: max(build.delays[unit.id].values()) + proof_s for unit in units}
+    whole, scaffold_s = build.delays[None], min(alone.scaffold_s, build.scaffold_s)
+    start_s = whole["pm"] + whole["architect"] + scaffold_s
+    path_s = start_s + _longest_path(units, weights) + max(whole["reviewer"], alone.cases_s)
+    detail = (
+        f"{build.took_s:.1f} s; critical path {path_s:.1f} s, with {scaffold_s:.1f} s for the scaffold "
+        f"and {proof_s:.1f} s for each verdict"
+    )
+    return Row(f"Build time over its critical path, {count} units", build.took_s / path_s, at_most=1.05, detail=detail)
+
+
+class _Build:
+    """Holds a build's delays by unit and role, its moments, and the spans in which its sandboxed programs ran."""
+
+    def __init__(self):
+        self.delays, self.moments, self.spans, self.took_s = defaultdict(dict), {}, [], 0
+
+    def note(self, event):
+        self.moments[event.name, event.data.get("agent"), event.data.get("unit_id")] = time.monotonic()
+
+    def proof_s(self, unit_id):
+        written = max(self.moments["answered", role, unit_id] for role in ("coder", "tester"))
+        return covered(self.spans, written, self.moments["unit.result", None, unit_id])
+
+    @property
+    def scaffold_s(self):
+        first = min(when for key, when in self.moments.items() if key[:2] == ("agent.started", "coder"))
+        return covered(self.spans, self.moments["answered", "architect", None], first)
+
+    @property
+    def cases_s(self):
+        began, ended = (self.moments[name, "integrator", None] for name in ("agent.started", "agent.done"))
+        return covered(self.spans, began, ended)
+
+
+async def _build(folder, units, delays_s):
+    script, build = script_for(units), _Build()
 
     async def slowly(request):
         role, unit_id = request.call.role, request.call.unit_id
-        delays[unit_id][role] = random.Random(f"{role} {unit_id}").uniform(5, 30)
-        await asyncio.sleep(delays[unit_id][role])
+        assert role not in build.delays[unit_id], "the critical path has one answer for each role and unit"
+        build.delays[unit_id][role] = random.Random(f"{role} {unit_id}").uniform(*delays_s)
+        await asyncio.sleep(build.delays[unit_id][role])
+        build.moments["answered", role, unit_id] = time.monotonic()
         return await script(request)
 
-    def note(event):
-        if event.name in ("agent.started", "agent.done", "unit.result"):
-            moments[event.name, event.data.get("agent"), event.data["unit_id"]] = time.monotonic()
-
     async with engine_with(slowly, folder) as (engine, _):
-        engine.subscribe(note)
-        with commands_timed() as spans:
-            began, cpu_s = time.monotonic(), childrens_cpu_s()
+        engine.subscribe(build.note)
+        with commands_timed() as build.spans:
+            began = time.monotonic()
             project = await Driver.build(engine, words.REQUIREMENT)
-            took_s, cpu_s = time.monotonic() - began, childrens_cpu_s() - cpu_s
+            build.took_s = time.monotonic() - began
     assert project.outcome == "shipped", project.told
-
-    def testing_s(unit_id):
-        written = max(moments["agent.done", role, unit_id] for role in ("coder", "tester"))
-        return covered(spans, written, moments["unit.result", None, unit_id])
-
-    # The suites are alike, so the quickest verdict is what each needs when it has the machine to itself.
-    test_s = min(testing_s(unit.id) for unit in units)
-    weights = {unit.id: max(delays[unit.id].values()) + test_s for unit in units}
-    l2_s = covered(spans, moments["agent.started", "integrator", None], moments["agent.done", "integrator", None])
-    path_s = sum(delays[None].values()) + _longest_path(units, weights) + l2_s
-    bound_s = max(path_s, cpu_s / os.cpu_count())
-    detail = f"{took_s:.1f} s; critical path {path_s:.1f} s; CPU ÷ cores {cpu_s / os.cpu_count():.1f} s"
-    return Row(f"Build time over its lower bound, {len(units)} units", took_s / bound_s, at_most=1.05, detail=detail)
+    return build
 
 
 def _longest_path(units, weights):
