@@ -9,7 +9,19 @@ from pathlib import Path
 
 from benchmarks.rig import quieten
 
-NAMES = ["schedule", "waiting", "suites", "tokens", "webhooks", "crowd", "shelf", "growth", "commands", "trees", "changes"]
+NAMES = [
+    "schedule",
+    "waiting",
+    "suites",
+    "tokens",
+    "webhooks",
+    "crowd",
+    "shelf",
+    "growth",
+    "commands",
+    "trees",
+    "changes",
+]
 
 
 def main(names):
