@@ -18,6 +18,7 @@ RecordT = TypeVar("RecordT", bound=Record)
 
 SUBMIT = "submit_"
 _MAX_REASONS = 20
+_DEFINITIONS = "#/$defs/"
 
 
 def submit_name(answer: type[Record]) -> str:
@@ -31,7 +32,30 @@ def description(answer: type[Record]) -> str:
 @cache
 def compact_schema(record: type[Record]) -> dict[str, Any]:
     schema = record.model_json_schema(schema_generator=_Compact)
-    return {key: value for key, value in schema.items() if key != "description"}  # the tool itself has it
+    schema.pop("description", None)  # the tool itself has it
+    return _inlined(schema)
+
+
+def _inlined(schema: dict[str, Any]) -> dict[str, Any]:
+    """Puts each definition in its place, unless several places share it and it is longer than a reference."""
+    text, definitions = json.dumps(schema), schema.get("$defs", {})
+    own = {
+        name: definition
+        for name, definition in definitions.items()
+        if not definition or text.count(json.dumps(_DEFINITIONS + name)) == 1
+    }
+
+    def inline(node: Any) -> Any:
+        if isinstance(node, list):
+            return list(map(inline, node))
+        if not isinstance(node, dict):
+            return node
+        if (name := str(node.get("$ref")).removeprefix(_DEFINITIONS)) in own:
+            return inline(own[name] | {key: value for key, value in node.items() if key != "$ref"})
+        return {key: inline(value) for key, value in node.items() if key != "$defs"}
+
+    shared = {name: inline(definition) for name, definition in definitions.items() if name not in own}
+    return dict(inline(schema), **({"$defs": shared} if shared else {}))
 
 
 def read_arguments(record: type[RecordT], text: str) -> RecordT:

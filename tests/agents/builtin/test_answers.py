@@ -206,3 +206,19 @@ def test_a_schema_has_no_titles_but_keeps_a_field_of_that_name():
 
     fields = {"title": {"type": "string"}, "note": {"type": "string"}}
     assert compact_schema(Page) == {"type": "object", "properties": fields, "required": ["title"]}
+
+
+def test_a_schema_refers_only_to_a_definition_that_several_places_share():
+    class Line(Record):
+        text: str
+
+    class Head(Record):
+        line: Line
+
+    class Page(Record):
+        head: Head
+        lines: list[Line]
+
+    schema, line = compact_schema(Page), {"$ref": "#/$defs/Line"}
+    assert schema["properties"]["head"]["properties"] == {"line": line}
+    assert (schema["properties"]["lines"]["items"], list(schema["$defs"])) == (line, ["Line"])
