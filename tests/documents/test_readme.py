@@ -20,11 +20,20 @@ def test_a_service_is_described_with_its_port_and_every_units_settings():
         "You need Python 3.11.",
         "```sh\n./run\n```",
         "| `PORT` | `4100` |",
-        "`DATA_DIR`",
         "```sh\n./test\n```",
     ]:
         assert part in text
     assert "| `MAIL_KEY` | none | For reminders (a secret) |" in text
+
+
+@pytest.mark.parametrize(
+    ("storage", "tables", "is_listed"),
+    [("", [], False), ("None.", [], False), ("One JSON file", [], True), ("", ["CREATE TABLE books (id)"], True)],
+)
+def test_the_data_folder_is_listed_only_if_something_is_stored(storage, tables, is_listed):
+    conventions = {"framework": "flask", "errors": "none", "storage": storage}
+    text = readme(conventions=conventions, units=[BOOKS | {"exports": {"tables": tables}}, APP])
+    assert ("`DATA_DIR`" in text) == is_listed
 
 
 @pytest.mark.parametrize(

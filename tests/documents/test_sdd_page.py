@@ -5,7 +5,7 @@ from devloop.documents.contract_hashes import contract_hashes
 from devloop.documents.sdd_page import render_sdd, sdd_diff, sdd_problems
 from devloop.records.base import digest
 from devloop.records.logs import Diff
-from tests.documents.samples import ADD, APP, BOOKS, case, route, sdd, unit
+from tests.documents.samples import ADD, APP, BOOKS, case, design, route, sdd, unit
 
 
 def page(rev=1, title="Shelf", **changes):
@@ -113,9 +113,10 @@ def test_an_invalid_page_is_never_returned():
 
 def test_the_markdown_twin_draws_the_graph_in_words_and_the_page_lists_what_was_loosened():
     loosened = sdd().but(loosened=[{"case": "fines", "quote": "No more fines"}])
+    loosened = loosened.but(design=design(name="shelf", units=[BOOKS | {"paths": ['src/"books".py']}, APP]))
     tree = render_sdd(loosened, "Shelf")
-    nodes = 'u1["Books (back end)<br>library"]\n  u2["App (back end)<br>service"]'
+    nodes = 'u1["src/#34;books#34;.py<br>library"]\n  u2["shelf<br>service"]'
     graph = f"```mermaid\nflowchart TD\n  {nodes}\n  u2 --> u1\n```"
     assert graph in tree["DESIGN.md"].decode()
     assert b"| `GET /books/{id}` | 200, 404 |" in tree["DESIGN.md"]
-    assert (b"No more fines" in tree["sdd.html"], b"### Books (back end)" in tree["DESIGN.md"]) == (True, True)
+    assert (b"No more fines" in tree["sdd.html"], b'### `src/"books".py`' in tree["DESIGN.md"]) == (True, True)

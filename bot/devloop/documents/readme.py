@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from markdown_it import MarkdownIt
 
 from devloop.documents import markdown as md
-from devloop.records.design.model import Design, Runtime, Setting
+from devloop.records.design.model import Design, Setting
 
 _DOCUMENTS = "[docs/PRD.md](docs/PRD.md) says what was asked for, and [docs/DESIGN.md](docs/DESIGN.md) how it is built."
 _WAIVED_TESTS = "These tests failed and were set aside. `./test` still runs them, and fails while they do:"
@@ -63,7 +63,7 @@ def _running(design: Design) -> list[str]:
 
 
 def _settings(design: Design) -> str:
-    settings = _own_settings(design.unit(design.entry).runtime)
+    settings = _own_settings(design)
     set_by_run = {setting.name for setting in settings}
     settings += [
         setting
@@ -75,11 +75,18 @@ def _settings(design: Design) -> str:
     return md.table(["Environment variable", "Default", "Meaning"], rows.values()) if rows else ""
 
 
-def _own_settings(entry: Runtime) -> list[Setting]:
+def _own_settings(design: Design) -> list[Setting]:
+    entry = design.unit(design.entry).runtime
     port = Setting(name="PORT", description="The port to listen on", default=str(entry.port or 8000))
     host = Setting(name="HOST", description="The address to listen on", default="127.0.0.1")
     data = Setting(name="DATA_DIR", description="Where data is kept; by default, beside `run`", default="data")
-    return {"service": [port, host, data], "command": [data]}.get(entry.kind, [])
+    stored = [data] if _may_store_data(design) else []
+    return {"service": [port, host, *stored], "command": stored}.get(entry.kind, [])
+
+
+def _may_store_data(design: Design) -> bool:
+    has_storage = design.conventions.storage.strip(" .").lower() not in ("", "none")
+    return has_storage or any(unit.exports.tables for unit in design.units) or "DATA_DIR" in design.model_dump_json()
 
 
 def _setting_row(setting: Setting) -> list[str]:
