@@ -175,8 +175,7 @@ def test_guides_say_only_what_the_design_uses(shape, said, unsaid):
     guides = stack.guide("coder", plan) + stack.guide("tester", plan)
 
     assert [words for words in (*said, *unsaid) if words in guides] == said
-    # Beside the others' guides it repeats nothing, and alone it lacks nothing.
-    assert ["conventions.services" in stack.guide("architect", each) for each in (None, plan)] == [False, True]
+    assert "conventions.services" in stack.guide("architect", None), "it is shown without the others' guides"
 
 
 ALL_SHAPES = SHAPES | {f"python {name}": plan for name, (plan, _) in test_python.SHAPES.items()}

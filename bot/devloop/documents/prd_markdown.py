@@ -8,12 +8,16 @@ from devloop.records.prd.model import Prd
 
 # What is to be built comes first; the site's own signposts are left out.
 _ORDER = ["background", "personas", "scope", "features", "flows", "prototype", "metrics", "glossary", "original"]
+# The chapters that are left out when their field is empty.
+_FIELDS = {name: name for name in ("background", "personas", "flows", "glossary")}
+_FIELDS |= {"prototype": "prototypes", "metrics": "success_metrics"}
 
 
 def prd_markdown(prd: Prd, pages: Sequence[Page], labels: Mapping[str, str]) -> bytes:
     conflict = f"> **{labels['conflict']}** {md.inline(prd.conflict)}" if prd.conflict is not None else ""
     head = [f"# {md.inline(prd.content.title)}", f"{labels['site']} · {labels['revision']} {prd.rev}", conflict]
-    chapters = [part for name in _ORDER for part in _chapter(labels[name], [p for p in pages if p.chapter == name])]
+    needed = [name for name in _ORDER if name not in _FIELDS or getattr(prd.content, _FIELDS[name])]
+    chapters = [part for name in needed for part in _chapter(labels[name], [p for p in pages if p.chapter == name])]
     return md.document([*head, md.contained(prd.content.summary), *chapters])
 
 

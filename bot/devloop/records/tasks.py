@@ -1,6 +1,7 @@
 """Defines what each role is given, and the answers that have no record of their own."""
 
-from typing import Literal
+from collections.abc import Collection
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -10,6 +11,7 @@ from devloop.records.change.plan import ChangeUnit, PlannedRequirement
 from devloop.records.change.tasks import Excerpt
 from devloop.records.design.brief import Brief, without_copied_shapes
 from devloop.records.design.model import Conventions, Design, Sdd, UnitDesign
+from devloop.records.design.outline import part_of, untouched_units, with_outlines
 from devloop.records.integration.cases import Case
 from devloop.records.integration.job import Release
 from devloop.records.prd.model import Feedback, Prd
@@ -29,8 +31,9 @@ class PrdTask(Record):
     mode: Literal["init", "incremental"]
     requirement: str
     prd: Maybe[Prd] = None
-    feedback: list[Feedback] = Field(default_factory=list)  # the newest last; those before it led to questions
+    feedback: list[Feedback] = Field(default_factory=list)  # all that is to be taken up, the newest last
     situation: str = ""  # how the project stands, for answering questions about it
+    stacks: list[str] = Field(default_factory=list, exclude_if=lambda none: not none)  # that can lay software out
     earlier_answer: Maybe[str] = None  # init: what the PM said in place of a PRD, before it was asked again
     must_build: bool = Field(default=False, exclude_if=lambda must: not must)  # init: a person overruled that answer
     references: list[Reference] = Field(default_factory=list, exclude_if=lambda none: not none)  # of people's words
@@ -54,6 +57,21 @@ class DesignTask(Record):
     def abridged_design(self) -> Design | None:
         """Returns the design without the shapes copied from the requirement, for a prompt that shows both."""
         return without_copied_shapes(self.sdd.design, self.prd) if self.sdd else None
+
+    @property
+    def outlined(self) -> list[str]:
+        """Lists the units that a prompt only outlines, since the feedback is about others."""
+        return untouched_units(self.sdd, self.prd) if self.sdd and self.mode == "revise" else []
+
+    @property
+    def shown_design(self) -> dict[str, Any]:
+        design = self.abridged_design
+        return with_outlines(design, self.outlined) if design else {}
+
+    def shown_units(self, unit_ids: Collection[str]) -> dict[str, Any]:
+        """Returns these units whole, with their cases."""
+        design = self.abridged_design
+        return part_of(design, unit_ids) if design else {}
 
 
 class UnitTask(Record):

@@ -1,6 +1,9 @@
 """The Architect turns the PRD into units, contracts and integration cases."""
 
-from devloop.api import Context, DesignTask, Record, RoleName, SplitTask
+import json
+
+from devloop.api import Context, DesignTask, Record, Rejected, RoleName, SplitTask, Tool
+from devloop_plugins.roles.design_guide import guide_tools, system_prompt
 
 _STEPS = {
     "generate": "Design the units, their contracts and the cases",
@@ -16,12 +19,24 @@ class Architect:
 
     async def run(self, task: DesignTask, context: Context) -> Record:
         await context.plan(_STEPS[task.mode])
-        design = task.sdd.design if task.sdd else None
-        stacks = [context.stacks[design.unit(design.entry).stack]] if design else context.stacks.values()
-        system = context.prompt("architect/system", stacks=stacks, design=design)
-        return await context.ask(system, context.prompt(f"architect/{task.mode}", task=task), context.answers)
+        prompt = context.prompt(f"architect/{task.mode}", task=task)
+        tools = [*guide_tools(task, context), *_unit_tools(task)]
+        return await context.ask(system_prompt(task, context), prompt, context.answers, tools)
 
     async def run_change(self, task: SplitTask, context: Context) -> Record:
         await context.plan("Split the change into units")
         prompt = context.prompt("change/architect/split", task=task)
         return await context.ask(context.prompt("change/architect/system"), prompt, context.answers)
+
+
+class _Units(Record):
+    ids: list[str]
+
+
+def _unit_tools(task: DesignTask) -> list[Tool]:
+    async def read(asked: _Units) -> str:
+        if not (shown := task.shown_units(asked.ids))["units"]:
+            raise Rejected(f"Name some of these units: {', '.join(task.outlined)}.")
+        return json.dumps(shown, ensure_ascii=False)
+
+    return [Tool("read_units", "Units whole, with their cases.", _Units, read)] if task.outlined else []

@@ -56,6 +56,31 @@ def test_an_amendment_that_is_unclear_is_rejected(amendment, problem):
         patched(DESIGN, patch(**amendment))
 
 
+def test_conventions_and_the_readme_are_amended_in_part():
+    old = DESIGN.but(conventions=DESIGN.conventions.but(notes=["a", "b"]), readme="Lends books.\n")
+    amendment = {"auth": "A key", "added_notes": ["c"], "removed_notes": ["a"]}
+    edits = [{"old": "books", "new": "maps"}, {"old": "", "new": "It is free."}]
+
+    new = patched(old, DesignPatch(summary="Maps.", amended_conventions=amendment, readme_edits=edits))
+
+    conventions = old.conventions.but(auth="A key", notes=["b", "c"])
+    assert new == old.but(conventions=conventions, readme="Lends maps.\n\nIt is free.")
+
+
+@pytest.mark.parametrize(
+    ("change", "problem"),
+    [
+        ({"amended_conventions": {"removed_notes": ["x"]}}, 'no note "x"'),
+        ({"readme_edits": [{"old": "maps", "new": ""}]}, "stands 0 times"),
+        ({"readme_edits": [{"old": "o", "new": ""}]}, "stands 2 times"),
+        ({"readme_edits": [{"old": "Lends books.", "new": ""}]}, "readme empty"),
+    ],
+)
+def test_an_unclear_edit_of_the_conventions_or_the_readme_is_rejected(change, problem):
+    with pytest.raises(Rejected, match=problem):
+        patched(DESIGN.but(readme="Lends books."), DesignPatch(summary="A change", **change))
+
+
 def test_a_unit_is_not_both_amended_and_given_whole():
     [problem] = patch_problems(DESIGN, patch().but(units=[BOOKS]), prd())
     assert "books-be is given 2 times" in problem
@@ -66,7 +91,7 @@ def test_requirements_are_added_to_their_feature_and_reworded_in_place():
     new = revised(prd(), amended_features=amended)
     assert outline(new) == [("Books", ["R1", "R3"]), ("Loans", ["R2"]), ("Fines", ["R4"])]
     assert new.content.requirements[2].text == "Reworded."
-    assert new.changed_at == {"features": 2, "feedback": 2}
+    assert new.changed_at == dict.fromkeys(["features", "feedback", "R2", "R3", "R4"], 2)
 
 
 def test_removing_takes_requirements_lines_of_the_scope_and_emptied_features():

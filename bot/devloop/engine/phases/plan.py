@@ -18,11 +18,11 @@ from devloop.records.prd.model import (
     Decline,
     Feature,
     NoChange,
+    PrdDraft,
     PrdRevision,
     Question,
     Requirement,
     Scope,
-    ShortPrd,
 )
 from devloop.store.step import Step
 
@@ -87,9 +87,9 @@ async def store_plan(step: Step, product: Product, asked: Consultation, answer: 
     await asked.store(step, outcome)
 
 
-def as_prd(plan: Plan) -> ShortPrd:
+def as_prd(plan: Plan) -> PrdDraft:
     requirements = [Requirement(id=each.id, text=each.text) for each in plan.requirements]
-    return ShortPrd(
+    return PrdDraft(
         language=plan.language,
         title=plan.title,
         summary=plan.summary,

@@ -6,10 +6,12 @@
 from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, JsonValue
+from pydantic.json_schema import SkipJsonSchema
 
 from devloop.records.base import Maybe, Record, Text
 from devloop.records.design.graph import Graph, dependencies
 from devloop.records.integration.cases import Case
+from devloop.records.prd.model import Kind
 from devloop.records.proof.recipe import ServiceName
 
 UnitId = Annotated[str, Field(pattern=r"^[a-z]+(-[a-z]+)*-(be|fe|mw|db)$", max_length=60)]
@@ -18,22 +20,18 @@ UnitId = Annotated[str, Field(pattern=r"^[a-z]+(-[a-z]+)*-(be|fe|mw|db)$", max_l
 class HttpEndpoint(Record):
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"]
     path: str = Field(pattern=r"^/\S*$", description="Such as /items/{id}")
-    description: str = Field(default="", description="Rules that the shapes don't show")
-    operation_id: Maybe[str] = Field(
-        default=None, description="An operationId of an OpenAPI document in the requirement; its schemas are copied in"
-    )
+    description: str = Field(default="", description="Rules that no shape or criterion states")
+    operation_id: Maybe[str] = None  # in an OpenAPI document of the requirement, whose schemas are copied in
     request: Maybe[dict[str, JsonValue]] = Field(default=None, description="Shapes of its body, query and headers")
-    responses: dict[str, JsonValue] = Field(
-        default_factory=dict, description="Every status that it can answer, with the shape of the body"
-    )
+    responses: dict[str, JsonValue] = Field(default_factory=dict, description="Every status, with its body's shape")
 
 
 class Exports(Record):
     http: list[HttpEndpoint] = Field(default_factory=list)
     api: list[str] = Field(
-        default_factory=list, description="One signature each, then a comment on what it returns and raises"
+        default_factory=list, description="Signatures, each with a comment on what it returns and raises"
     )
-    tables: list[str] = Field(default_factory=list, description="The DDL that this unit owns")
+    tables: list[str] = Field(default_factory=list, description="DDL")
     ts_types: Maybe[str] = None
     events: Maybe[list[JsonValue]] = None
 
@@ -46,10 +44,10 @@ class Setting(Record):
 
 
 class Runtime(Record):
-    kind: Literal["library", "service", "command", "pages"]
-    start: Maybe[str] = Field(default=None, description="Leave it out: ./run starts the entry")
-    health: Maybe[str] = Field(default=None, description="Service: a path whose GET answers once it is up")
-    port: Maybe[int] = Field(default=None, gt=0, lt=65536, description="Entry service: the default for PORT")
+    kind: Kind
+    start: Maybe[str] = Field(default=None, description="Leave it out")
+    health: Maybe[str] = Field(default=None, description="A service's path whose GET answers once it is up")
+    port: Maybe[int] = Field(default=None, gt=0, lt=65536)  # the default for PORT
     env: list[Setting] = Field(default_factory=list, description="Settings other than PORT and DATA_DIR")
 
 
@@ -62,31 +60,29 @@ class Contract(Record):
 
 
 class Conventions(Record):
-    """One set for the project, shown to every role."""
+    """Shown to every role."""
 
     framework: str = Field(description="The web framework, or 'none'")
     errors: str = Field(description="The shape of an error, and which status means what")
     auth: str = "none"
-    storage: str = Field(default="", description="Where data lives, and how units share it")
+    storage: str = Field(default="", description="Where data lives, if any is kept")
     notes: list[str] = Field(default_factory=list)
-    packages: dict[str, list[str]] = Field(
-        default_factory=dict, description='By stack, names and versions only: {"python": ["flask>=3"]}'
-    )
-    services: list[ServiceName] = Field(default_factory=list, description="Servers that it needs, only if asked for")
+    packages: dict[str, list[str]] = Field(default_factory=dict, description="By stack")
+    services: list[ServiceName] = Field(default_factory=list)
 
 
 class Criterion(Record):
     id: str = Field(pattern=r"^AC[1-9]\d*$")
-    text: Text = Field(description="One behaviour that a test can observe through this unit's exports")
-    requirements: list[str] = Field(default_factory=list, description="The ids of the requirements that it serves")
+    text: Text
+    requirements: list[str] = Field(default_factory=list, description="Ids")
 
 
 class UnitDesign(Record):
     id: UnitId
-    summary: Text
+    summary: Text = Field(description="One line, with no rules")
     depends_on: list[str] = Field(default_factory=list)
     stack: str = "python"
-    paths: list[Text] = Field(default_factory=list, description="The files and folders of its code, its module first")
+    paths: list[Text] = Field(default_factory=list)  # of its code, its module first
     runtime: Runtime
     exports: Exports
     acceptance: list[Criterion] = Field(min_length=1)
@@ -106,13 +102,13 @@ class Design(Record):
         default=None,
         pattern=r"^[a-z][a-z0-9]*(-[a-z0-9]+)*$",
         max_length=40,
-        description="The product's name as a package or a command, such as link-shortener",
+        description="Of the product's package or command",
     )
     conventions: Conventions
     units: list[UnitDesign] = Field(min_length=1)
     entry: str = Field(description="The unit that ./run starts")
     cases: list[Case] = Field(min_length=1)
-    readme: Text = Field(description="Markdown: what it is and how to use it. Running, settings and testing are added")
+    readme: Text = Field(description="Markdown. Running, settings and testing are added")
 
     @property
     def product(self) -> str:
@@ -155,6 +151,24 @@ class UnitAmendment(Record):
     )
 
 
+class ConventionsAmendment(Record):
+    """A field that you give replaces the old one."""
+
+    framework: Maybe[str] = None
+    errors: Maybe[str] = None
+    auth: Maybe[str] = None
+    storage: Maybe[str] = None
+    packages: Maybe[dict[str, list[str]]] = None
+    services: Maybe[list[ServiceName]] = None
+    added_notes: list[str] = Field(default_factory=list)
+    removed_notes: list[str] = Field(default_factory=list)
+
+
+class TextEdit(Record):
+    old: str = Field(description="Text that stands there once, or empty to add to the end")
+    new: str
+
+
 class DesignPatch(Record):
     """Only what changes. What is left out stays as it is."""
 
@@ -169,9 +183,12 @@ class DesignPatch(Record):
     loosened: list[Loosening] = Field(
         default_factory=list, description="One for each case that is removed, or no longer demands all that it did"
     )
-    conventions: Maybe[Conventions] = None
+    amended_conventions: Maybe[ConventionsAmendment] = None
+    readme_edits: list[TextEdit] = Field(default_factory=list, exclude_if=lambda none: not none)
     entry: Maybe[str] = None
-    readme: Maybe[str] = None
+    # A model is offered only the amendments.
+    conventions: SkipJsonSchema[Maybe[Conventions]] = None
+    readme: SkipJsonSchema[Maybe[str]] = None
 
 
 class Sdd(Record):

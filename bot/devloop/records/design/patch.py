@@ -10,7 +10,17 @@ from typing import TypeVar
 
 from pydantic import JsonValue, ValidationError
 
-from devloop.records.design.model import Criterion, Design, DesignPatch, HttpEndpoint, UnitAmendment, UnitDesign
+from devloop.records.design.model import (
+    Conventions,
+    ConventionsAmendment,
+    Criterion,
+    Design,
+    DesignPatch,
+    HttpEndpoint,
+    TextEdit,
+    UnitAmendment,
+    UnitDesign,
+)
 from devloop.records.errors import Rejected
 from devloop.records.integration.cases import Case, CaseStep
 from devloop.records.integration.matching import MATCHERS, mismatch, unpaired
@@ -25,12 +35,13 @@ SHORTEST_QUOTE_BYTES = 12
 
 
 def patched(design: Design, patch: DesignPatch) -> Design:
-    given = {"conventions": patch.conventions, "entry": patch.entry, "readme": patch.readme}
     try:
         return design.but(
             units=_merged(design.units, _units(design, patch), patch.removed_units),
             cases=_merged(design.cases, patch.cases, patch.removed_cases),
-            **{name: value for name, value in given.items() if value is not None},
+            conventions=_amended_conventions(patch.conventions or design.conventions, patch.amended_conventions),
+            entry=patch.entry or design.entry,
+            readme=_edited(design.readme if patch.readme is None else patch.readme, patch.readme_edits),
         )
     except ValidationError as error:
         emptied = " and ".join(str(problem["loc"][0]) for problem in error.errors())
@@ -53,6 +64,28 @@ def amended_units(design: Design, patch: DesignPatch) -> list[UnitDesign]:
         if amendment.id not in design.graph:
             raise Rejected(f"amended_units: the design has no {one_line(amendment.id, 80)}; a new unit goes in units")
     return [_amended(design.unit(amendment.id), amendment) for amendment in patch.amended_units]
+
+
+def _amended_conventions(conventions: Conventions, amendment: ConventionsAmendment | None) -> Conventions:
+    if amendment is None:
+        return conventions
+    for note in amendment.removed_notes:
+        if note not in conventions.notes:
+            raise Rejected(f'amended_conventions: there is no note "{one_line(note, 120)}"; copy it exactly')
+    notes = _merged(conventions.notes, amendment.added_notes, amendment.removed_notes)
+    return conventions.but(notes=notes, **amendment.model_dump(exclude={"added_notes", "removed_notes"}))
+
+
+def _edited(readme: str, edits: Sequence[TextEdit]) -> str:
+    for edit in edits:
+        if not edit.old:
+            readme = f"{readme.rstrip()}\n\n{edit.new}"
+        elif (times := readme.count(edit.old)) == 1:
+            readme = readme.replace(edit.old, edit.new)
+        else:
+            old = one_line(edit.old, 120)
+            raise Rejected(f'readme_edits: "{old}" stands {times} times in the readme; copy text that stands once')
+    return readme
 
 
 def _units(design: Design, patch: DesignPatch) -> list[UnitDesign]:

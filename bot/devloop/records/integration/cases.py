@@ -12,19 +12,21 @@ MAX_WAIT_S = 60
 
 
 class Expectation(Record):
-    status: int = Field(description="The HTTP status, or a command's exit code")
+    status: int  # of HTTP, or a command's exit code
     json_: Maybe[JsonValue] = Field(default=None, alias="json")
     stdout: Maybe[JsonValue] = None
-    text: Maybe[str] = Field(default=None, description="Words that the page shows")
+    text: Maybe[str] = None  # words that the page shows
 
 
 class CaseStep(Record):
-    unit: str = Field(description="The unit whose contract exports the call")
-    call: str = Field(description="'POST /api/x?a=1', '$ ' and a shell command, or OPEN, FILL or CLICK and its target")
+    unit: str = Field(description="That exports the call")
+    call: str  # 'POST /api/x?a=1', '$ ' and a shell command, or OPEN, FILL or CLICK and its target
     body: Maybe[JsonValue] = None
     headers: Maybe[dict[str, str]] = None
     expect: Expectation
-    within_s: Maybe[int] = Field(default=None, gt=0, le=MAX_WAIT_S, description="Repeat it until it matches")
+    within_s: Maybe[int] = Field(
+        default=None, gt=0, le=MAX_WAIT_S, description="For background work: repeat it until it matches"
+    )
 
     @property
     def is_command(self) -> bool:
@@ -41,7 +43,7 @@ class CaseStep(Record):
 
 class Case(Record):
     id: str = Field(pattern=r"^[a-z0-9]+([-_.][a-z0-9]+)*$", max_length=80)
-    requirements: list[str] = Field(default_factory=list, description="The ids of the requirements that it proves")
+    requirements: list[str] = Field(default_factory=list, description="Ids")
     steps: list[CaseStep] = Field(min_length=1)
 
     @property

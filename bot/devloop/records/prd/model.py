@@ -1,20 +1,20 @@
 """Defines the PRD as data, and the PM's answers. The site and `PRD.md` are rendered from it."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from devloop.records.base import Maybe, Record, Text
 from devloop.records.errors import Rejected
 
-Language = Annotated[
-    str, Field(pattern=r"^[a-z]{2,3}(-[A-Za-z0-9]{2,8})*$", description="Of the request: en, zh-CN, ja…")
-]
+Language = Annotated[str, Field(pattern=r"^[a-z]{2,3}(-[A-Za-z0-9]{2,8})*$", description="en, zh-CN, ja…")]
+Kind = Literal["library", "service", "command", "pages"]
 # It is said to the person, and is no chapter of the PRD.
 Reply = Annotated[
     str,
     Field(
-        description="To the person: an answer to each part that asks something, or that you leave out",
+        description="To the person, on each part that asks something or that you leave out",
         exclude_if=lambda text: not text,
     ),
 ]
@@ -29,13 +29,9 @@ class Persona(Record):
 class Scope(Record):
     included: list[str] = Field(min_length=1)
     excluded: list[str] = Field(default_factory=list)
-    to_check: Lines = Field(
-        default_factory=list, description="Decisions that the person should see first, each with how to change it"
-    )
-    assumptions: list[str] = Field(
-        default_factory=list, description="What else you decided where the request is silent"
-    )
-    cannot_do: list[str] = Field(default_factory=list, description="What was asked for but can't be done here")
+    to_check: Lines = Field(default_factory=list)  # decisions that the person should see first
+    assumptions: list[str] = Field(default_factory=list)  # what else was decided where the request is silent
+    cannot_do: list[str] = Field(default_factory=list)  # what was asked for but can't be done here
 
     @property
     def decisions(self) -> list[str]:
@@ -64,9 +60,9 @@ class Flow(Record):
 
 
 class Prototype(Record):
-    view: str = Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$", max_length=40, description="A name for its page")
+    view: str = Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$", max_length=40)  # names its page
     title: Text
-    example: Text = Field(description="A screen sketched in plain text, or example calls with their results")
+    example: Text = Field(description="A screen in plain text, or calls with their results")
 
 
 class PrdDraft(Record):
@@ -75,29 +71,22 @@ class PrdDraft(Record):
     language: Language
     title: Text
     summary: Text
-    background: Text
-    personas: list[Persona] = Field(min_length=1)
+    # These two choose which guides the Architect is shown. Without `kinds` it is shown all.
+    kinds: list[Kind] = Field(default_factory=list, description="What is to be made", exclude_if=lambda none: not none)
+    stack: Maybe[str] = Field(default=None, description="Only if the request's technology implies one")
     scope: Scope
-    success_metrics: list[str] = Field(min_length=1)
-    glossary: list[Term] = Field(default_factory=list)
     features: list[Feature] = Field(min_length=1)
-    flows: list[Flow] = Field(min_length=1)
-    prototypes: list[Prototype] = Field(min_length=1)
+    background: str = ""
+    personas: list[Persona] = Field(default_factory=list)
+    success_metrics: list[str] = Field(default_factory=list)
+    glossary: list[Term] = Field(default_factory=list)
+    flows: list[Flow] = Field(default_factory=list)
+    prototypes: list[Prototype] = Field(default_factory=list)
     reply: Reply = ""
 
     @property
     def requirements(self) -> list[Requirement]:
         return [requirement for feature in self.features for requirement in feature.requirements]
-
-
-class ShortPrd(PrdDraft):
-    """The PRD of a change, which leaves out the chapters that only a whole product needs."""
-
-    background: str = ""
-    personas: list[Persona] = Field(default_factory=list)
-    success_metrics: list[str] = Field(default_factory=list)
-    flows: list[Flow] = Field(default_factory=list)
-    prototypes: list[Prototype] = Field(default_factory=list)
 
 
 class ScopeLines(Record):
@@ -124,13 +113,14 @@ class PrdRevision(Record):
     summary: Maybe[Text] = None
     background: Maybe[Text] = None
     personas: Maybe[list[Persona]] = Field(default=None, min_length=1)
-    scope: Maybe[Scope] = None
     success_metrics: Maybe[list[str]] = Field(default=None, min_length=1)
     glossary: Maybe[list[Term]] = None
-    features: Maybe[list[Feature]] = Field(default=None, min_length=1)
     flows: Maybe[list[Flow]] = Field(default=None, min_length=1)
     prototypes: Maybe[list[Prototype]] = Field(default=None, min_length=1)
     reply: Reply = ""
+    # A model is offered only the amendments: written out whole, these would be paid for again, and might drift.
+    scope: SkipJsonSchema[Maybe[Scope]] = None
+    features: SkipJsonSchema[Maybe[list[Feature]]] = Field(default=None, min_length=1)
 
     def applied_to(self, draft: PrdDraft) -> PrdDraft:
         """Returns the draft with this revision made. Raises Rejected if no requirement or scope would be left."""
@@ -171,23 +161,22 @@ class NoChange(Record):
 
 
 class Answer(Record):
-    """The person wants to know something, and wants no software. Nothing is built, and DevLoop leaves."""
+    """The person wants only to know something. Nothing is built, and DevLoop leaves."""
 
     reply: Text = Field(description="An answer to each question. Say what you don't know")
 
 
 class Decline(Record):
-    """It is no request for software (notes, chat, a task for people), or no part of it can be done here, or the person
-    no longer wants it. Nothing is built, and DevLoop leaves."""
+    """No software is wanted (notes, chat, a task for people), or no part can be done here. DevLoop leaves."""
 
     reason: Text = Field(description="To the person, for each thing that was asked for")
 
 
 class Question(Record):
-    """Only if nothing can sensibly be assumed, or instructions conflict. The project waits for the answer."""
+    """Only if nothing can be assumed, or instructions conflict. The project waits."""
 
     question: Text
-    conflict: bool = Field(default=False, description="True if instructions contradict each other")
+    conflict: bool = Field(default=False, description="Instructions conflict")
 
 
 class Feedback(Record):
@@ -210,11 +199,11 @@ class Prd(Record):
     """Holds a revision of the PRD, as stored in `prd/prd.json`."""
 
     rev: int
-    content: PrdDraft | ShortPrd
+    content: PrdDraft
     requirement: str
     feedback: list[Feedback] = Field(default_factory=list)
     superseded: list[Superseded] = Field(default_factory=list)
-    changed_at: dict[str, int] = Field(default_factory=dict)  # by field of `content`, or "feedback"; absent means 1
+    changed_at: dict[str, int] = Field(default_factory=dict)  # by chapter, requirement or "feedback"; absent means 1
     conflict: Maybe[str] = None
 
     @property
@@ -230,6 +219,7 @@ class Prd(Record):
         rev, content = self.rev + 1, revision.applied_to(self.content)
         feedback = [said for said in feedback if not said.by_role]
         changed = [name for name, value in content if value != getattr(self.content, name)]
+        changed += [each.id for each in content.requirements if each not in self.content.requirements]
         return self.but(
             rev=rev,
             content=content,

@@ -20,7 +20,7 @@ class GoStack:
     def guide(self, role: RoleName, design: Design | None) -> str:
         if design and role in ("coder", "tester"):
             return render(f"go/guides/{role}.md", role=role, **_values(Layout(design))).strip()
-        return render("go/guides/architect.md", role="architect", design=design, routers=ROUTERS).strip()
+        return render("go/guides/architect.md", routers=ROUTERS).strip()
 
     def design_problems(self, design: Design) -> list[str]:
         return list(Layout(design).all_problems())

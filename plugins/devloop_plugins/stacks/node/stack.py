@@ -27,7 +27,7 @@ class NodeStack:
     def guide(self, role: RoleName, design: Design | None) -> str:
         if design and role in ("coder", "tester"):
             return render(f"node/guides/{role}.md", role=role, **_values(Layout(design))).strip()
-        return render("node/guides/architect.md", role="architect", design=design, frameworks=FRAMEWORKS).strip()
+        return render("node/guides/architect.md", frameworks=FRAMEWORKS).strip()
 
     def design_problems(self, design: Design) -> list[str]:
         return list(Layout(design).all_problems())

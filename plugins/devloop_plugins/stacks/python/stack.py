@@ -16,7 +16,7 @@ class PythonStack:
     def guide(self, role: RoleName, design: Design | None) -> str:
         if design and role in ("coder", "tester"):
             return render(f"python/guides/{role}.md", role=role, **_values(Layout(design))).strip()
-        return render("python/guides/architect.md", role="architect", frameworks=FRAMEWORKS).strip()
+        return render("python/guides/architect.md", frameworks=FRAMEWORKS).strip()
 
     def design_problems(self, design: Design) -> list[str]:
         pages = front_end(design)

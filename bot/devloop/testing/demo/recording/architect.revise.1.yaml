@@ -22,19 +22,8 @@
               - {unit: links-be, call: POST /links, body: {url: "https://example.org/{{word1}}"}, expect: {status: 201}}
               - {unit: links-be, call: "DELETE /links/{{step1.code}}", expect: {status: 204}}
               - {unit: links-be, call: "GET /r/{{step1.code}}", expect: {status: 404}}
-        readme: |
-          Shortens links, redirects them and counts their visits. Links are kept in SQLite.
-
-          ```console
-          $ curl -s localhost:8000/links -H 'Content-Type: application/json' -d '{"url": "https://example.org/a"}'
-          {"code":"x3Kq9Zp_","url":"https://example.org/a","visits":0}
-          ```
-
-          | Call | Answer |
-          |---|---|
-          | `POST /links` | 201 and the link, or 400 if `url` is not an http or https URL |
-          | `GET /r/{code}` | 302 to the URL; counts a visit |
-          | `GET /links/{code}` | The link and its visits |
-          | `DELETE /links/{code}` | 204; the link is gone |
-
-          An unknown code gets 404.
+        readme_edits:
+          - old: The link and its visits |
+            new: |-
+              The link and its visits |
+              | `DELETE /links/{code}` | 204; the link is gone |

@@ -4,6 +4,7 @@
         language: en
         title: Link shortener
         summary: An HTTP service that turns long URLs into short codes, redirects them and counts their visits.
+        kinds: [service]
         background: Long URLs are awkward to share, and say nothing of how often they are used.
         personas:
           - {name: Sharer, need: "A short link to hand out, and the number of its visits"}
