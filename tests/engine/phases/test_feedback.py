@@ -106,6 +106,22 @@ async def test_comments_wait_for_l1_to_end_and_make_a_revision_each_but_one_desi
     assert all(text in revise for text in (words.REQUIREMENT, "One thing.", "Another thing."))
 
 
+async def test_a_backlog_of_comments_makes_one_revision_and_every_word_reaches_the_builders(start, script, model):
+    script["pm/init"] = pm = Held(greeter.PRD)
+    script["pm/incremental"] = words.revision()
+    project, wishes = await start(), [f"Wish number {number}." for number in range(6)]
+    await project.until(lambda: pm.asked)
+    for wish in wishes:
+        await project.send(wish)
+    await project.until(lambda: len(project.state.progress.feedback) == len(wishes))
+    pm.let_go()
+    await project.rest()
+
+    assert (project.tags, [said.text for said in project.state.prd.feedback]) == (["shipped-v2-1"], wishes)
+    for [prompt] in (prompts(model, "pm", "incremental"), prompts(model, "coder")):
+        assert all(wish in prompt for wish in wishes)
+
+
 async def test_an_edit_is_feedback_whatever_it_holds_and_what_it_replaces_is_marked(build, script, model):
     project = await build()
     script["pm/incremental"] = words.revision(supersedes=["softly or loudly"])

@@ -1,4 +1,4 @@
-"""Has the PM write the first PRD, and revise it for each comment (L3)."""
+"""Has the PM write the first PRD, and revise it for people's comments (L3)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,6 +8,7 @@ from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import AcceptedT, Assignment, refuse_if
 from devloop.engine.phases.references import images_of, references_of
 from devloop.engine.rules import stops
+from devloop.engine.rules.backlog import next_batch
 from devloop.engine.rules.pull_request import owe
 from devloop.engine.rules.revisions import mark_conflict, write_prd
 from devloop.engine.rules.schedule import blocked_units
@@ -102,9 +103,12 @@ async def begin_specifying(ctx: ProjectContext) -> Consultation:
     async with ctx.store.step() as step:
         move_project(step, "prd_drafting")
     prd, progress = ctx.state.prd, ctx.state.progress
-    requirement = (await ctx.messages())[0].text
+    messages = await ctx.messages()
+    requirement = messages[0].text
+    # A review or a thread is owed its own reply, and a call takes only so many images and linked issues.
+    apart = {*progress.pull.reviews, *progress.pull.threads, *(each.id for each in messages if each.references)}
     # Before there is a PRD there is nothing to revise, so all that was said goes into the first one.
-    taken = progress.feedback[:1] if prd else progress.feedback
+    taken = next_batch(progress.feedback, len(prd.feedback), apart) if prd else progress.feedback
     feedback = [*progress.questioned, *(said.but(asked=progress.question) for said in taken[:1]), *taken[1:]]
     words = ({} if prd else {"requirement": requirement}) | {each.id: each.text for each in feedback}
     references = await references_of(ctx, words, "\n".join(words.values()))
@@ -114,6 +118,7 @@ async def begin_specifying(ctx: ProjectContext) -> Consultation:
         prd=prd,
         feedback=feedback,
         situation=_situation(ctx.state),
+        stacks=list(ctx.stacks),
         earlier_answer=progress.answer,
         must_build=progress.must_build,
         references=references,
@@ -188,7 +193,9 @@ def revise(step: Step, prd: Prd, old_site: Tree, change: str) -> None:
 
 def _situation(state: Snapshot) -> str:
     lines = [f"Last shipped: {state.project.shipped_tag or 'nothing yet'}."]
-    lines += [f"Unit {unit.id}: {unit.status}." for unit in state.units.units]
+    units = state.units.units
+    for status in dict.fromkeys(unit.status for unit in units):
+        lines.append(f"Units, {status}: {', '.join(unit.id for unit in units if unit.status == status)}.")
     if stop := state.progress.woken_from:
         lines += [stop.notice.headline, *stop.notice.lines, stop.notice.log[:2000]]
     return "\n".join(lines)
