@@ -14,6 +14,7 @@ NAMES = [
     "waiting",
     "suites",
     "tokens",
+    "comments",
     "webhooks",
     "crowd",
     "shelf",
