@@ -71,7 +71,7 @@ async def _twelve_units(folder):
     units = [_full_size(unit, number) for number, unit in enumerate(layered(12))]
     features = [_feature(unit.id, unit.acceptance[0].requirements) for unit in units]
     changed, script = units[4], Script()
-    criterion = changed.acceptance[0].but(text=f"{changed.id} says yo")
+    criterion = changed.acceptance[0].but(text=changed.acceptance[0].text.replace("says hi", "says yo"))
     script["pm/init"] = greeter.PRD.but(kinds=["library"], features=features)
     script["architect/generate"] = words.design(*units).but(cases=[_case(unit.id, "hi") for unit in units])
     script["coder"] = lambda request: _padded(words.codes()(request))

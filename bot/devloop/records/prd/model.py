@@ -72,7 +72,11 @@ class PrdDraft(Record):
     title: Text
     summary: Text
     # These two choose which guides the Architect is shown. Without `kinds` it is shown all.
-    kinds: list[Kind] = Field(default_factory=list, description="What is to be made", exclude_if=lambda none: not none)
+    kinds: list[Kind] = Field(
+        default_factory=list,
+        description="What is to be made. Pages only for use in a browser",
+        exclude_if=lambda none: not none,
+    )
     stack: Maybe[str] = Field(default=None, description="Only if the request's technology implies one")
     scope: Scope
     features: list[Feature] = Field(min_length=1)
