@@ -227,7 +227,7 @@ async def test_the_api_shows_a_change(change, engine):
 
     assert (unit["status"], unit["acceptance"][0]["id"], run["passed"]) == ("passed", "R1", 3)
     assert (detail["prd_rev"], detail["sdd_rev"]) == (1, 0)
-    assert "not needed for a change" in (project.root / "PRD.md").read_text()
+    assert "not needed here" in (project.root / "prd/product/personas.html").read_text()
 
 
 @pytest.mark.extended
