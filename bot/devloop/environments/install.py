@@ -31,6 +31,9 @@ _CERTIFICATE_VARIABLES = (
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY")
 _MEASURE_EVERY_S = 3
 _MAX_SHOWN = 6000
+# pytest compiles its plugins in its own way when it first loads them, and a run's writes are thrown away.
+_WARM_PYTEST = 'cd "$TMPDIR"; pytest --version --version'
+_WARM_LIMIT_S = 60
 
 
 async def install(
@@ -43,6 +46,8 @@ async def install(
     await finish_in_thread(_furnish_home, shell, programs, registries)
     if wanted := [each for each in recipe.environments if each.install]:
         await run_installs(shell, wanted, registries, policy)
+    for environment in (each for each in wanted if "pytest" in each.test):
+        await shell.run(environment, _WARM_PYTEST, Mounts({}), _WARM_LIMIT_S)  # a failure is for the tests to report
 
 
 async def run_installs(

@@ -17,10 +17,10 @@ done
 dirname "$@" | sort -u | sed 's|^|./|'
 """
 TEST = "go test -json -count=1 $(go-packages $TEST_FILES) > $JUNIT_XML"
-# This fills the build cache and runs nothing. A package that does not compile is for the baseline to report.
-_WARM = "{ go test -exec=true ./... || true; }"
-INSTALL = f"go mod download && {_WARM}"
 VET = "go vet ./..."
+# This fills the build cache and runs nothing. A package that does not compile is for the baseline to report.
+_WARM = f"{{ go test -exec=true ./... && {VET} || true; }}"
+INSTALL = f"go mod download && {_WARM}"
 _RUNS_TESTS = re.compile(r"\b(go|make|task) test|gotestsum")
 _IGNORED = re.compile(r"(^|/)(testdata/|vendor/|[_.])")  # by `./...`
 
