@@ -4,7 +4,7 @@ from tests.support import shell
 
 
 @pytest.fixture
-def settings(tmp_path, model, cache_dir):
+def settings(tmp_path, model, cache_dir, remembered_jobs):
     return {
         "DEVLOOP_DATA_DIR": tmp_path / "data",
         "DEVLOOP_CACHE_DIR": cache_dir,

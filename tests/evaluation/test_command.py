@@ -24,7 +24,7 @@ EVAL = (shell.DEVLOOP, "eval", "tasks")
 
 
 @pytest.fixture
-def place(tmp_path, task, model, cache_dir):
+def place(tmp_path, task, model, cache_dir, remembered_jobs):
     model_settings = {"DEVLOOP_MODEL": "openai:stand-in", "DEVLOOP_MODEL_BASE_URL": model.url}
     return {"cwd": tmp_path, "DEVLOOP_DATA_DIR": tmp_path / "data", "DEVLOOP_CACHE_DIR": cache_dir, **model_settings}
 

@@ -19,7 +19,7 @@ async def repo(github):
 
 
 @pytest.fixture
-async def site(github, engine):
+async def site(github, engine, remembered_jobs):
     site = Site(github, engine)
     await site.restart()
     yield site

@@ -21,7 +21,7 @@ def test_every_hook_has_an_example():
 
 @pytest.mark.extended
 @pytest.mark.timeout(600)
-async def test_once_installed_it_is_listed_and_its_own_tests_pass(tmp_path):
+async def test_once_installed_it_is_listed_and_its_own_tests_pass(tmp_path, cache_dir):
     copy, site = shutil.copytree(EXAMPLE, tmp_path / "example"), tmp_path / "site"
     installed = await shell.run(
         "uv", "pip", "install", "--python", sys.executable, "--target", site, copy, cwd=tmp_path
@@ -29,7 +29,10 @@ async def test_once_installed_it_is_listed_and_its_own_tests_pass(tmp_path):
     assert installed.code == 0, installed.err
 
     listed = await shell.run(shell.DEVLOOP, "plugins", cwd=tmp_path, PYTHONPATH=site)
-    tested = await shell.run(Path(sys.executable).with_name("pytest"), "-q", cwd=copy, PYTHONPATH=site)
+    (copy / ".pytest_cache/d").mkdir(parents=True)
+    (copy / ".pytest_cache/d/packages").symlink_to(cache_dir)  # which has the greeter's install
+    quickly = ["--disable-plugin-autoload", "-p", "asyncio"]
+    tested = await shell.run(Path(sys.executable).with_name("pytest"), "-q", *quickly, cwd=copy, PYTHONPATH=site)
 
     assert re.search(r"roles +pm +house-rules 1.0, in place of the built-in", listed.out), listed
     assert re.search(r"triage policies +default +house-rules 1.0, in place of the built-in", listed.out)

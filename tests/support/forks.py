@@ -10,8 +10,12 @@ import sys
 import tempfile
 from functools import partial
 
+import pytest
+
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["tests.support.preloaded"])
+
+changes = []  # each fork first calls these with a `MonkeyPatch`
 
 
 class Fork:
@@ -46,7 +50,8 @@ async def start(argv, cwd, env, prepare, cleanup):
     loop = asyncio.get_running_loop()
     (its_in, our_in), (our_out, its_out), (our_err, its_err) = (_context.Pipe(duplex=False) for _ in range(3))
     with its_in, its_out, its_err:
-        process = _context.Process(target=_become, args=(argv, cwd, env, prepare, [its_in, its_out, its_err]))
+        pipes = [its_in, its_out, its_err]
+        process = _context.Process(target=_become, args=(argv, cwd, env, changes, prepare, pipes))
         await asyncio.to_thread(process.start)
     stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, our_in)
     cleanup.callback(stdin.close)
@@ -70,7 +75,7 @@ def hurry_github():
     serve.GitHubBot = partial(serve.GitHubBot, pace=Pace.quick())
 
 
-def _become(argv, cwd, env, prepare, pipes):
+def _become(argv, cwd, env, changes, prepare, pipes):
     from devloop.cli.main import app
 
     os.setsid()
@@ -86,6 +91,8 @@ def _become(argv, cwd, env, prepare, pipes):
     sys.stderr = os.fdopen(2, "w", buffering=1, encoding="utf-8", errors="backslashreplace", closefd=False)
     sys.argv = argv
     sys.path[:0] = filter(None, env.get("PYTHONPATH", "").split(os.pathsep))
+    for change in changes:
+        change(pytest.MonkeyPatch())
     if prepare:
         prepare()
     app(prog_name="devloop")

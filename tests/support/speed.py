@@ -4,22 +4,19 @@ import gc
 import os
 import shutil
 import tempfile
+from functools import partial
 from unittest.mock import AsyncMock
 
 import pytest
 
-from devloop.engine.engine import Engine
 from devloop.engine.phases import ship
 from devloop.engine.product import generated
 from devloop.engine.rules import revisions
-from devloop.environments.environments import Environments
-from devloop.records.base import digest
-from devloop.testing.in_process import LooseObjectStore
+from tests.support import forks, sharing
 
 _MEMORY = "/dev/shm"
 _ROOM_NEEDED = 2 * 2**30
 _REAL_FSYNC = os.fsync
-_results, _machines = {}, []
 
 
 def pytest_configure():
@@ -34,6 +31,10 @@ def pytest_xdist_auto_num_workers():
 
 def pytest_collection_finish():
     gc.freeze()  # or each full collection would walk through all that was imported
+
+
+def pytest_sessionfinish():
+    gc.freeze()  # pytest collects several times as it ends
 
 
 def _is_usable(folder):
@@ -84,35 +85,28 @@ def syncing(monkeypatch):
     monkeypatch.setattr(os, "fsync", _REAL_FSYNC)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _shared_installs(request):
+    cache_dir = request.config.cache.mkdir("packages")  # not the fixture, which some tests override
+    with pytest.MonkeyPatch.context() as patch:
+        _here_and_in_forks(sharing.remember_tools, patch)
+        _here_and_in_forks(partial(sharing.share_installs, cache_dir), patch)
+        yield
+
+
+@pytest.fixture(scope="session")
+def jobs_folder(tmp_path_factory, worker_id):
+    """Is the same for all workers, and new in each run."""
+    own = tmp_path_factory.getbasetemp()
+    return (own if worker_id == "master" else own.parent) / "jobs"
+
+
 @pytest.fixture
-def remembered_jobs(monkeypatch):
-    """Runs each distinct tree and recipe only once in this process.
+def remembered_jobs(cache_dir, jobs_folder, monkeypatch):
+    """Is for tests that build the same files as others do, and are not about what the jobs do."""
+    _here_and_in_forks(partial(sharing.remember_jobs, cache_dir, jobs_folder), monkeypatch)
 
-    It is for tests that build the same files again and again, and are not about what the jobs do.
-    """
-    run, play, machine = Environments.run, Environments.play, Environments.machine
 
-    async def run_once(environments, store, job):
-        key = digest(await store.tree(job.commit), job.model_dump_json(exclude={"base", "commit", "timeout_s", "env"}))
-        key += job.env.get("PYTHONHASHSEED", "")
-        if key not in _results or any(root.test.timed_out for root in _results[key].roots):
-            _results[key] = await run(environments, store, job)
-        return _results[key]
-
-    async def play_once(environments, store, job):
-        trees = [await store.tree(release.commit) for release in job.releases]
-        key = digest(*trees, job.model_dump_json(exclude={"base": True, "release": {"commit"}, "previous": {"commit"}}))
-        if key not in _results or _results[key].timed_out:
-            _results[key] = await play(environments, store, job)
-        return _results[key]
-
-    async def machine_once(environments):
-        if not _machines:
-            _machines.append((await machine(environments), environments._toolchains))
-        found, environments._toolchains = _machines[0]
-        return found
-
-    monkeypatch.setattr(Engine, "object_store", lambda engine, project: LooseObjectStore(engine.data.objects(project)))
-    monkeypatch.setattr(Environments, "run", run_once)
-    monkeypatch.setattr(Environments, "play", play_once)
-    monkeypatch.setattr(Environments, "machine", machine_once)
+def _here_and_in_forks(change, patch):
+    change(patch)
+    patch.setattr(forks, "changes", [*forks.changes, change])

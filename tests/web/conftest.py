@@ -13,7 +13,7 @@ from devloop.store.data_dir import DataDir
 from devloop.testing.driver import Driver
 from devloop.testing.model_server import ModelServer
 from devloop.testing.script import Script
-from tests.support import words
+from tests.support import sharing, words
 from tests.web.support import MARKUP, serving
 
 
@@ -35,9 +35,10 @@ async def _live_a_life(data, cache_dir):
 
 
 @pytest.fixture(scope="session")
-def lived(tmp_path_factory, cache_dir):
+def lived(tmp_path_factory, cache_dir, jobs_folder):
     data = tmp_path_factory.mktemp("lived")
-    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner, pytest.MonkeyPatch.context() as patch:
+        sharing.remember_jobs(cache_dir, jobs_folder, patch)
         runner.run(_live_a_life(data, cache_dir))
     return data
 

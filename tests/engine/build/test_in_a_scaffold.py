@@ -44,7 +44,9 @@ class TestWord(Laws):
 
 
 @pytest.mark.extended
-async def test_hollow_tests_go_back_and_one_that_polls_is_accepted_with_its_lint_mended(engine, script, model):
+async def test_hollow_tests_go_back_and_one_that_polls_is_accepted_with_its_lint_mended(
+    engine, script, model, remembered_jobs
+):
     script["tester/write"] = writes_tests(HOLLOW)
     script["tester/strengthen"] = reply(write(greeter.TESTS, POLLS), submit(Coverage(tests={"AC1": [greeter.TESTS]})))
     script["coder"] = codes()

@@ -1,4 +1,3 @@
-import os
 from dataclasses import replace
 
 import pytest
@@ -25,7 +24,6 @@ def pace():
 
 @pytest.fixture
 async def repo(github, script, monkeypatch):
-    monkeypatch.setattr(os, "fsync", lambda _: None)
     monkeypatch.setattr(prepare, "FIRST_WAIT_S", 0.001)
     slugs.script_the_fix(script)
     repo = await github.create_repo("slugs", collaborators={"bob": "write"})
@@ -34,7 +32,7 @@ async def repo(github, script, monkeypatch):
 
 
 @pytest.fixture
-async def stage(github, services, tmp_path, pace):
+async def stage(github, services, tmp_path, pace, remembered_jobs):
     async with Stage(github, services, tmp_path / "data", pace) as stage:
         yield stage
 
