@@ -1,11 +1,15 @@
 """What the engine makes of news about a pull request. tests/github/pulls has the way of that news from GitHub."""
 
+from unittest.mock import AsyncMock
+
 import pytest
 
 from devloop.api import CannotRepair, CiDiagnosis, Message, ThreadAnswers
+from devloop.engine.product.product import Product
 from devloop.engine.rules.pull_request import ask, note_news
 from devloop.engine.rules.transitions import note_commits, wake_for_feedback
 from devloop.records.change.pull import CiReport, FailedCheck, LineComment, Review
+from devloop.records.proof.checks import InstallFailed
 from devloop.store.step import Step
 from devloop.testing import library as slugs
 from tests.support.commands import NOW, snapshot
@@ -26,8 +30,8 @@ async def fail(project, *checks):
     return await tell(project, "ci", ci=CiReport(commit=project.state.change.shipped, failed=checks))
 
 
-def diagnosis(category, *paths):
-    return CiDiagnosis(category=category, cause="A tool is newer.", evidence="", paths=paths)
+def diagnosis(category, *paths, **more):
+    return CiDiagnosis(category=category, cause="A tool is newer.", evidence="", paths=paths, **more)
 
 
 @pytest.mark.parametrize(
@@ -50,7 +54,9 @@ def test_a_stop_that_is_answered_while_the_pm_reads_a_comment_does_not_come_back
     assert (step.state.progress.woken_from is None) == is_answered
 
 
-async def test_the_base_is_blamed_only_where_it_was_seen_to_fail_and_a_suggestion_lifts_a_stop(change, script):
+async def test_the_base_is_blamed_only_where_it_was_seen_to_fail_and_a_suggestion_lifts_a_stop(
+    change, script, monkeypatch
+):
     project = await change()
     script["bug-triager/ci"] = diagnosis("base")
     lint, docs = FailedCheck(name="lint"), FailedCheck(name="docs", base_details="")
@@ -64,9 +70,11 @@ async def test_the_base_is_blamed_only_where_it_was_seen_to_fail_and_a_suggestio
     assert project.state.progress.pull.is_red
     assert not (await fail(project, docs)).state.progress.pull.is_red
 
-    script["bug-triager/ci"] = diagnosis("change", slugs.CODE_PATH)
+    script["bug-triager/ci"] = [diagnosis("change", slugs.CODE_PATH, command=each) for each in ("lint", "")]
     script["coder/fix_ci"] = CannotRepair(reason="I see no way.")
-    assert (await fail(project, lint)).outcome == "l2_blocked"
+    with monkeypatch.context() as patch:  # which the role is told, as it is of any command that can't be run
+        patch.setattr(Product, "run", AsyncMock(side_effect=InstallFailed("The install failed")))
+        assert (await fail(project, lint)).outcome == "l2_blocked"
 
     script["pm/threads"] = ThreadAnswers(threads=[{"thread": 1}])
     words, commit = "This should do:\n```suggestion\n# Slugs\n```", project.state.change.shipped

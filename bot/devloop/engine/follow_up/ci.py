@@ -19,7 +19,7 @@ from devloop.records.change.plan import Place
 from devloop.records.change.pull import CiDiagnosis, FailedCheck, News, Repair
 from devloop.records.change.tasks import CiTask
 from devloop.records.jobs import CommandResult
-from devloop.records.proof.checks import CheckJob
+from devloop.records.proof.checks import CheckJob, InstallFailed
 from devloop.records.text import quotes, trimmed
 from devloop.store.step import Step
 
@@ -118,7 +118,10 @@ async def _run(product: Product, diagnosis: CiDiagnosis, commit: str) -> Command
         with_checks=False,
         timeout_s=_COMMAND_LIMIT_S,
     )
-    return next(root.test for root in (await product.run(job)).roots if root.root == own.label)
+    try:
+        return next(root.test for root in (await product.run(job)).roots if root.root == own.label)
+    except InstallFailed as error:  # as after a Coder's edit to a manifest
+        return CommandResult(exit_code=_CANNOT_RUN[0], output=str(error))
 
 
 def _act_on(step: Step, product: Product, failing: News, checks: list[FailedCheck], diagnosis: CiDiagnosis) -> None:
