@@ -9,11 +9,11 @@ from devloop.engine.build.judge import commit_message
 from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import Assignment, refuse_if
 from devloop.engine.follow_up.guards import CI_FILES, weakenings, why_off_limits
-from devloop.engine.follow_up.repair import DRAFTS, OffLimits, Repairing, roles_for
+from devloop.engine.follow_up.repair import DRAFTS, OffLimits, Repairing, roles_for, with_commit
 from devloop.engine.product.product import Product
 from devloop.engine.product.reading import excerpts, text_of
 from devloop.engine.rules.pull_request import ask, is_untold, named, names_of, say, set_pull, tell_of_inherited
-from devloop.records.change.model import Change, ProductCommit, Work
+from devloop.records.change.model import Change, Work
 from devloop.records.change.patch import shown
 from devloop.records.change.plan import Place
 from devloop.records.change.pull import CiDiagnosis, FailedCheck, News, Repair
@@ -215,12 +215,10 @@ class CiFix(Repairing):
 
     async def _commit(self) -> tuple[Change, str]:
         product, repair, command = self.product, self.repair, self._diagnosis.command
-        change, message = product.change, commit_message(repair.message)
         patch = await product.objects.diff(repair.head, repair.commit)
-        head = await product.objects.commit(repair.head, patch, message, change.author, when=product.ctx.store.clock())
+        change = await with_commit(product, patch, commit_message(repair.message))
         proof = "It could not be reproduced here, so only CI can confirm that."
         if command:
             proof = f"{named([command])} failed before it, and passes now."
-        commits = [*change.commits, ProductCommit(commit=head, message=message)]
-        reply = f"{_failure(repair.checks, self._diagnosis)} {head[:7]} should fix it. {proof}"
-        return change.but(head=head, commits=commits), reply
+        fix = change.commits[-1].commit[:7]
+        return change, f"{_failure(repair.checks, self._diagnosis)} {fix} should fix it. {proof}"

@@ -132,9 +132,9 @@ class Resolution(Repairing):
         return f"resolve the conflict with {named([self.product.base.branch])} in {named(self.repair.paths)}"
 
     async def _material(self) -> dict[str, str]:
-        product, is_tester = self.product, self.repair.roles[0] == "tester"
+        product = self.product
         fork = await product.fork_point(product.head, self._tip) or product.base.commit
-        paths = [path for path in self.repair.paths if product.base.recipe.is_test(path) == is_tester]
+        paths = list(filter(self._is_own, self.repair.paths))
         sides = {"What this change did": product.head, "What the base did meanwhile": self._tip}
         return {
             heading: trimmed(await product.objects.diff_text(fork, side, paths), _DIFF_CHARACTERS)
@@ -145,11 +145,11 @@ class Resolution(Repairing):
         return lambda path: "it is part of the CI" if CI_FILES.match_file(path) else None
 
     async def _problems(self, commit: str) -> list[str]:
-        product, is_tester = self.product, self.repair.roles[0] == "tester"
+        product = self.product
         if await product.tree(commit) == await product.tree(self._tip):
             return ["Nothing of this change is left. Keep what it meant, or say that you can't."]
         marked = await conflicted(product, self._tip, commit)
-        return [f"{shown(path)}: {CONFLICT}" for path in marked if product.base.recipe.is_test(path) == is_tester]
+        return [f"{shown(path)}: {CONFLICT}" for path in marked if self._is_own(path)]
 
     async def _failures(self, commit: str) -> list[str]:
         return await self._problems(commit) or self._red(await self._verdict(commit))

@@ -15,8 +15,8 @@ from devloop.engine.rules.pull_request import ask, owe, set_pull
 from devloop.engine.rules.rounds import as_failure, claims_for
 from devloop.engine.rules.transitions import leave_draft
 from devloop.engine.rules.verdicts import describe
-from devloop.records.change.model import Change, Work
-from devloop.records.change.patch import shown
+from devloop.records.change.model import Change, ProductCommit, Work
+from devloop.records.change.patch import Patch, shown
 from devloop.records.change.pull import OwedReply, Repair
 from devloop.records.change.tasks import CannotRepair, RepairTask
 from devloop.records.errors import Rejected
@@ -34,6 +34,14 @@ def roles_for(product: Product, paths: list[str]) -> list[str]:
     """Returns who must edit these paths, in turn."""
     kinds = {product.base.recipe.is_test(path) for path in paths}
     return [role for role, is_test in (("tester", True), ("coder", False)) if is_test in kinds]
+
+
+async def with_commit(product: Product, patch: Patch, message: str, *, by_people: bool = False) -> Change:
+    """Returns the change with one more commit on its head."""
+    change = product.change
+    head = await product.objects.commit(product.head, patch, message, change.author, when=product.ctx.store.clock())
+    commit = ProductCommit(commit=head, message=message, by_people=by_people)
+    return change.but(head=head, commits=[*change.commits, commit])
 
 
 @dataclass(frozen=True)
@@ -85,6 +93,10 @@ class Repairing(ABC):
     async def _commit(self) -> tuple[Change, str]:
         """Returns the change with the repair committed, and what to say of it once it has shipped."""
 
+    def _is_own(self, path: str) -> bool:
+        """Tells whether a path is for the present role to edit."""
+        return roles_for(self.product, [path]) == self.repair.roles[:1]
+
     async def _verdict(self, commit: str) -> Verdict:
         product = self.product
         return await product.verdict(self._old_code, commit, claims_for(product.ctx.state, None))
@@ -103,7 +115,7 @@ class Repairing(ABC):
         ctx, role, off_limits = self.product.ctx, self.repair.roles[0], await self._off_limits()
 
         def forbidden(path: str) -> str | None:
-            if self.product.base.recipe.is_test(path) != (role == "tester"):
+            if not self._is_own(path):
                 return f"only the {'Coder' if role == 'tester' else 'Tester'} may change it"
             return off_limits(path)
 
@@ -143,19 +155,19 @@ class Repairing(ABC):
                 leave_draft(step, repair.roles[0], DRAFTS)
 
     async def _task(self) -> RepairTask:
-        product, repair, is_tester = self.product, self.repair, self.repair.roles[0] == "tester"
+        product, repair = self.product, self.repair
         base = repair.tip or product.base.commit
         assert product.change.plan
         return RepairTask(
             mode="resolve" if repair.tip else "fix_ci",
-            is_tester=is_tester,
+            is_tester=repair.roles[0] == "tester",
             is_last=len(repair.roles) == 1,
             prd=product.ctx.prd,
             requirements=product.change.plan.requirements,
             guides=await agent_guides(await product.objects.files(base), repair.paths),
             recipe=product.base.recipe,
             subjects=await recent_subjects(product.objects, base),
-            paths=[shown(path) for path in repair.paths if product.base.recipe.is_test(path) == is_tester],
+            paths=[shown(path) for path in repair.paths if self._is_own(path)],
             material=await self._material(),
             diagnosis=repair.diagnosis,
         )

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
 
+from devloop.engine.follow_up.repair import with_commit
 from devloop.engine.phases.upstream import store_moves
 from devloop.engine.product.product import Product
 from devloop.engine.rules.pull_request import named, owe, set_pull
 from devloop.engine.rules.rounds import claims_for
 from devloop.product.objects import Conflict
-from devloop.records.change.model import OldTestEdit, ProductCommit
+from devloop.records.change.model import OldTestEdit
 from devloop.records.change.patch import EXECUTABLE, REGULAR, File, Patch
 from devloop.records.change.pull import LineComment, OwedReply, Review
 from devloop.records.errors import Rejected
@@ -61,11 +62,10 @@ async def apply_suggestions(product: Product, message_id: str, review: Review) -
     applied, refused, patch = await _sort_out(product, wanted)
     change, head = product.change, product.head
     if patch.paths:
-        head = await product.objects.commit(head, patch, _MESSAGE, change.author, when=product.ctx.store.clock())
+        edits = await _allowed_edits(product, patch)
+        change = await with_commit(product, patch, _MESSAGE, by_people=True)
+        change, head = change.but(edits=[*change.edits, *edits]), change.commits[-1].commit
         await product.objects.keep(f"{product.ctx.state.project.id}/head", head)
-        commits = [*change.commits, ProductCommit(commit=head, message=_MESSAGE, by_people=True)]
-        edits = [*change.edits, *await _allowed_edits(product, patch)]
-        change = change.but(head=head, commits=commits, edits=edits)
     comments = [
         each.but(is_applied=each in applied, not_applied=refused.get(each.thread, "")) if each in wanted else each
         for each in review.comments
