@@ -19,9 +19,8 @@ NAMES = [
     "crowd",
     "shelf",
     "growth",
-    "commands",
-    "trees",
-    "changes",
+    "interfaces",
+    "repository",
 ]
 
 

@@ -1,15 +1,13 @@
 """Makes 50 different changes to one repository at once, each from its issue to its pull request."""
 
 import asyncio
-import re
 import time
 
 from benchmarks.bot import Sender, p99_ms, serving
-from benchmarks.rig import Row
+from benchmarks.rig import Row, script_for_changes
 from devloop.testing import library
 from devloop.testing.github import LocalGitHub
 from devloop.testing.model_server import ModelServer
-from devloop.testing.script import Script
 
 CHANGES = 50
 PATIENCE_S = 1200
@@ -18,7 +16,7 @@ RECIPE = f"{library.FILES['.github/devloop.yml']}  install: {INSTALL}\n"
 
 
 async def measure(folder, changes=CHANGES):
-    script, planning, all_begun = _script(), [], asyncio.Event()
+    script, planning, all_begun = script_for_changes(), [], asyncio.Event()
 
     async def answer(request):
         planning.append(request)
@@ -60,19 +58,6 @@ async def measure(folder, changes=CHANGES):
         Row("The bot's peak resident memory, MB", peak_mb, at_most=400),
         Row("Webhook p99 meanwhile, ms", p99_ms(waits), at_most=250, detail=f"of {len(waits):,}"),
     ]
-
-
-def _script():
-    """Gives each issue code and tests of its own, so that no verdict serves another."""
-
-    def signed(source, request):
-        return f"{source}\n# {re.search(r'Report [0-9]+', request.prompt)[0]}\n"
-
-    script = Script()
-    library.script_the_fix(script)
-    script["coder/implement"] = lambda request: library.codes(signed(library.FIXED, request), library.RUN_TESTS)
-    script["tester/write"] = lambda request: library.writes_tests(signed(library.NEW_TESTS, request))
-    return script
 
 
 def _runs_of(command, server):

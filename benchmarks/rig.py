@@ -2,6 +2,8 @@
 
 import logging
 import random
+import re
+import resource
 import string
 import time
 from contextlib import asynccontextmanager, contextmanager
@@ -17,8 +19,12 @@ from devloop.cli.wiring import assemble, running_engine
 from devloop.engine.services import Options
 from devloop.records.agent_state import ROLES
 from devloop.sandbox.process import Process
+from devloop.testing import library
+from devloop.testing.in_process import with_in_process_runs
 from devloop.testing.model_server import ModelServer
 from devloop.testing.script import Script
+from devloop.testing.stand_ins import Plugin, StandInRole
+from tests.engine import in_process
 from tests.support import words
 
 UNIT_IDS = [f"{a}{b}-be" for a, b in product(string.ascii_lowercase[20:], string.ascii_lowercase)]
@@ -31,6 +37,10 @@ class Row:
     at_most: float | None = None
     at_least: float | None = None
     detail: str = ""
+
+    @classmethod
+    def ratio(cls, measure, large, small, unit, *, at_most):
+        return cls(measure, large / small, at_most, detail=f"{large:,.2f} {unit} over {small:,.2f}")
 
     @property
     def met(self):
@@ -66,6 +76,19 @@ def script_for(units):
     return script
 
 
+def script_for_changes():
+    """Fixes the library with other code and tests for each `Report N`, so that no verdict serves another."""
+
+    def signed(source, request):
+        return f"{source}\n# {re.search(r'Report [0-9]+', request.prompt)[0]}\n"
+
+    script = Script()
+    library.script_the_fix(script)
+    script["coder/implement"] = lambda request: library.codes(signed(library.FIXED, request), library.RUN_TESTS)
+    script["tester/write"] = lambda request: library.writes_tests(signed(library.NEW_TESTS, request))
+    return script
+
+
 @asynccontextmanager
 async def engine_with(answer, folder, cache_dir=None, **options):
     async with ModelServer(answer) as model:
@@ -73,6 +96,17 @@ async def engine_with(answer, folder, cache_dir=None, **options):
         services = assemble(backend, cache_dir or load_settings().cache_dir, Options(**options))
         async with running_engine(folder, services) as engine:
             yield engine, model
+
+
+@asynccontextmanager
+async def in_process_engine(answer, folder):
+    """Runs the tests and cases of `words` in this process, so that a large project is built in seconds."""
+    plugin = Plugin(stacks=[in_process.WordsStack()], roles=[StandInRole("integrator", in_process.play)])
+    async with ModelServer(answer) as model:
+        backend = BuiltinBackend(dict.fromkeys(ROLES, model.choice()))
+        services = assemble(backend, load_settings().cache_dir, Options(), plugins=[plugin])
+        async with running_engine(folder, with_in_process_runs(services, folder.with_name("reports"))) as engine:
+            yield engine
 
 
 @contextmanager
@@ -106,3 +140,9 @@ def covered(spans, start, end):
         total += max(min(until, end) - max(since, reached), 0)
         reached = max(reached, min(until, end))
     return total
+
+
+def cpu_s():
+    """Gives the CPU time of this process, and of the children that it has waited for."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime

@@ -72,9 +72,6 @@ class Projects(Protocol):
     def find(self, origin_key: str) -> str | None:
         """Returns the id of the project that was created with this origin key. It blocks."""
 
-    def ids(self) -> list[str]:
-        """Lists the projects that are on disk. It blocks."""
-
     def newest(self, limit: int, *, before: Cursor | None = None, status: str | None = None) -> list[Entry]:
         """Lists projects from memory, newest first."""
 

@@ -1,22 +1,17 @@
-"""`devloop run` and `devloop say` work on a project from the terminal."""
+"""Works on a project from the terminal, for `devloop run`, and for `devloop say` if no server is running."""
 
 import asyncio
 import os
 import shlex
-import time
-import uuid
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 
-from devloop.cli.data import open_data
 from devloop.cli.into.folder import examine, has_uncommitted_edits, prepare
 from devloop.cli.into.publishing import Folders, publishing
 from devloop.cli.into.source import save_text
 from devloop.cli.into.text import trouble_of, where_it_is
 from devloop.cli.output.progress import console, live_progress
-from devloop.cli.output.terminal import SayCommand, notice_text, printable, usage_text
+from devloop.cli.output.terminal import SayCommand, person, printable, usage_text
 from devloop.cli.process import BLOCKED, INTERRUPTED, run_until_signal
 from devloop.cli.settings import Settings, load_settings
 from devloop.cli.wiring import running_engine, services_for
@@ -26,20 +21,15 @@ from devloop.publish.clone import update_clone
 from devloop.records.errors import UsageError
 from devloop.records.logs import Event
 from devloop.records.messages import MAX_MESSAGE_CHARACTERS, Message, check_text
-from devloop.records.progress import Progress
 from devloop.records.project import NewProject
-from devloop.store import layout
-from devloop.store.data_dir import DataDir, DataDirBusy
+from devloop.store.data_dir import DataDir
 from devloop.store.files import read_text
-from devloop.store.folder import ProjectFolder
-
-_WAIT_FOR_OWNER_S = 10
 
 _Begin = Callable[[Engine, Folders], Awaitable[str]]  # gives the project's id
 
 
 def run_project(text: str, file: Path | None, data_dir: Path | None, into: Path | None = None) -> int:
-    request = NewProject(text=_requirement(text, file), owner=_person())
+    request = NewProject(text=_requirement(text, file), owner=person())
     settings = load_settings(data_dir=data_dir)
     folder = asyncio.run(examine(into, settings.data_dir)) if into else None
 
@@ -53,26 +43,13 @@ def run_project(text: str, file: Path | None, data_dir: Path | None, into: Path 
     return _work(settings, services_for(settings), data_dir, create)
 
 
-def say_to_project(project_id: str, text: str, data_dir: Path | None) -> int:
-    check_text(text, "comment")
-    settings = load_settings(data_dir=data_dir)
-    data = open_data(settings.data_dir)
-    folder = data.folder(project_id)
-    folder.check()
-    message = Message(id=f"cli-{uuid.uuid4()}", kind="comment", author=_person(), text=text, at=datetime.now(UTC))
-
+def work_on_message(settings: Settings, data_dir: Path | None, project_id: str, message: Message) -> int:
     async def send(engine: Engine, folders: Folders) -> str:
         await folders.look(project_id)  # commits that were made before these words come before them
         await engine.send(project_id, message)
         return project_id
 
-    if not data.has_owner():
-        with suppress(DataDirBusy):
-            return _work(settings, services_for(settings, model_needed=False), data_dir, send)
-    folder.deliver(message)
-    data.request_wake(project_id)
-    _report_delivery(folder, message, SayCommand(project_id, data_dir))
-    return 0
+    return _work(settings, services_for(settings, model_needed=False), data_dir, send)
 
 
 def _work(settings: Settings, services: Services, data_dir: Path | None, begin: _Begin) -> int:
@@ -107,21 +84,6 @@ def _work(settings: Settings, services: Services, data_dir: Path | None, begin: 
     return BLOCKED if project.at_work or project.status in ("blocked", "declined") or trouble_of(project) else 0
 
 
-def _report_delivery(folder: ProjectFolder, message: Message, say: SayCommand) -> None:
-    """Reports a message that was left for another process.
-
-    Another process does the work, but a command is answered at once, and that answer belongs here.
-    """
-    place = [earlier.id for earlier in folder.messages()].index(message.id)
-    deadline = time.monotonic() + _WAIT_FOR_OWNER_S
-    while folder.read(layout.PROGRESS, Progress).messages_read <= place or (folder.root / layout.STEP).exists():
-        if time.monotonic() > deadline:
-            break
-        time.sleep(0.1)
-    replies = [notice_text(notice, say) for notice in folder.notices() if notice.reply_to == message.id]
-    print("\n".join(replies) or f"Delivered to the running DevLoop. Follow it with: devloop status {say.project_id}")
-
-
 def _requirement(text: str, file: Path | None) -> str:
     if bool(text.strip()) == bool(file):
         raise UsageError('Say what to build, in one way: devloop run "TEXT", or devloop run --file FILE.')
@@ -131,7 +93,3 @@ def _requirement(text: str, file: Path | None) -> str:
         raise UsageError(f"{text} is a file. To build what it says: devloop run --file {shlex.quote(text)}")
     check_text(text, "requirement")
     return text
-
-
-def _person() -> str:
-    return os.environ.get("USER") or "operator"

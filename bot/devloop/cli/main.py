@@ -93,7 +93,7 @@ def say(
     data_dir: DataDir = None,
 ) -> None:
     """Comment on a project. With no server running, the work is done here."""
-    from devloop.cli.local import say_to_project
+    from devloop.cli.say import say_to_project
 
     with _mistakes_in_one_line():
         raise typer.Exit(say_to_project(project, " ".join(text), data_dir))

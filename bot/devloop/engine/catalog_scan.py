@@ -44,7 +44,7 @@ def _examine(folder: ProjectFolder, changed_ns: int) -> Entry:
     entry = Entry(folder.root.name, created_us=changed_ns // 1000)
     with suppress(Exception):  # it stays unreadable, and whoever next opens it is told why
         found = Entry.of(folder.project())
-        entry = entry._replace(created_us=found.created_us, origin=found.origin)
+        entry = entry._replace(created_us=found.created_us, origin=found.origin, repository=found.repository)
         is_at_rest = not has_work(folder) and not (folder.root / layout.STEP).exists()
         entry = found._replace(id=entry.id, idle_since_ns=changed_ns if is_at_rest and is_settled else 0)
     return entry

@@ -186,9 +186,6 @@ class Engine:
     def find(self, origin_key: str) -> str | None:
         return self.data.find(origin_key)
 
-    def ids(self) -> list[str]:
-        return self.data.project_ids()
-
     def newest(self, limit: int, *, before: Cursor | None = None, status: str | None = None) -> list[Entry]:
         return self.catalog.newest(limit, before=before, status=status)
 

@@ -28,6 +28,7 @@ class Entry(NamedTuple):
     status: str = UNREADABLE
     blocked_reason: str | None = None
     origin: str = ""
+    repository: str = ""
     cost_usd: float = 0
     idle_since_ns: int = 0  # when its folder last changed, if it is known to have had nothing to do then
 
@@ -35,7 +36,8 @@ class Entry(NamedTuple):
     def of(cls, project: Project) -> Self:
         created_us = round(project.created_at.timestamp() * 1e6)
         cost = sum(usage.cost_usd for usage in project.usage.values())
-        return cls(project.id, created_us, project.status, project.blocked_reason, project.origin.kind, cost)
+        origin, repository = project.origin.kind, project.repository or ""
+        return cls(project.id, created_us, project.status, project.blocked_reason, origin, repository, cost)
 
     @property
     def cursor(self) -> Cursor:

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain
 from pathlib import PurePosixPath
 
@@ -60,8 +60,13 @@ def _pieces(path: str, text: str) -> Iterator[Piece]:
         if time.monotonic() > deadline or not text.startswith(piece, done):  # some lexers lose or reorder text
             break
         done += len(piece)
-        yield next((style for parent, style in _STYLES.items() if is_token_subtype(kind, parent)), ""), piece
+        yield _style(kind), piece
     yield "", text[done:]
+
+
+@cache
+def _style(kind: _TokenType) -> str:
+    return next((style for parent, style in _STYLES.items() if is_token_subtype(kind, parent)), "")
 
 
 def _tokens(path: str, text: str) -> Iterator[tuple[_TokenType, str]]:

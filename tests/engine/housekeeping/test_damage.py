@@ -7,7 +7,7 @@ from datetime import UTC
 import pytest
 from structlog.testing import capture_logs
 
-from devloop.cli.local import say_to_project
+from devloop.cli.say import say_to_project
 from devloop.cli.status import show_status
 from devloop.cli.wiring import running_engine
 from devloop.engine.housekeeping.housekeeper import Housekeeper

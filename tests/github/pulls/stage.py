@@ -33,7 +33,7 @@ class Stage:
 
     @property
     def state(self):
-        [project_id] = self.engine.ids()
+        [project_id] = self.engine.data.project_ids()
         return self.engine.snapshot(project_id)
 
     def crash(self):
@@ -66,12 +66,12 @@ class Stage:
 
     async def _quiet(self):
         before = None
-        while before != (before := (len(self.github.requests), self.engine.ids() and self.state)):
+        while before != (before := (len(self.github.requests), self.engine.data.project_ids() and self.state)):
             await self.github.webhooks.flush()
             await self.site.bot.caught_up()
             await self.engine.at_rest()
             await self.site.bot.caught_up()
-            if self.engine.ids() and self.state.project.blocked_reason == "recovery":  # as its operator would
+            if self.engine.data.project_ids() and self.state.project.blocked_reason == "recovery":  # as an operator
                 message_id, now = f"resume-{self.crashes}", self.engine.now()
                 resume = Message(id=message_id, kind="command", author="operator", text="/resume", at=now)
                 await self.engine.send(self.state.project.id, resume)

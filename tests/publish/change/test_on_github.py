@@ -70,6 +70,11 @@ async def test_an_issue_becomes_a_pull_request_through_an_outage_and_a_refusal(g
     await github.merge(pull, squash=True)
     assert ((await settle(site, issue)).status, issue.state) == ("shipped", "closed")
 
+    asked = len(github.requests)
+    await github.commit(repo, {"NEWS.md": "Later work"})
+    await settle(site, issue)
+    assert not [each for each in github.requests[asked:] if "slugs.git" in each], "a merged change looks no more"
+
 
 @pytest.mark.extended
 async def test_peoples_commits_and_feedback_go_on_the_same_branch_and_pull_request(github, repo, site, script):

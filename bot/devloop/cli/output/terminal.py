@@ -1,5 +1,7 @@
 """Prints words for the terminal. People's and models' text is printed as text: no markup, no control codes."""
 
+import os
+import re
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,9 +10,16 @@ from pathlib import Path
 from devloop.records.messages import Notice
 from devloop.records.project import Usage
 
+_CONTROL_CODES = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
+
 
 def printable(text: str) -> str:
-    return "".join(c for c in text if c in "\n\t" or not (c < " " or "\x7f" <= c <= "\x9f"))
+    return _CONTROL_CODES.sub("", text)
+
+
+def person() -> str:
+    """Names whoever is at the terminal."""
+    return os.environ.get("USER") or "operator"
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,11 @@ def origin_key(issue_id: int) -> str:
     return f"github-issue-{issue_id}"
 
 
+def repository_key(api_url: str, repo_id: int) -> str:
+    """Names a repository in a way that outlasts a rename."""
+    return f"{api_url}/repositories/{repo_id}"
+
+
 class Target(Record):
     """Names a repository, and the installation that reaches it."""
 

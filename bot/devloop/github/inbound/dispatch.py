@@ -13,7 +13,7 @@ from devloop.github.api.errors import LockedOut, Refused
 from devloop.github.api.link import Link, Target, origin_key
 from devloop.github.api.payloads import Installation, InstallationEvent, Issue, IssueEvent, Repo, RepoEvent, User
 from devloop.github.inbound import comments, replies
-from devloop.github.inbound.link_keeper import LinkKeeper
+from devloop.github.inbound.link_keeper import LinkKeeper, linked_projects
 from devloop.github.inbound.replies import reply
 from devloop.github.inbound.spool import Spool
 from devloop.github.inbound.start import ProjectStarter
@@ -91,8 +91,8 @@ class Dispatcher:
             self._callbacks.released(queue)
 
     async def _commit_checked(self, event: RepoEvent) -> None:
-        for project, link in await self._link_keeper.linked():
-            if link.target.repo_id == event.repository.id and project.shipped_tag and not project.ended:
+        for project, _ in await linked_projects(self._projects, event.repository.id):
+            if project.shipped_tag and not project.ended:
                 change = (await asyncio.to_thread(self._projects.snapshot, project.id)).change
                 if change.shipped == event.checked_commit:
                     await self._callbacks.checked(project.id)
@@ -102,11 +102,11 @@ class Dispatcher:
             return
         if name == "repository":
             await self._link_keeper.refresh(Target.of(event))
-        for project, link in await self._link_keeper.linked():
-            if name == "repository" and link.repo_id == event.repository.id:
-                self._callbacks.disturbed(project.id)
-            if link.target.repo_id == event.repository.id:
-                await self._callbacks.pushed_to(project.id)
+            for project, link in await linked_projects(self._projects):
+                if link.repo_id == event.repository.id:
+                    self._callbacks.disturbed(project.id)
+        for project, _ in await linked_projects(self._projects, event.repository.id):
+            await self._callbacks.pushed_to(project.id)
 
     async def _wherever_it_is_now(self, delivery_id: str, event: IssueEvent) -> bool:
         """Handle an issue's delivery, even if the App was installed anew, under another id, while it waited."""

@@ -1,7 +1,7 @@
 """Keeps each project's link true. A webhook is only the cue: GitHub is asked, so their order doesn't matter."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -9,20 +9,28 @@ from devloop.concurrency import finish_in_thread
 from devloop.github.api.client import Client
 from devloop.github.api.endpoints import segment
 from devloop.github.api.errors import NotInstalled
-from devloop.github.api.link import Link, Target
+from devloop.github.api.link import ORIGIN, Link, Target, repository_key
 from devloop.github.api.payloads import Installation, Repo
 from devloop.github.settings import served_accounts
 from devloop.projects import Projects
 from devloop.records.project import Project
+from devloop.store.data_dir import NoSuchProject
 
 
-def linked_projects(projects: Projects) -> Iterator[tuple[Project, Link]]:
-    """List the projects that came from GitHub, with their links. It blocks."""
-    for project_id in projects.ids():
-        with suppress(OSError, ValueError):  # one damaged project must not hold up all others
-            project = projects.folder(project_id).project()
-            if link := Link.current(project):
-                yield project, link
+async def linked_projects(projects: Projects, target_id: int | None = None) -> list[tuple[Project, Link]]:
+    """Lists the projects that came from GitHub, with their links: all, or those whose code goes to one repository."""
+
+    def read(project_ids: Iterable[str]) -> Iterator[tuple[Project, Link]]:
+        for project_id in project_ids:
+            with suppress(OSError, ValueError, NoSuchProject):  # one damaged project must not hold up all others
+                project = projects.folder(project_id).project()
+                if link := Link.current(project):
+                    yield project, link
+
+    ending = "" if target_id is None else repository_key("", target_id)  # the API's address may have changed
+    entries = projects.newest(projects.count())
+    chosen = [each.id for each in entries if each.origin == ORIGIN and each.repository.endswith(ending)]
+    return await asyncio.to_thread(lambda: list(read(chosen)))
 
 
 class LinkKeeper:
@@ -62,7 +70,7 @@ class LinkKeeper:
         found = await self.locate(known.repo_owner, known.repo_name)
         if found is None or found[1].id != known.repo_id or not await self.serves(found[1].owner.login):
             return None
-        for project, link in await self.linked():
+        for project, link in await linked_projects(self._projects):
             if link.readdressed(found[0]) != link:
                 await self.change(project.id, lambda latest: latest.readdressed(found[0]))
             await self._check_visibility(project, link, found[1])
@@ -79,7 +87,7 @@ class LinkKeeper:
 
     async def refresh_account(self, login: str) -> None:
         """Refresh the links into an account, after a change to the App's installation there."""
-        for project, link in await self.linked():
+        for project, link in await linked_projects(self._projects):
             if places := {place for place in (link.home, link.target) if place.repo_owner.lower() == login.lower()}:
                 for place in places:
                     await self.refresh(place)
@@ -96,9 +104,6 @@ class LinkKeeper:
 
     async def note(self, project_id: str, **changes: Any) -> None:
         await self.change(project_id, lambda link: link.but(**changes))
-
-    async def linked(self) -> list[tuple[Project, Link]]:
-        return await asyncio.to_thread(lambda: list(linked_projects(self._projects)))
 
     def _read(self, project_id: str) -> tuple[Project, Link]:
         project = self._projects.folder(project_id).project()

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from devloop.github.api.client import Client
 from devloop.github.api.endpoints import RepoApi
 from devloop.github.api.errors import Refused
-from devloop.github.api.link import Link, Target
+from devloop.github.api.link import Link, Target, repository_key
 from devloop.github.api.payloads import IssueEvent, Repo
 from devloop.github.inbound import comments, replies, repo_config
 from devloop.github.inbound.issue_text import NamedRepo, directives, requirement
@@ -144,7 +144,7 @@ async def in_repository(
     empty = not is_change and await api.is_empty()
     return request.but(
         mode="linked-new" if empty else "linked-existing",
-        repository=f"{client.api.base_url}/repositories/{target.repo_id}",
+        repository=repository_key(client.api.base_url, target.repo_id),
         is_new=not is_change,
         budgets=config.budgets,
         require_approval=request.require_approval or config.require_approval or limits.require_approval or None,

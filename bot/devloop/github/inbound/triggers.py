@@ -20,6 +20,7 @@ from devloop.projects import Projects
 from devloop.publish.branch import Branch
 from devloop.publish.host import has_code
 from devloop.records.errors import UsageError
+from devloop.records.project import Project
 from devloop.records.proof.recipe import CONFIG_PATHS
 
 _LABEL = "devloop"
@@ -101,16 +102,12 @@ class Triggers:
             if refusal.gone:  # the App can't see the repository for now, so the delivery waits
                 raise
             return event.repository.size == 0  # then the person is told which permission is missing
-        return await asyncio.to_thread(self._began_with_a_project, event.repository.id)
+        here = [project for project, _ in await linked_projects(self._projects, event.repository.id) if project.is_new]
+        return await asyncio.to_thread(any, map(self._has_the_root, here))
 
-    def _began_with_a_project(self, repo_id: int) -> bool:
-        """Say whether new software of DevLoop's has the repository's root."""
-        for project, link in linked_projects(self._projects):
-            if project.is_new and link.target.repo_id == repo_id:
-                branch = Branch.load(Path(project.root_path))
-                if branch.owns_base or (branch.merged and self._projects.snapshot(project.id).change.root == "."):
-                    return True
-        return False
+    def _has_the_root(self, software: Project) -> bool:
+        branch = Branch.load(Path(software.root_path))
+        return branch.owns_base or bool(branch.merged and self._projects.snapshot(software.id).change.root == ".")
 
     async def _start_settings(self, event: IssueEvent) -> RepoConfig:
         """Read what starts a project here. What is wrong with the file is told only to someone who asks for one."""

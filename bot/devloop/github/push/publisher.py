@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from devloop.concurrency import finish_in_thread
@@ -46,6 +47,8 @@ class Publisher:
 
     async def remote_changed(self, project_id: str) -> None:
         """Note that someone has pushed to the project's repository, or changed a pull request there."""
+        if await asyncio.to_thread(self._has_left, project_id):
+            return
         root = self._projects.folder(project_id).root
         await finish_in_thread(files.replace, root / _LOOK_OWED, b"")
         self._remote_checks.ask(project_id)
@@ -77,6 +80,20 @@ class Publisher:
         self._tried[project_id] = tags, snapshot.progress.pull.is_red
         if not self._remote_checks.is_asked(project_id):
             (root / _LOOK_OWED).unlink(missing_ok=True)
+
+    def _has_left(self, project_id: str) -> bool:
+        """Says whether a push to its repository is no longer a project's business, as once a change is merged.
+
+        Otherwise each push would cost some requests for every project that the repository has ever had.
+        """
+        with suppress(OSError, ValueError):  # damage is for `publish` to report
+            snapshot, root = self._projects.snapshot(project_id), self._projects.folder(project_id).root
+            project, pushed, branch = snapshot.project, Pushed.load(root), Branch.load(root)
+            pull, has_arrived = pushed.pull_request, pushed.arrived(project, branch) == snapshot.progress.tags
+            if project.at_work or pushed.refusal or pushed.delay or not has_arrived or (pull and not pull.merged):
+                return False
+            return project.ended or (project.status == "shipped" and not (project.is_new or branch.name))
+        return False
 
     def _is_settled(self, snapshot: Snapshot, pushed: Pushed, branch: Branch) -> bool:
         tags, is_red = snapshot.progress.tags, snapshot.progress.pull.is_red
