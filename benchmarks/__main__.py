@@ -14,6 +14,7 @@ NAMES = [
     "waiting",
     "suites",
     "tokens",
+    "requests",
     "comments",
     "webhooks",
     "crowd",

@@ -21,6 +21,9 @@ class Tool:
     description: str
     arguments: type[Record]
     run: Callable[[Any], Awaitable[str]]  # given an instance of `arguments`; may raise Rejected
+    # The built-in agent holds back an answer that came in the same reply, unless this accepts the tool's result.
+    lets_submit: Callable[[str], bool] = lambda _: True
+    is_for_long_calls: bool = False  # if so, only outside agents are told of it, since their calls are always long
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,8 @@ class UnitTask(Record):
     dependencies: list[UnitDesign] = Field(default_factory=list)
     brief: Maybe[Brief] = None  # the unit and those two as a prompt shows them, with what has changed
     guide: str = ""  # the stack's, for this role
+    migrations: list[str] = Field(default_factory=list)  # the names of those that other units wrote
+    abridged_requirement: Maybe[str] = None  # without the parts of an OpenAPI document that only other units concern
     reports: list[str] = Field(default_factory=list)  # people's words about the bugs that it must mend
 
     # Only a change has these.
@@ -214,9 +216,8 @@ class ReviewTask(Record):
     has_old_code: bool
     is_follow_up: bool  # the diff is only of what changed since its last review
     paths: list[str]  # that changed
-    diff: str  # without the tests and the lock files
+    diff: str  # without the tests and the lock files, and with the short functions that it edits whole
     test_diff: str  # of a change
-    excerpts: list[Excerpt]  # the edited files, if they are short
     changed_settings: list[str]  # manifests, and the settings of test runners
     defects: list[Defect]  # that were shown earlier
     remarks: list[str]  # its own earlier ones

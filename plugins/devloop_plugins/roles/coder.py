@@ -18,7 +18,8 @@ class Coder:
     async def run(self, task: CodeTask, context: Context) -> Record:
         await context.plan(_STEPS[task.mode])
         prompt = context.prompt(f"coder/{task.mode}", task=task)
-        return await context.ask(context.prompt("coder/system"), prompt, context.answers, prd_tools(task, context))
+        system = f"{context.prompt('coder/system')}\n\n{task.guide}".strip()  # units share it, so it caches
+        return await context.ask(system, prompt, context.answers, prd_tools(task, context))
 
     async def run_change(self, task: RepairTask, context: Context) -> Record:
         return await repair(task, context)

@@ -11,6 +11,6 @@ def prd_tools(task: CodeTask | SuiteTask, context: Context) -> list[Tool]:
     """Returns the tool, or none for a change, whose prompt holds all of its plan."""
 
     async def read(_: _Nothing) -> str:
-        return context.prompt("shared/prd", prd=task.prd)
+        return context.prompt("shared/prd", prd=task.prd, was_abridged=bool(task.abridged_requirement))
 
     return [Tool("read_prd", "The whole PRD.", _Nothing, read)] if task.brief else []

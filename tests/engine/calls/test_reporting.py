@@ -65,9 +65,9 @@ async def test_every_event_has_its_fields_and_is_on_disk_before_anyone_hears_it(
     assert (heard, all(stored_first)) == (project.folder.events(), True)
     assert [e["sha"] for e in project.events("git.committed")] == project.git("rev-list", "--reverse", "HEAD").split()
     assert max(map(len, (project.root / "timeline.ndjson").read_bytes().splitlines())) <= 1024
-    offered = {request.call.role: FIVE_TOOLS & set(request.tools) for request in model.requests}
-    assert offered["pm"] == {"record_memory"}
-    assert offered["architect"] == offered["coder"] == offered["tester"] == FIVE_TOOLS
+    offered = {request.call.mode: FIVE_TOOLS & set(request.tools) for request in model.requests}
+    assert offered["init"] == offered["generate"] == offered["implement"] == offered["write"] == set()
+    assert offered["retry"] == FIVE_TOOLS
 
 
 async def test_an_agent_keeps_its_to_do_list_and_a_retry_starts_a_new_one(start, script, model):

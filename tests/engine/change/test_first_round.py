@@ -28,7 +28,7 @@ async def test_an_issue_becomes_one_proven_commit_in_four_requests(change, libra
     assert sum(whole_runs) == 2  # the baseline, and the change
     asked = {request.call.role: request for request in model.requests}
     assert len(model.requests) == len(asked) == 4
-    assert "slugs.py:6: def slugify" in asked["pm"].prompt
+    assert "slugs.py, lines 6-7 of 7:\n```\ndef slugify" in asked["pm"].prompt
     assert slugs.CODE.strip() in asked["coder"].prompt
     assert slugs.TESTS.strip() in asked["tester"].prompt
     assert "code(change-be): implement · attempt 1" in project.subjects

@@ -3,11 +3,13 @@
 import pytest
 
 from devloop.api import Challenge, Coverage, NoChange, Objection, Review
+from devloop.engine.review.runs import Run, compared, is_as_expected
 from devloop.engine.services import Options
 from devloop.github.text.change import description
+from devloop.records.jobs import CommandResult
 from devloop.records.project import Usage
 from devloop.testing import library as slugs
-from devloop.testing.scripted import ModelReply, ToolCall, reply
+from devloop.testing.scripted import ModelReply, ToolCall, reply, submit
 
 LIMITED = slugs.FIXED.replace("    return", '    if len(title) > 20:\n        raise ValueError("too long")\n    return')
 LONG_TITLE = "A perfectly ordinary title"
@@ -40,7 +42,7 @@ def text_of(project):
 
 async def test_a_regression_is_shown_old_beside_new_and_gets_a_test_and_a_repair(change, script, model, limited):
     script["reviewer"] = [
-        reply(ToolCall("run", {"command": TOO_LONG.command})),
+        reply(ToolCall("run", {"command": TOO_LONG.command, "on": "unchanged"}), submit(Review())),
         Review(objections=[TOO_LONG]),
         Review(),
     ]
@@ -57,11 +59,49 @@ async def test_a_regression_is_shown_old_beside_new_and_gets_a_test_and_a_repair
     assert project.history == [slugs.PLAN.title, "Take the limit out"]
     assert project.file("slugs.py") == slugs.FIXED
     assert "test_objection" in project.file(slugs.TEST_PATH)
+    tester, coder, _ = model.requests[-3:]
+    assert all(LIMITED.strip() in each.prompt for each in (tester, coder))
     assert "Review only this" in again.prompt
     assert "-    if len(title) > 20:" in again.prompt
     assert '0-9]", "-"' not in again.prompt
     assert project.shipped.is_proven
     assert f"Found and fixed: {TOO_LONG.problem}" in text_of(project)
+
+
+async def test_a_review_may_come_with_the_probes_that_bear_it_out(change, script, model):
+    probe = ToolCall("run", {"command": objection("Hello World", "-").command, "on": "unchanged"})
+    script["reviewer"] = reply(probe, submit(Review()))
+
+    project = await change()
+
+    assert project.shipped.review.reviewers == ["reviewer"]
+    assert [each.call.role for each in model.requests].count("reviewer") == 1
+
+
+@pytest.mark.parametrize(
+    ("on", "new", "old", "is_expected"),
+    [
+        ("new", (0, ""), None, True),
+        ("new", (0, "Traceback"), None, False),
+        ("new", (1, ""), None, False),
+        ("unchanged", (0, "a"), (0, "a"), True),
+        ("unchanged", (0, "a"), (0, "b"), False),
+        ("unchanged", (1, "a"), (1, "a"), False),
+        ("unchanged", (0, "a"), None, False),
+        ("both", (0, "a"), (0, "a"), False),
+    ],
+)
+def test_any_other_result_of_a_probe_must_be_read(on, new, old, is_expected):
+    runs = (each and CommandResult(exit_code=each[0], output=each[1]) for each in (new, old))
+
+    assert is_as_expected(Run(command="probe", on=on), *runs) == is_expected
+
+
+def test_lines_that_old_and_new_both_print_are_shown_once():
+    same = "the same line, which is long enough to be worth leaving out"
+    new, old = (CommandResult(exit_code=0, output=f"{same}\n{word}") for word in ("new", "old"))
+
+    assert compared(new, old).split("\n")[1:] == [f" {same}", "-old", "+new"]
 
 
 async def test_a_fix_that_misses_the_other_order_is_objected_to_in_peoples_words(change, script):

@@ -3,7 +3,8 @@
 import pytest
 
 from devloop.engine.phases.split import units_without_architect
-from devloop.engine.product.reading import names_in, outline
+from devloop.engine.product.reading import outline
+from devloop.engine.product.survey import names_in
 from devloop.engine.rules.rounds import as_failure, shipped_change
 from devloop.engine.rules.verdicts import WHOLE_RUN
 from devloop.records.change.checks import coverage_problems, plan_problems, revision_problems, split_problems

@@ -122,7 +122,11 @@ class _Session:
 
 def _definitions(tools: Sequence[Tool], answers: Sequence[type[Record]]) -> list[ToolDefinition]:
     offered = [
-        *((tool.name, tool.description + _SUBMIT_WITH_IT * (tool.name == RUN_TESTS), tool.arguments) for tool in tools),
+        *(
+            (tool.name, tool.description + _SUBMIT_WITH_IT * (tool.name == RUN_TESTS), tool.arguments)
+            for tool in tools
+            if not tool.is_for_long_calls
+        ),
         *((submit_name(answer), description(answer), answer) for answer in answers),
     ]
     return [

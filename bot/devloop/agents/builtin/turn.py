@@ -14,6 +14,7 @@ from devloop.api import AnswerT, Ask, Meter, Rejected, Tool, one_line
 
 _CUT_OFF = "The reply was cut off at the output limit, so none of it was used. Send less at a time."
 _HELD = "Not submitted, because {tool} failed. Read its result and put that right, then submit again."
+_UNREAD = "Not submitted, because you have not read these results. Do so, then submit again."
 _EDITS = ("write_file", "edit_file")
 RUN_TESTS = "run_tests"
 _OUTCOME = TypeAdapter(tuple[bool, str])
@@ -79,8 +80,10 @@ class Turn(Generic[AnswerT]):
                 self.tool_results.append(ToolResult(call, worked, text))
         if submits:
             await self.meter.stream(f"→ {subject(submits[0])}\n")
-            failed = self._failed_premise()
-            verdict = _HELD.format(tool=failed) if failed else await self._judge(submits)
+            if failed := self._failed_premise():
+                verdict = _HELD.format(tool=failed)
+            else:
+                verdict = _UNREAD if self._has_news() else await self._judge(submits)
             self.tool_results += [ToolResult(call, self.answer is not None, verdict) for call in submits]
 
     def _failed_premise(self) -> str | None:
@@ -97,6 +100,11 @@ class Turn(Generic[AnswerT]):
         ]
         last_run = [tool_result for tool_result in self.tool_results if tool_result.call.tool_name == RUN_TESTS][-1:]
         return next((tool_result.call.tool_name for tool_result in edits + last_run if not tool_result.worked), None)
+
+    def _has_news(self) -> bool:
+        """Tells whether a tool gave a result that the model must read before it answers."""
+        tools = {tool.name: tool for tool in self.tools(self.place)}
+        return not all(tools[each.call.tool_name].lets_submit(each.result) for each in self.tool_results)
 
     async def _use_tool(self, call: ToolCallPart, place: JournalKey) -> tuple[bool, str]:
         await self.meter.stream(f"→ {subject(call)}\n")

@@ -85,6 +85,7 @@ class _CoderCall:
         product, unit = self._product, self._product.ctx.state.units[self._design.id]
         is_new, has_code = product.ctx.state.project.is_new, self._work.code is not None
         is_revision = has_code or unit.id in product.change.built
+        plan, is_for_review = product.change.plan, {".FIX" in each.id for each in self._work.requirements} == {True}
         return CodeTask(
             **await briefing(product, "coder", self._design, self._work),
             mode="retry"
@@ -94,7 +95,7 @@ class _CoderCall:
             else "revise"
             if is_revision
             else "implement",
-            approach=product.change.plan.approach if product.change.plan else "",
+            approach=plan.approach if plan and not is_for_review else "",
             subjects=[] if is_new else await recent_subjects(product.objects, product.base.commit),
             has_code=has_code,
             has_tests=self._has_seen_tests,

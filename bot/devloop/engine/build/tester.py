@@ -104,7 +104,7 @@ async def concern_of(product: Product, work: Work, findings: Sequence[Finding]) 
             return "\n".join([f"{finding.subject}: {finding.cause}", *said[:_MOST_LINES]])
         return f"{finding.subject}: {finding.cause.partition(': ')[0]}"  # the runner's own words follow the colon
 
-    return "\n\n".join(map(worded, findings[:8]))
+    return "\n\n".join(worded(finding).removeprefix(".::") for finding in findings[:8])
 
 
 def _with_log(finding: Finding) -> str:

@@ -26,6 +26,8 @@ from devloop.store import layout
 
 LEAST_SILENCE_LIMIT_S = 10.0  # otherwise it is half a call's time, so that one budget serves a slow model
 
+_MODES_WITH_A_LESSON = ("incremental", "patch", "retry", "dispute")  # each follows a correction
+
 AcceptedT = TypeVar("AcceptedT")
 AskedT = TypeVar("AskedT", bound=Record)
 
@@ -160,12 +162,19 @@ class CallContext(Generic[AnswerT, AcceptedT]):
         return await self._check(answer)
 
     def _common_tools(self) -> list[Tool]:
+        """Returns the tools for memory and progress, whose descriptions every request would pay for.
+
+        A conversation's tools can't change on the way, so a call counts as long only if an attempt has failed.
+        """
         if not self._ctx.state.project.is_new or isinstance(self._assignment.task, ReviewTask):
-            return []  # these calls are short, and every request would pay for the tools' descriptions
+            return []
         store, call = self._ctx.store, self._call
         memory = memory_tool(store, self._ctx.account.memory, call)
-        is_long = self.workspace is not None or call.role == "architect"
-        return [memory, *progress_tools(store, call, self.todos)] if is_long else [memory]
+        progress = progress_tools(store, call, self.todos) if self.workspace or call.role == "architect" else []
+        return [
+            replace(memory, is_for_long_calls=call.mode not in _MODES_WITH_A_LESSON),
+            *(replace(tool, is_for_long_calls=call.mode != "retry") for tool in progress),
+        ]
 
     def _is_offered(self, answer: object) -> TypeGuard[AnswerT]:
         return isinstance(answer, tuple(self._assignment.answers))

@@ -9,8 +9,9 @@ from devloop.engine.build.draft import AgentDraft, NoArguments, open_draft, remo
 from devloop.engine.calls.call import ROLE_FAULTS, call_role
 from devloop.engine.calls.context import Assignment, refuse_if
 from devloop.engine.phases.upstream import store_moves
+from devloop.engine.product.guides import agent_guides
 from devloop.engine.product.product import Product
-from devloop.engine.product.reading import agent_guides, recent_subjects
+from devloop.engine.product.reading import recent_subjects
 from devloop.engine.rules.pull_request import ask, owe, set_pull
 from devloop.engine.rules.rounds import as_failure, claims_for
 from devloop.engine.rules.transitions import leave_draft

@@ -6,7 +6,8 @@ from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import Assignment, refuse_if
 from devloop.engine.phases.specify import Consultation, PmAnswer, begin_specifying
 from devloop.engine.product.product import Product
-from devloop.engine.product.reading import reading_tools, survey
+from devloop.engine.product.reading import reading_tools
+from devloop.engine.product.survey import survey
 from devloop.engine.rules.rounds import due_requirements
 from devloop.engine.services import ProjectContext
 from devloop.records.change.checks import plan_problems, revision_problems
@@ -47,7 +48,7 @@ async def plan_task(product: Product, asked: Consultation) -> PlanTask:
         mode="replan" if plan else "plan",
         requirement=said.requirement,
         feedback=said.feedback,
-        survey=await survey(product.objects, head, product.base.commit, words),
+        survey=await survey(product.objects, head, product.base.commit, words, product.base.recipe.is_test),
         recipe=product.base.recipe,
         prd=said.prd,
         plan=plan,

@@ -80,12 +80,13 @@ async def _task(product: Product) -> SplitTask:
     assert change.plan
     assert change.planned_at
     files, stale = await objects.files(product.head), await objects.diff(change.planned_at, product.head)
+    places = [it for it in change.plan.places if not (it.path in stale.paths or product.base.recipe.is_test(it.path))]
     return SplitTask(
         prd=product.ctx.prd,
         requirements=due_requirements(change),
         conventions=change.plan.conventions,
         outline=outline(files.paths),
-        files=await excerpts(files, change.plan.places, stale.paths),
+        files=await excerpts(files, places),
         unfinished=_unfinished(change),
         triage=product.ctx.state.progress.redesign,
     )

@@ -9,15 +9,17 @@ import structlog
 from devloop.concurrency import stop_all
 from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import Assignment, refuse_if
+from devloop.engine.product.diffs import with_surroundings
+from devloop.engine.product.guides import agent_guides
 from devloop.engine.product.product import Product
-from devloop.engine.product.reading import agent_guides, excerpts, reading_tools
+from devloop.engine.product.reading import lines_of, reading_tools, text_of
 from devloop.engine.review.rules import due_reviewers, is_decided, shows
 from devloop.engine.review.runs import NotShown, Sides, kept
 from devloop.environments.locks import is_lock
+from devloop.proof.mutations import SOURCE
 from devloop.publish.host import SWITCH, setting_in
 from devloop.records.agent_state import role_title
 from devloop.records.change.patch import shown
-from devloop.records.change.plan import Place
 from devloop.records.errors import EnvironmentFault, Rejected
 from devloop.records.images import Image
 from devloop.records.integration.cases import Screenshot
@@ -32,10 +34,10 @@ from devloop.store.step import Step
 log = structlog.get_logger()
 
 _DIFF_CHARACTERS = 60_000
-_TEST_DIFF_CHARACTERS = 3000
-_WHOLE_FILES_CHARACTERS = 8000
+_TEST_DIFF_CHARACTERS = 2000
+_SURROUNDING_CHARACTERS = 3000
 _MOST_PATHS = 200
-_MOST_WHOLE_FILES = 4
+_MOST_WIDENED = 12
 _MOST_SCREENSHOTS = 4
 _MOST_REMARKS = 10
 
@@ -171,12 +173,12 @@ async def _task(sides: Sides, name: str, verdict: Verdict) -> ReviewTask:
     ]
     tests = list(filter(product.base.recipe.is_test, paths))
     code = [path for path in paths if path not in tests]
-    files, old_files = await objects.files(sides.new), await objects.files(since)
-    edited = [Place(path=path) for path in code if path.isprintable() and path in old_files.paths and not sdd]
-    whole = [each for each in await excerpts(files, edited[:_MOST_WHOLE_FILES]) if each.text]
+    files = await objects.files(sides.new)
+    sources = {path: lines_of(await text_of(files, path)) for path in list(filter(SOURCE.search, code))[:_MOST_WIDENED]}
 
     async def diff(chosen: list[str], limit: int) -> str:
-        return trimmed(await objects.diff_text(since, sides.new, chosen[:_MOST_PATHS]), limit) if chosen else ""
+        text = await objects.diff_text(since, sides.new, chosen[:_MOST_PATHS]) if chosen else ""
+        return trimmed(await asyncio.to_thread(with_surroundings, text, sources, _SURROUNDING_CHARACTERS), limit)
 
     return ReviewTask(
         prd=product.ctx.prd,
@@ -190,7 +192,6 @@ async def _task(sides: Sides, name: str, verdict: Verdict) -> ReviewTask:
         paths=list(map(shown, paths[:_MOST_PATHS])),
         diff=await diff(code, _DIFF_CHARACTERS),
         test_diff="" if sdd else await diff(tests, _TEST_DIFF_CHARACTERS),
-        excerpts=whole if sum(len(each.text) for each in whole) <= _WHOLE_FILES_CHARACTERS else [],
         changed_settings=verdict.changed_settings,
         defects=change.reviews.defects,
         remarks=earlier.remarks,

@@ -1,5 +1,6 @@
 """Runs a reviewer's commands on clean checkouts of the old code and the new. Nothing outlives a command."""
 
+import difflib
 import posixpath
 import shlex
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from devloop.store.redaction import redact_text
 COMMAND_LIMIT_S = 120
 _OUTPUT_CHARACTERS = 6000
 _KEPT_CHARACTERS = 1500
+_NO_NEWS = "As expected."
 _ABOUT = (
     "Run a bash script at the top of fresh, installed checkouts of the old and the new code. "
     "No network. No file or process outlives it."
@@ -27,7 +29,7 @@ _ABOUT = (
 
 class Run(Record):
     command: Argument
-    on: Literal["both", "new"] = "both"
+    on: Literal["both", "new", "unchanged"] = "both"
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Sides:
 
     @property
     def tool(self) -> Tool:
-        return Tool("run", _ABOUT, Run, self._show)
+        return Tool("run", _ABOUT, Run, self._show, lets_submit=lambda result: result.startswith(_NO_NEWS))
 
     async def confirm(self, reviewer: str, objection: Objection, words: str) -> Defect | NotShown:
         """Runs an objection's command. `words` are those that it may quote against what the old code did too."""
@@ -81,11 +83,35 @@ class Sides:
         return self._ran[command, commit]
 
     async def _show(self, call: Run) -> str:
-        new = _printed(await self.run(call.command, self.new), _OUTPUT_CHARACTERS)
-        if call.on == "new" or not self.old:
-            return new
-        old = _printed(await self.run(call.command, self.old), _OUTPUT_CHARACTERS)
-        return f"Old and new alike:\n{new}" if old == new else f"Old:\n{old}\n\nNew:\n{new}"
+        new = await self.run(call.command, self.new)
+        old = await self.run(call.command, self.old) if call.on != "new" and self.old else None
+        return f"{_NO_NEWS}\n{compared(new, old)}" if is_as_expected(call, new, old) else compared(new, old)
+
+
+def is_as_expected(call: Run, new: CommandResult, old: CommandResult | None) -> bool:
+    """Tells whether a script's assertions held in silence, or it printed what it was meant to go on printing."""
+    if new.exit_code or new.timed_out:
+        return False
+    return _is_alike(new, old) if old and call.on == "unchanged" else not (old or new.output.strip())
+
+
+def _is_alike(new: CommandResult, old: CommandResult) -> bool:
+    return (old.output, old.exit_code, old.timed_out) == (new.output, new.exit_code, new.timed_out)
+
+
+def compared(new: CommandResult, old: CommandResult | None) -> str:
+    """Words a script's runs, with each line that both printed once."""
+    after = _printed(new, _OUTPUT_CHARACTERS)
+    if old is None:
+        return f"New:\n{after}"
+    if _is_alike(new, old):
+        return f"Old and new alike:\n{after}"
+    before = _printed(old, _OUTPUT_CHARACTERS)
+    if before == after:
+        return f"They differ only in colours, or in what is cut:\n{after}"
+    lines = difflib.unified_diff(before.split("\n"), after.split("\n"), lineterm="", n=_OUTPUT_CHARACTERS)
+    merged = "\n".join(["- is only on the old code, + only on the new:", *list(lines)[3:]])
+    return min(merged, f"Old:\n{before}\n\nNew:\n{after}", key=len)
 
 
 def as_test_command(recipe: Recipe, command: str, removed: str | None = None) -> Recipe:

@@ -25,7 +25,7 @@ def describe(failures: Sequence[Failure] | Sequence[IntegrationFailure], limit: 
 
 def _describe(failure: Failure | IntegrationFailure) -> str:
     if isinstance(failure, Failure):
-        return f"{failure.test}: {failure.hint}\n{failure.stack}".strip()
+        return f"{failure.test.removeprefix('.::')}: {failure.hint}\n{failure.stack}".strip()
     lines = [f"{failure.case}, step {failure.failed_step}: {failure.call}".strip(), failure.mismatch]
     lines += [f"{name}: {trimmed(_json(value), 1500)}" for name, value in failure if name in ("expected", "got")]
     return "\n".join([*lines, failure.stderr_excerpt]).strip()

@@ -15,7 +15,7 @@ from devloop.records.triage import Triage
 
 
 class Excerpt(Record):
-    """Holds lines of a repository's file. The text is empty if they changed since the plan, or did not fit."""
+    """Holds lines of a repository's file. The text is empty if they did not fit."""
 
     path: str
     first_line: int = 1
@@ -32,6 +32,8 @@ class Survey(Record):
     subjects: list[str]  # of the recent commits
     template: str  # of pull requests
     hits: str  # lines that hold the names which people used
+    code: list[Excerpt] = Field(default_factory=list)  # the definitions that best match people's words
+    contents: str = ""  # the definitions of the best one's file, each with its lines
 
 
 class RecipeTask(Record):

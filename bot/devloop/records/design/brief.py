@@ -131,4 +131,4 @@ def _differences(old: dict[str, Any], new: dict[str, Any], path: tuple[str, ...]
 
 
 def _was(value: object) -> str:
-    return f", which was {one_line(json.dumps(value, ensure_ascii=False), 600)}"
+    return f", which was {one_line(json.dumps(value, ensure_ascii=False), 4000)}"

@@ -112,14 +112,18 @@ def _json_documents(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
             yield start.start(), document
 
 
+def yaml_spans(text: str) -> list[tuple[int, int]]:
+    """Returns where each OpenAPI document in YAML starts and ends."""
+    return [match.span() for match in _YAML.finditer(text) if _VERSION_KEY.search(match[0])]
+
+
 def _yaml_documents(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    for match in _YAML.finditer(text):
-        if _VERSION_KEY.search(match[0]):
-            try:
-                yield match.start(), _mapping(next(yaml.load_all(match[0], _Loader)))
-            except (yaml.YAMLError, ValueError, RecursionError) as error:
-                reason = one_line(str(error), 300)
-                raise Rejected(f"the OpenAPI document is not valid YAML ({reason}); {_BY_HAND}") from error
+    for start, end in yaml_spans(text):
+        try:
+            yield start, _mapping(next(yaml.load_all(text[start:end], _Loader)))
+        except (yaml.YAMLError, ValueError, RecursionError) as error:
+            reason = one_line(str(error), 300)
+            raise Rejected(f"the OpenAPI document is not valid YAML ({reason}); {_BY_HAND}") from error
 
 
 def _operations(document: dict[str, Any]) -> Iterator[tuple[str, _Operation]]:
