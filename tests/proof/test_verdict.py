@@ -96,6 +96,10 @@ QUOTED = Claims(allowed_edits={"test_edited.py::t": "no longer round"})
 BY_EXIT = {OLD: None, EDITED: None, "make": PASS.but(scope="command")}
 HOOKED = replace(ADDS, code=["lib.py", "pytest.ini"], settings=["pytest.ini"], runner_settings=["pytest.ini"])
 OF_NEW = {"claims": claims(NEW, is_new=True)}
+OF_USED = OF_NEW | {
+    "change": replace(ADDS, used_mutants=1),
+    "mutant": {NEW: lambda run: ASSERTS if run.mutant == ADDS.mutants else PASS},
+}
 PROVEN = {"proven": [NEW], "criteria": ["proven"]}
 
 RULES = {
@@ -121,6 +125,11 @@ RULES = {
         FIXED | OF_NEW | {"before": {NEW: ASSERTS.but(failure="timeout")}},
         PROVEN,
     ),
+    "new software: a unit that it uses meets the criterion already": (
+        OF_USED | {"before": {NEW: PASS, "new::own": ASSERTS}, "after": {NEW: PASS, "new::own": PASS}},
+        {"proven": ["new::own", NEW], "criteria": ["proven"]},
+    ),
+    "new software: only the units that it uses are tested": (OF_USED | GUARD, {"unproven": [NEW], **GAP}),
     "a test that was set aside is left out": (
         {**FIXED, "claims": Claims(owed=["new::was"])},
         {"proven": [NEW], **red("gone", "new::was", "tester")},

@@ -57,6 +57,7 @@ class Change:
     runner_settings: Sequence[str] = ()  # those that could change how a result is reported
     mutants: int = 0  # how many can be made of the added lines
     uncovered: Sequence[str] = ()  # those that belong to tests which the recipe omits
+    used_mutants: int = 0  # how many more can be made of the units that it uses. They are numbered after the others
 
 
 @dataclass(frozen=True)

@@ -202,22 +202,33 @@ def _mutant_runs(evidence: Evidence) -> Iterator[Run]:
     only = _own_files(evidence)
     if _can_run_alone(evidence) and not all(evidence.after.tests[test].file in (None, *only) for test in doubtful):
         only = files_of(doubtful, evidence.after)
-    count = _affordable(evidence, only, least=_FEWEST_MUTANTS, most=MAX_MUTANTS // 2)
-    for criterion in claims.criteria if claims else []:
-        tests = set(evidence.claimed[criterion.id]).intersection(evidence.provable)
-        if tests and tests <= set(doubtful) and not criterion.preserves:
-            count = MAX_MUTANTS  # sending a sound test back would cost more
     ended = [run for run, _ in evidence.of("mutant")]
     if controls := [run.control for run in ended if run.names and run.control not in evidence.runs]:
         yield from controls
         return
     made = {run.mutant for run in ended if all(evidence.counts_for(test, run) for test in doubtful)}
     names = _names_for_mutants(evidence, doubtful, only)
-    due = [index for index in range(min(count, evidence.change.mutants)) if index not in made]
+    due = [index for index in _mutants_to_try(evidence, doubtful, only) if index not in made]
     for index in due if ended else due[:1]:  # the first spoils the most, and mostly leaves no doubt
         yield (run := Run("mutant", only, mutant=index, names=names))
         if names:
             yield run.control
+
+
+def _mutants_to_try(evidence: Evidence, doubtful: Sequence[str], only: tuple[str, ...]) -> list[int]:
+    """Returns the mutants' numbers. There are more while a criterion has no proof, since sending it back costs more."""
+    change, lacking = evidence.change, set()
+    for criterion in evidence.claims.criteria if evidence.claims else []:
+        tests = set(evidence.claimed[criterion.id]).intersection(evidence.provable)
+        if tests <= set(doubtful) and not criterion.preserves:
+            lacking |= tests
+    count = MAX_MUTANTS if lacking else _affordable(evidence, only, least=_FEWEST_MUTANTS, most=MAX_MUTANTS // 2)
+    own = list(range(min(count, change.mutants)))
+    # A unit that it uses may meet a criterion already. That never stands in for a proof of this unit's own code.
+    is_met = any(evidence.before.status(test) == "passed" for test in lacking)
+    if is_met and len(doubtful) < len(evidence.provable):
+        own[_FEWEST_MUTANTS:_FEWEST_MUTANTS] = range(change.mutants, change.mutants + change.used_mutants)
+    return own
 
 
 def _names_for_mutants(evidence: Evidence, doubtful: Sequence[str], only: tuple[str, ...]) -> tuple[str, ...]:

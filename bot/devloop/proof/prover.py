@@ -58,7 +58,8 @@ class Prover:
 
     async def verdict(self, baseline: Baseline, head: str, claims: Claims | None = None) -> Verdict:
         """Judges the change from the baseline's commit to `head`."""
-        trees = await Trees.between(self._store, baseline, head, also=claims.own_code if claims else ())
+        own, used = (claims.own_code, claims.used_code) if claims else ((), ())
+        trees = await Trees.between(self._store, baseline, head, also=own, used=used)
         memory = self._cache.path(
             "failures", trees.base, trees.patch.model_dump_json(), baseline.recipe.model_dump_json()
         )

@@ -54,6 +54,7 @@ class TestCanary(unittest.TestCase):
         self.fail("This test must fail.")
 """
 _MAX_SOURCES = 40
+_MAX_USED_MUTANTS = 6
 _MAX_SOURCE_BYTES = 300_000
 _ANY_TIME = datetime(2000, 1, 1, tzinfo=UTC)  # so that the same tree is always the same commit
 
@@ -79,10 +80,12 @@ class Trees:
         *,
         among: Collection[str] | None = None,
         also: Sequence[str] = (),
+        used: Sequence[str] = (),
     ) -> Self:
         """Reads the change from the baseline's commit to `head`, and splits it by the baseline's recipe.
 
-        Mutants are of the added lines, in the files that `among` names if it is given, and of any line in `also`.
+        Mutants are of the added lines, in the files that `among` names if it is given, and of any line in `also`. A few
+        more are of the files in `used`.
         """
         base, recipe = baseline.commit, baseline.recipe
         patch, old, new = await asyncio.gather(store.diff(base, head), store.files(base), store.files(head))
@@ -105,6 +108,10 @@ class Trees:
         if whole := {path: ("", text) for path, (_, text) in sources.items() if path in also}:
             wider = await asyncio.to_thread(mutants, whole)
             spoiled = list(dict.fromkeys([*spoiled[: MAX_MUTANTS // 2], *wider, *spoiled]))[:MAX_MUTANTS]
+        theirs = {
+            path: ("", (await _texts(path, old, new))[1]) for path in [*filter(SOURCE.search, used)][:_MAX_SOURCES]
+        }
+        of_used = (await asyncio.to_thread(mutants, theirs))[:_MAX_USED_MUTANTS] if theirs else []
         edited = sorted(set(tests).intersection(old.paths))
         change = Change(
             tests,
@@ -115,8 +122,9 @@ class Trees:
             hooks,
             len(spoiled),
             uncovered=recipe.uncovered(patch.paths),
+            used_mutants=len(of_used),
         )
-        return cls(store, base, head, patch, change, sources, spoiled)
+        return cls(store, base, head, patch, change, theirs | sources, [*spoiled, *of_used])
 
     async def commit_for(self, run: Run) -> tuple[str, list[str]]:
         """Returns the commit of a run, and the test files to run there."""

@@ -62,6 +62,20 @@ async def test_an_edit_that_leaves_another_units_test_as_strong_is_accepted(two_
     assert (project.outcome, len(project.calls("tester"))) == ("shipped", 2)
 
 
+async def test_a_criterion_that_a_dependency_meets_is_proven_on_the_dependencys_code(two_units, build, script):
+    unit = words.unit(needs=[BASE])
+    relayed = unit.acceptance[0].but(id="AC2", text="The base still speaks.")
+    script["architect/generate"] = words.design(words.unit(BASE), unit.but(acceptance=[*unit.acceptance, relayed]))
+    own = write(words.tests_file(), words.suite())
+    through_base = write("tests/test_through.py", words.suite(BASE).replace("ac1", "ac2"))
+    script["tester"] = by_unit(checks(), word_be=lambda _: reply(own, through_base, DONE))
+
+    project = await build()
+
+    assert [mode for mode, _ in project.calls("tester")] == ["write", "write"]
+    assert project.state.change.proofs[f"{UNIT}.AC2"].result.status == "proven"
+
+
 async def test_a_later_version_cannot_leave_out_a_test_unless_its_criterion_goes(build, script, model):
     unit = words.unit()
     shouts = unit.acceptance[0].but(id="AC2", text="It shouts.")

@@ -16,6 +16,7 @@ def unit_claims(state: Snapshot, unit_id: str, work: Work) -> Claims:
         return claims_for(state, work)
     change, coverage, due = state.change, work.coverage, testable(work.requirements)
     built = change.built.get(unit_id)
+    used = change.built.keys() & dependencies(state.units.graph, unit_id)
     # A Tester may rewrite the tests of a requirement that was met, if it names them again.
     again = {name: tests for name, tests in coverage.tests.items() if name not in {each.id for each in due}}
     return Claims(
@@ -28,6 +29,7 @@ def unit_claims(state: Snapshot, unit_id: str, work: Work) -> Claims:
         waived=[bug.test_name for bug in state.bugs.values() if bug.status == "wontfix" and bug.test_name],
         owed=built.tests if built and built.is_stale else [],
         own_code=built.code_files if built and due else [],
+        used_code=[path for other in sorted(used) if due for path in change.built[other].code_files],
     )
 
 

@@ -40,6 +40,7 @@ class Claims(Record):
     is_strict: bool = False  # what fails in the baseline too is red, since all of the code is DevLoop's to answer for
     owed: list[str] = Field(default_factory=list)  # tests that must pass, though the baseline lacks them
     own_code: list[str] = Field(default_factory=list)  # files whose old lines may be spoiled too
+    used_code: list[str] = Field(default_factory=list)  # files of other units, which may meet a criterion already
     is_judged: bool = False  # each of its commits has had a verdict, so no test needs proving
 
 
