@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from devloop.api import Tree
 from devloop.concurrency import finish_in_thread, stop_all
-from devloop.environments.network.proxy import Proxy
 from devloop.environments.network.registries import Registries
 from devloop.environments.network.routes import installer_files, installer_settings, local_indexes
 from devloop.environments.policy import InstallPolicy
@@ -22,6 +22,9 @@ from devloop.records.proof.recipe import Environment, Recipe
 from devloop.records.text import fenced, trimmed
 from devloop.sandbox import process
 from devloop.sandbox.isolation import Mounts
+
+if TYPE_CHECKING:
+    from devloop.environments.network.proxy import Proxy
 
 _CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 _CERTIFICATE_VARIABLES = (
@@ -54,6 +57,8 @@ async def run_installs(
     shell: RecipeShell, wanted: Sequence[Environment], registries: Registries, policy: InstallPolicy
 ) -> None:
     """Runs these `install` commands behind the proxy, in a HOME that has its tools. Raises as `install` does."""
+    from devloop.environments.network.proxy import Proxy  # a quarter of the start of a check that installs nothing
+
     proxy = Proxy(registries, policy.hosts)
     (shell.scratch / "proxy.pem").write_bytes(proxy.certificate)
     folders = [shell.checkout.folder, shell.home, shell.scratch]
@@ -144,7 +149,7 @@ async def _size(folders: Sequence[Path]) -> int:
 
 
 def _failure(
-    environment: Environment, result: CommandResult | None, proxy: Proxy, shell: RecipeShell, policy: InstallPolicy
+    environment: Environment, result: CommandResult | None, proxy: "Proxy", shell: RecipeShell, policy: InstallPolicy
 ) -> Exception:
     if result is None:
         cause = f"was stopped at the limit of {policy.max_gb:g} GB, which DEVLOOP_INSTALL_MAX_GB sets."
