@@ -120,7 +120,7 @@ def commands_timed():
 
     def on_data(process, fd, data):
         received(process, fd, data)
-        if process.began.is_set():
+        if process._began:
             began.setdefault(process, time.monotonic())
 
     def on_exit(process):
@@ -131,6 +131,7 @@ def commands_timed():
 
     with patch.multiple(Process, pipe_data_received=on_data, process_exited=on_exit):
         yield spans
+    assert spans, "no program was seen to run"
 
 
 def covered(spans, start, end):
