@@ -26,15 +26,16 @@ def test_numbers_stay(number):
     time.sleep(0.05)
     assert slugs.slugify(f"Part {number}") == f"part-{number}"
 """
-# No recipe is written, so the rules find it. The change's own file takes a twentieth of the suite's 10 s.
+# No recipe is written, so the rules find it. The file that the change edits takes half of the suite's 10 s.
+_OWN_SLOW_TESTS = _SLOW_TESTS.replace("range(10)", "range(100)")
 FILES = {
     "pyproject.toml": f'{_MANIFEST}\n[tool.pytest.ini_options]\npythonpath = ["."]\n',
     ".gitignore": "__pycache__/\n.venv/\nuv.lock\n",
     library.CODE_PATH: library.CODE,
-    library.TEST_PATH: f"{_SLOW_TESTS}\n\n{library.TESTS}",
-    **{f"tests/test_part{number}.py": _SLOW_TESTS for number in range(19)},
+    library.TEST_PATH: f"{_OWN_SLOW_TESTS}\n\n{library.TESTS}",
+    **{f"tests/test_part{number}.py": _SLOW_TESTS for number in range(10)},
 }
-NEW_TESTS = f"{_SLOW_TESTS}\n\n{library.NEW_TESTS}"
+NEW_TESTS = f"{_OWN_SLOW_TESTS}\n\n{library.NEW_TESTS}"
 
 
 async def measure(folder):
@@ -52,7 +53,7 @@ async def _changes(folder, repository, plain_s):
             # Each change has its own text, so that no run of the one can serve the other.
             library.script_the_fix(script)
             script["coder/implement"] = library.codes(f"{library.FIXED}# {number}\n")
-            script["tester/write"] = library.writes_tests(f"{NEW_TESTS}# {number}\n")
+            script["tester/write"] = library.writes_tests(NEW_TESTS.replace("Hello, ", f"Hello{',' * number}; "))
             with runs_counted() as runs:
                 began = time.monotonic()
                 project = await Driver(engine, (await engine.create(repository.request())).id).rest()

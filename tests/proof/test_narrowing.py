@@ -2,13 +2,13 @@
 
 import pytest
 
-from devloop.proof import plan
+from devloop.proof import earlier, plan
 from devloop.proof.earlier import Earlier
 from devloop.proof.evidence import AFTER, Change, Evidence, Run
 from devloop.proof.narrowing import changed_functions
 from devloop.records.proof.reports import Outcome, Report, RootReport
 from devloop.records.proof.verdict import Claims, Criterion
-from tests.proof.test_prover import Bench
+from tests.proof.test_prover import FIX, Bench
 
 TESTS = """\
 import lib
@@ -51,19 +51,31 @@ def test_an_edit_changes_some_tests_or_else_may_change_any(old, new, changed):
 
 
 @pytest.mark.parametrize(
+    ("imports", "changed"),
+    [
+        ("import lib, re\nfrom lib import triple", set()),
+        ("import lib\nfrom other import lib", None),
+        ("import re", None),
+    ],
+)
+def test_an_import_of_a_new_name_changes_no_test(imports, changed):
+    assert changed_functions([(TESTS, TESTS.replace("import lib", imports))], may_import=True) == changed
+
+
+@pytest.mark.parametrize(
     ("alone", "problem", "counts"),
     [("passed", None, True), ("failed", None, False), ("skipped", None, False), ("passed", "No report.", False)],
 )
 def test_an_edited_tests_run_on_the_old_code_counts_only_if_it_passes_alone_on_the_new(alone, problem, counts):
     def report(status, problem=None):
         roots = [RootReport(root=".", command="pytest", problem=problem)]
-        return Report(tests={"t::test_a": Outcome(status=status)}, roots=roots)
+        return Report(tests={"t::test_a": Outcome(status=status, file="t.py")}, roots=roots)
 
     canary = Run("canary", ("t.py",), seed=1)
-    earlier = Earlier(("test_a",), {canary: report("passed")})
-    runs = {AFTER: report("passed"), canary: earlier.completed(canary, report(alone, problem))}
+    known = Earlier(("test_a",), {canary: report("passed")})
+    runs = {AFTER: report("passed"), canary: known.completed(canary, report(alone, problem))}
 
-    assert earlier.bears_out(Evidence(Report(), Change(), runs)) == counts
+    assert known.bears_out(Evidence(Report(), Change(), runs)) == counts
 
 
 @pytest.mark.extended
@@ -85,3 +97,22 @@ async def test_a_strengthened_test_is_proven_again_alone(library, tmp_path, monk
     short = [job.env["PYTEST_ADDOPTS"] for job in bench.jobs if job.only]
     assert len(short) == len(bench.jobs) - 1
     assert all("-k '(test_b" in options for options in short)
+
+
+@pytest.mark.extended
+async def test_a_slow_suites_old_tests_are_left_out_unless_a_new_one_needs_them(library, tmp_path, monkeypatch):
+    monkeypatch.setattr(plan, "MAX_RERUNS", 1)
+    monkeypatch.setattr(earlier, "_SLOW_SUITE_S", 0)
+    old = "from lib import add\n\nSEEN = []\n\ndef test_old():\n    SEEN.append(1)\n\n"
+    bench = Bench(library, tmp_path / "cache")
+    baseline = await bench.baseline({"tests/test_add.py": old})
+
+    async def verdict_on(check):
+        head = await bench.commit({"tests/test_add.py": f"{old}def test_new():\n    assert {check}\n", **FIX})
+        return await bench.prover.verdict(baseline, head)
+
+    assert (await verdict_on("add(-1, 1) == 0")).proven == ["tests.test_add::test_new"]
+    assert ["-k '(test_new" in job.env["PYTEST_ADDOPTS"] for job in bench.jobs if job.only] == [True, True]
+
+    needy = await verdict_on("SEEN")
+    assert (needy.green, needy.proven, needy.guards) == (True, [], ["tests.test_add::test_new"])

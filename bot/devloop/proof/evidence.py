@@ -70,6 +70,7 @@ class Evidence:
     claims: Claims | None = None  # None where nobody has claimed anything, as in `devloop check`
     earlier_failures: Mapping[str, Outcome] = field(default_factory=dict)  # that made this same tree red
     earlier_objections: Collection[str] = ()  # tests that objected to a mutant of this same code, and are unchanged
+    is_narrowed: bool = False  # the reruns leave out the old tests of their files
 
     def of(self, *trees: Tree) -> list[tuple[Run, Report]]:
         """Returns the runs on these trees. The baseline is the base's first."""

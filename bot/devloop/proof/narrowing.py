@@ -4,7 +4,7 @@ import ast
 import os
 import shlex
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from devloop.records.proof.reports import Report
 
@@ -33,10 +33,11 @@ def keyword_option(names: Sequence[str]) -> str:
     return shlex.join(["-k", " or ".join(groups)]) if names else ""
 
 
-def changed_functions(texts: Iterable[tuple[str, str]]) -> set[str] | None:
+def changed_functions(texts: Iterable[tuple[str, str]], *, may_import: bool = False) -> set[str] | None:
     """Returns the test functions that were added, edited or removed, given the old and new text of Python files.
 
-    It returns None if anything else differs, such as an import, a fixture or a test that another one calls.
+    It returns None if anything else differs, such as an import, a fixture or a test that another one calls. With
+    `may_import`, imports of names that the old text lacks make no difference.
     """
     changed, used = set(), set()
     for pair in texts:
@@ -44,6 +45,8 @@ def changed_functions(texts: Iterable[tuple[str, str]]) -> set[str] | None:
             old, new = map(_parsed, pair)
         except (SyntaxError, ValueError, RecursionError):
             return None
+        if may_import:
+            _drop_imports(new, but_of={_word(node) for node in ast.walk(old)} | {"*"})
         used |= {_word(node) for node in ast.walk(new)}
         old_tests, new_tests = _take_tests(old), _take_tests(new)
         if not all(pair) or ast.dump(old) != ast.dump(new):
@@ -59,7 +62,17 @@ def _parsed(text: str) -> ast.Module:
 
 
 def _word(node: ast.AST) -> str:
+    if isinstance(node, ast.alias):
+        return node.asname or node.name.partition(".")[0]
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def _drop_imports(module: ast.Module, *, but_of: Collection[str]) -> None:
+    for node in list(module.body):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            node.names = [alias for alias in node.names if _word(alias) in but_of]
+            if not node.names:
+                module.body.remove(node)
 
 
 def _take_tests(parent: ast.Module | ast.ClassDef, prefix: str = "") -> dict[str, list[str]]:

@@ -21,10 +21,11 @@ from devloop.proof.verdict import judge, judge_tests, lasting_failures
 from devloop.records.change.patch import shown
 from devloop.records.proof.checks import CheckJob, InstallFailed
 from devloop.records.proof.recipe import Recipe
-from devloop.records.proof.reports import Baseline, Report
+from devloop.records.proof.reports import Baseline, Outcome, Report
 from devloop.records.proof.verdict import Claims, EarlierProof, Finding, Verdict
 
 _BASELINE_LIMIT_S = 1800
+_REPEATS = 2
 _RUNS_AT_ONCE = 2  # the whole suite, and beside it the short runs one after another
 
 
@@ -130,18 +131,29 @@ class Prover:
         return self._cache.path("kept", trees.base, baseline.recipe.model_dump_json(), *map(shown, trees.change.tests))
 
     async def _earlier(self, baseline: Baseline, trees: Trees) -> Earlier:
-        return await Earlier.find(await self._cache.read(self._kept_path(baseline, trees), Kept), trees)
+        kept = await self._cache.read(self._kept_path(baseline, trees), Kept)
+        return await Earlier.of_verdict(kept, trees) or await Earlier.of_baseline(baseline.report, trees) or Earlier()
 
     async def _prove(self, evidence: Evidence, baseline: Baseline, trees: Trees) -> Evidence:
-        """Proves only the tests that were edited since a green verdict, or all if those don't work alone."""
-        if trees.change.code and (earlier := await self._earlier(baseline, trees)).names:
-            short = await self._gather(
-                replace(evidence, earlier_objections=earlier.objections), baseline, trees, earlier
-            )
+        """Proves only the tests that were edited since a green verdict or the base, or all if those fail alone."""
+        is_judged = evidence.claims and evidence.claims.is_judged
+        if trees.change.code and not is_judged and (earlier := await self._earlier(baseline, trees)).names:
+            short = await self._gather(earlier.added_to(evidence), baseline, trees, earlier)
             if earlier.bears_out(short):
                 return short
-            evidence = replace(evidence, runs={AFTER: short.after})
+            failures = {**evidence.earlier_failures, **await self._flakes(short, baseline, trees, earlier)}
+            evidence = replace(evidence, runs={AFTER: short.after}, earlier_failures=failures)
         return await self._gather(evidence, baseline, trees, Earlier())
+
+    async def _flakes(self, short: Evidence, baseline: Baseline, trees: Trees, earlier: Earlier) -> dict[str, Outcome]:
+        """Returns the failures among a few tests that don't recur, and so were not for want of the other tests."""
+        flakes: dict[str, Outcome] = {}
+        for run, report in short.of("canary", "after"):
+            failed = {t for t in report.having("failed") if t in short.own and short.after.status(t) == "passed"}
+            for _ in range(_REPEATS if failed and run in earlier.runs else 0):
+                again = await self._report(earlier.narrowed(run), baseline, trees, short)
+                flakes |= {test: report.tests[test] for test in failed.intersection(again.having("passed"))}
+        return flakes
 
     async def _gather(
         self,
@@ -206,5 +218,6 @@ def _time_limit(run: Run, evidence: Evidence, chosen: float | None) -> float:
     """Returns how long a run may take before it is held to hang. A mutant often does."""
     if run.tree == "mutant":
         same = [report.seconds for other, report in evidence.of("canary", "after") if other.only == run.only]
-        return 10 + 3 * max(same, default=max(evidence.after.seconds, evidence.baseline.seconds))
+        whole = max(evidence.after.seconds, evidence.baseline.seconds)
+        return 10 + 3 * (max(same) if same and not evidence.is_narrowed else whole)
     return chosen or (600 if run == AFTER and evidence.baseline.checks else 120) + 5 * evidence.baseline.seconds

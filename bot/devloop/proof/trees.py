@@ -182,12 +182,15 @@ async def helper_is_rewritten(store: ObjectStore, old: str, new: str, test_files
     return False
 
 
-async def edited_functions(store: ObjectStore, old: str, new: str, paths: Sequence[str]) -> set[str] | None:
+async def edited_functions(
+    store: ObjectStore, old: str, new: str, paths: Sequence[str], *, may_import: bool = False
+) -> set[str] | None:
     """Returns the test functions that differ between two commits, or None if these files differ in any other way."""
     if not all(path.endswith(".py") and TEST_MODULE.search(path) for path in paths):
         return None
     before, after = await store.files(old), await store.files(new)
-    return await asyncio.to_thread(changed_functions, [await _texts(path, before, after) for path in paths])
+    texts = [await _texts(path, before, after) for path in paths]
+    return await asyncio.to_thread(changed_functions, texts, may_import=may_import)
 
 
 async def _texts(path: str, old: Files, new: Files) -> tuple[str, str]:
