@@ -49,7 +49,9 @@ class Recording:
 
     async def __call__(self, request: ModelRequest) -> ModelReply:
         name = file_name(request.call)
-        if not quotes(request.prompt, self.requirement):
+        # A unit may be shown only its own part of an OpenAPI document.
+        shown = self.requirement.partition("\npaths:")[0] if request.call.unit_id else self.requirement
+        if not quotes(request.prompt, shown):
             return _miss(f"The recording is for another requirement than the one in the prompt of {name}.")
         if request.latest.endswith(NOTES_WANTED):
             return ModelReply()  # where a conversation is compacted depends on the window, so it is no turn

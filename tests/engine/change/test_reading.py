@@ -7,7 +7,7 @@ from devloop.engine.product.definitions import definitions
 from devloop.engine.product.diffs import hunks, moved, with_surroundings
 from devloop.engine.product.guides import abridged
 from devloop.engine.product.reading import Read, Search, excerpts, listed, outline, reading_tools
-from devloop.engine.product.survey import hits, survey
+from devloop.engine.product.survey import hits, likely_code, survey
 from devloop.product.objects import ObjectStore
 from devloop.records.change.plan import Place
 from tests.product.support import fetched, repository
@@ -37,6 +37,18 @@ def test_an_outline_opens_neither_editors_folders_nor_many_alike():
 
     assert lines[:3] == ["./: .idea/(1)", ".github/: ci.yml", "src/: a.py"]
     assert lines[3:] == ["src/locale/: " + " ".join(f"l{number:02}/(1)" for number in range(13))]
+
+
+def test_an_outline_does_not_open_the_data_of_tests():
+    lines = outline(["tests/unit/test_a.py", "tests/samples/a.toml", "tests/samples/b.toml"]).splitlines()
+
+    assert lines == ["tests/: samples/(2)", "tests/unit/: test_a.py"]
+
+
+def test_definitions_that_match_about_equally_are_listed_and_not_quoted():
+    sources = {"a.py": ["def save():", "    return page", "def load():", "    return page", "def other(): ..."]}
+
+    assert likely_code(sources, "A page is lost") == ([], "a.py: save 1-2, load 3-4")
 
 
 async def test_an_ordinary_word_is_found_only_where_it_is_defined(code):

@@ -58,7 +58,7 @@ class AgentDraft:
     @property
     def tools(self) -> list[Tool]:
         return [
-            Tool("diff", "Show your changes.", NoArguments, self._diff),
+            Tool("diff", "Show your changes.", NoArguments, self._diff, is_for_long_calls=self.earlier == self.origin),
             Tool("keep", "Hand in files that .gitignore ignores.", Keep, self._keep),
         ]
 

@@ -3,13 +3,14 @@
 import asyncio
 import re
 from collections.abc import Collection, Sequence
+from itertools import islice
 
 from devloop.api import Files
 from devloop.engine.product.definitions import definitions, size
 from devloop.engine.product.diffs import hunks, moved
 from devloop.engine.product.product import Product
 from devloop.engine.product.reading import excerpts, lines_of, text_of
-from devloop.engine.product.survey import likely_code
+from devloop.engine.product.survey import matching
 from devloop.environments.locks import is_lock
 from devloop.proof.mutations import SOURCE
 from devloop.records.change.plan import Place
@@ -20,8 +21,10 @@ _CHANGELOG_LINES = 15
 _MOST_EDITED = 12
 _IMPORT_LINES = 40
 _END_LINES = 12
-_WHOLE_TEST_FILE_CHARACTERS = 4000
-_CODE_FOR_TESTER_CHARACTERS = 3000  # it tests through the public interface
+_MOST_TESTS = 2
+_TEST_CHARACTERS = 1200
+_WHOLE_TEST_FILE_CHARACTERS = 2500
+_CODE_FOR_TESTER_CHARACTERS = 2500  # it tests through the public interface
 
 
 async def followed(
@@ -66,7 +69,8 @@ def _in_test_file(places: Sequence[Place], lines: Sequence[str], words: str) -> 
     imports = Place(path=path, last_line=max(first_test - 1, 1))
     if Place(path=path) not in places or size(lines, (1, len(lines))) <= _WHOLE_TEST_FILE_CHARACTERS:
         return [imports, *places]
-    nearest, _ = likely_code({path: lines}, words)
+    matches = (each.excerpt({path: lines}) for each in matching({path: lines}, words))
+    nearest = islice((each for each in matches if len(each.text) <= _TEST_CHARACTERS), _MOST_TESTS)
     return [
         imports,
         *(each for each in places if each != Place(path=path)),

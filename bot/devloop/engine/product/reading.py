@@ -17,6 +17,7 @@ from devloop.api import Files, Tool
 from devloop.engine.product.definitions import Span, definitions, is_beginning, joined, size
 from devloop.git import readable
 from devloop.product.objects import Match, ObjectStore
+from devloop.proof.mutations import SOURCE
 from devloop.records.base import Record
 from devloop.records.change.patch import shown
 from devloop.records.change.plan import Place
@@ -31,8 +32,9 @@ _MOST_MATCHES = 60
 _FEW_MATCHES = 5  # are shown with the lines around them, which saves the request that would read those
 _MOST_SIBLINGS = 12  # more folders than this side by side are alike, as translations are, and are not opened
 _SHORT_FILE_CHARACTERS = 1500
-_FOUND_CHARACTERS = 4000
+_FOUND_CHARACTERS = 3000
 
+_TESTS = re.compile(r"(^|/)(tests?|spec|testdata)(/|$)")
 _BUILD_FILE = re.compile(
     r"pyproject\.toml|setup\.(py|cfg)|tox\.ini|package\.json|go\.mod|Cargo\.toml|Makefile|CMakeLists\.txt|Gemfile"
     r"|\.github/workflows/[^/]*(test|ci|build)[^/]*"
@@ -43,8 +45,9 @@ def outline(paths: Sequence[str]) -> str:
     """Lists a tree, a folder to a line, in as much detail as fits. A folder that is not opened shows its file count."""
     best, split = "", [path.split("/") for path in paths]
     crowded = _crowded_folders(split)
+    with_code = {"/".join(parts[:length]) for parts in split if SOURCE.search(parts[-1]) for length in range(2, 7)}
     for depth in range(min(max(map(len, split), default=1), 6)):
-        entries = Counter(_entry(parts, depth, crowded) for parts in split)
+        entries = Counter(_entry(parts, depth, crowded, with_code) for parts in split)
         folders: dict[str, list[str]] = {}
         for (folder, name), count in sorted(entries.items()):
             folders.setdefault(folder, []).append(shown(name) + (f"({count})" if name.endswith("/") else ""))
@@ -62,11 +65,12 @@ def _crowded_folders(split: Sequence[list[str]]) -> set[str]:
     return {"/".join(top) for top, count in Counter(each[:-1] for each in folders).items() if count > _MOST_SIBLINGS}
 
 
-def _entry(parts: list[str], depth: int, crowded: set[str]) -> tuple[str, str]:
+def _entry(parts: list[str], depth: int, crowded: set[str], with_code: set[str]) -> tuple[str, str]:
     """Returns the folder on whose line a path appears, and its own name there or that of the unopened folder."""
     for level, name in enumerate(parts[:-1]):
         folder = "/".join(parts[:level])
-        if level == depth or folder in crowded or (name.startswith(".") and name != ".github"):
+        is_test_data = level > 0 and bool(_TESTS.search(folder)) and f"{folder}/{name}" not in with_code
+        if level == depth or folder in crowded or is_test_data or (name.startswith(".") and name != ".github"):
             return folder, f"{name}/"
     return "/".join(parts[:-1]), parts[-1]
 
@@ -146,7 +150,7 @@ def reading_tools(objects: ObjectStore, commit: str) -> list[Tool]:
 
     return [
         Tool("search", "Find lines by regex, under a path or glob. A definition comes whole.", Search, search),
-        Tool("read", "Read up to about 400 numbered lines of a file, or list a folder.", Read, read),
+        Tool("read", "Read up to 400 lines of a file, or list a folder.", Read, read),
     ]
 
 

@@ -6,9 +6,10 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import filterfalse, islice
 
-from devloop.engine.product.definitions import KEYWORD, Definition, definitions, size
+from devloop.engine.product.definitions import KEYWORD, Definition, definitions
 from devloop.engine.product.guides import agent_guides
 from devloop.engine.product.reading import lines_of, listed, outline, quoted, recent_subjects, text_of
 from devloop.product.objects import Match, ObjectStore
@@ -20,14 +21,13 @@ from devloop.records.text import one_line, trimmed
 
 _CONTRIBUTING_CHARACTERS = 3000
 _TEMPLATE_CHARACTERS = 4000
-_CODE_CHARACTERS = 3000
-_CONTENTS_CHARACTERS = 600  # of one file
+_CODE_CHARACTERS = 4000
 _MOST_NAMES = 8
 _HITS_FOR_A_NAME = 5
 _MOST_CANDIDATES = 16
-_MOST_DEFINITIONS = 2
-_LONG_FILE_LINES = 200  # a shorter one is read whole, and needs no contents
-_NEARLY_AS_GOOD = 0.75  # of the best definition's score
+_MOST_LISTED = 12
+_LONG_FUNCTION_LINES = 100
+_CLEAR_LEAD = 1.35  # of the best score over the next
 
 _CONTRIBUTING = re.compile(r"(\.github/|docs?/)?contributing(\.\w+)?", re.IGNORECASE)
 _TEMPLATE = re.compile(r"(\.github/|docs/)?pull_request_template(\.md|\.txt)?", re.IGNORECASE)
@@ -36,6 +36,16 @@ _WORD = re.compile(r"[A-Za-z_]\w{2,60}", re.ASCII)
 _LIKE_CODE = re.compile(r"\b(?:\w+_\w+|\w*[a-z][A-Z]\w*|\w{3,}(?=\())", re.ASCII)
 _TERM = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}")
 _DEFINES = rf"(?:{KEYWORD}|^\s*(?:export\s+)?const\s+)"
+
+
+@dataclass(frozen=True)
+class Scored:
+    path: str
+    definition: Definition
+    score: float
+
+    def excerpt(self, sources: Mapping[str, Sequence[str]]) -> Excerpt:
+        return quoted(self.path, sources[self.path], (self.definition.first, self.definition.last))
 
 
 async def survey(objects: ObjectStore, commit: str, base: str, words: str, is_test: Callable[[str], bool]) -> Survey:
@@ -47,7 +57,7 @@ async def survey(objects: ObjectStore, commit: str, base: str, words: str, is_te
     )
     candidates = await asyncio.to_thread(_candidates, files.paths, found, words, is_test)
     sources = {path: lines_of(await text_of(files, path)) for path in candidates}
-    code, contents = await asyncio.to_thread(likely_code, sources, words)
+    code, next_best = await asyncio.to_thread(likely_code, sources, words)
     unseen = (it for it in found if not any(e.path == it.path and e.first_line <= it.line <= e.last_line for e in code))
     contributing = {path: await text_of(base_files, path) for path in _first(_CONTRIBUTING, base_files.paths)}
     template = "".join([await text_of(base_files, path) for path in _first(_TEMPLATE, base_files.paths)])
@@ -58,7 +68,7 @@ async def survey(objects: ObjectStore, commit: str, base: str, words: str, is_te
         template=trimmed(template.strip(), _TEMPLATE_CHARACTERS),
         hits=listed(unseen, 120),
         code=code,
-        contents=contents,
+        next_best=next_best,
     )
 
 
@@ -100,21 +110,21 @@ async def hits(objects: ObjectStore, commit: str, words: str) -> list[Match]:
 
 
 def likely_code(sources: Mapping[str, Sequence[str]], words: str) -> tuple[list[Excerpt], str]:
-    """Returns the definitions that best match people's words, and the contents of the best one's file."""
-    found = {path: definitions(lines) for path, lines in sources.items()}
-    scores = _scores(sources, found, words)
-    ranked = sorted(scores, key=lambda each: -scores[each])
-    code: list[Excerpt] = []
-    room = _CODE_CHARACTERS
-    for path, each in ranked[:_MOST_DEFINITIONS]:
-        cost = size(sources[path], (each.first, each.last))
-        is_new = not any(it.path == path and it.first_line <= each.last and each.first <= it.last_line for it in code)
-        if is_new and cost <= room and scores[path, each] >= _NEARLY_AS_GOOD * scores[ranked[0]]:
-            code.append(quoted(path, sources[path], (each.first, each.last)))
-            room -= cost
-    if not ranked or len(sources[best := ranked[0][0]]) <= _LONG_FILE_LINES:
-        return code, ""
-    return code, _contents(best, [each for path, each in ranked if path == best], found[best])
+    """Quotes the definition that matches people's words far better than any other, and lists the next best.
+
+    A wrong guess is paid for in every request, so one that is barely ahead is only listed.
+    """
+    ranked, code = matching(sources, words), []
+    if ranked and all(ranked[0].score >= _CLEAR_LEAD * each.score for each in ranked[1:2]):
+        best = ranked[0].excerpt(sources)
+        code = [best] if len(best.text) <= _CODE_CHARACTERS else []
+    by_path: dict[str, list[Definition]] = {}
+    for each in ranked[len(code) : _MOST_LISTED // 2 if code else _MOST_LISTED]:
+        by_path.setdefault(each.path, []).append(each.definition)
+    return code, "\n".join(
+        f"{shown(path)}: {', '.join(f'{one_line(each.name, 60)} {each.first}-{each.last}' for each in found)}"
+        for path, found in by_path.items()
+    )
 
 
 def _candidates(paths: Sequence[str], found: Sequence[Match], words: str, is_test: Callable[[str], bool]) -> list[str]:
@@ -131,11 +141,10 @@ def _candidates(paths: Sequence[str], found: Sequence[Match], words: str, is_tes
     return [*chosen, *islice(filterfalse(is_test, beside), _MOST_CANDIDATES - len(chosen))]
 
 
-def _scores(
-    sources: Mapping[str, Sequence[str]], found: Mapping[str, Sequence[Definition]], words: str
-) -> dict[tuple[str, Definition], float]:
-    """Scores definitions by BM25. The words of a definition's name count again, and a name in the title most."""
+def matching(sources: Mapping[str, Sequence[str]], words: str) -> list[Scored]:
+    """Ranks definitions by BM25. The words of a definition's name count again, and a name in the title most."""
     wanted, names = set(_terms(words)), set(names_in(words.partition("\n")[0]))
+    found = {path: definitions(lines) for path, lines in sources.items()}
     bags = {
         (path, each): Counter(_terms("\n".join(sources[path][each.first - 1 : each.last])))
         for path, listing in found.items()
@@ -151,24 +160,13 @@ def _scores(
         in_text = sum(rarity[term] * bag[term] / (bag[term] + damping) for term in sorted(wanted & bag.keys()))
         return (in_text + sum(rarity.get(term, 0) for term in _terms(name)) / 2) * (1.5 if name in names else 1)
 
-    return {key: points for key, bag in bags.items() if (points := score(key[1].name, bag))}
+    scored = (Scored(path, each, score(each.name, bag)) for (path, each), bag in bags.items())
+    return sorted((each for each in scored if each.score), key=lambda each: -each.score)
 
 
 def _is_holder(lines: Sequence[str], definition: Definition) -> bool:
     """Tells whether the definitions inside this one stand for it."""
-    return "class " in lines[definition.first - 1] or definition.last - definition.first > _LONG_FILE_LINES / 2
-
-
-def _contents(path: str, ranked: Sequence[Definition], found: Sequence[Definition]) -> str:
-    """Lists as many of a file's definitions as fit, preferring those that match."""
-    entries, room = {}, _CONTENTS_CHARACTERS
-    for each in dict.fromkeys([*ranked, *found]):
-        entry = f"{one_line(each.name, 60)} {each.first}-{each.last}"
-        if (room := room - len(entry) - 2) < 0:
-            break
-        entries[each.first] = entry
-    more = [f"and {len(found) - len(entries)} more"] if len(entries) < len(found) else []
-    return f"{shown(path)}: {', '.join([*(entries[line] for line in sorted(entries)), *more])}"
+    return "class " in lines[definition.first - 1] or definition.last - definition.first > _LONG_FUNCTION_LINES
 
 
 def _terms(text: str) -> list[str]:

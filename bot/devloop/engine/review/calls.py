@@ -34,7 +34,7 @@ from devloop.store.step import Step
 log = structlog.get_logger()
 
 _DIFF_CHARACTERS = 60_000
-_TEST_DIFF_CHARACTERS = 2000
+_TEST_DIFF_CHARACTERS = 1500
 _SURROUNDING_CHARACTERS = 3000
 _MOST_PATHS = 200
 _MOST_WIDENED = 12

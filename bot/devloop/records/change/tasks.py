@@ -32,8 +32,8 @@ class Survey(Record):
     subjects: list[str]  # of the recent commits
     template: str  # of pull requests
     hits: str  # lines that hold the names which people used
-    code: list[Excerpt] = Field(default_factory=list)  # the definitions that best match people's words
-    contents: str = ""  # the definitions of the best one's file, each with its lines
+    code: list[Excerpt] = Field(default_factory=list)  # the definition that clearly best matches people's words
+    next_best: str = ""  # other definitions that do, each with its lines
 
 
 class RecipeTask(Record):
