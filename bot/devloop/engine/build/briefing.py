@@ -77,7 +77,7 @@ async def _from_design(product: Product, role: RoleName, unit: ChangeUnit, work:
         "conventions": design.conventions,
         "dependencies": design.dependencies(unit.id),
         "brief": await _brief(ctx, role, unit.id),
-        "guide": ctx.stack(design).guide(role, _as_it_concerns(design, role, unit.id)),
+        "guide": ctx.stack(design).guide(role, as_it_concerns(design, role, unit.id)),
         "migrations": [shown(path.rpartition("/")[2]) for path in migrations[-_MOST_NAMED:]],
         "abridged_requirement": await asyncio.to_thread(for_unit, ctx.prd.requirement, design, unit.id),
         "reports": [bug.detail for bug in reports if unit.id in bug.affected_units],
@@ -85,7 +85,7 @@ async def _from_design(product: Product, role: RoleName, unit: ChangeUnit, work:
     }
 
 
-def _as_it_concerns(design: Design, role: RoleName, unit_id: str) -> Design:
+def as_it_concerns(design: Design, role: RoleName, unit_id: str) -> Design:
     """Leaves out the pages, unless the unit has some or its code serves them."""
     pages = {unit.id for unit in design.units if unit.runtime.kind == "pages"}
     if unit_id in pages or (role == "coder" and unit_id == design.entry):
