@@ -122,9 +122,11 @@ async def test_an_outlined_unit_can_be_read_with_its_cases():
     call = await asked(revising(amended_features=[feature("b", "R9")]))
 
     assert [name for name in NAMES if f"{name}-be says hi" in call.prompt] == ["b"]
+    assert [name for name in NAMES if f"{name} speaks." in call.prompt] == ["b"]
     assert call.prompt.count("loud() -> str") == 2, "its own, and that of the unit that it depends on"
     assert '"other_cases": ["shouts"]' in call.prompt
     read = json.loads(await use(call.tools["read_units"], ids=["e-be"]))
     assert [part["id"] for part in read["units"] + read["cases"]] == ["e-be", "shouts"]
+    assert read["requirements"] == {"R5": "e speaks."}
     with pytest.raises(Rejected, match="a-be, c-be"):
         await use(call.tools["read_units"], ids=["f-be"])

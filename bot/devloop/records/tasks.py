@@ -11,10 +11,10 @@ from devloop.records.change.plan import ChangeUnit, PlannedRequirement
 from devloop.records.change.tasks import Excerpt
 from devloop.records.design.brief import Brief, without_copied_shapes
 from devloop.records.design.model import Conventions, Design, Sdd, UnitDesign
-from devloop.records.design.outline import part_of, untouched_units, with_outlines
+from devloop.records.design.outline import part_of, requirements_beside, untouched_units, with_outlines
 from devloop.records.integration.cases import Case
 from devloop.records.integration.job import Release
-from devloop.records.prd.model import Feedback, Prd
+from devloop.records.prd.model import Feedback, Prd, Requirement
 from devloop.records.proof.recipe import Recipe
 from devloop.records.references import Reference
 from devloop.records.review import Defect
@@ -68,10 +68,17 @@ class DesignTask(Record):
         design = self.abridged_design
         return with_outlines(design, self.outlined) if design else {}
 
+    @property
+    def shown_requirements(self) -> list[Requirement]:
+        return requirements_beside(self.sdd.design, self.prd, self.outlined) if self.sdd else []
+
     def shown_units(self, unit_ids: Collection[str]) -> dict[str, Any]:
-        """Returns these units whole, with their cases."""
-        design = self.abridged_design
-        return part_of(design, unit_ids) if design else {}
+        """Returns these units whole, with their cases, and their requirements that the prompt left out."""
+        if not (design := self.abridged_design):
+            return {}
+        shown, still_outlined = self.shown_requirements, set(self.outlined) - set(unit_ids)
+        requirements = [each for each in requirements_beside(design, self.prd, still_outlined) if each not in shown]
+        return {"requirements": {each.id: each.text for each in requirements}, **part_of(design, unit_ids)}
 
 
 class UnitTask(Record):

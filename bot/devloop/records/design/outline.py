@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from devloop.records.design.model import Design, Sdd, UnitDesign
-from devloop.records.prd.model import Prd
+from devloop.records.prd.model import Prd, Requirement
 
 # Outlining fewer saves less than one further request would cost.
 FEWEST_OUTLINED = 3
@@ -52,6 +52,13 @@ def part_of(design: Design, unit_ids: Collection[str]) -> dict[str, Any]:
         "units": [unit.model_dump(mode="json", exclude_defaults=True) for unit in units],
         "cases": [case.model_dump(mode="json", exclude_defaults=True) for case in cases],
     }
+
+
+def requirements_beside(design: Design, prd: Prd, outlined: Collection[str]) -> list[Requirement]:
+    """Lists the requirements, but for those that only outlined units serve."""
+    served = {unit.id: _served(unit) for unit in design.units}
+    hidden = {name for unit_id in outlined for name in served.pop(unit_id)}.difference(*served.values())
+    return [each for each in prd.content.requirements if each.id not in hidden]
 
 
 def _served(unit: UnitDesign) -> list[str]:
