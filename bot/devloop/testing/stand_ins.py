@@ -110,7 +110,7 @@ class StandInStack(InProcessStack):
 class StandIns(Plugin):
     """Provides all the roles and their stack, as one plugin. Any requirement becomes one unit, and ships.
 
-    A requirement with a question mark gets a question. Each comment adds a requirement, and a case for it.
+    A requirement with a question mark gets a question. Each comment adds a requirement, and the newest gets a case.
     """
 
     def __init__(self) -> None:
@@ -142,7 +142,8 @@ class StandIns(Plugin):
         if task.prd is None:
             return api.Question(question="Which one?") if "?" in task.requirement and not task.feedback else self.prd
         features, wish = task.prd.content.features, task.feedback[-1].text
-        added = {"name": "More", "requirements": [{"id": f"R{len(task.prd.content.requirements) + 1}", "text": wish}]}
+        wishes = enumerate(task.feedback, len(task.prd.content.requirements) + 1)
+        added = {"name": "More", "requirements": [{"id": f"R{number}", "text": said.text} for number, said in wishes]}
         return api.PrdRevision(change=f"Now: {wish}", features=[*features, added])
 
     async def architect(self, task: api.DesignTask, _: api.Context) -> api.Record:
@@ -151,7 +152,7 @@ class StandIns(Plugin):
         if task.sdd:
             newest = task.prd.content.requirements[-1].id
             unit = task.sdd.design.unit(UNIT)
-            criterion = unit.acceptance[0].but(requirements=[*unit.acceptance[0].requirements, newest])
+            criterion = unit.acceptance[0].but(requirements=[each.id for each in task.prd.content.requirements])
             return api.DesignPatch(
                 summary=f"Covers {newest}.",
                 units=[unit.but(acceptance=[criterion])],
