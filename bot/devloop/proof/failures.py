@@ -31,6 +31,8 @@ _NOT_INSTALLED = re.compile(
 )
 _PYTEST_FRAME = re.compile(r"^(\S+\.py):\d+: ", re.MULTILINE)
 _PYTHON_FRAME = re.compile(r'^ *File "(.+)", line \d+', re.MULTILINE)
+_TRACEBACK = "Traceback (most recent call last):"
+_WHOLE_FRAME = re.compile(r'^  File ".+", line \d+.*\n(?:    .*\n)*', re.MULTILINE)
 _JAVASCRIPT_FRAME = re.compile(r"([^\s()']+\.[cm]?[jt]sx?):\d+:\d+")
 
 
@@ -38,7 +40,10 @@ def failure_kind(message: str, log: str, is_code: Callable[[str], bool]) -> Fail
     """Tells how a test failed. `is_code` says whether a path in a traceback is the repository's, and no test."""
     # pytest quotes the test's source and earlier exceptions, in which any words can stand.
     marked = re.findall(r"(?:^E .*\n?)+", log, re.MULTILINE)
-    said = "\n".join([message, marked[-1] if marked else "" if _PYTEST_FRAME.search(log) else log])
+    if log.startswith(_TRACEBACK):  # Python's own form, in which the last exception follows the last frame
+        said = f"{message}\n{_WHOLE_FRAME.split(log)[-1]}"
+    else:
+        said = "\n".join([message, marked[-1] if marked else "" if _PYTEST_FRAME.search(log) else log])
     if _TIMEOUT.search(message):
         return "timeout"
     if _MISSING.search(said):
@@ -50,6 +55,11 @@ def failure_kind(message: str, log: str, is_code: Callable[[str], bool]) -> Fail
         frames = python[-1:] or _JAVASCRIPT_FRAME.findall(log.rpartition(" stack: ")[2])[:1]
         return "error" if any(map(is_code, frames)) else "missing_name"
     return "error"
+
+
+def without_runner(log: str) -> str:
+    """Takes pytest's own frames out of a traceback in Python's form."""
+    return _WHOLE_FRAME.sub(lambda frame: "" if re.search(r"/(_pytest|pluggy)/", frame[0]) else frame[0], log)
 
 
 _RUNNING = (

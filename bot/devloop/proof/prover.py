@@ -25,7 +25,7 @@ from devloop.records.proof.reports import Baseline, Outcome, Report
 from devloop.records.proof.verdict import Claims, EarlierProof, Finding, Verdict
 
 _BASELINE_LIMIT_S = 1800
-_REPEATS = 2
+_REPEATS = 2  # of a few tests that failed among themselves
 _RUNS_AT_ONCE = 2  # the whole suite, and beside it the short runs one after another
 
 
@@ -196,8 +196,9 @@ class Prover:
             with_checks=run == AFTER,
             timeout_s=_time_limit(run, evidence, self._timeout_s),
         )
-        # Nobody reads a mutant's tracebacks, and pytest parses a test's whole file again for each.
-        options = pytest_options(baseline, only, run.names) + (" --tb=line" if run.tree == "mutant" else "")
+        # Most tests fail in these runs, and for each of its own tracebacks pytest parses the test's whole file again.
+        is_native = run.tree in ("before", "mutant") and not trees.tests_run_pytest
+        options = pytest_options(baseline, only, run.names) + (" --tb=native" if is_native else "")
         make = partial(report_on, job, self._store, self._run, seed=run.seed, options=options)
         # The tests' run on the old code serves every attempt at the new code, and a mutant's serves the next verdict.
         path = self._cache.path("before", commit, job.recipe.model_dump_json(), str(self._timeout_s), *only, *run.names)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
-from devloop.proof.failures import failure_kind, hung_test
+from devloop.proof.failures import failure_kind, hung_test, without_runner
 from devloop.proof.formats import Case, Cases, read_cases
 from devloop.records.jobs import CommandResult
 from devloop.records.proof.checks import CheckResult, InstallFailed, RootResult
@@ -112,7 +112,7 @@ def _outcomes(cases: Iterable[Case], find: Callable[[str], str | None], recipe: 
         if case.status == "passed":
             outcomes[test] = passed(file, passes)
             continue
-        failed = case.status == "failed"
+        failed, log = case.status == "failed", without_runner(case.log)
         failures += failed
         named_file = find(case.name) if "/" in case.name or case.name == file else None
         is_file = named_file is not None and case.name.endswith(named_file.rpartition("/")[2]) and " " not in case.name
@@ -120,9 +120,9 @@ def _outcomes(cases: Iterable[Case], find: Callable[[str], str | None], recipe: 
             status=case.status,
             scope="file" if case.hides_tests or is_file else "test",
             file=file or (named_file if is_file else None),
-            failure=(case.failure or failure_kind(case.message, case.log, is_code)) if failed else None,
+            failure=(case.failure or failure_kind(case.message, log, is_code)) if failed else None,
             message=one_line(case.message, 300),
-            log=trimmed(case.log, MAX_LOG) if failed and failures <= _MAX_LOGGED_FAILURES else "",
+            log=trimmed(log, MAX_LOG) if failed and failures <= _MAX_LOGGED_FAILURES else "",
             passes=passes,
         )
     return outcomes

@@ -46,6 +46,7 @@ _OTHER_SETTINGS = GitIgnoreSpec.from_lines(
     ]
 )
 _HOOK = re.compile(r"def pytest_(runtest|pyfunc|report|session|unconfigure)|_pytest\b")
+_RUNS_PYTEST = re.compile(r"""["']pytest\b|-m pytest|pytest\.main""")
 _CANARY_TEST = b"""import unittest
 
 
@@ -70,6 +71,7 @@ class Trees:
     change: Change
     sources: Mapping[str, tuple[str, str]]
     mutants: list[Mutant]
+    tests_run_pytest: bool  # that would inherit our options, and might fail for them
 
     @classmethod
     async def between(
@@ -112,6 +114,8 @@ class Trees:
             path: ("", (await _texts(path, old, new))[1]) for path in [*filter(SOURCE.search, used)][:_MAX_SOURCES]
         }
         of_used = (await asyncio.to_thread(mutants, theirs))[:_MAX_USED_MUTANTS] if theirs else []
+        texts = [await _texts(path, old, new) for path in tests if path.endswith(".py")]
+        is_nested = any(_RUNS_PYTEST.search(text) for _, text in texts)
         edited = sorted(set(tests).intersection(old.paths))
         change = Change(
             tests,
@@ -124,7 +128,7 @@ class Trees:
             uncovered=recipe.uncovered(patch.paths),
             used_mutants=len(of_used),
         )
-        return cls(store, base, head, patch, change, theirs | sources, [*spoiled, *of_used])
+        return cls(store, base, head, patch, change, theirs | sources, [*spoiled, *of_used], is_nested)
 
     async def commit_for(self, run: Run) -> tuple[str, list[str]]:
         """Returns the commit of a run, and the test files to run there."""
