@@ -2,12 +2,14 @@
 
 import statistics
 import time
+from unittest.mock import patch
 
 from benchmarks.rig import UNIT_IDS, Row, cpu_s, in_process_engine, layered, script_for
 from devloop.engine.rules.bugs import open_bug
 from devloop.records.events import AgentStream
 from devloop.testing.driver import Driver
 from devloop.testing.github import LocalGitHub
+from devloop.testing.github.forge import Forge
 from tests.github.site import Site
 from tests.support import words
 
@@ -20,7 +22,8 @@ async def measure(folder):
     async with in_process_engine(script_for(layered(1)), folder / "logs") as engine:
         events = await _one_more(engine, _add_event, 10_000)
         bugs = await _one_more(engine, _add_bug, 500)
-    versions = await _one_more_version(folder / "versions")
+    with patch.object(Forge, "save"):  # the local GitHub would write all its history at each request
+        versions = await _one_more_version(folder / "versions")
     units = [await _cpu_per_unit_s(folder / str(count), count) for count in (UNITS, 10 * UNITS)]
     return [
         _row("One more event, at 100,000 over 10,000", *events),

@@ -15,6 +15,7 @@ from devloop.records.messages import Message, Notice
 from devloop.records.prd.model import Prd
 from devloop.records.progress import Progress
 from devloop.records.project import Project
+from devloop.records.shipment import Shipment
 from devloop.records.snapshot import Snapshot
 from devloop.records.units import Units
 from devloop.store import damage, files, journal, layout
@@ -29,6 +30,7 @@ class ProjectFolder:
 
     root: Path
     _parsed_inbox: dict[bytes, Message] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _shipments: dict[tuple[str, int], Shipment] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def read(self, path: str, kind: type[RecordT]) -> RecordT:
         return damage.parsed(self.root, path, self.inside(path).read_bytes(), kind)
@@ -96,6 +98,13 @@ class ProjectFolder:
                 files.replace(self.root / layout.image(image.digest), image.content, verbatim=True)
             files.append(self.root / layout.INBOX, message.to_line())
             return True
+
+    def shipment(self, tag: str) -> Shipment:
+        """Reads a version's record, and parses it only if it is new to this object. Raises FileNotFoundError."""
+        key = tag, (self.root / layout.shipment(tag)).stat().st_ctime_ns
+        if key not in self._shipments:
+            self._shipments[key] = self.read(layout.shipment(tag), Shipment)
+        return self._shipments[key]
 
     def notices(self) -> list[Notice]:
         return self._log(layout.NOTICES, Notice)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from devloop.concurrency import finish_in_thread
 from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import Assignment, refuse_if
 from devloop.engine.phases.check_design import checked_revision
@@ -54,7 +55,7 @@ async def design(ctx: ProjectContext) -> None:
             challenge_pm(step, "The Architect", [revision])
             return
         move_project(step, "running")
-        write_design(step, revision)
+        await finish_in_thread(write_design, step, revision)
         step.set_progress(changes=[], redesign=None, redesign_for=None)
         if triage:
             count_design_round(step, triage, task.report or "")

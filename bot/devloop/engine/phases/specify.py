@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from devloop.api import AnswerT
+from devloop.concurrency import finish_in_thread
 from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import AcceptedT, Assignment, refuse_if
 from devloop.engine.phases.references import images_of, references_of
@@ -73,13 +74,13 @@ class Consultation:
                     line for line in revised.content.scope.cannot_do if line not in prd.content.scope.cannot_do
                 ]
                 _reply(step, feedback, answer.reply, [*answer.added_to_scope.cannot_do, *new_limits])
-                revise(step, revised, self.site, answer.change)
+                await finish_in_thread(revise, step, revised, self.site, answer.change)
                 if feedback[-1].id in step.state.progress.pull.threads:
                     owe(step, OwedReply(to=feedback[-1].id, text=f"The new version takes this up: {answer.change}"))
             case PrdDraft():
                 first = Prd(rev=1, content=answer.but(reply=""), requirement=self.task.requirement, feedback=feedback)
                 _reply(step, feedback, answer.reply, answer.scope.cannot_do)
-                revise(step, first, {}, answer.title)
+                await finish_in_thread(revise, step, first, {}, answer.title)
 
 
 async def specify(ctx: ProjectContext) -> None:

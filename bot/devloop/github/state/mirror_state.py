@@ -143,8 +143,11 @@ class MirrorState:
 
 
 def _shipments(snapshot: Snapshot, folder: ProjectFolder) -> dict[str, Shipment]:
-    paths = {tag: layout.shipment(tag) for tag in snapshot.progress.tags}
-    return {tag: folder.read(path, Shipment) for tag, path in paths.items() if (folder.root / path).exists()}
+    shipments = {}
+    for tag in snapshot.progress.tags:
+        with suppress(FileNotFoundError):  # a last tag has none
+            shipments[tag] = folder.shipment(tag)
+    return shipments
 
 
 def _last_failures(snapshot: Snapshot, folder: ProjectFolder) -> dict[str, RunResult]:

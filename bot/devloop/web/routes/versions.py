@@ -25,7 +25,6 @@ from devloop.records.base import Maybe, Record
 from devloop.records.change.patch import EXECUTABLE, FOLDER, LINK, RepoPath
 from devloop.records.change.shipped import ShippedChange
 from devloop.records.shipment import Shipment
-from devloop.store import layout
 from devloop.web.errors import not_found
 from devloop.web.operations import PROJECT, Opened, Operations
 from devloop.web.paging import Paging, in_order, newest_first
@@ -175,7 +174,7 @@ def _tags(project: Opened) -> list[str]:
 def _shipment(project: Opened, tag: str) -> Shipment:
     if tag not in _tags(project):
         raise not_found(f"version {tag} of {project.id}")
-    return project.folder.read(layout.shipment(tag), Shipment)
+    return project.folder.shipment(tag)
 
 
 def _shipped(shipment: Shipment) -> ShippedChange:
