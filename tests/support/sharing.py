@@ -6,6 +6,7 @@ Every function takes a `MonkeyPatch` last, so that a fork of `devloop` can be gi
 import os
 import pickle
 import re
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -58,7 +59,8 @@ def remember_jobs(cache_dir, folder, patch):
         if self._remote or self.cache_dir != cache_dir:
             return await run(self, store, job)
         asked = job.model_dump_json(exclude={"base", "commit", "timeout_s", "env"})
-        key = digest(await _code(store, job.commit), asked, job.env.get("PYTHONHASHSEED", ""))
+        variables = re.sub(r"faulthandler_timeout=[\d.]+", "", repr(job.env))  # they say which tests are run
+        key = digest(await _code(store, job.commit), asked, variables)
         return await once(partial(run, self, store, job), key, lambda ran: any(r.test.timed_out for r in ran.roots))
 
     async def play_once(self, store, job):
