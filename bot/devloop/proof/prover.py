@@ -196,8 +196,9 @@ class Prover:
             with_checks=run == AFTER,
             timeout_s=_time_limit(run, evidence, self._timeout_s),
         )
-        # Most tests fail in these runs, and for each of its own tracebacks pytest parses the test's whole file again.
-        is_native = run.tree in ("before", "mutant") and not trees.tests_run_pytest
+        # For each of its own tracebacks pytest parses the test's whole file again. So the runs in which most tests
+        # fail get Python's, and so do their controls, lest a test fail for the option alone.
+        is_native = run.tree in ("before", "mutant", "canary", "unspoiled") and not trees.tests_run_pytest
         options = pytest_options(baseline, only, run.names) + (" --tb=native" if is_native else "")
         make = partial(report_on, job, self._store, self._run, seed=run.seed, options=options)
         # The tests' run on the old code serves every attempt at the new code, and a mutant's serves the next verdict.
