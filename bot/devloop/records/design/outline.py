@@ -38,7 +38,7 @@ def with_outlines(design: Design, outlined: Collection[str]) -> dict[str, Any]:
     return {
         **whole,
         **shown,
-        "other_units": [_outline(design.unit(unit_id), is_needed=unit_id in needed) for unit_id in outlined],
+        "other_units": {each: _outline(design.unit(each), is_needed=each in needed) for each in outlined},
         "other_cases": [case["id"] for case in whole["cases"] if case not in shown["cases"]],
     }
 
@@ -65,11 +65,11 @@ def _served(unit: UnitDesign) -> list[str]:
     return list(dict.fromkeys(name for criterion in unit.acceptance for name in criterion.requirements))
 
 
-def _outline(unit: UnitDesign, *, is_needed: bool) -> dict[str, Any]:
+def _outline(unit: UnitDesign, *, is_needed: bool) -> str:
     parts = {
-        **unit.model_dump(include={"id", "summary", "depends_on"}),
-        "serves": " ".join(_served(unit)),
-        "routes": [f"{each.method} {each.path}" for each in unit.exports.http],
-        "api": unit.exports.api if is_needed else [],
+        "Needs": unit.depends_on,
+        "Serves": _served(unit),
+        "Routes": [f"{each.method} {each.path}" for each in unit.exports.http],
+        "API": unit.exports.api if is_needed else [],
     }
-    return {name: part for name, part in parts.items() if part}
+    return " | ".join([unit.summary, *(f"{name} {'; '.join(lines)}" for name, lines in parts.items() if lines)])
