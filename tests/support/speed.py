@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 from functools import partial
+from itertools import groupby, islice
 from unittest.mock import AsyncMock
 
 import pytest
@@ -26,7 +27,27 @@ def pytest_configure():
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
-    return len(os.sched_getaffinity(0)) * 3 // 2  # some tests wait more than they compute
+    """Gives more workers than cores, since some tests wait more than they compute. The extended ones often do."""
+    cores = len(os.sched_getaffinity(0))
+    return cores * 2 if os.environ.get("DEVLOOP_TEST_ALL") else cores * 3 // 2
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Puts extended tests at the front of each worker's share, so that only short ones are left for the end.
+
+    xdist gives each worker an equal run of the list.
+    """
+    hands = [[] for _ in range(int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))]
+    long = [item for item in items if item.get_closest_marker("extended")]
+    short = (item for item in items if not item.get_closest_marker("extended"))
+    # The tests of `workers` mostly wait, so one takes them all while the others keep the cores busy.
+    hands[0] += [item for item in long if item.path.parent.name == "workers"]
+    files = groupby((item for item in long if item.path.parent.name != "workers"), lambda item: item.path)
+    for number, (_, tests) in enumerate(files, 1):
+        hands[number % len(hands)] += tests
+    share = len(items) // len(hands)
+    items[:] = [*(item for hand in hands for item in (*hand, *islice(short, max(0, share - len(hand))))), *short]
 
 
 def pytest_collection_finish():
