@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import aiohttp
-import jwt
 
 SHOP = "/repos/example/shop"
 
@@ -23,7 +22,7 @@ class Caller:
 
     def jwt(self, age=0):
         app, now = self.github.app_settings(), int(self.github.clock()) - age
-        return jwt.encode({"iss": app.app_id, "iat": now - 60, "exp": now + 540}, app.private_key, algorithm="RS256")
+        return app.sign({"iss": app.app_id, "iat": now - 60, "exp": now + 540})
 
     async def new_token(self, **narrowing):
         reply = await self.as_app(

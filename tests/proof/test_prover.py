@@ -86,7 +86,7 @@ async def test_with_no_baseline_the_error_has_the_command_its_output_and_the_blo
 
 @pytest.mark.extended
 async def test_a_hanging_suite_names_its_test(bench, tmp_path):
-    bench.prover = Prover(bench.store, bench.run, tmp_path / "cache", timeout_s=4)
+    bench.prover = Prover(bench.store, bench.run, tmp_path / "cache", timeout_s=8)  # half is for pytest to start
 
     with pytest.raises(NoBaseline, match=r"ran out of time in .*test_other\.py"):
         await bench.baseline({"tests/test_other.py": "import time\n\ndef test_hangs():\n    time.sleep(600)\n"})

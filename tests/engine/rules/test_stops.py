@@ -107,14 +107,14 @@ async def test_an_index_that_is_down_stops_the_project_and_a_missing_package_goe
 async def test_waiting_for_packages_is_not_an_agents_time(build, services, monkeypatch):
     @asynccontextmanager
     async def slow_to_fail(*_, **__):
-        await asyncio.sleep(0.2)
+        await asyncio.sleep(1.2)
         raise EnvironmentFault("the index went away")
         yield
 
     project = await build(require_approval=True)
     monkeypatch.setattr(services.environments, "workspace", slow_to_fail)
 
-    await project.say("/budget agent time 50ms\n/approve")
+    await project.say("/budget agent time 1s\n/approve")
 
     assert (project.outcome, "the index went away" in project.told) == ("environment", True)
     assert "failed" not in project.moves(UNIT)
