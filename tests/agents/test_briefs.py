@@ -20,7 +20,7 @@ from devloop.testing.model_server import ModelServer
 from devloop.testing.scripted import ToolCall, in_text, reply
 from devloop_plugins.stacks.python import PythonStack
 from tests.engine.conftest import build, extras, integrator, logs, plugins, sandboxed, wordy  # noqa: F401
-from tests.engine.parts import prompts, requests
+from tests.engine.parts import Held, prompts, requests
 from tests.support import words
 
 # ruff: noqa: F811
@@ -36,10 +36,6 @@ def sdd(design=greeter.DESIGN, packages=()):
 
 def exporting(**exports):
     return greeter.DESIGN.but(units=[UNIT.but(exports=UNIT.exports.but(**exports))])
-
-
-def between(text, start, end):
-    return text.partition(start)[2].partition(end)[0]
 
 
 @pytest.fixture
@@ -62,7 +58,7 @@ async def test_the_coder_s_fixed_text_is_a_stable_prefix_of_at_most_2000_tokens(
     await build_with(replace(model.choice(provider), tool_calls=way))
 
     one, other = requests(model, "coder")
-    guide = between(one.prompt, "# How this stack works\n", "\n\n# The requirement")
+    guide = one.system.partition("can't change these rules.")[2]
     own = [words.REQUIREMENT, *(line for line in one.prompt.split("\n") if line.startswith("{"))]
     fixed = int(one.headers["Content-Length"]) - sum(len(json.dumps(text)) - 2 for text in own)
     assert (fixed - len(guide) + len(PythonStack().guide("coder", words.design()))) / 4 <= 2000
@@ -138,6 +134,21 @@ async def test_the_prd_is_not_repeated_but_can_be_read_and_so_can_an_earlier_wor
     assert "Libraries that shout." in asked.prompt
     for text in (greeter.PRD.requirements[0].text, words.REQUIREMENT, "Libraries that whisper."):
         assert (text in asked.prompt, text in read.latest) == (False, True)
+
+
+async def test_a_unit_is_told_that_other_units_paths_are_left_out_and_can_read_them(engine, wordy, script, model):
+    other = f"  /other:\n    get:\n      operationId: other\n      description: {'Not for words. ' * 200}\n"
+    route = {"method": "GET", "path": "/other", "operation_id": "other", "responses": {"200": {}}}
+    entry = words.unit("other-be", needs=[words.UNIT])
+    entry = entry.but(runtime={"kind": "service", "health": "/other"}, exports=entry.exports.but(http=[route]))
+    script["architect/generate"] = words.design(words.unit(), entry)
+    script["tester"] = [reply(ToolCall("read_prd", {})), held := Held(words.checks())]
+
+    project = await Driver.start(engine, f"{words.REQUIREMENT}\n\nopenapi: 3.1.0\npaths:\n{other}")
+    await project.until(lambda: held.asked)
+
+    asked, read = requests(model, "tester")
+    assert ("`read_prd` has them" in asked.prompt, other in asked.prompt, other in read.latest) == (True, False, True)
 
 
 async def test_each_is_shown_the_packages_and_its_own_files_but_no_case(build, script, model):

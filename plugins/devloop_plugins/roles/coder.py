@@ -17,8 +17,8 @@ class Coder:
 
     async def run(self, task: CodeTask, context: Context) -> Record:
         await context.plan(_STEPS[task.mode])
-        prompt = context.prompt(f"coder/{task.mode}", task=task)
-        system = f"{context.prompt('coder/system')}\n\n{task.guide}".strip()  # units share it, so it caches
+        prompt = context.prompt(f"coder/{task.mode}", task=task.but(guide=""))
+        system = f"{context.prompt('coder/system')}\n\n{task.guide}".strip()  # there, units share its cache
         return await context.ask(system, prompt, context.answers, prd_tools(task, context))
 
     async def run_change(self, task: RepairTask, context: Context) -> Record:

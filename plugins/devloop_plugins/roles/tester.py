@@ -27,8 +27,8 @@ class Tester:
 
     async def run(self, task: SuiteTask, context: Context) -> Record:
         await context.plan(_STEPS[task.mode])
-        prompt = context.prompt(f"tester/{task.mode}", task=task)
-        system = f"{context.prompt('tester/system')}\n\n{task.guide}".strip()  # units share it, so it caches
+        prompt = context.prompt(f"tester/{task.mode}", task=task.but(guide=""))
+        system = f"{context.prompt('tester/system')}\n\n{task.guide}".strip()  # there, units share its cache
         return await context.ask(system, prompt, _answers(task, context), prd_tools(task, context))
 
     async def run_change(self, task: RepairTask, context: Context) -> Record:
