@@ -6,7 +6,6 @@ Every function takes a `MonkeyPatch` last, so that a fork of `devloop` can be gi
 import os
 import pickle
 import re
-import re
 from dataclasses import replace
 from functools import partial
 
