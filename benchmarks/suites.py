@@ -1,9 +1,20 @@
 """Measures the verdict and the proof of a new service's HTTP tests, against one plain run of them."""
 
 import time
+import tracemalloc
+from dataclasses import replace
 
 from benchmarks.plain import plain_run_s, runs_counted
 from benchmarks.rig import Row, engine_with
+from devloop.proof.evidence import Change, Evidence
+from devloop.proof.plan import runs_due
+from devloop.proof.report import read_report
+from devloop.proof.verdict import judge
+from devloop.records.jobs import CommandResult
+from devloop.records.proof.checks import CheckResult, RootResult
+from devloop.records.proof.recipe import Environment, Recipe
+from devloop.records.proof.reports import Report
+from devloop.records.proof.verdict import Claims, Criterion
 from devloop.testing import greeter
 from devloop.testing.driver import Driver
 from devloop.testing.script import Script, codes, writes_tests
@@ -82,7 +93,38 @@ def suite(count):
 
 
 async def measure(folder):
-    return [await _build(folder / str(count), count) for count in (30, 300)]
+    rows = [await _build(folder / str(count), count) for count in (30, 300)]
+    _decide(10)  # which builds the records' validators
+    for name, few, many in zip(("CPU time", "peak memory"), _decide(1000), _decide(10_000), strict=True):
+        measured = f"DevLoop's {name} for each test of a verdict, at 10,000 tests over 1,000"
+        rows.append(Row(measured, many / few / 10, at_most=1.5))
+    return rows
+
+
+def _decide(count):
+    """Returns the CPU time and the memory that it takes to read a new suite's reports, plan its runs and judge it."""
+    path, recipe = greeter.TESTS, Recipe(environments=[Environment(test="pytest $JUNIT_XML")], source="rules")
+    names = [f"test_ac{number % 10}_{number}_" for number in range(count)]
+
+    def report(run):
+        def failure(name):
+            kind = "KeyError" if run.tree == "before" and name.startswith("test_ac1") else "AssertionError"
+            return f'<failure message="{kind}">{"E  " * 100}</failure>' * (run.tree in ("before", "mutant"))
+
+        cases = (f'<testcase file="{path}" name="{name}">{failure(name)}</testcase>' for name in run.names or names)
+        junit, ended = f"<testsuite>{''.join(cases)}</testsuite>".encode(), CommandResult(exit_code=0, output="")
+        return read_report(CheckResult(roots=[RootResult(root=".", test=ended, junit=junit)]), recipe, [path])
+
+    claims = Claims(criteria=[Criterion(id=f"AC{n}", tests=[f"{path}::AC{n}"], is_new=True) for n in range(10)])
+    evidence = Evidence(Report(), Change(tests=[path], code=[greeter.CODE], mutants=8), {}, claims)
+    tracemalloc.start()
+    began = time.process_time()
+    while due := runs_due(evidence):
+        evidence = replace(evidence, runs={**evidence.runs, due[0]: report(due[0])})
+    assert judge(evidence).is_proven
+    spent = time.process_time() - began, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return spent
 
 
 async def _build(folder, count):
