@@ -33,13 +33,13 @@ async def test_a_busy_provider_is_waited_for_and_a_refused_key_blocks_at_once(bu
 
 async def test_a_pm_answer_that_lacks_a_field_is_cut_off_or_is_prose_is_asked_again_then_blocks(build, script, model):
     whole = submit(greeter.PRD)
-    lacking = ToolCall(whole.name, {name: value for name, value in whole.arguments.items() if name != "personas"})
+    lacking = ToolCall(whole.name, {name: value for name, value in whole.arguments.items() if name != "features"})
     script["pm/init"] = [reply(lacking), ModelReply(calls=[whole], cut_off=True), reply(text="A PRD."), greeter.PRD]
 
     project = await build()
 
     _, second, third = (request.latest for request in model.requests)
-    assert ("personas" in second, "cut off" in third) == (True, True)
+    assert ("features" in second, "cut off" in third) == (True, True)
     assert (project.outcome, "The reply had no answer" in project.told) == ("invalid_answer", True)
 
     await project.say("Keep it short.")
