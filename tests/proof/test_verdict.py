@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from devloop.proof.evidence import Change, Evidence, named
+from devloop.proof.evidence import AFTER, Change, Evidence, named
 from devloop.proof.narrowing import function_of
 from devloop.proof.plan import first_before_run, runs_due
 from devloop.proof.verdict import judge, judge_tests, names_any
@@ -346,6 +346,15 @@ def test_a_mutant_gets_only_the_tests_that_are_in_doubt():
 
     assert [list(report.tests) for _, report in evidence.of("mutant", "unspoiled")] == [[NEW], [NEW]]
     assert NEW in judge(evidence).proven
+
+
+def test_a_mutant_leaves_out_the_old_tests_if_the_reruns_do():
+    before, after = report({NEW: LACKS}), report({NEW: PASS, "command": "pytest"})
+    evidence = Evidence(report({}), ADDS, {AFTER: after}, is_narrowed=True)
+
+    due = runs_due(replace(evidence, runs={AFTER: after, first_before_run(evidence): before}))
+
+    assert [run.names for run in due if run.tree == "mutant"] == [("t",)]
 
 
 @pytest.mark.parametrize(("among_all", "is_proven"), [(PASS, False), (ASSERTS, True)])

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from devloop.records.proof.reports import Report
 
+MAX_OPTION = 60_000  # Linux takes 128 KiB in one variable
 _GROUP = 50  # pytest nests its `or`, and Python compiles only so deep
 
 

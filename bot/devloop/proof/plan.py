@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from devloop.proof.evidence import AFTER, CANARY, Evidence, Run, files_of
 from devloop.proof.mutations import MAX_MUTANTS
-from devloop.proof.narrowing import function_of, names_of
+from devloop.proof.narrowing import MAX_OPTION, function_of, keyword_option, names_of
 
 MAX_RERUNS = 4
 _FEWEST_MUTANTS = 3
@@ -70,7 +70,8 @@ def worth_narrowing(names: tuple[str, ...], among: Iterable[str]) -> tuple[str, 
     """Returns these functions if running them alone leaves out enough of these tests, or else none."""
     chosen = set(names)
     kept = Counter(function_of(test) in chosen for test in among)
-    return names if kept[False] >= max(kept[True], _FEWEST_LEFT_OUT) else ()
+    is_worth_it = kept[False] >= max(kept[True], _FEWEST_LEFT_OUT) and len(keyword_option(names)) < MAX_OPTION
+    return names if is_worth_it else ()
 
 
 def first_before_run(evidence: Evidence) -> Run:
@@ -236,6 +237,8 @@ def _names_for_mutants(evidence: Evidence, doubtful: Sequence[str], only: tuple[
     controls = evidence.of("unspoiled")
     if not all(evidence.counts_for(test, run) for run, _ in controls for test in doubtful):
         return ()
+    if evidence.is_narrowed and not controls:
+        return names_of(doubtful, evidence.after)
     last, report = min(controls, key=lambda each: len(each[0].names), default=(AFTER, evidence.after))
     among = (test for test, outcome in report.tests.items() if not only or outcome.file in only)
     return worth_narrowing(names_of(doubtful, evidence.after), among) or last.names

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from devloop.concurrency import finish_in_thread
 from devloop.product.objects import ObjectStore
-from devloop.proof.narrowing import keyword_option
+from devloop.proof.narrowing import MAX_OPTION, keyword_option
 from devloop.proof.report import read_report
 from devloop.records.base import Record, digest
 from devloop.records.proof.checks import CheckJob, CheckResult
@@ -21,7 +21,6 @@ RunJob = Callable[[CheckJob], Awaitable[CheckResult]]
 R = TypeVar("R", bound=Record)
 
 _MAX_KEPT = 300
-_MAX_OPTIONS = 60_000  # Linux takes 128 KiB in one variable
 
 
 async def report_on(job: CheckJob, store: ObjectStore, run: RunJob, *, seed: int = 0, options: str = "") -> Report:
@@ -39,7 +38,7 @@ async def report_on(job: CheckJob, store: ObjectStore, run: RunJob, *, seed: int
 def pytest_options(baseline: Baseline, only: Sequence[str], names: Sequence[str]) -> str:
     """Returns the options that keep pytest to some files and functions. What is too long to pass is left out."""
     options = (_ignores(baseline, only), keyword_option(names))
-    return " ".join(each for each in options if 0 < len(each.encode()) < _MAX_OPTIONS)
+    return " ".join(each for each in options if 0 < len(each.encode()) < MAX_OPTION)
 
 
 def _ignores(baseline: Baseline, only: Sequence[str]) -> str:
