@@ -5,21 +5,22 @@ import time
 
 from benchmarks.bot import Sender, p99_ms, serving
 from benchmarks.rig import Row, script_for_changes
+from devloop.store import layout
 from devloop.testing import library
 from devloop.testing.github import LocalGitHub
 from devloop.testing.model_server import ModelServer
 
 CHANGES = 50
-PATIENCE_S = 1200
+PATIENCE_S = 600
+PLANNING = f"data/companies/*/projects/*/{layout.agent_state('pm')}"
 INSTALL, TEST = "mkdir .venv", "run_tests.py"
 RECIPE = f"{library.FILES['.github/devloop.yml']}  install: {INSTALL}\n"
 
 
 async def measure(folder, changes=CHANGES):
-    script, planning, all_begun = script_for_changes(), [], asyncio.Event()
+    script, all_begun = script_for_changes(), asyncio.Event()
 
     async def answer(request):
-        planning.append(request)
         await all_begun.wait()  # or the first would have shipped before the last began
         return await script(request)
 
@@ -36,7 +37,7 @@ async def measure(folder, changes=CHANGES):
         async def make_changes():
             for number in range(changes):
                 await github.open_issue(repo, title, f"{body} (Report {number}.)", labels=["devloop"])
-            await _until(lambda: len(planning) == changes)
+            await _until(lambda: len(list(folder.glob(PLANNING))) == changes)
             baselines = _runs_of(TEST, server)  # nothing else has been run yet
             all_begun.set()
             await _until(lambda: len(repo.pulls) == changes)

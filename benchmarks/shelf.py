@@ -14,7 +14,7 @@ from devloop.testing.driver import Driver
 from devloop.testing.github import LocalGitHub
 from tests.support import words
 
-FEW, MANY, STARTS = 10, 10_000, 2
+FEW, MANY, STARTS = 10, 5000, 2
 
 
 async def measure(folder):
