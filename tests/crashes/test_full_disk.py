@@ -88,6 +88,7 @@ async def test_wherever_the_disk_fills_the_issue_is_told_and_the_end_is_the_same
     assert seen == [("storage", True, [])] * FILLINGS
 
 
+@pytest.mark.extended
 async def test_run_and_say_tell_of_a_disk_that_fills_while_the_model_answers(devloop, disk, script):
     script["coder"] = filling_first(disk, words.codes())
 

@@ -246,6 +246,7 @@ async def test_a_policy_chooses_the_remedy_but_cannot_lift_a_cap(build, script, 
     assert len(project.calls("coder")) == 1
 
 
+@pytest.mark.extended
 @in_the_sandbox
 async def test_a_new_version_that_breaks_on_the_last_ones_data_is_repaired_before_it_ships(build, script, model):
     def keeping(old_format_is):
