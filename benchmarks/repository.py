@@ -3,6 +3,7 @@
 Its recipe is found by the rules, and its suite stays the same. CPU time includes git's, and not the sandboxes'.
 """
 
+import gc
 import statistics
 import subprocess
 import tracemalloc
@@ -40,9 +41,11 @@ class Cost:
 async def measure(folder):
     async with engine_with(script_for_changes(), folder / "data") as (engine, _):
         await _change(engine, _filled(folder / "warm-up", 1, 1), 0)
+        gc.freeze()  # as the server does
         small = await _cost(engine, _filled(folder / "small", FILES, COMMITS))
         wide = await _cost(engine, _filled(folder / "wide", 10 * FILES, COMMITS))
         old = await _cost(engine, _filled(folder / "old", FILES, 10 * COMMITS))
+        gc.unfreeze()
     files, commits = f"at {10 * FILES:,} files over {FILES:,}", f"at {10 * COMMITS:,} commits over {COMMITS:,}"
     return [
         Row.ratio(f"The first change's CPU time, {files}", wide.first_s, small.first_s, "s", at_most=10),

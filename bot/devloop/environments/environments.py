@@ -30,6 +30,7 @@ from devloop.environments.toolchains import Toolchains, find_toolchains
 from devloop.environments.versions import describe_archive, takes_version_from_tags, version_variables
 from devloop.product.checkouts import Checkout, Checkouts, Draft, boot_id
 from devloop.product.layers import copy_missing
+from devloop.product.memo import Memo
 from devloop.product.objects import ObjectStore
 from devloop.records.base import digest, tree_digest
 from devloop.records.change.patch import Patch
@@ -100,12 +101,15 @@ class Environments:
         self._install_slots = job_slots() if remote else self._slots  # the workers' cores are no help here
         self._environ = environ
         self._toolchains: Toolchains | None = None
+        self._recipes = Memo()
         self._manifests: dict[tuple[str, str], tuple[str, bool]] = {}
         self._locks: dict[tuple[Path, str, str], Patch] = {}
 
     async def candidates(self, store: ObjectStore, commit: str) -> list[Recipe]:
         """Returns the recipes to try, best first. Raises UsageError for a mistake in a written one."""
-        return await find_recipes(await store.files(commit), self._rules, await self.machine())
+        tree, machine = (await store.whole_tree(commit)).id, await self.machine()
+        find = partial(find_recipes, await store.files(commit), self._rules, machine)
+        return list(await self._recipes.once((tree, repr(machine)), find, lambda found: len(repr(found))))
 
     async def machine(self) -> Machine:
         """Looks for the toolchains afresh, since the operator may have installed what was missing."""

@@ -43,7 +43,8 @@ def grow(recipe: Recipe, proposed: Recipe, added: Collection[str]) -> GrownRecip
 
 def awaiting_a_root(claims: Claims, recipe: Recipe, old_paths: Iterable[str]) -> set[str]:
     """Returns the criteria with a test in a new folder, which may be a root whose manifest the Coder has yet to add."""
-    folders = {folder for path in old_paths for folder in PurePosixPath(path).parents}
+    one_in_each = {path.rpartition("/")[0]: path for path in old_paths}.values()
+    folders = {folder for path in one_in_each for folder in PurePosixPath(path).parents}
 
     def is_in_new_folder(test: str) -> bool:
         above = PurePosixPath(test.partition("::")[0]).parents
