@@ -60,7 +60,7 @@ def git_objects(git_dir):
     return subprocess.run(command, check=True, capture_output=True).stdout.decode(errors="replace")
 
 
-async def test_a_run_in_which_everyone_echoes_them_leaks_none(tmp_path, model, script, cache_dir, remembered_jobs):
+async def test_a_run_in_which_everyone_echoes_them_leaks_none(tmp_path, model, script):
     async with LocalGitHub(tmp_path / "github") as github:
         app, repo = github.app_settings(), await github.create_repo("greeter")
         index = f"https://ann:{INDEX_PASSWORD}@index.invalid/simple"
@@ -69,7 +69,7 @@ async def test_a_run_in_which_everyone_echoes_them_leaks_none(tmp_path, model, s
         (tmp_path / "key.pem").write_text(app.private_key)
         settings = {
             "DEVLOOP_DATA_DIR": tmp_path / "data",
-            "DEVLOOP_CACHE_DIR": cache_dir,
+            "DEVLOOP_CACHE_DIR": tmp_path / "cache",  # its own, so that the install and each job meet the secrets
             "DEVLOOP_MODEL": "openai:stand-in",
             "DEVLOOP_MODEL_BASE_URL": model.url,
             "DEVLOOP_GITHUB_APP_ID": app.app_id,
