@@ -6,9 +6,9 @@ from devloop.engine.build.places import for_coder, for_tester
 from devloop.engine.product.definitions import definitions
 from devloop.engine.product.diffs import hunks, moved, with_surroundings
 from devloop.engine.product.guides import abridged
-from devloop.engine.product.reading import Read, Search, excerpts, listed, outline, reading_tools
+from devloop.engine.product.reading import Read, Search, excerpts, in_context, listed, outline, reading_tools
 from devloop.engine.product.survey import hits, likely_code, survey
-from devloop.product.objects import ObjectStore
+from devloop.product.objects import Match, ObjectStore
 from devloop.records.change.plan import Place
 from tests.product.support import fetched, repository
 
@@ -86,6 +86,20 @@ async def test_a_definition_is_found_whole_and_a_few_matches_with_the_lines_arou
     assert await search.run(Search(pattern="def f")) == "size.py:\n4 def format(size):\n5     return round_up(size)"
     assert await numbers("value_1[01] ") == list(map(str, range(8, 22)))
     assert await numbers("value_1. ") == list(map(str, range(10, 20)))
+
+
+def test_a_definition_that_is_too_long_to_show_is_outlined():
+    lines = [
+        "class Big:",
+        "    def first(self):",
+        *["        step()"] * 400,
+        "    def second(self): ...",
+        "def small(): ...",
+    ]
+
+    found = in_context([Match("a.py", 1, lines[0]), Match("a.py", 404, lines[-1])], {"a.py": lines})
+
+    assert found == "a.py:\n1 class Big: [to line 403; first 2, second 403]\na.py:\n404 def small(): ..."
 
 
 async def test_a_short_file_is_quoted_whole_and_once(code):

@@ -23,8 +23,8 @@ _IMPORT_LINES = 40
 _END_LINES = 12
 _MOST_TESTS = 2
 _TEST_CHARACTERS = 1200
-_WHOLE_TEST_FILE_CHARACTERS = 2500
-_CODE_FOR_TESTER_CHARACTERS = 2500  # it tests through the public interface
+_WHOLE_TEST_FILE_CHARACTERS = 4000
+_CODE_FOR_TESTER_CHARACTERS = 6000  # it tests through the public interface
 
 
 async def followed(

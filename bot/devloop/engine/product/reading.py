@@ -14,7 +14,7 @@ from itertools import groupby
 from pydantic import Field
 
 from devloop.api import Files, Tool
-from devloop.engine.product.definitions import Span, definitions, is_beginning, joined, size
+from devloop.engine.product.definitions import Definition, Span, definitions, is_beginning, joined, size
 from devloop.git import readable
 from devloop.product.objects import Match, ObjectStore
 from devloop.proof.mutations import SOURCE
@@ -32,7 +32,8 @@ _MOST_MATCHES = 60
 _FEW_MATCHES = 5  # are shown with the lines around them, which saves the request that would read those
 _MOST_SIBLINGS = 12  # more folders than this side by side are alike, as translations are, and are not opened
 _SHORT_FILE_CHARACTERS = 1500
-_FOUND_CHARACTERS = 3000
+_FOUND_CHARACTERS = 4000
+_MOST_DEFINITIONS = 10
 
 _TESTS = re.compile(r"(^|/)(tests?|spec|testdata)(/|$)")
 _BUILD_FILE = re.compile(
@@ -134,7 +135,7 @@ def reading_tools(objects: ObjectStore, commit: str) -> list[Tool]:
         opened = dict.fromkeys(each.path for each in shown_matches if few or is_beginning(each.text))
         texts = {path: lines_of(await text_of(files, path)) for path in list(opened)[:_FEW_MATCHES]}
         more = "\n[there are more: narrow the pattern or the path]" if len(found) > _MOST_MATCHES else ""
-        return await asyncio.to_thread(_in_context, shown_matches, texts) + more or "No match."
+        return await asyncio.to_thread(in_context, shown_matches, texts) + more or "No match."
 
     async def read(call: Read) -> str:
         files, path = await objects.files(commit), _from_top(call.path)
@@ -149,7 +150,7 @@ def reading_tools(objects: ObjectStore, commit: str) -> list[Tool]:
         return "\n".join([*page, f"[{cut}{len(lines)} lines of text in all]"])
 
     return [
-        Tool("search", "Find lines by regex, under a path or glob. A definition comes whole.", Search, search),
+        Tool("search", "Find lines by regex, under a path or glob. Short definitions come whole.", Search, search),
         Tool("read", "Read up to 400 lines of a file, or list a folder.", Read, read),
     ]
 
@@ -170,25 +171,35 @@ def _numbered(lines: Sequence[str], first: int, last: int | None) -> list[str]:
     return [f"{number} {trimmed(line, 1000)}" for number, line in enumerate(lines[first - 1 : last], first)]
 
 
-def _in_context(matches: Sequence[Match], texts: Mapping[str, Sequence[str]]) -> str:
-    """Lists matches, each line once. A few come with the lines around them, and a few definitions come whole."""
-    found = {path: {each.first: each.last for each in definitions(lines)} for path, lines in texts.items()}
+def in_context(matches: Sequence[Match], texts: Mapping[str, Sequence[str]]) -> str:
+    """Lists matches, each line once. A few come with the lines around them, and definitions whole while there is room.
+
+    Of a definition that is left out, it says where it ends and what is defined in it.
+    """
+    found = {path: {each.first: each for each in definitions(lines)} for path, lines in texts.items()}
+    defined = {it: each for it in matches if (each := found.get(it.path, {}).get(it.line))}
     spans: dict[str, list[Span]] = {}
-    defining = [each for each in matches if each.line in found.get(each.path, ())]
-    room = _FOUND_CHARACTERS if len(defining) <= _FEW_MATCHES else 0
-    for each in matches:
-        whole = each.line, found.get(each.path, {}).get(each.line, 0)
-        if whole[1] and (cost := size(texts[each.path], whole)) <= room:
-            room -= cost
-            spans.setdefault(each.path, []).append(whole)
-        elif len(matches) <= _FEW_MATCHES and texts.get(each.path):
-            spans.setdefault(each.path, []).append((max(each.line - 2, 1), each.line + 10))
+    is_few = len(defined) <= _MOST_DEFINITIONS
+    room = _FOUND_CHARACTERS if is_few else 0
+    costs = {it: size(texts[it.path], (each.first, each.last)) for it, each in defined.items()}
+    for match in sorted(costs, key=costs.__getitem__):
+        if (room := room - costs[match]) >= 0:
+            spans.setdefault(match.path, []).append((match.line, defined[match].last))
+    for match in matches if len(matches) <= _FEW_MATCHES else ():
+        if match not in defined and texts.get(match.path):
+            spans.setdefault(match.path, []).append((max(match.line - 2, 1), match.line + 10))
     rest = [it for it in matches if not any(first <= it.line <= last for first, last in spans.get(it.path, ()))]
+    notes = {it: _extent(defined[it], found[it.path].values() if is_few else ()) for it in rest if it in defined}
     blocks = (
         "\n".join([f"{shown(path)}:", *(line for span in joined(own) for line in _numbered(texts[path], *span))])
         for path, own in spans.items()
     )
-    return "\n".join(filter(None, [listed(rest, 200), *blocks]))
+    return "\n".join(filter(None, [listed(rest, 200, notes), *blocks]))
+
+
+def _extent(outer: Definition, others: Iterable[Definition]) -> str:
+    inner = [f"{each.name} {each.first}" for each in others if each != outer and outer.holds(each.first)]
+    return f" [to line {outer.last}{'; ' if inner else ''}{one_line(', '.join(inner), 500)}]"
 
 
 def _fitting(lines: Sequence[str], room: int) -> Sequence[str]:
@@ -205,10 +216,13 @@ def _some(names: Sequence[str], limit: int) -> str:
     return f"{' '.join(sorted(names, key=lambda name: '/' not in name)[:limit])} and {len(names) - limit} more"
 
 
-def listed(matches: Iterable[Match], width: int) -> str:
+def listed(matches: Iterable[Match], width: int, notes: Mapping[Match, str] | None = None) -> str:
     """Lists matches under the path of their file."""
+    notes = notes or {}
     return "\n".join(
-        "\n".join([f"{shown(path)}:", *(f"{each.line} {one_line(each.text, width)}" for each in own)])
+        "\n".join(
+            [f"{shown(path)}:", *(f"{each.line} {one_line(each.text, width)}{notes.get(each, '')}" for each in own)]
+        )
         for path, own in groupby(matches, key=lambda each: each.path)
     )
 

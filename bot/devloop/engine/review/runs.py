@@ -19,6 +19,7 @@ from devloop.store.redaction import redact_text
 
 COMMAND_LIMIT_S = 120
 _OUTPUT_CHARACTERS = 6000
+_EXPECTED_CHARACTERS = 600
 _KEPT_CHARACTERS = 1500
 _NO_NEWS = "As expected."
 _ABOUT = (
@@ -85,7 +86,9 @@ class Sides:
     async def _show(self, call: Run) -> str:
         new = await self.run(call.command, self.new)
         old = await self.run(call.command, self.old) if call.on != "new" and self.old else None
-        return f"{_NO_NEWS}\n{compared(new, old)}" if is_as_expected(call, new, old) else compared(new, old)
+        if is_as_expected(call, new, old):
+            return f"{_NO_NEWS}\n{compared(new, old, _EXPECTED_CHARACTERS)}"
+        return compared(new, old)
 
 
 def is_as_expected(call: Run, new: CommandResult, old: CommandResult | None) -> bool:
@@ -99,14 +102,14 @@ def _is_alike(new: CommandResult, old: CommandResult) -> bool:
     return (old.output, old.exit_code, old.timed_out) == (new.output, new.exit_code, new.timed_out)
 
 
-def compared(new: CommandResult, old: CommandResult | None) -> str:
+def compared(new: CommandResult, old: CommandResult | None, room: int = _OUTPUT_CHARACTERS) -> str:
     """Words a script's runs, with each line that both printed once."""
-    after = _printed(new, _OUTPUT_CHARACTERS)
+    after = _printed(new, room)
     if old is None:
         return f"New:\n{after}"
     if _is_alike(new, old):
         return f"Old and new alike:\n{after}"
-    before = _printed(old, _OUTPUT_CHARACTERS)
+    before = _printed(old, room)
     if before == after:
         return f"They differ only in colours, or in what is cut:\n{after}"
     lines = difflib.unified_diff(before.split("\n"), after.split("\n"), lineterm="", n=_OUTPUT_CHARACTERS)
