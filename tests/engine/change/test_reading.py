@@ -131,6 +131,15 @@ async def test_a_coder_gets_the_changelogs_top_and_a_tester_the_imports_the_near
     assert [(each.first_line, each.last_line) for each in testers] == [(1, 3), (40, 41), (107, 119)]
 
 
+async def test_a_tester_gets_the_whole_test_of_a_line_that_the_plan_names(code):
+    store, commit = code
+    tests = "tests/test_all.py"
+
+    shown = await for_tester(await store.files(commit), [Place(path=tests, first_line=41, last_line=41)], [tests], "")
+
+    assert [(each.first_line, each.last_line) for each in shown] == [(1, 3), (40, 41)]
+
+
 @pytest.mark.parametrize(
     ("source", "found"),
     [

@@ -24,6 +24,7 @@ _END_LINES = 12
 _MOST_TESTS = 2
 _TEST_CHARACTERS = 1200
 _WHOLE_TEST_FILE_CHARACTERS = 4000
+_CODE_FOR_CODER_CHARACTERS = 36_000  # what is cut, it reads anyway, and then pays for the rest twice
 _CODE_FOR_TESTER_CHARACTERS = 6000  # it tests through the public interface
 
 
@@ -48,7 +49,7 @@ async def for_coder(files: Files, places: Sequence[Place]) -> list[Excerpt]:
     """Quotes the places and the top of the changelog."""
     logs = [Place(path=path, last_line=_CHANGELOG_LINES) for path in files.paths if _CHANGELOG.fullmatch(path)]
     is_placed = any(_CHANGELOG.fullmatch(each.path) for each in places)
-    return await excerpts(files, [*places, *([] if is_placed else logs[:1])])
+    return await excerpts(files, [*places, *([] if is_placed else logs[:1])], _CODE_FOR_CODER_CHARACTERS)
 
 
 async def for_tester(files: Files, places: Sequence[Place], tests: Collection[str], words: str) -> list[Excerpt]:
@@ -67,6 +68,7 @@ def _in_test_file(places: Sequence[Place], lines: Sequence[str], words: str) -> 
     path = places[0].path
     first_test = next((each.first for each in definitions(lines[:_IMPORT_LINES])), _IMPORT_LINES // 2)
     imports = Place(path=path, last_line=max(first_test - 1, 1))
+    places = [_with_its_test(each, lines) for each in places]
     if Place(path=path) not in places or size(lines, (1, len(lines))) <= _WHOLE_TEST_FILE_CHARACTERS:
         return [imports, *places]
     matches = (each.excerpt({path: lines}) for each in matching({path: lines}, words))
@@ -77,3 +79,14 @@ def _in_test_file(places: Sequence[Place], lines: Sequence[str], words: str) -> 
         *(Place(path=path, first_line=each.first_line, last_line=each.last_line) for each in nearest),
         Place(path=path, first_line=max(len(lines) - _END_LINES, 1)),
     ]
+
+
+def _with_its_test(place: Place, lines: Sequence[str]) -> Place:
+    """Widens a place to the test that holds it, or that follows it as one follows its table of cases."""
+    if place.last_line is None:
+        return place
+    around = (each for each in definitions(lines) if each.last >= place.last_line)
+    if (test := min(around, key=lambda each: each.last, default=None)) is None:
+        return place
+    span = min(place.first_line, test.first), test.last
+    return place.but(first_line=span[0], last_line=span[1]) if size(lines, span) <= 2 * _TEST_CHARACTERS else place
