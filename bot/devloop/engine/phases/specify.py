@@ -7,7 +7,7 @@ from devloop.api import AnswerT
 from devloop.concurrency import finish_in_thread
 from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import AcceptedT, Assignment, refuse_if
-from devloop.engine.phases.references import images_of, references_of
+from devloop.engine.phases.references import images_of, material_of, references_of
 from devloop.engine.rules import stops
 from devloop.engine.rules.backlog import next_batch
 from devloop.engine.rules.pull_request import owe
@@ -104,12 +104,11 @@ async def begin_specifying(ctx: ProjectContext) -> Consultation:
     async with ctx.store.step() as step:
         move_project(step, "prd_drafting")
     prd, progress = ctx.state.prd, ctx.state.progress
-    messages = await ctx.messages()
-    requirement = messages[0].text
-    # A review or a thread is owed its own reply, and a call takes only so many images and linked issues.
-    apart = {*progress.pull.reviews, *progress.pull.threads, *(each.id for each in messages if each.references)}
-    # Before there is a PRD there is nothing to revise, so all that was said goes into the first one.
-    taken = next_batch(progress.feedback, len(prd.feedback), apart) if prd else progress.feedback
+    requirement = (await ctx.messages())[0].text
+    taken = progress.feedback  # before there is a PRD there is nothing to revise, so all goes into the first one
+    if prd:
+        apart = {*progress.pull.reviews, *progress.pull.threads}  # each is owed its own reply
+        taken = next_batch(taken, len(prd.feedback), apart, await material_of(ctx, taken))
     feedback = [*progress.questioned, *(said.but(asked=progress.question) for said in taken[:1]), *taken[1:]]
     words = ({} if prd else {"requirement": requirement}) | {each.id: each.text for each in feedback}
     references = await references_of(ctx, words, "\n".join(words.values()))

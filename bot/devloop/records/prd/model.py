@@ -193,6 +193,11 @@ class Feedback(Record):
     edit: bool = False  # it is the whole requirement, as the person rewrote it
     by_role: bool = Field(default=False, exclude_if=lambda by: not by)  # it is a role's objection, and binds nobody
 
+    @property
+    def place(self) -> str:
+        """Names where it was said, as its id does after an `@`. It is empty for the project's own thread."""
+        return self.id.partition("@")[2]
+
 
 class Superseded(Record):
     words: str
