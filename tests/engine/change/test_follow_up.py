@@ -5,9 +5,11 @@ from unittest.mock import AsyncMock
 import pytest
 
 from devloop.api import CannotRepair, CiDiagnosis, Message, ThreadAnswers
+from devloop.engine.inbox.actions import act, close, reopen
 from devloop.engine.product.product import Product
 from devloop.engine.rules.pull_request import ask, note_news
 from devloop.engine.rules.transitions import note_commits, wake_for_feedback
+from devloop.records.actions import GiveFeedback
 from devloop.records.change.pull import CiReport, FailedCheck, LineComment, Review
 from devloop.records.proof.checks import InstallFailed
 from devloop.store.step import Step
@@ -52,6 +54,34 @@ def test_a_stop_that_is_answered_while_the_pm_reads_a_comment_does_not_come_back
     (note_commits if kind == "merge" else note_news)(step, news(kind, **fields))
 
     assert (step.state.progress.woken_from is None) == is_answered
+
+
+@pytest.mark.parametrize(
+    ("story", "stops"),
+    [
+        ("stop close commit reopen", set()),
+        ("close stop commit reopen", set()),
+        ("close commit stop reopen", set()),
+        ("stop close commit comment reopen", set()),
+        ("commit stop", set()),
+        ("stop close reopen", {"l2_blocked"}),
+        ("stop close commit", {"paused", "l2_blocked"}),
+    ],
+)
+def test_a_commit_lifts_a_stop_whenever_it_came_but_not_while_the_issue_is_closed(story, stops):
+    step = Step(snapshot(status="running"), NOW)
+    happenings = {
+        "stop": lambda: ask(step, "ci", "Stopped: CI still fails.", [], {}),
+        "close": lambda: close(step, news("closed", addressed=False)),
+        "commit": lambda: note_commits(step, news("merge", commit="theirs")),
+        "comment": lambda: act(step, GiveFeedback(text="Pushed a fix.", addressed=False), news("comment")),
+        "reopen": lambda: reopen(step, news("reopened", addressed=False)),
+    }
+
+    for name in story.split():
+        happenings[name]()
+
+    assert (step.state.unsettled_stops, step.state.project.at_work) == (stops, not stops)
 
 
 async def test_the_base_is_blamed_only_where_it_was_seen_to_fail_and_a_suggestion_lifts_a_stop(

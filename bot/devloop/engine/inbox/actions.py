@@ -9,6 +9,7 @@ from devloop.engine.rules.pull_request import set_pull
 from devloop.engine.rules.transitions import (
     block,
     change_unit,
+    is_answered_by_commit,
     move_project,
     resume_listening,
     return_to,
@@ -94,7 +95,7 @@ def reopen(step: Step, message: Message) -> None:
     resume_listening(step)
     stop, progress = step.state.stop, step.state.progress
     has_work = step.state.project.status == "shipped" and (progress.incoming or progress.pull.has_work)
-    if has_work or (message.addressed and stop and stop.topic == "closed"):
+    if has_work or is_answered_by_commit(step.state) or (message.addressed and stop and stop.topic == "closed"):
         unblock(step)
 
 

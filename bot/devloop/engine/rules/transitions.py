@@ -7,6 +7,7 @@ from devloop.records.base import FieldOf
 from devloop.records.messages import Message
 from devloop.records.progress import Stop
 from devloop.records.project import BlockedReason, ProjectStatus
+from devloop.records.snapshot import Snapshot
 from devloop.records.units import Unit, UnitStatus
 from devloop.store.step import Step
 
@@ -40,6 +41,8 @@ def block(step: Step, stop: Stop) -> None:
         step.emit(events.InterventionNeeded(reason=stop.reason, suggestion=suggestion))
     if stop.reason in _AWAITING_COMMENT and step.state.progress.feedback:
         wake_for_feedback(step)
+    elif stop.reason in _AWAITING_COMMENT and step.state.listening and is_answered_by_commit(step.state):
+        unblock(step)
     shelve_if_closed(step)
 
 
@@ -75,10 +78,15 @@ def wake_for_feedback(step: Step) -> None:
     if project.blocked_reason and notice:
         if project.blocked_reason not in _LIFTED_BY_FEEDBACK:
             return
-        if project.blocked_reason in _AWAITING_COMMENT - {"question"}:
+        if project.blocked_reason in _AWAITING_COMMENT - {"question"} and not is_answered_by_commit(step.state):
             step.set_progress(woken_from=Stop(reason=project.blocked_reason, notice=notice))
     if not project.at_work:
         unblock(step)
+
+
+def is_answered_by_commit(state: Snapshot) -> bool:
+    """Says whether people's commit waits to be merged, and may be what the present stop asks for."""
+    return state.progress.incoming is not None and state.project.blocked_reason in _LIFTED_BY_COMMITS
 
 
 def note_commits(step: Step, message: Message) -> None:
@@ -89,7 +97,7 @@ def note_commits(step: Step, message: Message) -> None:
     step.set_progress(incoming=message.commit)
     if (earlier := step.state.progress.woken_from) and earlier.reason in _LIFTED_BY_COMMITS:
         step.set_progress(woken_from=None)
-    if step.state.listening and (project.status == "shipped" or project.blocked_reason in _LIFTED_BY_COMMITS):
+    if step.state.listening and (project.status == "shipped" or is_answered_by_commit(step.state)):
         unblock(step)
 
 
