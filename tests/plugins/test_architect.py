@@ -50,9 +50,13 @@ def revising(mode="revise", **revision):
     return DesignTask(mode=mode, prd=prd, sdd=Sdd(rev=1, prd_rev=1, design=DESIGN, derived_from={}))
 
 
-async def asked(task):
+async def itself(call):
+    return call
+
+
+async def asked(task, answer=itself):
     async def ask(system, prompt, answers, tools):
-        return SimpleNamespace(system=system, prompt=prompt, tools={tool.name: tool for tool in tools})
+        return await answer(SimpleNamespace(system=system, prompt=prompt, tools={tool.name: tool for tool in tools}))
 
     async def plan(*steps):
         pass
@@ -130,3 +134,34 @@ async def test_an_outlined_unit_can_be_read_with_its_cases():
     assert read["requirements"] == {"R5": "e speaks."}
     with pytest.raises(Rejected, match="a-be, c-be"):
         await use(call.tools["read_units"], ids=["f-be"])
+
+
+def amending(unit_id, criterion):
+    return words.patch(amended_units=[{"id": unit_id, "acceptance": [{"id": criterion, "text": "It hums."}]}])
+
+
+@pytest.mark.parametrize(
+    ("patch", "read", "is_asked_again"),
+    [
+        (amending("e-be", "AC1"), [], True),
+        (words.patch(words.unit("e-be")), ["a-be"], True),
+        (words.patch(words.unit("e-be")), ["e-be"], False),
+        (amending("e-be", "AC2"), [], False),
+        (amending("b-be", "AC1"), [], False),
+        (words.patch(words.unit("new-be")), [], False),
+    ],
+)
+async def test_a_patch_that_overwrites_what_was_only_outlined_is_asked_for_again_with_the_whole_design(
+    patch, read, is_asked_again
+):
+    saw_it = []
+
+    async def answer(call):
+        saw_it.append("e-be says hi" in call.prompt)
+        if read and "read_units" in call.tools:
+            await use(call.tools["read_units"], ids=read)
+        return patch if len(saw_it) == 1 else "the second answer"
+
+    last = await asked(revising(amended_features=[feature("b", "R9")]), answer)
+
+    assert (saw_it, last) == (([False, True], "the second answer") if is_asked_again else ([False], patch))

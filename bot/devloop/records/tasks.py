@@ -10,8 +10,9 @@ from devloop.records.change.model import Coverage
 from devloop.records.change.plan import ChangeUnit, PlannedRequirement
 from devloop.records.change.tasks import Excerpt
 from devloop.records.design.brief import Brief, without_copied_shapes
-from devloop.records.design.model import Conventions, Design, Sdd, UnitDesign
+from devloop.records.design.model import Conventions, Design, DesignPatch, Sdd, UnitDesign
 from devloop.records.design.outline import part_of, requirements_beside, untouched_units, with_outlines
+from devloop.records.design.patch import overwritten_units
 from devloop.records.integration.cases import Case
 from devloop.records.integration.job import Release
 from devloop.records.prd.model import Feedback, Prd, Requirement
@@ -52,6 +53,7 @@ class DesignTask(Record):
     triage: Maybe[Triage] = None  # patch
     report: Maybe[str] = None  # patch: what failed; reproduce: a person's bug report
     cases: list[Case] = Field(default_factory=list)  # vary: those that need other inputs, and their earlier twins
+    is_shown_whole: bool = Field(default=False, exclude_if=lambda whole: not whole)  # revise: no unit is outlined
 
     @property
     def abridged_design(self) -> Design | None:
@@ -61,7 +63,14 @@ class DesignTask(Record):
     @property
     def outlined(self) -> list[str]:
         """Lists the units that a prompt only outlines, since the feedback is about others."""
-        return untouched_units(self.sdd, self.prd) if self.sdd and self.mode == "revise" else []
+        may_outline = self.mode == "revise" and not self.is_shown_whole
+        return untouched_units(self.sdd, self.prd) if self.sdd and may_outline else []
+
+    def overwrites_unseen(self, answer: Record, read: Collection[str]) -> bool:
+        """Says whether an answer replaces something of a unit that was outlined, and is not among those `read`."""
+        if not (self.sdd and isinstance(answer, DesignPatch)):
+            return False
+        return not overwritten_units(self.sdd.design, answer).difference(read).isdisjoint(self.outlined)
 
     @property
     def shown_design(self) -> dict[str, Any]:

@@ -66,6 +66,17 @@ def amended_units(design: Design, patch: DesignPatch) -> list[UnitDesign]:
     return [_amended(design.unit(amendment.id), amendment) for amendment in patch.amended_units]
 
 
+def overwritten_units(design: Design, patch: DesignPatch) -> set[str]:
+    """Lists the units of which the patch replaces something, where others are only added to or removed from."""
+    found = {unit.id for unit in patch.units}
+    for new in (each for each in patch.amended_units if each.id in design.graph):
+        old = design.unit(new.id)
+        wholes = [(old.exports.ts_types, new.exports.ts_types), (old.exports.events, new.exports.events)]
+        if {*_names(old)} & {*_names(new)} or any(was and now is not None for was, now in wholes):
+            found.add(new.id)
+    return found & design.graph.keys()
+
+
 def _amended_conventions(conventions: Conventions, amendment: ConventionsAmendment | None) -> Conventions:
     if amendment is None:
         return conventions
