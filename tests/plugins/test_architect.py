@@ -122,6 +122,14 @@ def test_units_are_outlined_only_if_feedback_is_known_to_be_about_others(task, o
     assert task.outlined == [f"{name}-be" for name in outlined]
 
 
+def test_no_unit_is_outlined_after_a_revision_that_did_not_note_which_requirements_it_changed():
+    task = revising(removed=["R1"], amended_features=[feature("Other words", "R5")])
+    in_format_1 = task.prd.but(changed_at={"features": 2})
+    later = in_format_1.revised(PrdRevision(change="Less.", removed=["R2"]), [])
+
+    assert [task.but(prd=prd).outlined for prd in (task.prd, in_format_1, later)] == [["b-be", "c-be", "d-be"], [], []]
+
+
 async def test_an_outlined_unit_can_be_read_with_its_cases():
     call = await asked(revising(amended_features=[feature("b", "R9")]))
 

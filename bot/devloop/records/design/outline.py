@@ -18,9 +18,10 @@ def untouched_units(sdd: Sdd, prd: Prd) -> list[str]:
     served = {unit.id: _served(unit) for unit in sdd.design.units}
     cited = {name for names in served.values() for name in names}
     touched = cited - {each.id for each in prd.content.requirements}
+    changed_at = prd.last_changes
     for feature in prd.content.features:
         ids = {each.id for each in feature.requirements}
-        if any(prd.changed_at.get(name, 1) > sdd.prd_rev for name in ids):
+        if any(changed_at.get(name, 1) > sdd.prd_rev for name in ids):
             if ids.isdisjoint(cited):
                 return []
             touched |= ids

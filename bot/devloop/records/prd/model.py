@@ -224,16 +224,24 @@ class Prd(Record):
         """Gives the requirement as the person last rewrote it."""
         return [self.requirement, *(feedback.text for feedback in self.feedback if feedback.edit)][-1]
 
+    @property
+    def last_changes(self) -> dict[str, int]:
+        """Gives `changed_at`. Format 1 noted only that some requirement changed, so there each counts as changed."""
+        if "features" not in self.changed_at or self.changed_at.keys() - {*PrdDraft.model_fields, "feedback"}:
+            return self.changed_at
+        return self.changed_at | {each.id: self.changed_at["features"] for each in self.content.requirements}
+
     def revised(self, revision: PrdRevision, feedback: list[Feedback]) -> "Prd":
         rev, content = self.rev + 1, revision.applied_to(self.content)
         feedback = [said for said in feedback if not said.by_role]
         changed = [name for name, value in content if value != getattr(self.content, name)]
-        changed += [each.id for each in content.requirements if each not in self.content.requirements]
+        old, new = ({(each.id, each.text) for each in draft.requirements} for draft in (self.content, content))
+        changed += sorted(name for name, _ in old ^ new)
         return self.but(
             rev=rev,
             content=content,
             feedback=[*self.feedback, *feedback],
             superseded=[*self.superseded, *(Superseded(words=words, rev=rev) for words in revision.supersedes)],
-            changed_at=self.changed_at | dict.fromkeys([*changed, *["feedback"] * bool(feedback)], rev),
+            changed_at=self.last_changes | dict.fromkeys([*changed, *["feedback"] * bool(feedback)], rev),
             conflict=None,
         )
