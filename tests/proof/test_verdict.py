@@ -129,6 +129,16 @@ RULES = {
         OF_USED | {"before": {NEW: PASS, "new::own": ASSERTS}, "after": {NEW: PASS, "new::own": PASS}},
         {"proven": ["new::own", NEW], "criteria": ["proven"]},
     ),
+    "new software: it needs the new code, but asserts only what a used unit does": (
+        OF_USED
+        | {
+            "before": {NEW: RAISES, "new::met": PASS, "new::own": ASSERTS},
+            "after": {NEW: PASS, "new::met": PASS, "new::own": PASS},
+            "mutant": OF_USED["mutant"] | {"new::met": OF_USED["mutant"][NEW]},
+            "claims": claims(NEW, "new::met", is_new=True),
+        },
+        {"proven": ["new::own", "new::met"], "unproven": [NEW], "criteria": ["proven"]},
+    ),
     "new software: only the units that it uses are tested": (OF_USED | GUARD, {"unproven": [NEW], **GAP}),
     "a test that was set aside is left out": (
         {**FIXED, "claims": Claims(owed=["new::was"])},

@@ -6,7 +6,7 @@ from typing import Self
 
 from devloop.proof import plan
 from devloop.proof.evidence import CANARY, Evidence, Run
-from devloop.proof.narrowing import function_of, is_of_pytest
+from devloop.proof.narrowing import function_of, is_of_pytest, tests_in
 from devloop.proof.trees import Trees, edited_functions
 from devloop.records.base import Record
 from devloop.records.proof.reports import Report
@@ -28,7 +28,8 @@ class Kept(Record):
         if evidence.is_narrowed or not (is_of_pytest(evidence.after) and evidence.of("canary")):
             return None
         runs = [(run, report) for run, report in evidence.runs.items() if run.tree == "before" or run.seed]
-        objections = [test for test in evidence.provable if evidence.objected(test)]
+        # A proof on a used unit's code holds only beside one on the change's own, which the edit may take away.
+        objections = [test for test in evidence.provable if evidence.objected(test, to_own_code=True)]
         return cls(commit=commit, runs=runs, objections=objections)
 
 
@@ -54,7 +55,10 @@ class Earlier:
         if not change.code:
             differing.intersection_update(change.tests)
         modules = [path for path in change.tests if plan.TEST_MODULE.search(path) and path.endswith(".py")]
-        if not (differing <= {*modules} and (names := await edited_functions(store, kept.commit, trees.head, modules))):
+        if not differing <= {*modules}:
+            return None
+        tests = {test for test in tests_in({None, *modules}, *dict(kept.runs).values()) if CANARY not in test}
+        if not (names := await edited_functions(store, kept.commit, trees.head, modules, tests)):
             return None
         runs = {run: report for run, report in kept.runs if change.code or run.tree == "before"}
         return cls(tuple(sorted(names)), runs, frozenset(t for t in kept.objections if function_of(t) not in names))
@@ -65,7 +69,8 @@ class Earlier:
         only = tuple(trees.change.tests)
         if baseline.seconds < _SLOW_SUITE_S or not is_of_pytest(baseline):
             return None
-        if not (names := await edited_functions(trees.store, trees.base, trees.head, only, may_import=True)):
+        tests = tests_in(only, baseline)
+        if not (names := await edited_functions(trees.store, trees.base, trees.head, only, tests, may_import=True)):
             return None
         old = Report(tests={test: outcome for test, outcome in baseline.tests.items() if outcome.file in only})
         reruns = [Run("canary", only, 1), *(Run("after", only, seed) for seed in range(2, plan.MAX_RERUNS + 1))]
@@ -86,6 +91,13 @@ class Earlier:
         unchanged = {test: outcome for test, outcome in old.tests.items() if function_of(test) not in names}
         again = {test: outcome for test, outcome in part.tests.items() if function_of(test) in names}
         return part.but(tests=unchanged | again, seconds=old.seconds or part.seconds)
+
+    def spared(self, evidence: Evidence) -> list[str]:
+        """Returns the tests whose earlier proof is taken over, if a function that ran beside them was edited."""
+        known = (test for report in self.runs.values() for test in report.tests)
+        if self.is_baseline or not any(function_of(test) in self.names for test in known):
+            return []
+        return [test for test in evidence.provable if function_of(test) not in self.names and evidence.can_fail(test)]
 
     def bears_out(self, evidence: Evidence) -> bool:
         """Tells whether the edited tests pass among themselves, so that what they did on the old code counts.

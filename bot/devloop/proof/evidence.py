@@ -156,14 +156,18 @@ class Evidence:
         old = self.outcome_before(test)
         return old is not None and old.scope != "file" and old.failure in ("assertion", "error", "timeout")
 
-    def objected(self, test: str) -> bool:
-        """Tells whether an assertion of a test failed on a mutant. A mutant that only crashes shows nothing."""
+    def objected(self, test: str, *, to_own_code: bool = False) -> bool:
+        """Tells whether an assertion of a test failed on a mutant. A mutant that only crashes shows nothing.
+
+        A mutant of a used unit counts only for a test that passed before. Any other is about the change's own code.
+        """
         if test in self.earlier_objections:
             return True
-        reports = (report for run, report in self.of("mutant") if test in report.tests and self.counts_for(test, run))
-        outcomes = (report.tests[test] for report in reports)
-        failed = (each for each in outcomes if each.failure == "assertion" and each.scope != "file")
         is_lenient = self.before.status(test) == "passed"  # it may accept any status but that of a crash
+        count = self.change.mutants + (self.change.used_mutants if is_lenient and not to_own_code else 0)
+        runs = ((run, report) for run, report in self.of("mutant") if run.mutant < count and self.counts_for(test, run))
+        outcomes = (report.tests[test] for _, report in runs if test in report.tests)
+        failed = (each for each in outcomes if each.failure == "assertion" and each.scope != "file")
         return any(not (is_lenient and re.search(r"\b50[0-4]\b", each.message)) for each in failed)
 
     def counts_for(self, test: str, run: Run) -> bool:

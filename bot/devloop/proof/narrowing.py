@@ -24,6 +24,12 @@ def names_of(tests: Iterable[str], report: Report) -> tuple[str, ...]:
     return tuple(sorted(set(map(function_of, files)))) if can_be_named and is_of_pytest(report) else ()
 
 
+def tests_in(files: Collection[str | None], *reports: Report) -> set[str]:
+    """Returns the ids of the single tests that these reports have in these files."""
+    outcomes = (each for report in reports for each in report.tests.items())
+    return {test for test, outcome in outcomes if outcome.scope == "test" and outcome.file in files}
+
+
 def is_of_pytest(report: Report) -> bool:
     return any("pytest" in root.command for root in report.roots)
 
@@ -34,13 +40,16 @@ def keyword_option(names: Sequence[str]) -> str:
     return shlex.join(["-k", " or ".join(groups)]) if names else ""
 
 
-def changed_functions(texts: Iterable[tuple[str, str]], *, may_import: bool = False) -> set[str] | None:
+def changed_functions(
+    texts: Iterable[tuple[str, str]], tests: Iterable[str] = (), *, may_import: bool = False
+) -> set[str] | None:
     """Returns the test functions that were added, edited or removed, given the old and new text of Python files.
 
     It returns None if anything else differs, such as an import, a fixture or a test that another one calls. With
-    `may_import`, imports of names that the old text lacks make no difference.
+    `may_import`, imports of names that the old text lacks make no difference. `tests` are ids in the old text. One that
+    is not named after a function there, such as a generated test, also gives None, since any edit may be its own.
     """
-    changed, used = set(), set()
+    changed, used, defined = set(), set(), set()
     for pair in texts:
         try:
             old, new = map(_parsed, pair)
@@ -49,12 +58,14 @@ def changed_functions(texts: Iterable[tuple[str, str]], *, may_import: bool = Fa
         if may_import:
             _drop_imports(new, but_of={_word(node) for node in ast.walk(old)} | {"*"})
         used |= {_word(node) for node in ast.walk(new)}
+        used |= {node.name for node in ast.walk(new) if isinstance(node, ast.alias)}
+        defined |= {node.name for node in ast.walk(old) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)}
         old_tests, new_tests = _take_tests(old), _take_tests(new)
         if not all(pair) or ast.dump(old) != ast.dump(new):
             return None
         names = {*old_tests, *new_tests}
         changed |= {name.rpartition(".")[2] for name in names if old_tests.get(name) != new_tests.get(name)}
-    return None if changed & used else changed
+    return None if changed & used or not defined.issuperset(map(function_of, tests)) else changed
 
 
 def _parsed(text: str) -> ast.Module:

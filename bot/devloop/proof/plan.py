@@ -62,7 +62,9 @@ def run_to_prove_again(evidence: Evidence, tests: Sequence[str], before: Run, *,
         return before.control
     if not all(evidence.counts_for(test, before) for test in tests):
         before = replace(before, names=())
-    runs = [before, *(replace(before, tree="mutant", mutant=index) for index in range(evidence.change.mutants))]
+    is_met = any(evidence.before.status(test) == "passed" and not evidence.objected(test) for test in tests)
+    count = evidence.change.mutants + (evidence.change.used_mutants if is_met else 0)
+    runs = [before, *(replace(before, tree="mutant", mutant=index) for index in range(count))]
     return next((run for run in runs if run not in evidence.runs), None)
 
 

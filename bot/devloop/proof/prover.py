@@ -1,7 +1,7 @@
 """Makes the runs that a verdict needs."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,8 +10,8 @@ from devloop.concurrency import stop_all
 from devloop.product.objects import ObjectStore
 from devloop.proof.baseline import get_baseline
 from devloop.proof.earlier import Earlier, Kept
-from devloop.proof.evidence import AFTER, Evidence, Run
-from devloop.proof.narrowing import function_of, names_of
+from devloop.proof.evidence import AFTER, Evidence, Run, files_of
+from devloop.proof.narrowing import function_of, names_of, tests_in
 from devloop.proof.new_roots import awaiting_a_root
 from devloop.proof.plan import run_to_prove_again, runs_due, runs_of_new_tests, worth_narrowing
 from devloop.proof.report import failed_install
@@ -93,9 +93,8 @@ class Prover:
             only = tuple(path for path in proof.test_files if (is_shared or path in edited) and path in there)
             known = baseline.report.tests
             tests = [test for test in proof.tests if test not in known or known[test].file in (None, *only)]
-            names = None if is_shared else await edited_functions(self._store, old, head, only)
-            if names is not None:
-                tests = [test for test in tests if function_of(test) in names]
+            if only and tests and not is_shared:
+                tests = await self._affected(tests, baseline, old, head, only)
             if only and tests and (doubts := await self._doubts(baseline, head, proof.but(tests=tests), only)):
                 # The code has moved on since, so a doubt is the Tester's fault only if the old text has none.
                 back = await self._store.diff(head, old)
@@ -107,21 +106,49 @@ class Prover:
                 ]
         return findings
 
+    async def _affected(
+        self, tests: list[str], baseline: Baseline, old: str, head: str, only: tuple[str, ...]
+    ) -> list[str]:
+        """Returns those of these tests that the edits to their files may have weakened."""
+        if (names := await edited_functions(self._store, old, head, only, tests)) is None:
+            return tests
+        spared = [test for test in tests if function_of(test) not in names]
+        if spared and names.intersection(map(function_of, tests_in(only, baseline.report))):
+            trees = await Trees.between(self._store, baseline, head, among=())
+            if not await self._pass_without(spared, names, baseline.report, baseline, trees):
+                return tests
+        return [test for test in tests if function_of(test) in names]
+
+    async def _pass_without(
+        self, tests: Sequence[str], edited: Collection[str], known: Report, baseline: Baseline, trees: Trees
+    ) -> bool:
+        """Tells whether tests of a report pass without the edited functions, and so assert nothing that those leave."""
+        if not (names := names_of(tests, known)):
+            return not tests
+        run = Run("unspoiled", files_of(tests, known), names=names)
+        report = await self._report(run, baseline, trees, Evidence(baseline.report, trees.change, {}))
+        were_left_out = not any(function_of(test) in edited for test in report.tests)
+        return were_left_out and all(report.status(test) == "passed" for test in tests)
+
     async def _doubts(
         self, baseline: Baseline, head: str, proof: EarlierProof, only: tuple[str, ...]
     ) -> set[tuple[str, str]]:
-        """Returns the tests that pass on their old code and those that never fail, each with which of the two it is."""
+        """Returns the tests that pass on their old code, ignore their unit's mutants or never fail, each with which."""
         among = (test for test, outcome in baseline.report.tests.items() if outcome.file in only)
         before = Run("before", only, names=worth_narrowing(names_of(proof.tests, baseline.report), among))
         baseline = baseline.but(commit=proof.since)
         whole = proof.code_files if proof.is_new else ()
-        trees = await Trees.between(self._store, baseline, head, among=proof.code_files, also=whole)
+        trees = await Trees.between(
+            self._store, baseline, head, among=proof.code_files, also=whole, used=proof.used_code
+        )
         evidence = Evidence(Report(seconds=baseline.report.seconds), trees.change, {})
         while run := run_to_prove_again(evidence, proof.tests, before, is_new=proof.is_new):
             report = await self._report(run, baseline, trees, evidence)
             evidence = replace(evidence, runs={**evidence.runs, run: report})
         passing = {(test, "passes before") for test in proof.tests if evidence.before.status(test) == "passed"}
-        return passing | {(t, "never fails") for t in proof.tests if not evidence.can_fail(t, is_new=proof.is_new)}
+        aloof = {(test, "ignores its unit") for test, _ in passing if not evidence.objected(test, to_own_code=True)}
+        never = {(test, "never fails") for test in proof.tests if not evidence.can_fail(test, is_new=proof.is_new)}
+        return passing | aloof | never
 
     async def _green_path(self, commit: str, recipe: Recipe) -> Path:
         tree = await self._store.tree(commit)
@@ -131,15 +158,19 @@ class Prover:
         return self._cache.path("kept", trees.base, baseline.recipe.model_dump_json(), *map(shown, trees.change.tests))
 
     async def _earlier(self, baseline: Baseline, trees: Trees) -> Earlier:
+        if trees.tests_run_pytest:
+            return Earlier()
         kept = await self._cache.read(self._kept_path(baseline, trees), Kept)
         return await Earlier.of_verdict(kept, trees) or await Earlier.of_baseline(baseline.report, trees) or Earlier()
 
     async def _prove(self, evidence: Evidence, baseline: Baseline, trees: Trees) -> Evidence:
-        """Proves only the tests that were edited since a green verdict or the base, or all if those fail alone."""
+        """Proves only the tests that were edited since a green verdict or the base, or all if they need each other."""
         is_judged = evidence.claims and evidence.claims.is_judged
         if trees.change.code and not is_judged and (earlier := await self._earlier(baseline, trees)).names:
             short = await self._gather(earlier.added_to(evidence), baseline, trees, earlier)
-            if earlier.bears_out(short):
+            if earlier.bears_out(short) and await self._pass_without(
+                earlier.spared(short), earlier.names, short.after, baseline, trees
+            ):
                 return short
             failures = {**evidence.earlier_failures, **await self._flakes(short, baseline, trees, earlier)}
             evidence = replace(evidence, runs={AFTER: short.after}, earlier_failures=failures)
@@ -199,7 +230,8 @@ class Prover:
         # For each of its own tracebacks pytest parses the test's whole file again. So the runs in which most tests
         # fail get Python's, and so do their controls, lest a test fail for the option alone.
         is_native = run.tree in ("before", "mutant", "canary", "unspoiled") and not trees.tests_run_pytest
-        options = pytest_options(baseline, only, run.names) + (" --tb=native" if is_native else "")
+        names = () if trees.tests_run_pytest else run.names
+        options = pytest_options(baseline, only, names) + (" --tb=native" if is_native else "")
         make = partial(report_on, job, self._store, self._run, seed=run.seed, options=options)
         # The tests' run on the old code serves every attempt at the new code, and a mutant's serves the next verdict.
         path = self._cache.path("before", commit, job.recipe.model_dump_json(), str(self._timeout_s), *only, *run.names)

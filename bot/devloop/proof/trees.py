@@ -15,7 +15,7 @@ from devloop.api import Files
 from devloop.product.objects import ObjectStore
 from devloop.proof.evidence import CANARY, Change, Run
 from devloop.proof.mutations import MAX_MUTANTS, SOURCE, Mutant, added_lines, mutants, mutated
-from devloop.proof.narrowing import changed_functions
+from devloop.proof.narrowing import changed_functions, is_of_pytest
 from devloop.proof.plan import TEST_MODULE
 from devloop.records.change.patch import EXECUTABLE, REGULAR, File, Patch
 from devloop.records.errors import Rejected
@@ -47,6 +47,8 @@ _OTHER_SETTINGS = GitIgnoreSpec.from_lines(
 )
 _HOOK = re.compile(r"def pytest_(runtest|pyfunc|report|session|unconfigure)|_pytest\b")
 _RUNS_PYTEST = re.compile(r"""["']pytest\b|-m pytest|pytest\.main""")
+# In files that the change leaves alone only a command line counts, since many others name pytest as a package.
+_STARTS_PYTEST = r"""["']-m["'],\s*["']pytest["']|(run|Popen|call|output)\(\[?["']pytest\b"""
 _CANARY_TEST = b"""import unittest
 
 
@@ -71,7 +73,7 @@ class Trees:
     change: Change
     sources: Mapping[str, tuple[str, str]]
     mutants: list[Mutant]
-    tests_run_pytest: bool  # that would inherit our options, and might fail for them
+    tests_run_pytest: bool  # that would inherit our options, and might fail or pass for them
 
     @classmethod
     async def between(
@@ -116,6 +118,8 @@ class Trees:
         of_used = (await asyncio.to_thread(mutants, theirs))[:_MAX_USED_MUTANTS] if theirs else []
         texts = [await _texts(path, old, new) for path in tests if path.endswith(".py")]
         is_nested = any(_RUNS_PYTEST.search(text) for _, text in texts)
+        if not is_nested and is_of_pytest(baseline.report):
+            is_nested = await _starts_pytest(store, head)
         edited = sorted(set(tests).intersection(old.paths))
         change = Change(
             tests,
@@ -187,14 +191,25 @@ async def helper_is_rewritten(store: ObjectStore, old: str, new: str, test_files
 
 
 async def edited_functions(
-    store: ObjectStore, old: str, new: str, paths: Sequence[str], *, may_import: bool = False
+    store: ObjectStore, old: str, new: str, paths: Sequence[str], tests: Collection[str], *, may_import: bool = False
 ) -> set[str] | None:
-    """Returns the test functions that differ between two commits, or None if these files differ in any other way."""
+    """Returns the test functions that differ between two commits, or None if these files differ in any other way.
+
+    `tests` are ids from the old files, each of which must be named after its function.
+    """
     if not all(path.endswith(".py") and TEST_MODULE.search(path) for path in paths):
         return None
     before, after = await store.files(old), await store.files(new)
     texts = [await _texts(path, before, after) for path in paths]
-    return await asyncio.to_thread(changed_functions, texts, may_import=may_import)
+    return await asyncio.to_thread(changed_functions, texts, tests, may_import=may_import)
+
+
+async def _starts_pytest(store: ObjectStore, commit: str) -> bool:
+    """Tells whether a helper or the code itself may start pytest. It may if the search fails."""
+    try:
+        return bool(await store.search(commit, _STARTS_PYTEST, paths=["*.py", ":!*noxfile.py"], limit=1))
+    except Rejected:
+        return True
 
 
 async def _texts(path: str, old: Files, new: Files) -> tuple[str, str]:

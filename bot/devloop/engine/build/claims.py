@@ -16,7 +16,6 @@ def unit_claims(state: Snapshot, unit_id: str, work: Work) -> Claims:
         return claims_for(state, work)
     change, coverage, due = state.change, work.coverage, testable(work.requirements)
     built = change.built.get(unit_id)
-    used = change.built.keys() & dependencies(state.units.graph, unit_id)
     # A Tester may rewrite the tests of a requirement that was met, if it names them again.
     again = {name: tests for name, tests in coverage.tests.items() if name not in {each.id for each in due}}
     return Claims(
@@ -29,8 +28,14 @@ def unit_claims(state: Snapshot, unit_id: str, work: Work) -> Claims:
         waived=[bug.test_name for bug in state.bugs.values() if bug.status == "wontfix" and bug.test_name],
         owed=built.tests if built and built.is_stale else [],
         own_code=built.code_files if built and due else [],
-        used_code=[path for other in sorted(used) if due for path in change.built[other].code_files],
+        used_code=_used_code(state, unit_id) if due else [],
     )
+
+
+def _used_code(state: Snapshot, unit_id: str) -> list[str]:
+    built, graph = state.change.built, state.units.graph
+    used = built.keys() & dependencies(graph, unit_id) if unit_id in graph else ()
+    return [path for other in sorted(used) for path in built[other].code_files]
 
 
 def lapsed_tests(change: Change, unit_id: str) -> list[str]:
@@ -44,18 +49,19 @@ def lapsed_tests(change: Change, unit_id: str) -> list[str]:
     return sorted(tests([p for p in own if not _holds(change, p)]) - tests([p for p in own if _holds(change, p)]))
 
 
-def earlier_proofs(change: Change, work: Work, verdict: Verdict) -> list[EarlierProof]:
+def earlier_proofs(state: Snapshot, work: Work, verdict: Verdict) -> list[EarlierProof]:
     """Returns the proven tests that must stay able to fail, in one group for each verdict that proved some."""
     excused, due = {*verdict.retired, *verdict.rewritten, *verdict.waived}, {each.id for each in work.requirements}
     groups: dict[str, EarlierProof] = {}
-    for name, proof in change.proofs.items():
-        if name not in due and _holds(change, proof) and proof.result and proof.result.status == "proven":
+    for name, proof in state.change.proofs.items():
+        if name not in due and _holds(state.change, proof) and proof.result and proof.result.status == "proven":
             known = groups[proof.since].tests if proof.since in groups else []
             groups[proof.since] = EarlierProof(
                 tests=sorted({*known, *proof.result.tests} - excused),
                 since=proof.since,
                 test_files=proof.test_files,
                 code_files=proof.code_files,
+                used_code=_used_code(state, name.partition(".")[0]),
                 is_new=criterion_of(proof.requirement, []).is_new,
             )
     return list(groups.values())

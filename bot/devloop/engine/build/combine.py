@@ -67,7 +67,7 @@ async def sides(
 async def _verdict(product: Product, unit_id: str, work: Work, commit: str, outdated: Collection[str] = ()) -> Verdict:
     old, new = await sides(product, unit_id, work, commit, outdated)
     verdict = await product.verdict(old, new, unit_claims(product.ctx.state, unit_id, work))
-    if verdict.green and work.tests and (proofs := earlier_proofs(product.change, work, verdict)):
+    if verdict.green and work.tests and (proofs := earlier_proofs(product.ctx.state, work, verdict)):
         edited = (await product.objects.diff(work.origin, work.tests)).paths
         if weakened := await product.prover.weakened(await product.baseline(old), work.origin, new, edited, proofs):
             return verdict.but(green=False, findings=weakened, gaps=[], broken=[each.subject for each in weakened])

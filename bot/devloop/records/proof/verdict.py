@@ -28,6 +28,7 @@ class EarlierProof(Record):
     since: str  # the commit that was the old code
     test_files: list[str]
     code_files: list[str]
+    used_code: list[str] = Field(default_factory=list)  # of the units that it depends on
     is_new: bool = False
 
 
