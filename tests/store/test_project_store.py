@@ -144,6 +144,29 @@ async def test_a_failed_commit_is_a_warning_and_is_made_later_in_its_turn(store,
     assert store.folder.snapshot().progress.commits == []
 
 
+@pytest.mark.parametrize("was_made", [False, True])
+async def test_a_commit_that_a_kill_cut_off_holds_only_its_own_step_and_is_told_once(store, published, was_made):
+    commit = store.git.commit
+
+    async def killed(*args):
+        if was_made:
+            await commit(*args)
+        raise InterruptedError
+
+    store.git.commit = killed
+    with pytest.raises(InterruptedError):
+        await commit_file(store, "one", "first")
+    reopened = ProjectStore(store.folder, store.folder.snapshot(), store.clock, published.append)
+
+    async with reopened.step() as step:
+        step.write("one", b"later")
+        step.commit(Commit(kind="code", subject="second", author="coder", paths=["one"]))
+
+    assert git(store, "log", "-2", "--format=%s").split() == ["second", "first"]
+    assert (git(store, "show", "HEAD~:one"), git(store, "show", "HEAD:one")) == ("content", "later")
+    assert [event.data["sha"] for event in published] == git(store, "rev-list", "-2", "--reverse", "HEAD").split()
+
+
 async def test_a_commit_that_changes_nothing_is_skipped_without_an_event(store, published):
     await commit_file(store, "one")
     await commit_file(store, "one")

@@ -36,6 +36,11 @@ class Repository:
     async def head(self) -> str:
         return (await self.refs("HEAD"))["HEAD"]
 
+    async def head_if_called(self, subject: str) -> str | None:
+        """Gives the last commit, if it has this subject."""
+        sha, _, found = readable(await self.run("log", "-1", "--format=%H %s")).strip().partition(" ")
+        return sha if found == subject else None
+
     async def refs(self, *names: str) -> dict[str, str]:
         """Give the object that each full name stands for. If one is missing, raises GitError with exit code 1."""
         return await finish_in_thread(self._refs, names)

@@ -33,6 +33,7 @@ class ProjectStore:
         self._lock = asyncio.Lock()
         self._deferred: list[EventData] = []
         self._interrupted = journal.is_unfinished(folder.root)
+        self._is_just_opened = True
 
     @asynccontextmanager
     async def step(self, *, first: bool = False) -> AsyncIterator[Step]:
@@ -72,10 +73,7 @@ class ProjectStore:
             log.warning("a secret was kept out of the project's files", project=self.state.project.id)
             await self._finish_step()  # which reads back what was stored
         if then_commit:
-            try:
-                await self._make_commits()
-            except GitError as error:
-                await self._warn(error)
+            await self._try_commits()
 
     def _write(self, step: Step, before: Snapshot | None) -> bool:
         changes = step.changes(before)
@@ -84,6 +82,10 @@ class ProjectStore:
     async def _repair(self) -> None:
         if self._interrupted:
             await uninterrupted(self._finish_step())
+        is_just_opened, self._is_just_opened = self._is_just_opened, False
+        # A kill may have come between a step and its commit, which must not take in what the next step writes.
+        if is_just_opened and self.state.progress.commits:
+            await uninterrupted(self._try_commits(may_be_made=True))
 
     async def _finish_step(self) -> None:
         await asyncio.to_thread(journal.finish, self.folder.root)
@@ -96,10 +98,18 @@ class ProjectStore:
         for event in events:
             self._publish(event)
 
-    async def _make_commits(self) -> None:
+    async def _try_commits(self, *, may_be_made: bool = False) -> None:
+        try:
+            await self._make_commits(may_be_made=may_be_made)
+        except GitError as error:
+            await self._warn(error)
+
+    async def _make_commits(self, *, may_be_made: bool = False) -> None:
         while self.state.progress.commits:
             commit, *later = self.state.progress.commits
             sha = await self.git.commit(commit.paths, commit.subject, commit.author)
+            if sha is None and may_be_made:
+                sha = await self.git.head_if_called(commit.subject)
             step = Step(self.state, self.clock())
             step.set_progress(commits=later)
             if sha:
