@@ -17,7 +17,11 @@ def trimmed(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     half = limit // 2
-    return f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
+    # Half a line reads as a wrong line, so each cut moves to a line's end if one is near.
+    reach = half // 4
+    head_end, tail_start = text.rfind("\n", half - reach, half + 1), text.find("\n", -half - 1, reach - half)
+    head, tail = text[: head_end if head_end > 0 else half], text[tail_start + 1 if tail_start > 0 else -half :]
+    return f"{head}\n[{len(text) - len(head) - len(tail)} characters left out]\n{tail}"
 
 
 def text_page(text: str, number: int, size: int) -> str:
