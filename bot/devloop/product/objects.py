@@ -114,6 +114,15 @@ class ObjectStore:
             return True
         return False
 
+    async def fork_point(self, one: str, other: str) -> str | None:
+        """Returns the newest commit that two have in common, if they have any."""
+        try:
+            return await self.git.text("merge-base", "--end-of-options", one, other)
+        except GitError as error:
+            if error.exit_code != 1:
+                raise
+        return None
+
     async def whole_tree(self, commit: str) -> WholeTree:
         tree: WholeTree | None = self._memo.get(("whole", commit))
         if tree is None:
@@ -227,10 +236,7 @@ class ObjectStore:
         return await self.diff(new, await self._merged_tree(ours, theirs))
 
     async def keep(self, ref: str, commit: str) -> None:
-        """Returns a commit a name, such as `PID/head`.
-
-        These names are apart from the repository's branches and tags.
-        """
+        """Gives a commit a name, such as `PID/head`, apart from the repository's branches and tags."""
         async with self._writing("keep") as git:
             await finish_in_thread(self._remove, [f"{_KEPT}**/*.lock"])
             await git.run("update-ref", _KEPT + ref, f"{commit}^{{commit}}")

@@ -3,7 +3,6 @@
 from datetime import UTC, datetime
 from typing import Literal
 
-from devloop.git import GitError
 from devloop.product.objects import Conflict, ObjectStore
 from devloop.records.base import digest
 from devloop.records.change.model import ChangeBase
@@ -17,27 +16,18 @@ async def contains(store: ObjectStore, tip: str | None, commit: str | None) -> b
     """Tells whether a commit is the tip, or one of its ancestors."""
     if tip is None or commit is None:
         return False
-    return tip == commit or await _fork_point(store, tip, commit) == commit
+    return tip == commit or await store.fork_point(tip, commit) == commit
 
 
 async def relation(store: ObjectStore, tip: str, commit: str) -> Relation:
     """Tells whether a tip holds a commit's changes, even rebased or squashed, lacks some, or has them otherwise."""
-    if (fork := tip if tip == commit else await _fork_point(store, tip, commit)) in (None, commit):
+    if (fork := tip if tip == commit else await store.fork_point(tip, commit)) in (None, commit):
         return "holds" if fork else "unrelated"
     try:
         merged = await store.merge(tip, commit, "A trial", "devloop", when=_ANY_TIME)
     except Conflict:
         return "differs"
     return "lacks" if (await store.diff(tip, merged)).paths else "holds"
-
-
-async def _fork_point(store: ObjectStore, one: str, other: str) -> str | None:
-    try:
-        return await store.git.text("merge-base", one, other)
-    except GitError as error:
-        if error.exit_code != 1:
-            raise
-    return None
 
 
 async def concern(store: ObjectStore, base: ChangeBase, commit: str, tip: str) -> str | None:

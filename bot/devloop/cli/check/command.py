@@ -97,10 +97,9 @@ async def _fetch(store: ObjectStore, folder: Path, revision: str) -> Base:
 
 async def _fork_point(store: ObjectStore, target: str, head: str, ref: str) -> str:
     """Returns the commit that `REF..HEAD` starts from, so that what REF has gained since is not missed in HEAD."""
-    try:
-        return await store.git.text("merge-base", target, head)
-    except GitError:
-        raise UsageError(f"{ref} and HEAD share no history. In a shallow clone, run `git fetch --unshallow`.") from None
+    if fork := await store.fork_point(target, head):
+        return fork
+    raise UsageError(f"{ref} and HEAD share no history. In a shallow clone, run `git fetch --unshallow`.")
 
 
 def _progress(words: str) -> None:

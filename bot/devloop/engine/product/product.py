@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 
 from devloop.engine.disk_space import with_disk_space
 from devloop.engine.services import ProjectContext
-from devloop.git import GitError
 from devloop.product.objects import ObjectStore
 from devloop.proof.baseline import NoBaseline
 from devloop.proof.new_roots import GrownRecipe, grow, new_manifests
@@ -86,10 +85,9 @@ class Product:
         return await self.objects.tree(commit)
 
     async def fork_point(self, one: str, other: str) -> str | None:
-        """Returns the newest commit that two have in common, if they have any."""
-        with suppress(GitError):
-            return await self.objects.git.text("merge-base", one, other)
-        return None
+        """Returns the newest commit that two have in common. One that was never fetched has none with any."""
+        are_known = await self.objects.has(one) and await self.objects.has(other)
+        return await self.objects.fork_point(one, other) if are_known else None
 
     async def draft_commit(self, parent: str | None, patches: Sequence[Patch]) -> str:
         """Commits patches that touch different paths. The same ones always give the same commit."""
