@@ -76,6 +76,7 @@ class Conversation(Record):
     question: Maybe[str] = None
     answer: Maybe[str] = None  # what the PM last said in place of a PRD
     images_seen: list[str] = Field(default_factory=list)  # the addresses of those that the PM's model was shown
+    few_images: bool = Field(default=False, exclude_if=lambda few: not few)  # that model did not take a batch's
     must_build: bool = False  # a person has asked for a build after that answer
 
     @property

@@ -37,11 +37,12 @@ async def plan_change(ctx: ProjectContext) -> None:
     answers: list[type[PlanAnswer]] = [PlanRevision if task.plan else Plan, *asked.other_answers]
     assignment = Assignment("pm", task, answers, check, tools=reading_tools(product.objects, product.head))
     async with call_role(ctx, asked.with_images(assignment)) as (answer, step):
-        await store_plan(step, product, asked, answer)
+        if not asked.defers(step):
+            await store_plan(step, product, asked, answer)
 
 
 async def plan_task(product: Product, asked: Consultation) -> PlanTask:
-    said, plan, head = asked.task, product.change.plan, product.head
+    said, plan, head = asked.shown, product.change.plan, product.head
     words = "\n".join([*(each.text for each in said.feedback), *([] if plan else [said.requirement])])
     changed = (await product.objects.diff(product.base.commit, head)).paths
     return PlanTask(
@@ -62,6 +63,8 @@ async def plan_task(product: Product, asked: Consultation) -> PlanTask:
 async def check_plan(product: Product, asked: Consultation, answer: PlanAnswer) -> PlanAnswer:
     """Returns the PM's answer, if nothing is wrong with it. Raises InvalidAnswer."""
     said, plan = asked.task, product.change.plan
+    if isinstance(answer, PlanRevision | NoChange):
+        refuse_if(asked.audience.problems(answer.reply))
     if isinstance(answer, PlanRevision) and plan and said.prd:
         earlier = said.prd.but(feedback=[*said.prd.feedback, *said.feedback]).peoples_words
         refuse_if(revision_problems(plan, answer, earlier, is_built=not due_requirements(product.change)))

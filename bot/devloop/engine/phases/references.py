@@ -30,9 +30,9 @@ async def material_of(ctx: ProjectContext, comments: Sequence[Feedback]) -> dict
     return {said.id: [*came_with.get(said.id, ()), *await _named_files(ctx, said.text)] for said in comments}
 
 
-async def images_of(ctx: ProjectContext, references: Sequence[Reference]) -> list[Image]:
+async def images_of(ctx: ProjectContext, references: Sequence[Reference], most: int) -> list[Image]:
     images = []
-    for each in [each for each in references if each.digest][-2 * MOST_OF_A_KIND :]:
+    for each in [each for each in references if each.digest][-most:]:
         with suppress(FileNotFoundError):  # it is then reported as not read
             images.append(Image(each.name, await asyncio.to_thread(ctx.path(layout.image(each.digest)).read_bytes)))
     return images

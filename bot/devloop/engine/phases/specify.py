@@ -9,7 +9,8 @@ from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import AcceptedT, Assignment, refuse_if
 from devloop.engine.phases.references import images_of, material_of, references_of
 from devloop.engine.rules import stops
-from devloop.engine.rules.backlog import next_batch
+from devloop.engine.rules.audience import Audience
+from devloop.engine.rules.backlog import MOST_IMAGES, MOST_OF_A_KIND, is_batch, next_batch
 from devloop.engine.rules.pull_request import owe
 from devloop.engine.rules.revisions import mark_conflict, write_prd
 from devloop.engine.rules.schedule import blocked_units
@@ -40,12 +41,26 @@ class Consultation:
     ctx: ProjectContext
     task: PrdTask
     taken: int  # how many of the waiting comments it holds
+    audience: Audience  # of the PM's reply
     site: Tree  # the PRD's, as it stands
     images: Sequence[Image]  # that those words hold
     _seen: list[Image] = field(default_factory=list)
 
     def with_images(self, assignment: Assignment[AnswerT, AcceptedT]) -> Assignment[AnswerT, AcceptedT]:
         return replace(assignment, images=self.images, note_seen=self._seen.extend)
+
+    @property
+    def shown(self) -> PrdTask:
+        return self.audience.marked(self.task)
+
+    def defers(self, step: Step) -> bool:
+        """Leaves a batch to be taken again in smaller ones, if its model may have refused the images as too many."""
+        is_many = self.task.prd is not None and self.taken > 1 and len(self.images) > MOST_OF_A_KIND
+        if not is_many or self._seen or step.state.progress.few_images:
+            return False
+        step.set_progress(few_images=True)
+        step.log("system", "batch_deferred", f"The PM's model did not take {len(self.images)} images at once.")
+        return True
 
     @property
     def other_answers(self) -> list[type[NoChange | Question | Answer | Decline]]:
@@ -67,27 +82,28 @@ class Consultation:
             case Question():
                 _ask(step, answer, feedback)
             case NoChange():
-                _change_nothing(step, answer, feedback[-1])
+                _change_nothing(step, answer, self.audience)
             case PrdRevision() if prd:
                 revised = prd.revised(answer, feedback)
                 new_limits = [
                     line for line in revised.content.scope.cannot_do if line not in prd.content.scope.cannot_do
                 ]
-                _reply(step, feedback, answer.reply, [*answer.added_to_scope.cannot_do, *new_limits])
+                _reply(step, self.audience, answer.reply, [*answer.added_to_scope.cannot_do, *new_limits])
                 await finish_in_thread(revise, step, revised, self.site, answer.change)
-                if feedback[-1].id in step.state.progress.pull.threads:
-                    owe(step, OwedReply(to=feedback[-1].id, text=f"The new version takes this up: {answer.change}"))
+                _owe_threads(step, self.audience, answer.change)
             case PrdDraft():
                 first = Prd(rev=1, content=answer.but(reply=""), requirement=self.task.requirement, feedback=feedback)
-                _reply(step, feedback, answer.reply, answer.scope.cannot_do)
+                _reply(step, self.audience, answer.reply, answer.scope.cannot_do)
                 await finish_in_thread(revise, step, first, {}, answer.title)
 
 
 async def specify(ctx: ProjectContext) -> None:
     asked = await begin_specifying(ctx)
-    task, prd, feedback = asked.task, asked.task.prd, asked.task.feedback
+    task, prd, feedback = asked.shown, asked.task.prd, asked.task.feedback
 
     async def check(answer: PmAnswer) -> PmAnswer:
+        if isinstance(answer, PrdRevision | NoChange):
+            refuse_if(asked.audience.problems(answer.reply))
         if isinstance(answer, PrdRevision) and prd:
             refuse_if(revision_problems(prd.but(feedback=[*prd.feedback, *feedback]), answer))
         elif isinstance(answer, PrdDraft):
@@ -96,22 +112,29 @@ async def specify(ctx: ProjectContext) -> None:
 
     answers: list[type[PmAnswer]] = [PrdRevision if prd else PrdDraft, *asked.other_answers]
     async with call_role(ctx, asked.with_images(Assignment("pm", task, answers, check))) as (answer, step):
-        await asked.store(step, answer)
+        if not asked.defers(step):
+            await asked.store(step, answer)
 
 
-async def begin_specifying(ctx: ProjectContext) -> Consultation:
-    """Gathers what the PM must take up next."""
+async def due_feedback(ctx: ProjectContext) -> list[Feedback]:
+    """Returns the waiting comments that are taken up next."""
+    prd, progress = ctx.state.prd, ctx.state.progress
+    if not prd:
+        return progress.feedback  # there is nothing to revise, so all goes into the first one
+    material = await material_of(ctx, progress.feedback)
+    return next_batch(progress, len(prd.feedback), material, is_new=ctx.state.project.is_new)
+
+
+async def begin_specifying(ctx: ProjectContext, taken: Sequence[Feedback] = ()) -> Consultation:
+    """Gathers what the PM needs to take up these first comments, or else those that are due."""
     async with ctx.store.step() as step:
         move_project(step, "prd_drafting")
+    taken = taken or await due_feedback(ctx)
     prd, progress = ctx.state.prd, ctx.state.progress
     requirement = (await ctx.messages())[0].text
-    taken = progress.feedback  # before there is a PRD there is nothing to revise, so all goes into the first one
-    if prd:
-        apart = {*progress.pull.reviews, *progress.pull.threads}  # each is owed its own reply
-        taken = next_batch(taken, len(prd.feedback), apart, await material_of(ctx, taken))
     feedback = [*progress.questioned, *(said.but(asked=progress.question) for said in taken[:1]), *taken[1:]]
-    words = ({} if prd else {"requirement": requirement}) | {each.id: each.text for each in feedback}
-    references = await references_of(ctx, words, "\n".join(words.values()))
+    words = ([] if prd else [("requirement", requirement)]) + [(each.id, each.text) for each in feedback]
+    references = await references_of(ctx, dict(words), "\n".join(text for _, text in words))
     task = PrdTask(
         mode="incremental" if prd else "init",
         requirement=requirement,
@@ -123,7 +146,11 @@ async def begin_specifying(ctx: ProjectContext) -> Consultation:
         must_build=progress.must_build,
         references=references,
     )
-    return Consultation(ctx, task, len(taken), await ctx.read_folder(layout.PRD_SITE), await images_of(ctx, references))
+    is_backlog = prd is not None and is_batch(feedback)
+    audience = Audience(feedback if is_backlog else feedback[-1:], progress.pull.threads)
+    most_images = (MOST_IMAGES if is_backlog and not progress.few_images else MOST_OF_A_KIND) + MOST_OF_A_KIND
+    images = await images_of(ctx, references, most_images)  # with room for those of an answer to a question
+    return Consultation(ctx, task, len(taken), audience, await ctx.read_folder(layout.PRD_SITE), images)
 
 
 def _withdraw(step: Step, answer: Answer | Decline, read: list[Feedback], addressed: set[str]) -> None:
@@ -143,16 +170,30 @@ def _withdraw(step: Step, answer: Answer | Decline, read: list[Feedback], addres
     step.notify(notice.but(lines=[words, _LEAVING], suggestions=[_BUILD_AFTER_ALL]))
 
 
-def _reply(step: Step, feedback: list[Feedback], reply: str, cannot_do: list[str]) -> None:
-    """Answers the parts of a request that the PRD does not take up, in the place where they were asked."""
-    said = feedback[-1].id if feedback and not feedback[-1].by_role else None
-    parts = {
-        "The PM's reply.": [reply] if reply.strip() else [],
-        "Part of the request can't be done here.": list(dict.fromkeys(cannot_do)),
-    }
-    for headline, lines in parts.items():
-        if lines:
-            step.notify(Notice(kind="reply" if said else "info", headline=headline, lines=lines, reply_to=said))
+def _reply(step: Step, audience: Audience, reply: str, cannot_do: list[str]) -> None:
+    """Answers the parts of a request that the PRD does not take up, in the places where they were asked."""
+
+    def tell(said: Feedback | None, headline: str, lines: list[str]) -> None:
+        to = said.id if said and not said.by_role else None
+        step.notify(Notice(kind="reply" if to else "info", headline=headline, lines=lines, reply_to=to))
+
+    shares: Sequence[tuple[Feedback | None, str]] = audience.shares(reply)
+    for said, share in shares or [(None, reply)]:
+        if share.strip():
+            tell(said, "The PM's reply.", [share])
+    if cannot_do:  # it is not known whose wish that was, so the pull request is told once, and not in every thread
+        told: Sequence[Feedback | None] = Audience(audience.comments).last_in_each_place
+        for said in told or [None]:
+            tell(said, "Part of the request can't be done here.", list(dict.fromkeys(cannot_do)))
+
+
+def _owe_threads(step: Step, audience: Audience, change: str) -> None:
+    """Has each review thread told of a revision. In a batch, that may have been made for other comments alone."""
+    words = "This was read with other comments. For all of them, the new version has this change"
+    text = f"{words if audience.is_scattered else 'The new version takes this up'}: {change}"
+    for said in audience.last_in_each_place:
+        if said.id in audience.threads:
+            owe(step, OwedReply(to=said.id, text=text))
 
 
 def _ask(step: Step, question: Question, feedback: list[Feedback]) -> None:
@@ -162,15 +203,17 @@ def _ask(step: Step, question: Question, feedback: list[Feedback]) -> None:
     block(step, stops.question(question))
 
 
-def _change_nothing(step: Step, answer: NoChange, said: Feedback) -> None:
+def _change_nothing(step: Step, answer: NoChange, audience: Audience) -> None:
     mark_conflict(step, None)
-    step.log("pm-agent", "prd_unchanged", answer.reply or "The comment changes nothing.", said.id)
-    lines = [answer.reply] if answer.reply else []
+    last = audience.comments[-1]
+    step.log("pm-agent", "prd_unchanged", answer.reply or "The comment changes nothing.", last.id)
     stop = None if step.state.progress.feedback else step.state.progress.woken_from
-    notice = Notice(kind="reply", headline="The plan stays as it is.", lines=lines, reply_to=said.id)
-    is_in_threads = not lines and said.id in step.state.progress.pull.reviews  # those have their own replies
-    if not (is_in_threads or said.by_role):
-        step.notify(notice.but(suggestions=stop.notice.suggestions) if stop else notice)
+    for said, share in audience.shares(answer.reply):
+        lines = [share] if share else []
+        notice = Notice(kind="reply", headline="The plan stays as it is.", lines=lines, reply_to=said.id)
+        is_in_threads = not lines and said.id in step.state.progress.pull.reviews  # those have their own replies
+        if not (is_in_threads or said.by_role):
+            step.notify(notice.but(suggestions=stop.notice.suggestions) if stop and said is last else notice)
     if stop:
         return_to(step, stop)
         step.set_progress(woken_from=None)

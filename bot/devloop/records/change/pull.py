@@ -110,7 +110,7 @@ class PullState(Record):
     failing: Maybe[News] = None  # CI that has not been triaged
     base_moved: Maybe[News] = None  # to a tip that conflicts, or has changed the same code
     repair: Maybe[Repair] = None
-    threads: list[str] = Field(default_factory=list)  # of new software: those that were last made feedback
+    threads: list[str] = Field(default_factory=list)  # of new software: those that were made feedback
     owed: list[OwedReply] = Field(default_factory=list)
     is_red: bool = False  # CI has failed other than the base does, and has not passed since
     diagnoses: list[CiDiagnosis] = Field(default_factory=list)  # since CI last passed, or a person spoke

@@ -63,7 +63,7 @@ class PlanTask(Record):
     earlier_answer: Maybe[str] = None  # what the PM said in place of a plan, before it was asked again
     must_build: bool = False  # a person overruled that answer
     references: list[Reference] = Field(default_factory=list, exclude_if=lambda none: not none)  # of people's words
-    threads: list[LineComment] = Field(default_factory=list)  # of the review that the feedback is
+    threads: list[LineComment] = Field(default_factory=list)  # of the review, or of the batch that it begins
 
 
 class SplitTask(Record):
