@@ -1,5 +1,6 @@
 """Makes comments of each kind that can pile up, and has them wait together."""
 
+from collections import defaultdict
 from datetime import UTC, datetime
 
 from devloop.github.inbound.comments import review_text
@@ -67,3 +68,12 @@ async def pile_up(project, script, messages, replies):
     script[key] = replies
     thanks.let_go()
     await project.rest()
+
+
+def replies(project, messages):
+    """Gives what was said to each of these messages and their threads."""
+    ids = {each.id for each in messages} | {c.thread for each in messages if each.review for c in each.review.comments}
+    said = defaultdict(list)
+    for notice in (each for each in project.folder.notices() if each.reply_to in ids):
+        said[notice.reply_to].append("\n".join(notice.lines) or notice.headline)
+    return said

@@ -2,11 +2,13 @@
 
 import json
 
+import pytest
+
 from devloop.records.design.model import Loosening
 from devloop.records.prd.model import NoChange, Question
 from devloop.testing import greeter
 from tests.engine.parts import Held, bug_roads, prompts
-from tests.support import words
+from tests.support import floods, words
 from tests.support.words import UNIT, codes
 
 
@@ -120,6 +122,30 @@ async def test_a_backlog_of_comments_makes_one_revision_and_every_word_reaches_t
     assert (project.tags, [said.text for said in project.state.prd.feedback]) == (["shipped-v2-1"], wishes)
     for [prompt] in (prompts(model, "pm", "incremental"), prompts(model, "coder")):
         assert all(wish in prompt for wish in wishes)
+
+
+@pytest.mark.parametrize("asks", [False, True])
+async def test_a_backlog_of_reviews_makes_one_revision_and_each_thread_is_answered(build, script, model, asks):
+    project = await build()
+    messages = [floods.review(n, f"Wish {n}.") for n in range(5)] + [floods.comment(5, "Wish 5.")]
+    revision = words.revision("Paging.", reply="[comment 2] By name.", added_to_scope={"cannot_do": ["Deploying."]})
+
+    await floods.pile_up(project, script, messages, [Question(question="Which?")] * asks + [revision])
+    if asks:
+        await project.engine.send(project.id, answer := floods.review(6, "Wish 6."))
+        messages.append(answer)
+        await project.rest()
+
+    assert (project.tags[-1], len(prompts(model, "pm", "incremental"))) == ("shipped-v2-2", 2 + asks)
+    kept = [(said.author, said.text[-7:]) for said in project.state.prd.feedback]
+    assert kept == [("ann", f"Wish {n}.") for n in range(len(messages))]
+    told = "This was read with other comments. For all of them, the new version has this change: Paging."
+    threads = [floods.thread(n) for n, each in enumerate(messages) if each.review]
+    assert floods.replies(project, messages) == {each: [told] for each in threads} | {
+        threads[1]: ["By name.", told],
+        threads[-1]: ["Deploying.", told],
+        messages[5].id: ["Deploying."],
+    }
 
 
 async def test_an_edit_is_feedback_whatever_it_holds_and_what_it_replaces_is_marked(build, script, model):

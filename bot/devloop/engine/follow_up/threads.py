@@ -77,7 +77,7 @@ def _in_words(comment: LineComment) -> str:
 async def _ask_pm(product: Product, batch: Sequence[Feedback], reviews: Mapping[str, Review]) -> None:
     ctx, message_id = product.ctx, batch[0].id
     asked = replace(await begin_specifying(ctx, batch), audience=Audience(batch[:1]))  # threads have their own replies
-    *questioned, said = asked.task.feedback[: len(asked.task.feedback) - len(batch) + 1]
+    questioned, said = asked.task.feedback[: -len(batch)], asked.task.feedback[-len(batch)]
     feedback = [*questioned, said.but(text=reviews[message_id].summary)]  # each thread's words are beside its code
     threads = _threads(batch, reviews, product.head)
     comments = shown = [each for _, each in threads]

@@ -133,8 +133,8 @@ async def begin_specifying(ctx: ProjectContext, taken: Sequence[Feedback] = ()) 
     prd, progress = ctx.state.prd, ctx.state.progress
     requirement = (await ctx.messages())[0].text
     feedback = [*progress.questioned, *(said.but(asked=progress.question) for said in taken[:1]), *taken[1:]]
-    words = ([] if prd else [("requirement", requirement)]) + [(each.id, each.text) for each in feedback]
-    references = await references_of(ctx, dict(words), "\n".join(text for _, text in words))
+    words = ({} if prd else {"requirement": requirement}) | {each.id: each.text for each in feedback}
+    references = await references_of(ctx, words, "\n".join(words.values()))
     task = PrdTask(
         mode="incremental" if prd else "init",
         requirement=requirement,

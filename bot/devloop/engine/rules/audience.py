@@ -9,7 +9,7 @@ from devloop.records.prd.model import Feedback
 from devloop.records.tasks import PrdTask
 
 _MARK = re.compile(r"(?i)\[comment (\d{1,9})\]")
-_MARKS_THAT_BEGIN_A_LINE = re.compile(r"(?im)^[-* ]*((?:\[comment \d{1,9}\][*,: ]*)+)")
+_MARKS_THAT_BEGIN_A_LINE = re.compile(r"(?im)^[-* ]*((?:\[comment \d{1,9}\][*,:]* *)+)")
 _HOW_TO_REPLY = (
     "The new comments were made in several places, and each answer is posted beside its comment alone. In `reply`, "
     "begin each answer on a new line with that comment's mark, such as [comment 1], and use marks nowhere else."
