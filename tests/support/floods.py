@@ -56,7 +56,7 @@ def review(number, text, summary="", author="ann", line=1, commit="0" * 40):
 
 
 async def pile_up(project, script, messages, replies):
-    """Sends messages to a shipped project while its PM reads a word of thanks. `replies` answer its later plain calls."""
+    """Sends messages to a shipped project while its PM reads a word of thanks. `replies` are its later ones."""
     key = "pm/incremental" if project.state.project.is_new else "pm/replan"
     script[key] = thanks = Held(NoChange())
     await project.send("Thanks!")
