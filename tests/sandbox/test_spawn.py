@@ -1,6 +1,7 @@
 import asyncio
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -37,6 +38,33 @@ def test_a_program_does_not_begin_for_a_devloop_that_has_died_but_still_holds_it
     ended = subprocess.run(launch.argv, stdin=subprocess.DEVNULL, capture_output=True)
 
     assert (ended.stdout, list(tmp_path.iterdir())) == (b"\0", [])
+
+
+DEVLOOP_WITH_A_PROGRAM = """
+import asyncio, pathlib, sys
+from devloop.sandbox import bubblewrap, isolation, process
+
+async def main(kind, folder):
+    chosen = bubblewrap.Bubblewrap() if kind == "bubblewrap" else isolation.NoIsolation()
+    argv = ["flock", "lock", "sh", "-c", "echo held; sleep 120"]
+    async with process.running(chosen.launch(isolation.Mounts({isolation.WORK: folder}), argv, folder)) as program:
+        while not str(program.stdout):
+            await asyncio.sleep(0.02)
+        print(program.stdout, flush=True)
+        await asyncio.sleep(120)
+
+asyncio.run(main(sys.argv[1], pathlib.Path(sys.argv[2])))
+"""
+
+
+@pytest.mark.parametrize("kind", ["bubblewrap", "none"])
+async def test_a_program_ends_with_a_devloop_that_is_killed(kind, tmp_path):
+    argv = [sys.executable, "-c", DEVLOOP_WITH_A_PROGRAM, kind, tmp_path]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE) as devloop:
+        assert devloop.stdout.readline() == b"held\n"
+        devloop.kill()
+
+    await assert_the_holder_ends(tmp_path)
 
 
 async def test_it_reaches_no_other_port_and_writes_only_in_the_draft(sandbox, tmp_path):

@@ -5,11 +5,12 @@ import socket
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Protocol
 
 from devloop.api import Toolchain
-from devloop.sandbox.process import ANNOUNCE, Launch
+from devloop.sandbox.process import Launch, announce
 
 WORK = "/work"
 
@@ -74,9 +75,10 @@ class NoIsolation:
     def launch(self, mounts: Mounts, argv: Sequence[str], scratch: Path) -> Launch:
         if mounts.overlays:
             raise ValueError("An overlay can be mounted only in a sandbox.")
-        return Launch(
-            [*ANNOUNCE, *argv], mounts.environment(str(scratch)), {**mounts.readable, **mounts.writable}[mounts.cwd]
-        )
+        # Bubblewrap ends with a DevLoop that is killed. Here a watcher does that, which is no child of the program.
+        watcher = f"( (trap '' TERM INT; read -r _; kill -s KILL 0) </dev/fd/{_lifeline()} & ) >/dev/null 2>&1"
+        cwd = {**mounts.readable, **mounts.writable}[mounts.cwd]
+        return Launch([*announce(watcher), *argv], mounts.environment(str(scratch)), cwd, [_lifeline()])
 
     @asynccontextmanager
     async def joined(self) -> AsyncIterator[Isolation]:
@@ -88,3 +90,9 @@ class NoIsolation:
     def port(self, serial: int) -> int:
         with socket.create_server(("127.0.0.1", 0)) as listener:
             return int(listener.getsockname()[1])
+
+
+@cache
+def _lifeline() -> int:
+    """Returns the reading end of a pipe that nobody writes to, and which closes only when DevLoop ends."""
+    return os.pipe()[0]

@@ -38,6 +38,7 @@ class Launch:
     argv: Sequence[str]  # must pass through `announce`
     env: Mapping[str, str]
     cwd: Path
+    descriptors: Sequence[int] = ()  # that it inherits
 
 
 def argument_problem(words: Sequence[str]) -> str | None:
@@ -175,6 +176,7 @@ async def _start(launch: Launch, split_stderr: bool, streams: tuple[socket.socke
             stdout=stdout,
             stderr=PIPE if split_stderr or streams else STDOUT,
             start_new_session=True,
+            pass_fds=launch.descriptors,
         )
     except OSError as error:
         raise EnvironmentFault(f"The sandbox did not start: {error}") from error
