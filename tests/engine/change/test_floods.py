@@ -32,7 +32,9 @@ async def test_reviews_and_the_comments_between_them_share_a_call_and_keep_their
 
     [prompt] = prompts(model, "pm", "threads")
     turns = [prompt.index(f"Word {n}", prompt.index("# A review")) for n in range(1, 9)]
-    assert (turns, "bob:\nWord 5." in prompt, "ann:\nWord 7?" in prompt) == (sorted(turns), True, True)
+    assert turns == sorted(turns)
+    assert "bob wrote:\n```\nWord 5." in prompt
+    assert "ann wrote:\n```\nWord 7?" in prompt
     assert project.file("README.md") == "# Slugs\n\nSlugs.\n"
     applied, done = (each.commit[:7] for each in project.shipped.commits[-2:])
     assert floods.replies(project, messages) == {

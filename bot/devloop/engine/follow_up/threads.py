@@ -80,11 +80,9 @@ async def _ask_pm(product: Product, batch: Sequence[Feedback], reviews: Mapping[
     questioned, said = asked.task.feedback[: -len(batch)], asked.task.feedback[-len(batch)]
     feedback = [*questioned, said.but(text=reviews[message_id].summary)]  # each thread's words are beside its code
     threads = _threads(batch, reviews, product.head)
-    comments = shown = [each for _, each in threads]
-    if any(author != said.author for author, _ in threads):  # the prompt names one author for all threads: the last
-        feedback.append(Feedback(id=message_id, author="The person named in the first line", text=""))
-        shown = [each.but(text=f"{author}:\n{each.text}") for author, each in threads]
-    task = (await plan_task(product, asked)).but(mode="threads", threads=shown, feedback=feedback)
+    authors, comments = [author for author, _ in threads], [each for _, each in threads]
+    task = await plan_task(product, asked)
+    task = task.but(mode="threads", threads=comments, thread_authors=authors, feedback=feedback)
 
     async def check(answer: ThreadAnswers) -> ThreadAnswers:
         refuse_if(answer_problems(answer.threads, comments, _to_be_built(product.change, answer)))
