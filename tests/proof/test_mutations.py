@@ -57,6 +57,10 @@ def test_old_lines_imports_and_comments_are_left_alone():
     assert spoiled("a.py", old + added, old) == []
 
 
+def test_a_line_is_not_new_for_ending_otherwise():
+    assert spoiled("a.py", "def f():\r\n    return 1\r\n", "def f():\n    return 1\n") == []
+
+
 def test_mutants_are_few_and_compile_however_large_the_change():
     function = "def f{0}(a):\n    if a > {0}:\n        raise ValueError(a)\n    return a, f'{{a}} + {0}'\n"
 

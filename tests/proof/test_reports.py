@@ -11,7 +11,7 @@ from devloop.records.jobs import CommandResult
 from devloop.records.proof.checks import CheckResult, RootResult
 from devloop.records.proof.recipe import Environment, Recipe
 
-PATHS = ["lib.py", "lib.js", "tests/test_a.py", "tests/test_b.py", "v/a.test.mjs", "v/b.test.mjs"]
+PATHS = ["lib.py", "lib.js", "tests/test_a.py", "tests/test_b.py", "v/a.test.mjs", "v/b.test.mjs", "v/b c.test.mjs"]
 PATHS += [f"{folder}/{name}.test.js" for folder in "jmnt" for name in "ab"]
 PASSES = '<testsuite><testcase classname="tests.test_a" name="t"/></testsuite>'
 FAILS = '<testsuite><testcase name="t"><failure message="assert 0"/></testcase></testsuite>'
@@ -94,6 +94,25 @@ def test_each_runner_tells_how_its_tests_ended(name, expected, files):
     assert report.problems == []
 
 
+@pytest.mark.parametrize(("name", "scope"), [("v/b c.test.mjs", "file"), ("reads /v/b c.test.mjs", "test")])
+def test_a_file_that_does_not_load_may_have_a_space_in_its_name(name, scope):
+    assert read(FAILS.replace('"t"', f'"{name}"'), 1).tests[name].scope == scope
+
+
+@pytest.mark.parametrize(
+    ("output", "failed"),
+    [
+        ("test at p.test.js:2:1\n✖ sums (3.1ms)\n  AssertionError [ERR_ASSERTION]: 0 == 2\n", ["test::sums"]),
+        ("test at p.test.js:3:1\n✖ t (3.1ms)\n  AssertionError [ERR_ASSERTION]: 0 == 2\n", []),
+        ("Vitest caught 1 unhandled error during the test run.\nError: x\n", ["Unhandled errors"]),
+    ],
+)
+def test_a_failure_that_is_only_printed_does_not_hide_behind_another(output, failed):
+    group = '<testsuite name="sums"><testcase classname="test" name="adds"/></testsuite>'
+
+    assert read(f"<testsuites>{FAILS}{group}</testsuites>", 1, output=output).having("failed") == ["t", *failed]
+
+
 def test_tests_that_share_a_name_share_the_worst_outcome():
     report = read("TAP version 13\r\n# sums\r\nok 1 equal\r\nnot ok 2 equal\r\nok 3 equal\r\n1..3\r\n", 1)
 
@@ -115,6 +134,7 @@ def test_ids_and_files_name_the_root_where_there_are_several():
 
 
 GO_HANGS = '{"Action":"start","Package":"p"}\n{"Action":"run","Package":"p","Test":"TestSlow"}\n'
+STOPPED = "FAILED t\n!!!! stopping after 1 failures !!!!\n==== 1 failed in 0.1s ====\n"
 STACK = 'Timeout (0:00:05)!\n  File "/work/lib.py", line 3 in spin\n  File "/work/tests/test_a.py", line 9 in test_slow'
 
 
@@ -137,6 +157,9 @@ STACK = 'Timeout (0:00:05)!\n  File "/work/lib.py", line 3 in spin\n  File "/wor
         (read(None, 137, timed_out=True, output="a.py .. [ 50%]\ntests/test_b.py ."), "in tests/test_b.py."),
         (read("TAP version 13\n# quick\nok 1 a\n# slow\nok 2 b\n", 137, timed_out=True), "out of time in slow."),
         (read(GO_HANGS, 137, timed_out=True), "out of time in p::TestSlow."),
+        (read(FAILS, 1, output=STOPPED), "stopped at a failure"),
+        (read(FAILS, 2, output="!! Interrupted: Test failed, continuing from this test next run. !!\n"), "--stepwise"),
+        (read(FAILS, 1, output=f"{STOPPED}== short test summary info ==\nFAILED test_plugin\n1 failed\n"), None),
         (read("<testsuite/>", 5), "does not explain"),
         (read("<testsuite/>"), "No test ran"),
         (read(FAILS.replace("assert 0", "collection failure"), 2), "No test ran"),
@@ -172,8 +195,14 @@ def test_a_report_cannot_read_the_machines_files(tmp_path):
         ('failed on setup with "Failed: It exited"', "E   Failed: It exited", "error"),
         ("Test timeout of 30000ms exceeded.", "Error: locator.click: Test timeout of 30000ms exceeded.", "assertion"),
         ("Test timeout of 30000ms exceeded.", "Error: page.goto: Test timeout of 30000ms exceeded.", "error"),
+        ("Failed: async def functions are not natively supported.", "", "missing_name"),
+        ("", "003 >>> one()\nExpected:\n    1\nGot:\n    2\n\n/work/lib.py:3: DocTestFailure", "assertion"),
+        ("", "Cannot read properties of undefined (reading 'f')\n  at a.test.js:1:2", "missing_name"),
+        ("", "Cannot read properties of undefined (reading 'f')\n  at lib.js:1:2\n  at a.test.js:1:2", "error"),
+        ("", "AssertionError [ERR_ASSERTION]: 1 == 2\n  at lib.js:1:2\n  at a.test.js:1:2", "error"),
+        ("assert 1 == 2", "E   assert 1 == 2\n\nlib/testing.py:3: AssertionError", "assertion"),
         ("", "Error: expect(received).toBe(expected)", "assertion"),
     ],
 )
 def test_a_missing_name_is_told_from_a_real_failure(message, log, kind):
-    assert failure_kind(message, log, lambda path: path == "lib.py") == kind
+    assert failure_kind(message, log, lambda path: path.startswith("lib")) == kind

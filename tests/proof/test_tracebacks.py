@@ -8,7 +8,9 @@ import pytest
 
 from tests.proof.test_reports import read
 
-CODE = "def broken():\n    return nope\n\ndef none():\n    pass\n\ndef one():\n    return 1\n"
+CODE = "import enum\n\ndef broken():\n    return nope\n\ndef none():\n    pass\n\ndef one():\n    return 1\n"
+CODE += "\ndef checked():\n    assert not one()\n\nclass Colour(enum.Enum):\n    RED = 1\n"
+CODE += "\nclass Lazy:\n    def __getattr__(self, name):\n        raise AttributeError(name)\n"
 KINDS = {
     "assert lib.one() == 2": "assertion",
     "assert lib.one() == 2, 'in other words'": "assertion",
@@ -16,6 +18,10 @@ KINDS = {
     "unittest.TestCase().assertEqual(lib.one(), 2)": "assertion",
     "mock.Mock().assert_called_once()": "assertion",
     "lib.broken()": "error",
+    "lib.checked()": "error",
+    "request.addfinalizer(lambda: pytest.fail('leak'))": "error",
+    "lib.Colour.BLUE": "missing_name",
+    "lib.Lazy().absent": "missing_name",
     "lib.none().x": "error",
     "assert json.loads('<')  # AssertionError": "error",
     "try: assert 0\n    finally: 1 / 0": "error",
@@ -32,7 +38,7 @@ KINDS = {
 @pytest.mark.extended
 @pytest.mark.parametrize("form", ["auto", "native"])
 def test_each_kind_of_failure_is_told(tmp_path, form):
-    tests = "".join(f"def test_{number}():\n    {body}\n" for number, body in enumerate(KINDS))
+    tests = "".join(f"def test_{number}(request):\n    {body}\n" for number, body in enumerate(KINDS))
     (tmp_path / "lib.py").write_text(CODE)
     (tmp_path / "test_a.py").write_text(f"import json, unittest, pytest, lib\nfrom unittest import mock\n{tests}")
     argv = [sys.executable, "-m", "pytest", f"--tb={form}", "--junitxml=report"]

@@ -87,6 +87,15 @@ def only_together(run):
     return RAISES if run.only else PASS
 
 
+def only_when_asked_for(run):
+    return PASS if run and run.only else None
+
+
+def lacking(*frames):
+    log = "".join(f'  File "{path}", line 1, in f\n' for path in frames)
+    return RAISES.but(message="FileNotFoundError: [Errno 2] No such file or directory: 'data/a.txt'", log=log)
+
+
 GAP = {"gaps": [("unproven", "AC1", "tester")], "criteria": ["unproven"]}
 FIXED = {"before": {NEW: ASSERTS}, "after": {NEW: PASS}}
 MISSING = {"before": {NEW: LACKS}, "after": {NEW: PASS}}
@@ -100,6 +109,7 @@ OF_USED = OF_NEW | {
     "change": replace(ADDS, used_mutants=1),
     "mutant": {NEW: lambda run: ASSERTS if run.mutant == ADDS.mutants else PASS},
 }
+WITH_DATA = replace(ADDS, code=["data/a.txt"])
 PROVEN = {"proven": [NEW], "criteria": ["proven"]}
 
 RULES = {
@@ -157,6 +167,28 @@ RULES = {
     "proves its criterion": ({**FIXED, "claims": claims(NEW)}, {"proven": [NEW], "criteria": ["proven"]}),
     "an old test is rewritten to fail before": ({"change": EDITS, "before": {EDITED: ASSERTS}}, {"proven": [EDITED]}),
     "a failing old test is fixed": ({"change": CODE, "baseline": {OLD: ASSERTS}}, {"proven": [OLD]}),
+    "a failing test is emptied, and its file's new import hides that": (
+        {"change": EDITS, "baseline": {EDITED: ASSERTS}, "before": {EDITED: None, "edited": UNLOADED}},
+        {"unproven": [EDITED]},
+    ),
+    "new test data cures a failure in another file": (GUARD | {"baseline": {OLD: RAISES}}, {"guards": [NEW]}),
+    "the code cures it": (
+        GUARD | {"baseline": {OLD: RAISES}, "before": {OLD: RAISES, NEW: PASS}},
+        {"guards": [NEW], "proven": [OLD]},
+    ),
+    "a failing doctest is edited with its source": (
+        {"change": Change(code=["test_old.py"]), "baseline": {OLD: ASSERTS}},
+        {"unproven": [OLD]},
+    ),
+    "the test only lacks a file that the change adds": (
+        FIXED | {"change": WITH_DATA, "before": {NEW: lacking("/work/test_new.py", "/usr/lib/python3.12/pathlib.py")}},
+        {"unproven": [NEW]},
+    ),
+    "the old code lacks that file": (
+        FIXED | {"change": WITH_DATA, "before": {NEW: lacking("/work/test_new.py", "/work/lib.py")}},
+        {"proven": [NEW]},
+    ),
+    "the old code did not write a file": (FIXED | {"before": {NEW: lacking("/work/test_new.py")}}, {"proven": [NEW]}),
     "lacks a name, and accepts every mutant": (MISSING, {"unproven": [NEW]}),
     "lacks a name, so goes back to the Tester": ({**MISSING, "claims": claims(NEW)}, {"unproven": [NEW], **GAP}),
     "lacks a name, and objects to the last mutant": (
@@ -183,7 +215,19 @@ RULES = {
     "the Tester skips a new test": ({"before": {NEW: SKIP}, "after": {NEW: SKIP}}, red("skipped", NEW, "tester")),
     "the Coder skips a new test": ({**FIXED, "after": {NEW: SKIP}}, red("skipped", NEW)),
     "the Coder deselects a new test": ({**FIXED, "after": {}}, red("gone", NEW)),
-    "the Coder ignores a new file": ({"before": {"new": UNLOADED}}, red("gone", "new")),
+    "the Coder ignores a new file": (
+        {"change": HOOKED, "before": {"new": UNLOADED}},
+        {**red("gone", "new"), "changed_settings": ["pytest.ini"]},
+    ),
+    "the suite passes over a new file's tests": (
+        {"before": {"new": UNLOADED}, "after": {NEW: only_when_asked_for}},
+        red("gone", "new"),
+    ),
+    "a new helper is named like a test": ({"before": {"new": UNLOADED}}, {}),
+    "an edited file is one that the suite never ran": (
+        {"change": EDITS, "baseline": {EDITED: None}} | both({EDITED: only_when_asked_for}),
+        {},
+    ),
     "an old test fails": ({"after": {OLD: RAISES}}, red("failed", OLD)),
     "a skipped test now fails": ({"baseline": {OLD: SKIP}, "after": {OLD: ASSERTS}}, red("failed", OLD)),
     "one more of a name fails": (
@@ -215,7 +259,27 @@ RULES = {
         {"change": EDITS, "baseline": {"edited::p[1]": PASS}} | both({"edited::p[2]": PASS}),
         {"guards": ["edited::p[2]"], **red("gone", "edited::p[1]", "tester")},
     ),
-    "a parameter differs in each run": ({"baseline": {"old::p[3fa]": PASS}, "after": {"old::p[b07]": PASS}}, {}),
+    "a parameter differs in each run": (
+        {"baseline": {"old::p[3fa]": PASS}, "base": {"old::p[c1c]": PASS}, "after": {"old::p[b07]": PASS}},
+        {},
+    ),
+    "it does so in an edited file": (
+        {"change": EDITS, "baseline": {"edited::p[3fa]": PASS}, "base": {"edited::p[c1c]": PASS}}
+        | {"before": {"edited::p[d]": PASS}, "after": {"edited::p[b07]": PASS}},
+        {},
+    ),
+    "a parameter that comes from the code is replaced": (
+        {"change": CODE, "baseline": {"old::p[xml]": PASS}, "after": {"old::p[toml]": PASS}},
+        {**red("gone", "old::p[xml]"), "unproven": ["old::p[toml]"]},
+    ),
+    "a failing one is replaced by another that fails": (
+        {"change": CODE, "baseline": {"old::p[xml]": ASSERTS}, "after": {"old::p[toml]": ASSERTS}},
+        red("failed", "old::p[toml]"),
+    ),
+    "only a number in it moves": (
+        {"change": CODE, "baseline": {"old::p[README.md:3]": PASS}, "after": {"old::p[README.md:9]": PASS}},
+        {},
+    ),
     "fails or is skipped in the baseline too": (
         {"baseline": {OLD: RAISES, EDITED: SKIP}, "after": {OLD: RAISES, EDITED: SKIP}},
         {"already_failing": [OLD], "already_skipped": [EDITED]},
@@ -373,6 +437,14 @@ def test_a_test_that_fails_for_want_of_the_others_has_not_objected(among_all, is
 
     verdict = judge(evidence)
     assert (verdict.green, NEW in verdict.proven) == (True, is_proven)
+
+
+def test_mutants_get_the_whole_suite_if_a_few_files_have_other_ids():
+    before = {"new": UNLOADED}
+    after = {NEW: lambda run: None if run.only else PASS, "new::elsewhere::t": only_when_asked_for}
+    mutant = after | {NEW: lambda run: None if run.only else ASSERTS}
+
+    assert said(before=before, after=after, mutant=mutant) == {"proven": [NEW]}
 
 
 def test_a_whole_whose_commits_were_judged_is_only_run():

@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
+from devloop.proof.failures import lacks_a_file
 from devloop.records.proof.reports import Outcome, Report
 from devloop.records.proof.verdict import Claims
 
@@ -23,6 +24,8 @@ Tree = Literal[
     "unspoiled",  # the whole change, with just the tests that a mutant is given
 ]
 CANARY = "devloop_canary"
+# What may differ in an id while the test is the same: pytest's positions and addresses, any number, or any parameter.
+Shift = Literal["position", "number", "any"]
 
 
 @dataclass(frozen=True)
@@ -104,17 +107,21 @@ class Evidence:
 
     @cached_property
     def out_of_reach(self) -> set[str]:
-        """Returns the new test files that the suite leaves out, in folders where it never ran a test.
+        """Returns the test files that the suite leaves out: old ones that it never ran, and new ones in such folders.
 
         They prove nothing.
         """
         ran = {outcome.file for outcome in self.after.tests.values()}
-        folders = {posixpath.dirname(each.file) for each in self.baseline.tests.values() if each.file}
-        if not folders:
+        known = {outcome.file for outcome in self.baseline.tests.values() if outcome.file}
+        if not (folders := set(map(posixpath.dirname, known))):
             return set()
-        new = {*self.change.tests} - {*self.change.edited_tests} - ran
-        inside = tuple(f"{folder}/" for folder in folders)
-        return {path for path in new if posixpath.dirname(path) not in folders and not path.startswith(inside)}
+        # It may be the change's own settings that leave out a folder below one that is run.
+        inside = tuple(f"{folder}/" for folder in folders if self.change.settings)
+        return {
+            path
+            for path in {*self.change.tests} - ran - known
+            if path in self.change.edited_tests or not (posixpath.dirname(path) in folders or path.startswith(inside))
+        }
 
     def outcome_before(self, test: str) -> Outcome | None:
         """Returns how a test ended on the old code. The baseline speaks for a test that was not run again."""
@@ -152,9 +159,21 @@ class Evidence:
         return [test for test in passing if (old := self.outcome_before(test)) is None or old.status != "passed"]
 
     def failed_for_real(self, test: str) -> bool:
-        """Tells whether a test ran on the old code and failed there for more than the lack of a name."""
-        old = self.outcome_before(test)
-        return old is not None and old.scope != "file" and old.failure in ("assertion", "error", "timeout")
+        """Tells whether a test, as it is now, ran on the old code and failed there for more than the lack of a name.
+
+        The baseline can't say so if test files have changed, nor can any run for a test inside a changed source file.
+        """
+        old, change = self.before.tests.get(test), self.change
+        if old is None or old.scope == "file" or old.file in change.code:
+            return False
+        if lacks_a_file(old, change.code, [*change.tests, old.file or ""]):
+            return False
+        return old.failure in ("assertion", "error", "timeout")
+
+    @cached_property
+    def fixed(self) -> list[str]:
+        """Returns the tests that failed in the baseline, and that the change seems to fix."""
+        return [test for test in self.hopeful if self.baseline.status(test) == "failed"]
 
     def objected(self, test: str, *, to_own_code: bool = False) -> bool:
         """Tells whether an assertion of a test failed on a mutant. A mutant that only crashes shows nothing.
@@ -204,7 +223,7 @@ class Evidence:
     def _was_better(self, test: str) -> bool:
         old = self.baseline.tests.get(test)
         if old is None:  # it has another name now
-            return not self._vanished_failures[_family(test, edited=False)]
+            return self._vanished_failures.isdisjoint(_families(test))
         return old.status != "failed" or old.passes > self.after.tests[test].passes
 
     def is_flaky(self, test: str) -> bool:
@@ -222,32 +241,61 @@ class Evidence:
     def lost(self, report: Report) -> list[str]:
         """Returns the tests that passed in the baseline, and that a report skips or lacks."""
         arrived = [test for test in report.having("passed") if test not in self.baseline.tests]
-        spare = {edited: Counter(_family(test, edited=edited) for test in arrived) for edited in (False, True)}
+        spare = Counter(family for test in arrived for family in _families(test))
         lost = []
         for test, old in self.baseline.tests.items():
             new = report.tests.get(test)
             if not old.passes or (new and (new.status == "failed" or new.passes >= old.passes)):
                 continue
-            edited = self.is_edited(old)
-            if new is None and spare[edited][family := _family(test, edited=edited)]:
-                spare[edited][family] -= 1
+            if new is None and spare[family := self._family_of_old(test)]:
+                spare[family] -= 1
             else:
                 lost.append(test)
         return lost
 
     def _is_renamed(self, test: str, outcome: Outcome) -> bool:
-        """Tells whether a test is an old one whose parameters, and so whose id, differ from run to run."""
+        """Tells whether a test is an old one whose id has shifted, or differs from run to run."""
         untouched = outcome.file is not None and outcome.file not in self.change.tests
-        return untouched and _family(test, edited=False) in self._vanished
+        can_be = untouched or _family(test, "any") in self._changing
+        return can_be and not self._vanished.isdisjoint(_families(test))
 
     @cached_property
-    def _vanished(self) -> set[str]:
-        return {_family(test, edited=False) for test in self.baseline.tests if test not in self.after.tests}
+    def replaced(self) -> list[str]:
+        """Returns the old tests that are gone while one with other parameters is new. The base must be asked why."""
+        arrived = {each for test in self.after.tests if test not in self.baseline.tests for each in _families(test)}
+        gone = ((test, old) for test, old in self.baseline.tests.items() if test not in self.after.tests)
+        return [
+            test
+            for test, old in gone
+            if _family(test, "any") in arrived
+            and _family(test, "position" if self.is_edited(old) else "number") not in arrived
+            and test.endswith("]")
+        ]
+
+    def _family_of_old(self, test: str) -> tuple[Shift, str]:
+        """Returns what a test must share with one of the baseline to stand for it."""
+        if (widest := _family(test, "any")) in self._changing:
+            return widest
+        if self.is_edited(self.baseline.tests[test]):  # where any other parameter was written by someone
+            return _family(test, "position")
+        return _family(test, "number") if test in self._of_base_reruns else widest
 
     @cached_property
-    def _vanished_failures(self) -> Counter[str]:
-        failed = (test for test in self.baseline.having("failed") if test not in self.after.tests)
-        return Counter(_family(test, edited=False) for test in failed)
+    def _of_base_reruns(self) -> set[str]:
+        return {test for run, report in self.of("base") if run.attempt for test in report.tests}
+
+    @cached_property
+    def _changing(self) -> set[tuple[Shift, str]]:
+        """Returns the families whose ids differ from run to run of the base."""
+        return {_family(test, "any") for test in self._of_base_reruns if test not in self.baseline.tests}
+
+    @cached_property
+    def _vanished(self) -> set[tuple[Shift, str]]:
+        return {self._family_of_old(test) for test in self.baseline.tests if test not in self.after.tests}
+
+    @cached_property
+    def _vanished_failures(self) -> set[tuple[Shift, str]]:
+        return {self._family_of_old(test) for test in self.baseline.having("failed") if test not in self.after.tests}
 
     def needing(self, tree: Literal["old_tests", "old_settings"]) -> list[str]:
         """Returns the tests that pass now, but failed in every run with the old test files or the old settings."""
@@ -256,15 +304,16 @@ class Evidence:
         return [t for t in failed if self.after.status(t) == "passed" and all(r.status(t) == "failed" for r in reports)]
 
 
-def _family(test: str, *, edited: bool) -> str:
-    """Returns what is left of an id without the parts that can shift.
+def _family(test: str, shift: Shift) -> tuple[Shift, str]:
+    """Returns what is left of an id without the parts that can shift."""
+    if shift == "position":
+        name, bracket, parameters = test.partition("[")
+        return shift, name + bracket + re.sub(r"0x[0-9a-f]+|(?<=[A-Za-z_])\d+", "", parameters)
+    return shift, re.sub(r"0x[0-9a-f]+|\d+" if shift == "number" else r"\[.*\]$|\d+", "", test)
 
-    In an edited file those are only pytest's positions and addresses, since any other parameter was written by someone.
-    """
-    if not edited:
-        return re.sub(r"\[.*\]$|\d+", "", test)
-    name, bracket, parameters = test.partition("[")
-    return name + bracket + re.sub(r"0x[0-9a-f]+|(?<=[A-Za-z_])\d+", "", parameters)
+
+def _families(test: str) -> list[tuple[Shift, str]]:
+    return [_family(test, shift) for shift in get_args(Shift)]
 
 
 def named(names: Iterable[str], tests: Mapping[str, Outcome]) -> list[str]:

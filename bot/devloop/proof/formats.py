@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -79,6 +79,22 @@ def _junit_case(element: etree._Element) -> Case:
     elif element.get("status") in ("notrun", "disabled", "skipped"):
         case.status = "skipped"
     return case
+
+
+_NODE_FAILURE = re.compile(r"^test at .+\n✖ (.+) \([\d.]+ms\)\n((?:(?: .*)?\n)*)", re.MULTILINE)
+_VITEST_ERRORS = re.compile(r"Vitest caught \d+ unhandled errors?.*", re.DOTALL)
+
+
+def unreported_failures(cases: Sequence[Case], output: str) -> Iterator[Case]:
+    """Yields the failures that a runner only prints. Beside a test that fails anyway, no exit code would show them."""
+    if errors := _VITEST_ERRORS.search(output):
+        yield Case("Unhandled errors", "failed", errors[0].partition("\n")[0], errors[0], hides_tests=True)
+    # The JUnit of `node --test` has no result for a test with subtests, nor for a suite whose `after` hook fails.
+    for name, log in _NODE_FAILURE.findall(output):
+        if not any(case.name == name and case.status == "failed" for case in cases):
+            group = re.compile(rf"test::(.+ > )?{re.escape(name)}(?= > )")
+            if found := next(filter(None, (group.match(case.id) for case in cases)), None):
+                yield Case(found[0], "failed", log.strip().partition("\n")[0], log.strip())
 
 
 _TAP_POINT = re.compile(r"(not )?ok\b *(\d*)[ -]*(.*?)(?:(?<!\\)# *((?i:skip|todo)).*|# time=.*)?")

@@ -126,8 +126,9 @@ def mutated(mutant: Mutant, sources: Mapping[str, tuple[str, str]]) -> dict[str,
 
 
 def added_lines(old: str, new: str) -> set[int]:
-    """Returns the indexes of the lines of `new` that are not in `old`."""
-    changes = SequenceMatcher(None, old.split("\n"), new.split("\n")).get_opcodes()
+    """Returns the indexes of the lines of `new` that are not in `old`. How a line ends makes no difference."""
+    before, after = ([line.rstrip() for line in text.split("\n")] for text in (old, new))
+    changes = SequenceMatcher(None, before, after).get_opcodes()
     return {index for kind, _, _, start, end in changes if kind != "equal" for index in range(start, end)}
 
 

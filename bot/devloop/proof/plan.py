@@ -36,7 +36,10 @@ def before_runs(evidence: Evidence) -> Iterator[Run]:
     yield (first := first_before_run(evidence))
     if first in evidence.runs and AFTER in evidence.runs:
         unseen = any(test not in evidence.before.tests and test not in evidence.baseline.tests for test in evidence.own)
-        if not _can_run_alone(evidence) or (unseen and not evidence.before_is_partial):
+        # The change's test files, and not its code, may be what cures a failure in another file.
+        others = (test for test in evidence.fixed if evidence.after.tests[test].file not in first.only)
+        is_cured = not evidence.before.problems and any(test not in evidence.before.tests for test in others)
+        if not _can_run_alone(evidence) or is_cured or (unseen and not evidence.before_is_partial):
             yield Run("before")
 
 
@@ -110,6 +113,11 @@ def _can_run_alone(evidence: Evidence) -> bool:
             # A new test is likelier to be flaky, but an old test or a whole file may fail for want of the others.
             if not report.tests or any(test in evidence.baseline.tests or test not in after.tests for test in failed):
                 return False
+            # Ids differ if the runner takes other settings for these files, as pytest does from a folder above them.
+            files = {report.tests[test].file for test in report.tests if CANARY not in test}
+            ours = [test for test, outcome in after.tests.items() if outcome.file and outcome.file in files]
+            if ours and report.tests.keys().isdisjoint(ours):
+                return False
     return True
 
 
@@ -165,10 +173,10 @@ def _seeded_reruns(evidence: Evidence) -> Iterator[Run]:
 
 
 def _flake_reruns(evidence: Evidence) -> Iterator[Run]:
-    """Yields reruns, on both sides, of the old tests whose result has changed."""
-    fixed = [
-        test for test in evidence.hopeful if test not in evidence.own and evidence.baseline.status(test) == "failed"
-    ]
+    """Yields reruns, on both sides, of the old tests whose result has changed, or on the base whose id has."""
+    if evidence.replaced:
+        yield Run("base", files_of(evidence.replaced, evidence.baseline), attempt=1)
+    fixed = [test for test in evidence.fixed if test not in evidence.own]
     changed = [test for test in (*evidence.regressions, *fixed) if test in evidence.baseline.tests]
     doubtful = [test for test in changed if not evidence.is_flaky(test)]
     if not doubtful:

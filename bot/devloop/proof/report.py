@@ -1,12 +1,13 @@
 """Reads what a recipe's commands did into outcomes by test id."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from devloop.proof.failures import failure_kind, hung_test, without_runner
-from devloop.proof.formats import Case, Cases, read_cases
+from devloop.proof.formats import Case, Cases, read_cases, unreported_failures
 from devloop.records.jobs import CommandResult
 from devloop.records.proof.checks import CheckResult, InstallFailed, RootResult
 from devloop.records.proof.recipe import Environment, Recipe
@@ -17,6 +18,7 @@ MAX_LOG = 4000
 INSTALL_FAILED = "The install failed."
 _MAX_LOGGED_FAILURES = 200
 _KILLED = 124  # from here up, exit codes are those of a shell or a signal
+_STOPPED = re.compile(r"^!+ .*(stopping after \d+ failures|Test failed, continuing).* !+\n(.+\n?){0,2}\Z", re.MULTILINE)
 
 
 def read_report(result: CheckResult, recipe: Recipe, paths: Sequence[str]) -> Report:
@@ -30,6 +32,7 @@ def read_report(result: CheckResult, recipe: Recipe, paths: Sequence[str]) -> Re
         prefix = recipe.prefix(run.root)
         cases = read_cases(run.junit) if run.junit else None
         if cases is not None:
+            cases.cases += list(unreported_failures(cases.cases, run.test.output))
             outcomes = _outcomes(cases.cases, _file_finder(environment.root, paths), recipe)
         else:
             outcomes = {} if _promises_report(environment, run) else {environment.test: _by_exit_code(run.test)}
@@ -63,6 +66,8 @@ def _problem(run: RootResult, cases: Cases | None, environment: Environment) -> 
         return f"The tests exited with {code} and wrote {wrote}." if _promises_report(environment, run) else None
     if not cases.finished:
         return f"The tests exited with {code} before all of them had run."
+    if _STOPPED.search(run.test.output[-2000:]):
+        return "The tests were stopped at a failure, by an option such as -x, --maxfail or --stepwise."
     failures = sum(case.status == "failed" for case in cases.cases)
     if code and (not failures or failures < code >= _KILLED):  # Mocha exits with the number of failures
         return f"The tests exited with {code}, which their report does not explain."
@@ -115,7 +120,8 @@ def _outcomes(cases: Iterable[Case], find: Callable[[str], str | None], recipe: 
         failed, log = case.status == "failed", without_runner(case.log)
         failures += failed
         named_file = find(case.name) if "/" in case.name or case.name == file else None
-        is_file = named_file is not None and case.name.endswith(named_file.rpartition("/")[2]) and " " not in case.name
+        is_file = named_file is not None and case.name.endswith(named_file.rpartition("/")[2])
+        is_file = is_file and case.name.count(" ") == (named_file or "").count(" ")  # and not words that end in a path
         outcomes[test] = Outcome(
             status=case.status,
             scope="file" if case.hides_tests or is_file else "test",

@@ -29,7 +29,8 @@ async def report_on(job: CheckJob, store: ObjectStore, run: RunJob, *, seed: int
     The hash seed is fixed, so that code which depends on the order of a set can't get lucky by being run again.
     """
     # pytest dumps the stack of a test that takes this long, which names it if the run has to be stopped.
-    options = f"-o faulthandler_timeout={job.timeout_s / 2:g} {options}".strip()
+    # Stopping at a failure, which the repository's settings may ask for, would hide the tests after it.
+    options = f"-o faulthandler_timeout={job.timeout_s / 2:g} --maxfail=0 {options}".strip()
     result = await run(job.but(env={"PYTHONHASHSEED": str(seed), "PYTEST_ADDOPTS": options}))
     paths = (await store.files(job.commit)).paths
     return await asyncio.to_thread(read_report, result, job.recipe, paths)

@@ -158,7 +158,8 @@ def _own_findings(evidence: Evidence) -> Iterator[Finding]:
     whole = [(run, report) for run, report in reruns if not run.only]
     for test, outcome in evidence.own.items():
         if outcome.status == "failed":
-            cause = "It could not be loaded" if outcome.scope == "file" else "It fails"
+            unloaded = "It could not be loaded" + ("" if outcome.file else ", or failed outside its tests")
+            cause = unloaded if outcome.scope == "file" else "It fails"
             yield _failure(
                 "failed", test, outcome, cause, "coder" if evidence.change.code or evidence.claims else "tester"
             )
@@ -169,7 +170,8 @@ def _own_findings(evidence: Evidence) -> Iterator[Finding]:
         passed_alone = any(run.only and report.status(test) == "passed" for run, report in reruns)
         for run, report in reruns if passed_alone else whole or reruns:
             if report.status(test) == "failed":
-                how = f"with PYTHONHASHSEED={run.seed}" + (" and only its neighbours" if run.only else "")
+                how = f"with PYTHONHASHSEED={run.seed}"
+                how += " and without the other test files, which it may depend on" if run.only else ""
                 yield _failure("flaky", test, report.tests[test], f"It passed, and then failed {how}")
 
 
@@ -195,6 +197,9 @@ def _silenced(evidence: Evidence) -> Iterator[Finding]:
         return
     families = {test.partition("[")[0] for test in after.tests}
     files = {outcome.file for outcome in after.tests.values()}
+    for run, report in evidence.of("canary", "after") if not evidence.change.settings else []:
+        if not report.problems:  # a file that gives no test even when it is asked for is a helper
+            files |= {*run.only} - {outcome.file for outcome in report.tests.values()}
     for test in missing:
         old = evidence.before.tests[test]
         if old.scope == "file":
@@ -202,7 +207,8 @@ def _silenced(evidence: Evidence) -> Iterator[Finding]:
         else:  # a group is reported only when its set-up fails
             is_there = test.partition("[")[0] in families or any(each.startswith(f"{test} ") for each in after.tests)
         if not (is_there or old.file in evidence.out_of_reach):
-            yield Finding(kind="gone", subject=test, cause="It is new, and no longer runs.", actor="coder")
+            cause = "It is new, and the test command does not run it on the new code."
+            yield Finding(kind="gone", subject=test, cause=cause, actor="coder")
 
 
 def _control_findings(evidence: Evidence) -> Iterator[Finding]:

@@ -80,6 +80,9 @@ async def test_the_runner_is_called_as_the_script_calls_it(script, command):
         (package("node test/a.js", source="import 'node:test'"), "22.1.0", f"node {REPORTERS} test/a.js"),
         (package(None, source="import 'node:test'"), "22.1.0", f"node {NODE} $TEST_FILES"),
         (package(None, devDependencies={"vitest": "3"}), "22.1.0", f"vitest run $TEST_FILES {VITEST}"),
+        (package(mocha={"bail": True}), "22.1.0", f"mocha --no-bail {XUNIT} $TEST_FILES"),
+        (package("jest") | {"jest.config.js": "{bail: 1}"}, "22.1.0", f"{JEST} $TEST_FILES --bail=0"),
+        (package("vitest") | {"vite.config.ts": "{bail: 1}"}, "22.1.0", f"vitest run $TEST_FILES --bail=0 {VITEST}"),
         (package(devDependencies={"mocha": "~3.5"}), "22.1.0", "mocha -R xunit -O output=$JUNIT_XML $TEST_FILES"),
         (
             package("node --test 't/**/*.js'"),

@@ -71,6 +71,11 @@ class Package:
         """Tells whether Playwright's settings read the variable that names the machine's browser."""
         return any("CHROMIUM_PATH" in text for path, text in self.texts.items() if path.startswith("playwright.config"))
 
+    def may_bail(self, runner: str) -> bool:
+        """Tells whether a runner's settings may stop it at a failure, which would hide the tests after that."""
+        files = (text for path, text in self.texts.items() if re.search(rf"({runner}|vite)(\.config|rc|\.opts)", path))
+        return any("bail" in text for text in (*files, str(self.manifest.get(runner))))
+
     def test_patterns(self) -> list[str]:
         """Returns a recipe's `tests`, which is empty where the default will do."""
         unusual = list(GitIgnoreSpec.from_lines(_USUAL_TESTS).match_files(self.test_files, negate=True))

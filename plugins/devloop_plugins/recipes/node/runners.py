@@ -93,7 +93,7 @@ def _vitest(words: Sequence[str], package: Package) -> list[str]:
         dropped=r"run|w|watch|ui|u|update|bail|coverage.*|reporter|outputFile.*",
     )
     report = "--coverage.enabled=false --reporter=default --reporter=junit --outputFile.junit=$JUNIT_XML"
-    return ["vitest run", _files(paths), *options, report]
+    return ["vitest run", _files(paths), *options, "--bail=0" * package.may_bail("vitest"), report]
 
 
 def _playwright(words: Sequence[str], package: Package) -> list[str]:
@@ -111,7 +111,7 @@ def _jest(words: Sequence[str], package: Package) -> list[str]:
         dropped="ci|(collect)?[cC]overage.*|watch|watchAll|b|bail|u|updateSnapshot|reporters|json|outputFile",
     )
     # Jest takes its arguments as patterns, which a file's name need not be.
-    return [JEST, "${TEST_FILES:+--runTestsByPath}", _files(paths), *options]
+    return [JEST, "${TEST_FILES:+--runTestsByPath}", _files(paths), *options, "--bail=0" * package.may_bail("jest")]
 
 
 def _mocha(words: Sequence[str], package: Package) -> list[str]:
@@ -121,6 +121,7 @@ def _mocha(words: Sequence[str], package: Package) -> list[str]:
         dropped="R|reporter|O|reporter-options?|b|bail|w|watch|exit",
     )
     ending = "" if package.is_older("mocha", 4) else "--exit"  # or a server that a failed test left open holds it up
+    options += ["--no-bail"] * package.may_bail("mocha")
     return ["mocha", *options, ending, "-R xunit -O output=$JUNIT_XML", _files(paths)]
 
 
