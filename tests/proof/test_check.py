@@ -43,6 +43,15 @@ def test_a_fix_is_proven_and_the_repository_is_only_read(check, library):
     assert contents(library.folder) == untouched
 
 
+def test_settings_that_stop_at_a_failure_hide_no_later_test(check, library):
+    library.commit({"pytest.ini": "[pytest]\naddopts = -lx\n", "tests/test_a.py": "def test_a():\n    assert 0\n"})
+    library.commit({"lib.py": "def add(a, b):\n    return 0\n"})
+
+    verdict = json.loads(check(library.folder, "--base", "HEAD~1", "--json").stdout)["verdict"]
+
+    assert verdict["broken"] == ["tests.test_add::test_one"]
+
+
 def test_a_branch_is_judged_from_where_it_began_by_the_recipe_of_its_base(check, repository):
     repository.commit({".github/devloop.yml": TAP, "run.sh": "echo 1..1; echo ok 1 sums"})
     repository.git("branch", "work")
@@ -61,11 +70,24 @@ def test_a_branch_is_judged_from_where_it_began_by_the_recipe_of_its_base(check,
     assert result.stdout.splitlines()[-1].startswith("Red at ")
 
 
+@pytest.mark.extended
+def test_the_rules_do_not_take_a_recipe_from_files_that_the_base_gained_later(check, repository):
+    repository.commit({"package.json": '{"scripts": {"test": "node test/a.js"}}', "test/a.js": ""})
+    repository.git("branch", "work")
+    repository.commit({"package.json": '{"scripts": {"test": "node test/b.js"}}', "test/b.js": ""})
+    repository.git("switch", "work")
+
+    result = check(repository.folder, "--base", "main")
+
+    assert (result.exit_code, "node test/a.js" in result.stdout) == (0, True), result.output
+
+
 @pytest.mark.parametrize(
     ("files", "args", "code", "words"),
     [
         ({".github/devloop.yml": TAP, "run.sh": "echo 1..1; echo not ok 1 a"}, [], 0, "0 passed, 1 failed, 0 skipped"),
         ({".github/devloop.yml": "environment:\n  test: exit 0\n"}, [], 0, "its exit code alone decides"),
+        ({".github/devloop.yml": "environment:\n  test: exit 0\n"}, ["--base", "HEAD"], 0, "no change to judge"),
         ({"README": ""}, [], 3, "No test runner was found"),
         ({"README": ""}, ["--json"], 3, '"baseline": null'),
         ({".github/devloop.yml": "environment:\n  tset: x\n"}, [], 3, "line 2"),

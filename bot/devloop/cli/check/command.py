@@ -56,13 +56,17 @@ async def _check_in(
     checked.head, checked.notes = head.commit, head.warnings
     if await has_uncommitted_edits(folder):
         checked.notes.append("Uncommitted edits were not judged. Commit them to have them checked.")
-    if base != target.commit:
+    if ref is not None and base == head.commit:
+        checked.notes.append(f"HEAD has no commit that {ref} lacks, so there is no change to judge.")
+    elif base != target.commit:
         checked.notes.append(f"{ref} has commits that HEAD lacks, so the baseline is of the commit where they parted.")
 
     environments = await _environments(settings)
     prover = Prover(store, partial(environments.run, store), settings.cache_dir, timeout_s=timeout_s)
     try:
         candidates = await environments.candidates(store, target.commit)
+        if not any(each.source == "written" for each in candidates):  # rules name files, which the base must have
+            candidates = await environments.candidates(store, base)
     except (UsageError, EnvironmentFault) as error:
         checked.error = f"There is no baseline. {error}"
         return
