@@ -52,6 +52,19 @@ def test_settings_that_stop_at_a_failure_hide_no_later_test(check, library):
     assert verdict["broken"] == ["tests.test_add::test_one"]
 
 
+def test_a_subtest_that_fails_already_hides_no_other(check, library):
+    sums = "import unittest\nfrom lib import add\n\nclass Sums(unittest.TestCase):\n    def test_sums(self):\n"
+    sums += "        for a, b, total in [(0, 0, 1), (7, 0, 7)]:\n            with self.subTest(a):\n"
+    sums += "                assert add(a, b) == total\n"
+    library.commit({"tests/test_sums.py": sums})
+    code = (library.folder / "lib.py").read_text()
+    library.commit({"lib.py": f"{code}\nold = add\n\ndef add(a, b):\n    return 0 if a == 7 else old(a, b)\n"})
+
+    verdict = json.loads(check(library.folder, "--base", "HEAD~1", "--json").stdout)["verdict"]
+
+    assert verdict["broken"] == ["tests.test_sums.Sums::test_sums"]
+
+
 def test_a_branch_is_judged_from_where_it_began_by_the_recipe_of_its_base(check, repository):
     repository.commit({".github/devloop.yml": TAP, "run.sh": "echo 1..1; echo ok 1 sums"})
     repository.git("branch", "work")

@@ -79,6 +79,7 @@ def usual(prefix):
                 "example.com/g/a::TestAsserts/sub": "assertion",
                 "example.com/g/a::TestSkips": "skipped",
                 "example.com/g/a::TestRaises": "error",
+                "example.com/g/a (tests after a panic)": "file",
                 "example.com/g/b": "file",
             },
             {None},

@@ -113,6 +113,18 @@ WITH_DATA = replace(ADDS, code=["data/a.txt"])
 PROVEN = {"proven": [NEW], "criteria": ["proven"]}
 
 RULES = {
+    "a failing test has one more failing subtest, or a new namesake that fails": (
+        {"change": CODE, "baseline": {OLD: ASSERTS.but(failures=1)}, "after": {OLD: ASSERTS.but(failures=2)}},
+        red("failed", OLD),
+    ),
+    "a failing test has one failing subtest less": (
+        {"change": CODE, "baseline": {OLD: ASSERTS.but(failures=2)}, "after": {OLD: ASSERTS.but(failures=1)}},
+        {"already_failing": [OLD]},
+    ),
+    "a passing test has a new namesake that is skipped": (
+        {"change": EDITS, **both({EDITED: PASS.but(skips=1)})},
+        red("skipped", EDITED, "tester"),
+    ),
     "new software: a route's test fails on the scaffold": (FIXED | OF_NEW, PROVEN),
     "new software: it expects the 404 that the scaffold gives too": (
         GUARD | OF_NEW | {"mutant": {NEW: ASSERTS}},

@@ -221,10 +221,10 @@ class Evidence:
         return [test for test in failing if self._was_better(test)]
 
     def _was_better(self, test: str) -> bool:
-        old = self.baseline.tests.get(test)
+        old, new = self.baseline.tests.get(test), self.after.tests[test]
         if old is None:  # it has another name now
             return self._vanished_failures.isdisjoint(_families(test))
-        return old.status != "failed" or old.passes > self.after.tests[test].passes
+        return old.status != "failed" or old.passes > new.passes or old.failures < new.failures
 
     def is_flaky(self, test: str) -> bool:
         """Tells whether one tree gave an old test both results.
@@ -232,11 +232,11 @@ class Evidence:
         Only runs of the same files are compared, since a test that depends on those before it is no flake.
         """
         results = {
-            (run.tree, run.only, report.tests[test].passes)
+            (run.tree, run.only, report.tests[test].passes, report.tests[test].failures)
             for run, report in self.of("base", "after")
             if report.status(test) in ("passed", "failed")
         }
-        return len(results) > len({(tree, only) for tree, only, _ in results})
+        return len(results) > len({(tree, only) for tree, only, *_ in results})
 
     def lost(self, report: Report) -> list[str]:
         """Returns the tests that passed in the baseline, and that a report skips or lacks."""

@@ -24,6 +24,7 @@ class Case:
     name: str = ""  # runners name a file that did not load as if it were a test
     hides_tests: bool = False
     failure: FailureKind | None = None  # where the format itself tells
+    subtests_failed: int = 0  # where they are no cases of their own
 
 
 @dataclass
@@ -75,6 +76,7 @@ def _junit_case(element: etree._Element) -> Case:
     if tag := "skipped" if is_todo else next((tag for tag in _STATUSES if tag in marks), None):
         case.status, case.log = _STATUSES[tag], (marks[tag].text or "").strip()
         case.message = marks[tag].get("message") or case.log.partition("\n")[0]
+        case.subtests_failed = len([*element.iterchildren("failure", "error")])
         case.hides_tests = any(_HIDES_TESTS.match(words) for words in (case.message, group, name))
     elif element.get("status") in ("notrun", "disabled", "skipped"):
         case.status = "skipped"
@@ -138,6 +140,7 @@ def _tap_lines(text: str) -> Iterator[tuple[int, str, str]]:
 
 
 _GO_STATUSES: dict[str, Status] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+_AFTER_A_PANIC = "A test panicked, so the package's later tests did not run."
 
 
 def _read_go(text: str) -> Cases:
@@ -157,6 +160,9 @@ def _read_go(text: str) -> Cases:
         for (package, test), status in ends.items()
         if test or (status == "failed" and package not in explained)
     ]
+    for package in sorted(panicked & explained):
+        cut = Case(f"{package} (tests after a panic)", "failed", _AFTER_A_PANIC, hides_tests=True, failure="error")
+        cases.append(cut)
     return Cases(cases, finished=all(status for (_, test), status in ends.items() if not test))
 
 

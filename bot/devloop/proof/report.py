@@ -103,19 +103,19 @@ def _outcomes(cases: Iterable[Case], find: Callable[[str], str | None], recipe: 
         return (path := find(place)) is not None and not recipe.is_test(path)
 
     @cache
-    def passed(file: str | None, passes: int) -> Outcome:  # one object serves all of a file's passing tests
-        return Outcome(status="passed", file=file, passes=passes)
+    def passed(file: str | None, passes: int, skips: int) -> Outcome:  # one object serves a file's passing tests
+        return Outcome(status="passed", file=file, passes=passes, skips=skips)
 
     by_id = defaultdict[str, list[Case]](list)
     for case in cases:
         by_id[case.id].append(case)
     outcomes, failures = {}, 0
     for test, same in by_id.items():
-        passes = sum(each.status == "passed" for each in same)
+        passes, skips = (sum(each.status == status for each in same) for status in ("passed", "skipped"))
         case = min(same, key=lambda each: ("failed", "passed", "skipped").index(each.status))
         file = next(filter(None, map(find, case.places)), None)
         if case.status == "passed":
-            outcomes[test] = passed(file, passes)
+            outcomes[test] = passed(file, passes, skips)
             continue
         failed, log = case.status == "failed", without_runner(case.log)
         failures += failed
@@ -130,6 +130,8 @@ def _outcomes(cases: Iterable[Case], find: Callable[[str], str | None], recipe: 
             message=one_line(case.message, 300),
             log=trimmed(log, MAX_LOG) if failed and failures <= _MAX_LOGGED_FAILURES else "",
             passes=passes,
+            failures=sum(max(each.subtests_failed, 1) for each in same if each.status == "failed"),
+            skips=skips,
         )
     return outcomes
 

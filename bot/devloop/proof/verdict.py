@@ -135,7 +135,10 @@ def _test_findings(evidence: Evidence) -> Iterator[Finding]:
     for test in evidence.regressions:
         if not evidence.is_flaky(test):
             actor: Actor = "tester" if before.status(test) == "failed" != evidence.baseline.status(test) else "coder"
-            yield _failure("failed", test, after.tests[test], "It did not fail in the baseline, and fails now", actor)
+            cause = "It did not fail in the baseline, and fails now"
+            if evidence.baseline.status(test) == "failed":
+                cause = "It failed in the baseline too, but more tests of this name fail now"
+            yield _failure("failed", test, after.tests[test], cause, actor)
     for test in evidence.baseline.having("failed") if _claims(evidence).is_strict else []:
         if after.status(test) == "failed":
             yield _failure("failed", test, after.tests[test], "It fails")
@@ -144,6 +147,10 @@ def _test_findings(evidence: Evidence) -> Iterator[Finding]:
             yield _failure("flaky", test, outcome, "It failed when this same code was tested earlier")
     for test in evidence.lost(after):
         yield _lost(test, after, "tester" if _tester_lost(test, evidence) else "coder")
+    for test, old in evidence.baseline.tests.items():
+        if old.passes and (new := after.tests.get(test)) and new.skips > old.skips:
+            actor = "tester" if before.tests.get(test, old).skips > old.skips else "coder"
+            yield Finding(kind="skipped", subject=test, cause="More tests of this name are skipped now.", actor=actor)
     families = {test.partition("[")[0] for test in after.tests}
     is_whole = not after.problems and all(each.scope != "file" for each in evidence.own.values())
     for test in _claims(evidence).owed:

@@ -26,6 +26,8 @@ class Outcome(Record):
     message: str = ""
     log: str = ""
     passes: int = 0  # how many of the tests with this id passed
+    failures: int = 0  # and how many failed, or of their subtests
+    skips: int = 0
 
 
 class RootReport(Record):
