@@ -399,6 +399,16 @@ def test_tests_are_sent_back_before_any_code_is_written(change, before, claimed,
     assert [each.kind for each in judge_tests(replace(evidence, runs={run: report(before, run)}))] == expected
 
 
+def test_a_tester_is_told_which_of_many_cases_fail_on_the_old_code():
+    before = {f"{NEW}[{number}]": PASS for number in range(6)} | {f"{NEW}[odd]": ASSERTS}
+    evidence = Evidence(report({}), replace(ADDS, code=[]), {}, claims("test_new.py::t", preserves=True))
+    run = first_before_run(evidence)
+
+    [finding] = judge_tests(replace(evidence, runs={run: report(before, run)}))
+
+    assert finding.cause.endswith(f"old code too: {NEW}[odd].")
+
+
 @pytest.mark.parametrize("world", [FIXED, MISSING, {**FIXED, "after": {NEW: PASS, OLD: ASSERTS}}])
 def test_the_whole_suite_runs_once(world):
     assert [run.tree for run in gather(**world).runs if not run.only] == ["after"]

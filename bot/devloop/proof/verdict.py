@@ -131,14 +131,8 @@ def _excused(evidence: Evidence, findings: Iterable[Finding]) -> tuple[dict[str,
 
 def _test_findings(evidence: Evidence) -> Iterator[Finding]:
     yield from _own_findings(evidence)
-    after, before = evidence.after, evidence.before
-    for test in evidence.regressions:
-        if not evidence.is_flaky(test):
-            actor: Actor = "tester" if before.status(test) == "failed" != evidence.baseline.status(test) else "coder"
-            cause = "It did not fail in the baseline, and fails now"
-            if evidence.baseline.status(test) == "failed":
-                cause = "It failed in the baseline too, but more tests of this name fail now"
-            yield _failure("failed", test, after.tests[test], cause, actor)
+    yield from _regressions(evidence)
+    after = evidence.after
     for test in evidence.baseline.having("failed") if _claims(evidence).is_strict else []:
         if after.status(test) == "failed":
             yield _failure("failed", test, after.tests[test], "It fails")
@@ -147,10 +141,7 @@ def _test_findings(evidence: Evidence) -> Iterator[Finding]:
             yield _failure("flaky", test, outcome, "It failed when this same code was tested earlier")
     for test in evidence.lost(after):
         yield _lost(test, after, "tester" if _tester_lost(test, evidence) else "coder")
-    for test, old in evidence.baseline.tests.items():
-        if old.passes and (new := after.tests.get(test)) and new.skips > old.skips:
-            actor = "tester" if before.tests.get(test, old).skips > old.skips else "coder"
-            yield Finding(kind="skipped", subject=test, cause="More tests of this name are skipped now.", actor=actor)
+    yield from _skipped_namesakes(evidence)
     families = {test.partition("[")[0] for test in after.tests}
     is_whole = not after.problems and all(each.scope != "file" for each in evidence.own.values())
     for test in _claims(evidence).owed:
@@ -158,6 +149,25 @@ def _test_findings(evidence: Evidence) -> Iterator[Finding]:
             yield _lost(test, after, "tester")
     yield from _silenced(evidence)
     yield from _control_findings(evidence)
+
+
+def _regressions(evidence: Evidence) -> Iterator[Finding]:
+    after, before = evidence.after, evidence.before
+    for test in evidence.regressions:
+        if not evidence.is_flaky(test):
+            actor: Actor = "tester" if before.status(test) == "failed" != evidence.baseline.status(test) else "coder"
+            cause = "It did not fail in the baseline, and fails now"
+            if evidence.baseline.status(test) == "failed":
+                cause = "It failed in the baseline too, but more tests of this name fail now"
+            yield _failure("failed", test, after.tests[test], cause, actor)
+
+
+def _skipped_namesakes(evidence: Evidence) -> Iterator[Finding]:
+    after, before = evidence.after, evidence.before
+    for test, old in evidence.baseline.tests.items():
+        if old.passes and (new := after.tests.get(test)) and new.skips > old.skips:
+            actor: Actor = "tester" if before.tests.get(test, old).skips > old.skips else "coder"
+            yield Finding(kind="skipped", subject=test, cause="More tests of this name are skipped now.", actor=actor)
 
 
 def _own_findings(evidence: Evidence) -> Iterator[Finding]:
@@ -325,7 +335,8 @@ def _gap(criterion: Criterion, tests: list[str], evidence: Evidence) -> Finding:
         if any(name.startswith(path) for name in criterion.tests for path in evidence.out_of_reach):
             cause += " The repository's test command does not reach that folder."
     elif criterion.preserves:
-        cause = f"It preserves behaviour, so its tests must pass on the old code too: {listed}."
+        failing = [test for test in tests if evidence.before.status(test) != "passed"] or tests
+        cause = f"It preserves behaviour, so its tests must pass on the old code too: {', '.join(failing[:5])}."
     elif criterion.is_new:
         cause = f"No assertion of its tests failed, even when the new code was spoiled: {listed}. Assert exact results."
     elif not not_passed:
