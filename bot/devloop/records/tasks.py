@@ -147,7 +147,7 @@ class SuiteTask(UnitTask):
 class Done(Record):
     """The files are ready."""
 
-    summary: str = Field(description="Of code, the commit message")
+    summary: str = Field(description="The commit message, if you wrote code")
 
 
 class Dispute(Record):

@@ -39,6 +39,7 @@ class TesterJob(Record):
 
     mode: Literal["regression", "review", "strengthen", "dispute"]
     concern: str
+    test: Maybe[str] = None  # the one that is disputed
 
 
 class Unit(Record):

@@ -5,11 +5,11 @@ import json
 
 import pytest
 
-from devloop.api import Coverage, Dispute, Done
+from devloop.api import Coverage, Dispute, Done, Ruling
 from devloop.environments.environments import Environments
 from devloop.testing import library as slugs
 from devloop.testing.scripted import ToolCall, reply, shell, submit, write
-from tests.engine.parts import in_the_sandbox
+from tests.engine.parts import in_the_sandbox, prompts
 from tests.web.support import serving
 
 
@@ -115,6 +115,23 @@ async def test_an_old_test_that_asserts_the_bug_is_disputed_and_its_edit_is_list
     assert [each.quote for each in project.shipped.edits] == ["double hyphens"]
     assert project.shipped.verdict.edited_tests == [slugs.TEST_PATH]
     assert project.modes("coder") == ["implement"]
+
+
+@pytest.mark.extended
+async def test_a_disputed_test_is_quoted_with_its_cases_though_the_plan_does_not_name_it(
+    library, change, script, model
+):
+    old = "# The cases:\n# a, b\ndef test_commas():\n    pass\n"
+    library.commit({"tests/commas.py": "UNRELATED = 1\n" * 200 + f"\n{old}"}, "Test commas")
+    dispute = Dispute(test="tests.commas::test_commas[a]", quote="It should give `hello-world`", reason="It is old.")
+    script["coder/implement"] = [dispute, slugs.codes(slugs.FIXED)]
+    script["tester/dispute"] = Ruling(test_was_wrong=False, reason="It asserts nothing.")
+
+    await change()
+
+    [prompt] = prompts(model, "tester", "dispute")
+    assert old in prompt
+    assert prompt.count("UNRELATED") < 200
 
 
 @pytest.mark.extended

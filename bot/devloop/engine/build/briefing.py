@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from devloop.engine.build.openapi_excerpt import for_unit
-from devloop.engine.build.places import followed, for_coder, for_tester
+from devloop.engine.build.places import followed, for_coder, for_tester, of_test
 from devloop.engine.product.guides import agent_guides
 from devloop.engine.product.product import Product
 from devloop.engine.product.reading import excerpts
@@ -50,6 +50,8 @@ async def _from_plan(product: Product, role: RoleName, unit: ChangeUnit, work: W
     edited = [path for path in await _written(product, role, unit, work) if is_test(path) == (role == "tester")]
     places = await followed(product, _places(product, role, unit), change.planned_at, now, edited)
     if role == "tester":
+        if (job := product.ctx.state.units[unit.id].tester_job) and job.test:
+            places += await of_test(product, now, job.test)
         tests = [path for path in dict.fromkeys(each.path for each in places) if is_test(path)]
         words = "\n".join([change.plan.title, *(each.text for each in work.requirements)])
         found = await for_tester(await objects.files(now), places, tests, words)

@@ -172,7 +172,7 @@ def _note_answer(step: Step, unit_id: str, answer: CoderAnswer) -> None:
         case Dispute():
             concern = f"The Coder disputes {answer.test}, quoting: {answer.quote}\nIts reason: {answer.reason}"
             step.log("coder", "test_disputed", concern, f"unit/{unit.id}")
-            job = TesterJob(mode="dispute", concern=concern)
+            job = TesterJob(mode="dispute", concern=concern, test=answer.test)
             move_unit(step, unit.id, "testing", timeouts=0, disputes=unit.disputes + 1, tester_job=job)
         case Blame():
             run_id = fail(step, unit.id, "blame", f"the Coder blames {answer.culprit}", answer.reason)

@@ -3,7 +3,8 @@
 import asyncio
 import re
 from collections.abc import Collection, Sequence
-from itertools import islice
+from contextlib import suppress
+from itertools import islice, takewhile
 
 from devloop.api import Files
 from devloop.engine.product.definitions import definitions, size
@@ -13,14 +14,17 @@ from devloop.engine.product.reading import excerpts, lines_of, text_of
 from devloop.engine.product.survey import matching
 from devloop.environments.locks import is_lock
 from devloop.proof.mutations import SOURCE
+from devloop.proof.narrowing import function_of
 from devloop.records.change.plan import Place
 from devloop.records.change.tasks import Excerpt
+from devloop.records.errors import Rejected
 
 _CHANGELOG = re.compile(r"(change(s|log)|history|news|release[-_]?notes)(\.(md|rst|txt))?", re.IGNORECASE)
 _CHANGELOG_LINES = 15
 _MOST_EDITED = 12
 _IMPORT_LINES = 40
 _END_LINES = 12
+_TABLE_LINES = 60
 _MOST_TESTS = 2
 _TEST_CHARACTERS = 1200
 _WHOLE_TEST_FILE_CHARACTERS = 4000
@@ -43,6 +47,19 @@ async def followed(
         result += [each for each in own if not each.last_line]
         result += [Place(path=path, first_line=first, last_line=last) for first, last in spans if 0 < first <= last]
     return result
+
+
+async def of_test(product: Product, commit: str, test: str) -> list[Place]:
+    """Finds a test by its id, with the table of cases that stands above it."""
+    name, files = function_of(test).rpartition(" > ")[2], await product.objects.files(commit)
+    with suppress(Rejected):  # the id is a model's words
+        found = await product.objects.search(commit, re.escape(name))
+        for path in islice(filter(product.base.recipe.is_test, dict.fromkeys(each.path for each in found)), 3):
+            lines = lines_of(await text_of(files, path))
+            if own := next((each for each in definitions(lines) if each.name == name), None):
+                above = takewhile(str.strip, reversed(lines[: own.first - 1][-_TABLE_LINES:]))
+                return [Place(path=path, first_line=own.first - len([*above]), last_line=own.last)]
+    return []
 
 
 async def for_coder(files: Files, places: Sequence[Place]) -> list[Excerpt]:

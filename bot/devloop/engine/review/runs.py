@@ -23,8 +23,8 @@ _EXPECTED_CHARACTERS = 600
 _KEPT_CHARACTERS = 1500
 _NO_NEWS = "As expected."
 _ABOUT = (
-    "Run a bash script at the top of fresh, installed checkouts of the old and the new code. "
-    "No network. No file or process outlives it."
+    "Run a bash script at the top of fresh, installed copies of the old and the new code, and see how the "
+    "outputs differ. No git, no network. No file or process outlives it."
 )
 
 
