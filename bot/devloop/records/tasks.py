@@ -107,7 +107,7 @@ class UnitTask(Record):
     dependencies: list[UnitDesign] = Field(default_factory=list)
     brief: Maybe[Brief] = None  # the unit and those two as a prompt shows them, with what has changed
     guide: str = ""  # the stack's, for this role
-    migrations: list[str] = Field(default_factory=list)  # the names of those that other units wrote
+    migrations: list[str] = Field(default_factory=list)  # their names, from which the next number follows
     abridged_requirement: Maybe[str] = None  # without the parts of an OpenAPI document that only other units concern
     reports: list[str] = Field(default_factory=list)  # people's words about the bugs that it must mend
 

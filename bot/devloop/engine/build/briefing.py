@@ -71,7 +71,7 @@ async def _from_design(product: Product, role: RoleName, unit: ChangeUnit, work:
     ctx, design = product.ctx, product.ctx.sdd.design
     files = await product.objects.files(work.handed_in(role) or work.origin)
     paths = [path for path in await _sure_to_open(product, role, unit, work, files.paths) if path.isprintable()]
-    migrations = [path for path in files.paths if _MIGRATION.search(path) and path not in paths]
+    migrations = [path for path in files.paths if _MIGRATION.search(path)]
     reports = (bug for bug in ctx.state.bugs.values() if bug.source == "human" and bug.unresolved)
     return {
         "unit": design.unit(unit.id),
