@@ -96,9 +96,9 @@ async def test_the_late_result_of_an_old_attempt_is_ignored(remote, jobs, server
             await until_kept(server, 2, "AND ActivityId STARTS_WITH '" + given_up + "/result'")  # the late one is first
             return printing("current")
         old.set()
-        while not new.is_set():
-            with suppress(asyncio.CancelledError):  # it has not heard
-                await new.wait()
+        with suppress(asyncio.CancelledError):  # it ignores the news, which must not come while it sends its result
+            await asyncio.Future()
+        await new.wait()
         return printing("late", NOISE[: 2 * PIECE_BYTES + 10_000])
 
     async with worker_here(server, run):

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from devloop.engine.build.openapi_excerpt import for_unit
@@ -29,10 +30,12 @@ _MIGRATION = re.compile(r"(^|/)migrations/[^/]+\.sql$")
 _IN_THE_GUIDE = re.compile(r"(^|/)(database|conftest|fixtures|apptest)\.\w+$")  # which says how to use them
 
 
-async def briefing(product: Product, role: RoleName, unit: ChangeUnit, work: Work) -> dict[str, Any]:
-    """Returns the fields that a Coder's task and a Tester's share."""
+async def briefing(
+    product: Product, role: RoleName, unit: ChangeUnit, work: Work, disputed: str | None = None
+) -> dict[str, Any]:
+    """Returns the fields that a Coder's task and a Tester's share. `disputed` is the id of a test."""
     near = [*(place.path for place in _places(product, role, unit)), *(f"{path.rstrip('/')}/" for path in unit.paths)]
-    terms = _from_design if product.ctx.state.sdd else _from_plan
+    terms = _from_design if product.ctx.state.sdd else partial(_from_plan, disputed=disputed)
     return {
         "prd": product.ctx.prd,
         "requirements": work.requirements,
@@ -42,7 +45,9 @@ async def briefing(product: Product, role: RoleName, unit: ChangeUnit, work: Wor
     }
 
 
-async def _from_plan(product: Product, role: RoleName, unit: ChangeUnit, work: Work) -> dict[str, Any]:
+async def _from_plan(
+    product: Product, role: RoleName, unit: ChangeUnit, work: Work, disputed: str | None
+) -> dict[str, Any]:
     change, objects = product.change, product.objects
     assert change.plan
     assert change.planned_at
@@ -50,8 +55,7 @@ async def _from_plan(product: Product, role: RoleName, unit: ChangeUnit, work: W
     edited = [path for path in await _written(product, role, unit, work) if is_test(path) == (role == "tester")]
     places = await followed(product, _places(product, role, unit), change.planned_at, now, edited)
     if role == "tester":
-        if (job := product.ctx.state.units[unit.id].tester_job) and job.test:
-            places += await of_test(product, now, job.test)
+        places += await of_test(product, now, disputed) if disputed else []
         tests = [path for path in dict.fromkeys(each.path for each in places) if is_test(path)]
         words = "\n".join([change.plan.title, *(each.text for each in work.requirements)])
         found = await for_tester(await objects.files(now), places, tests, words)

@@ -131,7 +131,7 @@ async def update_suite(product: Product, design: ChangeUnit, on_offer: OnOffer |
                 _accept(step, design.id, work, is_first=True)
             continue
         task = SuiteTask(
-            **await briefing(product, "tester", design, work),
+            **await briefing(product, "tester", design, work, job.test if job else None),
             mode=job.mode if job else "revise" if is_revision else "write",
             concern=await without_code(product, work, job.concern) if job else "",
             coverage=work.coverage if work.tests else None,
