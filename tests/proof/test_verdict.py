@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from devloop.proof.evidence import AFTER, Change, Evidence, named
+from devloop.proof.evidence import AFTER, Change, Evidence
+from devloop.proof.naming import named
 from devloop.proof.narrowing import function_of
 from devloop.proof.plan import first_before_run, runs_due
 from devloop.proof.verdict import judge, judge_tests, names_any

@@ -2,13 +2,14 @@
 
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Literal
 
 from devloop.proof.failures import lacks_a_file
+from devloop.proof.naming import named
+from devloop.proof.renames import Renames
 from devloop.records.proof.reports import Outcome, Report
 from devloop.records.proof.verdict import Claims
 
@@ -24,8 +25,6 @@ Tree = Literal[
     "unspoiled",  # the whole change, with just the tests that a mutant is given
 ]
 CANARY = "devloop_canary"
-# What may differ in an id while the test is the same: pytest's positions and addresses, any number, or any parameter.
-Shift = Literal["position", "number", "any"]
 
 
 @dataclass(frozen=True)
@@ -132,6 +131,11 @@ class Evidence:
         return outcome.file in self.change.edited_tests if outcome.file else bool(self.change.edited_tests)
 
     @cached_property
+    def renames(self) -> Renames:
+        rerun = {test for run, report in self.of("base") if run.attempt for test in report.tests}
+        return Renames(self.baseline, self.after, rerun, self.change.tests, self.is_edited)
+
+    @cached_property
     def claimed(self) -> dict[str, list[str]]:
         """Returns the tests that each criterion names, by the criterion's id."""
         tests = self.after.tests or self.before.tests
@@ -147,7 +151,7 @@ class Evidence:
             test: outcome
             for test, outcome in self.after.tests.items()
             if test in claimed
-            or (test not in self.baseline.tests and not self._is_renamed(test, outcome))
+            or (test not in self.baseline.tests and not self.renames.is_renamed(test, outcome))
             or (self.before.status(test) == "failed" != self.baseline.status(test) and self.is_edited(outcome))
             or (outcome.scope == "command" and (self.change.tests or outcome.status == "failed"))
         }
@@ -223,7 +227,7 @@ class Evidence:
     def _was_better(self, test: str) -> bool:
         old, new = self.baseline.tests.get(test), self.after.tests[test]
         if old is None:  # it has another name now
-            return self._vanished_failures.isdisjoint(_families(test))
+            return not self.renames.failed_by_another_id(test)
         return old.status != "failed" or old.passes > new.passes or old.failures < new.failures
 
     def is_flaky(self, test: str) -> bool:
@@ -238,113 +242,11 @@ class Evidence:
         }
         return len(results) > len({(tree, only) for tree, only, *_ in results})
 
-    def lost(self, report: Report) -> list[str]:
-        """Returns the tests that passed in the baseline, and that a report skips or lacks."""
-        arrived = [test for test in report.having("passed") if test not in self.baseline.tests]
-        spare = Counter(family for test in arrived for family in _families(test))
-        lost = []
-        for test, old in self.baseline.tests.items():
-            new = report.tests.get(test)
-            if not old.passes or (new and (new.status == "failed" or new.passes >= old.passes)):
-                continue
-            if new is None and spare[family := self._family_of_old(test)]:
-                spare[family] -= 1
-            else:
-                lost.append(test)
-        return lost
-
-    def _is_renamed(self, test: str, outcome: Outcome) -> bool:
-        """Tells whether a test is an old one whose id has shifted, or differs from run to run."""
-        untouched = outcome.file is not None and outcome.file not in self.change.tests
-        can_be = untouched or _family(test, "any") in self._changing
-        return can_be and not self._vanished.isdisjoint(_families(test))
-
-    @cached_property
-    def replaced(self) -> list[str]:
-        """Returns the old tests that are gone while one with other parameters is new. The base must be asked why."""
-        arrived = {each for test in self.after.tests if test not in self.baseline.tests for each in _families(test)}
-        gone = ((test, old) for test, old in self.baseline.tests.items() if test not in self.after.tests)
-        return [
-            test
-            for test, old in gone
-            if _family(test, "any") in arrived
-            and _family(test, "position" if self.is_edited(old) else "number") not in arrived
-            and test.endswith("]")
-        ]
-
-    def _family_of_old(self, test: str) -> tuple[Shift, str]:
-        """Returns what a test must share with one of the baseline to stand for it."""
-        if (widest := _family(test, "any")) in self._changing:
-            return widest
-        if self.is_edited(self.baseline.tests[test]):  # where any other parameter was written by someone
-            return _family(test, "position")
-        return _family(test, "number") if test in self._of_base_reruns else widest
-
-    @cached_property
-    def _of_base_reruns(self) -> set[str]:
-        return {test for run, report in self.of("base") if run.attempt for test in report.tests}
-
-    @cached_property
-    def _changing(self) -> set[tuple[Shift, str]]:
-        """Returns the families whose ids differ from run to run of the base."""
-        return {_family(test, "any") for test in self._of_base_reruns if test not in self.baseline.tests}
-
-    @cached_property
-    def _vanished(self) -> set[tuple[Shift, str]]:
-        return {self._family_of_old(test) for test in self.baseline.tests if test not in self.after.tests}
-
-    @cached_property
-    def _vanished_failures(self) -> set[tuple[Shift, str]]:
-        return {self._family_of_old(test) for test in self.baseline.having("failed") if test not in self.after.tests}
-
     def needing(self, tree: Literal["old_tests", "old_settings"]) -> list[str]:
         """Returns the tests that pass now, but failed in every run with the old test files or the old settings."""
         reports = [report for _, report in self.of(tree)]
         failed = reports[0].having("failed") if reports else []
         return [t for t in failed if self.after.status(t) == "passed" and all(r.status(t) == "failed" for r in reports)]
-
-
-def _family(test: str, shift: Shift) -> tuple[Shift, str]:
-    """Returns what is left of an id without the parts that can shift."""
-    if shift == "position":
-        name, bracket, parameters = test.partition("[")
-        return shift, name + bracket + re.sub(r"0x[0-9a-f]+|(?<=[A-Za-z_])\d+", "", parameters)
-    return shift, re.sub(r"0x[0-9a-f]+|\d+" if shift == "number" else r"\[.*\]$|\d+", "", test)
-
-
-def _families(test: str) -> list[tuple[Shift, str]]:
-    return [_family(test, shift) for shift in get_args(Shift)]
-
-
-def named(names: Iterable[str], tests: Mapping[str, Outcome]) -> list[str]:
-    """Returns the tests that are meant by ids, by files, or by `path::name` as people and runners write it."""
-    found = (test for name in names for test in ([name] if name in tests else _meant(name.strip(), tests)))
-    return list(dict.fromkeys(found))
-
-
-def _meant(name: str, tests: Mapping[str, Outcome]) -> list[str]:
-    """Returns the tests of this name, with any parameters, or else those in the file or the group of this name."""
-    if in_file := [test for test, outcome in tests.items() if outcome.file == name]:
-        return in_file
-    file, _, rest = name.partition("::")
-    if label := re.fullmatch(r"AC(\d+)", rest):  # a criterion's id means the tests whose names hold it
-        holds = re.compile(rf"(?:(?<![a-zA-Z])[aA][cC]|(?<![A-Z])A[cC])_?0*{label[1]}(?!\d)")
-        return [test for test, outcome in tests.items() if outcome.file in (file, None) and holds.search(test)]
-    whole, last = _dotted(name), _dotted(rest)
-    word = max(re.findall(r"\w+", last if rest else whole), key=len, default=None)
-    alike: dict[str, list[str]] = {"tests": [], "groups": []}
-    for test in (test for test in tests if word and word in test):
-        # A runner that reports no file, or none in its ids, leaves only the test's own name to go by.
-        part = last if rest and "." in file and tests[test].file in (file, None) else whole
-        if (dotted := _dotted(test)).endswith(part) or f"{part}[" in dotted:
-            alike["tests"].append(test)
-        elif f"{part}." in dotted:
-            alike["groups"].append(test)
-    return alike["tests"] or alike["groups"]
-
-
-def _dotted(name: str) -> str:
-    return "." + re.sub(r"(?:\.py)?::|/| > | ", ".", name)
 
 
 def files_of(tests: Iterable[str], report: Report) -> tuple[str, ...]:

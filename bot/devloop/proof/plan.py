@@ -174,8 +174,8 @@ def _seeded_reruns(evidence: Evidence) -> Iterator[Run]:
 
 def _flake_reruns(evidence: Evidence) -> Iterator[Run]:
     """Yields reruns, on both sides, of the old tests whose result has changed, or on the base whose id has."""
-    if evidence.replaced:
-        yield Run("base", files_of(evidence.replaced, evidence.baseline), attempt=1)
+    if evidence.renames.replaced:
+        yield Run("base", files_of(evidence.renames.replaced, evidence.baseline), attempt=1)
     fixed = [test for test in evidence.fixed if test not in evidence.own]
     changed = [test for test in (*evidence.regressions, *fixed) if test in evidence.baseline.tests]
     doubtful = [test for test in changed if not evidence.is_flaky(test)]

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from devloop.proof.evidence import CANARY, Evidence, named
+from devloop.proof.evidence import CANARY, Evidence
+from devloop.proof.naming import named
 from devloop.proof.report import INSTALL_FAILED
 from devloop.records.change.patch import shown
 from devloop.records.proof.reports import Outcome, Report
@@ -67,7 +68,7 @@ def judge_tests(evidence: Evidence) -> list[Finding]:
     before = evidence.before
     ran = {outcome.file for outcome in before.tests.values() if outcome.scope == "test"}
     of_tests = []
-    for test in evidence.lost(before):
+    for test in evidence.renames.lost(before):
         file = evidence.baseline.tests[test].file
         if test in before.tests or file in evidence.change.removed or (file and file in ran):
             of_tests.append(_lost(test, before, "tester"))
@@ -139,7 +140,7 @@ def _test_findings(evidence: Evidence) -> Iterator[Finding]:
     for test, outcome in evidence.earlier_failures.items():
         if after.status(test) == "passed" or (after.status(test) == "failed" and evidence.is_flaky(test)):
             yield _failure("flaky", test, outcome, "It failed when this same code was tested earlier")
-    for test in evidence.lost(after):
+    for test in evidence.renames.lost(after):
         yield _lost(test, after, "tester" if _tester_lost(test, evidence) else "coder")
     yield from _skipped_namesakes(evidence)
     families = {test.partition("[")[0] for test in after.tests}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from devloop.engine.rules.cases import all_cases
-from devloop.proof.evidence import named
+from devloop.proof.naming import named
 from devloop.records.change.model import Proof
 from devloop.records.change.shipped import ShippedCriterion
 from devloop.records.integration.cases import IntegrationResult
