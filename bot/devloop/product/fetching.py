@@ -1,8 +1,9 @@
 """Brings a commit into the object store, and finds out early what DevLoop can't do with it.
 
-Every function blocks, and is called under the store's lock for fetching.
+Every function blocks, and those that write are called under the store's lock for fetching.
 """
 
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -10,12 +11,13 @@ from pathlib import Path
 from pydantic import Field
 
 from devloop.git import Git, GitError
-from devloop.product import submodules
+from devloop.product import plumbing, submodules
 from devloop.product.sources import Source
-from devloop.records.base import Record
+from devloop.records.base import Record, digest
 from devloop.records.change.patch import SUBMODULE, RepoPath, can_be_committed, shown
 from devloop.records.errors import UsageError
 from devloop.records.text import one_line
+from devloop.store import files
 
 MAX_FILES = 250_000  # in one commit, with its submodules
 MAX_TREE_BYTES = 2 * 2**30
@@ -51,6 +53,38 @@ class Base(Record):
         return said
 
 
+class LastFetch(Record):
+    serial: int = 0  # counts the fetches that began
+    ended: bool = False
+    base: Base | None = None
+
+
+class Fetches:
+    """Fetches one revision of one source, and remembers the last time for all processes."""
+
+    def __init__(self, store: Path, source: Source, revision: str) -> None:
+        self._store, self._source, self._revision = store, source, revision
+        self._memo = store / "fetches" / digest(os.fsencode(source.url), os.fsencode(revision)).removeprefix("sha256:")
+
+    def last(self) -> LastFetch:
+        with suppress(FileNotFoundError, ValueError):  # it only saves work
+            return LastFetch.model_validate_json(self._memo.read_bytes())
+        return LastFetch()
+
+    def make(self, git: Git) -> Base | None:
+        last = self.last()
+        began = last.but(serial=last.serial + 1, ended=False)
+        files.replace(self._memo, began.to_line())
+        locks = (f"refs/{kind}/**/*.lock" for kind in ("tags", "fetched", "submodules"))
+        plumbing.remove_stale(self._store, "*.lock", "objects/pack/tmp_*", *locks)
+        base, known = None, last.base
+        if commit := fetch_commit(git, self._store, self._source, self._revision, f"refs/fetched/{self._memo.name}"):
+            is_whole = known and known.commit == commit and not known.missing_submodules
+            base = known if is_whole else _complete(git, self._source, commit)
+        files.replace(self._memo, began.but(ended=True, base=base).to_line())
+        return base
+
+
 def fetch_commit(git: Git, store: Path, source: Source, revision: str, ref: str) -> str | None:
     """Fetches a revision to `ref`, with the source's tags.
 
@@ -75,7 +109,7 @@ def fetch_commit(git: Git, store: Path, source: Source, revision: str, ref: str)
     return None
 
 
-def complete(git: Git, source: Source, commit: str) -> Base:
+def _complete(git: Git, source: Source, commit: str) -> Base:
     """Fetches a commit's submodules, and holds the whole against the limits. Raises UsageError."""
     reasons = submodules.fetch_all(git, source, commit)
     tree = submodules.whole_tree(git, commit).id

@@ -17,14 +17,14 @@ from typing import TypeVar
 from devloop.api import Files
 from devloop.concurrency import finish_in_thread, stop_all
 from devloop.git import Git, GitError, stoppable
-from devloop.product import fetching, plumbing, submodules
+from devloop.product import bundles, fetching, plumbing, submodules
 from devloop.product.commit_files import Blobs, CommitFiles
 from devloop.product.fetching import Base
 from devloop.product.memo import Memo
 from devloop.product.plumbing import EMPTY_TREE, Entry
 from devloop.product.sources import Source
 from devloop.product.submodules import WholeTree
-from devloop.records.base import Record, Tree, digest
+from devloop.records.base import Tree, digest
 from devloop.records.change.patch import EXECUTABLE, REGULAR, File, Patch, shown
 from devloop.records.errors import Rejected
 from devloop.sandbox.holds import alone
@@ -62,17 +62,6 @@ class Match:
     text: str
 
 
-class _LastFetch(Record):
-    serial: int = 0  # counts the fetches that began
-    ended: bool = False
-    base: Base | None = None
-
-
-class _BundleHeader(Record):
-    versions: dict[str, str | None]  # what `describe` gives for each commit, since no history comes along
-    submodules: list[str]
-
-
 class ObjectStore:
     """Reads and writes a repository's commits. It is created by the first write. Methods raise GitError when git fails.
 
@@ -93,19 +82,18 @@ class ObjectStore:
         As ever in git, a tag goes before a branch of the same name, so give a branch as `refs/heads/NAME`.
         Raises UsageError if there is no such revision, or the repository is past a limit.
         """
-        name = digest(os.fsencode(source.url), os.fsencode(revision)).removeprefix("sha256:")
-        memo = self.path / "fetches" / name
-        asked_at = _last_fetch(memo).serial
+        fetches = fetching.Fetches(self.path, source, revision)
+        asked_at = fetches.last().serial
         async with self._writing("fetch") as git:
-            if (last := _last_fetch(memo)).ended and last.serial > asked_at:
+            if (last := fetches.last()).ended and last.serial > asked_at:
                 return last.base
-            work = asyncio.create_task(stoppable(self._fetch, git, source, revision, memo))
+            work = asyncio.create_task(stoppable(fetches.make, git))
             try:
                 while not (await asyncio.wait([work], timeout=_WATCH_S))[0]:
                     fetching.check_download(self.path)
             finally:
                 await stop_all([work])
-                self._remove(["objects/pack/tmp_*"])
+                plumbing.remove_stale(self.path, "objects/pack/tmp_*")
             return work.result()
 
     async def has(self, commit: str) -> bool:
@@ -238,7 +226,7 @@ class ObjectStore:
     async def keep(self, ref: str, commit: str) -> None:
         """Gives a commit a name, such as `PID/head`, apart from the repository's branches and tags."""
         async with self._writing("keep") as git:
-            await finish_in_thread(self._remove, [f"{_KEPT}**/*.lock"])
+            await finish_in_thread(plumbing.remove_stale, self.path, f"{_KEPT}**/*.lock")
             await git.run("update-ref", _KEPT + ref, f"{commit}^{{commit}}")
 
     async def forget(self, project_id: str) -> None:
@@ -246,7 +234,7 @@ class ObjectStore:
         if not self.path.exists():
             return
         async with self._writing("keep") as git:
-            await finish_in_thread(self._remove, [f"{_KEPT}**/*.lock", "packed-refs.lock"])
+            await finish_in_thread(plumbing.remove_stale, self.path, f"{_KEPT}**/*.lock", "packed-refs.lock")
             for ref in (await git.text("for-each-ref", "--format=%(refname)", f"{_KEPT}{project_id}/")).split():
                 await git.run("update-ref", "-d", ref)
 
@@ -261,46 +249,23 @@ class ObjectStore:
         options = ["--tags", "--long", "--match=*[0-9]*", *(f"--exclude={tag}" for tag in _OWN_TAGS)]
         with suppress(GitError):
             return await self.git.text("describe", *options, "--end-of-options", commit)
-        bundled = self.path / "versions" / commit
-        return bundled.read_text() if bundled.is_file() else None
+        return bundles.version_of(self.path, commit)
 
     async def bundle(self, commits: Sequence[str], file: Path, *, have: Sequence[str] = ()) -> None:
         """Writes what another store needs for trees of these commits: no history, and nothing of those that it has."""
         inner = {each.commit for commit in commits for each in (await self.whole_tree(commit)).submodules}
         known = {each.commit for commit in have for each in (await self.whole_tree(commit)).submodules}
         versions = {commit: await self.describe(commit) for commit in commits}
-        header = _BundleHeader(versions=versions, submodules=sorted(inner - known))
-        wanted = [*commits, *header.submodules]
-        lines = [*(f"--shallow {each}" for each in wanted), *wanted, *(f"^{each}^{{tree}}" for each in have), ""]
-
-        def write() -> None:
-            with file.open("wb") as out:
-                out.write(header.to_line())
-                args = ("pack-objects", "--revs", "--quiet", "--stdout")
-                out.writelines(self.git.stream(*args, stdin="\n".join(lines).encode()))
-
-        await stoppable(write)
+        header = bundles.Header(versions=versions, submodules=sorted(inner - known))
+        await stoppable(bundles.write, self.git, header, have, file)
 
     async def unbundle(self, file: Path) -> None:
         """Takes in what `bundle` wrote.
 
         Such a store is for checkouts: it has no history to fetch onto or merge with.
         """
-
-        def read(git: Git) -> None:
-            self._remove(["objects/pack/tmp_*", f"{submodules.REFS}*.lock"])
-            with file.open("rb", buffering=0) as bundle:
-                header = _BundleHeader.model_validate_json(bundle.readline())
-                for commit, version in header.versions.items():
-                    if version:
-                        files.replace(self.path / "versions" / commit, version.encode(), verbatim=True)
-                git.call("index-pack", "--stdin", stdin=bundle)
-            refs = "".join(f"update {submodules.REFS}{commit} {commit}\n" for commit in header.submodules)
-            git.call("update-ref", "--stdin", stdin=refs.encode())
-            fetching.join_packs(git, self.path)
-
         async with self._writing("fetch") as git:
-            await stoppable(read, git)
+            await stoppable(bundles.read, git, self.path, file)
 
     async def _once(
         self,
@@ -324,20 +289,6 @@ class ObjectStore:
             return {}
         read = partial(stoppable, lambda: dict(plumbing.differences(self.git, old, new)))
         return await self._once("diff", [old, new], read, lambda found: _PATH_BYTES * len(found))
-
-    def _fetch(self, git: Git, source: Source, revision: str, memo: Path) -> Base | None:
-        last = _last_fetch(memo)
-        began = last.but(serial=last.serial + 1, ended=False)
-        files.replace(memo, began.to_line())
-        self._remove(
-            ["*.lock", "objects/pack/tmp_*", *(f"refs/{k}/**/*.lock" for k in ("tags", "fetched", "submodules"))]
-        )
-        base, known = None, last.base
-        if commit := fetching.fetch_commit(git, self.path, source, revision, f"refs/fetched/{memo.name}"):
-            is_whole = known and known.commit == commit and not known.missing_submodules
-            base = known if is_whole else fetching.complete(git, source, commit)
-        files.replace(memo, began.but(ended=True, base=base).to_line())
-        return base
 
     async def _merged_tree(self, ours: str, theirs: str) -> str:
         options = ("--write-tree", "--name-only", "--no-messages", "-z")
@@ -373,10 +324,6 @@ class ObjectStore:
         async with alone(self.path / f"{what}.flock") as lock:
             yield replace(self.git, locks=[lock])
 
-    def _remove(self, patterns: Sequence[str]) -> None:
-        for path in [path for pattern in patterns for path in self.path.glob(pattern)]:
-            path.unlink(missing_ok=True)
-
     async def _create(self) -> None:
         """Lays out a bare repository. Unlike `git init`, this can be killed, and done by many at once."""
 
@@ -399,9 +346,3 @@ def _found_by(git: Git, grep: Sequence[str]) -> bytes:
         if error.exit_code != 1:
             raise
     return b""
-
-
-def _last_fetch(memo: Path) -> _LastFetch:
-    with suppress(FileNotFoundError, ValueError):  # it only saves work
-        return _LastFetch.model_validate_json(memo.read_bytes())
-    return _LastFetch()

@@ -153,3 +153,9 @@ def _update(indexed: Git, written: Mapping[str, Entry]) -> None:
 def _index(git: Git) -> Iterator[Git]:
     with tempfile.TemporaryDirectory(prefix="devloop-job-") as folder:
         yield git.with_env({"GIT_INDEX_FILE": f"{folder}/index"})
+
+
+def remove_stale(store: Path, *patterns: str) -> None:
+    """Removes the lock files and unfinished packs of a git that was killed. The caller holds the store's lock."""
+    for path in [path for pattern in patterns for path in store.glob(pattern)]:
+        path.unlink(missing_ok=True)
