@@ -65,7 +65,8 @@ async def _check_in(
     prover = Prover(store, partial(environments.run, store), settings.cache_dir, timeout_s=timeout_s)
     try:
         candidates = await environments.candidates(store, target.commit)
-        if not any(each.source == "written" for each in candidates):  # rules name files, which the base must have
+        # Rules name files, which the base must have.
+        if base != target.commit and not any(each.source == "written" for each in candidates):
             candidates = await environments.candidates(store, base)
     except (UsageError, EnvironmentFault) as error:
         checked.error = f"There is no baseline. {error}"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from devloop.engine.disk_space import with_disk_space
 from devloop.engine.services import ProjectContext
+from devloop.git import GitError
 from devloop.product.objects import ObjectStore
 from devloop.proof.baseline import NoBaseline
 from devloop.proof.new_roots import GrownRecipe, grow, new_manifests
@@ -86,8 +87,12 @@ class Product:
 
     async def fork_point(self, one: str, other: str) -> str | None:
         """Returns the newest commit that two have in common. One that was never fetched has none with any."""
-        are_known = await self.objects.has(one) and await self.objects.has(other)
-        return await self.objects.fork_point(one, other) if are_known else None
+        try:
+            return await self.objects.fork_point(one, other)
+        except GitError:
+            if await self.objects.has(one) and await self.objects.has(other):
+                raise
+        return None
 
     async def draft_commit(self, parent: str | None, patches: Sequence[Patch]) -> str:
         """Commits patches that touch different paths. The same ones always give the same commit."""
