@@ -38,6 +38,8 @@ class PrdTask(Record):
     earlier_answer: Maybe[str] = None  # init: what the PM said in place of a PRD, before it was asked again
     must_build: bool = Field(default=False, exclude_if=lambda must: not must)  # init: a person overruled that answer
     references: list[Reference] = Field(default_factory=list, exclude_if=lambda none: not none)  # of people's words
+    # The comments were made in several places, so the reply must mark which one each of its parts answers.
+    is_scattered: bool = Field(default=False, exclude_if=lambda scattered: not scattered)
 
 
 class DesignTask(Record):

@@ -63,6 +63,7 @@ async def test_comments_in_two_places_share_a_call_and_an_answer_without_a_place
 
     _, prompt = prompts(model, "pm", "replan")
     assert all(f"[comment {n + 1}] ann wrote:\n```\nWhy {n}?" in prompt for n in range(6))
+    assert "with that comment's mark" in prompt.partition("# Your task")[2]
     assert floods.replies(project, messages) == {
         messages[4].id: ["For 0.\n\nFor 2.\n\nFor 4."],
         messages[5].id: ["For 1.\n\nFor 3.\n\nFor 5."],

@@ -79,10 +79,8 @@ async def _ask_pm(product: Product, batch: Sequence[Feedback], reviews: Mapping[
     asked = replace(await begin_specifying(ctx, batch), audience=Audience(batch[:1]))  # threads have their own replies
     questioned, said = asked.task.feedback[: -len(batch)], asked.task.feedback[-len(batch)]
     feedback = [*questioned, said.but(text=reviews[message_id].summary)]  # each thread's words are beside its code
-    threads = _threads(batch, reviews, product.head)
-    authors, comments = [author for author, _ in threads], [each for _, each in threads]
-    task = await plan_task(product, asked)
-    task = task.but(mode="threads", threads=comments, thread_authors=authors, feedback=feedback)
+    comments = _threads(batch, reviews, product.head)
+    task = (await plan_task(product, asked)).but(mode="threads", threads=comments, feedback=feedback)
 
     async def check(answer: ThreadAnswers) -> ThreadAnswers:
         refuse_if(answer_problems(answer.threads, comments, _to_be_built(product.change, answer)))
@@ -102,7 +100,7 @@ async def _ask_pm(product: Product, batch: Sequence[Feedback], reviews: Mapping[
         _finish(step, reviews)
 
 
-def _threads(batch: Sequence[Feedback], reviews: Mapping[str, Review], head: str) -> list[tuple[str, LineComment]]:
+def _threads(batch: Sequence[Feedback], reviews: Mapping[str, Review], head: str) -> list[LineComment]:
     """Lists a batch's threads with their authors.
 
     What is said of the whole after the first review counts as one, so that it keeps its turn and gets its own answer.
@@ -111,9 +109,8 @@ def _threads(batch: Sequence[Feedback], reviews: Mapping[str, Review], head: str
     for said in batch:
         review = reviews.get(said.id) or Review(comments=[], summary=said.text)
         if review.summary and said is not batch[0]:
-            whole = LineComment(thread=said.id, text=review.summary, path="the whole change", commit=head)
-            threads.append((said.author, whole))
-        threads += [(said.author, each) for each in review.comments]
+            threads.append(LineComment(thread=said.id, text=review.summary, author=said.author, path="", commit=head))
+        threads += [each.but(author=said.author) for each in review.comments]
     return threads
 
 

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from devloop.engine.calls.call import call_role
 from devloop.engine.calls.context import Assignment, refuse_if
 from devloop.engine.phases.specify import Consultation, PmAnswer, begin_specifying
 from devloop.engine.product.product import Product
@@ -36,9 +35,7 @@ async def plan_change(ctx: ProjectContext) -> None:
     task, check = await plan_task(product, asked), partial(check_plan, product, asked)
     answers: list[type[PlanAnswer]] = [PlanRevision if task.plan else Plan, *asked.other_answers]
     assignment = Assignment("pm", task, answers, check, tools=reading_tools(product.objects, product.head))
-    async with call_role(ctx, asked.with_images(assignment)) as (answer, step):
-        if not asked.defers(step):
-            await store_plan(step, product, asked, answer)
+    await asked.put(assignment, lambda step, answer: store_plan(step, product, asked, answer))
 
 
 async def plan_task(product: Product, asked: Consultation) -> PlanTask:
@@ -54,6 +51,7 @@ async def plan_task(product: Product, asked: Consultation) -> PlanTask:
         prd=said.prd,
         plan=plan,
         situation=f"{said.situation}\nChanged so far: {', '.join(map(shown, changed[:_MOST_PATHS])) or 'nothing'}.",
+        is_scattered=said.is_scattered,
         earlier_answer=said.earlier_answer,
         must_build=said.must_build,
         references=said.references,

@@ -1,6 +1,6 @@
 """Has the PM write the first PRD, and revise it for people's comments (L3)."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from devloop.api import AnswerT
@@ -46,14 +46,20 @@ class Consultation:
     images: Sequence[Image]  # that those words hold
     _seen: list[Image] = field(default_factory=list)
 
-    def with_images(self, assignment: Assignment[AnswerT, AcceptedT]) -> Assignment[AnswerT, AcceptedT]:
-        return replace(assignment, images=self.images, note_seen=self._seen.extend)
+    async def put(
+        self, assignment: Assignment[AnswerT, AcceptedT], store: Callable[[Step, AcceptedT], Awaitable[None]]
+    ) -> None:
+        """Calls the PM with the images, and has its answer stored."""
+        with_images = replace(assignment, images=self.images, note_seen=self._seen.extend)
+        async with call_role(self.ctx, with_images) as (answer, step):
+            if not self._defers(step):
+                await store(step, answer)
 
     @property
     def shown(self) -> PrdTask:
         return self.audience.marked(self.task)
 
-    def defers(self, step: Step) -> bool:
+    def _defers(self, step: Step) -> bool:
         """Leaves a batch to be taken again in smaller ones, if its model may have refused the images as too many."""
         is_many = self.task.prd is not None and self.taken > 1 and len(self.images) > MOST_OF_A_KIND
         if not is_many or self._seen or step.state.progress.few_images:
@@ -111,9 +117,7 @@ async def specify(ctx: ProjectContext) -> None:
         return answer
 
     answers: list[type[PmAnswer]] = [PrdRevision if prd else PrdDraft, *asked.other_answers]
-    async with call_role(ctx, asked.with_images(Assignment("pm", task, answers, check))) as (answer, step):
-        if not asked.defers(step):
-            await asked.store(step, answer)
+    await asked.put(Assignment("pm", task, answers, check), asked.store)
 
 
 async def due_feedback(ctx: ProjectContext) -> list[Feedback]:

@@ -10,10 +10,6 @@ from devloop.records.tasks import PrdTask
 
 _MARK = re.compile(r"(?i)\[comment (\d{1,9})\]")
 _MARKS_THAT_BEGIN_A_LINE = re.compile(r"(?im)^[-* ]*((?:\[comment \d{1,9}\][*,:]* *)+)")
-_HOW_TO_REPLY = (
-    "The new comments were made in several places, and each answer is posted beside its comment alone. In `reply`, "
-    "begin each answer on a new line with that comment's mark, such as [comment 1], and use marks nowhere else."
-)
 
 
 @dataclass(frozen=True)
@@ -39,7 +35,7 @@ class Audience:
         if not self.is_scattered:
             return task
         feedback = [said.but(author=f"[comment {n}] {said.author}") for n, said in enumerate(self.comments, 1)]
-        return task.but(feedback=feedback, situation=f"{task.situation}\n{_HOW_TO_REPLY}")
+        return task.but(feedback=feedback, is_scattered=True)
 
     def problems(self, reply: str) -> list[str]:
         """Checks that every part of a reply has a place to go to."""
@@ -47,7 +43,7 @@ class Audience:
             return []
         unmarked, *parts = _MARKS_THAT_BEGIN_A_LINE.split(reply)
         if unmarked.strip() or any(map(_MARK.search, parts[1::2])):
-            return [f"reply: {_HOW_TO_REPLY}"]
+            return ["reply: begin each answer on a new line with its comment's mark, and use marks nowhere else."]
         unknown = [n for n in map(int, _MARK.findall(reply)) if not 1 <= n <= len(self.comments)]
         return [f"reply: there is no [comment {n}]." for n in unknown]
 

@@ -45,7 +45,8 @@ class LineComment(Record):
 
     thread: str  # what a notice's `reply_to` must be, to appear there
     text: str
-    path: str
+    author: str = Field(default="", exclude_if=lambda unset: not unset)  # is set for the PM, from its feedback
+    path: str  # empty if it is about the whole change
     first_line: Maybe[int] = None  # absent if it is about the whole file
     last_line: Maybe[int] = None
     commit: str  # whose lines these count
@@ -59,7 +60,7 @@ class LineComment(Record):
     def place(self) -> str:
         """Returns the path with the lines, as in `a.py, lines 8-11`."""
         if self.last_line is None:
-            return self.path
+            return self.path or "the whole change"
         is_one = self.first_line == self.last_line
         lines = f"line {self.last_line}" if is_one else f"lines {self.first_line}-{self.last_line}"
         return f"{self.path}, {lines}{' of the old code' * self.on_old_code}"

@@ -64,7 +64,7 @@ class PlanTask(Record):
     must_build: bool = False  # a person overruled that answer
     references: list[Reference] = Field(default_factory=list, exclude_if=lambda none: not none)  # of people's words
     threads: list[LineComment] = Field(default_factory=list)  # of the review, or of the batch that it begins
-    thread_authors: list[str] = Field(default_factory=list)  # in the same order
+    is_scattered: bool = Field(default=False, exclude_if=lambda scattered: not scattered)  # as in PrdTask
 
 
 class SplitTask(Record):
