@@ -17,7 +17,7 @@ from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.cli.settings import load_settings
 from devloop.cli.wiring import assemble, running_engine
 from devloop.engine.services import Options
-from devloop.records.agent_state import ROLES
+from devloop.records.roles.agent_state import ROLES
 from devloop.sandbox.process import Process
 from devloop.testing import library
 from devloop.testing.in_process import with_in_process_runs

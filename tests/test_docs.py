@@ -10,7 +10,7 @@ from devloop.api import Hooks
 from devloop.cli.main import app
 from devloop.cli.settings import Settings, variable
 from devloop.records import events
-from devloop.records.project import BlockedReason
+from devloop.records.state.project import BlockedReason
 from devloop_plugins.commands import devloop_commands
 
 ROOT = Path(__file__).parents[1]

@@ -10,8 +10,8 @@ from devloop.product.objects import ObjectStore
 from devloop.product.origins import RepositorySource
 from devloop.records.logs import Event
 from devloop.records.messages import Message
-from devloop.records.project import NewProject, Project
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.project import NewProject, Project
+from devloop.records.state.snapshot import Snapshot
 from devloop.store.catalog import Cursor, Entry
 from devloop.store.folder import ProjectFolder
 

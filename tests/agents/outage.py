@@ -3,7 +3,7 @@
 import asyncio
 
 from devloop.agents.builtin.agent import BuiltinBackend
-from devloop.records.agent_state import ROLES
+from devloop.records.roles.agent_state import ROLES
 
 
 class Outage:

@@ -13,7 +13,7 @@ from devloop.records.design.brief import CITED, brief, contract_changes
 from devloop.records.design.model import DesignPatch, Sdd
 from devloop.records.design.openapi import with_cited_schemas
 from devloop.records.prd.model import Prd, PrdRevision, Requirement
-from devloop.records.tasks import DesignTask
+from devloop.records.roles.tasks import DesignTask
 from devloop.testing import greeter
 from devloop.testing.driver import Driver
 from devloop.testing.model_server import ModelServer

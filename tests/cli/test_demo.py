@@ -13,8 +13,8 @@ import pytest
 from devloop.cli.serve import listening
 from devloop.github.bot import GitHubBot
 from devloop.github.settings import Pace
-from devloop.records.agent_state import CallKey
 from devloop.records.prd.model import Decline
+from devloop.records.roles.agent_state import CallKey
 from devloop.store.data_dir import DataDir
 from devloop.testing.demo.story import Plot, Story, recorded_reply
 from devloop.testing.driver import Driver

@@ -5,7 +5,7 @@ import subprocess
 from collections import Counter
 
 from devloop.github.api.link import Link
-from devloop.records.shipment import Shipment
+from devloop.records.state.shipment import Shipment
 from devloop.store import layout
 from devloop.store.data_dir import DataDir
 from devloop.testing.github.world import World

@@ -17,7 +17,7 @@ from devloop.engine.prompts import Prompts
 from devloop.engine.services import Options
 from devloop.github.bot import GitHubBot
 from devloop.github.settings import Pace
-from devloop.records.agent_state import ROLES, agent_key
+from devloop.records.roles.agent_state import ROLES, agent_key
 from devloop.store.data_dir import DataDir
 from devloop.testing.demo.story import Plot, Story
 from devloop.testing.github import LocalGitHub

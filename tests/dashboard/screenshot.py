@@ -11,7 +11,7 @@ from devloop.cli.serve import listening
 from devloop.cli.settings import load_settings
 from devloop.cli.wiring import assemble, running_engine
 from devloop.engine.services import Options
-from devloop.records.agent_state import ROLES
+from devloop.records.roles.agent_state import ROLES
 from devloop.testing.demo.story import RECORDING
 from devloop.testing.model_server import ModelServer
 from devloop.testing.recording import Recording

@@ -1,6 +1,6 @@
 import pytest
 
-from devloop.records.project import Usage
+from devloop.records.state.project import Usage
 
 pytestmark = pytest.mark.extended
 

@@ -11,8 +11,8 @@ from playwright.async_api import expect
 
 from devloop.engine.product.product import Product
 from devloop.records.integration.cases import KeptScreenshot
-from devloop.records.review import Defect, Objection, ShippedReview
-from devloop.records.shipment import Shipment
+from devloop.records.roles.review import Defect, Objection, ShippedReview
+from devloop.records.state.shipment import Shipment
 from devloop.store import files, layout
 from tests.dashboard.support import at_step_three, audit
 from tests.engine.parts import Held

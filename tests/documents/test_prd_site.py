@@ -4,8 +4,9 @@ import tomllib
 import pytest
 from lxml import html as lxml_html
 
-from devloop.documents import html, prd_site
-from devloop.documents.prd_site import prd_diff, prd_site_problems, render_prd
+from devloop.documents import html
+from devloop.documents.prd import site as prd_site
+from devloop.documents.prd.site import prd_diff, prd_site_problems, render_prd
 from devloop.records.logs import Diff
 from devloop.records.prd.model import Feedback
 from tests.documents.samples import DRAFT, REQUIREMENT, prd, revised

@@ -2,7 +2,7 @@ import pytest
 from lxml import html as lxml_html
 
 from devloop.documents.contract_hashes import contract_hashes
-from devloop.documents.sdd_page import render_sdd, sdd_diff, sdd_problems
+from devloop.documents.sdd.page import render_sdd, sdd_diff, sdd_problems
 from devloop.records.base import digest
 from devloop.records.logs import Diff
 from tests.documents.samples import ADD, APP, BOOKS, case, design, route, sdd, unit

@@ -8,9 +8,9 @@ from markdown_it import MarkdownIt
 
 from devloop.documents import html
 from devloop.documents import markdown as md
-from devloop.documents.prd_site import render_prd
+from devloop.documents.prd.site import render_prd
 from devloop.documents.readme import render_readme
-from devloop.documents.sdd_page import render_sdd, sdd_problems
+from devloop.documents.sdd.page import render_sdd, sdd_problems
 from devloop.records.prd.model import Prd
 from tests.documents.samples import APP, BOOKS, case, prd, route, sdd, step
 

@@ -14,7 +14,7 @@ from devloop.github.state import thread_index
 from devloop.product.objects import ObjectStore
 from devloop.product.plumbing import EMPTY_TREE
 from devloop.records.prd.model import Question
-from devloop.records.project import NewProject, Origin
+from devloop.records.state.project import NewProject, Origin
 from devloop.store import files
 from devloop.testing.driver import Driver
 from tests.web.support import PROJECTS, serving

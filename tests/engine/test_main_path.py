@@ -10,9 +10,9 @@ from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.cli.wiring import assemble, running_engine
 from devloop.engine.services import Options
 from devloop.environments.policy import InstallPolicy
-from devloop.records.agent_state import ROLES
 from devloop.records.integration.cases import IntegrationResult, IntegrationSpec
-from devloop.records.runs import RunResult
+from devloop.records.roles.agent_state import ROLES
+from devloop.records.state.runs import RunResult
 from devloop.testing import greeter
 from devloop.testing.driver import Driver
 from devloop.testing.model_server import ModelServer

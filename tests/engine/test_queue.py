@@ -7,7 +7,7 @@ import pytest
 from devloop.cli.wiring import running_engine
 from devloop.engine.services import Options
 from devloop.records.messages import Message
-from devloop.records.project import NewProject
+from devloop.records.state.project import NewProject
 from devloop.testing import greeter
 from devloop.testing.driver import Driver
 from tests.engine.parts import Held

@@ -8,7 +8,7 @@ import pytest
 
 from devloop.cli.wiring import running_engine
 from devloop.engine.services import Options
-from devloop.records.agent_state import Todolist
+from devloop.records.roles.agent_state import Todolist
 from devloop.testing.driver import Driver
 from devloop.testing.scripted import ToolCall, reply, shell, write
 from tests.engine.parts import Held, requests

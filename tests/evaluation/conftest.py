@@ -8,7 +8,7 @@ from devloop.evaluation.evaluation import Evaluation
 from devloop.evaluation.results import Conditions
 from devloop.evaluation.scorer import Scorer
 from devloop.evaluation.tasks import load_tasks
-from devloop.records.project import Budgets
+from devloop.records.state.project import Budgets
 from tests.evaluation.support import works_alone, write_task
 
 

@@ -14,7 +14,7 @@ from devloop.cli.evaluate.text import report_text
 from devloop.cli.settings import Settings
 from devloop.cli.wiring import services_for
 from devloop.evaluation.results import Result, Score, TaskReport, report_of
-from devloop.records.project import Usage
+from devloop.records.state.project import Usage
 from devloop.testing.script import codes
 from devloop.testing.scripted import ModelReply, reply, write
 from tests.evaluation.support import FINISHED, run_script, write_task

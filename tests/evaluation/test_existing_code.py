@@ -14,7 +14,7 @@ from devloop.evaluation.results import Conditions
 from devloop.evaluation.reviews import ReviewEvaluation
 from devloop.evaluation.tasks import load_tasks
 from devloop.records.errors import UsageError
-from devloop.records.project import Budgets
+from devloop.records.state.project import Budgets
 from devloop.testing.scripted import reply, submit, write
 
 EVALS = Path(__file__).parents[2] / "evals"

@@ -9,7 +9,7 @@ from devloop.engine.prompts import Prompts
 from devloop.records.design.model import Sdd
 from devloop.records.errors import Rejected
 from devloop.records.prd.model import Prd, PrdRevision
-from devloop.records.tasks import DesignTask
+from devloop.records.roles.tasks import DesignTask
 from devloop.testing import greeter
 from devloop_plugins.roles.architect import Architect
 from devloop_plugins.stacks import devloop_stacks

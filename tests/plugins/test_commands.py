@@ -19,9 +19,9 @@ from devloop.api import (
     digest,
 )
 from devloop.comments.parser import parse_comment
-from devloop.records.agent_state import AgentState
-from devloop.records.progress import Progress
-from devloop.records.units import Unit, Units
+from devloop.records.roles.agent_state import AgentState
+from devloop.records.state.progress import Progress
+from devloop.records.state.units import Unit, Units
 from tests.support.commands import COMMANDS, FIRST, NOW, SECOND, say, snapshot
 
 RECIPE = {"environments": [{"test": "pytest"}], "source": "rules"}

@@ -12,10 +12,10 @@ from devloop.publish.pushing import publish_change
 from devloop.publish.remote import Remote
 from devloop.records.change.model import Change, ProductCommit
 from devloop.records.change.patch import File, Patch
-from devloop.records.progress import Progress
-from devloop.records.project import Project
-from devloop.records.snapshot import Snapshot
-from devloop.records.units import Units
+from devloop.records.state.progress import Progress
+from devloop.records.state.project import Project
+from devloop.records.state.snapshot import Snapshot
+from devloop.records.state.units import Units
 from devloop.store.folder import ProjectFolder
 from tests.publish import people
 

@@ -15,7 +15,7 @@ from devloop.cli.into.text import trouble_of, where_it_is
 from devloop.cli.output.terminal import SayCommand
 from devloop.records.errors import UsageError
 from devloop.records.messages import Message
-from devloop.records.project import NewProject
+from devloop.records.state.project import NewProject
 from devloop.store import files
 from devloop.testing.stand_ins import StandIns
 from tests.cli.conftest import devloop, settings  # noqa: F401

@@ -8,15 +8,15 @@ from typing import get_args
 import pytest
 from pydantic import ValidationError
 
-from devloop.records.agent_state import AgentState
 from devloop.records.design.model import Contract
 from devloop.records.errors import IllegalTransition
 from devloop.records.integration.cases import Case, IntegrationResult, IntegrationSpec
 from devloop.records.logs import ChangelogEntry, TimelineEntry
-from devloop.records.project import Project, ProjectStatus
-from devloop.records.runs import RunResult
-from devloop.records.triage import Triage
-from devloop.records.units import Unit, Units
+from devloop.records.roles.agent_state import AgentState
+from devloop.records.roles.triage import Triage
+from devloop.records.state.project import Project, ProjectStatus
+from devloop.records.state.runs import RunResult
+from devloop.records.state.units import Unit, Units
 
 AT = "2026-05-13T07:31:00Z"
 HASH = "sha256:0123456789abcdef"

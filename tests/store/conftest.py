@@ -2,10 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from devloop.records.progress import Commit, Progress
-from devloop.records.project import Project
-from devloop.records.snapshot import Snapshot
-from devloop.records.units import Units
+from devloop.records.state.progress import Commit, Progress
+from devloop.records.state.project import Project
+from devloop.records.state.snapshot import Snapshot
+from devloop.records.state.units import Units
 from devloop.store import layout
 from devloop.store.data_dir import DataDir
 from devloop.store.project_store import ProjectStore

@@ -8,7 +8,7 @@ import pytest
 
 from devloop.concurrency import uninterrupted
 from devloop.git import GitError
-from devloop.records.progress import Commit
+from devloop.records.state.progress import Commit
 from devloop.store.project_store import ProjectStore
 from tests.support.events import any_event
 

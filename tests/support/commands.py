@@ -2,9 +2,9 @@ from datetime import UTC, datetime
 
 from devloop.api import Bug, Invocation, Message, Snapshot
 from devloop.comments.parser import parse_comment
-from devloop.records.progress import Progress
-from devloop.records.project import Project
-from devloop.records.units import Units
+from devloop.records.state.progress import Progress
+from devloop.records.state.project import Project
+from devloop.records.state.units import Units
 from devloop_plugins.commands import devloop_commands
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)

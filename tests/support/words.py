@@ -8,7 +8,7 @@ import re
 from devloop.records.design.model import Design, DesignPatch, UnitDesign
 from devloop.records.integration.cases import Case
 from devloop.records.prd.model import PrdRevision
-from devloop.records.triage import Diagnosis, ProposedPatch
+from devloop.records.roles.triage import Diagnosis, ProposedPatch
 from devloop.testing.script import DONE
 from devloop.testing.scripted import reply, write
 

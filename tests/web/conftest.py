@@ -8,7 +8,7 @@ import pytest
 from devloop.agents.builtin.agent import BuiltinBackend
 from devloop.cli.wiring import assemble, running_engine
 from devloop.engine.services import Options
-from devloop.records.agent_state import ROLES
+from devloop.records.roles.agent_state import ROLES
 from devloop.store.data_dir import DataDir
 from devloop.testing.driver import Driver
 from devloop.testing.model_server import ModelServer

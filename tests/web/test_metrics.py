@@ -2,7 +2,7 @@
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from devloop.records.project import Usage
+from devloop.records.state.project import Usage
 from devloop.testing import greeter
 from devloop.testing.driver import Driver
 from devloop.testing.scripted import ModelReply

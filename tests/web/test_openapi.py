@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from devloop.api import Usage
-from devloop.records.transcript import Sent
+from devloop.records.roles.transcript import Sent
 from devloop.store import files, layout
 from devloop.web.errors import STATUSES
 from tests.agents.support import CALL

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from devloop.records.change.patch import LINK, File, Patch
-from devloop.records.shipment import Shipment
+from devloop.records.state.shipment import Shipment
 from devloop.store import files, layout
 from devloop.web.rendering import as_html, highlighted
 from tests.support import words

@@ -14,7 +14,7 @@ from datetime import datetime
 import structlog
 
 from devloop.api import Backend, Reusable, Session, SessionSpec
-from devloop.records.agent_state import agent_key
+from devloop.records.roles.agent_state import agent_key
 
 log = structlog.get_logger()
 

@@ -26,7 +26,6 @@ from devloop.records.actions import (
     Start,
     WithdrawFeedback,
 )
-from devloop.records.agent_state import CallKey, RoleName
 from devloop.records.amounts import (
     AMOUNT_UNITS,
     COUNT_FORMS,
@@ -39,7 +38,6 @@ from devloop.records.amounts import (
     parse_duration,
 )
 from devloop.records.base import Record, Tree, digest, subtree, under
-from devloop.records.bugs import Bug
 from devloop.records.change.model import Coverage
 from devloop.records.change.plan import Plan, PlanRevision, Split
 from devloop.records.change.pull import CiDiagnosis
@@ -76,19 +74,18 @@ from devloop.records.errors import (
     Rejected,
     UsageError,
 )
-from devloop.records.images import Image
 from devloop.records.integration.cases import Case, Observed, Playback, PlayedCase
 from devloop.records.integration.job import PlayJob
 from devloop.records.jobs import CommandResult
 from devloop.records.logs import Event
 from devloop.records.messages import Message, Notice, Suggestion
 from devloop.records.prd.model import Answer, Decline, NoChange, Prd, PrdDraft, PrdRevision, Question
-from devloop.records.project import BudgetName, Usage
 from devloop.records.proof.recipe import Environment, Omitted
 from devloop.records.references import Reference
-from devloop.records.review import Challenge, Objection, Review
-from devloop.records.snapshot import Snapshot
-from devloop.records.tasks import (
+from devloop.records.roles.agent_state import CallKey, RoleName
+from devloop.records.roles.images import Image
+from devloop.records.roles.review import Challenge, Objection, Review
+from devloop.records.roles.tasks import (
     Blame,
     Build,
     CodeTask,
@@ -102,9 +99,12 @@ from devloop.records.tasks import (
     SuiteTask,
     TriageTask,
 )
+from devloop.records.roles.transcript import Part
+from devloop.records.roles.triage import Diagnosis, Remedy, Triage
+from devloop.records.state.bugs import Bug
+from devloop.records.state.project import BudgetName, Usage
+from devloop.records.state.snapshot import Snapshot
 from devloop.records.text import fenced, one_line, text_page, trimmed
-from devloop.records.transcript import Part
-from devloop.records.triage import Diagnosis, Remedy, Triage
 
 __all__ = [
     "AMOUNT_UNITS",

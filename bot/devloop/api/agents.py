@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, Protocol, TypeVar, runtime_checkable
 
 from devloop.api.workspaces import Workspace
-from devloop.records.agent_state import CallKey
 from devloop.records.base import Record
-from devloop.records.images import Image
-from devloop.records.project import Usage
-from devloop.records.transcript import Part
+from devloop.records.roles.agent_state import CallKey
+from devloop.records.roles.images import Image
+from devloop.records.roles.transcript import Part
+from devloop.records.state.project import Usage
 
 AnswerT = TypeVar("AnswerT", bound=Record)
 

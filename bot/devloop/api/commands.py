@@ -7,7 +7,7 @@ from devloop.records.actions import (
     Action,
 )
 from devloop.records.messages import Message
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.snapshot import Snapshot
 
 
 @dataclass(frozen=True)

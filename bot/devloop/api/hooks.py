@@ -10,7 +10,7 @@ from devloop.api.commands import Command
 from devloop.api.roles import Reviewer, Role, TriagePolicy
 from devloop.api.stacks import RecipeRule, Stack
 from devloop.records.logs import Event
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.snapshot import Snapshot
 
 hookimpl = pluggy.HookimplMarker("devloop")
 _hookspec = pluggy.HookspecMarker("devloop")

@@ -7,16 +7,16 @@ from typing import Protocol, TypeVar, runtime_checkable
 from devloop.api.agents import AnswerT, Tool
 from devloop.api.stacks import Stack
 from devloop.api.workspaces import Workspace
-from devloop.records.agent_state import RoleName
 from devloop.records.base import Record
-from devloop.records.images import Image
 from devloop.records.integration.cases import Playback
 from devloop.records.integration.job import PlayJob
-from devloop.records.snapshot import Snapshot
-from devloop.records.tasks import (
+from devloop.records.roles.agent_state import RoleName
+from devloop.records.roles.images import Image
+from devloop.records.roles.tasks import (
     ReviewTask,
 )
-from devloop.records.triage import Remedy, Triage
+from devloop.records.roles.triage import Remedy, Triage
+from devloop.records.state.snapshot import Snapshot
 
 TaskT_contra = TypeVar("TaskT_contra", bound=Record, contravariant=True)
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from devloop.records.agent_state import RoleName
 from devloop.records.base import Tree
 from devloop.records.design.model import (
     Design,
 )
 from devloop.records.proof.recipe import Environment, Omitted
+from devloop.records.roles.agent_state import RoleName
 
 
 class Files(Protocol):

@@ -22,8 +22,8 @@ from devloop.cli.worker import remote_jobs
 from devloop.engine.services import Options, Services
 from devloop.github.bot import GitHubBot
 from devloop.github.settings import Pace
-from devloop.records.agent_state import ROLES
 from devloop.records.errors import EnvironmentFault
+from devloop.records.roles.agent_state import ROLES
 from devloop.testing.demo.story import Plot, Story, recorded_reply
 from devloop.testing.github import LocalGitHub
 from devloop.testing.model_server import ModelServer

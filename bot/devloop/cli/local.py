@@ -21,7 +21,7 @@ from devloop.publish.clone import update_clone
 from devloop.records.errors import UsageError
 from devloop.records.logs import Event
 from devloop.records.messages import MAX_MESSAGE_CHARACTERS, Message, check_text
-from devloop.records.project import NewProject
+from devloop.records.state.project import NewProject
 from devloop.store.data_dir import DataDir
 from devloop.store.files import read_text
 

@@ -11,8 +11,8 @@ from typing import cast, get_args
 from devloop.agents.models.choice import DEFAULT_MODELS, ModelChoice, Price, Thinking, how_to_install
 from devloop.agents.models.known_providers import EXTRA_MODULES, PROVIDERS
 from devloop.cli.settings import GOOGLE_KEY_FILE, MODEL_ROLES, Settings, variable
-from devloop.records.agent_state import RoleName
 from devloop.records.errors import UsageError
+from devloop.records.roles.agent_state import RoleName
 
 # What people call a provider, where spelling alone would not find its prefix.
 _MEANT = {

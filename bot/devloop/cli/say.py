@@ -10,7 +10,7 @@ from devloop.cli.data import open_data
 from devloop.cli.output.terminal import SayCommand, notice_text, person
 from devloop.cli.settings import load_settings
 from devloop.records.messages import Message, check_text
-from devloop.records.progress import Progress
+from devloop.records.state.progress import Progress
 from devloop.store import layout
 from devloop.store.data_dir import DataDirBusy
 from devloop.store.folder import ProjectFolder

@@ -29,7 +29,6 @@ from pydantic_settings import (
 from devloop.agents.models.choice import Price
 from devloop.agents.models.known_providers import PROVIDERS, SECRET_VARIABLES, is_read_by_an_sdk
 from devloop.environments.policy import InstallPolicy
-from devloop.records.agent_state import ROLES, RoleName
 from devloop.records.amounts import (
     COUNT_FORMS,
     DOLLAR_FORMS,
@@ -39,7 +38,8 @@ from devloop.records.amounts import (
     parse_duration,
 )
 from devloop.records.errors import UsageError
-from devloop.records.project import Budgets, Dollars
+from devloop.records.roles.agent_state import ROLES, RoleName
+from devloop.records.state.project import Budgets, Dollars
 from devloop.store.files import read_text
 from devloop.store.redaction import protect, protect_urls
 

@@ -9,8 +9,8 @@ from devloop.cli.data import open_data
 from devloop.cli.output.terminal import SayCommand, columns, notice_text, printable, usage_text
 from devloop.cli.settings import load_settings
 from devloop.records.amounts import format_dollars
-from devloop.records.project import Project
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.project import Project
+from devloop.records.state.snapshot import Snapshot
 from devloop.store.data_dir import DataDir
 from devloop.store.folder import ProjectFolder
 

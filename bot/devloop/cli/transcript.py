@@ -7,9 +7,9 @@ from pathlib import Path
 from devloop.cli.data import open_data
 from devloop.cli.output.terminal import printable, usage_text
 from devloop.cli.settings import load_settings
-from devloop.records.agent_state import agent_key
 from devloop.records.errors import UsageError
-from devloop.records.transcript import CallTranscript, Exchange, Part, Span
+from devloop.records.roles.agent_state import agent_key
+from devloop.records.roles.transcript import CallTranscript, Exchange, Part, Span
 from devloop.store.damage import Damaged
 from devloop.store.folder import ProjectFolder
 from devloop.store.transcripts import call_ids, transcript_of

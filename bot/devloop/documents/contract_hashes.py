@@ -1,6 +1,6 @@
 """Hashes a unit's contract, which says whether the unit must be built again."""
 
-from devloop.documents.sdd_text import contract_text
+from devloop.documents.sdd.text import contract_text
 from devloop.documents.text import visible
 from devloop.records.base import digest
 from devloop.records.design.model import Design, UnitDesign

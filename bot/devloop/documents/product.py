@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from devloop.documents.prd_site import render_prd_markdown
+from devloop.documents.prd.site import render_prd_markdown
 from devloop.documents.readme import render_readme
-from devloop.documents.sdd_markdown import sdd_markdown
+from devloop.documents.sdd.markdown import sdd_markdown
 from devloop.records.base import Tree
-from devloop.records.bugs import Bug
 from devloop.records.design.model import Design
 from devloop.records.prd.model import Prd
+from devloop.records.state.bugs import Bug
 
 README, PRD, DESIGN = DOCUMENTS = ("README.md", "docs/PRD.md", "docs/DESIGN.md")
 

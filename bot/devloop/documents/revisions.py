@@ -6,12 +6,12 @@ The pages that lie in a project's folder are not used: whoever can push to its r
 from functools import lru_cache
 from typing import Literal
 
-from devloop.documents.prd_site import render_prd
-from devloop.documents.sdd_page import render_sdd
+from devloop.documents.prd.site import render_prd
+from devloop.documents.sdd.page import render_sdd
 from devloop.records.base import Tree
 from devloop.records.design.model import Sdd
 from devloop.records.prd.model import Prd
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.snapshot import Snapshot
 from devloop.store import layout
 from devloop.store.folder import ProjectFolder
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from devloop.concurrency import finish_in_thread
 from devloop.product.objects import ObjectStore
 from devloop.records.errors import ProjectActive
-from devloop.records.project import Project
+from devloop.records.state.project import Project
 from devloop.store import files, layout
 from devloop.store.catalog import CACHE, load_idle, save_idle
 from devloop.store.data_dir import PROJECT_ID, DataDir

@@ -23,11 +23,11 @@ from devloop.product.origins import RepositorySource
 from devloop.records import events
 from devloop.records.logs import Event
 from devloop.records.messages import Message, check_text
-from devloop.records.progress import Commit, Progress
-from devloop.records.project import NewProject, Project
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.progress import Commit, Progress
+from devloop.records.state.project import NewProject, Project
+from devloop.records.state.snapshot import Snapshot
+from devloop.records.state.units import Units
 from devloop.records.text import one_line
-from devloop.records.units import Units
 from devloop.store import files, journal, layout
 from devloop.store.catalog import Catalog, Cursor, Entry
 from devloop.store.data_dir import DataDir

@@ -18,7 +18,7 @@ from devloop.engine.phases.split import seek_approval, split
 from devloop.engine.phases.triage import triage
 from devloop.engine.rules.schedule import Phase
 from devloop.engine.services import ProjectContext
-from devloop.records.project import Project
+from devloop.records.state.project import Project
 
 Run = Callable[[ProjectContext], Awaitable[None]]
 

@@ -25,7 +25,7 @@ from devloop.api import (
     TriagePolicy,
     UsageError,
 )
-from devloop.records.agent_state import BUILDING_ROLES
+from devloop.records.roles.agent_state import BUILDING_ROLES
 
 BUILT_IN = "built in"
 _REVIEWERS_NAME = re.compile(r"[a-z][a-z0-9-]{0,39}")  # it names files and settings

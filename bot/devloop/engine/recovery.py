@@ -8,7 +8,7 @@ from devloop.engine.rules.transitions import block, move_project, unblock
 from devloop.engine.services import ProjectContext
 from devloop.records import events
 from devloop.records.base import digest
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.snapshot import Snapshot
 from devloop.store.step import Step
 
 _CHOICES = ["resume_from_step", "restart_fresh", "abort"]

@@ -18,7 +18,7 @@ from devloop.engine.rules.transitions import block, unblock
 from devloop.engine.services import ProjectContext
 from devloop.records import events
 from devloop.records.errors import AgentTimeout
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.snapshot import Snapshot
 from devloop.store.step import Step
 
 log = structlog.get_logger()

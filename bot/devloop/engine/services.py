@@ -14,13 +14,13 @@ from devloop.engine.prompts import Prompts
 from devloop.environments.environments import Environments
 from devloop.product.objects import ObjectStore
 from devloop.product.origins import RepositorySource
-from devloop.records.agent_state import RoleName
 from devloop.records.base import Record, Tree
 from devloop.records.design.model import Design, Sdd
 from devloop.records.messages import Message
 from devloop.records.prd.model import Prd
-from devloop.records.project import Budgets
-from devloop.records.snapshot import Snapshot
+from devloop.records.roles.agent_state import RoleName
+from devloop.records.state.project import Budgets
+from devloop.records.state.snapshot import Snapshot
 from devloop.sandbox.sandbox import Sandbox
 from devloop.store import files
 from devloop.store.git import Repository

@@ -15,7 +15,7 @@ from devloop.evaluation.results import Builder, Built, Candidate, Conditions, Re
 from devloop.evaluation.tasks import Task
 from devloop.records.base import Record, digest, tree_digest
 from devloop.records.errors import UsageError
-from devloop.records.project import Usage
+from devloop.records.state.project import Usage
 from devloop.store import files
 from devloop.store.ledger import Ledger
 

@@ -12,7 +12,6 @@ from devloop.evaluation.baseline_journal import BaselineJournal, Section
 from devloop.evaluation.baseline_workspace import BaselineWorkspace
 from devloop.evaluation.results import Built, Stop
 from devloop.evaluation.tasks import Words
-from devloop.records.agent_state import CallKey
 from devloop.records.base import Record
 from devloop.records.errors import (
     AgentTimeout,
@@ -25,6 +24,7 @@ from devloop.records.errors import (
     Rejected,
 )
 from devloop.records.proof.checks import InstallFailed
+from devloop.records.roles.agent_state import CallKey
 from devloop.records.text import one_line
 
 # By the names of a project's stops, each with whether the cause lies outside the builder. The first match counts.

@@ -12,7 +12,7 @@ from devloop.evaluation.attempt import LEDGER, parsed
 from devloop.records.amounts import format_dollars
 from devloop.records.base import Maybe, Record
 from devloop.records.errors import BudgetSpent, CostBudgetSpent, DailyCapReached
-from devloop.records.project import Usage
+from devloop.records.state.project import Usage
 from devloop.store import files
 from devloop.store.ledger import Ledger
 

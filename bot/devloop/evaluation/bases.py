@@ -9,9 +9,9 @@ from devloop.product.fetching import Base
 from devloop.product.objects import ObjectStore
 from devloop.product.origins import Tips
 from devloop.records.base import Tree, tree_digest
-from devloop.records.project import NewProject, Origin, Project
 from devloop.records.proof.checks import CheckJob, RootResult
 from devloop.records.proof.recipe import Recipe
+from devloop.records.state.project import NewProject, Origin, Project
 
 EVAL = "eval"
 _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)  # so that the same files give the same commit, and share its install

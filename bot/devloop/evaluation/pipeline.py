@@ -11,9 +11,9 @@ from devloop.evaluation.tasks import Words
 from devloop.product.objects import ObjectStore
 from devloop.records.base import Tree
 from devloop.records.messages import Message
-from devloop.records.project import Project, Usage
-from devloop.records.shipment import Shipment
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.project import Project, Usage
+from devloop.records.state.shipment import Shipment
+from devloop.records.state.snapshot import Snapshot
 from devloop.records.text import one_line
 from devloop.store import layout
 from devloop.store.data_dir import DataDir

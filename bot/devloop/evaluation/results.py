@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from devloop.records.agent_state import RoleName
 from devloop.records.base import Record
-from devloop.records.project import Budgets, Usage
 from devloop.records.proof.recipe import Recipe
+from devloop.records.roles.agent_state import RoleName
+from devloop.records.state.project import Budgets, Usage
 
 Builder = Literal["devloop", "baseline"]
 

@@ -27,10 +27,10 @@ from devloop.evaluation.results import Conditions
 from devloop.evaluation.tasks import Task
 from devloop.records.change.plan import PlannedRequirement
 from devloop.records.change.tasks import ChangeTask
-from devloop.records.project import Usage
-from devloop.records.review import Defect
-from devloop.records.shipment import Shipment
-from devloop.records.tasks import UnitTask
+from devloop.records.roles.review import Defect
+from devloop.records.roles.tasks import UnitTask
+from devloop.records.state.project import Usage
+from devloop.records.state.shipment import Shipment
 from devloop.records.text import one_line
 from devloop.store import files, layout
 from devloop.store.data_dir import DataDir

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import jwt
 
-from devloop.records.project import Budgets
+from devloop.records.state.project import Budgets
 
 Start = Literal["always", "when_asked"]
 

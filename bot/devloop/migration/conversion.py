@@ -11,9 +11,9 @@ from devloop.migration.history import History, Published, is_of_record
 from devloop.migration.state import converted_change, converted_shipment, reported_id
 from devloop.product.objects import ObjectStore
 from devloop.publish.clone import update_clone
-from devloop.records.bugs import Bug
 from devloop.records.messages import Notice
-from devloop.records.progress import Commit
+from devloop.records.state.bugs import Bug
+from devloop.records.state.progress import Commit
 from devloop.store import damage, files, journal, layout
 from devloop.store.data_dir import DataDir
 from devloop.store.folder import ProjectFolder

@@ -19,7 +19,7 @@ from devloop.publish.stored import Stored
 from devloop.records.base import Record
 from devloop.records.change.patch import Patch
 from devloop.records.design.model import Sdd
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.snapshot import Snapshot
 from devloop.store import layout
 from devloop.store.project_store import ProjectStore
 

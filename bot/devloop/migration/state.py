@@ -21,8 +21,8 @@ from devloop.records.prd.model import Prd
 from devloop.records.proof.recipe import Recipe
 from devloop.records.proof.reports import Counts
 from devloop.records.proof.verdict import CriterionResult, Verdict
-from devloop.records.shipment import Shipment
-from devloop.records.units import Unit
+from devloop.records.state.shipment import Shipment
+from devloop.records.state.units import Unit
 from devloop.sandbox.trees import read_files
 from devloop.store import layout
 

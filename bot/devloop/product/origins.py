@@ -8,7 +8,7 @@ from typing import Protocol, runtime_checkable
 
 from devloop.product.fetching import Base
 from devloop.product.objects import ObjectStore
-from devloop.records.project import Project
+from devloop.records.state.project import Project
 
 
 class SourceDown(Exception):

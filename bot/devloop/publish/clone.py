@@ -12,8 +12,8 @@ from devloop.git import Git, GitError
 from devloop.product.objects import ObjectStore
 from devloop.publish.names import TAGS
 from devloop.publish.tags import ABANDONED, make_tag, tagged_commits
-from devloop.records.project import Project
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.project import Project
+from devloop.records.state.snapshot import Snapshot
 from devloop.store import files, layout
 from devloop.store.folder import ProjectFolder
 

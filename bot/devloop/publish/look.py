@@ -14,8 +14,8 @@ from devloop.publish.host import has_code, setting, top_names
 from devloop.publish.names import HEADS, free_folder, has_a_proposal
 from devloop.publish.remote import Remote, failure
 from devloop.records.errors import UsageError
-from devloop.records.project import Project
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.project import Project
+from devloop.records.state.snapshot import Snapshot
 
 Fault = Literal["rewritten", "unrelated"]
 

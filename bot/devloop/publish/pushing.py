@@ -17,7 +17,7 @@ from devloop.publish.names import HEADS, TAGS, belongs_to, free_slug, next_branc
 from devloop.publish.tags import ABANDONED, make_tag, tagged_commits
 from devloop.records.errors import UsageError
 from devloop.records.messages import Message
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.snapshot import Snapshot
 from devloop.records.text import inert, one_line
 from devloop.sandbox.holds import alone
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from devloop.product.objects import ObjectStore
 from devloop.records.change.model import Change
-from devloop.records.shipment import Shipment
+from devloop.records.state.shipment import Shipment
 from devloop.store import layout
 from devloop.store.folder import ProjectFolder
 

@@ -6,7 +6,7 @@ from pydantic import PositiveInt, model_validator
 
 from devloop.records.base import Maybe, Record, Text
 from devloop.records.messages import Notice
-from devloop.records.project import BudgetName, Dollars
+from devloop.records.state.project import BudgetName, Dollars
 
 ResumeChoice = Literal["resume_from_step", "restart_fresh", "abort", "commit_as_wip", "reset_hard", "manual_inspect"]
 

@@ -6,13 +6,13 @@ from typing import ClassVar, dataclass_transform
 from pydantic import JsonValue
 from pydantic_core import to_jsonable_python
 
-from devloop.records.agent_state import RoleName
-from devloop.records.bugs import BugSource, BugStatus
 from devloop.records.integration.cases import IntegrationFailure
 from devloop.records.messages import Notice
-from devloop.records.project import BlockedReason, ProjectStatus
-from devloop.records.triage import Category, Triage
-from devloop.records.units import UnitStatus
+from devloop.records.roles.agent_state import RoleName
+from devloop.records.roles.triage import Category, Triage
+from devloop.records.state.bugs import BugSource, BugStatus
+from devloop.records.state.project import BlockedReason, ProjectStatus
+from devloop.records.state.units import UnitStatus
 
 NAMES: set[str] = set()
 

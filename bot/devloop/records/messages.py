@@ -8,8 +8,8 @@ from pydantic import AwareDatetime, Field
 from devloop.records.base import Maybe, Record
 from devloop.records.change.pull import CiReport, Review
 from devloop.records.errors import UsageError
-from devloop.records.project import ProjectStatus
 from devloop.records.references import Reference
+from devloop.records.state.project import ProjectStatus
 
 MAX_MESSAGE_CHARACTERS = 200_000
 

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 
 from pydantic import TypeAdapter
 
-from devloop.records.project import Project
+from devloop.records.state.project import Project
 from devloop.store import files
 
 CACHE = "catalog.json"

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from devloop.records.base import Record
 from devloop.records.errors import EnvironmentFault
-from devloop.records.project import Project
+from devloop.records.state.project import Project
 from devloop.records.text import one_line
 from devloop.store import layout
 

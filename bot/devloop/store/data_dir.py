@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from devloop.records.base import digest
 from devloop.records.errors import UsageError
-from devloop.records.project import Project
+from devloop.records.state.project import Project
 from devloop.store import files, layout
 from devloop.store.folder import ProjectFolder
 

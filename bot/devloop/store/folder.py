@@ -6,18 +6,18 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from devloop.records.agent_state import AgentState
-from devloop.records.bugs import Bug
 from devloop.records.change.model import Change
 from devloop.records.design.model import Sdd
 from devloop.records.logs import ChangelogEntry, Event, TimelineEntry
 from devloop.records.messages import Message, Notice
 from devloop.records.prd.model import Prd
-from devloop.records.progress import Progress
-from devloop.records.project import Project
-from devloop.records.shipment import Shipment
-from devloop.records.snapshot import Snapshot
-from devloop.records.units import Units
+from devloop.records.roles.agent_state import AgentState
+from devloop.records.state.bugs import Bug
+from devloop.records.state.progress import Progress
+from devloop.records.state.project import Project
+from devloop.records.state.shipment import Shipment
+from devloop.records.state.snapshot import Snapshot
+from devloop.records.state.units import Units
 from devloop.store import damage, files, journal, layout
 from devloop.store.damage import Damaged, RecordT
 from devloop.store.stream import events_in

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import structlog
 
-from devloop.records.progress import DaySpend, Progress
+from devloop.records.state.progress import DaySpend, Progress
 from devloop.store import files, layout
 
 log = structlog.get_logger()

@@ -9,9 +9,9 @@ import structlog
 import yaml
 from pydantic import ValidationError
 
-from devloop.records.agent_state import RoleName
 from devloop.records.errors import Rejected
-from devloop.records.memory import Lesson, chosen, section, slug
+from devloop.records.roles.agent_state import RoleName
+from devloop.records.roles.memory import Lesson, chosen, section, slug
 from devloop.store.files import replace
 
 log = structlog.get_logger()

@@ -11,8 +11,8 @@ from devloop.concurrency import uninterrupted
 from devloop.git import GitError
 from devloop.records.events import EventData, GitCommitted
 from devloop.records.logs import Event
-from devloop.records.progress import Commit
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.progress import Commit
+from devloop.records.state.snapshot import Snapshot
 from devloop.store import journal
 from devloop.store.folder import ProjectFolder
 from devloop.store.git import Repository

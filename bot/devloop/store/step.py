@@ -5,19 +5,19 @@ from datetime import datetime
 
 from pydantic import JsonValue
 
-from devloop.records.agent_state import AgentState
 from devloop.records.base import FieldOf, Record, Tree, under
-from devloop.records.bugs import Bug
 from devloop.records.change.model import Change
 from devloop.records.events import EventData, NoticeGiven
 from devloop.records.logs import Event, Source, TimelineEntry
 from devloop.records.messages import Notice
-from devloop.records.progress import Commit, Progress
-from devloop.records.project import Project
-from devloop.records.review import Reviews
-from devloop.records.snapshot import Snapshot
+from devloop.records.roles.agent_state import AgentState
+from devloop.records.roles.review import Reviews
+from devloop.records.state.bugs import Bug
+from devloop.records.state.progress import Commit, Progress
+from devloop.records.state.project import Project
+from devloop.records.state.snapshot import Snapshot
+from devloop.records.state.units import Unit
 from devloop.records.text import inert, one_line
-from devloop.records.units import Unit
 from devloop.store import layout
 from devloop.store.journal import Changes
 from devloop.store.redaction import redact_text

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from pydantic import TypeAdapter, ValidationError
 
-from devloop.records.transcript import CallTranscript, Line, Sent, assembled
+from devloop.records.roles.transcript import CallTranscript, Line, Sent, assembled
 from devloop.store import files, layout
 from devloop.store.damage import Damaged
 from devloop.store.folder import ProjectFolder

@@ -11,8 +11,8 @@ from typing import Any, Self
 from devloop.engine.engine import Engine
 from devloop.engine.housekeeping.housekeeper import Housekeeper
 from devloop.records.messages import Message, MessageKind
-from devloop.records.project import Budgets, NewProject
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.project import Budgets, NewProject
+from devloop.records.state.snapshot import Snapshot
 from devloop.testing import greeter
 
 

@@ -17,7 +17,7 @@ from devloop.engine.engine import Engine
 from devloop.engine.prompts import Prompts
 from devloop.engine.services import Options, Services
 from devloop.environments.policy import InstallPolicy
-from devloop.records.agent_state import ROLES
+from devloop.records.roles.agent_state import ROLES
 from devloop.testing.in_process import with_in_process_runs
 from devloop.testing.model_server import ModelServer
 from devloop.testing.script import Script

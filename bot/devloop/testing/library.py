@@ -16,8 +16,8 @@ from devloop.product.sources import Source
 from devloop.records.change.model import Coverage
 from devloop.records.change.plan import Place, Plan, PlannedRequirement
 from devloop.records.errors import UsageError
-from devloop.records.project import NewProject, Origin, Project
-from devloop.records.tasks import Done
+from devloop.records.roles.tasks import Done
+from devloop.records.state.project import NewProject, Origin, Project
 from devloop.testing.script import Script
 from devloop.testing.scripted import ModelReply, ToolCall, reply, submit, write
 

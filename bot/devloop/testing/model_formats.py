@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from devloop.records.agent_state import CallKey
+from devloop.records.roles.agent_state import CallKey
 from devloop.testing.scripted import ModelReply, ModelRequest
 
 Json = dict[str, Any]

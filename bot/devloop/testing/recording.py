@@ -20,9 +20,9 @@ import yaml
 from pydantic import Field, JsonValue, TypeAdapter, ValidationError
 
 from devloop.agents.builtin.summary import NOTES_WANTED, replies_taken_out
-from devloop.records.agent_state import CallKey
 from devloop.records.base import Record
 from devloop.records.design.model import DesignPatch
+from devloop.records.roles.agent_state import CallKey
 from devloop.records.text import quotes
 from devloop.store.files import read_text
 from devloop.testing.scripted import ModelReply, ModelRequest, ToolCall, reply, submit

@@ -7,8 +7,8 @@ from devloop.records.base import Record
 from devloop.records.design.model import DesignPatch
 from devloop.records.integration.cases import Case
 from devloop.records.prd.model import NoChange
-from devloop.records.review import Review
-from devloop.records.tasks import Done
+from devloop.records.roles.review import Review
+from devloop.records.roles.tasks import Done
 from devloop.testing import greeter
 from devloop.testing.scripted import ModelReply, ModelRequest, reply, submit, write
 

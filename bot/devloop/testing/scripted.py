@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from devloop.agents.schemas import submit_name
-from devloop.records.agent_state import CallKey
 from devloop.records.base import Record
+from devloop.records.roles.agent_state import CallKey
 
 
 @dataclass

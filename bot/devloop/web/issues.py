@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from devloop.github.api.link import Link
-from devloop.records.project import Project
+from devloop.records.state.project import Project
 
 
 def issue_url(project: Project, api_url: str) -> str | None:

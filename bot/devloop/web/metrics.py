@@ -11,9 +11,9 @@ from prometheus_client.exposition import choose_encoder
 from prometheus_client.registry import Collector
 
 from devloop.projects import Projects
-from devloop.records.agent_state import ROLES
 from devloop.records.logs import Event
-from devloop.records.project import BlockedReason, ProjectStatus
+from devloop.records.roles.agent_state import ROLES
+from devloop.records.state.project import BlockedReason, ProjectStatus
 from devloop.store.catalog import UNREADABLE
 from devloop.web.broker import Broker
 from devloop.web.operations import Operations

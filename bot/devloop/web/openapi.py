@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
 from devloop.records.base import Record
-from devloop.records.project import ProjectId
+from devloop.records.state.project import ProjectId
 from devloop.web.errors import STATUSES
 from devloop.web.operations import Operation
 from devloop.web.views import ApiError

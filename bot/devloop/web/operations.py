@@ -16,7 +16,7 @@ from aiohttp import web
 from devloop.github.bot import GitHubBot
 from devloop.projects import Projects
 from devloop.records.base import Record
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.snapshot import Snapshot
 from devloop.store.data_dir import NoSuchProject
 from devloop.store.folder import ProjectFolder
 from devloop.web import inputs

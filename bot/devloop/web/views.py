@@ -6,17 +6,17 @@ from typing import Annotated, Generic, Literal, TypeVar
 from pydantic import Field
 
 from devloop.documents.revisions import DocumentKind
-from devloop.records.agent_state import AgentState, Todolist
 from devloop.records.base import Maybe, Record
 from devloop.records.change.model import ChangeBase
 from devloop.records.change.plan import PlannedRequirement
 from devloop.records.design.model import Contract, Criterion
 from devloop.records.integration.cases import IntegrationResult
 from devloop.records.messages import MAX_MESSAGE_CHARACTERS, Message, Notice
-from devloop.records.project import Project, ProjectId, Usage
-from devloop.records.runs import RunResult
-from devloop.records.triage import Triage
-from devloop.records.units import Unit
+from devloop.records.roles.agent_state import AgentState, Todolist
+from devloop.records.roles.triage import Triage
+from devloop.records.state.project import Project, ProjectId, Usage
+from devloop.records.state.runs import RunResult
+from devloop.records.state.units import Unit
 
 ItemT = TypeVar("ItemT", bound=Record)
 

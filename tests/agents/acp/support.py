@@ -9,7 +9,7 @@ from devloop.agents.acp.backend import AcpBackend
 from devloop.agents.acp.profiles import Profile
 from devloop.agents.models.pacing import Pacing
 from devloop.api import Ask, CallKey, Done, SessionSpec, Usage
-from devloop.records.agent_state import ROLES
+from devloop.records.roles.agent_state import ROLES
 from devloop.sandbox.sandbox import Sandbox
 
 TINY_AGENT = Path(__file__).with_name("tiny_agent.py")

@@ -7,7 +7,7 @@ import pytest
 
 from devloop.cli.wiring import assemble
 from devloop.engine.services import Options
-from devloop.records.tasks import Done
+from devloop.records.roles.tasks import Done
 from devloop.testing import library as slugs
 from devloop.testing.scripted import ToolCall, reply, submit
 from tests.agents.acp.support import TINY, backend_for

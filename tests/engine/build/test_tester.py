@@ -1,7 +1,7 @@
 """Honest tests: what a suite must be before it counts, and how it changes afterwards."""
 
 from devloop.api import Coverage
-from devloop.records.tasks import Dispute, Ruling
+from devloop.records.roles.tasks import Dispute, Ruling
 from devloop.testing.script import DONE
 from devloop.testing.scripted import reply, submit, write
 from tests.engine.parts import bug_roads, prompts, requests

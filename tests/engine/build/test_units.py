@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-from devloop.records.tasks import Blame
+from devloop.records.roles.tasks import Blame
 from devloop.testing.script import DONE
 from devloop.testing.scripted import ToolCall, reply, submit, write
 from tests.engine.parts import Held, bug_roads, prompts, requests

@@ -1,6 +1,6 @@
 """What a build shows of itself: events, the five tools, to-do lists and memory."""
 
-from devloop.records.agent_state import Todolist
+from devloop.records.roles.agent_state import Todolist
 from devloop.testing import greeter
 from devloop.testing.scripted import ToolCall, reply
 from tests.engine.parts import Held, requests, with_plugin, wrong

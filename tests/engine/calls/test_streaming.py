@@ -4,10 +4,10 @@ import asyncio
 from datetime import UTC, datetime
 
 from devloop.engine.calls import meter
-from devloop.records.agent_state import CallKey
-from devloop.records.progress import Progress
-from devloop.records.snapshot import Snapshot
-from devloop.records.units import Units
+from devloop.records.roles.agent_state import CallKey
+from devloop.records.state.progress import Progress
+from devloop.records.state.snapshot import Snapshot
+from devloop.records.state.units import Units
 from devloop.store.folder import ProjectFolder
 from devloop.store.project_store import ProjectStore
 from tests.engine.rules.test_tables import PROJECT

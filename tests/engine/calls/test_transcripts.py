@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from devloop.cli.main import app
 from devloop.engine.housekeeping.tidying import drop_snapshots
 from devloop.records.prd.model import Question
-from devloop.records.transcript import Part, PartNumbers
+from devloop.records.roles.transcript import Part, PartNumbers
 from devloop.store import layout, redaction
 from devloop.store.transcripts import call_ids, transcript_of
 from devloop.testing.driver import Driver

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from devloop.api import Environment
-from devloop.records.project import Budgets
-from devloop.records.shipment import Shipment
+from devloop.records.state.project import Budgets
+from devloop.records.state.shipment import Shipment
 from devloop.store import layout
 from devloop.testing import library as slugs
 from devloop.testing.driver import Driver

@@ -7,7 +7,7 @@ from devloop.engine.review.runs import Run, compared, is_as_expected
 from devloop.engine.services import Options
 from devloop.github.text.change import description
 from devloop.records.jobs import CommandResult
-from devloop.records.project import Usage
+from devloop.records.state.project import Usage
 from devloop.testing import library as slugs
 from devloop.testing.scripted import ModelReply, ToolCall, reply, submit
 

@@ -4,7 +4,7 @@ import os
 from datetime import UTC
 
 from devloop.engine.housekeeping.housekeeper import Housekeeper
-from devloop.records.project import NewProject
+from devloop.records.state.project import NewProject
 from devloop.sandbox.folder_cache import FolderCache
 
 MB = 10**6

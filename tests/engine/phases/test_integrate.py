@@ -6,7 +6,7 @@ import pytest
 
 from devloop.api import DesignPatch
 from devloop.records.integration.cases import Screenshot
-from devloop.records.shipment import Shipment
+from devloop.records.state.shipment import Shipment
 from devloop.store import layout
 from devloop.testing import greeter
 from devloop.testing.driver import Driver

@@ -9,8 +9,8 @@ import pytest
 from devloop.product.origins import Tips
 from devloop.product.sources import Source
 from devloop.records.messages import Message
-from devloop.records.project import Budgets, NewProject, Origin
-from devloop.records.shipment import Shipment
+from devloop.records.state.project import Budgets, NewProject, Origin
+from devloop.records.state.shipment import Shipment
 from devloop.testing import greeter
 from devloop.testing.driver import Driver
 from devloop.testing.scripted import reply

@@ -3,7 +3,7 @@
 import pytest
 
 from devloop import api
-from devloop.records.shipment import Shipment
+from devloop.records.state.shipment import Shipment
 from devloop.store import layout
 from devloop.testing.driver import Driver
 

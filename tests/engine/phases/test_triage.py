@@ -4,7 +4,7 @@ import pytest
 
 from devloop.engine.rules.diagnoses import with_right_path
 from devloop.engine.rules.remedies import FailedRun, apply_remedy
-from devloop.records.triage import Triage
+from devloop.records.roles.triage import Triage
 from devloop.store.step import Step
 from tests.engine.parts import LATE, bug_roads, in_the_sandbox, prompts, requests, with_plugin, wrong
 from tests.support import words

@@ -5,8 +5,8 @@ import pytest
 from devloop.engine.rules.backlog import is_batch, next_batch
 from devloop.records.change.pull import PullState
 from devloop.records.prd.model import Feedback
-from devloop.records.progress import Progress
 from devloop.records.references import Reference
+from devloop.records.state.progress import Progress
 from tests.support import floods
 
 REVIEW = floods.review(1, "More.").review

@@ -9,12 +9,12 @@ from pydantic import ValidationError
 
 from devloop.engine.rules.schedule import next_move, ready_units
 from devloop.records.base import digest
-from devloop.records.bugs import Bug, BugStatus
 from devloop.records.errors import IllegalTransition
-from devloop.records.progress import Progress
-from devloop.records.project import Project, ProjectStatus
-from devloop.records.snapshot import Snapshot
-from devloop.records.units import Suite, Unit, Units, UnitStatus
+from devloop.records.state.bugs import Bug, BugStatus
+from devloop.records.state.progress import Progress
+from devloop.records.state.project import Project, ProjectStatus
+from devloop.records.state.snapshot import Snapshot
+from devloop.records.state.units import Suite, Unit, Units, UnitStatus
 
 NOW = datetime(2026, 5, 13, tzinfo=UTC)
 HASH = digest("a contract")

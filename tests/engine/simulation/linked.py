@@ -11,7 +11,7 @@ from devloop.publish.look import Upstream, fetch_tips
 from devloop.publish.pushing import publish_change
 from devloop.publish.remote import Remote
 from devloop.records.errors import UsageError
-from devloop.records.project import NewProject, Origin
+from devloop.records.state.project import NewProject, Origin
 from tests.engine.simulation import library, oracle
 from tests.engine.simulation.environments import MANIFEST
 from tests.engine.simulation.library import CONFIG, RECIPE, code_path, label, path_of_test

@@ -10,7 +10,7 @@ from devloop.cli.wiring import assemble
 from devloop.engine.engine import Engine
 from devloop.engine.prompts import Prompts
 from devloop.engine.services import Options
-from devloop.records.project import Budgets, NewProject
+from devloop.records.state.project import Budgets, NewProject
 from devloop.store.data_dir import DataDir
 from devloop.testing.in_process import with_in_process_runs
 from devloop.testing.stand_ins import Plugin

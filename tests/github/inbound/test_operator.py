@@ -3,7 +3,7 @@
 import pytest
 
 from devloop.records.errors import UsageError
-from devloop.records.project import NewProject, Origin
+from devloop.records.state.project import NewProject, Origin
 
 REQUEST = NewProject(text="A shop.\n\nIt sells hats.", owner="operator", origin=Origin(kind="api", key="api:1"))
 

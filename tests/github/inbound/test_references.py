@@ -4,7 +4,7 @@ import pytest
 
 from devloop.api import Answer
 from devloop.github.inbound.references import linked_issues, signed_address
-from devloop.records.images import MAX_IMAGE_BYTES
+from devloop.records.roles.images import MAX_IMAGE_BYTES
 from devloop.testing.scripted import ModelReply
 
 REPO, UPLOAD = "https://github.com/Acme/shop", "0a1b2c3d-0000-4000-8000-00000000000f"

@@ -7,7 +7,7 @@ from devloop.github.api.link import Link
 from devloop.github.inbound.repo_config import RepoConfig, read_config
 from devloop.github.settings import Limits
 from devloop.records.errors import UsageError
-from devloop.records.project import Budgets
+from devloop.records.state.project import Budgets
 
 pytestmark = pytest.mark.usefixtures("held_build")
 

@@ -1,7 +1,7 @@
 import pytest
 
 from devloop.engine.services import Options
-from devloop.records.project import Budgets
+from devloop.records.state.project import Budgets
 from tests.github.mirror.reading import TAG, bug_issues, say
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from devloop.engine.services import Options
 from devloop.records.messages import Message
-from devloop.records.project import Budgets
-from devloop.records.shipment import Shipment
+from devloop.records.state.project import Budgets
+from devloop.records.state.shipment import Shipment
 from devloop.store import files, layout
 from devloop.testing import greeter
 from devloop.testing.github.world import Asset

@@ -8,7 +8,7 @@ import pytest
 
 from devloop.engine.services import Options
 from devloop.github.settings import Pace
-from devloop.records.project import Budgets
+from devloop.records.state.project import Budgets
 from devloop.testing import greeter
 from devloop.testing.script import codes
 from tests.github.mirror.reading import TAG, keys, prose, say, says_shipped

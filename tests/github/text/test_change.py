@@ -11,10 +11,10 @@ from devloop.github.text.check_runs import change_check
 from devloop.github.text.template import filled_template
 from devloop.records.change.model import ChangeBase, OldTestEdit
 from devloop.records.change.shipped import ShippedChange, ShippedCriterion
-from devloop.records.project import Usage
 from devloop.records.proof.recipe import Environment, Recipe
 from devloop.records.proof.reports import Counts
 from devloop.records.proof.verdict import Verdict
+from devloop.records.state.project import Usage
 
 CRITERION = ShippedCriterion(id="R1", text="Runs become one hyphen.", status="proven", tests=["t.py::test_runs"])
 VERDICT = Verdict(green=True, after=Counts(passed=3))

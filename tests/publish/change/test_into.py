@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from devloop.cli.into.folder import examine
-from devloop.records.project import NewProject
+from devloop.records.state.project import NewProject
 from devloop.store import files
 from devloop.testing import library
 from tests.cli.conftest import devloop, settings  # noqa: F401

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from devloop.agents.models.mending import Json, as_object, objects_in, whole_characters
 from devloop.agents.models.replies import parsed
-from devloop.records.transcript import Part, PartKind
+from devloop.records.roles.transcript import Part, PartKind
 
 _KINDS: dict[str, PartKind] = {"system": "system", "developer": "system", "user": "user", "tool": "tool_result"}
 _WRITTEN = ("text", "thinking", "partial_json")

@@ -12,7 +12,7 @@ from devloop.agents.acp.programs import Installation
 from devloop.agents.acp.relay import Relay
 from devloop.agents.schemas import submit_name
 from devloop.api import AnswerT, Ask, EnvironmentFault, InvalidAnswer, SessionSpec, Workspace
-from devloop.records.images import without_images
+from devloop.records.roles.images import without_images
 
 BareWorkspace = Callable[[], AbstractAsyncContextManager[Workspace]]
 

@@ -26,7 +26,7 @@ from devloop.agents.builtin.turn import ToolResult
 from devloop.agents.models.sender import BadRequest, TooLong
 from devloop.agents.models.usage import BYTES_PER_TOKEN, estimated_tokens
 from devloop.api import trimmed
-from devloop.records.images import Image, without_images
+from devloop.records.roles.images import Image, without_images
 
 UNKNOWN_WINDOW = 128_000
 LARGEST_WINDOW = 200_000  # every request pays for all that it holds, so a larger one is used only if asked for

@@ -17,7 +17,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from devloop.agents.models.mending import whole_characters
 from devloop.agents.models.usage import words_in
-from devloop.records.transcript import Part, PartKind
+from devloop.records.roles.transcript import Part, PartKind
 
 
 def parts_of(messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition] = ()) -> list[Part]:

@@ -9,9 +9,9 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from pydantic import Field
 
 from devloop.agents.models.known_providers import PROVIDERS, KnownProvider, Protocol
-from devloop.records.agent_state import RoleName
 from devloop.records.base import Record
 from devloop.records.errors import ProviderError, UsageError
+from devloop.records.roles.agent_state import RoleName
 from devloop.store.redaction import redact_text
 
 Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]

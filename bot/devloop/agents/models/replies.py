@@ -19,8 +19,8 @@ from devloop.agents.models.failures import Failure
 from devloop.agents.models.known_providers import Protocol
 from devloop.agents.models.mending import Json, StreamMender, as_object, json_value, objects_in, whole_escapes
 from devloop.agents.models.usage import BYTES_PER_TOKEN, estimated_tokens, usage_of
-from devloop.records.project import Usage
-from devloop.records.transcript import Part
+from devloop.records.roles.transcript import Part
+from devloop.records.state.project import Usage
 
 
 @dataclass(frozen=True)

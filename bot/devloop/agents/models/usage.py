@@ -7,7 +7,7 @@ from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
 from devloop.agents.models.choice import ModelChoice, Price
-from devloop.records.project import USUAL_CACHE_SHARE, Usage
+from devloop.records.state.project import USUAL_CACHE_SHARE, Usage
 
 BYTES_PER_TOKEN = 4
 _TOKENS_PER_IMAGE = 1600  # about what Claude counts for a screenshot

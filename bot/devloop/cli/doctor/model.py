@@ -14,9 +14,9 @@ from devloop.agents.models.pacing import Pacing
 from devloop.agents.models.providers import connect
 from devloop.api import SessionSpec
 from devloop.cli.doctor.findings import Finding, failed, ok
-from devloop.records.agent_state import CallKey, RoleName
 from devloop.records.errors import ProviderError
-from devloop.records.project import Usage
+from devloop.records.roles.agent_state import CallKey, RoleName
+from devloop.records.state.project import Usage
 
 _PATIENCE_S = 120  # a local server may first have to load the model
 _REACH = "that this machine can reach the provider"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from devloop.cli.output.terminal import columns, printable
 from devloop.evaluation.results import Builder, Report, Result, TaskReport, Total
 from devloop.evaluation.reviews import ReviewReport, ReviewScore
-from devloop.records.project import Usage
+from devloop.records.state.project import Usage
 from devloop.records.text import one_line
 
 _TITLES: dict[Builder, str] = {"devloop": "DevLoop", "baseline": "Baseline"}

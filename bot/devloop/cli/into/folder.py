@@ -10,7 +10,7 @@ from devloop.publish.host import has_code
 from devloop.publish.names import HEADS
 from devloop.records.base import Record
 from devloop.records.errors import UsageError
-from devloop.records.project import NewProject, Origin, Project, ProjectMode
+from devloop.records.state.project import NewProject, Origin, Project, ProjectMode
 
 ORIGIN = "folder"
 _CHOICES = "Name an empty or missing folder, or the top of a git repository that has commits."

@@ -13,8 +13,8 @@ from devloop.publish.errors import Delayed, Stopped
 from devloop.publish.look import Upstream, fetch_tips
 from devloop.publish.remote import Remote
 from devloop.records.errors import UsageError
-from devloop.records.project import Project
-from devloop.records.shipment import Shipment
+from devloop.records.state.project import Project
+from devloop.records.state.shipment import Shipment
 from devloop.store import files, layout
 from devloop.store.folder import ProjectFolder
 

@@ -12,8 +12,8 @@ from devloop.publish.branch import Branch
 from devloop.publish.clone import catching_up, clone_of
 from devloop.publish.errors import Cause, Stopped
 from devloop.records.messages import Notice, Suggestion
-from devloop.records.project import Project
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.project import Project
+from devloop.records.state.snapshot import Snapshot
 from devloop.store import files
 
 _TROUBLE = "mirror/trouble.json"

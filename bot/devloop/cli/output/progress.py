@@ -10,10 +10,10 @@ from rich.text import Text
 
 from devloop.cli.output.terminal import notice_text, printable
 from devloop.engine.engine import Engine
-from devloop.records.agent_state import role_title
 from devloop.records.change.model import ChangeBase
 from devloop.records.logs import Event
 from devloop.records.messages import Notice
+from devloop.records.roles.agent_state import role_title
 from devloop.records.text import one_line
 
 Line = tuple[str, str]  # the text and its style

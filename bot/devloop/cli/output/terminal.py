@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from devloop.records.messages import Notice
-from devloop.records.project import Usage
+from devloop.records.state.project import Usage
 
 _CONTROL_CODES = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
 

@@ -15,13 +15,13 @@ from devloop.engine.product.reading import excerpts
 from devloop.engine.services import ProjectContext
 from devloop.proof.mutations import SOURCE
 from devloop.proof.plan import TEST_MODULE
-from devloop.records.agent_state import RoleName
 from devloop.records.change.model import Work
 from devloop.records.change.patch import shown
 from devloop.records.change.plan import ChangeUnit, Place
 from devloop.records.change.tasks import Excerpt
 from devloop.records.design.brief import Brief, brief
 from devloop.records.design.model import Design, Sdd
+from devloop.records.roles.agent_state import RoleName
 from devloop.store import layout
 
 _MOST_NAMED = 30

@@ -7,7 +7,7 @@ from devloop.proof.plan import TEST_MODULE
 from devloop.records.change.model import Change, Proof, Work
 from devloop.records.design.graph import dependencies
 from devloop.records.proof.verdict import Claims, Criterion, EarlierProof, Finding, Verdict
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.snapshot import Snapshot
 
 
 def unit_claims(state: Snapshot, unit_id: str, work: Work) -> Claims:

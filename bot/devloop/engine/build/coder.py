@@ -20,10 +20,10 @@ from devloop.records.change.model import Work
 from devloop.records.change.plan import ChangeUnit
 from devloop.records.design.graph import dependencies
 from devloop.records.errors import AgentTimeout, Rejected
-from devloop.records.progress import PendingTriage
-from devloop.records.tasks import Blame, CodeTask, Dispute, Done
+from devloop.records.roles.tasks import Blame, CodeTask, Dispute, Done
+from devloop.records.state.progress import PendingTriage
+from devloop.records.state.units import FailureReason, TesterJob
 from devloop.records.text import quotes, trimmed
-from devloop.records.units import FailureReason, TesterJob
 from devloop.store.step import Step
 
 MAX_DISPUTES = 2

@@ -13,10 +13,10 @@ from devloop.engine.product.product import Product
 from devloop.engine.rules.transitions import change_unit, leave_draft
 from devloop.engine.services import ProjectContext
 from devloop.product.checkouts import Draft
-from devloop.records.agent_state import RoleName, agent_key
 from devloop.records.base import FieldOf, Record
 from devloop.records.change.model import Work
 from devloop.records.change.patch import Patch, shown
+from devloop.records.roles.agent_state import RoleName, agent_key
 from devloop.records.text import trimmed
 from devloop.sandbox.scratch import remove_folder
 from devloop.store import files, layout

@@ -15,10 +15,10 @@ from devloop.engine.rules.transitions import change_unit, move_unit
 from devloop.records.base import digest
 from devloop.records.change.model import Built, ProductCommit, Work
 from devloop.records.change.plan import ChangeUnit
-from devloop.records.progress import Commit
 from devloop.records.proof.verdict import Finding
+from devloop.records.state.progress import Commit
+from devloop.records.state.units import TesterJob
 from devloop.records.text import inert, trimmed
-from devloop.records.units import TesterJob
 from devloop.store import layout
 from devloop.store.redaction import redact_text
 from devloop.store.step import Step

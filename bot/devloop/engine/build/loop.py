@@ -19,8 +19,8 @@ from devloop.engine.rules.transitions import block, move_unit
 from devloop.engine.services import ProjectContext
 from devloop.records.change.plan import ChangeUnit
 from devloop.records.errors import BudgetSpent
-from devloop.records.runs import RunResult
-from devloop.records.units import Unit
+from devloop.records.state.runs import RunResult
+from devloop.records.state.units import Unit
 
 
 async def build(ctx: ProjectContext) -> None:

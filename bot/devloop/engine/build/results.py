@@ -7,8 +7,8 @@ from devloop.engine.rules.verdicts import run_failure
 from devloop.engine.services import ProjectContext
 from devloop.records import events
 from devloop.records.base import FieldOf
-from devloop.records.runs import Failure, RunResult, Summary
-from devloop.records.units import FailureReason, Unit
+from devloop.records.state.runs import Failure, RunResult, Summary
+from devloop.records.state.units import FailureReason, Unit
 from devloop.store import layout
 from devloop.store.step import Step
 

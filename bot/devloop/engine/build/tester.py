@@ -21,9 +21,9 @@ from devloop.records.change.model import Coverage, Work
 from devloop.records.change.plan import ChangeUnit
 from devloop.records.errors import AgentTimeout
 from devloop.records.proof.verdict import Finding
-from devloop.records.tasks import Done, Ruling, SuiteTask
+from devloop.records.roles.tasks import Done, Ruling, SuiteTask
+from devloop.records.state.units import Suite
 from devloop.records.text import trimmed
-from devloop.records.units import Suite
 from devloop.store.step import Step
 
 TesterAnswer = Coverage | Done | Ruling

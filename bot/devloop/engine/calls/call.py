@@ -17,10 +17,10 @@ from devloop.engine.calls.meter import WallClock
 from devloop.engine.calls.tools import source_of
 from devloop.engine.services import ProjectContext
 from devloop.records import events
-from devloop.records.agent_state import AgentError, AgentState, CallKey, RoleName, agent_key
 from devloop.records.base import Record, digest
 from devloop.records.change.tasks import ChangeTask
 from devloop.records.errors import AgentTimeout, BudgetSpent, EnvironmentFault, InvalidAnswer, ProviderError
+from devloop.records.roles.agent_state import AgentError, AgentState, CallKey, RoleName, agent_key
 from devloop.store import layout
 from devloop.store.step import Step
 

@@ -14,14 +14,14 @@ from devloop.engine.calls.tools import memory_tool, progress_tools
 from devloop.engine.calls.transcript import TranscriptWriter
 from devloop.engine.disk_space import DiskCheckedWorkspace, with_disk_space
 from devloop.engine.services import ProjectContext
-from devloop.records.agent_state import CallKey, RoleName, Todolist, agent_key
 from devloop.records.base import Record
 from devloop.records.change.tasks import ChangeTask
 from devloop.records.errors import InvalidAnswer, Rejected
-from devloop.records.images import Image
 from devloop.records.integration.cases import Playback
 from devloop.records.integration.job import PlayJob
-from devloop.records.tasks import ReviewTask, Task
+from devloop.records.roles.agent_state import CallKey, RoleName, Todolist, agent_key
+from devloop.records.roles.images import Image
+from devloop.records.roles.tasks import ReviewTask, Task
 from devloop.store import layout
 
 LEAST_SILENCE_LIMIT_S = 10.0  # otherwise it is half a call's time, so that one budget serves a slow model

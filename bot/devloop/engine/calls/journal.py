@@ -6,7 +6,7 @@ from pathlib import Path
 
 from devloop.engine.calls.meter import CallMeter
 from devloop.records.base import Record
-from devloop.records.project import Usage
+from devloop.records.state.project import Usage
 from devloop.store import files, layout
 from devloop.store.project_store import ProjectStore
 from devloop.store.step import Step

@@ -7,11 +7,11 @@ from datetime import UTC, date
 
 from devloop.concurrency import stop_all, uninterrupted
 from devloop.records import events
-from devloop.records.agent_state import CallKey, agent_key
 from devloop.records.amounts import format_dollars
 from devloop.records.errors import AgentTimeout, BudgetSpent, CostBudgetSpent, DailyCapReached
-from devloop.records.progress import DaySpend
-from devloop.records.project import USUAL_CACHE_SHARE, Usage
+from devloop.records.roles.agent_state import CallKey, agent_key
+from devloop.records.state.progress import DaySpend
+from devloop.records.state.project import USUAL_CACHE_SHARE, Usage
 from devloop.records.text import trimmed
 from devloop.store.ledger import Ledger
 from devloop.store.project_store import ProjectStore

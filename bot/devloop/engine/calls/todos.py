@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from devloop.records.agent_state import TodoItem, Todolist, TodoStatus
 from devloop.records.errors import Rejected
 from devloop.records.events import TodolistWritten, TodoStep
+from devloop.records.roles.agent_state import TodoItem, Todolist, TodoStatus
 from devloop.records.text import one_line
 from devloop.store import layout
 from devloop.store.step import Step

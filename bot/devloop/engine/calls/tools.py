@@ -9,10 +9,10 @@ from devloop.api import Tool
 from devloop.concurrency import finish_in_thread
 from devloop.engine.calls.todos import Todos
 from devloop.records import events
-from devloop.records.agent_state import CallKey, RoleName, TodoStatus, agent_key
 from devloop.records.base import Record
 from devloop.records.errors import Rejected
 from devloop.records.logs import Source
+from devloop.records.roles.agent_state import CallKey, RoleName, TodoStatus, agent_key
 from devloop.store.memory import Memory
 from devloop.store.project_store import ProjectStore
 

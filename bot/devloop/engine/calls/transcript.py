@@ -7,9 +7,9 @@ from typing import Literal
 
 from devloop.engine.calls.meter import CallMeter, booking
 from devloop.engine.services import ProjectContext
-from devloop.records.agent_state import CallKey
-from devloop.records.project import Usage
-from devloop.records.transcript import Ended, Part, PartNumbers, Received, Sent, Span, unanswered
+from devloop.records.roles.agent_state import CallKey
+from devloop.records.roles.transcript import Ended, Part, PartNumbers, Received, Sent, Span, unanswered
+from devloop.records.state.project import Usage
 from devloop.store import layout
 from devloop.store.damage import Damaged
 from devloop.store.project_store import ProjectStore

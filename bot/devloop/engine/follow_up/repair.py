@@ -22,7 +22,7 @@ from devloop.records.change.pull import OwedReply, Repair
 from devloop.records.change.tasks import CannotRepair, RepairTask
 from devloop.records.errors import Rejected
 from devloop.records.proof.verdict import Verdict
-from devloop.records.tasks import Done
+from devloop.records.roles.tasks import Done
 from devloop.records.text import trimmed
 from devloop.store.step import Step
 

@@ -15,7 +15,7 @@ from devloop.engine.housekeeping import tidying
 from devloop.engine.housekeeping.cache_limit import CacheLimit
 from devloop.engine.housekeeping.nights import HOUR, LastRun, latest_night
 from devloop.engine.inbox.resume import expire_tokens
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.snapshot import Snapshot
 from devloop.store import files
 
 log = structlog.get_logger()

@@ -10,8 +10,8 @@ from pathlib import Path
 from pydantic import AwareDatetime, Field
 
 from devloop.records.base import Record
-from devloop.records.shipment import Shipment
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.shipment import Shipment
+from devloop.records.state.snapshot import Snapshot
 from devloop.store import files, layout
 from devloop.store.damage import Damaged
 from devloop.store.folder import ProjectFolder

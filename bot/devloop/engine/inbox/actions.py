@@ -38,8 +38,8 @@ from devloop.records.amounts import format_dollars, format_duration
 from devloop.records.errors import IllegalTransition, UsageError
 from devloop.records.messages import Message, Notice, Suggestion
 from devloop.records.prd.model import Feedback
-from devloop.records.project import BudgetName
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.project import BudgetName
+from devloop.records.state.snapshot import Snapshot
 from devloop.records.text import one_line
 from devloop.store.step import Step
 

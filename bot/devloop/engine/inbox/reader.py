@@ -28,7 +28,7 @@ from devloop.records.actions import (
 )
 from devloop.records.errors import UsageError
 from devloop.records.messages import Message, Notice, PullNews, Suggestion
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.snapshot import Snapshot
 from devloop.records.text import trimmed
 from devloop.store.step import Step
 

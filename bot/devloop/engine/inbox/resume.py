@@ -6,12 +6,12 @@ from devloop.engine.build.results import give_up
 from devloop.engine.calls.journal import forget_call
 from devloop.engine.rules.transitions import free_unit, leave_draft, unblock
 from devloop.records.actions import Resume
-from devloop.records.agent_state import ROLES, agent_key
 from devloop.records.errors import UsageError
-from devloop.records.progress import Commit, Repairs
-from devloop.records.project import BlockedReason
-from devloop.records.snapshot import Snapshot
-from devloop.records.units import Unit
+from devloop.records.roles.agent_state import ROLES, agent_key
+from devloop.records.state.progress import Commit, Repairs
+from devloop.records.state.project import BlockedReason
+from devloop.records.state.snapshot import Snapshot
+from devloop.records.state.units import Unit
 from devloop.store.step import Step
 
 RESUME_TOKEN_LIFE = timedelta(hours=24)

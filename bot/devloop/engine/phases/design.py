@@ -16,8 +16,8 @@ from devloop.engine.rules.transitions import move_project
 from devloop.engine.services import ProjectContext
 from devloop.records.design.model import Design, DesignPatch
 from devloop.records.errors import EnvironmentFault
-from devloop.records.review import Challenge
-from devloop.records.tasks import DesignTask
+from devloop.records.roles.review import Challenge
+from devloop.records.roles.tasks import DesignTask
 from devloop.records.text import quotes
 
 

@@ -22,8 +22,8 @@ from devloop.engine.services import ProjectContext
 from devloop.records import events
 from devloop.records.change.model import Proof
 from devloop.records.integration.cases import Case, IntegrationFailure, IntegrationResult, KeptScreenshot, Playback
-from devloop.records.progress import Commit, PendingTriage
 from devloop.records.proof.verdict import Claims, Criterion, CriterionResult, Verdict
+from devloop.records.state.progress import Commit, PendingTriage
 from devloop.store import layout
 from devloop.store.step import Step
 

@@ -20,7 +20,7 @@ from devloop.records.change.model import Change, ChangeBase
 from devloop.records.change.patch import shown
 from devloop.records.errors import UsageError
 from devloop.records.messages import Notice
-from devloop.records.progress import Stop
+from devloop.records.state.progress import Stop
 from devloop.records.text import one_line
 from devloop.store.step import Step
 

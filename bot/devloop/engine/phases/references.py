@@ -8,9 +8,9 @@ from contextlib import suppress
 from devloop.engine.rules.backlog import MOST_OF_A_KIND
 from devloop.engine.services import ProjectContext
 from devloop.records.errors import Rejected
-from devloop.records.images import Image
 from devloop.records.prd.model import Feedback
 from devloop.records.references import Reference
+from devloop.records.roles.images import Image
 from devloop.records.text import trimmed
 from devloop.store import layout
 

@@ -12,12 +12,12 @@ from devloop.engine.rules.stops import not_reproduced
 from devloop.engine.rules.transitions import leave_draft
 from devloop.engine.services import ProjectContext
 from devloop.records.base import Tree
-from devloop.records.bugs import Bug
 from devloop.records.change.model import Coverage, Work
 from devloop.records.change.plan import ChangeUnit, PlannedRequirement, PlanRevision
 from devloop.records.change.tasks import NotReproduced, Reproduced
 from devloop.records.prd.model import Feedback
-from devloop.records.tasks import SuiteTask
+from devloop.records.roles.tasks import SuiteTask
+from devloop.records.state.bugs import Bug
 from devloop.store import layout
 from devloop.store.step import Step
 

@@ -11,12 +11,12 @@ from devloop.engine.rules.revisions import DesignRevision, committed_files, writ
 from devloop.engine.rules.stops import not_reproduced
 from devloop.engine.rules.transitions import move_project
 from devloop.engine.services import ProjectContext
-from devloop.records.bugs import Bug
 from devloop.records.design.model import DesignPatch
 from devloop.records.errors import InvalidAnswer
 from devloop.records.integration.cases import IntegrationFailure
 from devloop.records.messages import Notice
-from devloop.records.tasks import DesignTask
+from devloop.records.roles.tasks import DesignTask
+from devloop.records.state.bugs import Bug
 
 
 async def reproduce_by_case(ctx: ProjectContext) -> None:

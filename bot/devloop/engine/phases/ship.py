@@ -20,10 +20,10 @@ from devloop.publish.clone import update_clone
 from devloop.records import events
 from devloop.records.integration.cases import IntegrationResult
 from devloop.records.messages import Notice, Suggestion
-from devloop.records.progress import Repairs
 from devloop.records.proof.verdict import Verdict
-from devloop.records.shipment import Shipment
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.progress import Repairs
+from devloop.records.state.shipment import Shipment
+from devloop.records.state.snapshot import Snapshot
 from devloop.store import layout
 from devloop.store.step import Step
 

@@ -18,13 +18,13 @@ from devloop.engine.rules.transitions import block, free_unit, move_project, ret
 from devloop.engine.services import ProjectContext
 from devloop.records.base import Tree
 from devloop.records.change.pull import OwedReply
-from devloop.records.images import Image
 from devloop.records.messages import Notice, Suggestion
 from devloop.records.prd.checks import draft_problems, revision_problems
 from devloop.records.prd.model import Answer, Decline, Feedback, NoChange, Prd, PrdDraft, PrdRevision, Question
-from devloop.records.progress import Repairs
-from devloop.records.snapshot import Snapshot
-from devloop.records.tasks import PrdTask
+from devloop.records.roles.images import Image
+from devloop.records.roles.tasks import PrdTask
+from devloop.records.state.progress import Repairs
+from devloop.records.state.snapshot import Snapshot
 from devloop.store import layout
 from devloop.store.step import Step
 

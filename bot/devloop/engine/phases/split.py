@@ -19,8 +19,8 @@ from devloop.records.change.checks import split_problems
 from devloop.records.change.model import Change, Work
 from devloop.records.change.plan import ChangeUnit, PlannedRequirement, Split
 from devloop.records.change.tasks import SplitTask
-from devloop.records.progress import Commit
-from devloop.records.units import Suite, Unit
+from devloop.records.state.progress import Commit
+from devloop.records.state.units import Suite, Unit
 from devloop.store import layout
 from devloop.store.step import Step
 

@@ -21,12 +21,12 @@ from devloop.records.base import digest
 from devloop.records.change.model import Work
 from devloop.records.design.graph import dependencies
 from devloop.records.integration.cases import IntegrationResult
-from devloop.records.progress import Commit, PendingTriage
 from devloop.records.proof.verdict import Verdict
-from devloop.records.runs import RunResult
-from devloop.records.tasks import TriageTask
+from devloop.records.roles.tasks import TriageTask
+from devloop.records.roles.triage import Category, Diagnosis, Triage
+from devloop.records.state.progress import Commit, PendingTriage
+from devloop.records.state.runs import RunResult
 from devloop.records.text import trimmed
-from devloop.records.triage import Category, Diagnosis, Triage
 from devloop.store import layout
 from devloop.store.step import Step
 

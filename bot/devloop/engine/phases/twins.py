@@ -10,7 +10,7 @@ from devloop.records.design.checks import case_problems
 from devloop.records.design.model import Design, DesignPatch
 from devloop.records.design.patch import request_of
 from devloop.records.integration.cases import Case, IntegrationResult
-from devloop.records.tasks import DesignTask
+from devloop.records.roles.tasks import DesignTask
 
 
 async def with_twins(product: Product, cases: Sequence[Case], passed: IntegrationResult) -> IntegrationResult:

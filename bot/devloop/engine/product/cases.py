@@ -13,8 +13,8 @@ from devloop.records.design.model import Sdd
 from devloop.records.errors import AgentTimeout
 from devloop.records.integration.cases import Case, IntegrationFailure, IntegrationResult, Playback
 from devloop.records.integration.placeholders import with_fresh_values
-from devloop.records.shipment import Shipment
-from devloop.records.tasks import Build, IntegrationTask
+from devloop.records.roles.tasks import Build, IntegrationTask
+from devloop.records.state.shipment import Shipment
 from devloop.records.text import trimmed
 from devloop.store import layout
 

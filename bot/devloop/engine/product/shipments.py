@@ -9,8 +9,8 @@ from devloop.records.change.shipped import ShippedCriterion
 from devloop.records.integration.cases import IntegrationResult
 from devloop.records.proof.reports import Outcome, Report
 from devloop.records.proof.verdict import Verdict
-from devloop.records.shipment import ProvenUnit, Shipment
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.shipment import ProvenUnit, Shipment
+from devloop.records.state.snapshot import Snapshot
 
 
 def passing_tests(head: Report, verdict: Verdict) -> dict[str, Outcome]:

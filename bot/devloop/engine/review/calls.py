@@ -18,15 +18,15 @@ from devloop.engine.review.runs import NotShown, Sides, kept
 from devloop.environments.locks import is_lock
 from devloop.proof.mutations import SOURCE
 from devloop.publish.host import SWITCH, setting_in
-from devloop.records.agent_state import role_title
 from devloop.records.change.patch import shown
 from devloop.records.errors import EnvironmentFault, Rejected
-from devloop.records.images import Image
 from devloop.records.integration.cases import Screenshot
 from devloop.records.proof.recipe import CONFIG_PATHS
 from devloop.records.proof.verdict import Verdict
-from devloop.records.review import Challenge, Defect, Review, Reviewed
-from devloop.records.tasks import ReviewTask
+from devloop.records.roles.agent_state import role_title
+from devloop.records.roles.images import Image
+from devloop.records.roles.review import Challenge, Defect, Review, Reviewed
+from devloop.records.roles.tasks import ReviewTask
 from devloop.records.text import one_line, quotes, trimmed
 from devloop.store.redaction import redact_text
 from devloop.store.step import Step

@@ -10,9 +10,9 @@ from devloop.records.base import digest
 from devloop.records.change.model import Work
 from devloop.records.change.plan import PlannedRequirement
 from devloop.records.prd.model import Feedback
-from devloop.records.review import Challenge, Defect
-from devloop.records.snapshot import Snapshot
-from devloop.records.units import Suite, TesterJob
+from devloop.records.roles.review import Challenge, Defect
+from devloop.records.state.snapshot import Snapshot
+from devloop.records.state.units import Suite, TesterJob
 from devloop.store import layout
 from devloop.store.step import Step
 

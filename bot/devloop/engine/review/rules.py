@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from devloop.records.agent_state import role_title
 from devloop.records.change.shipped import ShippedChange
 from devloop.records.jobs import CommandResult
 from devloop.records.prd.model import Prd
-from devloop.records.review import Challenge, Objection, Reviewed, Reviews, ShippedReview
+from devloop.records.roles.agent_state import role_title
+from devloop.records.roles.review import Challenge, Objection, Reviewed, Reviews, ShippedReview
 from devloop.records.text import one_line, quotes
 
 

@@ -14,7 +14,7 @@ from devloop.records.base import Record
 from devloop.records.jobs import CommandResult
 from devloop.records.proof.checks import CheckJob, InstallFailed
 from devloop.records.proof.recipe import Recipe
-from devloop.records.review import Defect, Objection
+from devloop.records.roles.review import Defect, Objection
 from devloop.store.redaction import redact_text
 
 COMMAND_LIMIT_S = 120

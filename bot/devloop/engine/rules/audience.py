@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from devloop.records.prd.model import Feedback
-from devloop.records.tasks import PrdTask
+from devloop.records.roles.tasks import PrdTask
 
 _MARK = re.compile(r"(?i)\[comment (\d{1,9})\]")
 _MARKS_THAT_BEGIN_A_LINE = re.compile(r"(?im)^[-* ]*((?:\[comment \d{1,9}\][*,:]* *)+)")

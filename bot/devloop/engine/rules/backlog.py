@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from devloop.records.prd.model import Feedback
-from devloop.records.progress import Progress
 from devloop.records.references import Reference
+from devloop.records.state.progress import Progress
 
 MOST_TAKEN_SINGLY = 5
 FIRST_BATCH = 50

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from devloop.engine.rules.cases import all_cases
 from devloop.records import events
 from devloop.records.base import FieldOf
-from devloop.records.bugs import Bug, BugStatus
 from devloop.records.integration.cases import IntegrationResult
-from devloop.records.runs import RunResult
-from devloop.records.snapshot import Snapshot
+from devloop.records.roles.triage import Triage
+from devloop.records.state.bugs import Bug, BugStatus
+from devloop.records.state.runs import RunResult
+from devloop.records.state.snapshot import Snapshot
 from devloop.records.text import one_line
-from devloop.records.triage import Triage
 from devloop.store import layout
 from devloop.store.step import Step
 

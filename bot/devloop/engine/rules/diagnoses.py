@@ -3,8 +3,8 @@
 import posixpath
 from collections.abc import Collection, Mapping
 
+from devloop.records.roles.triage import Diagnosis
 from devloop.records.text import quotes
-from devloop.records.triage import Diagnosis
 
 
 def diagnosis_problems(

@@ -7,7 +7,7 @@ from devloop.records.base import FieldOf
 from devloop.records.change.pull import CiReport, FailedCheck, News, OwedReply, PullState
 from devloop.records.change.shipped import ShippedChange
 from devloop.records.messages import Message, Notice, Suggestion
-from devloop.records.progress import Stop
+from devloop.records.state.progress import Stop
 from devloop.records.text import one_line
 from devloop.store.step import Step
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from devloop.engine.rules import stops
 from devloop.engine.rules.transitions import block, change_unit, reset_unit
 from devloop.records import events
-from devloop.records.progress import Repairs
-from devloop.records.triage import Remedy, Triage
-from devloop.records.units import TesterJob
+from devloop.records.roles.triage import Remedy, Triage
+from devloop.records.state.progress import Repairs
+from devloop.records.state.units import TesterJob
 from devloop.store.step import Step
 
 MAX_FLAKES_IN_A_ROW = 3

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from devloop.documents.contract_hashes import contract_hashes
-from devloop.documents.prd_site import prd_diff, render_prd
-from devloop.documents.sdd_page import render_sdd, sdd_diff
+from devloop.documents.prd.site import prd_diff, render_prd
+from devloop.documents.sdd.page import render_sdd, sdd_diff
 from devloop.engine.rules.transitions import reset_unit
 from devloop.engine.services import ProjectContext
 from devloop.records import events
@@ -14,9 +14,9 @@ from devloop.records.design.model import Design, Loosening, Sdd
 from devloop.records.integration.cases import IntegrationSpec
 from devloop.records.logs import ChangelogEntry, Diff
 from devloop.records.prd.model import Prd
-from devloop.records.progress import Commit
+from devloop.records.state.progress import Commit
+from devloop.records.state.units import Unit
 from devloop.records.text import one_line
-from devloop.records.units import Unit
 from devloop.store import layout
 from devloop.store.step import Step
 

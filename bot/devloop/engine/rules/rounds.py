@@ -10,8 +10,8 @@ from devloop.records.change.model import Change, OldTestEdit, Proof, Work
 from devloop.records.change.plan import PlannedRequirement
 from devloop.records.change.shipped import WAIVED, ShippedChange, ShippedCriterion
 from devloop.records.proof.verdict import Claims, Criterion, Finding, Verdict
-from devloop.records.runs import Failure
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.runs import Failure
+from devloop.records.state.snapshot import Snapshot
 from devloop.records.text import one_line, trimmed
 
 ONLY_UNIT = "change-be"

@@ -4,8 +4,8 @@ from typing import Literal
 
 from devloop.records.base import digest
 from devloop.records.design.graph import chain_lengths
-from devloop.records.snapshot import Snapshot
-from devloop.records.units import Unit
+from devloop.records.state.snapshot import Snapshot
+from devloop.records.state.units import Unit
 
 Phase = Literal[
     "ship",

@@ -7,9 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from devloop.engine.rules.verdicts import WHOLE_INTEGRATION, WHOLE_RUN
 from devloop.git import GitError
 from devloop.proof.baseline import NoBaseline
-from devloop.records.agent_state import AgentState
 from devloop.records.amounts import format_duration
-from devloop.records.bugs import Bug
 from devloop.records.errors import (
     AgentTimeout,
     BudgetSpent,
@@ -22,13 +20,15 @@ from devloop.records.errors import (
 )
 from devloop.records.messages import Notice, Suggestion
 from devloop.records.prd.model import Prd, Question
-from devloop.records.progress import Stop
-from devloop.records.project import BlockedReason, Project
 from devloop.records.proof.checks import InstallFailed
-from devloop.records.runs import RunResult
+from devloop.records.roles.agent_state import AgentState
+from devloop.records.roles.triage import Triage
+from devloop.records.state.bugs import Bug
+from devloop.records.state.progress import Stop
+from devloop.records.state.project import BlockedReason, Project
+from devloop.records.state.runs import RunResult
+from devloop.records.state.units import FailureReason, Unit
 from devloop.records.text import trimmed
-from devloop.records.triage import Triage
-from devloop.records.units import FailureReason, Unit
 from devloop.store import layout
 
 _COMMENT = ""

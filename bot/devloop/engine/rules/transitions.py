@@ -2,13 +2,13 @@
 
 from devloop.engine.rules import bugs, stops
 from devloop.records import events
-from devloop.records.agent_state import agent_key
 from devloop.records.base import FieldOf
 from devloop.records.messages import Message
-from devloop.records.progress import Stop
-from devloop.records.project import BlockedReason, ProjectStatus
-from devloop.records.snapshot import Snapshot
-from devloop.records.units import Unit, UnitStatus
+from devloop.records.roles.agent_state import agent_key
+from devloop.records.state.progress import Stop
+from devloop.records.state.project import BlockedReason, ProjectStatus
+from devloop.records.state.snapshot import Snapshot
+from devloop.records.state.units import Unit, UnitStatus
 from devloop.store.step import Step
 
 # A comment is the natural answer to these stops.

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from devloop.records.integration.cases import IntegrationFailure
-from devloop.records.runs import Failure
+from devloop.records.state.runs import Failure
 from devloop.records.text import trimmed
 
 # These are in brackets, so that they can be no test's or case's name.

@@ -7,7 +7,7 @@ from pydantic import AwareDatetime
 
 from devloop.github.api.payloads import Issue, IssueEvent, Repo, RepoEvent
 from devloop.records.base import Maybe, Record
-from devloop.records.project import Origin, Project
+from devloop.records.state.project import Origin, Project
 from devloop.store import files
 
 ORIGIN = "github"

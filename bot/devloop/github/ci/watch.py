@@ -24,7 +24,7 @@ from devloop.publish.stored import Stored
 from devloop.records.base import Maybe, digest
 from devloop.records.change.pull import CiReport
 from devloop.records.messages import Message
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.snapshot import Snapshot
 from devloop.store import files
 
 _NEWS = "mirror/ci-news"

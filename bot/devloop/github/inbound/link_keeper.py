@@ -13,7 +13,7 @@ from devloop.github.api.link import ORIGIN, Link, Target, repository_key
 from devloop.github.api.payloads import Installation, Repo
 from devloop.github.settings import served_accounts
 from devloop.projects import Projects
-from devloop.records.project import Project
+from devloop.records.state.project import Project
 from devloop.store.data_dir import NoSuchProject
 
 

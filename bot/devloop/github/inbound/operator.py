@@ -20,7 +20,7 @@ from devloop.github.state import thread_index
 from devloop.projects import Projects
 from devloop.records.base import digest
 from devloop.records.errors import UsageError
-from devloop.records.project import NewProject, Project
+from devloop.records.state.project import NewProject, Project
 from devloop.records.text import one_line
 from devloop.store import files
 from devloop.store.redaction import redact_text

@@ -25,9 +25,9 @@ from devloop.github.state import message_ids
 from devloop.github.text.attachments import addresses
 from devloop.projects import Projects
 from devloop.records.base import digest
-from devloop.records.images import MAX_IMAGE_BYTES, Image
 from devloop.records.prd.model import Feedback
 from devloop.records.references import Reference
+from devloop.records.roles.images import MAX_IMAGE_BYTES, Image
 from devloop.records.text import trimmed
 from devloop.store.redaction import redact_text
 

@@ -12,7 +12,6 @@ from pydantic import Field
 from devloop.github.api.link import BugIssues
 from devloop.github.settings import Limits, Start
 from devloop.publish.host import SWITCH
-from devloop.records.agent_state import ROLES, RoleName
 from devloop.records.amounts import (
     DOLLAR_FORMS,
     DURATION_FORMS,
@@ -23,8 +22,9 @@ from devloop.records.amounts import (
 )
 from devloop.records.base import Maybe, Record
 from devloop.records.errors import UsageError
-from devloop.records.project import Budgets
 from devloop.records.proof.recipe import CONFIG_PATHS, MAX_CONFIG_BYTES
+from devloop.records.roles.agent_state import ROLES, RoleName
+from devloop.records.state.project import Budgets
 from devloop.records.text import one_line
 
 _RECIPE = "environment"  # read from the base commit, by devloop.environments

@@ -24,7 +24,7 @@ from devloop.projects import Projects
 from devloop.publish.host import has_code
 from devloop.records.errors import UsageError
 from devloop.records.messages import Message
-from devloop.records.project import NewProject
+from devloop.records.state.project import NewProject
 
 
 class ProjectStarter:

@@ -20,8 +20,8 @@ from devloop.projects import Projects
 from devloop.publish.branch import Branch
 from devloop.publish.host import has_code
 from devloop.records.errors import UsageError
-from devloop.records.project import Project
 from devloop.records.proof.recipe import CONFIG_PATHS
+from devloop.records.state.project import Project
 
 _LABEL = "devloop"
 

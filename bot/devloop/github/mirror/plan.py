@@ -26,8 +26,8 @@ from devloop.github.text.notice_comment import notice_comment, render
 from devloop.github.text.refused_push import push_refused
 from devloop.github.text.status_comment import status_comment
 from devloop.records.base import digest
-from devloop.records.bugs import Bug
 from devloop.records.messages import Notice
+from devloop.records.state.bugs import Bug
 
 _MOST_PER_RUN = 5  # a release that doesn't start fails every case, for one cause
 _LABEL = "label"

@@ -31,7 +31,7 @@ from devloop.github.state.writes import (
     urgency,
 )
 from devloop.projects import Projects
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.snapshot import Snapshot
 from devloop.records.text import one_line
 
 log = structlog.get_logger()

@@ -25,7 +25,7 @@ from devloop.publish.errors import Stopped
 from devloop.publish.history import concern
 from devloop.publish.pushing import publish_change
 from devloop.records.messages import Message
-from devloop.records.project import Project
+from devloop.records.state.project import Project
 
 _FOOTER = "To have something changed, comment or review here, or push to this branch. This text is then rewritten."
 

@@ -17,8 +17,8 @@ from devloop.projects import Projects
 from devloop.publish.branch import Branch
 from devloop.publish.errors import Delayed
 from devloop.publish.lookout import Lookout
-from devloop.records.project import Project
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.project import Project
+from devloop.records.state.snapshot import Snapshot
 from devloop.store import files
 
 _LOOK_OWED = "mirror/look-owed"

@@ -27,7 +27,7 @@ from devloop.publish.look import Merge, Upstream, fetch_tips, look_at
 from devloop.publish.names import next_branch
 from devloop.publish.remote import Remote
 from devloop.records.errors import UsageError
-from devloop.records.project import Project
+from devloop.records.state.project import Project
 
 T = TypeVar("T")
 

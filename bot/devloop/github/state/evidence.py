@@ -8,7 +8,7 @@ from devloop.records.change.shipped import ShippedChange
 from devloop.records.design.model import Sdd
 from devloop.records.logs import ChangelogEntry
 from devloop.records.prd.model import Prd
-from devloop.records.shipment import Shipment
+from devloop.records.state.shipment import Shipment
 from devloop.store import layout
 from devloop.store.git import Repository
 

@@ -16,11 +16,11 @@ from devloop.github.api.link import Link
 from devloop.github.state.posted import Posted
 from devloop.github.state.pushed import Pushed
 from devloop.publish.branch import Branch
-from devloop.records.bugs import Bug
 from devloop.records.messages import Message, Notice
-from devloop.records.runs import RunResult
-from devloop.records.shipment import Shipment
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.bugs import Bug
+from devloop.records.state.runs import RunResult
+from devloop.records.state.shipment import Shipment
+from devloop.records.state.snapshot import Snapshot
 from devloop.store import layout
 from devloop.store.folder import ProjectFolder
 

@@ -7,7 +7,7 @@ from devloop.publish.errors import Cause
 from devloop.publish.stored import Stored
 from devloop.records.base import Maybe, Record
 from devloop.records.messages import Message
-from devloop.records.project import Project
+from devloop.records.state.project import Project
 
 
 class Refusal(Record):

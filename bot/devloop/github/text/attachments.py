@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from devloop.comments.quoted_mail import without_quoted_mail
 from devloop.github.api import markdown
 from devloop.records.messages import Message
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.snapshot import Snapshot
 
 _MOST_NAMED = 5
 _EMBEDDED = re.compile(r"""(?i)<(?:img|video)\b[^<>]{0,500}?\bsrc\s*=\s*["']?([^\s"'>]+)""")

@@ -9,10 +9,10 @@ from devloop.github.api import markdown as md
 from devloop.github.state.mirror_state import MirrorState
 from devloop.github.state.posted import BugState
 from devloop.github.text.notice_comment import next_steps
-from devloop.records.bugs import Bug
 from devloop.records.integration.cases import IntegrationFailure
 from devloop.records.messages import Suggestion
-from devloop.records.runs import Failure
+from devloop.records.state.bugs import Bug
+from devloop.records.state.runs import Failure
 from devloop.records.text import inert, one_line, trimmed
 
 _LONGEST_TEXT = 4000

@@ -8,9 +8,9 @@ from devloop.github.text.review import decisions_section, review_section
 from devloop.github.text.template import filled_template
 from devloop.records.change.model import OldTestEdit
 from devloop.records.change.shipped import ShippedChange, ShippedCriterion
-from devloop.records.project import Usage
 from devloop.records.proof.recipe import CONFIG_PATHS, Recipe
 from devloop.records.proof.verdict import Verdict
+from devloop.records.state.project import Usage
 from devloop.records.text import inert, one_line, quotes, trimmed
 
 _ROOM = 60_000  # of a body's 65,536 characters

@@ -7,7 +7,7 @@ from devloop.github.state.evidence import Evidence
 from devloop.github.state.writes import Loop
 from devloop.github.text import change
 from devloop.records.change.shipped import ShippedChange
-from devloop.records.shipment import ProvenUnit
+from devloop.records.state.shipment import ProvenUnit
 
 MAX_CHARACTERS = 65_535
 _NAMES = {"L1": "DevLoop L1: unit tests", "L2": "DevLoop L2: integration"}

@@ -11,7 +11,7 @@ from devloop.github.state.mirror_state import MirrorState
 from devloop.github.text.review import decisions_section, review_section
 from devloop.records.change.shipped import WAIVED
 from devloop.records.prd.model import Requirement
-from devloop.records.shipment import Shipment
+from devloop.records.state.shipment import Shipment
 from devloop.records.text import fenced, inert, one_line
 
 _MAX_CHARACTERS = 125_000

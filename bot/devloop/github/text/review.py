@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from devloop.github.api import markdown as md
-from devloop.records.agent_state import role_title
-from devloop.records.review import Defect, ShippedReview
+from devloop.records.roles.agent_state import role_title
+from devloop.records.roles.review import Defect, ShippedReview
 from devloop.records.text import inert, trimmed
 
 _LONGEST_EVIDENCE = 2500

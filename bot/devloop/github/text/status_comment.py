@@ -9,9 +9,9 @@ from devloop.github.text.release_notes import document_links
 from devloop.github.text.review import decisions_section
 from devloop.records.amounts import format_dollars
 from devloop.records.messages import Suggestion
-from devloop.records.project import Project
-from devloop.records.snapshot import Snapshot
-from devloop.records.units import Unit
+from devloop.records.state.project import Project
+from devloop.records.state.snapshot import Snapshot
+from devloop.records.state.units import Unit
 
 _MOST_UNITS = 60
 _MOST_DECISIONS = 8

@@ -12,7 +12,7 @@ from devloop.records.change.plan import ChangeUnit, Plan, PlannedRequirement
 from devloop.records.proof.recipe import Recipe
 from devloop.records.proof.reports import Counts
 from devloop.records.proof.verdict import CriterionResult
-from devloop.records.review import Reviews
+from devloop.records.roles.review import Reviews
 
 
 class ChangeBase(Record):

@@ -7,7 +7,7 @@ from pydantic import Field
 from devloop.records.base import Maybe, Record
 from devloop.records.change.model import ChangeBase, OldTestEdit, ProductCommit
 from devloop.records.proof.verdict import Verdict
-from devloop.records.review import ShippedReview
+from devloop.records.roles.review import ShippedReview
 
 WAIVED = "These tests were waived, and may fail"  # begins a sentence of `not_proven`
 

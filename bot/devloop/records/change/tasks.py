@@ -11,7 +11,7 @@ from devloop.records.change.pull import CiDiagnosis, FailedCheck, LineComment
 from devloop.records.prd.model import Feedback, Prd
 from devloop.records.proof.recipe import Environment, Recipe
 from devloop.records.references import Reference
-from devloop.records.triage import Triage
+from devloop.records.roles.triage import Triage
 
 
 class Excerpt(Record):

@@ -15,7 +15,7 @@ from devloop.engine.engine import Engine
 from devloop.github.api.link import Link
 from devloop.github.bot import GitHubBot
 from devloop.records.prd.model import Decline
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.snapshot import Snapshot
 from devloop.records.text import quotes
 from devloop.testing.github import Issue, LocalGitHub, PullRequest, Repo, bare
 from devloop.testing.recording import Recording

@@ -1,7 +1,7 @@
 """Serves the transcripts of a project's calls."""
 
 from devloop.records.base import Record
-from devloop.records.transcript import CallId, CallSummary, CallTranscript
+from devloop.records.roles.transcript import CallId, CallSummary, CallTranscript
 from devloop.store.transcripts import call_ids, transcript_of
 from devloop.web.errors import not_found
 from devloop.web.operations import PROJECT, Opened, Operations

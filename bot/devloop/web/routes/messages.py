@@ -11,8 +11,8 @@ from devloop.projects import Projects
 from devloop.records.base import Maybe, Record, digest
 from devloop.records.errors import UsageError
 from devloop.records.messages import Message, MessageKind, Seen, check_text
-from devloop.records.project import NewProject, Origin, Project
-from devloop.records.snapshot import Snapshot
+from devloop.records.state.project import NewProject, Origin, Project
+from devloop.records.state.snapshot import Snapshot
 from devloop.store.redaction import redact_text
 from devloop.web.errors import Refused, invalid
 from devloop.web.operations import API, PROJECT, Opened, Operations

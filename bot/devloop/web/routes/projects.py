@@ -13,10 +13,10 @@ from devloop.github.bot import GitHubBot
 from devloop.github.state.pushed import Pushed
 from devloop.projects import Projects
 from devloop.publish.branch import Branch
-from devloop.records.agent_state import AgentState, Todolist
 from devloop.records.base import Record
-from devloop.records.project import Project, ProjectId, ProjectStatus, Usage
-from devloop.records.snapshot import Snapshot
+from devloop.records.roles.agent_state import AgentState, Todolist
+from devloop.records.state.project import Project, ProjectId, ProjectStatus, Usage
+from devloop.records.state.snapshot import Snapshot
 from devloop.store import layout
 from devloop.store.catalog import UNREADABLE, Entry
 from devloop.store.damage import Unreadable

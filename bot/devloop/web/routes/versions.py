@@ -24,7 +24,7 @@ from devloop.publish.clone import clone_of
 from devloop.records.base import Maybe, Record
 from devloop.records.change.patch import EXECUTABLE, FOLDER, LINK, RepoPath
 from devloop.records.change.shipped import ShippedChange
-from devloop.records.shipment import Shipment
+from devloop.records.state.shipment import Shipment
 from devloop.web.errors import not_found
 from devloop.web.operations import PROJECT, Opened, Operations
 from devloop.web.paging import Paging, in_order, newest_first

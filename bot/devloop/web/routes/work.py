@@ -7,13 +7,13 @@ from aiohttp import web
 from pydantic import Field
 
 from devloop.records.base import Record
-from devloop.records.bugs import Bug
 from devloop.records.design.model import UnitId
 from devloop.records.integration.cases import IntegrationRunId
 from devloop.records.logs import ChangelogEntry, TimelineEntry
 from devloop.records.messages import Notice
-from devloop.records.triage import Triage
-from devloop.records.units import Unit
+from devloop.records.roles.triage import Triage
+from devloop.records.state.bugs import Bug
+from devloop.records.state.units import Unit
 from devloop.store import layout
 from devloop.store.folder import ProjectFolder
 from devloop.web.errors import not_found

@@ -10,9 +10,9 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field
 
-from devloop.records.agent_state import CallKey
 from devloop.records.base import Maybe, Record
-from devloop.records.project import Usage
+from devloop.records.roles.agent_state import CallKey
+from devloop.records.state.project import Usage
 
 CallId = Annotated[str, Field(pattern=r"^call-[a-f0-9]{12}$")]
 PartKind = Literal["system", "tool", "user", "assistant", "thinking", "tool_call", "tool_result"]

@@ -18,9 +18,9 @@ from devloop.records.integration.job import Release
 from devloop.records.prd.model import Feedback, Prd, Requirement
 from devloop.records.proof.recipe import Recipe
 from devloop.records.references import Reference
-from devloop.records.review import Defect
-from devloop.records.runs import RunResult
-from devloop.records.triage import Triage
+from devloop.records.roles.review import Defect
+from devloop.records.roles.triage import Triage
+from devloop.records.state.runs import RunResult
 
 
 class PrdTask(Record):

@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 
 from pydantic import AwareDatetime, ConfigDict, Field
 
-from devloop.records.agent_state import RoleName
 from devloop.records.base import Record, Text, digest
+from devloop.records.roles.agent_state import RoleName
 from devloop.records.text import fenced, one_line
 
 MAX_TOPIC_CHARACTERS = 120

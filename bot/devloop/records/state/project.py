@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field, JsonValue, PositiveInt
 
-from devloop.records.agent_state import RoleName
 from devloop.records.amounts import format_dollars
 from devloop.records.base import Maybe, Record
 from devloop.records.errors import IllegalTransition
 from devloop.records.prd.model import Feedback
 from devloop.records.references import Reference
+from devloop.records.roles.agent_state import RoleName
 
 ProjectId = Annotated[str, Field(pattern=r"^p-[a-z0-9]{6}$")]
 ProjectStatus = Literal[

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from devloop.documents import markdown as md
-from devloop.documents.sdd_text import contract_text, convention_rows, step_details
+from devloop.documents.sdd.text import contract_text, convention_rows, step_details
 from devloop.records.design.model import Design, UnitDesign
 from devloop.records.integration.cases import Case
 

@@ -2,16 +2,16 @@
 
 from pydantic import Field
 
-from devloop.records.agent_state import AgentState
 from devloop.records.base import Maybe, Record
-from devloop.records.bugs import Bug
 from devloop.records.change.model import Change
 from devloop.records.design.model import Sdd
 from devloop.records.messages import Notice, Seen
 from devloop.records.prd.model import Prd
-from devloop.records.progress import Progress
-from devloop.records.project import BlockedReason, Project
-from devloop.records.units import Units
+from devloop.records.roles.agent_state import AgentState
+from devloop.records.state.bugs import Bug
+from devloop.records.state.progress import Progress
+from devloop.records.state.project import BlockedReason, Project
+from devloop.records.state.units import Units
 
 
 class Snapshot(Record):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
-from devloop.documents.outline import Block, Note, Section, Table, Words
+from devloop.documents.prd.outline import Block, Note, Section, Table, Words
 from devloop.records.prd.model import Prd, Superseded
 
 

@@ -6,7 +6,7 @@ from fnmatch import filter as matching
 from urllib.parse import urlsplit
 
 from devloop.documents import html
-from devloop.documents.outline import CHAPTERS
+from devloop.documents.prd.outline import CHAPTERS
 from devloop.records.base import Tree, subtree
 
 _ASSETS = ["assets/shell.css", "assets/shell.js", "assets/search-index.json"]

@@ -11,8 +11,8 @@ from devloop.records.design.model import DesignPatch
 from devloop.records.integration.cases import Case
 from devloop.records.messages import Notice
 from devloop.records.prd.model import Feedback
-from devloop.records.project import BlockedReason
-from devloop.records.triage import Triage
+from devloop.records.roles.triage import Triage
+from devloop.records.state.project import BlockedReason
 
 
 class Commit(Record):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from devloop.documents import markdown as md
-from devloop.documents.outline import Block, Example, Items, Note, Page, Prose, Steps, Table, Words
+from devloop.documents.prd.outline import Block, Example, Items, Note, Page, Prose, Steps, Table, Words
 from devloop.records.prd.model import Prd
 
 # What is to be built comes first; the site's own signposts are left out.

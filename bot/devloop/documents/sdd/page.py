@@ -8,8 +8,8 @@ from markupsafe import Markup
 from devloop.documents import html
 from devloop.documents.changes import changes
 from devloop.documents.contract_hashes import contract_hashes
-from devloop.documents.sdd_markdown import sdd_markdown
-from devloop.documents.sdd_text import contract_text, convention_rows, step_details
+from devloop.documents.sdd.markdown import sdd_markdown
+from devloop.documents.sdd.text import contract_text, convention_rows, step_details
 from devloop.records.base import Tree
 from devloop.records.design.graph import graph_problems
 from devloop.records.design.model import Design, Sdd

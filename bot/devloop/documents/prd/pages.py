@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from devloop.documents.outline import (
+from devloop.documents.prd.outline import (
     CHAPTERS,
     FIXED_CHAPTERS,
     Block,
@@ -23,7 +23,7 @@ from devloop.documents.outline import (
     Steps,
     Table,
 )
-from devloop.documents.prd_words import original_sections
+from devloop.documents.prd.words import original_sections
 from devloop.records.prd.model import Feature, Prd
 
 Labels = Mapping[str, str]

@@ -7,7 +7,7 @@ from pydantic import AwareDatetime, Field
 
 from devloop.records.base import Maybe, Record
 from devloop.records.errors import IllegalTransition
-from devloop.records.triage import Category
+from devloop.records.roles.triage import Category
 
 BugId = Annotated[str, Field(pattern=r"^bug-\d{8}-\d{4}-[a-z0-9]{4}$")]
 BugStatus = Literal["open", "fixing", "fixed", "verified", "wontfix", "duplicate"]

@@ -9,10 +9,10 @@ from lxml import etree
 
 from devloop.documents import html
 from devloop.documents.changes import changes
-from devloop.documents.outline import CHAPTERS, FIXED_CHAPTERS, Page
-from devloop.documents.prd_markdown import prd_markdown
-from devloop.documents.prd_pages import Labels, chapter_link, pages
-from devloop.documents.prd_rules import prd_site_problems
+from devloop.documents.prd.markdown import prd_markdown
+from devloop.documents.prd.outline import CHAPTERS, FIXED_CHAPTERS, Page
+from devloop.documents.prd.pages import Labels, chapter_link, pages
+from devloop.documents.prd.rules import prd_site_problems
 from devloop.documents.text import visible
 from devloop.records.base import Tree, subtree, under
 from devloop.records.logs import Diff
