@@ -20,7 +20,7 @@ from devloop.testing.demo.story import Plot, Story, recorded_reply
 from devloop.testing.driver import Driver
 from devloop.testing.github import LocalGitHub
 from devloop.testing.scripted import ModelRequest
-from tests.support import shell
+from tests.support import pythons, shell
 
 CHECKOUT = Path(__file__).parents[2]
 ALL_TAGS = "Tags that arrived in the repository: shipped-v1-1, shipped-v2-2, final-v2"
@@ -89,6 +89,7 @@ async def test_the_built_wheels_demo_outlasts_a_kill_and_ships_what_runs_without
         issue = await _link(first, "The issue")
         await shell.printed(first, "Coder of links-be")
         first.send_signal(signal.SIGKILL)
+    pythons.hurry(cache_dir)
     data = DataDir(tmp_path / "demo")
     [folder] = map(data.folder, data.project_ids())
 

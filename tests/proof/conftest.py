@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.pythons import HURRY
+
 RECIPE = "environment:\n  test: PYTHONPATH=pytest.zip python -m pytest -q --junitxml=$JUNIT_XML\n"
 LIBRARY = {
     ".github/devloop.yml": RECIPE,
@@ -28,6 +30,7 @@ def zipped_pytest():
                 origin if name == "py" else origin.parent,
                 filterfunc=lambda path: "lexers/_" not in path or "_mapping" in path or "__init__" in path,
             )
+        archive.writepy(HURRY)
     return buffer.getvalue()
 
 

@@ -24,7 +24,9 @@ _OPTIONS = [
         "--hide-scrollbars",
     ),
     *("--disable-background-timer-throttling", "--disable-renderer-backgrounding", "--password-store=basic"),
-    "--disable-features=OptimizationHints,MediaRouter,Translate,SpareRendererForSitePerProcess,PaintHolding",
+    # Each window would draw its address bar's pop-ups as pages, which costs twice as much as the rest of it.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIReloadButton,InitialWebUI,PreloadTopChromeWebUI,"
+    "OptimizationHints,MediaRouter,Translate,SpareRendererForSitePerProcess,PaintHolding",
 ]
 
 

@@ -9,7 +9,9 @@ import devloop.cli
 gc.disable()
 for module in pkgutil.walk_packages(devloop.cli.__path__, "devloop.cli."):
     import_module(module.name)
-for name in ("pytest", "tests.support.forks", "tests.support.sharing", "pydantic_ai.models.openai", "openai.resources"):
+for name in ("pytest", "pydantic_ai.models.openai", "openai.resources"):
     import_module(name)
+for name in ("forks", "pythons", "sharing"):
+    import_module(f"tests.support.{name}")
 gc.freeze()
 gc.enable()

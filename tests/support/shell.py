@@ -12,6 +12,7 @@ from pathlib import Path
 import aiohttp
 
 from tests.support import forks
+from tests.support.pythons import HURRY
 
 INSTALLED = Path(sys.executable).with_name("devloop")  # for tests of starting up: it gets a new interpreter
 DEVLOOP = str(INSTALLED)  # as a command's first word, it is forked: see `forks.py`
@@ -30,6 +31,7 @@ def environment(**extra):
         k: v for k, v in os.environ.items() if k in ("PATH", "HOME", "TMPDIR") or k.upper().startswith(_FOR_INSTALLING)
     }
     fixed = {"LANG": "C.UTF-8", "USER": "ann", "GOPROXY": "off"}
+    extra["PYTHONPATH"] = os.pathsep.join(map(str, filter(None, [extra.get("PYTHONPATH"), HURRY.parent])))
     return kept | fixed | {name: str(value) for name, value in extra.items()}
 
 

@@ -13,7 +13,8 @@ import pytest
 from devloop.engine.phases import ship
 from devloop.engine.product import generated
 from devloop.engine.rules import revisions
-from tests.support import forks, sharing
+from devloop.store import redaction
+from tests.support import forks, pythons, sharing
 
 _MEMORY = "/dev/shm"
 _ROOM_NEEDED = 2 * 2**30
@@ -75,6 +76,14 @@ def _no_syncing():
         yield
 
 
+@pytest.fixture(autouse=True)
+def _own_secrets():
+    """Forgets the secrets that a test has made up, or every later write would be searched for them."""
+    known = list(redaction._known)
+    yield
+    redaction._known[:] = known
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _documents_rendered_once():
     """Most builds have the same PRD and design."""
@@ -111,6 +120,7 @@ def _shared_installs(request):
     cache_dir = request.config.cache.mkdir("packages")  # not the fixture, which some tests override
     with pytest.MonkeyPatch.context() as patch:
         _here_and_in_forks(sharing.remember_tools, patch)
+        _here_and_in_forks(pythons.hurry_installs, patch)
         _here_and_in_forks(partial(sharing.share_installs, cache_dir), patch)
         yield
 

@@ -7,7 +7,7 @@ from devloop.workers.server import Server
 from tests.workers.temporal import Jobs, running_temporal
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def address(tmp_path_factory):
     with running_temporal(tmp_path_factory.mktemp("temporal")) as (address, _):
         yield address

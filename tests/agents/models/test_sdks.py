@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from tests.agents.models.sdk_stand_in import BILLED, CACHED, FRESH, WRITTEN
+from tests.support.pythons import HURRY
 
 ROOT = Path(__file__).parents[3]
 
@@ -137,7 +138,7 @@ def trial(cases, home):
     ended = subprocess.run(
         [*cut_off, sys.executable, "-m", "tests.agents.models.sdk_trial"],
         input=json.dumps(given),
-        env={"HOME": str(home), "PATH": str(Path(shutil.which("git")).parent), "PYTHONPATH": str(ROOT)},
+        env={"HOME": str(home), "PATH": str(Path(shutil.which("git")).parent), "PYTHONPATH": f"{ROOT}:{HURRY.parent}"},
         cwd=home,
         capture_output=True,
         text=True,

@@ -1,0 +1,26 @@
+"""Gets `hurried/sitecustomize.py` into what tests install. `shell` puts it on the path of what it starts."""
+
+import shutil
+from pathlib import Path
+
+from devloop.environments.environments import Environments
+
+HURRY = Path(__file__).with_name("hurried") / "sitecustomize.py"
+
+
+def hurry(folder):
+    """Hurries the virtual environments in a cache, or in one install."""
+    for depth in range(4):
+        for packages in folder.glob(f"{'*/' * depth}.venv/lib/python*/site-packages"):
+            if not (packages / HURRY.name).exists():
+                shutil.copy(HURRY, packages)
+
+
+def hurry_installs(patch):
+    install = Environments._install
+
+    async def install_and_hurry(self, wanted, source, folder):
+        await install(self, wanted, source, folder)
+        hurry(folder)
+
+    patch.setattr(Environments, "_install", install_and_hurry)

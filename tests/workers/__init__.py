@@ -1,0 +1,1 @@
+"""Is a package so that Temporal, which is never idle, ends with these tests."""
