@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import get_args
 
 from devloop.engine.workshop import Options
+from devloop.records.agent_state import RoleName
 
 from devloop.agents.builtin import BuiltinBackend
 from devloop.cli.wiring import assemble, running_engine
-from devloop.records.agent_state import RoleName
 from devloop.records.messages import Message
 from devloop.testing import greeter
 from devloop.testing.driver import Driver

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from devloop.cli.wiring import running_engine
-from devloop.records.shipment import Shipment
+from devloop.records.state.shipment import Shipment
 from devloop.store import layout
 from devloop.testing.driver import Driver
 from devloop.testing.github import LocalGitHub

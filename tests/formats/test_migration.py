@@ -11,7 +11,7 @@ from devloop.cli.delete import delete_project
 from devloop.cli.status import show_status
 from devloop.migration.folders import migrate
 from devloop.publish.branch import Branch
-from devloop.records.shipment import Shipment
+from devloop.records.state.shipment import Shipment
 from devloop.store import layout
 from devloop.store.damage import Unreadable
 from devloop.store.data_dir import DataDir
