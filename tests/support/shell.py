@@ -12,11 +12,12 @@ from pathlib import Path
 import aiohttp
 
 from tests.support import forks
-from tests.support.pythons import HURRY
 
 INSTALLED = Path(sys.executable).with_name("devloop")  # for tests of starting up: it gets a new interpreter
 DEVLOOP = str(INSTALLED)  # as a command's first word, it is forked: see `forks.py`
 _FOR_INSTALLING = ("PIP_", "UV_", "SSL_", "REQUESTS_CA", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+
+python_path = []  # `speed.py` adds to it, and the benchmarks don't
 
 
 @dataclass
@@ -31,7 +32,8 @@ def environment(**extra):
         k: v for k, v in os.environ.items() if k in ("PATH", "HOME", "TMPDIR") or k.upper().startswith(_FOR_INSTALLING)
     }
     fixed = {"LANG": "C.UTF-8", "USER": "ann", "GOPROXY": "off"}
-    extra["PYTHONPATH"] = os.pathsep.join(map(str, filter(None, [extra.get("PYTHONPATH"), HURRY.parent])))
+    if python_path:
+        extra["PYTHONPATH"] = os.pathsep.join(map(str, filter(None, [extra.get("PYTHONPATH"), *python_path])))
     return kept | fixed | {name: str(value) for name, value in extra.items()}
 
 

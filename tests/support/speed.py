@@ -14,7 +14,7 @@ from devloop.engine.phases import ship
 from devloop.engine.product import generated
 from devloop.engine.rules import revisions
 from devloop.store import redaction
-from tests.support import forks, pythons, sharing
+from tests.support import forks, pythons, sharing, shell
 
 _MEMORY = "/dev/shm"
 _ROOM_NEEDED = 2 * 2**30
@@ -22,6 +22,7 @@ _REAL_FSYNC = os.fsync
 
 
 def pytest_configure():
+    shell.python_path.append(pythons.HURRY.parent)
     if "TMPDIR" not in os.environ and _is_usable(_MEMORY):
         os.environ["TMPDIR"] = tempfile.tempdir = _MEMORY
 
