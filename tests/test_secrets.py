@@ -60,6 +60,7 @@ def git_objects(git_dir):
     return subprocess.run(command, check=True, capture_output=True).stdout.decode(errors="replace")
 
 
+@pytest.mark.extended
 async def test_a_run_in_which_everyone_echoes_them_leaks_none(tmp_path, model, script):
     async with LocalGitHub(tmp_path / "github") as github:
         app, repo = github.app_settings(), await github.create_repo("greeter")

@@ -44,6 +44,7 @@ async def test_run_ships_and_status_and_say_follow_it(devloop, tmp_path, model):
     assert "final-v1" in signed.out
 
 
+@pytest.mark.extended
 async def test_a_blocked_run_exits_with_3_and_what_it_says_to_type_ships_it(devloop, script, tmp_path):
     script["coder"] = [codes(greeter.service('"Bye"')), codes()]
 

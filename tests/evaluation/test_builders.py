@@ -88,6 +88,7 @@ async def test_a_question_is_reported_and_the_last_release_is_scored(task, evalu
     assert (await evaluate("devloop"), len(model.requests)) == (report, asked)
 
 
+@pytest.mark.extended
 async def test_a_project_that_never_ships_scores_nothing_and_says_why(evaluate, script):
     script["coder"] = codes(greeter.service('"Bye"'))
 
@@ -166,6 +167,7 @@ async def test_other_words_are_built_anew_and_other_tests_only_score_again(task,
     assert len(list(Path(first.log).parents[1].glob("baseline-*/built.json"))) == 3, "nothing is deleted"
 
 
+@pytest.mark.extended
 async def test_the_baseline_has_the_projects_budget_and_is_scored_as_it_stands(evaluate, script, model):
     script["coder/baseline"] = reply(write("run", run_script()))
 
@@ -206,6 +208,7 @@ async def test_the_daily_cap_holds_for_all_attempts_together_and_is_no_failure(e
     assert (await evaluate(*builders)).is_complete
 
 
+@pytest.mark.extended
 async def test_a_fault_of_the_machine_while_scoring_is_no_failure_and_loses_no_build(evaluate, model, monkeypatch):
     async def fail(*_):
         raise EnvironmentFault("The index is down.")

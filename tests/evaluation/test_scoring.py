@@ -45,6 +45,7 @@ def test_only_a_listed_test_that_is_reported_as_passed_passes():
     assert outcomes_in(report[:-20]) == outcomes_in(b"") == {}
 
 
+@pytest.mark.extended
 async def test_a_skip_and_a_test_that_never_ran_are_failures(task, score):
     more = """
 import pytest
@@ -123,6 +124,7 @@ def test_passes_words_streams_and_the_exit_code():
     assert scored.trouble == "`./run --version` exited with 3. It printed: --version|oops"
 
 
+@pytest.mark.extended
 async def test_the_release_has_its_own_packages_and_neither_the_tests_nor_their_tools(task, score):
     tests = f"""
 import importlib.util, devloop_job as job

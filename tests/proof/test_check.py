@@ -43,6 +43,7 @@ def test_a_fix_is_proven_and_the_repository_is_only_read(check, library):
     assert contents(library.folder) == untouched
 
 
+@pytest.mark.extended
 def test_settings_that_stop_at_a_failure_hide_no_later_test(check, library):
     library.commit({"pytest.ini": "[pytest]\naddopts = -lx\n", "tests/test_a.py": "def test_a():\n    assert 0\n"})
     library.commit({"lib.py": "def add(a, b):\n    return 0\n"})
@@ -52,6 +53,7 @@ def test_settings_that_stop_at_a_failure_hide_no_later_test(check, library):
     assert verdict["broken"] == ["tests.test_add::test_one"]
 
 
+@pytest.mark.extended
 def test_a_subtest_that_fails_already_hides_no_other(check, library):
     sums = "import unittest\nfrom lib import add\n\nclass Sums(unittest.TestCase):\n    def test_sums(self):\n"
     sums += "        for a, b, total in [(0, 0, 1), (7, 0, 7)]:\n            with self.subTest(a):\n"

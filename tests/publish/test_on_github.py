@@ -59,6 +59,7 @@ def shipped_commit(site, project):
     return site.engine.snapshot(project.id).change.shipped
 
 
+@pytest.mark.extended
 async def test_beside_a_readme_one_pull_request_fills_the_root_and_after_its_squash_there_is_another(
     github, repo, site
 ):
@@ -108,6 +109,7 @@ async def test_the_pull_request_follows_each_version_unless_a_person_has_rewritt
     assert is_ancestor(github.git_dir(repo), pull.head_sha, repo.pulls[1].head_sha)
 
 
+@pytest.mark.extended
 async def test_peoples_commits_to_any_file_of_the_default_branch_are_merged_and_tested_again(github, empty, site):
     issue = await asked(site, empty)
     theirs = {"README.md": (await github.files(empty))["README.md"] + "\n## Ours\n", ".gitignore": ".env\n"}
@@ -154,6 +156,7 @@ async def test_a_later_issue_starts_at_once_and_is_a_change(github, empty, site)
     assert not project.is_new
 
 
+@pytest.mark.extended
 async def test_of_two_issues_at_once_in_an_empty_repository_the_second_gets_a_folder(github, empty, site, tmp_path):
     outage = github.fail("receive-pack")
     issues = [await github.open_issue(empty, "Shop") for _ in range(2)]

@@ -74,6 +74,7 @@ async def test_a_session_is_reused_without_its_history_until_it_is_swept(engine,
     await until(lambda: not services.sessions.live)
 
 
+@pytest.mark.extended
 async def test_sessions_end_with_the_engine(tmp_path, services):
     async with running_engine(tmp_path, services) as engine:
         await Driver.build(engine, require_approval=True)
@@ -81,6 +82,7 @@ async def test_sessions_end_with_the_engine(tmp_path, services):
     assert services.sessions.live == []
 
 
+@pytest.mark.extended
 async def test_a_refused_key_and_a_spent_budget_stop_the_project_and_cost_no_attempt(engine, script, model):
     code = write(greeter.CODE, f"{greeter.service()}\n# ruff: noqa\n")
     script["coder"] = [ModelReply(status=401), reply(code, shell("true"))]

@@ -164,6 +164,7 @@ async def test_a_circle_is_noticed_even_if_it_spans_compactions():
     assert len(compacted(agent)) >= 2
 
 
+@pytest.mark.extended
 async def test_a_build_that_is_stopped_after_a_compaction_goes_on_from_there(model, script, cache_dir, tmp_path):
     arrived = asyncio.Event()
 

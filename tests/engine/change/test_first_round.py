@@ -58,6 +58,7 @@ async def test_a_coder_cannot_touch_tests_and_a_tester_nothing_else(change, scri
     assert [bug.status for bug in project.state.bugs.values()] == ["verified"]
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("files", [{"names.log": "Ann\n"}])
 @in_the_sandbox
 async def test_idle_tests_are_refused_and_an_ignored_fixture_can_be_kept(change, script, model):

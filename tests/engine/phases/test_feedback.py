@@ -17,6 +17,7 @@ def files(project, folder):
     return {path.relative_to(project.root / folder).as_posix(): path.read_bytes() for path in paths}
 
 
+@pytest.mark.extended
 async def test_of_twelve_units_only_the_one_whose_contract_changes_is_coded_again(build, script, model):
     others = [f"{letter}-be" for letter in "abcdefghijk"]
     script["architect/generate"] = words.design(*map(words.unit, others), words.unit(needs=others))

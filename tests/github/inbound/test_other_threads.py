@@ -50,6 +50,7 @@ async def test_a_line_comment_by_mail_loses_its_history_and_a_single_one_arrives
     ]
 
 
+@pytest.mark.extended
 async def test_a_merge_that_closes_the_issue_does_not_pause_the_next_version(github, site, stand_ins, shipped):
     issue, pull = shipped
     is_held = asyncio.Event()
@@ -74,6 +75,7 @@ async def test_a_merge_that_closes_the_issue_does_not_pause_the_next_version(git
     await until(lambda: site.projects()[0].blocked_reason == "paused")
 
 
+@pytest.mark.extended
 async def test_two_issues_of_one_moment_share_no_file_branch_or_tag(github, repo, site):
     issues = await asyncio.gather(*(github.open_issue(repo, "在庫管理 API 📦") for _ in range(2)))
 

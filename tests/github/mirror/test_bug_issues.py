@@ -45,6 +45,7 @@ async def test_an_integration_failure_is_a_sub_issue_that_closes_and_reopens_wit
     assert (bug_issues(repo), len(site.projects())) == ([bug], 1)
 
 
+@pytest.mark.extended
 async def test_a_fixed_bug_stays_open_until_the_fix_has_been_pushed(github, repo, site, stand_ins):
     stand_ins.failing_cases["greets"] = 1
     github.protect(repo, "refs/tags/*", "Tags are restricted.")

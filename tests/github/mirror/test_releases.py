@@ -153,6 +153,7 @@ async def test_peoples_and_models_words_stay_text_wherever_they_are_shown(github
     assert " ".join(rows(repo.releases[-1].body)[1][0][1:]).replace("\u2060", "") == words.replace("`", "")
 
 
+@pytest.mark.extended
 async def test_a_release_with_too_much_to_tell_still_fits(github, repo, site, stand_ins):
     stand_ins.prd = stand_ins.prd.but(scope=stand_ins.prd.scope.but(cannot_do=["<" * 300] * 500))
     issue = await github.open_issue(repo, "A greeter")
