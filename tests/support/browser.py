@@ -1,6 +1,7 @@
 """Headless Chromium, for tests marked `extended`. One serves all the tests of a process."""
 
 import atexit
+import os
 import shutil
 import subprocess
 import tempfile
@@ -45,7 +46,8 @@ async def browser():
 def _address():
     profile = Path(tempfile.mkdtemp(prefix="chromium-"))
     command = [chromium(), *_OPTIONS, f"--user-data-dir={profile}"]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    env = os.environ | {"TMPDIR": str(profile)}  # since it leaves temporary files when it is ended
+    process = subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     atexit.register(_end, process, profile)
     told = profile / "DevToolsActivePort"
     while not (told.exists() and "\n" in told.read_text()):
