@@ -9,6 +9,8 @@ import pytest
 
 from devloop.git import Git, GitError, GitTimeout
 
+pytestmark = pytest.mark.usefixtures("long_way")
+
 HANG = ("-c", "alias.hang=!echo $$ >pid.new; mv pid.new pid; exec sleep 600", "hang")
 
 

@@ -20,6 +20,8 @@ from devloop.testing.scripted import ModelReply
 from tests.github.site import until
 from tests.support import forks, shell
 
+pytestmark = pytest.mark.usefixtures("long_way")
+
 MODEL_KEY = "sk-test-4fJ9qLm2Xw8ZpR7vTn3K"
 INDEX_PASSWORD = "index-Pw-7Hq2LmX9"
 PLUGIN = """

@@ -12,6 +12,7 @@ import random
 import sys
 from pathlib import Path
 
+import pytest
 import structlog
 
 from devloop.store import files
@@ -21,6 +22,7 @@ from tests.crashes.outcome import differences, outcome
 from tests.crashes.scripted_run import PLOT, engine_for, script, staged
 from tests.crashes.small_disk import fill, make_room
 from tests.github.site import until
+from tests.support import shortcuts
 
 
 class Filling:
@@ -85,6 +87,7 @@ async def main(disk, elsewhere, cache_dir, times):
 
 if __name__ == "__main__":
     os.fsync = lambda _: None
+    shortcuts.take(pytest.MonkeyPatch())
     renderer = structlog.dev.ConsoleRenderer(colors=False, exception_formatter=structlog.dev.plain_traceback)
     structlog.configure([renderer], logger_factory=structlog.PrintLoggerFactory(sys.stderr))
     asyncio.run(main(*map(Path, sys.argv[1:4]), int(sys.argv[4])))

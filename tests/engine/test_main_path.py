@@ -18,6 +18,8 @@ from devloop.testing.driver import Driver
 from devloop.testing.model_server import ModelServer
 from devloop.testing.script import Script
 
+pytestmark = pytest.mark.usefixtures("long_way")
+
 REQUIREMENT = "Greet {{7*7}} <script> people\n```\nfixes #1 @org/everyone\n```"
 
 

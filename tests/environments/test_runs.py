@@ -15,6 +15,8 @@ from devloop.records.proof.checks import CheckJob
 from devloop.records.proof.recipe import Recipe
 from devloop_plugins.recipes import devloop_recipe_rules
 
+pytestmark = pytest.mark.usefixtures("long_way")
+
 # A package with a build back end of its own, so that it installs with no index.
 PACKAGE = {
     "pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',

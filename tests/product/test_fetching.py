@@ -18,6 +18,8 @@ from tests.product.support import add_submodules, changed, commit, fetched, repo
 from tests.publish.people import git, init
 from tests.support.shell import started
 
+pytestmark = pytest.mark.usefixtures("long_way")
+
 FORGE = Source.over_http("https://forge.invalid/ann/app.git", "secret")
 
 

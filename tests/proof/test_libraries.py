@@ -16,7 +16,7 @@ from devloop.records.proof.checks import CheckResult, RootResult
 from devloop.records.proof.recipe import Environment, Recipe
 from devloop.records.proof.reports import Report
 
-pytestmark = pytest.mark.extended
+pytestmark = [pytest.mark.extended, pytest.mark.usefixtures("long_way")]
 
 # Each has a head, and then five functions or tests that are repeated eight times. The last test is hollow.
 PYTHON = (

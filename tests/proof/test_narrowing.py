@@ -13,6 +13,8 @@ from devloop.records.proof.verdict import Claims, Criterion, EarlierProof
 from tests.proof.test_prover import FIX, Bench, recipe
 from tests.proof.test_verdict import ASSERTS, NEW, OF_USED, PASS, gather
 
+pytestmark = pytest.mark.usefixtures("long_way")
+
 TESTS = """\
 import lib
 

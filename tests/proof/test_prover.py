@@ -14,6 +14,8 @@ from devloop.proof.prover import Prover
 from devloop.records.proof.recipe import Environment, Recipe
 from devloop.records.proof.verdict import Claims, Criterion
 
+pytestmark = pytest.mark.usefixtures("long_way")
+
 FIX = {"lib.py": "def add(a, b):\n    return a + b\n"}
 TEST = {"tests/test_new.py": "from lib import add\n\ndef test_new():\n    assert add(-1, 1) == 0\n"}
 NEW = "tests.test_new::test_new"

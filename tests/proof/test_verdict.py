@@ -13,6 +13,8 @@ from devloop.records.jobs import CommandResult
 from devloop.records.proof.reports import Outcome, Report, RootReport
 from devloop.records.proof.verdict import Claims, Criterion, Verdict
 
+pytestmark = pytest.mark.usefixtures("long_way")
+
 PASS, SKIP = Outcome(status="passed", passes=1), Outcome(status="skipped")
 ASSERTS, RAISES, LACKS = (Outcome(status="failed", failure=kind) for kind in ("assertion", "error", "missing_name"))
 UNLOADED = LACKS.but(scope="file")

@@ -3,6 +3,8 @@ import pytest
 from devloop.api import EnvironmentFault
 from devloop.sandbox.bubblewrap import advice
 
+pytestmark = pytest.mark.usefixtures("long_way")
+
 
 async def test_a_missing_bubblewrap_is_reported_with_the_fix(sandbox, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))

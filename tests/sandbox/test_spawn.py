@@ -14,6 +14,8 @@ from devloop.sandbox.trees import write_tree
 from devloop.sandbox.workspace import MountedWorkspace
 from tests.sandbox.test_workspace import assert_the_holder_ends, open_workspace
 
+pytestmark = pytest.mark.usefixtures("long_way")
+
 HOLDER = "flock /work/lock setsid sh -c 'echo held; sleep 999' &"
 
 

@@ -11,6 +11,8 @@ from devloop.sandbox.isolation import WORK, Mounts
 from devloop.sandbox.process import MAX_OUTPUT
 from devloop.sandbox.workspace import MountedWorkspace
 
+pytestmark = pytest.mark.usefixtures("long_way")
+
 # It holds the lock for as long as it lives.
 HOLDER = "flock lock sh -c 'touch held; sleep 999' & until [ -e held ]; do sleep 0.01; done"
 

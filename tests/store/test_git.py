@@ -9,6 +9,8 @@ import pytest
 from devloop.git import GitError
 from devloop.store.git import Repository
 
+pytestmark = pytest.mark.usefixtures("long_way")
+
 ODD_NAMES = ["a b.py", "-rf", ":(top)x", "*", "[id].js", "在庫 📦.txt", 'q"uote', "line\nbreak", "x" * 255]
 
 

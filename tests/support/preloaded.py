@@ -11,7 +11,7 @@ for module in pkgutil.walk_packages(devloop.cli.__path__, "devloop.cli."):
     import_module(module.name)
 for name in ("pytest", "pydantic_ai.models.openai", "openai.resources"):
     import_module(name)
-for name in ("forks", "pythons", "sharing"):
+for name in ("forks", "pythons", "sharing", "shortcuts"):
     import_module(f"tests.support.{name}")
 gc.freeze()
 gc.enable()

@@ -6,11 +6,14 @@ Every function takes a `MonkeyPatch` last, so that a fork of `devloop` can be gi
 import os
 import pickle
 import re
+import shutil
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from devloop.environments import toolchains
 from devloop.environments.environments import Environments
+from devloop.environments.installed import HOME
 from devloop.environments.network import registries
 from devloop.records.base import digest
 from devloop.store import files
@@ -26,6 +29,22 @@ def share_installs(cache_dir, patch):
             self._policy = replace(self._policy, is_shared=True)
 
     patch.setattr(Environments, "__init__", sharing_init)
+
+
+def share_go_builds(cache_dir, patch):
+    """Starts each install of Go code with the build cache of the first, which has vetted the standard library."""
+    install, first = Environments._install, cache_dir / "go-build"
+
+    async def install_on_top(self, wanted, source, folder):
+        own = folder / HOME / ".cache/go-build"
+        if first.exists() and any("go mod" in (each.install or "") for each in wanted.recipe.environments):
+            shutil.copytree(first, own)
+        await install(self, wanted, source, folder)
+        if own.exists() and not first.exists():
+            with suppress(OSError):  # another process was first
+                shutil.copytree(own, cache_dir / f"go-build-{os.getpid()}").rename(first)
+
+    patch.setattr(Environments, "_install", install_on_top)
 
 
 def remember_tools(patch):

@@ -14,7 +14,7 @@ from devloop.engine.phases import ship
 from devloop.engine.product import generated
 from devloop.engine.rules import revisions
 from devloop.store import redaction
-from tests.support import forks, pythons, sharing, shell
+from tests.support import forks, pythons, sharing, shell, shortcuts
 
 _MEMORY = "/dev/shm"
 _ROOM_NEEDED = 2 * 2**30
@@ -111,6 +111,18 @@ def no_clone(monkeypatch):
     monkeypatch.setattr(ship, "update_clone", AsyncMock())
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _shortcuts():
+    with pytest.MonkeyPatch.context() as patch:
+        _here_and_in_forks(shortcuts.take, patch)
+        yield
+
+
+@pytest.fixture
+def long_way(monkeypatch):
+    _here_and_in_forks(shortcuts.leave, monkeypatch)
+
+
 @pytest.fixture
 def syncing(monkeypatch):
     monkeypatch.setattr(os, "fsync", _REAL_FSYNC)
@@ -123,6 +135,7 @@ def _shared_installs(request):
         _here_and_in_forks(sharing.remember_tools, patch)
         _here_and_in_forks(pythons.hurry_installs, patch)
         _here_and_in_forks(partial(sharing.share_installs, cache_dir), patch)
+        _here_and_in_forks(partial(sharing.share_go_builds, cache_dir), patch)
         yield
 
 
