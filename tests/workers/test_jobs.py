@@ -74,12 +74,13 @@ async def test_a_workers_day(remote, jobs, server, tmp_path):
 async def test_a_worker_that_hangs_is_given_up_and_what_it_does_on_waking_is_ignored(remote, jobs, server, tmp_path):
     async def wake_the_first(store, job):
         first.signal(signal.SIGCONT)
-        await until(lambda: first.jobs("began")[-1] in first.jobs("done") + first.jobs("withdrawn"))
+        await until(lambda: late in first.jobs("done") + first.jobs("withdrawn"))
         return printing("current")
 
     async with running_worker(server, tmp_path / "first") as first:
         job = jobs.start(remote, WAITS)
         [folder] = await until(first.running)
+        late = first.jobs("began")[-1]  # on waking, it may also take a try that was given up while it hung
         async with worker_here(server, wake_the_first):
             first.signal(signal.SIGSTOP)
             (folder / "word").write_text("late")
