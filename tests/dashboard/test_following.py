@@ -32,7 +32,7 @@ async def serving(port, cwd, **settings):
 
 @pytest.mark.timeout(600)
 async def test_it_follows_a_project_through_a_block_feedback_and_a_kill(
-    wordy, script, model, context, tmp_path, cache_dir
+    wordy, script, model, context, tmp_path, cache_dir, remembered_jobs
 ):
     architect, wrong, right = Held(words.design()), Held(words.codes(word="'bye'")), Held(words.codes())
     script["architect/generate"] = at_step_three(PLAN, "Three units will do.", architect)
