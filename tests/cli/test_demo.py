@@ -11,6 +11,7 @@ import aiohttp
 import pytest
 
 from devloop.cli.serve import listening
+from devloop.environments.installed import RECORD
 from devloop.github.bot import GitHubBot
 from devloop.github.settings import Pace
 from devloop.records.prd.model import Decline
@@ -89,7 +90,8 @@ async def test_the_built_wheels_demo_outlasts_a_kill_and_ships_what_runs_without
         issue = await _link(first, "The issue")
         await shell.printed(first, "Coder of links-be")
         first.send_signal(signal.SIGKILL)
-    pythons.hurry(cache_dir)
+    for record in cache_dir.glob(f"environments/*/{RECORD}"):  # the other folders there come and go with other tests
+        pythons.hurry(record.parent)
     data = DataDir(tmp_path / "demo")
     [folder] = map(data.folder, data.project_ids())
 

@@ -4,14 +4,15 @@ import shutil
 from pathlib import Path
 
 from devloop.environments.environments import Environments
+from devloop.environments.installed import ADDITIONS
 
 HURRY = Path(__file__).with_name("hurried") / "sitecustomize.py"
 
 
-def hurry(folder):
-    """Hurries the virtual environments in a cache, or in one install."""
-    for depth in range(4):
-        for packages in folder.glob(f"{'*/' * depth}.venv/lib/python*/site-packages"):
+def hurry(install):
+    """Hurries the virtual environments of a finished install."""
+    for root in ("", "*/"):
+        for packages in (install / ADDITIONS).glob(f"{root}.venv/lib/python*/site-packages"):
             if not (packages / HURRY.name).exists():
                 shutil.copy(HURRY, packages)
 
