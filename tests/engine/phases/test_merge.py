@@ -13,7 +13,8 @@ from devloop.records.state.project import Budgets, NewProject, Origin
 from devloop.records.state.shipment import Shipment
 from devloop.testing import greeter
 from devloop.testing.driver import Driver
-from devloop.testing.scripted import reply
+from devloop.testing.script import DONE
+from devloop.testing.scripted import reply, write
 from tests.engine.parts import Held, in_the_sandbox, requests
 from tests.support import words
 from tests.support.words import UNIT, codes
@@ -228,6 +229,25 @@ async def test_software_that_was_never_pushed_moves_onto_what_the_repository_has
     assert project.product("rev-parse", f"{project.shipped}^").strip() == repository.git("rev-parse", "HEAD")
     assert set(paths(project)) == {"README.md", *(f"{root}/{path}".removeprefix("./") for path in before)}
     assert (project.file("README.md"), shipment(project).change.is_proven) == ("Theirs", True)
+
+
+async def test_software_that_has_moved_to_a_folder_still_drops_a_removed_unit_and_guards_its_tests(
+    start, repository, script, model
+):
+    units = [words.unit("old-be"), words.unit("base-be")]
+    script["architect/generate"] = words.design(*units, words.unit(needs=["old-be", "base-be"]))
+    project = await (await start()).rest()
+    repository.tips = {"root": "second"}
+    repository.commit({"README.md": "Theirs"})
+    weakened = write(f"second/{words.tests_file('base-be')}", words.suite("base-be", "word"))
+    script["coder"] = reply(write(f"second/{CODE}", words.source("'yo'")), DONE)
+    script["tester"] = reply(write(f"second/{TESTS}", words.suite(check="word() == 'yo'")), weakened, DONE)
+
+    await revise(project, script, words.unit(word="yo", needs=["base-be"]), removed_units=["old-be"])
+
+    assert "old_be" not in project.product("ls-tree", "-r", project.state.change.head)
+    assert project.outcome == "unit_blocked"
+    assert "It was edited, and no longer fails" in requests(model, "tester")[-1].latest
 
 
 async def test_what_a_lookout_finds_is_taken_in_before_the_round_and_its_failure_harms_nothing(

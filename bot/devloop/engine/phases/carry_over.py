@@ -27,19 +27,29 @@ async def carried_over(product: Product, change: Change, tips: Tips) -> Change:
     def moving(patch: Patch) -> Patch:
         return Patch(written=dict(zip(moved(patch.written), patch.written.values(), strict=True)))
 
-    scaffold, built = await objects.diff(EMPTY_TREE, generated), await objects.diff(origin or EMPTY_TREE, head)
-    kept = scaffold.without((await objects.diff(generated, head)).removed)
-    ours, theirs = moving(Patch(written=kept.written | built.written)), set((await objects.files(tip)).paths)
+    async def on_the_tip(commit: str) -> Patch:
+        kept = scaffold.without((await objects.diff(generated, commit)).removed)
+        ours = moving(Patch(written=kept.written | (await objects.diff(origin or EMPTY_TREE, commit)).written))
+        return ours.without(theirs | in_the_way(theirs, ours.written))
+
+    scaffold, theirs = await objects.diff(EMPTY_TREE, generated), set((await objects.files(tip)).paths)
     message = f"Add {product.ctx.sdd.design.product}"
-    patch = ours.without(theirs | in_the_way(theirs, ours.written))
-    commit = await objects.commit(tip, patch, message, change.author, when=product.ctx.store.clock())
+    commit = await objects.commit(tip, await on_the_tip(head), message, change.author, when=product.ctx.store.clock())
+    # An edited test is proven again on the code that was there before its unit, which must lie in the new root too.
+    earlier = {proof.since for proof in change.proofs.values()}
+    since = {each: await product.draft_commit(tip, [await on_the_tip(each)]) for each in sorted(earlier)}
     return change.but(
         root=tips.root,
         generated=await product.draft_commit(None, [moving(scaffold)]),
         head=commit,
         commits=[ProductCommit(commit=commit, message=message)],
+        units=[unit.but(paths=moved(unit.paths)) for unit in change.units],
         built={
             key: each.but(test_files=moved(each.test_files), code_files=moved(each.code_files))
             for key, each in change.built.items()
+        },
+        proofs={
+            key: each.but(since=since[each.since], test_files=moved(each.test_files), code_files=moved(each.code_files))
+            for key, each in change.proofs.items()
         },
     )
