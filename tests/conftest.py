@@ -15,6 +15,7 @@ pytest_plugins = [
     "tests.support.proxy",
     "tests.support.speed",
     "tests.support.sandbox_check",
+    "tests.support.teardown",
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

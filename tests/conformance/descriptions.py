@@ -5,16 +5,16 @@ import json
 import re
 from urllib.parse import unquote
 
-from jsonschema import Draft202012Validator, FormatChecker, validators
-from jsonschema.exceptions import best_match
+from jsonschema_rs import Draft202012Validator
 
 from tests.support.tools import npm_package
 
 _FILE = "generated/api.github.com.json"
-_FORMATS = FormatChecker(())
-_PATTERNS = {"date-time": r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", "uri": r"[a-z][a-z0-9+.-]*:\S+"}
-for _name, _pattern in _PATTERNS.items():
-    _FORMATS.checks(_name)(lambda value, pattern=_pattern: not isinstance(value, str) or re.fullmatch(pattern, value))
+_FORMATS = {
+    "date-time": lambda text: bool(re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", text)),
+    "email": lambda text: "@" in text,  # the local GitHub's host is a number
+    "uri": lambda text: bool(re.fullmatch(r"[a-z][a-z0-9+.-]*:\S+", text)),
+}
 
 # GitHub's manual allows these anywhere, though the description lists them for only some operations.
 _ANYWHERE = dict.fromkeys((301, 307, 401, 403, 404, 410, 429), "basic-error") | {422: "validation-error"}
@@ -31,18 +31,7 @@ class _Description:
     def __init__(self, package, version):
         text = (npm_package(package, version, only=[_FILE]) / _FILE).read_bytes()
         self.document = json.loads(text, object_hook=_as_json_schema)
-        self._valid = set()
-        validator = validators.extend(Draft202012Validator, {"$ref": self._check_reference})
-        self._root = validator({"components": self.document["components"]}, format_checker=_FORMATS)
-
-    def _check_reference(self, validator, reference, value, schema):
-        """Check each distinct value once. The same users and repositories fill most payloads."""
-        key = (reference, json.dumps(value))
-        if key not in self._valid:
-            errors = list(Draft202012Validator.VALIDATORS["$ref"](validator, reference, value, schema))
-            if not errors:
-                self._valid.add(key)
-            yield from errors
+        self._validators = {}
 
     def follow(self, node):
         if "$ref" not in node:
@@ -50,9 +39,22 @@ class _Description:
         return functools.reduce(dict.get, node["$ref"].split("/")[1:], self.document)
 
     def problems(self, what, value, schema):
-        for error in self._root.evolve(schema=schema).iter_errors(value):
-            cause = best_match([error])
-            yield f"{what} at {cause.json_path}: {cause.message[-200:]}"
+        for error in self._validator(schema).iter_errors(value):
+            yield f"{what} at {'.'.join(map(str, ['$', *error.instance_path]))}: {error.message[-200:]}"
+
+    def _validator(self, schema):
+        if (key := json.dumps(schema)) not in self._validators:
+            whole = {**schema, "components": {"schemas": self._used_by(schema, {})}}
+            self._validators[key] = Draft202012Validator(whole, formats=_FORMATS, validate_formats=True)
+        return self._validators[key]
+
+    def _used_by(self, schema, found):
+        """Collects the named schemas that one needs, since compiling it with all of them is slow."""
+        for name in re.findall(r'"#/components/schemas/([^"]+)"', json.dumps(schema)):
+            if name not in found:
+                found[name] = self.document["components"]["schemas"][name]
+                self._used_by(found[name], found)
+        return found
 
 
 @functools.cache
@@ -92,7 +94,12 @@ def _pattern_of(template, parameters):
 
 
 def operation_of(exchange):
-    return next((each for pattern, each in _operations(exchange.method) if pattern.fullmatch(exchange.path)), None)
+    return _operation(exchange.method, exchange.path)
+
+
+@functools.cache
+def _operation(method, path):
+    return next((each for pattern, each in _operations(method) if pattern.fullmatch(path)), None)
 
 
 def request_problems(exchange):

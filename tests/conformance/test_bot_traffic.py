@@ -9,7 +9,7 @@ from tests.github.site import Site
 pytestmark = pytest.mark.extended
 
 
-async def test_a_project_shipped_as_a_pull_request(github, repo, engine):
+async def test_a_project_shipped_as_a_pull_request(github, repo, engine, remembered_jobs):
     watch, site = Watch(), Site(github, engine)
     watch.attach(github)
     await github.commit(repo, {"README.md": "Shop"})

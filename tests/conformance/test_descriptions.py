@@ -44,13 +44,13 @@ async def exchange(github, call):
         ({"method": "PUT"}, "no such operation"),
         ({"method": "PATCH", "path": f"{SHOP}/issues/None"}, "no such operation"),
         ({"body": b""}, "lacks a body"),
-        ({"body": b'{"body": "No title"}'}, "'title' is a required property"),
-        ({"body": b'{"title": "A", "body": null}'}, "None is not of type 'string'"),
+        ({"body": b'{"body": "No title"}'}, '"title" is a required property'),
+        ({"body": b'{"title": "A", "body": null}'}, 'null is not of type "string"'),
         ({"body": b'{"title": "A", "lables": []}'}, "knows no field 'lables'"),
         ({"method": "GET"}, "takes no body"),
         ({"method": "GET", "body": b"", "query": {"label": "bug"}}, "knows no ?label"),
-        ({"method": "GET", "body": b"", "query": {"state": "done"}}, "'done' is not one of"),
-        ({"method": "GET", "body": b"", "query": {"per_page": "many"}}, "not of type 'integer'"),
+        ({"method": "GET", "body": b"", "query": {"state": "done"}}, '"done" is not one of'),
+        ({"method": "GET", "body": b"", "query": {"per_page": "many"}}, 'not of type "integer"'),
     ],
 )
 def test_a_wrong_request_is_noticed(exchange, change, problem):
@@ -61,11 +61,11 @@ def test_a_wrong_request_is_noticed(exchange, change, problem):
     ("status", "change", "problem"),
     [
         (200, {}, "no such status"),
-        (422, {}, "'message' is a required property"),
+        (422, {}, '"message" is a required property'),
         (201, {"title": None}, "$.title"),
         (201, {"user": {"login": "ada"}}, "$.user"),
-        (201, {"closed_at": "yesterday"}, "is not a 'date-time'"),
-        (201, {"html_url": "/issues/1"}, "is not a 'uri'"),
+        (201, {"closed_at": "yesterday"}, 'is not a "date-time"'),
+        (201, {"html_url": "/issues/1"}, 'is not a "uri"'),
     ],
 )
 def test_a_wrong_reply_is_noticed(exchange, status, change, problem):

@@ -13,7 +13,7 @@ from tests.evaluation.support import GREETINGS, SECRET, candidate, run_script, w
 
 
 @pytest.fixture
-def score(task, scorer):
+def score(task, scorer, remembered_jobs):
     async def run(script, **packages):
         [loaded] = load_tasks(task)
         return (await scorer.score(loaded, await scorer.prepare(loaded), candidate({"run": script}, **packages)))[0]

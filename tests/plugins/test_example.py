@@ -11,6 +11,18 @@ from devloop.api import Hooks
 from tests.support import shell
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "house-rules"
+# Other tests have installed and built the greeter.
+SHARING = """
+from pathlib import Path
+import pytest
+from tests.support import sharing, shortcuts
+
+@pytest.fixture
+def cache_dir(monkeypatch):
+    shortcuts.take(monkeypatch)
+    sharing.remember_jobs(Path("{cache_dir}"), Path("{jobs_folder}"), monkeypatch)
+    return Path("{cache_dir}")
+"""
 
 
 def test_every_hook_has_an_example():
@@ -21,7 +33,7 @@ def test_every_hook_has_an_example():
 
 @pytest.mark.extended
 @pytest.mark.timeout(600)
-async def test_once_installed_it_is_listed_and_its_own_tests_pass(tmp_path, cache_dir):
+async def test_once_installed_it_is_listed_and_its_own_tests_pass(tmp_path, cache_dir, jobs_folder):
     copy, site = shutil.copytree(EXAMPLE, tmp_path / "example"), tmp_path / "site"
     installed = await shell.run(
         "uv", "pip", "install", "--python", sys.executable, "--target", site, copy, cwd=tmp_path
@@ -29,10 +41,10 @@ async def test_once_installed_it_is_listed_and_its_own_tests_pass(tmp_path, cach
     assert installed.code == 0, installed.err
 
     listed = await shell.run(shell.DEVLOOP, "plugins", cwd=tmp_path, PYTHONPATH=site)
-    (copy / ".pytest_cache/d").mkdir(parents=True)
-    (copy / ".pytest_cache/d/packages").symlink_to(cache_dir)  # which has the greeter's install
+    (copy / "conftest.py").write_text(SHARING.format(cache_dir=cache_dir, jobs_folder=jobs_folder))
     quickly = ["--disable-plugin-autoload", "-p", "asyncio"]
-    tested = await shell.run(Path(sys.executable).with_name("pytest"), "-q", *quickly, cwd=copy, PYTHONPATH=site)
+    pytest_there, path = Path(sys.executable).with_name("pytest"), f"{site}:{EXAMPLE.parents[1]}"
+    tested = await shell.run(pytest_there, "-q", *quickly, cwd=copy, PYTHONPATH=path)
 
     assert re.search(r"roles +pm +house-rules 1.0, in place of the built-in", listed.out), listed
     assert re.search(r"triage policies +default +house-rules 1.0, in place of the built-in", listed.out)

@@ -3,7 +3,6 @@
 import shutil
 from pathlib import Path
 
-from devloop.environments.environments import Environments
 from devloop.environments.installed import ADDITIONS
 
 HURRY = Path(__file__).with_name("hurried") / "sitecustomize.py"
@@ -15,13 +14,3 @@ def hurry(install):
         for packages in (install / ADDITIONS).glob(f"{root}.venv/lib/python*/site-packages"):
             if not (packages / HURRY.name).exists():
                 shutil.copy(HURRY, packages)
-
-
-def hurry_installs(patch):
-    install = Environments._install
-
-    async def install_and_hurry(self, wanted, source, folder):
-        await install(self, wanted, source, folder)
-        hurry(folder)
-
-    patch.setattr(Environments, "_install", install_and_hurry)

@@ -7,7 +7,7 @@ import os
 import pickle
 import re
 import shutil
-from contextlib import suppress
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -15,8 +15,14 @@ from devloop.environments import toolchains
 from devloop.environments.environments import Environments
 from devloop.environments.installed import HOME
 from devloop.environments.network import registries
-from devloop.records.base import digest
+from devloop.evaluation.scorer import Scorer
+from devloop.product import layers
+from devloop.records.base import digest, tree_digest
+from devloop.sandbox.holds import alone
 from devloop.store import files
+from tests.support import pythons
+
+_NEVER_RUN = re.compile(r".*(\.md|\.github/workflows/.*)")  # and they differ between builds
 
 
 def share_installs(cache_dir, patch):
@@ -31,20 +37,34 @@ def share_installs(cache_dir, patch):
     patch.setattr(Environments, "__init__", sharing_init)
 
 
-def share_go_builds(cache_dir, patch):
-    """Starts each install of Go code with the build cache of the first, which has vetted the standard library."""
+def speed_up_installs(cache_dir, patch):
+    """Hurries each install's Pythons. One of Go code starts with the build cache of the first, which it waits for."""
     install, first = Environments._install, cache_dir / "go-build"
 
-    async def install_on_top(self, wanted, source, folder):
+    async def install_quickly(self, wanted, source, folder):
+        is_go = any("go vet" in (each.install or "") for each in wanted.recipe.environments)
         own = folder / HOME / ".cache/go-build"
-        if first.exists() and any("go mod" in (each.install or "") for each in wanted.recipe.environments):
-            shutil.copytree(first, own)
-        await install(self, wanted, source, folder)
-        if own.exists() and not first.exists():
-            with suppress(OSError):  # another process was first
+        async with alone(cache_dir / "go-build.flock") if is_go and not first.exists() else nullcontext():
+            if is_go and first.exists():
+                shutil.copytree(first, own)
+            await install(self, wanted, source, folder)
+            if is_go and own.exists() and not first.exists():
                 shutil.copytree(own, cache_dir / f"go-build-{os.getpid()}").rename(first)
+        pythons.hurry(folder)
 
-    patch.setattr(Environments, "_install", install_on_top)
+    patch.setattr(Environments, "_install", install_quickly)
+
+
+def remember_overlays(patch):
+    """Does not try overlays again on a file system where they have worked in this process."""
+    work_in, devices = layers.overlays_work_in, set()
+
+    async def tried_once(folder):
+        if (device := folder.stat().st_dev) not in devices and await work_in(folder):
+            devices.add(device)
+        return device in devices
+
+    patch.setattr(layers, "overlays_work_in", tried_once)
 
 
 def remember_tools(patch):
@@ -64,7 +84,7 @@ def remember_tools(patch):
 
 def remember_jobs(cache_dir, folder, patch):
     """Runs each distinct tree and recipe once, among the jobs that use this cache, unless it runs out of time."""
-    run, play = Environments.run, Environments.play
+    run, play, examine = Environments.run, Environments.play, Scorer._run
 
     async def once(do, key, timed_out):
         if (path := folder / key.removeprefix("sha256:")).exists():
@@ -88,14 +108,22 @@ def remember_jobs(cache_dir, folder, patch):
         key = digest(*[await _code(store, release.commit) for release in job.releases], asked)
         return await once(partial(play, self, store, job), key, lambda played: played.timed_out)
 
+    async def examine_once(self, task, candidate):
+        if self._environments.cache_dir != cache_dir:
+            return await examine(self, task, candidate)
+        code = {path: text for path, text in candidate.files.items() if not _NEVER_RUN.fullmatch(path)}
+        key = digest(task.tests_digest, tree_digest(task.base), tree_digest(code), candidate.recipe.to_line())
+        return await once(partial(examine, self, task, candidate), key, lambda exam: "trouble" in exam.files)
+
+    patch.setattr(Scorer, "_run", examine_once)
     patch.setattr(Environments, "run", run_once)
     patch.setattr(Environments, "play", play_once)
 
 
 async def _code(store, commit):
-    """Lists a commit's files with their hashes, but for documents and workflows, which differ and are never run."""
+    """Lists the files of a commit that can be run, with their hashes."""
     listed = await store.git.text("ls-tree", "-r", commit)
-    return re.sub(r"(?m)^.*(\.md|\.github/workflows/.*)$\n?", "", f"{listed}\n")
+    return "\n".join(line for line in listed.split("\n") if not _NEVER_RUN.fullmatch(line))
 
 
 def _settings(environ):

@@ -25,6 +25,8 @@ def pytest_configure():
     shell.python_path.append(pythons.HURRY.parent)
     if "TMPDIR" not in os.environ and _is_usable(_MEMORY):
         os.environ["TMPDIR"] = tempfile.tempdir = _MEMORY
+    if lighter := shutil.which("chromium-headless-shell"):
+        os.environ.setdefault("CHROMIUM_PATH", lighter)
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -133,9 +135,9 @@ def _shared_installs(request):
     cache_dir = request.config.cache.mkdir("packages")  # not the fixture, which some tests override
     with pytest.MonkeyPatch.context() as patch:
         _here_and_in_forks(sharing.remember_tools, patch)
-        _here_and_in_forks(pythons.hurry_installs, patch)
+        _here_and_in_forks(sharing.remember_overlays, patch)
         _here_and_in_forks(partial(sharing.share_installs, cache_dir), patch)
-        _here_and_in_forks(partial(sharing.share_go_builds, cache_dir), patch)
+        _here_and_in_forks(partial(sharing.speed_up_installs, cache_dir), patch)
         yield
 
 

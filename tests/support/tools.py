@@ -34,7 +34,7 @@ def conda_program(package, binary):
 
 
 def chromium():
-    return _program("chromium", "Chromium (apt install chromium)")
+    return os.environ.get("CHROMIUM_PATH") or _program("chromium", "Chromium (apt install chromium)")
 
 
 def _once(name, fill):

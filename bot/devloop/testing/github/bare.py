@@ -5,6 +5,7 @@ import io
 import os
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,15 +59,18 @@ async def is_ancestor(git_dir: Path, older: str, newer: str) -> bool:
     return await ask(git_dir, "merge-base", "--is-ancestor", older, newer) is not None
 
 
-async def refs(git_dir: Path, kind: str) -> dict[str, str]:
-    """Returns object ids by short name. `kind` is `heads` or `tags`."""
-    listing = await git(git_dir, "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", f"refs/{kind}")
-    return dict(readable(line).split(" ") for line in listing.splitlines())
+def refs(git_dir: Path, kind: str) -> dict[str, str]:
+    """Returns object ids by short name. `kind` is `heads` or `tags`. Nothing packs refs here, so each has a file."""
+    top, found = git_dir / "refs" / kind, {}
+    for folder, _, names in os.walk(top):
+        for path in (Path(folder, name) for name in names if not name.endswith(".lock")):
+            with suppress(FileNotFoundError):  # a push has just deleted it
+                found[readable(os.fsencode(path.relative_to(top)))] = path.read_text().strip()
+    return dict(sorted(found.items()))
 
 
-async def all_refs(git_dir: Path) -> dict[str, str]:
-    listing = await git(git_dir, "for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/tags")
-    return dict(readable(line).split(" ") for line in listing.splitlines())
+def all_refs(git_dir: Path) -> dict[str, str]:
+    return {f"refs/{kind}/{name}": sha for kind in ("heads", "tags") for name, sha in refs(git_dir, kind).items()}
 
 
 @dataclass(frozen=True)

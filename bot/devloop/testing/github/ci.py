@@ -26,7 +26,7 @@ def log_route(forge: Forge) -> web.RouteDef:
 
 
 async def _branches_at(forge: Forge, repo: Repo, sha: str) -> list[str]:
-    return [name for name, tip in (await bare.refs(forge.git_dir(repo), "heads")).items() if tip == sha]
+    return [name for name, tip in bare.refs(forge.git_dir(repo), "heads").items() if tip == sha]
 
 
 async def run_job(

@@ -115,10 +115,10 @@ class LocalGitHub(People):
         return self._forge.git_dir(repo)
 
     async def branches(self, repo: Repo) -> dict[str, str]:
-        return await bare.refs(self.git_dir(repo), "heads")
+        return bare.refs(self.git_dir(repo), "heads")
 
     async def tags(self, repo: Repo) -> dict[str, str]:
-        return await bare.refs(self.git_dir(repo), "tags")
+        return bare.refs(self.git_dir(repo), "tags")
 
     async def files(self, repo: Repo, ref: str = "") -> dict[str, str]:
         """Gives the text of each file, by path."""

@@ -151,6 +151,6 @@ class Pages:
 
     async def _split(self, repo: Repo, place: str) -> tuple[str, str]:
         """Splits an address into a ref and a path, either of which may hold slashes."""
-        names = [ref.split("/", 2)[2] for ref in await bare.all_refs(self._forge.git_dir(repo))]
+        names = [ref.split("/", 2)[2] for ref in bare.all_refs(self._forge.git_dir(repo))]
         ref = next((name for name in names if f"{place}/".startswith(f"{name}/")), place.partition("/")[0])
         return ref, place.removeprefix(ref).lstrip("/")

@@ -85,7 +85,7 @@ class People:
         """Commits files. A new branch starts from the default one."""
         git_dir, branch, by = self._forge.git_dir(repo), branch or repo.default_branch, by or repo.owner
         async with pushing(self._forge, repo, by):
-            tips = await bare.refs(git_dir, "heads")
+            tips = bare.refs(git_dir, "heads")
             await bare.commit(git_dir, branch, tips.get(branch) or tips.get(repo.default_branch), files, message, by)
             sha = await bare.resolve(git_dir, f"refs/heads/{branch}")
         assert sha

@@ -23,7 +23,7 @@ async def create(forge: Forge, repo: Repo, head: str, base: str, title: str, bod
 
 
 async def _tips(forge: Forge, repo: Repo, head: str, base: str) -> tuple[str, str]:
-    tips = await bare.refs(forge.git_dir(repo), "heads")
+    tips = bare.refs(forge.git_dir(repo), "heads")
     for field, branch in (("base", base), ("head", head)):
         if branch not in tips:
             raise invalid("PullRequest", "invalid", field=field)

@@ -12,9 +12,9 @@ from devloop.testing.github.world import NO_COMMIT, Repo
 async def pushing(forge: Forge, repo: Repo, by: str) -> AsyncIterator[None]:
     """Announces the refs that are moved inside the block."""
     async with forge.ref_locks[repo.id]:
-        before = await bare.all_refs(forge.git_dir(repo))
+        before = bare.all_refs(forge.git_dir(repo))
         yield
-        after = await bare.all_refs(forge.git_dir(repo))
+        after = bare.all_refs(forge.git_dir(repo))
         for ref in sorted({ref for ref, _ in before.items() ^ after.items()}):
             await _moved(forge, repo, ref, before.get(ref, NO_COMMIT), after.get(ref, NO_COMMIT), by)
 

@@ -44,7 +44,7 @@ class Commits(Endpoints):
     async def _create(self, request: web.Request) -> web.Response:
         repo, fields = self.repo(request, "contents=write"), await given(request)
         asked, git_dir = _NewCommit.model_validate(fields), self.forge.git_dir(repo)
-        if not await bare.all_refs(git_dir):
+        if not bare.all_refs(git_dir):
             raise Denied(409, "Git Repository is empty.")
         if await bare.ask(git_dir, "cat-file", "-t", asked.tree) != "tree":
             raise Denied(422, "Tree SHA does not exist")

@@ -91,7 +91,7 @@ class Releases(Endpoints):
             return
         if any(each.tag_name == tag and each.id != release.id and not each.draft for each in repo.releases):
             raise invalid("Release", "already_exists", field="tag_name")
-        if tag in await bare.refs(git_dir, "tags"):
+        if tag in bare.refs(git_dir, "tags"):
             return
         if not (target := await bare.resolve(git_dir, release.target_commitish)):
             raise invalid("Release", "invalid", field="target_commitish")

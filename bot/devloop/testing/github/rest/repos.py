@@ -31,12 +31,12 @@ class Repos(Endpoints):
 
     async def _list_branches(self, request: web.Request) -> web.Response:
         repo = self.repo(request, "contents=read")
-        heads = await bare.refs(self.forge.git_dir(repo), "heads")
+        heads = bare.refs(self.forge.git_dir(repo), "heads")
         return self.page(request, [self.shapes.branch(repo, name, sha) for name, sha in heads.items()])
 
     async def _get_ref(self, request: web.Request) -> web.Response:
         repo, ref = self.repo(request, "contents=read"), f"refs/{request.match_info['ref']}"
-        if not (refs := await bare.all_refs(self.forge.git_dir(repo))):
+        if not (refs := bare.all_refs(self.forge.git_dir(repo))):
             raise Denied(409, "Git Repository is empty.")
         sha, url = only(refs[name] for name in refs if name == ref), f"{self.shapes.repo_url(repo.id)}/git"
         kind = await bare.ask(self.forge.git_dir(repo), "cat-file", "-t", sha)
