@@ -190,7 +190,8 @@ def status(shapes: Shapes, repo: Repo, status: Status) -> Json:
 
 def status_commit(shapes: Shapes, repo: Repo, sha: str) -> Json:
     """Writes the commit of a `status` webhook. Only its id and addresses are true."""
-    url, person = f"{shapes.repo_url(repo.id)}/commits/{sha}", {"name": "", "email": "", "date": repo.created_at}
+    url = f"{shapes.repo_url(repo.id)}/commits/{sha}"
+    person = {"name": "", "email": "nobody@example.invalid", "date": repo.created_at}
     unsigned = {"verified": False, "reason": "unsigned", **dict.fromkeys(("signature", "payload", "verified_at"))}
     inner = {"message": "", "tree": {"sha": sha, "url": url}, "url": url, "comment_count": 0, "verification": unsigned}
     return {
