@@ -107,7 +107,7 @@ async def test_many_trees_share_one_checkout_which_is_dropped_once_unused(store,
     assert [path for path in checkout.parent.iterdir() if path.is_dir()] == []
 
 
-async def test_a_bubblewrap_without_overlays_gets_copies(store, tmp_path, monkeypatch):
+async def test_a_bubblewrap_without_overlays_gets_copies(store, tmp_path, monkeypatch, long_way):
     (old := tmp_path / "bin/bwrap").parent.mkdir()
     refusal = 'case "$*" in *--overlay*) echo "bwrap: Unknown option --overlay-src" >&2; exit 1;; esac'
     old.write_text(f'#!/bin/sh\n{refusal}\nexec {shutil.which("bwrap")} "$@"\n')

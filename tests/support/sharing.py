@@ -16,7 +16,6 @@ from devloop.environments.environments import Environments
 from devloop.environments.installed import HOME
 from devloop.environments.network import registries
 from devloop.evaluation.scorer import Scorer
-from devloop.product import layers
 from devloop.records.base import digest, tree_digest
 from devloop.sandbox.holds import alone
 from devloop.store import files
@@ -53,18 +52,6 @@ def speed_up_installs(cache_dir, patch):
         pythons.hurry(folder)
 
     patch.setattr(Environments, "_install", install_quickly)
-
-
-def remember_overlays(patch):
-    """Does not try overlays again on a file system where they have worked in this process."""
-    work_in, devices = layers.overlays_work_in, set()
-
-    async def tried_once(folder):
-        if (device := folder.stat().st_dev) not in devices and await work_in(folder):
-            devices.add(device)
-        return device in devices
-
-    patch.setattr(layers, "overlays_work_in", tried_once)
 
 
 def remember_tools(patch):

@@ -9,10 +9,12 @@ from types import SimpleNamespace
 import git
 
 from devloop.environments import toolchains
+from devloop.product import layers
 from devloop.proof import plan
 from devloop.sandbox import scratch
 
-_remove_folder = scratch.remove_folder
+_remove_folder, _overlays_work_in = scratch.remove_folder, layers.overlays_work_in
+_devices_with_overlays = set()
 
 
 def _start_git(_, command, *, istream, env, as_process, **options):
@@ -31,9 +33,16 @@ async def _remove_here(folder):
         await _remove_folder(folder)
 
 
+async def _try_overlays_once(folder):
+    if (device := folder.stat().st_dev) not in _devices_with_overlays and await _overlays_work_in(folder):
+        _devices_with_overlays.add(device)
+    return device in _devices_with_overlays
+
+
 _SHORTCUTS = {
     (git.Git, "execute"): _start_git,
     (scratch, "remove_folder"): _remove_here,
+    (layers, "overlays_work_in"): _try_overlays_once,
     (toolchains, "_python_candidates"): lambda _: [],  # each further Python is five mounts in every sandbox
     (plan, "_ALWAYS_AFFORDABLE_S"): 0,  # a quick suite is rerun as rarely as a slow one
 }

@@ -135,7 +135,6 @@ def _shared_installs(request):
     cache_dir = request.config.cache.mkdir("packages")  # not the fixture, which some tests override
     with pytest.MonkeyPatch.context() as patch:
         _here_and_in_forks(sharing.remember_tools, patch)
-        _here_and_in_forks(sharing.remember_overlays, patch)
         _here_and_in_forks(partial(sharing.share_installs, cache_dir), patch)
         _here_and_in_forks(partial(sharing.speed_up_installs, cache_dir), patch)
         yield

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -46,9 +47,10 @@ def agent():
 
 
 @pytest.fixture
-def services(services, agent, model, cache_dir):
+def services(services, agent, model, cache_dir, options):
     backend = backend_for(agent.profile, model, agent.provider)
-    return assemble(services.plugins.backends["builtin"], cache_dir, Options(backend=backend.name), outside=[backend])
+    options = replace(options, backend=backend.name)
+    return assemble(services.plugins.backends["builtin"], cache_dir, options, outside=[backend])
 
 
 async def fixed_by(agent, change, script, model, command=LOOK):
@@ -104,6 +106,10 @@ class TestRealAgents:
     @pytest.fixture
     def agent(self, real):
         return real
+
+    @pytest.fixture
+    def options(self):
+        return Options(role_backends={"reviewer": "builtin"})  # it would only be one more start of the agent
 
     @pytest.fixture
     def files(self, files):

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import platform
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pytest
 
@@ -74,8 +74,7 @@ def real(request, monkeypatch):
     # The binary that opencode-ai's install script would link to.
     package = npm_package(f"opencode-linux-{'x64' if platform.machine() == 'x86_64' else 'arm64'}", "1.19.5")
     monkeypatch.setenv("PATH", str(package / "bin"), prepend=":")
-    brief = replace(OPENCODE, env={"BUN_JSC_useDFGJIT": "0"})  # optimising its code takes longer than it runs
-    return Real(brief, "openai", ("bash", "read", "write"), "filePath")
+    return Real(OPENCODE, "openai", ("bash", "read", "write"), "filePath")
 
 
 @pytest.fixture

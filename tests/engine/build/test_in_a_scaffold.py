@@ -4,6 +4,7 @@ import pytest
 
 from devloop.api import Coverage
 from devloop.engine.build.mending import mending_commands
+from devloop.proof import plan
 from devloop.records.proof.reports import Baseline
 from devloop.testing import greeter
 from devloop.testing.driver import Driver
@@ -45,8 +46,9 @@ class TestWord(Laws):
 
 @pytest.mark.extended
 async def test_hollow_tests_go_back_and_one_that_polls_is_accepted_with_its_lint_mended(
-    engine, script, model, remembered_jobs
+    engine, script, model, remembered_jobs, monkeypatch
 ):
+    monkeypatch.setattr(plan, "MAX_MUTANTS", 4)  # a hollow test outlasts each, at the price of a run
     script["tester/write"] = writes_tests(HOLLOW)
     script["tester/strengthen"] = reply(write(greeter.TESTS, POLLS), submit(Coverage(tests={"AC1": [greeter.TESTS]})))
     script["coder"] = codes()
