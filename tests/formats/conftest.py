@@ -13,7 +13,8 @@ def unpack(tmp_path):
 
     def unpack(*names, version=1, into=tmp_path):
         with tarfile.open(Path(__file__).with_name(f"format-{version}.tar.xz")) as archive:
-            archive.extractall(into, filter="data")
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)  # which is new in Python 3.11.4
+            archive.extractall(into)
         data = DataDir(into / "data")
         for name, root in roots(data).items():
             if names and name not in names:

@@ -2,6 +2,7 @@ import asyncio
 import fcntl
 import socket
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -23,7 +24,7 @@ def open_workspace(sandbox, root):
 
 @pytest.fixture(scope="module")
 def toolchains():
-    return find_toolchains({"PATH": ""})
+    return find_toolchains({"PATH": "", "HOME": str(Path.home())})
 
 
 @pytest.fixture
@@ -77,9 +78,11 @@ async def test_a_listener_outside_is_out_of_reach(sandbox, tmp_path):
     assert "Connection refused" in result.output
 
 
-async def test_the_hosts_packages_are_not_importable(with_python):
-    for module in ("pydantic", "pip"):
-        assert f"No module named '{module}'" in (await with_python.run(f"$PYTHON -c 'import {module}'")).output
+async def test_the_hosts_packages_are_not_importable(with_python, toolchains):
+    for python in set(toolchains.programs.values()):
+        is_the_systems = python.parent == Path("/usr/bin")  # whose programs need the distribution's packages
+        for module in ["pydantic"] if is_the_systems else ["pydantic", "pip"]:
+            assert f"No module named '{module}'" in (await with_python.run(f"{python} -c 'import {module}'")).output
     version = await with_python.run("$PYTHON -c 'import sqlite3, ssl, sys; print(sys.version)'")
     assert version.output == f"{sys.version}\n"
 
