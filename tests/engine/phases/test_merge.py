@@ -231,6 +231,7 @@ async def test_software_that_was_never_pushed_moves_onto_what_the_repository_has
     assert (project.file("README.md"), shipment(project).change.is_proven) == ("Theirs", True)
 
 
+@pytest.mark.extended
 async def test_software_that_has_moved_to_a_folder_still_drops_a_removed_unit_and_guards_its_tests(
     start, repository, script, model
 ):
