@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -106,5 +107,5 @@ def _first_user(command, how):
 
     run("migrate")
     who = ["--username", "ann", "--email", "ann@example.invalid", "--random-password", "--must-change-password=false"]
-    run("admin", "user", "create", *who)
-    return run("admin", "user", "generate-access-token", "--username", "ann", "--scopes", "all", "--raw").split()[-1]
+    said = run("admin", "user", "create", *who, "--access-token", "--access-token-scopes", "all")
+    return re.search(r"\b[0-9a-f]{40}\b", said)[0]

@@ -7,8 +7,8 @@ import json
 import os
 import re
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from socketserver import StreamRequestHandler, ThreadingTCPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 FILE = Path(os.environ["DATA_DIR"], "state.json")
@@ -32,21 +32,24 @@ def is_text(value, most=float("inf")):
     return isinstance(value, str) and 0 < len(value) <= most
 
 
-class Handler(BaseHTTPRequestHandler):
-    def answer(self):
-        url = urlsplit(self.path)
+class Handler(StreamRequestHandler):
+    """Speaks just enough HTTP, since importing `http.server` would be half of each of the suites' many starts."""
+
+    def handle(self):
+        if not (first := self.rfile.readline().decode()):
+            return
+        method, target, _ = first.split()
+        lines = iter(lambda: self.rfile.readline().decode().strip().lower(), "")
+        headers, url = dict(line.split(":", 1) for line in lines), urlsplit(target)
         self.query = dict(parse_qsl(url.query))
         try:
-            self.body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))))
+            self.body = json.loads(self.rfile.read(int(headers.get("content-length", 0))))
         except ValueError:
             self.body = None
         self.body = self.body if isinstance(self.body, dict) else {}
         with LOCK:
-            status, body = self.act(f"{self.command} {url.path}")
-        self.send_response(status)
-        self.end_headers()
-        if status != 204:
-            self.wfile.write(json.dumps(body).encode())
+            status, body = self.act(f"{method} {url.path}")
+        self.wfile.write(f"HTTP/1.0 {status} -\r\n\r\n{'' if status == 204 else json.dumps(body)}".encode())
 
     def act(self, call):
         """A refused request saves nothing."""
@@ -61,8 +64,7 @@ class Handler(BaseHTTPRequestHandler):
                 return result
         return 404, {}
 
-    do_GET = do_POST = do_PATCH = do_DELETE = answer
-
 
 def serve():
-    ThreadingHTTPServer((os.environ["HOST"], int(os.environ["PORT"])), Handler).serve_forever()
+    ThreadingTCPServer.allow_reuse_address = True
+    ThreadingTCPServer((os.environ["HOST"], int(os.environ["PORT"])), Handler).serve_forever()
