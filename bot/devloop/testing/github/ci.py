@@ -25,7 +25,7 @@ def log_route(forge: Forge) -> web.RouteDef:
     return web.get(r"/-/logs/{id:\d+}", serve)
 
 
-async def _branches_at(forge: Forge, repo: Repo, sha: str) -> list[str]:
+def _branches_at(forge: Forge, repo: Repo, sha: str) -> list[str]:
     return [name for name, tip in bare.refs(forge.git_dir(repo), "heads").items() if tip == sha]
 
 
@@ -55,7 +55,7 @@ async def run_job(
     )
     log_file(forge, job_id).write_bytes(log)
     branch, shape = (
-        next(iter(await _branches_at(forge, repo, sha)), None),
+        next(iter(_branches_at(forge, repo, sha)), None),
         code_shapes.check_run(forge.shapes, repo, run),
     )
     shape["check_suite"] |= {"head_branch": branch, "head_sha": sha}
@@ -71,7 +71,7 @@ async def set_status(forge: Forge, repo: Repo, sha: str, context: str, state: St
     )
     commit = code_shapes.status_commit(forge.shapes, repo, sha)
     tip = {"sha": sha, "url": commit["url"]}
-    branches = [{"name": name, "commit": tip, "protected": False} for name in await _branches_at(forge, repo, sha)]
+    branches = [{"name": name, "commit": tip, "protected": False} for name in _branches_at(forge, repo, sha)]
     shape = code_shapes.status(forge.shapes, repo, status)
     del shape["node_id"], shape["url"]
     repo.statuses.append(status)

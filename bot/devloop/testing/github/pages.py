@@ -136,7 +136,7 @@ class Pages:
 
     async def _files(self, request: web.Request) -> web.Response:
         repo = self._repo(request)
-        ref, path = await self._split(repo, request.match_info["place"].strip("/"))
+        ref, path = self._split(repo, request.match_info["place"].strip("/"))
         entries = await bare.entries(self._forge.git_dir(repo), ref)
         if files := self._folder(repo, ref, entries, path):
             return _page(path or ref, files)
@@ -149,7 +149,7 @@ class Pages:
         root = f"{self._shapes.repo_page(repo)}/blob"
         return _links("Files", {f"{root}/{quote(f'{ref}/{each}')}": each for each in inside})
 
-    async def _split(self, repo: Repo, place: str) -> tuple[str, str]:
+    def _split(self, repo: Repo, place: str) -> tuple[str, str]:
         """Splits an address into a ref and a path, either of which may hold slashes."""
         names = [ref.split("/", 2)[2] for ref in bare.all_refs(self._forge.git_dir(repo))]
         ref = next((name for name in names if f"{place}/".startswith(f"{name}/")), place.partition("/")[0])
