@@ -8,6 +8,7 @@ import yaml
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from devloop.engine.phases import prepare
 from devloop.github.bot import GitHubBot
 from devloop.github.settings import AppSettings, Pace
 from devloop.testing.github.credentials import private_key_pem
@@ -27,9 +28,9 @@ async def unique_delivery_ids(request, handler):
 
 
 @pytest.fixture
-async def emulator(engine, script, tmp_path, pytestconfig, aiohttp_server):
-    """The build stays in its first step: emulate serves no git, so nothing could be pushed."""
-    script["pm/init"] = lambda _: asyncio.Event().wait()
+async def emulator(engine, tmp_path, pytestconfig, aiohttp_server, monkeypatch):
+    """The build stays in its first step: emulate serves no git, so the fetch would fail and stop the project."""
+    monkeypatch.setattr(prepare, "_fetch", lambda _: asyncio.Event().wait())
     emulator, manifest = Emulator(), yaml.safe_load((pytestconfig.rootpath / "app.yml").read_text())
     front = await aiohttp_server(emulator.front())
     settings = AppSettings(str(APP_ID), private_key_pem(), "secret", str(front.make_url("")))
